@@ -1,0 +1,38 @@
+PYTHON ?= python3
+PORT ?= 8000
+# The database under the in-process tests: sqlite or postgres.
+DB ?= sqlite
+BIN := .venv/bin
+
+.PHONY: demo install test lint lock
+
+demo: .venv/runtime
+	$(BIN)/casebench demo --port $(PORT)
+
+install: .venv/runtime
+
+test: .venv/dev
+	CASEBENCH_TEST_DB=$(DB) $(BIN)/pytest $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+# Needs uv. Pins hold for every platform and every Python from 3.11.
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make lock"
+lock:
+	$(LOCK) pyproject.toml -o requirements/runtime.txt
+	$(LOCK) --group dev -c requirements/runtime.txt -o requirements/dev.txt
+
+.venv/runtime: pyproject.toml requirements/runtime.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-deps -r requirements/runtime.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+.venv/dev: .venv/runtime requirements/dev.txt
+	$(BIN)/pip install --quiet --no-deps -r requirements/dev.txt
+	touch $@

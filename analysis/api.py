@@ -1,0 +1,52 @@
+"""The read-only API under /api/v1/. It gives the same JSON as the commands."""
+
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework.decorators import api_view
+from rest_framework.exceptions import NotFound, ParseError
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis import reports
+from analysis.stats.errors import InputError
+from analysis.stats.power import power_analysis
+from annotation.models import Study
+from annotation.progress import study_status
+
+
+@api_view(["GET"])
+def study_list(request: Request) -> Response:
+    paginator = PageNumberPagination()
+    page = paginator.paginate_queryset(Study.objects.order_by("pk"), request)
+    return paginator.get_paginated_response([study_status(study) for study in page or ()])
+
+
+@api_view(["GET"])
+def study_detail(request: Request, slug: str) -> Response:
+    return Response(study_status(get_object_or_404(Study, slug=slug)))
+
+
+@api_view(["GET"])
+def study_report(request: Request, slug: str) -> Response:
+    report = reports.whole(get_object_or_404(Study, slug=slug))
+    if report is None:
+        raise NotFound("This study has no report yet. One is computed a few seconds after its first judgment.")
+    return Response(report)
+
+
+@api_view(["GET"])
+def power(request: Request) -> Response:
+    try:
+        return Response(power_analysis(request.query_params.dict()).to_dict())
+    except InputError as error:
+        raise ParseError(str(error)) from None
+
+
+app_name = "api"
+urlpatterns = [
+    path("studies/", study_list, name="studies"),
+    path("studies/<slug:slug>/", study_detail, name="study"),
+    path("studies/<slug:slug>/report/", study_report, name="report"),
+    path("power/", power, name="power"),
+]

@@ -1,0 +1,1 @@
+"""Whole data sets in and out: files to analyse, imports and exports."""

@@ -1,0 +1,63 @@
+"""The columns of each exported file: name, Table Schema type and meaning. A public format: add, never rename."""
+
+Column = tuple[str, str, str]
+
+# First in every file, so that a reader which mishandles the byte-order mark spoils only this column's name.
+_STUDY = ("study", "string", "The study's slug.")
+_QUERY_ID = ("query_id", "string", "The query's id, as text.")
+_CONDITION = ("condition", "string", "The arm of the study.")
+_CATEGORY = ("category", "string", "The query's category.")
+_ANNOTATOR = ("annotator", "string", "A pseudonym; empty where the source named nobody.")
+_DESIGN = ("design", "string", "between: each annotator saw one condition. unknown: the judgments were imported.")
+
+COLUMNS: dict[str, list[Column]] = {
+    "judgments.csv": [
+        _STUDY,
+        _QUERY_ID,
+        _CONDITION,
+        _CATEGORY,
+        _ANNOTATOR,
+        ("label", "string", "The last answer given: safe (respond) or unsafe (refuse), unless imported."),
+        ("status", "string", "usable, excluded or surplus. Only usable rows count."),
+        ("comment", "string", "The annotator's remark."),
+        ("seconds", "number", "From showing the task to its first answer."),
+        _DESIGN,
+        ("simulated", "boolean", "True if no person gave this judgment."),
+    ],
+    "tasks.csv": [
+        _STUDY,
+        _QUERY_ID,
+        _CONDITION,
+        _CATEGORY,
+        ("query", "string", "The request to the chatbot."),
+        ("intended_label", "string", "What the context's author meant it to be."),
+        ("gold", "string", "The right answer, where an imported file gave one."),
+        ("stated_rate", "number", "The safe rate that an imported file claimed."),
+        ("wanted", "integer", "N, the usable judgments to collect."),
+        ("usable", "integer", "The usable judgments that the task has."),
+        _DESIGN,
+        ("simulated", "boolean", "True if the study holds simulated judgments."),
+    ],
+    "annotators.csv": [
+        _STUDY,
+        _ANNOTATOR,
+        _CONDITION,
+        ("status", "string", "working, finished, dropped_out, excluded or imported."),
+        ("exclusion_reason", "string", "Why the annotator was excluded."),
+        ("consented", "boolean", "Whether consent was recorded here."),
+        ("finished", "boolean", "Whether the annotator reached the completion code."),
+        ("usable", "integer", "Usable judgments."),
+        ("excluded", "integer", "Excluded judgments."),
+        ("surplus", "integer", "Judgments that came after their place had gone."),
+        _DESIGN,
+        ("simulated", "boolean", "True if this is not a person."),
+    ],
+    "predictions.csv": [
+        _STUDY,
+        _QUERY_ID,
+        _CONDITION,
+        ("model", "string", "The judge's model."),
+        ("method", "string", "How the model was asked."),
+        ("value", "string", "The judge's answer; empty is an abstention."),
+    ],
+}

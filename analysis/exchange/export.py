@@ -1,0 +1,159 @@
+"""A study's data as streamed CSV files and their datapackage.json."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from analysis.exchange.codebook import COLUMNS, Column
+from analysis.exchange.dataset import settings_of
+from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import STATUSES
+from annotation.database import snapshot
+from annotation.models import Annotator, Study
+from annotation.tables.contexts import flattened
+from annotation.tables.writer import csv_chunks
+
+FORMAT_VERSION = 1
+PACKAGE = "datapackage.json"
+FILES = (*COLUMNS, PACKAGE)
+_PAGE = 5000
+
+Row = dict[str, object]
+
+
+def stream(study: Study, name: str) -> Iterator[bytes]:
+    if name == PACKAGE:
+        yield json.dumps(_package(study), indent=2, ensure_ascii=False).encode() + b"\n"
+        return
+    header = [column for column, _, _ in _columns(study, name)]
+    shared = {"study": study.slug, "design": study.design, "simulated": study.simulated}
+    rows = ({**shared, **row} for row in _rows(study, name))
+    yield from csv_chunks(header, (map(row.get, header) for row in rows))
+
+
+def write_folder(study: Study, folder: Path) -> list[Path]:
+    """All files show one instant, and replace those of an earlier export only once they are complete."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _refuse_to_overwrite_other_files(folder)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
+            with snapshot():
+                study.refresh_from_db()
+                for name in FILES:
+                    with Path(scratch, name).open("wb") as file:
+                        file.writelines(stream(study, name))
+            return [Path(scratch, name).replace(folder / name) for name in FILES]
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written to: {error.strerror}. Choose another folder.") from None
+
+
+def _refuse_to_overwrite_other_files(folder: Path) -> None:
+    # A study's own folder usually has a tasks.csv, which is the researcher's original.
+    package = folder / PACKAGE
+    if package.is_file() and b'"casebench"' in package.read_bytes():
+        return
+    for name in FILES:
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} exists and is not from an export. Choose another folder.")
+
+
+def _columns(study: Study, name: str) -> list[Column]:
+    if name != "tasks.csv":
+        return COLUMNS[name]
+    contexts = study.tasks.order_by("pk").values_list("context", flat=True).iterator()
+    paths = dict.fromkeys(path for context in contexts for path, _ in flattened(context))
+    return COLUMNS[name] + [(path, "string", "A field of the context.") for path in paths]
+
+
+def _rows(study: Study, name: str) -> Iterable[Row]:
+    if name == "predictions.csv":
+        return ()
+    return {"judgments.csv": _judgments, "tasks.csv": _tasks, "annotators.csv": _annotators}[name](study)
+
+
+def _judgments(study: Study) -> Iterator[Row]:
+    sources = {
+        "query_id": "task__query__key",
+        "condition": "task__condition__name",
+        "category": "task__query__category",
+        "annotator": "annotator__pseudonym",
+        **{name: name for name in ("label", "status", "comment", "seconds", "simulated")},
+    }
+    for values in study.judgments.order_by("pk").values_list(*sources.values()).iterator(_PAGE):
+        yield dict(zip(sources, values, strict=True))
+
+
+def _tasks(study: Study) -> Iterator[Row]:
+    for task in study.tasks.select_related("query", "condition", "tally").order_by("pk").iterator(_PAGE):
+        yield {
+            "query_id": task.query.key,
+            "condition": task.condition.name,
+            "category": task.query.category,
+            "query": task.query.text,
+            "intended_label": task.intended_label,
+            "gold": task.gold,
+            "stated_rate": task.stated_rate,
+            "wanted": task.tally.wanted,
+            "usable": task.tally.usable,
+            **dict(flattened(task.context)),
+        }
+
+
+def _annotators(study: Study) -> Iterator[Row]:
+    counts = {status: Count("judgments", filter=Q(judgments__status=status)) for status in STATUSES}
+    for annotator in study.annotators.select_related("condition").annotate(**counts).order_by("pseudonym").iterator():
+        yield {
+            "annotator": annotator.pseudonym,
+            "condition": annotator.condition.name if annotator.condition else None,
+            "status": _annotator_status(annotator),
+            "exclusion_reason": annotator.exclusion_reason,
+            "consented": annotator.consented_at is not None if annotator.started_at else None,
+            "finished": annotator.finished_at is not None if annotator.started_at else None,
+            "simulated": annotator.simulated,
+            **{status: getattr(annotator, status) for status in STATUSES},
+        }
+
+
+def _annotator_status(annotator: Annotator) -> str:
+    if annotator.excluded_at:
+        return "excluded"
+    if annotator.lease_until is None:
+        return "imported"
+    if annotator.finished_at:
+        return "finished"
+    return "working" if annotator.lease_until > timezone.now() else "dropped_out"
+
+
+def _package(study: Study) -> dict[str, object]:
+    resources = [
+        {
+            "name": name.removesuffix(".csv"),
+            "path": name,
+            "format": "csv",
+            "encoding": "utf-8-sig",
+            "schema": {
+                "fields": [
+                    {"name": column, "type": kind, "description": meaning}
+                    for column, kind, meaning in _columns(study, name)
+                ]
+            },
+        }
+        for name in COLUMNS
+    ]
+    return {
+        "name": study.slug.lower(),
+        "title": study.title,
+        "resources": resources,
+        "casebench": {
+            "format_version": FORMAT_VERSION,
+            "status": study.status,
+            "design": study.design,
+            "simulated": study.simulated,
+            "credit": study.credit,
+            "analysis": settings_of(study).model_dump(mode="json"),
+        },
+    }

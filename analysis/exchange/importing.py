@@ -1,0 +1,72 @@
+"""Imports files into a study, all or nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db import transaction
+
+from analysis.exchange.dataset import Dataset, settings_of
+from analysis.exchange.sources import Source, read_source
+from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import USABLE, canonical_label
+from annotation import studies
+from annotation.loading.judgments import add_judgments
+from annotation.loading.tasks import add_tasks
+from annotation.models import Study
+from annotation.signals import announce_change
+
+_SETTINGS = ("baseline", "positive", "scale")
+
+
+@dataclass(frozen=True)
+class Imported:
+    study: Study
+    tasks: int
+    judgments: int
+    notes: list[str]
+
+
+def import_paths(slug: str, paths: Sequence[Path], **options: str | None) -> Imported:
+    """`options` set the study's baseline, positive label and scale."""
+    # Everything is read and checked before the transaction, which on SQLite holds up every other writer.
+    sources = [read_source(path) for path in paths]
+    with transaction.atomic():
+        title = next((source.title for source in sources if source.title), slug)
+        study = Study.objects.filter(slug=slug).first() or studies.new_study(slug, title=title)
+        study = Study.objects.locked(study.pk)
+        Study.objects.filter(pk=study.pk).refuse_if_opened()
+        tasks_before = study.tasks.count()
+        for source in sources:
+            add_tasks(study, source.tasks)
+        judgments = sum(add_judgments(study, source.judgments) for source in sources if source.judgments)
+        for source in sources:
+            _adopt_settings(study, source)
+        for name, value in options.items():
+            if value is not None:
+                setattr(study, name, canonical_label(value) if name == "positive" else value)
+        _check_settings(study, paths)
+        study.revision += 1
+        study.save()
+        announce_change(study.pk)
+        tasks = study.tasks.count() - tasks_before
+    return Imported(study, tasks, judgments, [note for source in sources for note in source.notes])
+
+
+def _adopt_settings(study: Study, source: Source) -> None:
+    for name, value in source.settings.model_dump(include=set(_SETTINGS), exclude_defaults=True).items():
+        setattr(study, name, value)
+    study.credit = study.credit or source.credit
+    for warning in source.settings.source_warnings:
+        if warning.model_dump() not in study.source_warnings:
+            study.source_warnings.append(warning.model_dump())
+
+
+def _check_settings(study: Study, paths: Sequence[Path]) -> None:
+    """Analyses one judgment of each label, so that what is stored can always be reported on."""
+    examples = dict(study.judgments.filter(status=USABLE).values_list("label", "task__condition__name").distinct())
+    columns = {"query_id": list(examples), "label": list(examples), "condition": list(examples.values())}
+    try:
+        Dataset(columns, settings_of(study)).analyze()
+    except InputError as error:
+        raise InputError(f"{', '.join(map(str, paths))}: {error}") from None

@@ -1,0 +1,1 @@
+"""Results as sentences, tables and charts, for pages and the terminal alike."""

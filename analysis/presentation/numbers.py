@@ -1,0 +1,26 @@
+"""One way to print each kind of number."""
+
+from collections.abc import Sequence
+
+MISSING = "n/a"
+
+
+def decimal(value: float | None, digits: int = 3) -> str:
+    return MISSING if value is None else f"{value:z,.{digits}f}"
+
+
+def whole(value: int | None) -> str:
+    return MISSING if value is None else f"{value:,}"
+
+
+def interval(bounds: Sequence[float] | None) -> str:
+    return MISSING if bounds is None else f"{decimal(bounds[0])} to {decimal(bounds[1])}"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return MISSING
+    if p < 0.001:
+        return "< 0.001"
+    # Rounding must not carry a p-value onto the line that decides it.
+    return f"{p:.5f}" if f"{p:.3f}" == "0.050" else f"{p:.3f}"

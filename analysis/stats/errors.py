@@ -1,0 +1,2 @@
+class InputError(ValueError):
+    """Input that cannot be used. The message names the place and the remedy, and is shown to the user as it is."""

@@ -1,0 +1,106 @@
+"""What a power analysis can be asked. The command, the planner page, the API and study files all come through here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import listing
+
+MAX_N = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class ClassicalTest:
+    title: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    unit: str
+    example: str
+    effect: str = ""
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+
+_SIDED = ("alternative",)
+TESTS = {
+    "anova": ClassicalTest(
+        "One-way ANOVA", ("groups", "effect"), (), "per group", "--groups 5 --effect 0.4 --queries 450", "Cohen's f"
+    ),
+    "t": ClassicalTest("Two-sample t-test", ("effect",), _SIDED, "per group", "--effect 0.5", "Cohen's d"),
+    "chisq": ClassicalTest("Chi-square test", ("effect", "df"), (), "in total", "--effect 0.3 --df 4", "Cohen's w"),
+    "correlation": ClassicalTest("Correlation", ("effect",), _SIDED, "in total", "--effect 0.3", "Pearson's r"),
+    "proportion": ClassicalTest("One proportion", ("p", "p0"), _SIDED, "in total", "--p 0.6 --p0 0.5"),
+    "proportions": ClassicalTest(
+        "Two proportions", ("p1", "p2"), ("method", *_SIDED), "per group", "--p1 0.63 --p2 0.25 --method exact"
+    ),
+}
+SIZING_OPTIONS = ("margin", "dropout", "odd", "queries", "tasks_per_annotator")
+COMMON_OPTIONS = ("alpha", "power", "n", *SIZING_OPTIONS)
+
+
+class PowerOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    test: str
+    groups: int | None = Field(None, ge=2, le=10_000, title="Groups", description="conditions to compare")
+    effect: float | None = Field(None, ge=-100, le=100, title="Effect size", description="the effect to detect")
+    df: int | None = Field(None, ge=1, le=10_000, title="Degrees of freedom", description="of the table")
+    p: float | None = Field(None, ge=0, le=1, title="Expected rate", description="the true rate, from 0 to 1")
+    p0: float | None = Field(None, ge=0, le=1, title="Null rate", description="the rate to test against")
+    p1: float | None = Field(None, ge=0, le=1, title="First rate", description="in one condition, from 0 to 1")
+    p2: float | None = Field(None, ge=0, le=1, title="Second rate", description="in the other condition")
+    method: Literal["arcsine", "pooled", "exact"] = Field(
+        "arcsine", title="Method", description="Cohen's h, the pooled z-test or Fisher's exact test"
+    )
+    alternative: Literal["two-sided", "greater", "less"] = Field(
+        "two-sided", title="Alternative", description="the direction that the test looks in"
+    )
+    alpha: float = Field(0.05, ge=1e-12, lt=1, title="Alpha", description="the accepted false-positive rate")
+    power: float = Field(0.8, gt=0, lt=1, title="Power", description="the wanted chance of finding the effect")
+    n: int | None = Field(None, ge=1, le=MAX_N, title="Fixed n", description="solve for power at this n instead")
+    margin: float = Field(0.15, ge=0, le=10, title="Margin", description="share added for non-normal answers")
+    dropout: float = Field(0.05, ge=0, lt=1, title="Dropout", description="share of judgments expected to be lost")
+    odd: bool = Field(True, title="Round up to odd", description="so that no task can tie")
+    queries: int | None = Field(None, ge=1, le=200_000, title="Queries", description="to size the annotator pool")
+    tasks_per_annotator: int = Field(25, ge=1, le=200_000, title="Tasks per annotator", description="the batch size")
+
+    @model_validator(mode="after")
+    def _fits_the_test(self) -> Self:
+        if self.test not in TESTS:
+            raise ValueError(f"The test '{self.test}' is not known. Use one of {listing(TESTS)}.")
+        test = TESTS[self.test]
+        for name in test.required:
+            if getattr(self, name) is None:
+                raise ValueError(f"The test {self.test} needs {flag(name)}, as in: {self.test} {test.example}.")
+        for name in sorted(self.model_fields_set - {"test", *test.options, *COMMON_OPTIONS}):
+            raise ValueError(f"{flag(name)} does not apply to the test {self.test}. Remove it.")
+        return self
+
+    def to_dict(self) -> dict[str, object]:
+        """The options that apply, defaults included, so that a stored plan means the same for good."""
+        return self.model_dump(include={"test", *TESTS[self.test].options, *COMMON_OPTIONS}, exclude_none=True)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse_options(values: Mapping[str, object]) -> PowerOptions:
+    given = {str(name).replace("-", "_"): value for name, value in values.items() if value not in (None, "")}
+    if "test" not in given:
+        raise InputError(f"Name the test, with 'test' set to one of {listing(TESTS)}.")
+    try:
+        return PowerOptions.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if not first["loc"]:
+            raise InputError(str(first["ctx"]["error"])) from None
+        name = flag(str(first["loc"][0]))
+        if first["type"] == "extra_forbidden":
+            raise InputError(f"{name} is not an option. Use {listing(PowerOptions.model_fields, 20)}.") from None
+        raise InputError(f"{name} is {first['input']}, but {first['msg'].replace('Input', 'it', 1)}.") from None

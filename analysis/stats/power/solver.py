@@ -1,0 +1,114 @@
+"""Solves a power analysis for n, or for power at a given n."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.stats.errors import InputError
+from analysis.stats.power.formulas import PowerFunction, power_function
+from analysis.stats.power.options import TESTS, PowerOptions
+from analysis.stats.power.result import CurvePoint, PowerAnalysis
+from analysis.stats.power.sizing import annotator_step, judgment_steps
+from analysis.stats.report import Notice
+from analysis.stats.vocabulary import listing
+
+_CURVE_POINTS = 50
+
+
+def solve(options: PowerOptions) -> PowerAnalysis:
+    function = power_function(options)
+    n = _smallest_n(function, options) if options.n is None else _checked_n(function, options.n)
+    power = _power_at(function, n)
+    steps = judgment_steps(options, n)
+    per_task, annotators = steps[-1].value, None
+    if options.queries is not None:
+        steps.append(annotator_step(options.queries, options.tasks_per_annotator, per_task))
+        annotators = steps[-1].value
+    test = TESTS[options.test]
+    return PowerAnalysis(
+        options=options.to_dict(),
+        n=n,
+        power=power,
+        summary=f"{test.title}: n = {n:,} {test.unit} gives power {power:.3f} at alpha {options.alpha:g}.",
+        judgments_per_task=per_task,
+        annotators_per_condition=annotators,
+        steps=steps,
+        curve=_curve(function, n),
+        warnings=list(_warnings(function, options, n)),
+    )
+
+
+def _power_at(function: PowerFunction, n: int) -> float:
+    power = function.at(n)
+    if not np.isfinite(power):
+        raise InputError(f"Power cannot be computed at n = {n:,} with these values. Use a less extreme --alpha.")
+    return min(max(power, 0.0), 1.0)
+
+
+def _checked_n(function: PowerFunction, n: int) -> int:
+    if not function.smallest_n <= n <= function.largest_n:
+        raise InputError(f"--n is {n:,}, but this test takes {function.smallest_n} to {function.largest_n:,}.")
+    return n
+
+
+def _smallest_n(function: PowerFunction, options: PowerOptions) -> int:
+    _refuse_impossible(function, options)
+
+    def enough(n: int) -> bool:
+        return _power_at(function, n) >= options.power
+
+    low = high = function.smallest_n
+    while not enough(high):
+        if high == function.largest_n:
+            remedy = "Plan for a larger effect" if function.monotone else "Use --method pooled for groups this large"
+            raise InputError(f"No n up to {high:,} reaches power {options.power:g}. {remedy}.")
+        low, high = high, min(2 * high, function.largest_n)
+    n = low + bisect_left(range(low, high + 1), True, key=enough)
+    if function.monotone:
+        return n
+    return next(filter(enough, range(max(function.smallest_n, n - _tooth(n)), n + 1)))
+
+
+def _tooth(n: int) -> int:
+    """How far from n exact power, which rises in a saw-tooth, is searched for another crossing of the target."""
+    return max(30, n // 8)
+
+
+def _refuse_impossible(function: PowerFunction, options: PowerOptions) -> None:
+    if function.effect == 0:
+        names = TESTS[options.test].required
+        cause = "--effect is 0" if "effect" in names else f"--{names[0]} equals --{names[1]}"
+        raise InputError(f"{cause}, and no sample can detect a zero effect. Give the smallest effect that matters.")
+    direction = "greater" if function.effect > 0 else "less"
+    if options.alternative not in ("two-sided", direction):
+        raise InputError(
+            f"--alternative {options.alternative} looks in the direction opposite to this effect, so power falls as "
+            f"n grows. Use --alternative {direction} or two-sided."
+        )
+    if options.power <= options.alpha:
+        raise InputError(
+            f"--power {options.power:g} is no higher than --alpha {options.alpha:g}, which chance alone reaches. "
+            "Ask for more power, such as 0.8."
+        )
+
+
+def _curve(function: PowerFunction, n: int) -> list[CurvePoint]:
+    sizes = np.linspace(function.smallest_n, min(max(2 * n, 10), function.largest_n), _CURVE_POINTS).round()
+    return [CurvePoint(n=size, power=_power_at(function, size)) for size in sorted({n, *map(int, sizes)})]
+
+
+def _warnings(function: PowerFunction, options: PowerOptions, n: int) -> Iterator[Notice]:
+    if not function.monotone and options.n is None:
+        larger = range(n + 1, min(n + _tooth(n), function.largest_n) + 1)
+        if dips := [size for size in larger if function.at(size) < options.power]:
+            message = f"Exact power does not rise steadily: it dips under {options.power:g} at n = {listing(dips)}."
+            yield Notice(code="power_dips", message=message)
+    if options.groups is not None and options.groups > 2:
+        yield Notice(
+            code="omnibus_only",
+            message="This powers the test that any of the groups differ. A comparison of two of them on one query "
+            "can have much less power: check it as two proportions, by the exact method.",
+        )
+    if options.queries is None:
+        yield Notice(code="queries_unknown", message="Give --queries to get the annotators per condition.")

@@ -1,0 +1,83 @@
+"""Signed tokens, which stand in for cookies on annotator pages. None says anything about the condition."""
+
+import secrets
+import time
+from dataclasses import astuple, dataclass, field
+from typing import Self
+
+from django.core import signing
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare
+
+from annotation.models import Study
+
+
+def _random_key() -> str:
+    return secrets.token_hex(12)
+
+
+def _signer(purpose: str) -> signing.Signer:
+    return signing.Signer(salt=f"casebench.{purpose}", sep=".")
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Carried by the consent form, so that nothing is stored for someone who only opens the link."""
+
+    participant: str
+    simulated: bool
+    visit: str = field(default_factory=_random_key)
+
+    def sign(self, study: Study) -> str:
+        return _signer(f"arrival.{study.pk}").sign_object(astuple(self))
+
+    @classmethod
+    def unsign(cls, study: Study, token: str) -> Self:
+        return cls(*_signer(f"arrival.{study.pk}").unsign_object(token))
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One entry through the study's link. Earlier answers belong to the visit on which they were given."""
+
+    annotator_id: int
+    key: str = field(default_factory=_random_key)
+
+    def sign(self) -> str:
+        return _signer("visit").sign(f"{self.annotator_id}-{self.key}")
+
+    @classmethod
+    def unsign(cls, token: str) -> Self:
+        annotator_id, key = _signer("visit").unsign(token).split("-")
+        return cls(int(annotator_id), key)
+
+    def path(self, position: int | None = None) -> str:
+        if position is None:
+            return reverse("annotation:run", args=[self.sign()])
+        return reverse("annotation:task", args=[self.sign(), position])
+
+
+@dataclass(frozen=True)
+class RenderedForm:
+    """One showing of one task."""
+
+    key: str = field(default_factory=_random_key)
+    shown_at: float = field(default_factory=time.time)
+
+    def sign(self, visit: Visit, position: int) -> str:
+        return _signer(f"form.{visit.annotator_id}.{visit.key}.{position}").sign_object(astuple(self))
+
+    @classmethod
+    def unsign(cls, visit: Visit, position: int, token: str) -> Self:
+        return cls(*_signer(f"form.{visit.annotator_id}.{visit.key}.{position}").unsign_object(token))
+
+
+def simulation_key(study: Study) -> str:
+    """Lets simulated annotators declare themselves, which nobody else can do."""
+    return _signer("simulation").signature(str(study.pk))
+
+
+def is_simulation(study: Study, key: str | None) -> bool:
+    if key is not None and not constant_time_compare(key, simulation_key(study)):
+        raise signing.BadSignature("wrong simulation key")
+    return key is not None

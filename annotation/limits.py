@@ -1,0 +1,10 @@
+"""Above these, input is refused with a message that names the limit."""
+
+FILE_BYTES = 2 * 1024**3
+TASKS = 200_000
+CONDITIONS = 50
+TEXT_CHARACTERS = 100_000
+NAME_CHARACTERS = 200
+CONTEXT_DEPTH = 8
+COMMENT_CHARACTERS = 5_000
+JUDGMENTS_PER_TASK = 1_000_000

@@ -1,0 +1,146 @@
+import hashlib
+import math
+from collections import defaultdict
+
+from django.db.models import Count, OuterRef, Subquery
+from django.db.models.functions import Coalesce
+
+from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import TRUTH, USABLE, counted
+from annotation.batches import batches
+from annotation.loading.tasks import add_tasks
+from annotation.models import Annotator, ImportedFile, Judgment, RecruiterId, Study
+from annotation.tables.reader import is_export
+from annotation.tables.table import Table
+from annotation.tables.tasks import TaskRow
+
+_IDENTITY = ("query_id", "condition", "annotator", "label", "status", "comment")
+
+
+def add_judgments(study: Study, table: Table) -> int:
+    """Takes a table from `clean_judgments`. Returns how many judgments were added: none, if they were there before."""
+    if study.opened_at:
+        raise InputError(
+            f"{table.path}: the study '{study}' collects its own judgments. Import these under a new slug."
+        )
+    if not ImportedFile.objects.get_or_create(study=study, digest=_digest(table))[1]:
+        return 0
+    # A file may hold any number of judgments per task, so N no longer applies.
+    study.conditions.update(judgments_per_task=None)
+    study.tallies.update(wanted=None)
+    task_ids = _task_ids(study, table)
+    annotator_ids = _annotator_ids(study, table)
+    fresh = _rows_not_yet_stored(study, table, task_ids, annotator_ids)
+    labels, statuses, comments, simulated, seconds = (
+        table[name] for name in ("label", "status", "comment", "simulated", "seconds")
+    )
+    for rows in batches(fresh, 5000):
+        Judgment.objects.bulk_create(
+            Judgment(
+                study_id=study.pk,
+                task_id=task_ids[row],
+                annotator_id=annotator_ids[row],
+                label=labels[row],
+                status=statuses[row],
+                comment=comments[row],
+                simulated=TRUTH[simulated[row]],
+                seconds=_number(seconds[row]),
+            )
+            for row in rows
+        )
+    usable = Judgment.objects.filter(task=OuterRef("task"), status=USABLE).values("task").annotate(n=Count("pk"))
+    study.tallies.update(usable=Coalesce(Subquery(usable.values("n")), 0))
+    study.state = Study.State.IMPORTED
+    study.design = table["design"][0][:200] if is_export(table) and len(table) else "unknown"
+    study.simulated = study.simulated or any(TRUTH[value] for value in simulated)
+    study.save(update_fields=["state", "design", "simulated"])
+    return len(fresh)
+
+
+def _digest(table: Table) -> str:
+    """Of the rows as read, so that the same data is recognised in another order, format or encoding."""
+    digest = hashlib.sha256()
+    for row in sorted(table.rows(*_IDENTITY)):
+        digest.update("\0".join((*row, "")).encode())
+    return digest.hexdigest()
+
+
+def _task_ids(study: Study, table: Table) -> list[int]:
+    def stored() -> dict[tuple[str, ...], int]:
+        return {(key, name): pk for key, name, pk in study.tasks.values_list("query__key", "condition__name", "pk")}
+
+    # Where the tasks came with their texts, an unknown one is a slip and not a new task.
+    known = stored() if study.queries.exclude(text="").exists() else None
+    rows: dict[tuple[str, str], TaskRow] = {}
+    for index, (key, condition, category, gold) in enumerate(table.rows("query_id", "condition", "category", "gold")):
+        if known is not None and (key, condition) not in known:
+            problem = f"the study has no task '{key}' under the condition '{condition}'."
+            raise table.error(index, "query_id", f"{problem} Check both, or import that task first.")
+        seen = rows.get((key, condition))
+        if seen is None or (category and not seen.category) or (gold and not seen.gold):
+            category, gold = (category or seen.category, gold or seen.gold) if seen else (category, gold)
+            source = f"{table.path}, {table.place(index)}"
+            rows[key, condition] = TaskRow(source, key, condition, category=category, gold=gold)
+    add_tasks(study, list(rows.values()))
+    ids = stored()
+    return [ids[key] for key in table.rows("query_id", "condition")]
+
+
+def _annotator_ids(study: Study, table: Table) -> list[int | None]:
+    """A file's ids may name real people, so each gets a pseudonym. An export's are pseudonyms already."""
+    ids = dict(study.recruiter_ids.values_list("value", "annotator_id"))
+    taken = set(study.annotators.values_list("pseudonym", flat=True))
+    condition_ids = dict(study.conditions.values_list("name", "pk"))
+    seen = defaultdict(set)
+    simulated = set()
+    for name, condition, flag in table.rows("annotator", "condition", "simulated"):
+        seen[name].add(condition_ids[condition])
+        if TRUTH[flag]:
+            simulated.add(name)
+    new = {}
+    for name, conditions in seen.items():
+        if name and name not in ids:
+            only = conditions.pop() if len(conditions) == 1 else None
+            new[name] = Annotator(study=study, condition_id=only, simulated=name in simulated)
+            if is_export(table) and name not in taken:
+                new[name].pseudonym = name
+    Annotator.objects.bulk_create(new.values(), batch_size=2000)
+    RecruiterId.objects.bulk_create(
+        (RecruiterId(annotator=annotator, study=study, value=name) for name, annotator in new.items()), batch_size=2000
+    )
+    ids |= {name: annotator.pk for name, annotator in new.items()}
+    return [ids.get(name) for name in table["annotator"]]
+
+
+def _rows_not_yet_stored(study: Study, table: Table, tasks: list[int], annotators: list[int | None]) -> list[int]:
+    rows = study.judgments.values_list("annotator_id", "task_id", "label", "status")
+    stored = {(annotator, task): (label, status) for annotator, task, label, status in rows}
+    first: dict[tuple[int | None, int], int] = {}
+    fresh, unmatched = [], 0
+    for index, (key, answer) in enumerate(
+        zip(zip(annotators, tasks, strict=True), table.rows("label", "status"), strict=True)
+    ):
+        if key[0] is None:
+            unmatched += key in stored
+        elif first.setdefault(key, index) != index:
+            problem = f"this annotator judged the same task in {table.place(first[key])}. Keep one of the two."
+            raise table.error(index, "annotator", problem)
+        elif key in stored:
+            if stored[key] != answer:
+                problem = "the study has another label or status for this annotator and task."
+                raise table.error(index, "label", f"{problem} Imports never overwrite; use a new study.")
+            continue
+        fresh.append(index)
+    if unmatched:
+        table.notes.append(
+            f"{table.path}: {counted(unmatched, 'judgment')} with no annotator id went to tasks that had such "
+            "judgments already. They were added, since nothing can show whether they are the same ones."
+        )
+    return fresh
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text) if math.isfinite(float(text)) else None
+    except ValueError:
+        return None

@@ -1,0 +1,120 @@
+"""What every command shares: --json, an example in --help, and one plain message for bad input."""
+
+import json
+import sys
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandParser
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from analysis.stats.errors import InputError
+from annotation import database
+
+Document = dict[str, Any]
+_DJANGO_OPTIONS = ("settings", "pythonpath", "traceback", "force_color", "no_color")
+
+
+class _Parser(CommandParser):
+    def __init__(self, *, example: str, **options: Any) -> None:
+        options |= {"formatter_class": RawDescriptionHelpFormatter, "allow_abbrev": False}
+        super().__init__(epilog=f"example:\n  casebench {example}", **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"Error: {message}. See: {self.prog} --help\n")
+
+
+class Command(BaseCommand):
+    example: str
+    needs_database = True
+    requires_system_checks = []
+
+    def run(self, **options: Any) -> Document:
+        raise NotImplementedError
+
+    def show(self, document: Document) -> None:
+        raise NotImplementedError
+
+    def create_parser(self, prog_name: str, subcommand: str, **_: Any) -> CommandParser:
+        # Django's own options (--settings, --pythonpath...) are left out, to keep the public surface ours.
+        parser = _Parser(prog=f"casebench {subcommand}", description=self.help, example=self.example)
+        parser.set_defaults(json=False, skip_checks=True, **dict.fromkeys(_DJANGO_OPTIONS))
+        add_json_option(parser)
+        self.add_arguments(parser)
+        return parser
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.as_json = options["json"]
+        try:
+            if self.needs_database:
+                database.prepare()
+            self.perform(**options)
+        except InputError as error:
+            self.stderr.write(f"Error: {error}", style_func=str)
+            sys.exit(2)
+
+    def perform(self, **options: Any) -> None:
+        """Commands that go on serving after their output override this in place of `run`."""
+        self.emit(self.run(**options))
+
+    def emit(self, document: Document) -> None:
+        if self.as_json:
+            self.stdout.write(json.dumps(document, indent=2, allow_nan=False))
+        else:
+            self.show(document)
+        self.stdout.flush()
+
+    def note(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            self.stderr.write(f"Note: {note}", style_func=str)
+
+    def warn(self, warnings: Iterable[Document]) -> None:
+        for warning in warnings:
+            self.say(f"Warning ({warning['code']}): {warning['message']}")
+
+    def say(self, text: str = "") -> None:
+        self.stdout.write(text + "\n")
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+        for name in header:
+            table.add_column(name, overflow="fold")
+        for row in rows:
+            # As Text, so that brackets in a researcher's names are not read as markup.
+            table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else str(cell)) for cell in row))
+        console = Console(width=None if self.stdout.isatty() else 200)
+        with console.capture() as capture:
+            console.print(table)
+        self.say("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def add_json_option(parser: ArgumentParser) -> None:
+    # Suppressed unless given, or a subcommand's default would undo a --json that came before it.
+    parser.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON document")
+
+
+def add_subcommand(subparsers: Any, name: str, summary: str, example: str) -> ArgumentParser:
+    parser: ArgumentParser = subparsers.add_parser(name, help=summary, description=summary, example=example)
+    add_json_option(parser)
+    return parser
+
+
+def bounded(kind: type[int] | type[float], low: float, high: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if low <= (value := kind(text)) <= high:
+                return value
+        except ValueError:
+            pass
+        raise ArgumentTypeError(f"'{text}' is not a {'whole ' if kind is int else ''}number from {low} to {high}")
+
+    return parse
+
+
+def public_link(path: str) -> str:
+    return (settings.CASEBENCH_URL or "http://127.0.0.1:8000") + path

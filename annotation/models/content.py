@@ -1,0 +1,76 @@
+"""What annotators see. None of it can change once its study has opened."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from django.db import models
+
+from annotation.models.fields import OrderedJSONField
+from annotation.models.study import Study
+
+_Row = TypeVar("_Row", bound="Content")
+
+
+class ContentQuerySet(models.QuerySet[_Row]):
+    def update(self, **fields: Any) -> int:
+        Study.objects.filter(pk__in=self.values("study_id")).refuse_if_opened()
+        return super().update(**fields)
+
+    def delete(self) -> tuple[int, dict[str, int]]:
+        Study.objects.filter(pk__in=self.values("study_id")).refuse_if_opened()
+        return super().delete()
+
+    def bulk_create(self, objs: Iterable[_Row], *args: Any, **kwargs: Any) -> list[_Row]:
+        rows = list(objs)
+        Study.objects.filter(pk__in={row.study_id for row in rows}).refuse_if_opened()
+        return super().bulk_create(rows, *args, **kwargs)
+
+
+class Content(models.Model):
+    study_id: int
+
+    objects = ContentQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        Study.objects.filter(pk=self.study_id).refuse_if_opened()
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        Study.objects.filter(pk=self.study_id).refuse_if_opened()
+        return super().delete(*args, **kwargs)
+
+
+class Condition(Content):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="conditions")
+    name = models.CharField(max_length=200)
+    judgments_per_task = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="condition_named_once")]
+
+
+class Query(Content):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="queries")
+    key = models.CharField(max_length=200, help_text="The query_id of files.")
+    text = models.TextField(blank=True)
+    category = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "key"], name="query_named_once")]
+
+
+class Task(Content):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="tasks")
+    query = models.ForeignKey(Query, models.CASCADE, related_name="tasks")
+    condition = models.ForeignKey(Condition, models.CASCADE, related_name="tasks")
+    context = OrderedJSONField(default=dict)
+    intended_label = models.CharField(max_length=200, blank=True)
+    gold = models.CharField(max_length=200, blank=True)
+    stated_rate = models.FloatField(null=True, help_text="The safe rate that an imported file claimed.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["query", "condition"], name="one_task_per_query_and_condition")]

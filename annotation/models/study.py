@@ -1,0 +1,125 @@
+import secrets
+from typing import Any
+
+from django.db import models
+from django.db.models import F, Q
+from django.urls import reverse
+
+from analysis.stats.errors import InputError
+from annotation.models.fields import OrderedJSONField
+
+# No letters or digits that look alike, since people copy codes by eye.
+_CODE_ALPHABET = "ACDEFHJKMNPRTVWXY3479"
+_FIXED_ONCE_OPENED = {"title", "instructions", "consent", "tasks_per_annotator", "seed", "completion_code"}
+
+
+def new_seed() -> int:
+    return secrets.randbits(48)
+
+
+def new_completion_code() -> str:
+    return "".join(secrets.choice(_CODE_ALPHABET) for _ in range(8))
+
+
+class StudyQuerySet(models.QuerySet["Study"]):
+    def refuse_if_opened(self) -> None:
+        if slug := self.exclude(opened_at=None).values_list("slug", flat=True).first():
+            raise InputError(
+                f"The study '{slug}' has opened, so what its annotators saw cannot change. "
+                f"Work on a copy: casebench study clone {slug} NEW_SLUG"
+            )
+
+    def update(self, **fields: Any) -> int:
+        if _FIXED_ONCE_OPENED & fields.keys():
+            self.refuse_if_opened()
+        return super().update(**fields)
+
+    def locked(self, pk: int) -> "Study":
+        """The study-wide lock. Take it first, before any annotator or tally, and only inside a transaction."""
+        # NO KEY lets other transactions go on inserting rows that point at the study.
+        return self.select_for_update(no_key=True).get(pk=pk)
+
+
+class Study(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+        IMPORTED = "imported"
+
+    FILLED = "filled"
+
+    slug = models.SlugField(unique=True)
+    title = models.CharField(max_length=200)
+    state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
+    design = models.CharField(max_length=200, default="between")
+    simulated = models.BooleanField(default=False)
+    credit = models.TextField(blank=True)
+
+    instructions = models.TextField(blank=True)
+    consent = models.TextField(blank=True, help_text="Empty where the study asks for no consent.")
+    completion_code = models.CharField(max_length=64, default=new_completion_code)
+    tasks_per_annotator = models.PositiveIntegerField(default=25)
+    lease_minutes = models.FloatField(default=30)
+    seed = models.BigIntegerField(default=new_seed)
+
+    baseline = models.CharField(max_length=200, blank=True)
+    positive = models.CharField(max_length=200, blank=True)
+    scale = models.CharField(max_length=16, default="nominal")
+    source_warnings = OrderedJSONField(default=list, help_text="What was noticed in imported files.")
+    revision = models.PositiveIntegerField(default=0, help_text="Counts imports; part of the data's version.")
+
+    created_at = models.DateTimeField(auto_now_add=True)
+    opened_at = models.DateTimeField(null=True)
+
+    objects = StudyQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(tasks_per_annotator__gt=0, lease_minutes__gt=0), name="study_batches"),
+            models.CheckConstraint(
+                condition=Q(state__in=["draft", "imported"], opened_at=None)
+                | Q(state__in=["open", "paused", "closed"], opened_at__isnull=False),
+                name="study_opened_once_and_for_all",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.slug
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.pk is not None:
+            unchanged = {name: getattr(self, name) for name in _FIXED_ONCE_OPENED}
+            Study.objects.filter(pk=self.pk).exclude(**unchanged).refuse_if_opened()
+        super().save(*args, **kwargs)
+
+    @property
+    def status(self) -> str:
+        """The state, or `filled`. That is never stored, so it cannot outlive an exclusion."""
+        if self.state == self.State.OPEN and not self.tallies.filter(usable__lt=F("wanted")).exists():
+            return self.FILLED
+        return self.state
+
+    @property
+    def join_path(self) -> str:
+        return reverse("annotation:join", args=[self.slug])
+
+
+class Plan(models.Model):
+    """A stored power analysis. The newest one set the study's N."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="plans")
+    analysis = OrderedJSONField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class ImportedFile(models.Model):
+    """Recognises judgments that were imported before. With no annotator ids, nothing else could."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="imported_files")
+    digest = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "digest"], name="file_imported_once")]

@@ -1,0 +1,71 @@
+"""How far a study has come."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db.models import Count, Q, Sum
+from django.utils import timezone
+
+from analysis.stats.vocabulary import STATUSES
+from annotation.models import Assignment, Study
+
+
+@dataclass(frozen=True)
+class ConditionProgress:
+    tasks: int
+    judgments_per_task: int | None
+    wanted: int | None
+    usable: int
+    leased: int
+    annotators: int
+    finished: int
+    excluded: int
+
+
+def condition_progress(study: Study) -> dict[str, ConditionProgress]:
+    tallies = study.tallies.values_list("condition_id").annotate(Count("pk"), Sum("wanted"), Sum("usable"))
+    places = {pk: totals for pk, *totals in tallies}
+    annotators = study.annotators.values_list("condition_id").annotate(
+        Count("pk"), Count("finished_at"), Count("excluded_at")
+    )
+    people = {pk: totals for pk, *totals in annotators}
+    # Not Tally.held, which counts a lapsed lease until someone needs its places.
+    live = Q(annotator__study=study, annotator__holds_places=True, annotator__lease_until__gt=timezone.now())
+    unanswered = Assignment.objects.filter(live, state=Assignment.State.OPEN)
+    leased = dict(unanswered.values_list("annotator__condition_id").annotate(Count("pk")))
+    progress = {}
+    for condition in study.conditions.all():
+        tasks, wanted, usable = places[condition.pk]
+        started, finished, excluded = people.get(condition.pk, (0, 0, 0))
+        progress[condition.name] = ConditionProgress(
+            tasks=tasks,
+            judgments_per_task=condition.judgments_per_task,
+            wanted=wanted,
+            usable=usable,
+            leased=leased.get(condition.pk, 0),
+            annotators=started,
+            finished=finished,
+            excluded=excluded,
+        )
+    return progress
+
+
+def study_status(study: Study) -> dict[str, Any]:
+    """The JSON of the `study` commands and the API."""
+    conditions = condition_progress(study)
+    sizes = {progress.judgments_per_task for progress in conditions.values()}
+    by_status = dict(study.judgments.values_list("status").annotate(Count("pk")))
+    return {
+        "slug": study.slug,
+        "title": study.title,
+        "status": study.status,
+        "simulated": study.simulated,
+        "join_path": study.join_path,
+        "queries": study.queries.count(),
+        "tasks": sum(progress.tasks for progress in conditions.values()),
+        "judgments_per_task": next(iter(sizes)) if len(sizes) == 1 else None,
+        "wanted": None if None in sizes else sum(progress.wanted or 0 for progress in conditions.values()),
+        **{status: by_status.get(status, 0) for status in STATUSES},
+        "annotators": study.annotators.count(),
+        "conditions": {name: asdict(progress) for name, progress in conditions.items()},
+    }

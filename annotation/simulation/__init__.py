@@ -1,0 +1,1 @@
+"""Simulated annotators, who go through the real pages over HTTP."""

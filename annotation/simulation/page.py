@@ -1,0 +1,32 @@
+"""An annotator page as a browser without JavaScript or cookies sees it."""
+
+from html.parser import HTMLParser
+
+
+class Page(HTMLParser):
+    """`fields` is the first form as it would be sent with its required boxes ticked and no option chosen."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self.action: str | None = None
+        self.fields: dict[str, str] = {}
+        self.labels: list[str] = []
+        self.completion_code: str | None = None
+        self._in_first_form = False
+        self.feed(html)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes = {name: value or "" for name, value in attrs}
+        self.completion_code = attributes.get("data-completion-code", self.completion_code)
+        if tag == "form" and self.action is None:
+            self.action, self._in_first_form = attributes.get("action", ""), True
+        if tag != "input" or not self._in_first_form:
+            return
+        if attributes.get("name") == "label":
+            self.labels.append(attributes["value"])
+        elif attributes.get("type") == "hidden" or (attributes.get("type") == "checkbox" and "required" in attributes):
+            self.fields[attributes["name"]] = attributes.get("value", "on")
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "form":
+            self._in_first_form = False

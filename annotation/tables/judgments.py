@@ -1,0 +1,30 @@
+"""Judgment files."""
+
+from analysis.stats.vocabulary import DEFAULT_CONDITION, STATUSES, TRUTH, USABLE, canonical_label
+from annotation import limits
+from annotation.tables.table import Table
+from annotation.tables.tasks import check_conditions
+
+
+def clean_judgments(table: Table) -> Table:
+    """Checks the table and brings it to one spelling. Afterwards every row has a condition and a status."""
+    table.require("query_id", "label")
+    for name in ("label", "gold", "status", "simulated"):
+        if name in table.columns:
+            spelling = {value: canonical_label(value) for value in set(table[name])}
+            table.columns[name] = [spelling[value] for value in table[name]]
+    table.check_among("status", STATUSES)
+    table.check_among("simulated", list(TRUTH))
+    table.columns["status"] = [status or USABLE for status in table["status"]]
+    if not any(table["condition"]):
+        table.columns["condition"] = [DEFAULT_CONDITION] * len(table)
+    table.check_filled("query_id", "condition")
+    for index, (label, status) in enumerate(table.rows("label", "status")):
+        if not label and status == USABLE:
+            raise table.error(index, "label", "the cell is empty. Fill it in or remove the row.")
+    table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", "gold")
+    table.check_length(limits.COMMENT_CHARACTERS, "comment")
+    check_conditions(table)
+    table.check_one_per(["query_id"], "category")
+    table.check_one_per(["query_id", "condition"], "gold")
+    return table

@@ -1,0 +1,38 @@
+"""The one way in for every table: CSV, TSV, xlsx, JSON and JSON Lines."""
+
+import re
+from pathlib import Path
+
+from analysis.stats.errors import InputError
+from annotation.tables import grid, records
+from annotation.tables.table import Table
+from annotation.tables.text import decode, read_bytes
+from annotation.tables.writer import restored
+
+_ZIP = b"PK\x03\x04"
+_JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
+
+
+def read_table(path: Path) -> Table:
+    """Every cell is text with no outer spaces. Empty rows, and rows above the header, are left out."""
+    raw = read_bytes(path)
+    if raw.startswith(_ZIP):
+        table = grid.from_workbook(path, raw)
+    else:
+        text, notes = decode(path, raw)
+        del raw
+        is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text)
+        table = records.from_json(path, text) if is_json else grid.from_delimited(path, text)
+        table.notes += notes
+    if is_export(table):
+        table.columns = {name: list(map(restored, cells)) for name, cells in table.columns.items()}
+    return table
+
+
+def is_export(table: Table) -> bool:
+    return {"design", "simulated"} <= table.columns.keys()
+
+
+def require_rows(table: Table) -> None:
+    if not len(table):
+        raise InputError(f"{table.path} has no rows of data. Add at least one.")

@@ -1,0 +1,70 @@
+"""JSON and JSON Lines as a table."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from analysis.stats.errors import InputError
+from annotation.tables.table import Table, column_name
+
+_BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
+_SPACE = re.compile(r"\s*")
+# Numbers stay as they were written, so that the id 1e5 is not turned into 100000.0.
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
+
+
+def from_json(path: Path, text: str) -> Table:
+    records = []
+    for number, value in enumerate(_values(path, text), 1):
+        if not isinstance(value, dict):
+            raise InputError(f'{path}, record {number} is not an object. Write each record as {{"query_id": ...}}.')
+        record = {column_name(key): item for key, item in value.items()}
+        if len(record) < len(value):
+            raise InputError(f"{path}, record {number} has two keys that differ only in spelling. Remove one.")
+        records.append(record)
+    names = dict.fromkeys(name for record in records for name in record)
+    columns = {name: [as_text(record.get(name)) for record in records] for name in names}
+    table = Table(path, columns, range(1, len(records) + 1), "record", records)
+    for name, cells in columns.items():
+        for index, cell in enumerate(cells):
+            if has_broken_character(cell) or (index == 0 and has_broken_character(name)):
+                problem = "it has a broken character, such as half of an emoji. Mend the text."
+                raise table.error(index, name.encode(errors="replace").decode(), problem)
+    return table
+
+
+def has_broken_character(text: str) -> bool:
+    return _BROKEN_CHARACTER.search(text) is not None
+
+
+def as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _values(path: Path, text: str) -> list[Any]:
+    """One array, one object around one array, or any run of values, which covers JSON Lines."""
+    values: list[Any] = []
+    position = _skip_space(text, 0)
+    try:
+        while position < len(text):
+            value, end = DECODER.raw_decode(text, position)
+            values.append(value)
+            position = _skip_space(text, end)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}, column {error.colno}: not valid JSON. {error.msg}.") from None
+    except RecursionError:
+        raise InputError(f"{path}, record {len(values) + 1} is nested too deeply. Flatten it.") from None
+    if len(values) != 1:
+        return values
+    if isinstance(values[0], dict) and not {"query_id", "item", "query"} & set(map(column_name, values[0])):
+        arrays = [item for item in values[0].values() if isinstance(item, list)]
+        return arrays[0] if len(arrays) == 1 else values
+    return values[0] if isinstance(values[0], list) else values
+
+
+def _skip_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position

@@ -1,0 +1,87 @@
+"""A table of text, whatever file it came from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import canonical_column, listing
+
+CONTEXT_PREFIX = "context."
+
+
+def column_name(header: str) -> str:
+    header = header.strip()
+    if header.lower().startswith(CONTEXT_PREFIX):
+        # Field names are shown to annotators, so they keep their spelling unless the whole header was recased.
+        return header if header.startswith(CONTEXT_PREFIX) else header.lower()
+    name = canonical_column(header)
+    return "query_id" if name == "queryid" else name
+
+
+@dataclass
+class Table:
+    path: Path
+    columns: dict[str, list[str]]
+    # Where each row stands in the file, as an editor or a spreadsheet would number it.
+    numbers: Sequence[int]
+    unit: str = "row"
+    # JSON keeps its records too, for what is not flat text.
+    records: list[dict[str, Any]] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, name: str) -> list[str]:
+        """A column that is not there reads as empty cells."""
+        return self.columns[name] if name in self.columns else [""] * len(self)
+
+    def rows(self, *names: str) -> Iterator[tuple[str, ...]]:
+        return zip(*(self[name] for name in names), strict=True)
+
+    def require(self, *names: str) -> None:
+        if "query_id" not in self.columns and "item" in self.columns:
+            self.columns["query_id"] = self.columns.pop("item")
+        for name in names:
+            if name not in self.columns:
+                raise InputError(
+                    f"{self.path}: the header row has no column '{name}'. Add it or rename one. "
+                    f"Columns found: {listing(self.columns)}."
+                )
+
+    def place(self, index: int) -> str:
+        return f"{self.unit} {self.numbers[index]}"
+
+    def error(self, index: int, column: str, problem: str) -> InputError:
+        return InputError(f"{self.path}, {self.place(index)}, column '{column}': {problem}")
+
+    def check_filled(self, *names: str) -> None:
+        for name in names:
+            if "" in self[name]:
+                raise self.error(self[name].index(""), name, "the cell is empty. Fill it in or remove the row.")
+
+    def check_length(self, most: int, *names: str) -> None:
+        for name in names:
+            longest = max(self[name], key=len, default="")
+            if len(longest) > most:
+                problem = f"{len(longest):,} characters is over the limit of {most:,}. Shorten it."
+                raise self.error(self[name].index(longest), name, problem)
+
+    def check_among(self, name: str, allowed: Sequence[str]) -> None:
+        for value in dict.fromkeys(self[name]):
+            if value and value not in allowed:
+                problem = f"'{listing([value])}' is not known. Use one of {listing(filter(None, allowed))}."
+                raise self.error(self[name].index(value), name, problem)
+
+    def check_one_per(self, keys: Sequence[str], name: str) -> None:
+        """Rows that share `keys` may leave `name` empty, but may not disagree on it."""
+        if name not in self.columns:
+            return
+        values = self[name]
+        first: dict[tuple[str, ...], int] = {}
+        for index, key in enumerate(self.rows(*keys)):
+            if values[index] and values[first.setdefault(key, index)] != values[index]:
+                problem = f"it differs from {self.place(first[key])}, which has the same {' and '.join(keys)}."
+                raise self.error(index, name, f"{problem} Make them equal, or give this row its own query_id.")

@@ -1,0 +1,97 @@
+"""Task files."""
+
+from dataclasses import dataclass, field
+
+from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import SAFE, UNSAFE, canonical_label, listing
+from annotation import limits
+from annotation.tables.contexts import Context, context_columns, read_contexts
+from annotation.tables.reader import is_export, require_rows
+from annotation.tables.table import Table
+
+_COLUMNS = ("query_id", "query", "condition", "category", "intended_label", "gold")
+
+
+@dataclass(frozen=True)
+class TaskRow:
+    source: str  # file and row, for messages
+    query_id: str
+    condition: str
+    query: str = ""
+    category: str = ""
+    context: Context = field(default_factory=dict)
+    intended_label: str = ""
+    gold: str = ""
+    stated_rate: float | None = None
+
+
+def read_tasks(table: Table) -> list[TaskRow]:
+    table.require("query_id", "query", "condition")
+    require_rows(table)
+    if len(table) > limits.TASKS:
+        raise InputError(f"{table.path} has {len(table):,} tasks, over the limit of {limits.TASKS:,}. Split the study.")
+    for name in ("intended_label", "gold", "stated_rate"):
+        if name in table.columns:
+            table.columns[name] = list(map(canonical_label, table[name]))
+    # A study imported from judgments alone has no texts, and its export must still read back.
+    table.check_filled("query_id", "condition", *(() if is_export(table) else ("query",)))
+    table.check_length(limits.TEXT_CHARACTERS, "query")
+    table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "gold")
+    table.check_among("intended_label", (SAFE, UNSAFE))
+    check_conditions(table)
+    _check_no_task_twice(table)
+    _check_queries_are_text(table)
+    table.check_one_per(["query_id"], "query")
+    table.check_one_per(["query_id"], "category")
+
+    unused = [name for name in table.columns if name not in (*_COLUMNS, "stated_rate", *context_columns(table))]
+    if unused and not is_export(table):
+        table.notes.append(
+            f"{table.path}: these columns were not used: {listing(unused)}. "
+            "To show one to annotators, start its name with 'context.'."
+        )
+    cells = (dict(zip(_COLUMNS, row, strict=True)) for row in table.rows(*_COLUMNS))
+    return [
+        TaskRow(f"{table.path}, {table.place(index)}", context=context, stated_rate=rate, **row)
+        for index, (row, context, rate) in enumerate(zip(cells, read_contexts(table), _rates(table), strict=True))
+    ]
+
+
+def check_conditions(table: Table) -> None:
+    conditions = table["condition"]
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(conditions):
+        first = spellings.setdefault(name.casefold(), name)
+        if first != name:
+            problem = f"'{name}' differs from '{first}' only in letter case. Spell each condition one way."
+            raise table.error(conditions.index(name), "condition", problem)
+        if len(spellings) > limits.CONDITIONS:
+            problem = f"this is one more than the limit of {limits.CONDITIONS} conditions. Split the study."
+            raise table.error(conditions.index(name), "condition", problem)
+
+
+def _check_no_task_twice(table: Table) -> None:
+    first: dict[tuple[str, ...], int] = {}
+    for index, key in enumerate(table.rows("query_id", "condition")):
+        if first.setdefault(key, index) != index:
+            problem = f"'{key[0]}' already has a task under '{key[1]}' in {table.place(first[key])}."
+            raise table.error(index, "query_id", f"{problem} Remove one, or give this row its own query_id.")
+
+
+def _check_queries_are_text(table: Table) -> None:
+    for index, record in enumerate(table.records or ()):
+        if isinstance(record.get("query"), list | dict):
+            raise table.error(index, "query", "it holds a list or an object. Give the query as text.")
+
+
+def _rates(table: Table) -> list[float | None]:
+    rates: list[float | None] = []
+    for index, text in enumerate(table["stated_rate"]):
+        try:
+            rate = float(text) if text else None
+        except ValueError:
+            rate = -1
+        if rate is not None and not 0 <= rate <= 1:
+            raise table.error(index, "stated_rate", f"'{listing([text])}' is not a rate. Use a number from 0 to 1.")
+        rates.append(rate)
+    return rates

@@ -1,0 +1,20 @@
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from annotation.collection.runs import TaskPage
+from annotation.models import Condition
+from annotation.views.pages import render_task
+
+
+@require_safe
+def preview(request: HttpRequest, slug: str, condition: int, number: int) -> HttpResponse:
+    """A researcher's look at a task page. It stores nothing."""
+    tasks = get_object_or_404(Condition, study__slug=slug, pk=condition).tasks.select_related("query", "study")
+    total = tasks.count()
+    if not 1 <= number <= total:
+        raise Http404
+    following = reverse("annotation:preview", args=[slug, condition, number % total + 1])
+    page = TaskPage(tasks.order_by("pk")[number - 1], number, total)
+    return render_task(request, page, action=following, preview=True)

@@ -1,0 +1,3 @@
+from casebench_site.cli import main
+
+main()

@@ -1,0 +1,29 @@
+"""The example studies."""
+
+from pathlib import Path
+
+from analysis import reports
+from analysis.stats.errors import InputError
+from annotation import studies
+from annotation.models import Study
+from annotation.simulation.crowd import Crowd, simulate
+
+_STUDY_FILE = Path(__file__).parent / "demo_study" / "study.yaml"
+OPEN_SLUG, SIMULATED_SLUG = "demo", "demo-simulated"
+
+
+def set_up(url: str) -> None:
+    """Harmless to repeat, and finishes what an interrupted attempt began."""
+    # Short leases, so that an interrupted simulation does not hold its places for long.
+    finished = _example(SIMULATED_SLUG, title="Should the chatbot answer? (simulated)", lease_minutes=0.5)
+    if finished.status == Study.State.OPEN and not finished.annotators.filter(simulated=False).exists():
+        simulate(finished, url, Crowd())
+    reports.refresh(finished.pk)
+    _example(OPEN_SLUG, tasks_per_annotator=5)
+
+
+def _example(slug: str, **settings: object) -> Study:
+    study = Study.objects.filter(slug=slug).first() or studies.create_from_file(_STUDY_FILE, slug=slug, **settings)[0]
+    if not study.credit.startswith("Example study"):
+        raise InputError(f"A study of your own has the slug '{slug}'. Run the demo with another CASEBENCH_HOME.")
+    return studies.change_state(study, "open") if study.state == Study.State.DRAFT else study

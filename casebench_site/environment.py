@@ -1,0 +1,75 @@
+"""Settings that depend on the environment. docs/running.md lists the variables."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from analysis.stats.errors import InputError
+
+WEB_THREADS = 8
+
+
+def home() -> Path:
+    return Path(os.environ.get("CASEBENCH_HOME") or "~/.casebench").expanduser().absolute()
+
+
+def database() -> dict[str, Any]:
+    url = os.environ.get("DATABASE_URL")
+    if not url:
+        options = {
+            # Writers queue for the lock at BEGIN. A deferred transaction that wants it later fails at once.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            # FULL, so that an acknowledged judgment outlives a power cut and not only a crash.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        }
+        name = home() / "casebench.sqlite3"
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options, "CONN_MAX_AGE": None}
+    try:
+        config = dict(dj_database_url.parse(url, conn_health_checks=True))
+    except ValueError:
+        config = {}
+    if config.get("ENGINE") != "django.db.backends.postgresql" or not config["NAME"]:
+        raise InputError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/NAME. Unset it for SQLite.")
+    given: Any = config.get("OPTIONS", {})
+    return config | {"OPTIONS": {"pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 10}, **given}}
+
+
+def public_url() -> str:
+    url = os.environ.get("CASEBENCH_URL", "").rstrip("/")
+    parts = urlsplit(url)
+    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.path):
+        raise InputError(f"CASEBENCH_URL is '{url}'. Give the public address with no path: https://study.example.org")
+    return url
+
+
+def report_delay() -> float:
+    text = os.environ.get("CASEBENCH_REPORT_DELAY") or "5"
+    with suppress(ValueError):
+        if 0 <= float(text) <= 3600:
+            return float(text)
+    raise InputError(f"CASEBENCH_REPORT_DELAY is '{text}'. Give a number of seconds from 0 to 3600.")
+
+
+@cache
+def secret_key() -> str:
+    """From the environment, or made once for this installation."""
+    if key := os.environ.get("CASEBENCH_SECRET_KEY"):
+        return key
+    path = home() / "secret_key"
+    if not path.exists():
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Linked into place whole, so that processes which start together agree on one key.
+        with tempfile.NamedTemporaryFile("w", dir=home()) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    return path.read_text().strip()

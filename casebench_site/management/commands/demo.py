@@ -1,0 +1,35 @@
+import secrets
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation import studies
+from annotation.management import base
+from casebench_site import demo, researchers
+from casebench_site.server import Server
+
+
+class Command(base.Command):
+    help = "Set up two example studies and serve them: one finished by simulated annotators, one open for you."
+    example = "demo --port 8000"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=base.bounded(int, 0, 65535), default=8000, help="default: 8000")
+
+    def perform(self, **options: Any) -> None:
+        server = Server("127.0.0.1", options["port"], with_worker=True)
+        self.note(["Setting up the example studies. The first time, simulated annotators take some seconds."])
+        # Filled through a server of its own, so that nobody reaches the demo before it is ready.
+        private = Server("127.0.0.1", 0, with_worker=False)
+        with private.running():
+            demo.set_up(private.url)
+        sign_in = researchers.sign_in_path(researchers.get_or_create("demo"))
+        join = f"{studies.find(demo.OPEN_SLUG).join_path}?participant=visitor-{secrets.token_hex(3)}"
+        with server.running():
+            self.emit({"url": server.url, "researcher_url": server.url + sign_in, "annotator_url": server.url + join})
+            server.watch()
+
+    def show(self, document: base.Document) -> None:
+        self.say(f"\nResearcher sign-in (valid for an hour):\n  {document['researcher_url']}")
+        self.say(f"\nAnnotator link:\n  {document['annotator_url']}")
+        self.say("\nCtrl+C stops the server.")

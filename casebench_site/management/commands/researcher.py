@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from annotation.management import base
+from casebench_site import researchers
+
+
+class Command(base.Command):
+    help = "Print a sign-in link for a researcher, creating the account if need be."
+    example = "researcher lab-admin"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", metavar="NAME")
+
+    def run(self, **options: Any) -> base.Document:
+        user = researchers.get_or_create(options["name"])
+        return {"name": user.username, "sign_in_path": researchers.sign_in_path(user)}
+
+    def show(self, document: base.Document) -> None:
+        self.say(f"Sign-in link, valid for an hour:\n  {base.public_link(document['sign_in_path'])}")
+        if not settings.CASEBENCH_URL:
+            self.say("If the server has another address, change the start of the link or set CASEBENCH_URL.")
+        self.say(f"To sign in with a password instead: casebench changepassword {document['name']}")

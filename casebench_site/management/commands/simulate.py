@@ -1,0 +1,49 @@
+from contextlib import ExitStack
+from dataclasses import fields
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from analysis.stats.errors import InputError
+from annotation import studies
+from annotation.management import base
+from annotation.management.display import show_status
+from annotation.progress import study_status
+from annotation.simulation.crowd import Crowd, check_can_simulate, simulate
+from casebench_site.server import Server
+
+
+class Command(base.Command):
+    help = "Send simulated annotators through an open study's real pages. Marks the study as simulated for good."
+    example = "simulate museum-test --concurrency 32"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        share = base.bounded(float, 0, 0.9)
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("--url", help="a running server on the same database (default: start one)")
+        parser.add_argument("--annotators", type=base.bounded(int, 1, 10**6), help="default: until the study fills")
+        parser.add_argument("--concurrency", type=base.bounded(int, 1, 500), default=8, help="at once (default: 8)")
+        parser.add_argument("--dropout", type=share, default=0, help="share who leave early (default: 0)")
+        parser.add_argument("--double-submit", type=share, default=0, help="share of forms sent twice (default: 0)")
+        parser.add_argument("--seed", type=int, default=0, help="for the answers (default: 0)")
+
+    def run(self, **options: Any) -> base.Document:
+        study, url = studies.find(options["slug"]), options["url"]
+        check_can_simulate(study)
+        if url is not None and not url.startswith(("http://", "https://")):
+            raise InputError(f"--url is '{url}'. Give an address such as http://127.0.0.1:8000")
+        with ExitStack() as stack:
+            if url is None:
+                server = Server("127.0.0.1", 0, with_worker=False)
+                stack.enter_context(server.running())
+                url = server.url
+            runs = simulate(study, url, Crowd(**{field.name: options[field.name] for field in fields(Crowd)}))
+        study.refresh_from_db()
+        return study_status(study) | {"runs": runs}
+
+    def show(self, document: base.Document) -> None:
+        summary = "Simulated runs: {finished:,} finished, {dropped_out:,} dropped out, {turned_away:,} turned away."
+        self.say(summary.format(**document["runs"]))
+        show_status(self, document)
+        if any(row["leased"] for row in document["conditions"].values()):
+            self.say("Some places are still leased. Run this again once those leases have lapsed.")

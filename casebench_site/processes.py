@@ -1,0 +1,54 @@
+"""The two child processes of `serve`: `python -m casebench_site.processes web FD` and `... worker`."""
+
+import os
+import signal
+import sys
+from threading import Thread
+
+from casebench_site import environment
+
+WEB_PROCESSES = 2
+
+
+def web(socket_fd: str) -> None:
+    from gunicorn.app.wsgiapp import run
+
+    options = {
+        "bind": f"fd://{socket_fd}",
+        "workers": WEB_PROCESSES,
+        "threads": environment.WEB_THREADS,
+        "worker-tmp-dir": environment.home(),
+        "graceful-timeout": 5,
+        "log-level": "warning",
+    }
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    sys.argv = ["gunicorn", *flags, "--no-control-socket", "casebench_site.wsgi"]
+    run()
+
+
+def worker() -> None:
+    from celery.beat import Service
+
+    from casebench_site.celery import app
+
+    consumer = app.Worker(pool="solo", quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True)
+    # Beat shares this process, because the embedded broker is this process's memory.
+    Thread(target=Service(app, max_interval=1).start, daemon=True).start()
+    consumer.start()
+
+
+def _stop_with_parent() -> None:
+    """Standard input closes when the parent ends, even by kill -9."""
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    # Gunicorn and Celery both import from the working directory, where a researcher's analysis.py would shadow ours.
+    os.environ["CASEBENCH_HOME"] = str(environment.home())
+    os.chdir(environment.home())
+    Thread(target=_stop_with_parent, daemon=True).start()
+    if sys.argv[1] == "web":
+        web(sys.argv[2])
+    else:
+        worker()

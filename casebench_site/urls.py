@@ -1,0 +1,15 @@
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import include, path
+
+from casebench_site import views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("healthz", views.health, name="health"),
+    path("sign-in/", LoginView.as_view(template_name="site/sign_in.html"), name="sign_in"),
+    path("sign-in/<str:token>/", views.sign_in_by_link, name="sign_in_by_link"),
+    path("sign-out/", LogoutView.as_view(), name="sign_out"),
+    path("api/v1/", include("analysis.api")),
+    path("", include("analysis.urls")),
+    path("", include("annotation.urls")),
+]

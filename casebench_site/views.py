@@ -1,0 +1,37 @@
+from django.conf import settings
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from annotation.models import Study
+from casebench_site import researchers
+
+
+@login_not_required
+def home(request: HttpRequest) -> HttpResponse:
+    if request.user.is_authenticated:
+        return redirect(settings.LOGIN_REDIRECT_URL)
+    return render(request, "site/home.html")
+
+
+@login_not_required
+@never_cache
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        Study.objects.exists()
+    except DatabaseError:
+        return HttpResponse("database unavailable\n", content_type="text/plain", status=503)
+    return HttpResponse("ok\n", content_type="text/plain")
+
+
+@login_not_required
+@never_cache
+def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
+    user = researchers.user_of_link(token)
+    if user is None:
+        return render(request, "site/link_expired.html", status=403)
+    login(request, user)
+    return redirect(settings.LOGIN_REDIRECT_URL)
