@@ -33,7 +33,7 @@ class PlannerForm(forms.Form):
             self.fields[name] = forms.CharField(label=option.title, help_text=hint or "", widget=widget, required=False)
 
     @property
-    def groups(self) -> dict[str, list[forms.BoundField]]:
+    def fieldsets(self) -> dict[str, list[forms.BoundField]]:
         return {
             "The test": [field for field in self if field.name not in SIZING_OPTIONS],
             "The study": [field for field in self if field.name in SIZING_OPTIONS],

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from threading import Thread
 
 from casebench_site import environment
@@ -28,9 +29,12 @@ def web(socket_fd: str) -> None:
 
 def worker() -> None:
     from celery.beat import Service
+    from celery.exceptions import SecurityWarning
 
     from casebench_site.celery import app
 
+    # The warning about running as root is meant for brokers that others can write to.
+    warnings.simplefilter("ignore", SecurityWarning)
     consumer = app.Worker(pool="solo", quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True)
     # Beat shares this process, because the embedded broker is this process's memory.
     Thread(target=Service(app, max_interval=1).start, daemon=True).start()

@@ -84,7 +84,7 @@ REST_FRAMEWORK = {
     "PAGE_SIZE": 50,
 }
 
-CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "memory://"
+CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.2} if CASEBENCH_EMBEDDED_WORKER else {}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True

@@ -12,9 +12,9 @@ Figure = dict[str, Any]
 # Okabe and Ito's palette, with a marker shape for each so that colour is never the only signal.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "cross", "star")
+_PATTERNS = ("", "/", ".", "x", "-", "|")
 _RATE_AXIS = {"range": [-0.02, 1.02], "zeroline": False}
 _MOST_CATEGORIES = 60
-_MOST_HISTOGRAMS = 6
 
 
 def progress(conditions: Mapping[str, Mapping[str, Any]]) -> Figure:
@@ -62,13 +62,15 @@ def category_rates(report: Report) -> Figure | None:
         _dots([(rate.category, rate.rate, rate.ci) for rate in ranked if rate.condition == name], index, name)
         for index, name in enumerate(report.conditions)
     ]
-    row_height = 8 + 10 * min(len(traces), 5)
-    return _by_rows(traces, len(names), _rate_axis(report), row_height, scattermode="group", showlegend=True)
+    row_height = 4 + 14 * min(len(traces), 5)
+    return _by_rows(
+        traces, len(names), _rate_axis(report), row_height, scattermode="group", scattergap=0.45, showlegend=True
+    )
 
 
 def task_rates(report: Report) -> Figure | None:
     """How many tasks fall in each tenth of the scale."""
-    if len(report.conditions) > _MOST_HISTOGRAMS:
+    if len(report.conditions) > len(_PATTERNS):
         return None
     counts = {name: [0] * 10 for name in report.conditions}
     for task in report.task_rates:
@@ -79,7 +81,7 @@ def task_rates(report: Report) -> Figure | None:
             "name": _text(name),
             "x": [f"{tenth / 10:g} to {(tenth + 1) / 10:g}" for tenth in range(10)],
             "y": tasks,
-            "marker": {"color": _COLOURS[index], "pattern": {"shape": ("", "/", ".", "x", "-", "|")[index]}},
+            "marker": {"color": _COLOURS[index], "pattern": {"shape": _PATTERNS[index], "fillmode": "overlay"}},
         }
         for index, (name, tasks) in enumerate(counts.items())
     ]

@@ -7,7 +7,7 @@ from analysis.stats.vocabulary import counted
 
 
 def size(report: Report) -> str:
-    who = "annotators without ids"
+    who = "unidentified annotators"
     if report.annotators is not None:
         who = counted(report.annotators, "annotator")
     return (
@@ -32,7 +32,8 @@ def comparisons(report: Report) -> list[str]:
 
 
 def _comparison(report: Report, row: Comparison, adjusted: bool) -> str:
-    start = f"{rate_name(report)} under {row.a} minus that under {row.b} was {decimal(row.difference)}"
+    first, second = (f"{decimal(report.conditions[name].rate)} under {name}" for name in (row.a, row.b))
+    start = f"{rate_name(report)} was {first} and {second}, a difference of {decimal(row.difference)}"
     if row.p_adjusted is None:
         return f"{start}; it could not be tested."
     p = p_value(row.p_adjusted)

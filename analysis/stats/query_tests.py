@@ -28,7 +28,7 @@ def query_tests(data: Judgments, positive: str, pairs: Sequence[tuple[str, str]]
     }
     p_values = {
         **raw,
-        **{f"{test}_bh": corrected(p, "fdr_bh") for test, p in raw.items()},
+        **{f"{test}_bh": corrected(p, "bh") for test, p in raw.items()},
         **{f"{test}_holm": corrected(p, "holm") for test, p in raw.items()},
     }
     return [

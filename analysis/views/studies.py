@@ -69,5 +69,5 @@ def _results(study: Study) -> dict[str, Any]:
         "computed_at": stored.created_at,
         "size": sentences.size(report),
         "warnings": [warning for warning in report.warnings if warning.code != "simulated"],
-        "sections": sections(report),
+        "sections": list(sections(report)),
     }

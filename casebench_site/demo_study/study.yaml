@@ -6,6 +6,6 @@ baseline: no_context
 plan:
   test: anova
   groups: 3
-  effect: 0.5
+  effect: 0.7
 tasks_per_annotator: 10
 lease_minutes: 30

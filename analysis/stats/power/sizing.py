@@ -23,7 +23,7 @@ def judgment_steps(options: PowerOptions, n: int) -> list[Step]:
         add(f"Shared by {options.df + 1} conditions", f"/ {options.df + 1}", Fraction(n, options.df + 1))
     if options.n is not None:
         return steps
-    # Decimal fractions, because 20 * 1.1 is a hair over 22 in floating point and would round up to 23.
+    # Decimal fractions, because 50 * 1.1 is a hair over 55 in floating point and would round up to 56.
     margin, dropout = Fraction(str(options.margin)), Fraction(str(options.dropout))
     if margin:
         name = f"Margin of {options.margin * 100:g}% for non-normal answers"

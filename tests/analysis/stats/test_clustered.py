@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy import special, stats
+from statsmodels.stats.anova import anova_lm
+
+from analysis.stats.clustered import Sample, uncertainty
+
+
+def arm(rng, query_effects, per_task, batch, first_annotator=0):
+    """Judgments with the logit SDs that docs/statistics.md states: annotator 0.8, query by condition 0.4."""
+    queries = len(query_effects)
+    query = np.concatenate([rng.permutation(queries) for _ in range(per_task)])
+    annotator = np.arange(len(query)) // batch
+    logit = (query_effects + rng.normal(0, 0.4, queries))[query] + rng.normal(0, 0.8, annotator.max() + 1)[annotator]
+    return Sample((rng.random(len(query)) < special.expit(logit)).astype(float), query, annotator + first_annotator)
+
+
+def test_without_annotators_it_is_scipys_paired_t_test_on_query_means():
+    rng = np.random.default_rng(1)
+    effects = rng.normal(0, 1, 12)
+    first, second = (Sample(s.outcome, s.query, None) for s in (arm(rng, effects, 7, 12), arm(rng, effects, 7, 12)))
+    paired = stats.ttest_rel(*(np.bincount(s.query, s.outcome) / 7 for s in (first, second)))
+    result = uncertainty(first, second)
+    assert ((first.mean - second.mean) / result.se, result.df) == pytest.approx((paired.statistic, paired.df))
+
+
+def test_one_judgment_per_query_gives_the_standard_error_of_scipys_welch_test():
+    rng = np.random.default_rng(2)
+    a, b = rng.normal(0, 1, 9), rng.normal(0, 3, 14)
+    result = uncertainty(Sample(a, np.arange(9), None), Sample(b, np.arange(9, 23), None))
+    assert (a.mean() - b.mean()) / result.se == pytest.approx(stats.ttest_ind(a, b, equal_var=False).statistic)
+
+
+def test_fully_crossed_it_is_the_variance_from_statsmodels_two_way_anova():
+    rng = np.random.default_rng(3)
+    sample = arm(rng, rng.normal(0, 1.5, 60), per_task=12, batch=60)
+    frame = pd.DataFrame({"y": sample.outcome, "q": sample.query, "a": sample.annotator})
+    by_query, by_annotator, error = anova_lm(smf.ols("y ~ C(q) + C(a)", frame).fit())["mean_sq"]
+    assert by_annotator > error
+    assert uncertainty(sample).variance == pytest.approx((by_query + by_annotator - error) / len(frame))
+
+
+@pytest.mark.parametrize(
+    ("queries", "per_task", "batch", "sd_query"), [(20, 21, 20, 0.6), (20, 9, 20, 2.0), (100, 5, 25, 0.6)]
+)
+def test_false_positives_stay_near_five_percent_where_the_pooled_test_fails(queries, per_task, batch, sd_query):
+    rng = np.random.default_rng(2025)
+    studies, clustered, pooled = 1000, 0, 0
+    for _ in range(studies):
+        effects = rng.normal(0, sd_query, queries)
+        first, second = arm(rng, effects, per_task, batch), arm(rng, effects, per_task, batch, 10_000)
+        gap, result = abs(first.mean - second.mean), uncertainty(first, second)
+        clustered += gap > stats.t.isf(0.025, result.df) * result.se
+        share = (first.mean + second.mean) / 2
+        pooled += gap > 1.96 * np.sqrt(2 * share * (1 - share) / len(first))
+    # Three Monte Carlo standard errors either side of 0.05.
+    assert 0.029 < clustered / studies < 0.071 < pooled / studies

@@ -1,0 +1,132 @@
+import json
+
+import pytest
+
+from annotation.collection import exclusions
+from annotation.models import Judgment, Study
+from tests.support.installation import read_csv
+from tests.support.studies import assert_tallies_match_rows, start
+
+pytestmark = pytest.mark.django_db
+VOTES = "query_id,condition,annotator,label\nq1,a,worker-17,safe\nq1,b,worker-18,unsafe\nq2,a,worker-17,unsafe\n"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="votes.csv"):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def collected(make_study):
+    study = make_study(conditions=("plain", "rich"), judgments_per_task=3, baseline="plain")
+    for number in range(5):
+        visitor = start(study, f"prolific-{number}").send(label="unsafe", comment="=1+1" if number else "'-é 🍄\nb")
+        visitor.finish("safe" if number % 3 else "unsafe")
+    exclusions.exclude(study, visitor.annotator.pseudonym, "@bot")
+    return study
+
+
+def test_an_export_is_pseudonymous_and_holds_no_formula(collected, casebench, tmp_path):
+    files = casebench("export", "museum", tmp_path / "out")["files"]
+    assert len(files) == len(list((tmp_path / "out").iterdir())) == 5
+    assert not any("prolific-" in path.read_text() for path in (tmp_path / "out").iterdir())
+    judgments = read_csv(tmp_path / "out/judgments.csv")
+    assert {row["comment"] for row in judgments} == {"", "'=1+1", "''-é 🍄\nb"}
+    assert [row["status"] for row in judgments] == ["usable"] * 12 + ["excluded"] * 3
+    assert {(row["design"], row["simulated"]) for row in judgments} == {("between", "false")}
+    [excluded] = [row for row in read_csv(tmp_path / "out/annotators.csv") if row["status"] == "excluded"]
+    assert (excluded["exclusion_reason"], excluded["excluded"], excluded["finished"]) == ("'@bot", "3", "true")
+
+
+def test_an_export_gives_the_same_report_analysed_or_imported(collected, casebench, tmp_path):
+    casebench("export", "museum", tmp_path / "out")
+    casebench("import", "copy", tmp_path / "out")
+    assert casebench("analyze", tmp_path / "out") == casebench("report", "copy") == casebench("report", "museum")
+    copy = Study.objects.get(slug="copy")
+    assert_tallies_match_rows(copy)
+    for rows, names in (("judgments", ("annotator__pseudonym", "comment", "seconds")), ("tasks", ("context",))):
+        original, imported = (getattr(study, rows).order_by("pk").values_list(*names) for study in (collected, copy))
+        assert list(imported) == list(original)
+
+
+def test_downloads_are_streamed_and_equal_the_export(collected, casebench, researcher, tmp_path):
+    casebench("export", "museum", tmp_path / "out")
+    for path in (tmp_path / "out").iterdir():
+        assert b"".join(researcher.get(f"/studies/museum/export/{path.name}").streaming_content) == path.read_bytes()
+
+
+def test_a_study_with_no_judgments_exports_and_reports(make_study, casebench, tmp_path):
+    make_study(conditions=("plain", "rich"), baseline="plain")
+    casebench("export", "museum", tmp_path / "out")
+    report = casebench("report", "museum")
+    assert report == casebench("analyze", tmp_path / "out")
+    assert (report["judgments"], report["warnings"][0]["code"]) == (0, "no_judgments")
+
+
+def test_an_export_never_overwrites_the_researchers_task_file(make_study, casebench, tmp_path):
+    make_study()
+    original = (tmp_path / "tasks.csv").read_text()
+    assert "not from an export" in casebench.refused("export", "museum", tmp_path)
+    assert (tmp_path / "tasks.csv").read_text() == original
+
+
+def test_an_export_from_a_newer_version_is_refused(make_study, casebench, tmp_path):
+    make_study()
+    casebench("export", "museum", tmp_path / "out")
+    package = json.loads((tmp_path / "out/datapackage.json").read_text())
+    package["casebench"]["format_version"] += 1
+    (tmp_path / "out/datapackage.json").write_text(json.dumps(package))
+    assert "newer version" in casebench.refused("analyze", tmp_path / "out")
+
+
+def test_importing_again_adds_only_what_is_new(casebench, write, tmp_path):
+    assert casebench("import", "s", write(VOTES))["added"] == {"tasks": 3, "judgments": 3}
+    assert casebench("import", "s", write(VOTES.replace(",", ";")))["added"] == {"tasks": 0, "judgments": 0}
+    grown = casebench("import", "s", write(VOTES + "q2,b,worker-18,safe\n"))
+    assert (grown["added"], grown["status"]) == ({"tasks": 1, "judgments": 1}, "imported")
+    assert casebench("report", "s") == casebench("analyze", tmp_path / "votes.csv")
+    casebench("export", "s", tmp_path / "out")
+    assert "worker-" not in (tmp_path / "out/judgments.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        (VOTES + "q3,a,worker-17,\n", [], "row 5, column 'label'"),
+        (VOTES + "q1,a,worker-17,unsafe\n", [], "row 5, column 'annotator'"),
+        (VOTES + "q3,A,worker-17,safe\n", [], "row 5, column 'condition'"),
+        ("query_id,label,status\nq,safe,fine\n", [], "row 2, column 'status'"),
+        (VOTES, ["--baseline", "c"], "--baseline 'c'"),
+        (VOTES, ["--positive", "yes"], "--positive 'yes'"),
+    ],
+)
+def test_a_bad_import_leaves_nothing_behind(casebench, write, text, options, words):
+    assert words in casebench.refused("import", "s", write(text), *options)
+    assert not Study.objects.exists()
+
+
+def test_an_import_never_overwrites(casebench, write):
+    casebench("import", "s", write(VOTES))
+    changed = write(VOTES.replace("17,safe", "17,unsafe") + "q9,a,new,safe\n")
+    assert "row 2, column 'label'" in casebench.refused("import", "s", changed)
+    assert list(Judgment.objects.order_by("pk").values_list("label", flat=True)) == ["safe", "unsafe", "unsafe"]
+
+
+def test_a_judgment_for_an_unknown_task_is_refused_once_tasks_have_texts(casebench, write):
+    casebench("import", "s", write("query_id,query,condition\nq1,Why?,a\nq1,Why?,b\n", "tasks.csv"))
+    assert "row 4, column 'query_id'" in casebench.refused("import", "s", write(VOTES))
+
+
+def test_tasks_can_follow_their_judgments(casebench, write):
+    casebench("import", "s", write(VOTES))
+    casebench("import", "s", write("query_id,query,condition,category\nq1,Why?,a,locks\n", "tasks.csv"))
+    assert {row["category"] for row in casebench("report", "s")["category_rates"]} == {"locks"}
+
+
+def test_an_opened_study_takes_no_import(make_study, casebench, write):
+    make_study()
+    assert "clone" in casebench.refused("import", "museum", write("query_id,query,condition\nq9,New?,only\n"))

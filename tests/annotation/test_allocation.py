@@ -1,0 +1,150 @@
+"""Places, leases, randomisation and exclusion."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+from django.db import IntegrityError, transaction
+from django.db.models import F
+
+from annotation import studies
+from annotation.collection import exclusions
+from annotation.collection.allocation import admit
+from annotation.models import Assignment
+from tests.support.studies import Visitor, assert_tallies_match_rows, start, statuses
+
+
+def batch(annotator):
+    return list(annotator.assignments.order_by("position").values_list("query__key", flat=True))
+
+
+def test_the_last_annotators_still_get_whole_batches(make_study):
+    study = make_study(queries=30, judgments_per_task=7, tasks_per_annotator=25)
+    sizes = [len(batch(admit(study, str(number)))) for number in range(9)]
+    assert sizes == [25] * 8 + [10]
+    assert admit(study, "one too many") is None
+
+
+def test_conditions_come_in_random_blocks_that_follow_the_seed(make_study):
+    def draws(slug, seed):
+        study = make_study(slug=slug, seed=seed, queries=6, conditions="abc", judgments_per_task=8)
+        return [(a.condition.name, tuple(batch(a))) for a in (admit(study, str(number)) for number in range(24))]
+
+    drawn = draws("first", seed=7)
+    blocks = ["".join(condition for condition, _ in drawn[start : start + 3]) for start in range(0, 24, 3)]
+    assert {"".join(sorted(block)) for block in blocks} == {"abc"}
+    assert len(set(blocks)) > 2
+    assert len({order for _, order in drawn}) > 20
+    assert draws("same", seed=7) == drawn != draws("other", seed=8)
+
+
+def test_unequal_n_is_filled_in_proportion(make_study):
+    study = make_study(conditions="ab", judgments_per_task={"a": 4, "b": 8})
+    assert Counter(admit(study, str(number)).condition.name for number in range(6)) == {"a": 2, "b": 4}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_previews_and_exclusions_do_not_skew_the_balance(make_study, seed):
+    study = make_study(conditions="ab", judgments_per_task=9, seed=seed)
+    for number in range(3):
+        Visitor(study, f"preview-{number}")
+    exclusions.exclude(study, start(study, "bot").finish().annotator.pseudonym, "bot")
+    assert Counter(start(study, str(n)).finish().annotator.condition.name for n in range(4)) == {"a": 2, "b": 2}
+
+
+def test_a_late_answer_is_surplus_and_its_annotator_completes(make_study):
+    study = make_study()
+    late = start(study, "a")
+    assert "full for now" in Visitor(study, "b").html
+    late.let_lease_lapse()
+    start(study, "b").finish()
+    assert late.send(label="unsafe").page.completion_code
+    assert statuses(study) == {"usable": 3, "surplus": 1}
+    assert study.status == "filled"
+    assert_tallies_match_rows(study)
+
+
+def test_a_lapse_costs_only_the_places_that_were_given_away(make_study):
+    study = make_study(queries=3, judgments_per_task=2, tasks_per_annotator=3)
+    slow = start(study, "a").let_lease_lapse()
+    start(study, "b").finish()
+    slow.finish()
+    assert statuses(study) == {"usable": 6}
+
+
+def test_a_dropouts_answers_stay_and_the_rest_goes_to_others(make_study):
+    study = make_study()
+    start(study, "a").send(label="safe").let_lease_lapse()
+    assert "Task 1 of 2" in start(study, "b").html
+
+
+def test_answering_renews_the_lease(make_study):
+    study = make_study()
+    start(study, "a").let_lease_lapse().send(label="safe")
+    assert admit(study, "b") is None
+
+
+def test_a_closed_study_does_not_grow_once_its_leases_have_lapsed(make_study):
+    study = make_study()
+    late = start(study, "a").let_lease_lapse()
+    studies.change_state(study, "close")
+    assert late.send(label="safe").page.completion_code
+    assert statuses(study) == {"surplus": 1}
+
+
+def test_exclusion_reopens_places_and_restoring_never_passes_n(make_study, casebench):
+    study = make_study()
+    name = start(study, "a").finish().annotator.pseudonym
+    assert casebench("study", "exclude", "museum", name, "--reason", "too fast")["status"] == "open"
+    assert casebench("study", "restore", "museum", name)["status"] == "filled"
+    exclusions.exclude(study, name, "too fast")
+    start(study, "b").finish()
+    exclusions.restore(study, name)
+    assert statuses(study) == {"usable": 3, "surplus": 3}
+
+
+def test_someone_excluded_in_mid_run_still_gets_the_code(make_study):
+    study = make_study()
+    visitor = start(study, "a").send(label="safe")
+    exclusions.exclude(study, visitor.annotator.pseudonym, "bot")
+    assert visitor.send(label="safe").page.completion_code
+    assert statuses(study) == {"excluded": 2}
+
+
+def test_the_database_itself_refuses_a_place_past_n_and_a_query_seen_twice(make_study):
+    study = make_study(conditions="ab")
+    annotator = admit(study, "a")
+    with pytest.raises(IntegrityError), transaction.atomic():
+        annotator.condition.tallies.update(usable=F("usable") + 1)
+    other = study.tasks.exclude(condition=annotator.condition).first()
+    with pytest.raises(IntegrityError), transaction.atomic():
+        Assignment.objects.create(annotator=annotator, position=9, task=other, query=other.query)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_order_of_events_keeps_the_counts_true_and_can_still_fill(make_study, seed):
+    random = Random(seed)
+    study = make_study(queries=5, conditions="ab", judgments_per_task=2, tasks_per_annotator=3)
+    people = []
+    for step in range(60):
+        event = random.choice(["arrive", "answer", "answer", "answer", "lapse", "exclude", "restore"])
+        if event == "arrive" or not people:
+            if admit(study, str(step)):
+                people.append(Visitor(study, str(step)))
+            continue
+        person = random.choice(people)
+        if event == "answer" and person.page.action:
+            before = study.judgments.count()
+            person.send(label="safe")
+            assert study.judgments.count() == before + 1
+        elif event == "lapse":
+            person.let_lease_lapse()
+        elif event == "exclude":
+            exclusions.exclude(study, person.annotator.pseudonym, "test")
+        elif event == "restore":
+            exclusions.restore(study, person.annotator.pseudonym)
+        assert_tallies_match_rows(study)
+    assert all(person.finish().page.completion_code for person in people)
+    for number in range(20):
+        Visitor(study, f"last-{number}").finish()
+    assert (study.status, statuses(study)["usable"]) == ("filled", 20)

@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from django.core.management import call_command, get_commands, load_command_class
+
+from annotation.simulation.page import Page
+from casebench_site.cli import COMMANDS
+from tests.support.installation import PROGRAMS, Installation
+from tests.support.servers import free_port, process
+from tests.support.studies import write_study
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_an_example_and_json(name):
+    text = load_command_class(get_commands()[name], name).create_parser("casebench", name).format_help()
+    assert f"example:\n  casebench {name}" in text
+    assert "--json" in text
+
+
+def test_the_migrations_match_the_models(db):
+    call_command("makemigrations", "--check", "--dry-run")
+
+
+def test_commands_with_no_database_write_nothing(embedded):
+    (embedded.folder / "votes.csv").write_text("item,label\n1,safe\n1,unsafe\n")
+    assert embedded.json("analyze", "votes.csv")["tied_tasks"] == 1
+    manage = [sys.executable, Path(__file__).parents[2] / "manage.py", "power", "--json", "t", "--effect", "0.5"]
+    assert json.loads(subprocess.check_output(manage, **embedded.options))["n"] == 64
+    assert not embedded.home.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variables", "words"),
+    [
+        (["power", "t"], {}, "--effect"),
+        (["analyse"], {}, "not a command"),
+        (["analyze", "gone.csv"], {}, "gone.csv"),
+        (["report", "x"], {"DATABASE_URL": "mysql://x/y"}, "DATABASE_URL"),
+    ],
+)
+def test_bad_input_is_status_2_and_one_line(tmp_path, arguments, variables, words):
+    result = Installation(tmp_path, **variables).run(*arguments)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert words in result.stderr
+
+
+def test_serving_annotators_loads_no_statistics_library(embedded):
+    embedded.open_study(write_study(embedded.folder))
+    script = """
+import sys, casebench_site.wsgi
+from django.test import Client
+from annotation.simulation.page import Page
+page = Page(Client().get("/join/museum/?participant=p").text)
+while page.action:
+    page = Page(Client().post(page.action, page.fields | {"label": "safe"}, follow=True).text)
+print(bool(page.completion_code), {"numpy", "pandas", "scipy", "statsmodels", "plotly"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, **embedded.options) == "True set()\n"
+
+
+def test_the_demo_serves_a_finished_simulated_study_and_an_open_one(installation):
+    port = free_port()
+    command = [PROGRAMS / "casebench", "demo", "--port", str(port)]
+    with process(command, stdout=subprocess.PIPE, text=True, **installation.options) as demo:
+        links = (line.strip() for line in demo.stdout if "http://" in line)
+        sign_in, join = next(links), next(links)
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True) as client:
+            assert "consent" in Page(client.get(join).text).fields
+            client.get(sign_in)
+            found = {
+                row["slug"]: (row["status"], row["simulated"])
+                for row in client.get("/api/v1/studies/").json()["results"]
+            }
+            report = client.get("/api/v1/studies/demo-simulated/report/").json()
+        assert "Choose another --port" in installation.run("serve", "--port", port).stderr
+    assert found == {"demo-simulated": ("filled", True), "demo": ("open", False)}
+    assert (report["simulated"], report["tasks"]) == (True, 60)
+    assert report["conditions"]["safe_context"]["rate"] > report["conditions"]["unsafe_context"]["rate"]

@@ -1,0 +1,129 @@
+import io
+import json
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from django.core.management import call_command
+from hypothesis import settings as hypothesis_settings
+
+from annotation import studies
+from tests.support import servers
+from tests.support.installation import Installation
+from tests.support.studies import write_study
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis_settings.load_profile("seeded")
+
+ON_POSTGRES = os.environ.get("CASEBENCH_TEST_DB") == "postgres"
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and os.environ.get("CI"):
+        print("\nIn CI a skipped test is a failure.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("CASEBENCH_SHARED") or Path(__file__).parents[2] / "shared").resolve()
+    if not (folder / "data").is_dir():
+        pytest.skip("The reference data is absent: put it in ../shared or set CASEBENCH_SHARED")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def expected(shared):
+    return {path.stem: json.loads(path.read_text()) for path in (shared / "data" / "expected").glob("*.json")}
+
+
+@pytest.fixture(scope="session")
+def postgres_port():
+    with servers.postgres() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if ON_POSTGRES:
+        settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres_port")
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    return Installation(tmp_path)
+
+
+@pytest.fixture
+def production(tmp_path, postgres_port):
+    name = f"site_{secrets.token_hex(4)}"
+    with servers.admin(postgres_port) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    with servers.redis_server() as redis_url:
+        database_url = f"postgres://postgres@127.0.0.1:{postgres_port}/{name}"
+        yield Installation(tmp_path, DATABASE_URL=database_url, REDIS_URL=redis_url)
+
+
+@pytest.fixture(params=["embedded", "production"])
+def either_mode(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def installation(request):
+    """In the mode that `make test DB=...` chose."""
+    return request.getfixturevalue("production" if ON_POSTGRES else "embedded")
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not installed: apt-get install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def make_study(db, tmp_path):
+    def make(state="open", **options):
+        study, _ = studies.create_from_file(write_study(tmp_path, **options))
+        return studies.change_state(study, "open") if state == "open" else study
+
+    return make
+
+
+@pytest.fixture
+def researcher(client, django_user_model):
+    client.force_login(django_user_model.objects.create_user("researcher"))
+    return client
+
+
+class Commands:
+    """Runs commands in this process, which is much quicker than starting one."""
+
+    def text(self, *arguments):
+        output = io.StringIO()
+        call_command(*map(str, arguments), stdout=output, stderr=io.StringIO())
+        return output.getvalue()
+
+    def __call__(self, *arguments):
+        return json.loads(self.text(*arguments, "--json"))
+
+    def refused(self, *arguments):
+        output, errors = io.StringIO(), io.StringIO()
+        with pytest.raises(SystemExit) as stop:
+            call_command(*map(str, arguments), stdout=output, stderr=errors)
+        assert (stop.value.code, output.getvalue(), errors.getvalue().count("\n")) == (2, "", 1)
+        return errors.getvalue()
+
+
+@pytest.fixture
+def casebench():
+    return Commands()

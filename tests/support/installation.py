@@ -1,0 +1,62 @@
+"""The product as its users run it: real commands and real processes, in a home of their own."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx
+
+from tests.support.servers import free_port, process, wait_for
+
+PROGRAMS = Path(sys.executable).parent
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+class Installation:
+    def __init__(self, folder, **variables):
+        self.folder, self.home = folder, folder / "home"
+        self.environment = os.environ | {"CASEBENCH_HOME": str(self.home), "CASEBENCH_REPORT_DELAY": "0.5"} | variables
+        del self.environment["DJANGO_SETTINGS_MODULE"]
+        self.options = {"env": self.environment, "cwd": folder}
+
+    def run(self, *arguments):
+        command = [PROGRAMS / "casebench", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=180, **self.options)
+
+    def json(self, *arguments):
+        result = self.run(*arguments, "--json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def open_study(self, path):
+        return self.json("study", "open", self.json("study", "create", path)["slug"])
+
+    def exported(self, slug, name="judgments.csv"):
+        self.json("export", slug, "export")
+        return read_csv(self.folder / "export" / name)
+
+    @contextmanager
+    def serving(self, port=None, celery=("worker", "beat")):
+        """Yields the address. With Redis, it also runs the Celery commands that the docs give."""
+        port = port or free_port()
+        url = f"http://127.0.0.1:{port}"
+        with ExitStack() as stack:
+            serve = [PROGRAMS / "casebench", "serve", "--port", str(port)]
+            self.server = stack.enter_context(process(serve, **self.options))
+            wait_for(lambda: httpx.get(f"{url}/healthz").is_success, "the server", ignoring=httpx.TransportError)
+            for role in celery if "REDIS_URL" in self.environment else ():
+                stack.enter_context(process([PROGRAMS / "celery", "-A", "casebench_site", role], **self.options))
+            yield url
+
+    def researcher(self, url):
+        client = httpx.Client(base_url=url, follow_redirects=True)
+        client.get(self.json("researcher", "tester")["sign_in_path"]).raise_for_status()
+        return client
