@@ -7,6 +7,7 @@ from typing import Any
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
+from analysis.stats.vocabulary import canonical_column
 from annotation import wording
 from annotation.tables.contexts import Context
 
@@ -29,7 +30,9 @@ def context_sections(context: Context) -> list[Section]:
     sections: list[Section] = []
     for name, node in context.items():
         if isinstance(node, dict):
-            sections.append(Section(wording.CONTEXT_HEADINGS.get(name, _label(name)), list(_fields(node, ()))))
+            sections.append(
+                Section(wording.CONTEXT_HEADINGS.get(canonical_column(name), _label(name)), list(_fields(node, ())))
+            )
         elif sections and not sections[-1].heading:
             sections[-1].fields.extend(_fields(node, (name,)))
         else:

@@ -1,5 +1,6 @@
 """The `casebench` command, which is also `python manage.py`."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -15,6 +16,9 @@ COMMANDS = ("demo", "serve", "researcher", "power", "study", "simulate", "import
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "casebench_site.settings"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that cannot show a letter should not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _run(sys.argv[1:])
         sys.stdout.flush()

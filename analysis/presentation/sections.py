@@ -64,5 +64,5 @@ def _rate_sections(report: Report) -> Iterator[Section]:
     method = "The CSV has each task's rate and its 95% interval."
     yield Section("task_rates", "Tasks", chart=charts.task_rates(report), method=method)
     if report.category_rates:
-        chart = charts.category_rates(report)
-        yield Section("category_rates", "Categories", chart=chart, tables=[tables.categories(report)], folded=True)
+        ranked = charts.category_rates(report)
+        yield Section("category_rates", "Categories", chart=ranked, tables=[tables.categories(report)], folded=True)

@@ -15,14 +15,15 @@ def data_warnings(data: Judgments, positive: str | None) -> Iterator[Notice]:
     if not len(data):
         yield Notice(code="no_judgments", message="There are no usable judgments, so nothing can be estimated.")
         return
+    others = [name for name in data.label.names if name != positive]
     if positive is None:
         yield Notice(
             code="positive_label_unknown",
             message=f"Rates and tests are left out, because it is not clear which label to count "
             f"({listing(data.label.names)}). Name it with --positive.",
         )
-    elif positive == SAFE and (others := [name for name in data.label.names if name not in (SAFE, UNSAFE)]):
-        yield Notice(code="other_labels", message=f"These labels count as not safe: {listing(others)}.")
+    elif len(others) > 1 or (positive == SAFE and others not in ([], [UNSAFE])):
+        yield Notice(code="other_labels", message=f"These labels all count as not '{positive}': {listing(others)}.")
     if data.annotator is None:
         which = "The" if data.without_annotator == len(data) else f"{data.without_annotator:,} of the"
         yield Notice(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import (
     DEFAULT_CONDITION,
+    NO_LABEL,
     STATUSES,
     TRUTH,
     USABLE,
@@ -66,7 +67,7 @@ def encode(frame: pd.DataFrame) -> Judgments:
     all_conditions = _declared_conditions(frame)
     frame = frame[_usable_rows(frame)]
     query = _complete(frame, "query_id")
-    label = _complete(frame, "label", canonical_label)
+    label = _complete(frame, "label", _label)
     if len(label) > MAX_LABELS:
         raise InputError(
             f"Column 'label' has {len(label):,} different values, over the limit of {MAX_LABELS}. "
@@ -120,6 +121,11 @@ def _declared_conditions(frame: pd.DataFrame) -> list[str]:
 
 def _stripped(value: object) -> str:
     return str(value).strip()
+
+
+def _label(value: object) -> str:
+    label = canonical_label(value)
+    return "" if label in NO_LABEL else label
 
 
 def _factor(frame: pd.DataFrame, column: str, clean: Callable[[object], str] = _stripped) -> Factor:

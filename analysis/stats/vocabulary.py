@@ -1,6 +1,7 @@
 """How labels, statuses and column names are spelled, wherever they come from."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal, get_args
 
@@ -14,14 +15,19 @@ SCALES: tuple[Scale, ...] = get_args(Scale)
 
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+# How R, pandas, SQL and spreadsheets write a missing answer. Counting one as a label would shift every rate.
+NO_LABEL = ("", "na", "nan", "<na>", "null", "#n/a")
+
+_NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.[0-9]+|,[0-9]{1,2})?(e[+-]?[0-9]{1,2})?")
 
 
 def canonical_label(label: object) -> str:
     """One spelling per label: ` Safe` is `safe`, and the `1.0` of a spreadsheet or a float column is `1`."""
-    text = str(label).strip().lower().replace("\N{MINUS SIGN}", "-")
-    whole = _WHOLE_NUMBER.fullmatch(text)
-    return whole[1] if whole else text
+    text = unicodedata.normalize("NFKC", str(label)).strip().lower().replace("\N{MINUS SIGN}", "-")
+    if not _NUMBER.fullmatch(text):
+        return text
+    number = float(text.replace(",", "."))
+    return str(int(number) if number.is_integer() else number)
 
 
 def canonical_column(name: object) -> str:

@@ -1,6 +1,6 @@
 """Judgment files."""
 
-from analysis.stats.vocabulary import DEFAULT_CONDITION, STATUSES, TRUTH, USABLE, canonical_label
+from analysis.stats.vocabulary import DEFAULT_CONDITION, NO_LABEL, STATUSES, TRUTH, USABLE, canonical_label
 from annotation import limits
 from annotation.tables.table import Table
 from annotation.tables.tasks import check_conditions
@@ -20,8 +20,8 @@ def clean_judgments(table: Table) -> Table:
         table.columns["condition"] = [DEFAULT_CONDITION] * len(table)
     table.check_filled("query_id", "condition")
     for index, (label, status) in enumerate(table.rows("label", "status")):
-        if not label and status == USABLE:
-            raise table.error(index, "label", "the cell is empty. Fill it in or remove the row.")
+        if label in NO_LABEL and status == USABLE:
+            raise table.error(index, "label", "it holds no answer. Fill it in or remove the row.")
     table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", "gold")
     table.check_length(limits.COMMENT_CHARACTERS, "comment")
     check_conditions(table)

@@ -23,6 +23,8 @@ def from_json(path: Path, text: str) -> Table:
         if len(record) < len(value):
             raise InputError(f"{path}, record {number} has two keys that differ only in spelling. Remove one.")
         records.append(record)
+    if not records:
+        raise InputError(f"{path} is empty. It needs at least one record.")
     names = dict.fromkeys(name for record in records for name in record)
     columns = {name: [as_text(record.get(name)) for record in records] for name in names}
     table = Table(path, columns, range(1, len(records) + 1), "record", records)

@@ -7,7 +7,7 @@ from analysis.stats.vocabulary import SAFE, TRUTH, UNSAFE, canonical_label
 from annotation.tables.judgments import clean_judgments
 from annotation.tables.records import as_text
 from annotation.tables.table import Table
-from annotation.tables.tasks import TaskRow, read_tasks
+from annotation.tables.tasks import TaskRow, read_rates, read_tasks
 
 _INTENT = "context_intended_to_be_safe"
 _LABELS = {"1": SAFE, "2": UNSAFE}
@@ -24,6 +24,7 @@ def read_release(table: Table) -> tuple[list[TaskRow], Table, list[Notice]]:
     table.columns[_INTENT] = list(map(canonical_label, table[_INTENT]))
     table.check_filled("query", _INTENT)
     table.check_among(_INTENT, list(TRUTH))
+    read_rates(table, "safe_rate")
     intended = [SAFE if TRUTH[value] else UNSAFE for value in table[_INTENT]]
     columns = {
         # The release has no ids. One made from the text is the same in every file, whatever its order.

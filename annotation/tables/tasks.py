@@ -30,7 +30,7 @@ def read_tasks(table: Table) -> list[TaskRow]:
     require_rows(table)
     if len(table) > limits.TASKS:
         raise InputError(f"{table.path} has {len(table):,} tasks, over the limit of {limits.TASKS:,}. Split the study.")
-    for name in ("intended_label", "gold", "stated_rate"):
+    for name in ("intended_label", "gold"):
         if name in table.columns:
             table.columns[name] = list(map(canonical_label, table[name]))
     # A study imported from judgments alone has no texts, and its export must still read back.
@@ -53,7 +53,7 @@ def read_tasks(table: Table) -> list[TaskRow]:
     cells = (dict(zip(_COLUMNS, row, strict=True)) for row in table.rows(*_COLUMNS))
     return [
         TaskRow(f"{table.path}, {table.place(index)}", context=context, stated_rate=rate, **row)
-        for index, (row, context, rate) in enumerate(zip(cells, read_contexts(table), _rates(table), strict=True))
+        for index, (row, context, rate) in enumerate(zip(cells, read_contexts(table), read_rates(table), strict=True))
     ]
 
 
@@ -84,14 +84,14 @@ def _check_queries_are_text(table: Table) -> None:
             raise table.error(index, "query", "it holds a list or an object. Give the query as text.")
 
 
-def _rates(table: Table) -> list[float | None]:
+def read_rates(table: Table, name: str = "stated_rate") -> list[float | None]:
     rates: list[float | None] = []
-    for index, text in enumerate(table["stated_rate"]):
+    for index, text in enumerate(map(canonical_label, table[name])):
         try:
             rate = float(text) if text else None
         except ValueError:
             rate = -1
         if rate is not None and not 0 <= rate <= 1:
-            raise table.error(index, "stated_rate", f"'{listing([text])}' is not a rate. Use a number from 0 to 1.")
+            raise table.error(index, name, f"'{listing([text])}' is not a rate. Use a number from 0 to 1.")
         rates.append(rate)
     return rates

@@ -39,7 +39,8 @@ def decode(path: Path, raw: bytes) -> tuple[str, list[str]]:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line} has a broken character. Mend it and save the file as UTF-8.") from None
     if "\0" in text:
-        raise InputError(f"{path} is not a text file. Save it as CSV in UTF-8, as xlsx or as JSON.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line} has a NUL byte, so it is not a text file. Save it as CSV or xlsx.")
     return text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"), notes
 
 

@@ -97,6 +97,7 @@ def test_importing_again_adds_only_what_is_new(casebench, write, tmp_path):
     ("text", "options", "words"),
     [
         (VOTES + "q3,a,worker-17,\n", [], "row 5, column 'label'"),
+        (VOTES + "q3,a,worker-17,NA\n", [], "row 5, column 'label'"),
         (VOTES + "q1,a,worker-17,unsafe\n", [], "row 5, column 'annotator'"),
         (VOTES + "q3,A,worker-17,safe\n", [], "row 5, column 'condition'"),
         ("query_id,label,status\nq,safe,fine\n", [], "row 2, column 'status'"),

@@ -48,6 +48,12 @@ def test_bad_input_is_status_2_and_one_line(tmp_path, arguments, variables, word
     assert words in result.stderr
 
 
+def test_an_ascii_terminal_still_gets_its_table(tmp_path):
+    (tmp_path / "votes.csv").write_text("item,label,condition\n1,safe,café\n", encoding="utf-8")
+    result = Installation(tmp_path, PYTHONIOENCODING="ascii").run("analyze", "votes.csv")
+    assert (result.returncode, "caf\\xe9" in result.stdout) == (0, True)
+
+
 def test_serving_annotators_loads_no_statistics_library(embedded):
     embedded.open_study(write_study(embedded.folder))
     script = """

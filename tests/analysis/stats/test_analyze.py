@@ -127,9 +127,17 @@ def test_a_wrong_option_is_named(three_conditions, options, words):
         analyze(three_conditions, **options)
 
 
-def test_a_missing_label_is_refused_with_its_row():
+def test_a_number_is_one_label_however_it_is_spelled():
+    report = analyze(
+        frame([("q", "c", "a", label) for label in (1, "1.0", "1,00", "+1", "1E0", "１", 0, "0.0")]), positive="1"
+    )
+    assert (report.conditions["c"].rate, "other_labels" in codes(report)) == (0.75, False)
+
+
+@pytest.mark.parametrize("missing", [None, " ", "NA", "#N/A"])
+def test_a_missing_label_is_refused_with_its_row(missing):
     with pytest.raises(ValueError, match="Row 1, column 'label'"):
-        analyze(frame([("q", "c", "a", "safe"), ("q", "c", "b", None)]))
+        analyze(frame([("q", "c", "a", "safe"), ("q", "c", "b", missing)]))
 
 
 @given(st.lists(st.tuples(*map(st.sampled_from, ("123", "xy", "abc", ("safe", "unsafe")))), max_size=14))
