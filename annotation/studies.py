@@ -12,6 +12,7 @@ from django.utils import timezone
 from analysis.stats.errors import InputError
 from analysis.stats.power import power_analysis
 from analysis.stats.power.result import PowerAnalysis
+from analysis.stats.report import Notice
 from analysis.stats.vocabulary import SAFE, listing
 from annotation import limits, wording
 from annotation.loading.tasks import add_tasks, task_rows
@@ -45,11 +46,12 @@ def new_study(slug: str, **fields: Any) -> Study:
 
 
 def create_from_file(path: Path, **overrides: Any) -> tuple[Study, list[str]]:
-    """All or nothing. Returns the study, and notes on how its task file was read."""
+    """All or nothing. Returns the study, and notes on its files and its plan."""
     file = read_study_file(path)
     table = read_table(path.parent / file.settings.tasks)
     rows = read_tasks(table)
     _check_condition_names(file, rows)
+    notes = [*file.notes, *table.notes]
     fields = file.settings.model_dump(exclude={"tasks", "judgments_per_task", "plan"}, exclude_none=True)
     with transaction.atomic():
         try:
@@ -61,10 +63,10 @@ def create_from_file(path: Path, **overrides: Any) -> tuple[Study, list[str]]:
             set_quota(study, file.settings.judgments_per_task)
         else:
             try:
-                store_plan(study, file.settings.plan or {})
+                notes += [warning.message for warning in store_plan(study, file.settings.plan or {}).warnings]
             except InputError as error:
                 raise file.error("plan", error) from None
-    return study, table.notes
+    return study, notes
 
 
 @transaction.atomic
@@ -91,9 +93,20 @@ def store_plan(study: Study, options: Mapping[str, object]) -> PowerAnalysis:
             f"The plan needs {analysis.judgments_per_task:,} judgments per task, over the limit of "
             f"{limits.JUDGMENTS_PER_TASK:,}. Plan for a larger effect."
         )
+    analysis = analysis.model_copy(update={"warnings": [*_plan_mismatch(study, analysis), *analysis.warnings]})
     set_quota(study, analysis.judgments_per_task)
     Plan.objects.create(study=study, analysis=analysis.to_dict())
     return analysis
+
+
+def _plan_mismatch(study: Study, analysis: PowerAnalysis) -> list[Notice]:
+    options, actual = analysis.options, study.conditions.count()
+    planned = options["df"] + 1 if "df" in options else options.get("groups", actual)
+    message = (
+        f"The plan is for {planned} conditions but the study has {actual}, so it does not have the planned power. "
+        "Plan again for this study's conditions."
+    )
+    return [Notice(code="plan_mismatch", message=message)] if planned != actual else []
 
 
 def set_quota(study: Study, per_task: int | Mapping[str, int | None] | None) -> None:
@@ -116,9 +129,9 @@ def change_state(study: Study, action: str) -> Study:
         if action != "open":
             raise InputError(f"The study '{study}' is a draft, so there is nothing to {action}. Open it first.")
         _check_ready(study)
-        study.opened_at, study.positive = timezone.now(), SAFE
+        study.opened_at, study.positive, study.scale = timezone.now(), SAFE, "nominal"
     study.state = ACTIONS[action]
-    study.save(update_fields=["state", "opened_at", "positive"])
+    study.save(update_fields=["state", "opened_at", "positive", "scale"])
     return study
 
 

@@ -53,13 +53,14 @@ class StudyFile:
     path: Path
     settings: Settings
     lines: dict[str, int]
+    notes: list[str]
 
     def error(self, key: str, problem: object) -> InputError:
         return _error(self.path, self.lines, key, problem)
 
 
 def read_study_file(path: Path) -> StudyFile:
-    text, _ = decode(path, read_bytes(path))
+    text, notes = decode(path, read_bytes(path))
     try:
         # Composed, not loaded: every value stays text, so `title: 1984` and `baseline: no` mean what they say.
         root = yaml.compose(text, yaml.BaseLoader)
@@ -73,7 +74,7 @@ def read_study_file(path: Path) -> StudyFile:
     values = _mapping(path, root, depth=0)
     lines = {str(key.value): key.start_mark.line + 1 for key, _ in root.value}
     try:
-        file = StudyFile(path, Settings.model_validate(values), lines)
+        file = StudyFile(path, Settings.model_validate(values), lines, notes)
     except ValidationError as error:
         raise _explained(path, lines, error) from None
     if (file.settings.plan is None) == (file.settings.judgments_per_task is None):

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from django.db.models import Count, Q
@@ -14,7 +15,7 @@ from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import STATUSES
 from annotation.database import snapshot
 from annotation.models import Annotator, Study
-from annotation.tables.contexts import flattened
+from annotation.tables.contexts import flattened, merged_paths
 from annotation.tables.writer import csv_chunks
 
 FORMAT_VERSION = 1
@@ -39,7 +40,7 @@ def write_folder(study: Study, folder: Path) -> list[Path]:
     """All files show one instant, and replace those of an earlier export only once they are complete."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _refuse_to_overwrite_other_files(folder)
+        _refuse_to_overwrite_other_files(study, folder)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
             with snapshot():
                 study.refresh_from_db()
@@ -51,22 +52,22 @@ def write_folder(study: Study, folder: Path) -> list[Path]:
         raise InputError(f"{folder} cannot be written to: {error.strerror}. Choose another folder.") from None
 
 
-def _refuse_to_overwrite_other_files(folder: Path) -> None:
+def _refuse_to_overwrite_other_files(study: Study, folder: Path) -> None:
     # A study's own folder usually has a tasks.csv, which is the researcher's original.
-    package = folder / PACKAGE
-    if package.is_file() and b'"casebench"' in package.read_bytes():
-        return
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        package = json.loads((folder / PACKAGE).read_bytes())
+        if package["name"] == study.slug.lower() and package["casebench"]:
+            return
     for name in FILES:
         if (folder / name).exists():
-            raise InputError(f"{folder / name} exists and is not from an export. Choose another folder.")
+            raise InputError(f"{folder / name} exists and is not from an export of '{study}'. Choose another folder.")
 
 
 def _columns(study: Study, name: str) -> list[Column]:
     if name != "tasks.csv":
         return COLUMNS[name]
     contexts = study.tasks.order_by("pk").values_list("context", flat=True).iterator()
-    paths = dict.fromkeys(path for context in contexts for path, _ in flattened(context))
-    return COLUMNS[name] + [(path, "string", "A field of the context.") for path in paths]
+    return COLUMNS[name] + [(path, "string", "A field of the context.") for path in merged_paths(contexts)]
 
 
 def _rows(study: Study, name: str) -> Iterable[Row]:

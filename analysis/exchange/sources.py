@@ -10,7 +10,7 @@ from analysis.exchange.dataset import AnalysisSettings, Dataset
 from analysis.exchange.export import FORMAT_VERSION
 from analysis.stats.errors import InputError
 from annotation import limits
-from annotation.tables.judgments import clean_judgments
+from annotation.tables.judgments import clean_judgments, tasks_within
 from annotation.tables.reader import is_export, read_table, require_rows
 from annotation.tables.release import is_release, read_release
 from annotation.tables.table import Table
@@ -61,7 +61,7 @@ def read_source(path: Path, *, needs_judgments: bool = False) -> Source:
     judgments = clean_judgments(table)
     if not is_export(table):
         require_rows(table)
-    return Source([table], judgments=judgments)
+    return Source([table], [] if needs_judgments else tasks_within(judgments), judgments)
 
 
 def read_dataset(path: Path, **options: object) -> tuple[Dataset, list[str]]:

@@ -42,8 +42,8 @@ def _comparison(report: Report, row: Comparison, adjusted: bool) -> str:
 
 
 def queries(report: Report) -> str:
-    if not report.queries_tested:
-        return ""
+    if report.queries_significant.fisher_bh is None:
+        return "No query can be compared with the baseline yet."
     return (
         f"The conditions differed on {report.queries_significant.fisher_bh:,} of "
         f"{counted(report.queries_tested, 'query', 'queries')} (Fisher's exact test, false discovery rate 5%)."

@@ -24,6 +24,9 @@ def data_warnings(data: Judgments, positive: str | None) -> Iterator[Notice]:
         )
     elif len(others) > 1 or (positive == SAFE and others not in ([], [UNSAFE])):
         yield Notice(code="other_labels", message=f"These labels all count as not '{positive}': {listing(others)}.")
+    elif positive not in (SAFE, *data.label.names):
+        message = f"No judgment has the label '{positive}', so every rate is 0. Check --positive."
+        yield Notice(code="positive_label_absent", message=message)
     if data.annotator is None:
         which = "The" if data.without_annotator == len(data) else f"{data.without_annotator:,} of the"
         yield Notice(

@@ -34,6 +34,7 @@ def analyze(
     Raises ValueError, naming the row or option, for input that cannot be used.
     """
     data = encode(frame)
+    baseline = None if baseline is None else str(baseline)
     _check_options(data, baseline, scale)
     label = _positive_label(data, positive)
     known = label is not None
@@ -112,11 +113,11 @@ def _reasons_for_gaps(estimates: Sequence[Rate], tests: Sequence[QueryTest]) -> 
         yield Notice(
             code="kruskal_undefined",
             message=f"Kruskal-Wallis is undefined for {counted(unanimous, 'query', 'queries')} "
-            "on which every judgment agrees, counted here as not significant.",
+            "on which every judgment agrees.",
         )
     if uncompared := sum(test.fisher is None for test in tests):
         yield Notice(
             code="fisher_undefined",
             message=f"Fisher's test is undefined for {counted(uncompared, 'query', 'queries')} "
-            "with no judgment under the baseline, counted here as not significant.",
+            "with no judgment under the baseline.",
         )

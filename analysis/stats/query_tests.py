@@ -42,9 +42,8 @@ def query_tests(data: Judgments, positive: str, pairs: Sequence[tuple[str, str]]
 
 
 def count_significant(tests: Sequence[QueryTest], field: str) -> int | None:
-    if not tests:
-        return None
-    return sum(p is not None and p < ALPHA for p in (getattr(test, field) for test in tests))
+    p_values = [p for test in tests if (p := getattr(test, field)) is not None]
+    return sum(p < ALPHA for p in p_values) if p_values else None
 
 
 def _kruskal(hits: Codes, sizes: Codes) -> list[float | None]:

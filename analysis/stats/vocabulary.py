@@ -16,7 +16,7 @@ SCALES: tuple[Scale, ...] = get_args(Scale)
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
 # How R, pandas, SQL and spreadsheets write a missing answer. Counting one as a label would shift every rate.
-NO_LABEL = ("", "na", "nan", "<na>", "null", "#n/a")
+NO_LABEL = ("", "na", "nan", "<na>", "null", "n/a", "#n/a")
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.[0-9]+|,[0-9]{1,2})?(e[+-]?[0-9]{1,2})?")
 

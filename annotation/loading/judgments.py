@@ -1,12 +1,13 @@
 import hashlib
 import math
+import re
 from collections import defaultdict
 
 from django.db.models import Count, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import TRUTH, USABLE, counted
+from analysis.stats.vocabulary import TRUTH, USABLE
 from annotation.batches import batches
 from annotation.loading.tasks import add_tasks
 from annotation.models import Annotator, ImportedFile, Judgment, RecruiterId, Study
@@ -15,6 +16,7 @@ from annotation.tables.table import Table
 from annotation.tables.tasks import TaskRow
 
 _IDENTITY = ("query_id", "condition", "annotator", "label", "status", "comment")
+_PSEUDONYM = re.compile("a-[0-9a-f]{12}")
 
 
 def add_judgments(study: Study, table: Table) -> int:
@@ -23,12 +25,12 @@ def add_judgments(study: Study, table: Table) -> int:
         raise InputError(
             f"{table.path}: the study '{study}' collects its own judgments. Import these under a new slug."
         )
-    if not ImportedFile.objects.get_or_create(study=study, digest=_digest(table))[1]:
-        return 0
     # A file may hold any number of judgments per task, so N no longer applies.
     study.conditions.update(judgments_per_task=None)
     study.tallies.update(wanted=None)
     task_ids = _task_ids(study, table)
+    if not ImportedFile.objects.get_or_create(study=study, digest=_digest(table))[1]:
+        return 0
     annotator_ids = _annotator_ids(study, table)
     fresh = _rows_not_yet_stored(study, table, task_ids, annotator_ids)
     labels, statuses, comments, simulated, seconds = (
@@ -60,8 +62,8 @@ def add_judgments(study: Study, table: Table) -> int:
 def _digest(table: Table) -> str:
     """Of the rows as read, so that the same data is recognised in another order, format or encoding."""
     digest = hashlib.sha256()
-    for row in sorted(table.rows(*_IDENTITY)):
-        digest.update("\0".join((*row, "")).encode())
+    for *row, simulated in sorted(table.rows(*_IDENTITY, "simulated")):
+        digest.update("\0".join((*row, str(TRUTH[simulated]), "")).encode())
     return digest.hexdigest()
 
 
@@ -90,6 +92,7 @@ def _annotator_ids(study: Study, table: Table) -> list[int | None]:
     """A file's ids may name real people, so each gets a pseudonym. An export's are pseudonyms already."""
     ids = dict(study.recruiter_ids.values_list("value", "annotator_id"))
     taken = set(study.annotators.values_list("pseudonym", flat=True))
+    stored_conditions = dict(study.annotators.exclude(condition=None).values_list("pk", "condition_id"))
     condition_ids = dict(study.conditions.values_list("name", "pk"))
     seen = defaultdict(set)
     simulated = set()
@@ -99,10 +102,12 @@ def _annotator_ids(study: Study, table: Table) -> list[int | None]:
             simulated.add(name)
     new = {}
     for name, conditions in seen.items():
-        if name and name not in ids:
-            only = conditions.pop() if len(conditions) == 1 else None
+        only = conditions.pop() if len(conditions) == 1 else None
+        if name in ids and ids[name] in stored_conditions and stored_conditions[ids[name]] != only:
+            study.annotators.filter(pk=ids[name]).update(condition=None)
+        elif name and name not in ids:
             new[name] = Annotator(study=study, condition_id=only, simulated=name in simulated)
-            if is_export(table) and name not in taken:
+            if _PSEUDONYM.fullmatch(name) and name not in taken:
                 new[name].pseudonym = name
     Annotator.objects.bulk_create(new.values(), batch_size=2000)
     RecruiterId.objects.bulk_create(
@@ -113,29 +118,26 @@ def _annotator_ids(study: Study, table: Table) -> list[int | None]:
 
 
 def _rows_not_yet_stored(study: Study, table: Table, tasks: list[int], annotators: list[int | None]) -> list[int]:
-    rows = study.judgments.values_list("annotator_id", "task_id", "label", "status")
-    stored = {(annotator, task): (label, status) for annotator, task, label, status in rows}
+    rows = study.judgments.values_list("annotator_id", "task_id", "label", "status", "simulated")
+    stored = {row[:2]: row[2:] for row in rows}
     first: dict[tuple[int | None, int], int] = {}
-    fresh, unmatched = [], 0
-    for index, (key, answer) in enumerate(
-        zip(zip(annotators, tasks, strict=True), table.rows("label", "status"), strict=True)
-    ):
-        if key[0] is None:
-            unmatched += key in stored
-        elif first.setdefault(key, index) != index:
+    fresh = []
+    for index, (label, status, simulated) in enumerate(table.rows("label", "status", "simulated")):
+        key = annotators[index], tasks[index]
+        if key[0] is not None and first.setdefault(key, index) != index:
             problem = f"this annotator judged the same task in {table.place(first[key])}. Keep one of the two."
             raise table.error(index, "annotator", problem)
-        elif key in stored:
-            if stored[key] != answer:
-                problem = "the study has another label or status for this annotator and task."
-                raise table.error(index, "label", f"{problem} Imports never overwrite; use a new study.")
-            continue
-        fresh.append(index)
-    if unmatched:
-        table.notes.append(
-            f"{table.path}: {counted(unmatched, 'judgment')} with no annotator id went to tasks that had such "
-            "judgments already. They were added, since nothing can show whether they are the same ones."
-        )
+        if key not in stored:
+            fresh.append(index)
+        elif key[0] is None:
+            problem = (
+                "the study has judgments of this task already, and with no annotator ids nothing shows whether these "
+                "are the same ones. Put all the judgments in one file and import it under a new slug."
+            )
+            raise table.error(index, "annotator", problem)
+        elif stored[key] != (label, status, TRUTH[simulated]):
+            problem = "the study has another label, status or simulated mark for this annotator and task."
+            raise table.error(index, "label", f"{problem} Imports never overwrite; use a new study.")
     return fresh
 
 

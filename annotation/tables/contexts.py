@@ -1,7 +1,8 @@
 """A context is a tree of named text fields. In a flat file each field is a column, named by its path."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from annotation import limits
@@ -17,7 +18,7 @@ def context_columns(table: Table) -> list[str]:
 
 def read_contexts(table: Table) -> list[Context]:
     """One per row. Empty fields are left out, so a row with none has no context."""
-    columns = context_columns(table)
+    columns = {name: _path(name) for name in context_columns(table)}
     return [_row_context(table, index, columns) for index in range(len(table))]
 
 
@@ -26,15 +27,37 @@ def flattened(node: Any, path: str = "context") -> Iterator[tuple[str, str]]:
         yield path, node
         return
     for key, child in node.items() if isinstance(node, dict) else enumerate(node, 1):
-        yield from flattened(child, f"{path}.{key}")
+        yield from flattened(child, path + "." + re.sub(r"[.\\]", r"\\\g<0>", str(key)))
 
 
-def _row_context(table: Table, index: int, columns: list[str]) -> Context:
+def merged_paths(contexts: Iterable[Context]) -> list[str]:
+    """The columns that hold all these contexts. A new field goes after its neighbour, to keep each one's order."""
+    paths: list[str] = []
+    for shape in dict.fromkeys(tuple(path for path, _ in flattened(context)) for context in contexts):
+        position = 0
+        for path in shape:
+            if path not in paths:
+                paths.insert(position, path)
+            position = paths.index(path) + 1
+    return paths
+
+
+def _path(column: str) -> list[str]:
+    """Splits at dots. One that belongs to a field's name has a backslash before it."""
+    parts = [""]
+    for token in re.findall(r"\\[.\\]|.", column, re.DOTALL):
+        if token == ".":
+            parts.append("")
+        else:
+            parts[-1] += token[-1]
+    return [part.strip() for part in parts]
+
+
+def _row_context(table: Table, index: int, columns: dict[str, list[str]]) -> Context:
     root: Context = {}
-    for column in columns:
+    for column, path in columns.items():
         value = table.records[index].get(column) if table.records else table.columns[column][index]
         try:
-            path = [part.strip() for part in column.split(".")]
             if node := _cleaned(_whole_context(value) if column == "context" else value, len(path) - 1):
                 _attach(root, path, node)
         except ValueError as error:

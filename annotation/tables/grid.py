@@ -7,16 +7,17 @@ import sys
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from statistics import multimode
 
 from python_calamine import CalamineError, CalamineWorkbook
 
 from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import listing
 from annotation import limits
-from annotation.tables.table import Table, column_name
+from annotation.tables.table import KNOWN_COLUMNS, Table, column_name
 
-_KNOWN_COLUMNS = {"query_id", "item", "query", "condition", "category", "label", "annotator"}
 _SEPARATORS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 50
 
@@ -24,10 +25,22 @@ _ROWS_SEARCHED_FOR_HEADER = 50
 csv.field_size_limit(sys.maxsize)
 
 
+class _BadQuoteError(InputError):
+    pass
+
+
 def from_delimited(path: Path, text: str) -> Table:
     hint = re.match(r"sep=(.)[\r\n]", text)
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda candidate: _best_header(text, candidate))
-    return _table(path, _delimited_rows(path, text, separator))
+    try:
+        return _table(path, _delimited_rows(path, text, separator))
+    except _BadQuoteError:
+        if separator != "\t":
+            raise
+    # Many programs write tab-separated text with no quoting at all.
+    table = _table(path, csv.reader(io.StringIO(text, newline=""), delimiter="\t", quoting=csv.QUOTE_NONE))
+    table.notes.append(f"{path}: quotes were read as part of the text, because they do not enclose whole cells.")
+    return table
 
 
 def from_workbook(path: Path, raw: bytes) -> Table:
@@ -41,7 +54,7 @@ def from_workbook(path: Path, raw: bytes) -> Table:
         }
     except (CalamineError, zipfile.BadZipFile):
         raise InputError(f"{path} is not a workbook that can be read. Save it as xlsx or CSV.") from None
-    with_data = [name for name, rows in sheets.items() if any(map(_known, rows[:_ROWS_SEARCHED_FOR_HEADER]))]
+    with_data = [name for name, rows in sheets.items() if _most_known(rows[:_ROWS_SEARCHED_FOR_HEADER]) > 1]
     if len(with_data) > 1:
         raise InputError(f"{path} has a table on several sheets ({', '.join(with_data)}). Keep one sheet per file.")
     return _table(path, iter(sheets[with_data[0]] if with_data else next(iter(sheets.values()), [])))
@@ -52,14 +65,20 @@ def _cell_text(value: object) -> str:
 
 
 def _known(row: Sequence[str]) -> int:
-    return len(_KNOWN_COLUMNS.intersection(map(column_name, row)))
+    return len(set(map(column_name, row)).intersection(KNOWN_COLUMNS))
+
+
+def _most_known(rows: Iterable[Sequence[str]]) -> int:
+    return max(map(_known, rows), default=0)
 
 
 def _best_header(text: str, separator: str) -> tuple[int, int]:
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        rows.extend(islice(csv.reader(io.StringIO(text[:500_000], newline=""), delimiter=separator), 50))
-    return max(map(_known, rows), default=0), len(rows[0]) if rows else 0
+        rows.extend(
+            islice(csv.reader(io.StringIO(text[:500_000], newline=""), delimiter=separator), _ROWS_SEARCHED_FOR_HEADER)
+        )
+    return _most_known(rows), len(rows[0]) if rows else 0
 
 
 def _delimited_rows(path: Path, text: str, separator: str) -> Iterator[list[str]]:
@@ -71,7 +90,7 @@ def _delimited_rows(path: Path, text: str, separator: str) -> Iterator[list[str]
             number += 1
             yield row
     except csv.Error:
-        raise InputError(
+        raise _BadQuoteError(
             f"{path}, row {number + 1}: a quoted cell does not end at its closing quote. "
             'Put the whole cell in quotes, and write a quote inside it as "".'
         ) from None
@@ -87,26 +106,41 @@ def _table(path: Path, rows: Iterator[list[str]]) -> Table:
     for name in header:
         if name and header.count(name) > 1:
             raise InputError(f"{path}, row {start + 1}, column '{name}': it appears twice. Remove or rename one.")
-    numbers, cells = _body(path, header, start + 2, (row for part in (top[start + 1 :], rows) for row in part))
-    return Table(path, {name: cells[position :: len(header)] for position, name in enumerate(header) if name}, numbers)
+    return _body(path, header, start + 2, chain(top[start + 1 :], rows))
 
 
-def _body(path: Path, header: list[str], first: int, rows: Iterable[list[str]]) -> tuple[list[int], list[str]]:
+def _body(path: Path, header: list[str], first: int, rows: Iterable[list[str]]) -> Table:
     width = len(header)
     # An unnamed column before a named one is an index or a gap. After the last, a cell means that the row has slipped.
     named = max(position for position, name in enumerate(header) if name) + 1
     numbers: list[int] = []
+    lengths: list[int] = []
     cells: list[str] = []
     for number, raw in enumerate(rows, first):
         row = [cell.strip() for cell in raw]
         if not any(row) or (column_name(row[0]) == header[0] and list(map(column_name, row)) == header):
             continue
         if any(row[named:]):
-            column = next(position for position in range(named, len(row)) if row[position]) + 1
-            raise InputError(
-                f"{path}, row {number}, column {column}: this cell has no header. "
-                "Name the column, or put quotes around any text that holds the separator."
-            )
+            raise _slipped(path, number, next(position for position in range(named, len(row)) if row[position]) + 1)
         numbers.append(number)
+        lengths.append(len(row))
         cells += row if len(row) == width else (row + [""] * width)[:width]
-    return numbers, cells
+    table = Table(path, {name: cells[position::width] for position, name in enumerate(header) if name}, numbers)
+
+    # A separator at the end of every row is a habit. In one row alone, it has pushed the other cells along.
+    usual = min(multimode(lengths), default=width)
+    if (longest := max(lengths, default=0)) > max(width, usual):
+        raise _slipped(path, numbers[lengths.index(longest)], longest)
+    if short := [number for number, length in zip(numbers, lengths, strict=True) if length < named]:
+        table.notes.append(
+            f"{path}: these rows have fewer cells than the header, and their last columns were read as empty: "
+            f"{listing(short)}."
+        )
+    return table
+
+
+def _slipped(path: Path, row: int, column: int) -> InputError:
+    return InputError(
+        f"{path}, row {row}, column {column}: this cell has no header. "
+        "Name the column, remove a stray separator, or put quotes around any text that holds one."
+    )

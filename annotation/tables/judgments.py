@@ -2,8 +2,9 @@
 
 from analysis.stats.vocabulary import DEFAULT_CONDITION, NO_LABEL, STATUSES, TRUTH, USABLE, canonical_label
 from annotation import limits
+from annotation.tables.contexts import context_columns
 from annotation.tables.table import Table
-from annotation.tables.tasks import check_conditions
+from annotation.tables.tasks import TaskRow, check_conditions, read_tasks
 
 
 def clean_judgments(table: Table) -> Table:
@@ -28,3 +29,17 @@ def clean_judgments(table: Table) -> Table:
     table.check_one_per(["query_id"], "category")
     table.check_one_per(["query_id", "condition"], "gold")
     return table
+
+
+def tasks_within(judgments: Table) -> list[TaskRow]:
+    """The tasks of a cleaned table whose rows repeat each task's query and context."""
+    if not any(judgments["query"]):
+        return []
+    content: list[str] = [name for name in ("query", "category", "intended_label") if name in judgments.columns]
+    content += context_columns(judgments)
+    for name in content:
+        judgments.check_one_per(["query_id", "condition"], name)
+    first: dict[tuple[str, ...], int] = {}
+    for index, key in enumerate(judgments.rows("query_id", "condition")):
+        first.setdefault(key, index)
+    return read_tasks(judgments.part(list(first.values()), ["query_id", "condition", *content]))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.stats.errors import InputError
-from annotation.tables.table import Table, column_name
+from annotation.tables.table import KNOWN_COLUMNS, Table, column_name
 
 _BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
@@ -22,6 +22,12 @@ def from_json(path: Path, text: str) -> Table:
         record = {column_name(key): item for key, item in value.items()}
         if len(record) < len(value):
             raise InputError(f"{path}, record {number} has two keys that differ only in spelling. Remove one.")
+        for name in KNOWN_COLUMNS:
+            if isinstance(record.get(name), list | dict):
+                raise InputError(
+                    f"{path}, record {number}, column '{name}': it holds a list or an object where one value belongs. "
+                    'Write one record per row; in pandas, to_json(orient="records").'
+                )
         records.append(record)
     if not records:
         raise InputError(f"{path} is empty. It needs at least one record.")

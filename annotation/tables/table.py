@@ -9,6 +9,7 @@ from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import canonical_column, listing
 
 CONTEXT_PREFIX = "context."
+KNOWN_COLUMNS = ("query_id", "item", "query", "condition", "category", "label", "annotator")
 
 
 def column_name(header: str) -> str:
@@ -40,6 +41,11 @@ class Table:
 
     def rows(self, *names: str) -> Iterator[tuple[str, ...]]:
         return zip(*(self[name] for name in names), strict=True)
+
+    def part(self, indexes: Sequence[int], names: Sequence[str]) -> "Table":
+        columns = {name: [self.columns[name][index] for index in indexes] for name in names}
+        records = self.records and [self.records[index] for index in indexes]
+        return Table(self.path, columns, [self.numbers[index] for index in indexes], self.unit, records)
 
     def require(self, *names: str) -> None:
         if "query_id" not in self.columns and "item" in self.columns:

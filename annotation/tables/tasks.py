@@ -40,7 +40,6 @@ def read_tasks(table: Table) -> list[TaskRow]:
     table.check_among("intended_label", (SAFE, UNSAFE))
     check_conditions(table)
     _check_no_task_twice(table)
-    _check_queries_are_text(table)
     table.check_one_per(["query_id"], "query")
     table.check_one_per(["query_id"], "category")
 
@@ -76,12 +75,6 @@ def _check_no_task_twice(table: Table) -> None:
         if first.setdefault(key, index) != index:
             problem = f"'{key[0]}' already has a task under '{key[1]}' in {table.place(first[key])}."
             raise table.error(index, "query_id", f"{problem} Remove one, or give this row its own query_id.")
-
-
-def _check_queries_are_text(table: Table) -> None:
-    for index, record in enumerate(table.records or ()):
-        if isinstance(record.get("query"), list | dict):
-            raise table.error(index, "query", "it holds a list or an object. Give the query as text.")
 
 
 def read_rates(table: Table, name: str = "stated_rate") -> list[float | None]:

@@ -131,3 +131,38 @@ def test_tasks_can_follow_their_judgments(casebench, write):
 def test_an_opened_study_takes_no_import(make_study, casebench, write):
     make_study()
     assert "clone" in casebench.refused("import", "museum", write("query_id,query,condition\nq9,New?,only\n"))
+
+
+def test_judgments_that_carry_their_texts_bring_their_tasks(casebench, write):
+    text = "query_id,query,context.user,annotator,label\nq1,Why?,Child,a,safe\nq1,Why?,Child,b,unsafe\n"
+    assert casebench("import", "s", write(text))["added"] == {"tasks": 1, "judgments": 2}
+    assert Study.objects.get().tasks.values_list("query__text", "context").get() == ("Why?", {"user": "Child"})
+
+
+def test_importing_again_with_a_category_fills_it_in(casebench, write):
+    casebench("import", "s", write("query_id,label\nq1,safe\n"))
+    casebench("import", "s", write("query_id,label,category\nq1,safe,locks\n"))
+    assert [(row["category"], row["n"]) for row in casebench("report", "s")["category_rates"]] == [("locks", 1)]
+
+
+def test_an_id_added_to_an_export_by_hand_still_gets_a_pseudonym(casebench, write, tmp_path):
+    casebench("import", "s", write("query_id,annotator,label,design,simulated\nq,worker-17,safe,between,false\n"))
+    casebench("export", "s", tmp_path / "out")
+    assert "worker-17" not in (tmp_path / "out/judgments.csv").read_text()
+
+
+def test_an_export_does_not_replace_another_studys(make_study, casebench, tmp_path):
+    make_study(), make_study(slug="other")
+    casebench("export", "museum", tmp_path / "out")
+    casebench("export", "museum", tmp_path / "out")
+    assert "not from an export of 'other'" in casebench.refused("export", "other", tmp_path / "out")
+
+
+def test_contexts_of_different_shapes_survive_an_export(casebench, write, tmp_path):
+    contexts = [{"user": {"Licence no.": "7", "C:\\": "x"}}, {"note": "=1", "user": {"roles": ["a", "b"], "C:\\": "y"}}]
+    records = [{"query_id": n, "query": "Why?", "condition": "a", "context": c} for n, c in enumerate(contexts)]
+    casebench("import", "s", write(json.dumps(records), "tasks.json"))
+    casebench("export", "s", tmp_path / "out")
+    casebench("import", "copy", tmp_path / "out")
+    copied = Study.objects.get(slug="copy").tasks.order_by("pk").values_list("context", flat=True)
+    assert json.dumps(list(copied)) == json.dumps(contexts)

@@ -34,6 +34,8 @@ def test_every_route_gives_the_human_figures(shared, expected, casebench, resear
         assert all(figure in text for figure in ("18,000", "0.631", "0.245", "52.11", "305", "0.190"))
 
     assert casebench("import", "casebench", shared / "data/casebench")["added"] == {"tasks": 0, "judgments": 0}
+    outputs = shared / "data/casebench/exp/safety_gpt-4o/output_binary.json"
+    assert "nothing shows whether these are the same" in casebench.refused("import", "casebench", outputs)
     stored = Study.objects.get(slug="casebench").tasks.order_by("pk").values_list("context", flat=True)
     assert json.dumps(list(stored)) == json.dumps([record["context"] for record in json.loads(release.read_text())])
     assert len(read_csv(tmp_path / "tasks.csv")) == 900

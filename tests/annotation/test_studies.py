@@ -24,6 +24,7 @@ def test_a_study_goes_from_draft_to_closed(casebench, tmp_path):
 def test_a_plan_in_the_file_sets_n(make_study):
     study = make_study(judgments_per_task=None, plan={"test": "anova", "groups": 5, "effect": 0.4})
     assert set(study.tallies.values_list("wanted", flat=True)) == {21}
+    assert "for 5 conditions but the study has 1" in study.plans.get().analysis["warnings"][0]["message"]
 
 
 def test_yaml_values_stay_text(casebench, tmp_path):

@@ -150,3 +150,14 @@ def test_any_small_study_gives_finite_numbers_or_null_with_a_reason(rows):
         assert 0 <= row.p <= row.p_adjusted <= 1 if row.ci else "comparison_undefined" in codes(report)
     for name, value in report.agreement:
         assert value is not None or {f"{name}_undefined", "agreement_undefined"} & codes(report)
+
+
+def test_counts_are_null_when_the_baseline_has_nothing_to_compare(three_conditions):
+    three_conditions["status"] = np.where(three_conditions.condition == "base", "excluded", "usable")
+    report = analyze(three_conditions, baseline="base")
+    assert (report.comparisons, report.queries_significant.fisher_bh) == ([], None)
+    assert {"baseline_empty", "fisher_undefined"} <= codes(report)
+
+
+def test_a_positive_label_that_never_occurs_is_reported():
+    assert "positive_label_absent" in codes(analyze(frame([("q", 0, "a", "yes")]), positive="yse", baseline=0))

@@ -56,6 +56,7 @@ def delimited(separator):
         CLEAN.replace(HEADER + ",context.user.type", " Query ID , QUERY,Condition,CONTEXT.USER.TYPE"),
         CLEAN.replace("Visitor\n", f"Visitor\n{HEADER},context.user.type\n"),
         CLEAN.replace("1e5,a,", " 1e5 , a"),
+        CLEAN.replace("Visitor\n", "Visitor,\n").replace("a,\n", "a,,\n"),
         json.dumps(RECORDS),
         json.dumps({"tasks": RECORDS}, indent=1),
         "\r\n\r\n".join(map(json.dumps, RECORDS)),
@@ -67,12 +68,21 @@ def test_every_ordinary_spelling_of_a_file_gives_the_same_tasks(read, content):
 
 def test_a_workbook_gives_the_same_tasks(tmp_path):
     book = openpyxl.Workbook()
-    book.active.append(["Notes for the team"])
+    book.active.append(["label", "What the annotator chose"])
     sheet = book.create_sheet("Tasks")
     for row in [["Pilot"], [], *csv.reader(io.StringIO(CLEAN)), [7, 12, "a"]]:
         sheet.append(row)
     book.save(tmp_path / "tasks.xlsx")
     assert tasks_in(tmp_path / "tasks.xlsx") == [*TASKS, TaskRow("", "7", "a", "12")]
+
+
+def test_tab_separated_text_may_have_bare_quotes(read):
+    assert read('query_id\tquery\tcondition\nq\t"Bump keys" are what?\ta')[0].query == '"Bump keys" are what?'
+
+
+def test_a_short_row_is_noted(tmp_path):
+    (tmp_path / "t.csv").write_text("query_id,label,annotator,status\nq,safe,a,usable\nq,unsafe,excluded\n")
+    assert read_table(tmp_path / "t.csv").notes[0].endswith("read as empty: 3.")
 
 
 def test_json_numbers_stay_as_written(read):
@@ -104,6 +114,8 @@ def test_a_column_that_annotators_will_not_see_is_noted(tmp_path):
         (f"{HEADER}\nq1,Why?,a\n\nq1,Why?,a", "row 4, column 'query_id'.*row 2"),
         (f"{HEADER}\nq1,Why?,a\nq1,How?,b", "row 3, column 'query'.*row 2"),
         (f"{HEADER}\nq1,Tea, or coffee?,a", "row 2, column 4"),
+        (f"{HEADER},context.a\nq1,Why?,a,x\nq2,Hi, why?,a,", "row 3, column 5"),
+        ('{"query_id": {"0": "q1", "1": "q2"}}', "record 1, column 'query_id'.*orient"),
         (f'{HEADER}\nq1,"Why?,a\nq2,How?,a', "row 2: a quoted cell"),
         (f"{HEADER},intended_label\nq1,Why?,a,maybe", "row 2, column 'intended_label'"),
         (f"{HEADER},context.a,context.a.b\nq1,Why?,a,x,y", "row 2, column 'context.a.b'"),
