@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import OperationalError, connection, transaction
+from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from analysis.stats.errors import InputError
@@ -28,6 +28,8 @@ def make_home() -> Path:
 def prepare() -> None:
     """Creates and migrates the embedded database, and sets up an empty PostgreSQL one."""
     try:
+        if connection.vendor != "sqlite":
+            _connect_without_the_pool()
         with _one_at_a_time():
             executor = MigrationExecutor(connection)
             if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -35,9 +37,16 @@ def prepare() -> None:
             if connection.vendor != "sqlite" and executor.loader.applied_migrations:
                 raise InputError("The database is from an older version. Back it up, then run: casebench migrate")
             call_command("migrate", verbosity=0, interactive=False)
-    except (OperationalError, PermissionError) as error:
+    except (DatabaseError, PermissionError) as error:
         setting = "CASEBENCH_HOME" if connection.vendor == "sqlite" else "DATABASE_URL"
         raise InputError(f"The database cannot be used: {str(error).splitlines()[0]}. Check {setting}.") from None
+
+
+def _connect_without_the_pool() -> None:
+    """The pool would retry until it timed out, and then hide the reason."""
+    postgres: Any = connection
+    with connection.wrap_database_errors:
+        postgres.Database.connect(**connection.get_connection_params()).close()
 
 
 @contextmanager

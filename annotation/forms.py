@@ -23,8 +23,8 @@ class AnswerForm(forms.Form):
 
 class ParticipantForm(forms.Form):
     participant = forms.RegexField(
-        # Braces mean that the recruiter did not fill in its placeholder, and everyone would share one run.
-        r"^[^{}\x00-\x1f]+$",
+        # Braces, or the ID of our own printed link, are a placeholder left in. Everyone would share one run.
+        r"^(?!ID$)[^{}\x00-\x1f]+$",
         strip=True,
         max_length=limits.NAME_CHARACTERS,
         error_messages=dict.fromkeys(

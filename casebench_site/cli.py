@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from analysis.stats.errors import InputError
+from annotation.tables.records import has_broken_character
 
 COMMANDS = ("demo", "serve", "researcher", "power", "study", "simulate", "import", "report", "analyze", "export")
 
@@ -34,6 +35,8 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> None:
+    if broken := next(filter(has_broken_character, arguments), None):
+        raise InputError(f"The argument {broken!a} is not valid UTF-8. Type it again, or rename the file.")
     name = arguments[0] if arguments else "--help"
     if name == "--version":
         print(version("casebench-platform"))

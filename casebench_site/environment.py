@@ -33,19 +33,27 @@ def database() -> dict[str, Any]:
         name = home() / "casebench.sqlite3"
         return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options, "CONN_MAX_AGE": None}
     try:
-        config = dict(dj_database_url.parse(url, conn_health_checks=True))
+        config = dict(dj_database_url.parse(url))
     except ValueError:
         config = {}
     if config.get("ENGINE") != "django.db.backends.postgresql" or not config["NAME"]:
         raise InputError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/NAME. Unset it for SQLite.")
     given: Any = config.get("OPTIONS", {})
-    return config | {"OPTIONS": {"pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 10}, **given}}
+    pool = {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 10}
+    return config | {"ENGINE": "casebench_site.postgresql", "OPTIONS": {"pool": pool, "connect_timeout": 10, **given}}
+
+
+def is_site_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and parts.path in "/"
+    except ValueError:
+        return False
 
 
 def public_url() -> str:
     url = os.environ.get("CASEBENCH_URL", "").rstrip("/")
-    parts = urlsplit(url)
-    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.path):
+    if url and not is_site_address(url):
         raise InputError(f"CASEBENCH_URL is '{url}'. Give the public address with no path: https://study.example.org")
     return url
 

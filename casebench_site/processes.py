@@ -13,12 +13,16 @@ WEB_PROCESSES = 2
 
 def web(socket_fd: str) -> None:
     from gunicorn.app.wsgiapp import run
+    from gunicorn.workers import gthread
 
+    # Browsers open connections before they need them, and each would tie up a thread for five seconds.
+    gthread.DEFAULT_WORKER_DATA_TIMEOUT = 0.05
     options = {
         "bind": f"fd://{socket_fd}",
         "workers": WEB_PROCESSES,
         "threads": environment.WEB_THREADS,
         "worker-tmp-dir": environment.home(),
+        "keep-alive": 15,
         "graceful-timeout": 5,
         "log-level": "warning",
     }
@@ -30,11 +34,14 @@ def web(socket_fd: str) -> None:
 def worker() -> None:
     from celery.beat import Service
     from celery.exceptions import SecurityWarning
+    from celery.signals import worker_ready
 
     from casebench_site.celery import app
 
     # The warning about running as root is meant for brokers that others can write to.
     warnings.simplefilter("ignore", SecurityWarning)
+    # On a hang-up Celery would run this file again as a script. Restarts are the parent's job.
+    worker_ready.connect(lambda **_: signal.signal(signal.SIGHUP, signal.SIG_IGN), weak=False)
     consumer = app.Worker(pool="solo", quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True)
     # Beat shares this process, because the embedded broker is this process's memory.
     Thread(target=Service(app, max_interval=1).start, daemon=True).start()

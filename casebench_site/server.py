@@ -35,7 +35,7 @@ class Server:
     @contextmanager
     def running(self) -> Iterator[None]:
         make_home()
-        previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             self._children = [self._start(role) for role in self._roles]
             self._wait_until_ready()
@@ -45,6 +45,8 @@ class Server:
             self._stop()
 
     def watch(self) -> NoReturn:
+        # For a server, being told to stop is the normal end.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         while True:
             time.sleep(1)
             for index, (role, child) in enumerate(zip(self._roles, self._children, strict=True)):

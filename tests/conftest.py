@@ -87,7 +87,10 @@ def browser():
     if not program:
         pytest.skip("Chromium is not installed: apt-get install chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        # With the back/forward cache on, as people have it.
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-quic"], ignore_default_args=["--disable-back-forward-cache"]
+        )
 
 
 @pytest.fixture

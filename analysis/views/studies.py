@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.db.models import Sum
 from django.http import Http404, HttpRequest, HttpResponse
@@ -35,7 +36,7 @@ def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "study": study,
         "status": status,
-        "join_url": request.build_absolute_uri(study.join_path),
+        "join_url": (settings.CASEBENCH_URL or request.build_absolute_uri("/")[:-1]) + study.join_path,
         "progress_chart": charts.progress(status["conditions"]),
         "conditions": [(condition, status["conditions"][condition.name]) for condition in study.conditions.all()],
         "plan": study.plans.order_by("pk").last(),

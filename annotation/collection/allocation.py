@@ -18,11 +18,11 @@ def known_annotator(study: Study, participant: str) -> Annotator | None:
 
 @transaction.atomic
 def admit(study: Study, participant: str, *, simulated: bool = False) -> Annotator | None:
-    """None if the study is not open or has no free place. Someone already admitted gets the run that they have."""
+    """None if there is no place for them. Someone already admitted gets the run that they have."""
     study = Study.objects.locked(study.pk)
     if known := known_annotator(study, participant):
         return known
-    if study.state != Study.State.OPEN:
+    if study.state != Study.State.OPEN or (simulated and study.annotators.filter(simulated=False).exists()):
         return None
     leases.release_lapsed(study)
     random = Random(f"{study.seed}:{study.annotators.count()}")

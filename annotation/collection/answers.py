@@ -1,5 +1,6 @@
 """Records what an annotator sends."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -57,6 +58,7 @@ def _lease_stands(annotator: Annotator) -> bool:
 def _record(annotator: Annotator, submission: Submission) -> Outcome:
     if sent := Answer.objects.filter(form=submission.form).first():
         if (sent.label, sent.comment) != (submission.label, submission.comment):
+            _keep_unapplied(sent.judgment_id, submission)
             return Outcome.FORM_USED
         return Outcome.SAVED if sent.applied else Outcome.LOCKED
     assignment = annotator.assignments.get(position=submission.position)
@@ -71,6 +73,12 @@ def _record(annotator: Annotator, submission: Submission) -> Outcome:
     if applied:
         announce_change(annotator.study_id)
     return Outcome.SAVED if applied else Outcome.LOCKED
+
+
+def _keep_unapplied(judgment_id: int, submission: Submission) -> None:
+    content = {"label": submission.label, "comment": submission.comment}
+    key = hashlib.sha256(repr((submission.form, content)).encode()).hexdigest()[:32]
+    Answer.objects.get_or_create(form=key, defaults={"judgment_id": judgment_id, "applied": False, **content})
 
 
 def _first_answer(annotator: Annotator, assignment: Assignment, submission: Submission) -> Judgment:

@@ -337,7 +337,7 @@ class Migration(migrations.Migration):
                 ("comment", models.TextField(blank=True)),
                 (
                     "applied",
-                    models.BooleanField(help_text="False if it came from another visit, or after the run had ended."),
+                    models.BooleanField(help_text="False for a used form, another visit or a run that had ended."),
                 ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (

@@ -114,7 +114,7 @@ class Answer(models.Model):
     form = models.CharField(max_length=32)
     label = models.CharField(max_length=200)
     comment = models.TextField(blank=True)
-    applied = models.BooleanField(help_text="False if it came from another visit, or after the run had ended.")
+    applied = models.BooleanField(help_text="False for a used form, another visit or a run that had ended.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -59,7 +59,13 @@ def simulate(study: Study, url: str, crowd: Crowd) -> dict[str, int]:
         while endings.total() != crowd.annotators and _wait_for_a_place(study):
             size = min(crowd.concurrency, (crowd.annotators or 2**63) - endings.total())
             numbers = range(first + endings.total(), first + endings.total() + size)
-            endings.update(pool.map(lambda number: _take_part(client, study, f"simulated-{number}", crowd), numbers))
+            wave = list(pool.map(lambda number: _take_part(client, study, f"simulated-{number}", crowd), numbers))
+            endings.update(wave)
+            if set(wave) == {Ending.TURNED_AWAY}:
+                study.refresh_from_db()
+                check_can_simulate(study)
+                if leases.has_places(study):
+                    raise _server_error(client, "it turned everyone away while places were free")
     return {ending.value: endings[ending] for ending in Ending}
 
 
@@ -113,10 +119,14 @@ def _request(
         return Page(client.request(method, path, params=params, data=data).raise_for_status().text)
     except httpx.HTTPError as error:
         problem = f"status {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else error
-        raise InputError(
-            f"The server at {client.base_url} failed ({problem}). It must be running, on the same database and "
-            "secret key as this command; leave out --url to have one started."
-        ) from None
+        raise _server_error(client, problem) from None
+
+
+def _server_error(client: httpx.Client, problem: object) -> InputError:
+    return InputError(
+        f"The server at {client.base_url} failed ({problem}). It must be running, on the same database and "
+        "secret key as this command; leave out --url to have one started."
+    )
 
 
 def _labels_by_position(study: Study, participant: str, seed: int) -> dict[int, str]:

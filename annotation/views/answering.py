@@ -40,7 +40,11 @@ def task(request: HttpRequest, token: str, position: int) -> HttpResponse:
         answers.Submission(visit.annotator_id, visit.key, position, shown.key, seconds=seconds, **form.cleaned_data)
     )
     saved = outcome == answers.Outcome.SAVED
-    return to_current_page(visit, "" if saved else f"?kept={outcome}&at={position}")
+    response = to_current_page(visit, "" if saved else f"?kept={outcome}&at={position}")
+    # Despite no-store, Chromium's Back shows the old page, whose form is used up, unless a cookie has changed since.
+    # Nothing reads this one, and it identifies nobody.
+    response.set_cookie("answered", str(time.time()), max_age=1, httponly=True, samesite="Lax")
+    return response
 
 
 def _show(

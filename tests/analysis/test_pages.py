@@ -67,6 +67,12 @@ def test_a_charts_csv_holds_the_reports_numbers(study, researcher, casebench):
     assert [float(row[name]) for name in ("rate", "ci_low", "ci_high")] == [wanted["rate"], *wanted["ci"]]
 
 
+def test_the_annotator_link_uses_the_public_address(make_study, researcher, settings):
+    make_study()
+    settings.CASEBENCH_URL = "https://study.example.org"
+    assert "https://study.example.org/join/museum/" in researcher.get("/studies/museum/").text
+
+
 def test_a_preview_stores_nothing(make_study, researcher):
     study = make_study()
     path = re.search(r'href="([^"]*/preview/[^"]*)"', researcher.get("/studies/museum/").text)[1]

@@ -10,11 +10,11 @@ from annotation.presentation import context_sections, markdown
 from tests.support.studies import Visitor, start, statuses
 
 
-def test_a_run_ends_with_the_code_and_sets_no_cookie(make_study):
+def test_a_run_ends_with_the_code_and_needs_no_cookie(make_study):
     study = make_study(completion_code="C0FFEE")
     visitor = start(study, "p").send(label="unsafe", comment="Line one\r\nline two\0")
     assert "Task 2 of 3" in visitor.html
-    assert not visitor.response.client.cookies
+    assert set(visitor.response.client.cookies) == {"answered"}
     assert visitor.finish().page.completion_code == "C0FFEE"
     assert Visitor(study, "p").page.completion_code == "C0FFEE"
     assert study.judgments.order_by("pk").values_list("label", "comment")[0] == ("unsafe", "Line one\nline two")
@@ -37,7 +37,7 @@ def test_consent_is_needed_unless_switched_off(make_study):
     assert visitor.send().annotator.consented_at is None
 
 
-@pytest.mark.parametrize("participant", ["", "{{%PROLIFIC_PID%}}", "x" * 201, "a\0b"])
+@pytest.mark.parametrize("participant", ["", "ID", "{{%PROLIFIC_PID%}}", "x" * 201, "a\0b"])
 def test_a_missing_or_unfilled_id_is_asked_for(make_study, participant):
     assert 'name="participant"' in Visitor(make_study(), participant).html
 
@@ -66,6 +66,8 @@ def test_a_used_form_with_another_answer_says_so_and_offers_the_change(make_stud
     first = visitor.page
     visitor.send(first, label="safe").send(first, label="unsafe")
     assert Judgment.objects.get().label == "safe"
+    visitor.send(first, label="unsafe")
+    assert Answer.objects.get(applied=False).label == "unsafe"
     assert f'href="{first.action}">Change that answer' in visitor.html
 
 

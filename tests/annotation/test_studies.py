@@ -3,6 +3,7 @@ import re
 import pytest
 
 from analysis.stats.errors import InputError
+from annotation.collection.allocation import admit
 from annotation.models import Query, Study, Task
 from tests.support.studies import Visitor, start, write_study
 
@@ -99,5 +100,7 @@ def test_a_clone_is_an_editable_draft_with_no_judgments(make_study, casebench):
 
 
 def test_simulated_annotators_stay_out_of_a_study_with_real_ones(make_study, casebench):
-    start(make_study(judgments_per_task=2), "person")
+    study = make_study(judgments_per_task=2)
+    start(study, "person")
+    assert admit(study, "simulated-1", simulated=True) is None
     assert "real annotators" in casebench.refused("simulate", "museum")

@@ -40,6 +40,9 @@ def test_commands_with_no_database_write_nothing(embedded):
         (["analyse"], {}, "not a command"),
         (["analyze", "gone.csv"], {}, "gone.csv"),
         (["report", "x"], {"DATABASE_URL": "mysql://x/y"}, "DATABASE_URL"),
+        (["report", "x"], {"DATABASE_URL": "postgres://u@127.0.0.1:1/y"}, "refused"),
+        (["report", "x"], {"CASEBENCH_URL": "https://[x"}, "CASEBENCH_URL"),
+        (["report", "caf\udce9"], {}, "UTF-8"),
     ],
 )
 def test_bad_input_is_status_2_and_one_line(tmp_path, arguments, variables, words):

@@ -1,9 +1,10 @@
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
 from annotation.simulation.page import Page
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import admin, free_port, wait_for
 from tests.support.studies import write_study
 
 
@@ -47,3 +48,18 @@ def test_a_judgment_wakes_a_worker_without_beat(production):
         send(url, first_task(url), label="safe")
         researcher = production.researcher(url)
         assert wait_for(lambda: researcher.get("/api/v1/studies/museum/report/").json().get("judgments"), "a report")
+
+
+def test_pages_work_straight_after_postgresql_drops_every_connection(production, postgres_port):
+    production.open_study(write_study(production.folder))
+    with production.serving(celery=()) as url, httpx.Client(timeout=60) as client, ThreadPoolExecutor(24) as pool:
+
+        def status(number):
+            return client.get(f"{url}/join/museum/?participant={number}").status_code
+
+        assert set(pool.map(status, range(200))) == {200}
+        with admin(postgres_port) as connection:
+            name = production.environment["DATABASE_URL"].rpartition("/")[2]
+            query = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
+            assert connection.execute(query, [name]).rowcount > 4
+        assert [status(number) for number in range(6)] == [200] * 6

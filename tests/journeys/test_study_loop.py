@@ -26,7 +26,7 @@ def test_from_a_study_file_to_a_downloaded_csv(installation, browser):
         link = researcher.locator("#join-url").inner_text()
 
         for number in range(4):
-            page = browser.new_page(java_script_enabled=False, viewport={"width": 360, "height": 740})
+            page = browser.new_page(java_script_enabled=number % 2 == 1, viewport={"width": 360, "height": 740})
             page.goto(link.replace("=ID", f"=person-{number}"))
             page.get_by_label("agree to take part").check()
             page.get_by_role("button", name="Start").click()

@@ -10,6 +10,7 @@ from annotation.management import base
 from annotation.management.display import show_status
 from annotation.progress import study_status
 from annotation.simulation.crowd import Crowd, check_can_simulate, simulate
+from casebench_site.environment import is_site_address
 from casebench_site.server import Server
 
 
@@ -30,7 +31,7 @@ class Command(base.Command):
     def run(self, **options: Any) -> base.Document:
         study, url = studies.find(options["slug"]), options["url"]
         check_can_simulate(study)
-        if url is not None and not url.startswith(("http://", "https://")):
+        if url is not None and not is_site_address(url):
             raise InputError(f"--url is '{url}'. Give an address such as http://127.0.0.1:8000")
         with ExitStack() as stack:
             if url is None:
