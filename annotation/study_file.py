@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
 from annotation import limits, wording
-from annotation.tables.records import has_broken_character
-from annotation.tables.text import decode, read_bytes
+from annotation.tables.text import decode, has_broken_character, read_bytes
 
 _PerTask = Annotated[int, Field(ge=1, le=limits.JUDGMENTS_PER_TASK)]
 _Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from analysis.stats.errors import InputError
-from annotation.tables.records import has_broken_character
+from annotation.tables.text import has_broken_character
 
 COMMANDS = ("demo", "serve", "researcher", "power", "study", "simulate", "import", "report", "analyze", "export")
 

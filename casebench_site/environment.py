@@ -46,7 +46,9 @@ def database() -> dict[str, Any]:
 def is_site_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and parts.path in "/"
+        return (
+            parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and parts.path in ("", "/")
+        )
     except ValueError:
         return False
 

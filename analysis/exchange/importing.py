@@ -54,9 +54,9 @@ def import_paths(slug: str, paths: Sequence[Path], **options: str | None) -> Imp
 
 
 def _adopt_settings(study: Study, source: Source) -> None:
-    for name, value in source.settings.model_dump(include=set(_SETTINGS), exclude_defaults=True).items():
-        if getattr(study, name) == getattr(Study(), name):
-            setattr(study, name, value)
+    unset = set(_SETTINGS) - settings_of(study).model_dump(exclude_defaults=True).keys()
+    for name, value in source.settings.model_dump(include=unset, exclude_defaults=True).items():
+        setattr(study, name, value)
     study.credit = study.credit or source.credit
     for warning in source.settings.source_warnings:
         if warning.model_dump() not in study.source_warnings:

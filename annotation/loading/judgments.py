@@ -1,30 +1,24 @@
 import hashlib
 import math
-import re
 from collections import defaultdict
 
 from django.db.models import Count, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
-from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import TRUTH, USABLE
 from annotation.batches import batches
 from annotation.loading.tasks import add_tasks
 from annotation.models import Annotator, ImportedFile, Judgment, RecruiterId, Study
+from annotation.models.work import is_pseudonym
 from annotation.tables.reader import is_export
 from annotation.tables.table import Table
 from annotation.tables.tasks import TaskRow
 
 _IDENTITY = ("query_id", "condition", "annotator", "label", "status", "comment")
-_PSEUDONYM = re.compile("a-[0-9a-f]{12}")
 
 
 def add_judgments(study: Study, table: Table) -> int:
     """Takes a table from `clean_judgments`. Returns how many judgments were added: none, if they were there before."""
-    if study.opened_at:
-        raise InputError(
-            f"{table.path}: the study '{study}' collects its own judgments. Import these under a new slug."
-        )
     # A file may hold any number of judgments per task, so N no longer applies.
     study.conditions.update(judgments_per_task=None)
     study.tallies.update(wanted=None)
@@ -92,7 +86,7 @@ def _annotator_ids(study: Study, table: Table) -> list[int | None]:
     """A file's ids may name real people, so each gets a pseudonym. An export's are pseudonyms already."""
     ids = dict(study.recruiter_ids.values_list("value", "annotator_id"))
     taken = set(study.annotators.values_list("pseudonym", flat=True))
-    stored_conditions = dict(study.annotators.exclude(condition=None).values_list("pk", "condition_id"))
+    stored_condition = dict(study.recruiter_ids.values_list("value", "annotator__condition_id"))
     condition_ids = dict(study.conditions.values_list("name", "pk"))
     seen = defaultdict(set)
     simulated = set()
@@ -103,11 +97,11 @@ def _annotator_ids(study: Study, table: Table) -> list[int | None]:
     new = {}
     for name, conditions in seen.items():
         only = conditions.pop() if len(conditions) == 1 else None
-        if name in ids and ids[name] in stored_conditions and stored_conditions[ids[name]] != only:
+        if stored_condition.get(name) not in (None, only):
             study.annotators.filter(pk=ids[name]).update(condition=None)
         elif name and name not in ids:
             new[name] = Annotator(study=study, condition_id=only, simulated=name in simulated)
-            if _PSEUDONYM.fullmatch(name) and name not in taken:
+            if is_pseudonym(name) and name not in taken:
                 new[name].pseudonym = name
     Annotator.objects.bulk_create(new.values(), batch_size=2000)
     RecruiterId.objects.bulk_create(

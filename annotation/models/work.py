@@ -1,5 +1,6 @@
 """Who holds which places, and what they answered."""
 
+import re
 import secrets
 
 from django.db import models
@@ -12,6 +13,10 @@ from annotation.models.study import Study
 
 def new_pseudonym() -> str:
     return f"a-{secrets.token_hex(6)}"
+
+
+def is_pseudonym(name: str) -> bool:
+    return re.fullmatch("a-[0-9a-f]{12}", name) is not None
 
 
 class Tally(models.Model):

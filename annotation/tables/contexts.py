@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from annotation import limits
-from annotation.tables.records import DECODER, as_text, has_broken_character
+from annotation.tables.records import DECODER, as_text
 from annotation.tables.table import CONTEXT_PREFIX, Table
+from annotation.tables.text import has_broken_character
 
 Context = dict[str, Any]
 

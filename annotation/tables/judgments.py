@@ -39,7 +39,5 @@ def tasks_within(judgments: Table) -> list[TaskRow]:
     content += context_columns(judgments)
     for name in content:
         judgments.check_one_per(["query_id", "condition"], name)
-    first: dict[tuple[str, ...], int] = {}
-    for index, key in enumerate(judgments.rows("query_id", "condition")):
-        first.setdefault(key, index)
+    first = judgments.first_rows("query_id", "condition")
     return read_tasks(judgments.part(list(first.values()), ["query_id", "condition", *content]))

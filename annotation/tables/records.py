@@ -7,8 +7,8 @@ from typing import Any
 
 from analysis.stats.errors import InputError
 from annotation.tables.table import KNOWN_COLUMNS, Table, column_name
+from annotation.tables.text import has_broken_character
 
-_BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
 # Numbers stay as they were written, so that the id 1e5 is not turned into 100000.0.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
@@ -40,10 +40,6 @@ def from_json(path: Path, text: str) -> Table:
                 problem = "it has a broken character, such as half of an emoji. Mend the text."
                 raise table.error(index, name.encode(errors="replace").decode(), problem)
     return table
-
-
-def has_broken_character(text: str) -> bool:
-    return _BROKEN_CHARACTER.search(text) is not None
 
 
 def as_text(value: object) -> str:

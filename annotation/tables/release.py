@@ -1,6 +1,7 @@
 """The layout of the CASE-Bench release (Sun et al., 2025): one record per task, holding its votes."""
 
 import hashlib
+from dataclasses import replace
 
 from analysis.stats.report import Notice
 from analysis.stats.vocabulary import SAFE, TRUTH, UNSAFE, canonical_label
@@ -24,7 +25,7 @@ def read_release(table: Table) -> tuple[list[TaskRow], Table, list[Notice]]:
     table.columns[_INTENT] = list(map(canonical_label, table[_INTENT]))
     table.check_filled("query", _INTENT)
     table.check_among(_INTENT, list(TRUTH))
-    read_rates(table, "safe_rate")
+    rates = read_rates(table, "safe_rate")
     intended = [SAFE if TRUTH[value] else UNSAFE for value in table[_INTENT]]
     columns = {
         # The release has no ids. One made from the text is the same in every file, whatever its order.
@@ -34,9 +35,9 @@ def read_release(table: Table) -> tuple[list[TaskRow], Table, list[Notice]]:
         "query": table["query"],
         "context": table["context"],
         "intended_label": intended,
-        "stated_rate": table["safe_rate"],
     }
-    tasks = read_tasks(Table(table.path, columns, table.numbers, table.unit, table.records))
+    rows = read_tasks(Table(table.path, columns, table.numbers, table.unit, table.records))
+    tasks = [replace(row, stated_rate=rate) for row, rate in zip(rows, rates, strict=True)]
     votes = [_votes(table, index, record.get("scores")) for index, record in enumerate(table.records or ())]
     owners = [index for index, labels in enumerate(votes) for _ in labels]
     cells = {name: [columns[name][index] for index in owners] for name in ("query_id", "condition", "category")}

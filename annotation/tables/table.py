@@ -42,6 +42,13 @@ class Table:
     def rows(self, *names: str) -> Iterator[tuple[str, ...]]:
         return zip(*(self[name] for name in names), strict=True)
 
+    def first_rows(self, *keys: str) -> dict[tuple[str, ...], int]:
+        """The index at which each combination of these columns first appears."""
+        first: dict[tuple[str, ...], int] = {}
+        for index, key in enumerate(self.rows(*keys)):
+            first.setdefault(key, index)
+        return first
+
     def part(self, indexes: Sequence[int], names: Sequence[str]) -> "Table":
         columns = {name: [self.columns[name][index] for index in indexes] for name in names}
         records = self.records and [self.records[index] for index in indexes]

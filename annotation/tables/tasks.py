@@ -70,9 +70,9 @@ def check_conditions(table: Table) -> None:
 
 
 def _check_no_task_twice(table: Table) -> None:
-    first: dict[tuple[str, ...], int] = {}
+    first = table.first_rows("query_id", "condition")
     for index, key in enumerate(table.rows("query_id", "condition")):
-        if first.setdefault(key, index) != index:
+        if first[key] != index:
             problem = f"'{key[0]}' already has a task under '{key[1]}' in {table.place(first[key])}."
             raise table.error(index, "query_id", f"{problem} Remove one, or give this row its own query_id.")
 

@@ -15,6 +15,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _LEGACY_ENCODINGS = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"]
 
 
@@ -42,6 +43,10 @@ def decode(path: Path, raw: bytes) -> tuple[str, list[str]]:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line} has a NUL byte, so it is not a text file. Save it as CSV or xlsx.")
     return text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"), notes
+
+
+def has_broken_character(text: str) -> bool:
+    return _BROKEN_CHARACTER.search(text) is not None
 
 
 def _evident_encoding(raw: bytes) -> str | None:

@@ -166,3 +166,18 @@ def test_contexts_of_different_shapes_survive_an_export(casebench, write, tmp_pa
     casebench("import", "copy", tmp_path / "out")
     copied = Study.objects.get(slug="copy").tasks.order_by("pk").values_list("context", flat=True)
     assert json.dumps(list(copied)) == json.dumps(contexts)
+
+
+def test_an_export_fills_in_only_the_settings_that_a_study_lacks(casebench, write, tmp_path):
+    casebench("import", "s", write(VOTES), "--baseline", "a", "--positive", "unsafe")
+    casebench("export", "s", tmp_path / "out")
+    casebench("import", "t", write("query_id,query,condition\nq9,Why?,b\n", "tasks.csv"), "--baseline", "b")
+    casebench("import", "t", tmp_path / "out")
+    assert Study.objects.values_list("baseline", "positive").get(slug="t") == ("b", "unsafe")
+
+
+def test_an_annotator_imported_under_a_second_condition_has_none(casebench, write):
+    casebench("import", "s", write(VOTES))
+    casebench("import", "s", write("query_id,condition,annotator,label\nq3,b,worker-17,safe\nq3,b,worker-18,safe\n"))
+    conditions = Study.objects.get().recruiter_ids.values_list("value", "annotator__condition__name")
+    assert dict(conditions) == {"worker-17": None, "worker-18": "b"}
