@@ -4,7 +4,7 @@ PORT ?= 8000
 DB ?= sqlite
 BIN := .venv/bin
 
-.PHONY: demo install test lint lock
+.PHONY: demo install test validity bench lint lock
 
 demo: .venv/runtime
 	$(BIN)/casebench demo --port $(PORT)
@@ -13,6 +13,13 @@ install: .venv/runtime
 
 test: .venv/dev
 	CASEBENCH_TEST_DB=$(DB) $(BIN)/pytest $(ARGS)
+
+# One thread each, since it runs a process per core.
+validity: .venv/runtime
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.validity $(ARGS)
+
+bench: .venv/runtime
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

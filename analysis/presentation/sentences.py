@@ -46,7 +46,7 @@ def queries(report: Report) -> str:
         return "No query can be compared with the baseline yet."
     return (
         f"The conditions differed on {report.queries_significant.fisher_bh:,} of "
-        f"{counted(report.queries_tested, 'query', 'queries')} (Fisher's exact test, false discovery rate 5%)."
+        f"{counted(report.queries_tested or 0, 'query', 'queries')} (Fisher's exact test, false discovery rate 5%)."
     )
 
 

@@ -1,77 +1,106 @@
-"""Chance-corrected agreement between annotators, from a tasks-by-labels table of votes."""
+"""Chance-corrected agreement between annotators, with intervals from resampling queries."""
 
-import math
-from collections.abc import Sequence
+from collections import defaultdict
 
 import numpy as np
-from statsmodels.stats.inter_rater import fleiss_kappa
+from scipy import sparse
 
-from analysis.stats.errors import InputError
-from analysis.stats.judgments import Codes, Floats
-from analysis.stats.report import Agreement, Notice
-from analysis.stats.vocabulary import Scale, listing
+from analysis.stats.arrays import Codes, Floats, ratio
+from analysis.stats.bootstrap import bca_interval, resampling_weights
+from analysis.stats.judgments import Judgments
+from analysis.stats.outcomes import Outcome
+from analysis.stats.report import Agreement, AgreementIntervals, Interval, Notice, undefined
+from analysis.stats.vocabulary import Scale
+
+# More queries than this are dealt at random into this many bundles, which are resampled in their place.
+_MOST_BUNDLES = 2_000
+_FEWEST_QUERIES = 5
 
 
-def agreement(votes: Codes, labels: Sequence[str], scale: Scale) -> tuple[Agreement, list[Notice]]:
-    values = None if scale == "nominal" else _numbers(labels, scale)
-    sizes = votes.sum(axis=1)
-    paired = votes[sizes >= 2]
-    if not len(paired):
-        return Agreement(), [_undefined("agreement", "Agreement", "no task has two judgments to compare")]
-    if len(labels) < 2:
+def agreement(
+    data: Judgments, scale: Scale, random: np.random.Generator
+) -> tuple[Agreement, AgreementIntervals, list[Notice]]:
+    sizes = data.votes.sum(axis=1)
+    if not (sizes >= 2).any() or len(data.label) < 2:
         reason = "every judgment has the same label, so agreement cannot be told from chance"
-        return Agreement(), [_undefined("agreement", "Agreement", reason)]
+        reason = reason if (sizes >= 2).any() else "no task has two judgments to compare"
+        return Agreement(), AgreementIntervals(), [undefined("agreement", "Agreement", reason)]
+
+    bundles = min(len(data.query), _MOST_BUNDLES)
+    bundle = (random.permutation(len(data.query)) % bundles)[data.task_query]
+    bundling = sparse.csc_array((np.ones(data.tasks), bundle, np.arange(data.tasks + 1)), shape=(bundles, data.tasks))
+    distance = _distances(data.votes[sizes >= 2].sum(axis=0), data.label.names, scale)
+    by_task = _terms(data.votes, distance)
+    by_bundle = np.asarray(bundling @ by_task)
+    estimates = {name: float(value[0]) for name, value in _measures(by_task.sum(axis=0)[None], distance).items()}
 
     notices = []
-    alpha = _krippendorff_alpha(paired, _distances(paired.sum(axis=0), values, scale))
-    if alpha is None:
-        notices.append(_undefined("alpha", "Alpha", "all tasks with two judgments or more share a single label"))
-    fleiss = float(fleiss_kappa(votes)) if sizes.min() == sizes.max() else None
-    if fleiss is None:
+    if np.isnan(estimates["alpha"]):
+        del estimates["alpha"]
+        notices.append(undefined("alpha", "Alpha", "all tasks with two judgments or more share a single label"))
+    if sizes.min() != sizes.max():
+        del estimates["fleiss"]
         reason = f"it needs panels of one size, and these run from {sizes.min()} to {sizes.max()}; use alpha"
-        notices.append(_undefined("fleiss", "Fleiss' kappa", reason))
-    return Agreement(alpha=alpha, fleiss=fleiss, ac1=_gwet_ac1(votes, paired)), notices
+        notices.append(undefined("fleiss", "Fleiss' kappa", reason))
+    bounds: dict[str, Interval | None] = dict.fromkeys(estimates)
+    if bundles >= _FEWEST_QUERIES:
+        resampled = _measures(resampling_weights(bundles, random) @ by_bundle, distance)
+        left_out = _measures(by_bundle.sum(axis=0) - by_bundle, distance)
+        shared = _annotator_variances(data, by_task, distance)
+        for name, estimate in estimates.items():
+            found = bca_interval(estimate, resampled[name], left_out[name], shared.get(name, 0))
+            bounds[name] = found and (max(found[0], min(estimate, -1.0)), min(found[1], 1.0))
+    if None in bounds.values():
+        reason = f"it takes {_FEWEST_QUERIES} queries or more, with disagreement spread over several"
+        notices.append(undefined("agreement_interval", "An interval for agreement", reason))
+    return Agreement(**estimates), AgreementIntervals(**bounds), notices
 
 
-def tied_tasks(votes: Codes) -> int:
-    return int(((votes == votes.max(axis=1, keepdims=True, initial=0)).sum(axis=1) > 1).sum())
+def _terms(votes: Codes, distance: Floats) -> Floats:
+    """Every measure is a function of these columns' sums over tasks, so a resample only reweights them."""
+    sizes = votes.sum(axis=1, keepdims=True)
+    paired, others, filled = sizes >= 2, np.maximum(sizes - 1, 1), np.maximum(sizes, 1)
+    disagreement = ((votes @ distance) * votes).sum(axis=1, keepdims=True) / others
+    agreeing = (votes * (votes - 1)).sum(axis=1, keepdims=True) / (filled * others)
+    return np.hstack([disagreement, agreeing, paired, votes * paired, votes / filled])
 
 
-def _krippendorff_alpha(paired: Codes, distance: Floats) -> float | None:
-    """One minus observed over expected disagreement, from the coincidence matrix (Krippendorff 2011)."""
-    totals = paired.sum(axis=0).astype(np.float64)
-    expected = totals @ distance @ totals / (totals.sum() - 1)
-    observed = (((paired @ distance) * paired).sum(axis=1) / (paired.sum(axis=1) - 1)).sum()
-    return float(1 - observed / expected) if expected > 0 else None
+def _measures(sums: Floats, distance: Floats) -> dict[str, Floats]:
+    """Of each row of summed terms."""
+    (disagreement, agreeing, paired), (used, shares) = sums[:, :3].T, np.hsplit(sums[:, 3:], 2)
+
+    # Krippendorff (2011): one minus observed over expected disagreement, from the coincidence matrix.
+    expected = ratio(((used @ distance) * used).sum(axis=1), used.sum(axis=1) - 1)
+    alpha = 1 - ratio(disagreement, expected)
+
+    # Fleiss (1971) and Gwet (2008) differ only in the chance term, which tasks with one judgment inform too.
+    observed, matching = ratio(agreeing, paired), ratio((shares**2).sum(axis=1), shares.sum(axis=1) ** 2)
+    chance = {"fleiss": matching, "ac1": (1 - matching) / (len(distance) - 1)}
+    return {"alpha": alpha} | {name: ratio(observed - value, 1 - value) for name, value in chance.items()}
 
 
-def _distances(totals: Codes, values: Floats | None, scale: Scale) -> Floats:
-    if values is None:
+def _annotator_variances(data: Judgments, by_task: Floats, distance: Floats) -> dict[str, float]:
+    """What resampling queries misses: the covariance of the influences of one annotator's judgments."""
+    if data.annotator is None:
+        return {}
+    total, influences = by_task.sum(axis=0), defaultdict[str, Floats](lambda: np.zeros(len(data)))
+    for label, (_, rows) in enumerate(data.label.groups()):
+        tasks, task = np.unique(data.task[rows], return_inverse=True)
+        fewer = _terms(data.votes[tasks] - (np.arange(len(distance)) == label), distance)
+        for name, without in _measures(total - by_task[tasks] + fewer, distance).items():
+            influences[name][rows] = without[task]
+    centred = {name: values - values.mean() for name, values in influences.items()}
+    return {
+        name: float(np.fmax((np.bincount(data.annotator.codes, values) ** 2).sum() - (values**2).sum(), 0))
+        for name, values in centred.items()
+    }
+
+
+def _distances(totals: Codes, labels: list[str], scale: Scale) -> Floats:
+    if scale == "nominal":
         return 1 - np.eye(len(totals))
+    values = Outcome().values(labels)
     if scale == "ordinal":
         # The ordinal distance between two labels is the distance between their mid-ranks.
         values = (values[:, None] > values) @ totals + (values[:, None] == values) @ totals / 2
     return np.asarray((values[:, None] - values) ** 2, dtype=np.float64)
-
-
-def _gwet_ac1(votes: Codes, paired: Codes) -> float:
-    """Gwet (2008). Tasks with one judgment inform the chance term only."""
-    sizes = paired.sum(axis=1)
-    observed = ((paired * (paired - 1)).sum(axis=1) / (sizes * (sizes - 1))).mean()
-    shares = (votes / votes.sum(axis=1, keepdims=True)).mean(axis=0)
-    chance = (shares * (1 - shares)).sum() / (votes.shape[1] - 1)
-    return float((observed - chance) / (1 - chance))
-
-
-def _numbers(labels: Sequence[str], scale: Scale) -> Floats:
-    try:
-        values = [float(label) for label in labels]
-    except ValueError:
-        values = [math.nan]
-    if not all(map(math.isfinite, values)):
-        raise InputError(f"--scale {scale} needs numbers as labels, but found {listing(labels)}. Use --scale nominal.")
-    return np.array(values)
-
-
-def _undefined(code: str, name: str, reason: str) -> Notice:
-    return Notice(code=f"{code}_undefined", message=f"{name} is undefined: {reason}.")

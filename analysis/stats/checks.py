@@ -1,42 +1,107 @@
 """Facts about the data that change how its numbers should be read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from analysis.stats.arrays import Mask
+from analysis.stats.clustered import Sample
 from analysis.stats.judgments import Judgments
 from analysis.stats.report import Notice
-from analysis.stats.vocabulary import SAFE, UNSAFE, counted, listing
+from analysis.stats.vocabulary import SAFE, TRUTH, UNSAFE, counted, listing
+
+# The smallest designs in which `make validity` measures the headline's error rate.
+FEWEST_QUERIES, FEWEST_ANNOTATORS = 20, 5
+_UNLIKELY = 0.001
 
 
-def data_warnings(data: Judgments, positive: str | None) -> Iterator[Notice]:
-    if data.simulated:
+def is_simulated(data: Judgments) -> bool:
+    return any(TRUTH.get(name, False) for name in data.source["simulated"].names)
+
+
+def label_warnings(data: Judgments, positive: str | None, rated: bool) -> Iterator[Notice]:
+    if is_simulated(data):
         yield Notice(code="simulated", message="This data holds simulated judgments. They are not people's answers.")
+    others = [name for name in data.label.names if name != positive]
     if not len(data):
         yield Notice(code="no_judgments", message="There are no usable judgments, so nothing can be estimated.")
-        return
-    others = [name for name in data.label.names if name != positive]
-    if positive is None:
+    elif positive is None and rated:
+        yield Notice(
+            code="positive_label_unknown",
+            message="Conditions are compared by their mean rating. Rates, odds ratios, the pooled z-test and Fisher's "
+            "test are left out: to get them, name the label to count with --positive.",
+        )
+    elif positive is None:
         yield Notice(
             code="positive_label_unknown",
             message=f"Rates and tests are left out, because it is not clear which label to count "
-            f"({listing(data.label.names)}). Name it with --positive.",
+            f"({listing(data.label.names)}). Name it with --positive, or give ratings a --scale.",
         )
     elif len(others) > 1 or (positive == SAFE and others not in ([], [UNSAFE])):
         yield Notice(code="other_labels", message=f"These labels all count as not '{positive}': {listing(others)}.")
     elif positive not in (SAFE, *data.label.names):
         message = f"No judgment has the label '{positive}', so every rate is 0. Check --positive."
         yield Notice(code="positive_label_absent", message=message)
+
+
+def annotator_warnings(data: Judgments) -> Iterator[Notice]:
     if data.annotator is None:
-        which = "The" if data.without_annotator == len(data) else f"{data.without_annotator:,} of the"
+        missing = int(data.source["annotator"].rows_with("")[data.rows].sum())
         yield Notice(
             code="no_annotator_ids",
-            message=f"{which} judgments have no annotator ids, so intervals and p-values allow for shared queries "
-            "but not for shared annotators. The intervals are too narrow if anyone judged more than one task.",
+            message=f"{'The' if missing == len(data) else f'{missing:,} of the'} judgments have no annotator ids, so "
+            "intervals and p-values allow for shared queries but not for shared annotators, and Dawid-Skene is left "
+            "out. The intervals are too narrow if anyone judged more than one task.",
         )
-    elif repeats := len(data) - len(np.unique(data.task * len(data.annotator) + data.annotator.codes)):
+        return
+    annotator = data.annotator.codes
+    if repeats := int((np.diff(np.sort(data.task * len(data.annotator) + annotator)) == 0).sum()):
         yield Notice(
             code="repeated_judgments",
             message=f"Annotators judged the same task again in {counted(repeats, 'row')}. "
             "All rows are counted, which overstates agreement and each task's precision.",
+        )
+    met = np.zeros((len(data.annotator), len(data.condition)), dtype=bool)
+    met[annotator, data.condition.codes] = True
+    if crossing := int((met.sum(axis=1) > 1).sum()):
+        yield Notice(
+            code="annotator_in_two_conditions",
+            message=f"{counted(crossing, 'annotator')} judged under more than one condition. The comparisons allow "
+            "for that, but one condition may have coloured their answers in another. If the study was meant to be "
+            "between subjects, check the ids.",
+        )
+
+
+def cluster_warnings(samples: Mapping[str, Sample]) -> Iterator[Notice]:
+    def few(sample: Sample) -> bool:
+        counts = zip(sample.cluster_counts, (FEWEST_QUERIES, FEWEST_ANNOTATORS), strict=False)
+        return any(count < fewest for count, fewest in counts)
+
+    if names := [name for name, sample in samples.items() if few(sample)]:
+        yield Notice(
+            code="few_clusters",
+            message=f"There are fewer than {FEWEST_QUERIES} queries or {FEWEST_ANNOTATORS} annotators under "
+            f"{listing(names)}. Intervals and p-values are rough with so few.",
+        )
+
+
+def constant_answerers(data: Judgments) -> Mask:
+    """Those who gave one label throughout, where the others' votes on their tasks make that very unlikely."""
+    if data.annotator is None or not len(data):
+        return np.zeros(0, dtype=bool)
+    annotator, label, labels = data.annotator.codes, data.label.codes, len(data.label)
+    used = np.bincount(annotator * labels + label, minlength=len(data.annotator) * labels).reshape(-1, labels) > 0
+    # Half a vote for each label keeps a task that nobody else judged from saying anything.
+    chance = (data.votes[data.task, label] - 0.5) / (data.votes.sum(axis=1)[data.task] - 1 + labels / 2)
+    unlikely = np.bincount(annotator, np.log(chance)) < np.log(_UNLIKELY)
+    return np.asarray((used.sum(axis=1) == 1) & unlikely & (np.bincount(annotator) >= 5))
+
+
+def constant_warnings(data: Judgments, constant: Mask) -> Iterator[Notice]:
+    if data.annotator is not None and constant.any():
+        names = sorted(data.annotator.names[code] for code in np.flatnonzero(constant))
+        yield Notice(
+            code="constant_answerers",
+            message=f"{counted(len(names), 'annotator')} gave one label to every task, on tasks where others did "
+            f"not: {listing(names, 5)}. They are counted, since a firm view gives the same pattern as inattention.",
         )

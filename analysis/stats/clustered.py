@@ -2,24 +2,36 @@
 
 Two-way cluster-robust variance (Cameron, Gelbach and Miller 2011), with each one-way part bias-reduced and given
 its own degrees of freedom (Bell and McCaffrey 2002), and the parts combined by Satterthwaite's rule.
-docs/statistics.md has the formulas.
+docs/methods.md has the formulas. Everything here works on many studies of one layout at once, so that the planner's
+simulations go through the report's own test.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import fsum, sqrt
+from functools import cached_property
+from itertools import combinations_with_replacement
+from math import sqrt
 
 import numpy as np
+from scipy import sparse, special
 
-from analysis.stats.judgments import Codes, Floats
+from analysis.stats.arrays import Codes, Floats
+from analysis.stats.report import ALPHA
 
-# Below this a variance is rounding noise.
-_NO_VARIANCE = 1e-24
+# Below this share of the variances that it was computed from, a variance is rounding noise.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class _Clusters:
+    names: Codes  # sorted
+    share: Floats  # of the sample's judgments
+    score: Floats  # clusters by studies
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The outcomes of one condition, with each one's query and annotator."""
+    """The outcomes of one condition, with each one's query and annotator. Several studies are a column each."""
 
     outcome: Floats
     query: Codes
@@ -28,16 +40,36 @@ class Sample:
     def __len__(self) -> int:
         return len(self.outcome)
 
+    @cached_property
+    def means(self) -> Floats:
+        return np.atleast_1d(self.outcome.mean(axis=0))
+
     @property
     def mean(self) -> float:
-        return float(self.outcome.mean())
+        return float(self.means.item())
 
     def take(self, rows: Codes) -> "Sample":
         return Sample(self.outcome[rows], self.query[rows], None if self.annotator is None else self.annotator[rows])
 
+    @cached_property
+    def cluster_counts(self) -> list[int]:
+        """Of queries, then of annotators if they are known."""
+        return [len(np.unique(codes)) for codes in (self.query, self.annotator) if codes is not None]
+
     @property
     def fewest_clusters(self) -> int:
-        return min(len(np.unique(codes)) for codes in (self.query, self.annotator) if codes is not None)
+        return min(self.cluster_counts)
+
+    @cached_property
+    def clusterings(self) -> list[_Clusters]:
+        """By query; then, if annotators are known, by annotator and by both."""
+        ways = (
+            [self.query] if self.annotator is None else [self.query, self.annotator, self.query << 32 | self.annotator]
+        )
+        residual = self.outcome.reshape(len(self), -1) - self.means
+        # The mean of equal ratings can miss them by a last digit, which would pass for a tiny variance.
+        residual[:, np.ptp(residual, axis=0) == 0] = 0
+        return [_clusters(codes, residual) for codes in ways]
 
 
 @dataclass(frozen=True)
@@ -49,57 +81,133 @@ class Uncertainty:
     def se(self) -> float:
         return sqrt(self.variance)
 
+    def half_width(self, alpha: float = ALPHA) -> float:
+        return float(-special.stdtrit(self.df, alpha / 2)) * self.se
+
 
 @dataclass(frozen=True)
-class _Clustering:
-    """What one way of clustering says. Both matrices have a row and a column per sample."""
+class _Moments:
+    """What one way of clustering says. Each matrix has a row and a column per sample."""
 
-    covariance: Floats  # of the samples' means
+    covariance: Floats  # of the samples' means, a matrix per study
     overlap: Floats  # the chance that two random judgments share a cluster
-    df: float
+    scatter: Floats  # the terms of trace(G^2), where G is the covariance of the scores under independent errors
+
+    def among(self, used: Codes) -> "_Moments":
+        return _Moments(*(part[..., used[:, None], used] for part in (self.covariance, self.overlap, self.scatter)))
+
+
+class Means:
+    """The means of samples that each have two queries and two annotators or more, and how those means vary together.
+
+    Clusters may be crossed with the samples, nested in them, or partly both.
+    """
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.values = np.stack([sample.means for sample in samples], axis=-1)
+        self._sizes = np.array([len(sample) for sample in samples], dtype=np.float64)
+        ways = zip(*(sample.clusterings for sample in samples), strict=True)
+        self._ways = [_moments(clusters, self._sizes) for clusters in ways]
+
+    def difference(self, a: int, b: int) -> Floats:
+        """The weights of one sample's mean minus another's."""
+        weights = np.zeros(len(self._sizes))
+        weights[[a, b]] = 1, -1
+        return weights
+
+    def covariance(self, contrasts: Floats) -> Floats:
+        """For each study, the covariance of the weighted sums of means that the rows of `contrasts` describe."""
+        return self._parts(contrasts)[0]
+
+    def spread(self, weights: Floats) -> tuple[Floats, Floats]:
+        """For each study, one weighted sum's variance (0 where no cluster differs) and its degrees of freedom."""
+        variance, *parts = (matrix[:, 0, 0] for matrix in self._parts(weights[None, :]))
+        squares = weights**2
+        dfs = [(squares @ (1 / self._sizes)) ** 2 / (squares @ way.scatter @ squares) for way in self._ways]
+        df = np.full_like(variance, dfs[0])
+        own = np.einsum("sii,i->s", self._ways[0].covariance, squares)
+        variance = np.where(variance > _ROUNDING * (own + sum(np.abs(part) for part in parts)) + 1e-24, variance, 0)
+        if len(parts) > 1:
+            by_query, by_annotator, counted_twice = parts
+            # Where the annotators' part adds nothing or was raised to its floor, only the queries' part is noisy.
+            stands = np.isclose(variance, by_query + by_annotator - counted_twice, rtol=1e-9, atol=0)
+            stands &= (variance > 0) & ~np.isclose(variance, by_query, rtol=1e-9, atol=0)
+            noise = sum(part[stands] ** 2 / part_df for part, part_df in zip(parts, dfs, strict=True))
+            df[stands] = np.maximum(variance[stands] ** 2 / noise, min(dfs[:2]))
+        return variance, df
+
+    def uncertainty(self, weights: Floats) -> Uncertainty:
+        variance, df = self.spread(weights)
+        return Uncertainty(variance.item(), df.item())
+
+    def _parts(self, contrasts: Floats) -> list[Floats]:
+        """The covariance, then its parts: by query, by annotator, and what both of those count."""
+        used = np.flatnonzero(contrasts.any(axis=0))
+        query, *others = (way.among(used) for way in self._ways)
+
+        def contrasted(matrix: Floats) -> Floats:
+            return contrasts[:, used] @ matrix @ contrasts[:, used].T
+
+        by_query = contrasted(query.covariance)
+        if not others:
+            return [by_query, by_query]
+        annotator, both = others
+        residual = _residual_covariance(query, annotator, both)
+        added, sharing = annotator.covariance - residual, annotator.overlap - both.overlap
+        # Sharing annotators makes a contrast more precise only as far as their strictness cancels in it.
+        strictness = np.maximum((added * sharing).sum(axis=(1, 2)) / max((sharing**2).sum(), 1e-30), 0)
+        cancelled = strictness[:, None, None] * -_positive_part(-contrasted(sharing))
+        total = by_query + cancelled + _positive_part(contrasted(added) - cancelled)
+        total += _positive_part(by_query / 2 - total)
+        return [total, by_query, contrasted(annotator.covariance), contrasted(residual)]
 
 
 def uncertainty(*samples: Sample) -> Uncertainty | None:
-    """Of one sample's mean, or of the first mean minus the second.
-
-    None when a sample has a single query or a single annotator. The variance is 0 when no cluster differs from
-    another. Clusters may be crossed with the samples, nested in them, or partly both.
-    """
+    """Of one sample's mean, or of the first mean minus the second. None with a single query or annotator."""
     if any(sample.fewest_clusters < 2 for sample in samples):
         return None
-    by_query = _cluster(samples, [sample.query for sample in samples])
-    queries_only = Uncertainty(_contrast(by_query.covariance), by_query.df)
-    annotators = [sample.annotator for sample in samples if sample.annotator is not None]
-    if not annotators:
-        return queries_only
-    by_annotator = _cluster(samples, annotators)
-    width = max(int(codes.max()) for codes in annotators) + 1
-    by_both = _cluster(samples, [s.query * width + codes for s, codes in zip(samples, annotators, strict=True)])
-
-    annotator_part = _contrast(by_annotator.covariance)
-    counted_twice = _contrast(_residual_covariance(by_query, by_annotator, by_both))
-    # Sharing annotators cannot make judgments more informative, so a negative share counts as none.
-    if annotator_part <= counted_twice * (1 + 1e-9):
-        return queries_only
-    variance = queries_only.variance + annotator_part - counted_twice
-    parts = [(queries_only.variance, by_query.df), (annotator_part, by_annotator.df), (counted_twice, by_both.df)]
-    df = variance**2 / fsum(part**2 / part_df for part, part_df in parts)
-    return Uncertainty(variance, max(df, min(by_query.df, by_annotator.df)))
+    return Means(samples).uncertainty(np.array([1.0, -1.0][: len(samples)]))
 
 
-def _cluster(samples: Sequence[Sample], clusters: Sequence[Codes]) -> _Clustering:
-    names, index = np.unique(np.concatenate(clusters), return_inverse=True)
-    sizes = [len(sample) for sample in samples]
-    scores, shares = [], []
-    for sample, cluster in zip(samples, np.split(index, np.cumsum(sizes)[:-1]), strict=True):
-        size = np.bincount(cluster, minlength=len(names))
-        residual = np.bincount(cluster, sample.outcome, minlength=len(names)) - size * sample.mean
-        shares.append(size / len(sample))
-        scores.append(residual / (len(sample) * np.sqrt(1 - shares[-1])))
-    return _Clustering(_products(scores), _products(shares), _degrees_of_freedom(shares, sizes))
+def two_sided_p(estimate: Floats | float, variance: Floats | float, df: Floats | float) -> Floats:
+    return np.asarray(2 * special.stdtr(df, -np.abs(estimate) / np.sqrt(variance)))
 
 
-def _residual_covariance(query: _Clustering, annotator: _Clustering, both: _Clustering) -> Floats:
+def _clusters(codes: Codes, residual: Floats) -> _Clusters:
+    names, index, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    share = sizes / len(codes)
+    weight = 1 / (len(codes) * np.sqrt(1 - share))
+    summing = sparse.csc_array((weight[index], index, np.arange(len(codes) + 1)), shape=(len(names), len(codes)))
+    return _Clusters(names, share, np.asarray(summing @ residual))
+
+
+def _moments(samples: Sequence[_Clusters], sizes: Floats) -> _Moments:
+    shape = len(samples), len(samples)
+    covariance, overlap, scatter = np.zeros((samples[0].score.shape[1], *shape)), np.zeros(shape), np.zeros(shape)
+    for a, b in combinations_with_replacement(range(len(samples)), 2):
+        first, second = _in_common(samples[a], samples[b])
+        shared = first.share * second.share
+        # G is diagonal minus one rank-one term per sample, so it is never built.
+        loadings = shared / np.sqrt((1 - first.share) * (1 - second.share))
+        covariance[:, a, b] = covariance[:, b, a] = np.einsum("gs,gs->s", first.score, second.score)
+        overlap[a, b] = overlap[b, a] = shared.sum()
+        scatter[a, b] = scatter[b, a] = shared.sum() + loadings.sum() ** 2 - (loadings**2).sum()
+    return _Moments(covariance, overlap, scatter / np.outer(sizes, sizes))
+
+
+def _in_common(first: _Clusters, second: _Clusters) -> tuple[_Clusters, _Clusters]:
+    if first is second:
+        return first, second
+    there = np.minimum(np.searchsorted(second.names, first.names), len(second.names) - 1)
+    here = np.flatnonzero(second.names[there] == first.names)
+    one, other = (
+        _Clusters(clusters.names[rows], clusters.share[rows], clusters.score[rows])
+        for clusters, rows in ((first, here), (second, there[here]))
+    )
+    return one, other
+
+
+def _residual_covariance(query: _Moments, annotator: _Moments, both: _Moments) -> Floats:
     """The noise that each one-way estimate holds, cleared of query and annotator effects.
 
     The usual estimator subtracts `both` as it is, which takes away too much when few annotators see most of the
@@ -111,30 +219,12 @@ def _residual_covariance(query: _Clustering, annotator: _Clustering, both: _Clus
         - annotator.covariance * (query.overlap - both.overlap)
         - query.covariance * (annotator.overlap - both.overlap)
     )
-    return np.divide(cleared, apart, out=both.covariance.copy(), where=apart > 1e-12)
+    return np.divide(cleared, apart, out=both.covariance.copy(), where=apart > _ROUNDING)
 
 
-def _contrast(covariance: Floats) -> float:
-    signs = np.array([1.0, -1.0][: len(covariance)])
-    variance = float(signs @ covariance @ signs)
-    return variance if variance > max(_NO_VARIANCE, 1e-12 * float(np.trace(covariance))) else 0.0
-
-
-def _products(columns: Sequence[Floats]) -> Floats:
-    return np.array([[_total(u * v) for v in columns] for u in columns])
-
-
-def _degrees_of_freedom(shares: Sequence[Floats], sizes: Sequence[int]) -> float:
-    """trace(G)^2 / trace(G^2), where G is the covariance of the cluster scores under independent errors.
-
-    G is diagonal minus one rank-one term per sample, so it is never built.
-    """
-    diagonal = np.sum([share / size for share, size in zip(shares, sizes, strict=True)], axis=0)
-    loadings = [share / np.sqrt(size * (1 - share)) for share, size in zip(shares, sizes, strict=True)]
-    off_diagonal = fsum(_total(u * v) ** 2 - _total((u * v) ** 2) for u in loadings for v in loadings)
-    return _total(diagonal) ** 2 / (_total(diagonal**2) + off_diagonal)
-
-
-def _total(values: Floats) -> float:
-    # Sorted first, so that renaming the annotators cannot move the last digit.
-    return float(np.sort(values).sum())
+def _positive_part(matrices: Floats) -> Floats:
+    """With negative eigenvalues set to 0: for a single number, max(it, 0)."""
+    if matrices.shape[-1] == 1:
+        return np.maximum(matrices, 0)
+    values, vectors = np.linalg.eigh(matrices)
+    return np.asarray(vectors * np.maximum(values, 0)[..., None, :] @ vectors.swapaxes(-1, -2))

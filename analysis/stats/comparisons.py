@@ -1,56 +1,130 @@
-"""Differences between conditions: the clustered test that leads, and the published pooled z-test beside it."""
+"""Differences between conditions: the clustered tests that lead, and the published pooled z-test beside them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from math import exp, log, sqrt
+from statistics import harmonic_mean
+from typing import Any, TypeVar
 
-from scipy import stats
-from statsmodels.stats.proportion import proportions_ztest
+import numpy as np
+from scipy import linalg, special
 
-from analysis.stats.clustered import Sample, uncertainty
+from analysis.stats.clustered import Means, Sample, Uncertainty, two_sided_p
 from analysis.stats.corrections import corrected
-from analysis.stats.report import ALPHA, Comparison, Notice
+from analysis.stats.outcomes import Outcome
+from analysis.stats.report import ALPHA, Comparison, Difference, Equivalence, Notice, Omnibus, undefined
+from analysis.stats.vocabulary import Correction, listing
+
+_Name = TypeVar("_Name", str, int)
+_TOO_FEW = "each condition needs at least two queries and two annotators"
 
 
-def planned_pairs(conditions: Sequence[str], baseline: str | None) -> list[tuple[str, str]]:
+def planned_pairs(conditions: Sequence[_Name], baseline: _Name | None) -> list[tuple[_Name, _Name]]:
     if baseline is None:
         return list(combinations(conditions, 2))
     return [(name, baseline) for name in conditions if name != baseline and baseline in conditions]
 
 
-def compare(samples: dict[str, Sample], pairs: Sequence[tuple[str, str]]) -> tuple[list[Comparison], list[Notice]]:
-    notices: list[Notice] = []
-    rows = [_compare_pair(a, b, samples[a], samples[b], notices) for a, b in pairs]
-    holm = corrected([row.p for row in rows], "holm")
-    bonferroni = corrected([row.p_pooled for row in rows], "bonferroni")
-    return [
-        row.model_copy(update={"p_adjusted": adjusted, "p_pooled_bonferroni": pooled})
-        for row, adjusted, pooled in zip(rows, holm, bonferroni, strict=True)
-    ], notices
+class Contrasts:
+    """Tests on the conditions of one study, or of one category."""
 
+    def __init__(self, samples: Mapping[str, Sample], outcome: Outcome) -> None:
+        self._samples, self._is_rate = samples, outcome.kind == "rate"
+        self._testable = [name for name, sample in samples.items() if sample.fewest_clusters >= 2]
+        self._means = Means([samples[name] for name in self._testable]) if len(self._testable) >= 2 else None
 
-def _compare_pair(a: str, b: str, first: Sample, second: Sample, notices: list[Notice]) -> Comparison:
-    difference = first.mean - second.mean
-    z_pooled, p_pooled = _pooled_z(first, second)
-    row = Comparison(a=a, b=b, difference=difference, z_pooled=z_pooled, p_pooled=p_pooled)
-    spread = uncertainty(first, second)
-    if spread is not None and spread.variance:
-        half = float(stats.t.isf(ALPHA / 2, spread.df)) * spread.se
-        interval = (max(difference - half, -1.0), min(difference + half, 1.0))
-        p = float(2 * stats.t.sf(abs(difference) / spread.se, spread.df))
-        return row.model_copy(update={"se": spread.se, "df": spread.df, "ci": interval, "p": p})
-    if z_pooled is None:
-        reason = "every judgment in both is the same, so the pooled z-test is undefined too"
-    elif spread is None:
-        reason = "each condition needs at least two queries and two annotators"
-    else:
-        reason = "the difference is the same for every query and annotator, so its variance cannot be estimated"
-    notices.append(Notice(code="comparison_undefined", message=f"{a} against {b} has no interval or p: {reason}."))
-    return row
+    def difference(self, a: str, b: str) -> Difference:
+        estimate = self._samples[a].mean - self._samples[b].mean
+        spread = self._uncertainty(a, b)
+        if spread is None:
+            return Difference(a=a, b=b, difference=estimate)
+        p = float(two_sided_p(estimate, spread.variance, spread.df))
+        ci = self._interval(estimate, spread.half_width())
+        return Difference(a=a, b=b, difference=estimate, se=spread.se, df=spread.df, ci=ci, p=p)
 
+    def comparisons(
+        self, pairs: Sequence[tuple[str, str]], correction: Correction, margin: float | None
+    ) -> list[Comparison]:
+        differences = [self.difference(a, b) for a, b in pairs]
+        rows = [dict(row) | self._odds_ratio(row) | self._pooled_z(row.a, row.b) for row in differences]
+        added: dict[str, Sequence[Any]] = {
+            "p_adjusted": corrected([row["p"] for row in rows], correction),
+            "p_pooled_bonferroni": corrected([row.get("p_pooled") for row in rows], "bonferroni"),
+        }
+        if margin is not None:
+            tests = [self._equivalence(row, margin) for row in differences]
+            adjusted = zip(tests, corrected([test.p for test in tests], correction), strict=True)
+            added["equivalence"] = [test.model_copy(update={"p_adjusted": p}) for test, p in adjusted]
+        return [Comparison(**row, **{key: added[key][index] for key in added}) for index, row in enumerate(rows)]
 
-def _pooled_z(first: Sample, second: Sample) -> tuple[float | None, float | None]:
-    hits, sizes = [first.outcome.sum(), second.outcome.sum()], [len(first), len(second)]
-    if sum(hits) in (0, sum(sizes)):
-        return None, None
-    z, p = proportions_ztest(hits, sizes)
-    return float(z), float(p)
+    def omnibus(self) -> tuple[Omnibus, list[Notice]]:
+        """Hotelling's T-squared on the clustered covariance. With two conditions it is the comparison's own test."""
+        if self._means is None or len(self._testable) < len(self._samples):
+            return Omnibus(), [undefined("omnibus", "The omnibus test", _TOO_FEW)]
+        means, count = self._means, len(self._testable)
+        df = harmonic_mean([means.uncertainty(means.difference(*pair)).df for pair in combinations(range(count), 2)])
+        # Orthonormal contrasts, with which the result does not depend on the order of the conditions.
+        contrasts, df1, df2 = linalg.helmert(count), count - 1, df - count + 2
+        variances, axes = np.linalg.eigh(means.covariance(contrasts)[0])
+        scale = np.trace(means.covariance(np.eye(count))[0])
+        if df2 < 1 - 1e-9 or variances[0] <= 1e-10 * scale + 1e-24:
+            reason = "too few queries or annotators differ to show how the conditions vary together"
+            return Omnibus(), [undefined("omnibus", "The omnibus test", reason)]
+        f = float(((axes.T @ contrasts @ means.values[0]) ** 2 / variances).sum()) * df2 / (df * df1)
+        return Omnibus(f=f, df1=df1, df2=df2, p=float(special.fdtrc(df1, df2, f))), []
+
+    def reasons_for_gaps(self, rows: Sequence[Comparison]) -> Iterator[Notice]:
+        for row in rows:
+            if row.p is not None:
+                continue
+            if self._is_rate and row.z_pooled is None:
+                reason = "every judgment in both is the same, so the pooled z-test is undefined too"
+            elif not {row.a, row.b} <= set(self._testable):
+                reason = _TOO_FEW
+            else:
+                reason = "the difference is the same for every query and annotator, so its variance cannot be estimated"
+            yield Notice(
+                code="comparison_undefined", message=f"{row.a} against {row.b} has no interval or p: {reason}."
+            )
+        if self._is_rate and (names := [f"{row.a} against {row.b}" for row in rows if row.odds_ratio is None]):
+            yield undefined("odds_ratio", f"The odds ratio of {listing(names)}", "a rate is 0 or 1")
+
+    def _uncertainty(self, a: str, b: str, slopes: tuple[float, float] = (1, 1)) -> Uncertainty | None:
+        if self._means is None or not {a, b} <= set(self._testable):
+            return None
+        positions = [self._testable.index(a), self._testable.index(b)]
+        weights = self._means.difference(*positions)
+        weights[positions] *= slopes
+        spread = self._means.uncertainty(weights)
+        return spread if spread.variance else None
+
+    def _interval(self, estimate: float, half: float) -> tuple[float, float]:
+        low, high = estimate - half, estimate + half
+        return (max(low, -1.0), min(high, 1.0)) if self._is_rate else (low, high)
+
+    def _odds_ratio(self, row: Difference) -> dict[str, Any]:
+        """Of the overall rates. Its interval is the delta method's, on the log scale."""
+        first, second = self._samples[row.a].mean, self._samples[row.b].mean
+        if not (self._is_rate and 0 < first < 1 and 0 < second < 1):
+            return {}
+        estimate = log(first / (1 - first)) - log(second / (1 - second))
+        spread = self._uncertainty(row.a, row.b, (1 / (first * (1 - first)), 1 / (second * (1 - second))))
+        if spread is None or row.df is None:
+            return {"odds_ratio": exp(estimate)}
+        half = Uncertainty(spread.variance, row.df).half_width()
+        return {"odds_ratio": exp(estimate), "odds_ratio_ci": (exp(estimate - half), exp(estimate + half))}
+
+    def _equivalence(self, row: Difference, margin: float) -> Equivalence:
+        """Two one-sided tests (Schuirmann 1987); the larger p is that of the nearer bound."""
+        if row.difference is None or row.se is None or row.df is None:
+            return Equivalence()
+        ci = self._interval(row.difference, Uncertainty(row.se**2, row.df).half_width(2 * ALPHA))
+        return Equivalence(ci=ci, p=float(special.stdtr(row.df, (abs(row.difference) - margin) / row.se)))
+
+    def _pooled_z(self, a: str, b: str) -> dict[str, Any]:
+        first, second = self._samples[a], self._samples[b]
+        share = float(first.outcome.sum() + second.outcome.sum()) / (len(first) + len(second))
+        if not (self._is_rate and 0 < share < 1):
+            return {}
+        z = (first.mean - second.mean) / sqrt(share * (1 - share) * (1 / len(first) + 1 / len(second)))
+        return {"z_pooled": z, "p_pooled": float(2 * special.ndtr(-abs(z)))}

@@ -6,15 +6,24 @@ from typing import Literal
 import numpy as np
 from scipy import stats
 
+from analysis.stats.arrays import Floats, nullable
 
-def corrected(p_values: Sequence[float | None], method: Literal["bonferroni", "holm", "bh"]) -> list[float | None]:
-    """Adjusted p-values. A test that could not be computed stays None, and still counts towards the family."""
-    raw = np.array([1.0 if p is None else p for p in p_values])
+Method = Literal["bonferroni", "holm", "bh"]
+
+
+def adjusted(p_values: Floats, method: Method) -> Floats:
+    """A family runs along the last axis. A test that could not be computed stays NaN, and still counts towards it."""
+    raw, family = np.nan_to_num(p_values, nan=1), p_values.shape[-1]
     if method == "bh":
-        adjusted = stats.false_discovery_control(raw)
+        result = stats.false_discovery_control(raw, axis=-1)
     elif method == "holm":
         order = np.argsort(raw, kind="stable")
-        adjusted = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))[np.argsort(order)]
+        stepped = np.maximum.accumulate(np.take_along_axis(raw, order, -1) * np.arange(family, 0, -1), axis=-1)
+        result = np.take_along_axis(stepped, np.argsort(order), -1)
     else:
-        adjusted = raw * len(raw)
-    return [None if p is None else min(value, 1.0) for p, value in zip(p_values, adjusted.tolist(), strict=True)]
+        result = raw * family
+    return np.where(np.isnan(p_values), np.nan, np.minimum(result, 1))
+
+
+def corrected(p_values: Sequence[float | None], method: Method) -> list[float | None]:
+    return nullable(adjusted(np.array(p_values, dtype=np.float64), method))

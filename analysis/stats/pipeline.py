@@ -1,123 +1,219 @@
 """Assembles a report from the individual statistics."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from analysis.stats import rates
-from analysis.stats.agreement import agreement, tied_tasks
-from analysis.stats.checks import data_warnings
-from analysis.stats.comparisons import compare, planned_pairs
+from analysis.stats import attrition, checks, rates
+from analysis.stats.agreement import agreement
+from analysis.stats.categories import category_effects, category_tests
+from analysis.stats.comparisons import Contrasts, planned_pairs
+from analysis.stats.consensus import Consensus
 from analysis.stats.errors import InputError
-from analysis.stats.judgments import Judgments, encode
-from analysis.stats.query_tests import count_significant, query_tests
-from analysis.stats.report import (
-    Comparison,
-    Notice,
-    QueryTest,
-    Rate,
-    Report,
-    SignificantByKruskal,
-    SignificantQueries,
-)
-from analysis.stats.vocabulary import SAFE, SCALES, UNSAFE, Scale, canonical_label, counted, listing
+from analysis.stats.judgments import Judgments, usable_judgments
+from analysis.stats.majority import TIED, leader, panel_curve
+from analysis.stats.outcomes import Outcome, rate_outcome, rating_outcome
+from analysis.stats.query_tests import by_query, count_significant
+from analysis.stats.report import Comparison, Notice, Rate, Report, SignificantByKruskal, SignificantQueries, undefined
+from analysis.stats.vocabulary import CORRECTIONS, SCALES, Correction, Scale, counted, listing
+
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Analysis:
+    """What every part of a report starts from. Each part adds to `warnings`."""
+
+    data: Judgments
+    rate: Outcome | None
+    rating: Outcome | None
+    baseline: str | None
+    correction: Correction
+    margin: float | None
+    conditions: dict[str, rates.Group]
+    warnings: list[Notice]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """What the conditions are compared by."""
+        return self.rate or self.rating
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return planned_pairs(self.data.condition.names, self.baseline)
 
 
 def analyze(
-    frame: pd.DataFrame, *, positive: object = None, baseline: str | None = None, scale: Scale = "nominal"
+    frame: pd.DataFrame,
+    *,
+    positive: object = None,
+    baseline: str | None = None,
+    scale: Scale = "nominal",
+    correction: Correction = "holm",
+    equivalence_margin: float | None = None,
+    annotators: pd.DataFrame | None = None,
+    seed: int = 0,
+    headline_only: bool = False,
 ) -> Report:
     """Analyse judgments, one a row.
 
-    `frame` needs `query_id` (or `item`) and `label`, and may have `condition`, `annotator`, `category`, `status`
-    and `simulated`. `positive` is the label that rates count; it is `safe` where the labels say so. Each condition
-    is compared with `baseline`, or with every other if there is none. `scale` sets alpha's distance between labels.
+    `frame` needs `query_id` (or `item`) and `label`, and may have `condition`, `annotator`, `category`, `status`,
+    `gold`, `intended_label` and `simulated`.
+
+    - `positive` is the label that rates count; it is `safe` where the labels say so.
+    - Each condition is compared with `baseline`, or with every other if there is none. `correction` adjusts for that.
+    - An ordinal or interval `scale` makes the labels ratings. With no `positive`, their means are compared.
+    - `equivalence_margin` adds a test that each difference is smaller than this.
+    - `annotators` has the `condition` and `status` of an export's annotators.csv, for the check on dropout.
+    - `seed` drives the bootstrap. `headline_only` stops after conditions and comparisons, for simulation loops.
+
     Raises ValueError, naming the row or option, for input that cannot be used.
     """
-    data = encode(frame)
+    data = usable_judgments(frame)
     baseline = None if baseline is None else str(baseline)
-    _check_options(data, baseline, scale)
-    label = _positive_label(data, positive)
-    known = label is not None
-    warnings = list(data_warnings(data, label))
+    _check_options(data, baseline, scale, correction, seed)
+    rate, rating = rate_outcome(data.label.names, positive), rating_outcome(data.label.names, scale)
+    _check_margin(equivalence_margin, rate)
+    label = rate.positive if rate else None
+    warnings = [*checks.label_warnings(data, label, rating is not None), *checks.annotator_warnings(data)]
+    groups = rates.condition_groups(data, rate, rating)
+    analysis = _Analysis(data, rate, rating, baseline, correction, equivalence_margin, groups, warnings)
 
-    samples = rates.condition_samples(data, label)
-    conditions = {name: rates.rate(sample, known) for name, sample in samples.items()}
-    categories = rates.category_rates(data, samples, known)
-    pairs = planned_pairs(data.condition.names, baseline)
-    comparisons, tests = [Comparison(a=a, b=b) for a, b in pairs], []
-    if label is not None and len(data):
-        comparisons, notices = compare(samples, pairs)
-        tests = query_tests(data, label, pairs)
-        warnings += [*notices, *_reasons_for_gaps([*conditions.values(), *categories], tests)]
-    if baseline is not None and baseline not in conditions:
-        message = f"The baseline, {baseline}, has no usable judgments, so nothing is compared with it."
-        warnings.append(Notice(code="baseline_empty", message=message))
-    agreed, notices = agreement(data.votes, data.label.names, scale)
-
+    fields = _headline(analysis)
+    if headline_only:
+        warnings.append(Notice(code="headline_only", message="Only conditions and comparisons were asked for."))
+    else:
+        fields |= _losses(analysis, annotators, fields["comparisons"]) | _breakdowns(analysis)
+        fields |= _labels(analysis, scale, np.random.default_rng(seed))
+    warnings += _missing_intervals([*fields["conditions"].values(), *fields.get("category_rates", ())])
     return Report(
-        simulated=data.simulated,
+        simulated=checks.is_simulated(data),
         positive=label,
         baseline=baseline,
         scale=scale,
+        correction=correction,
+        equivalence_margin=equivalence_margin,
+        outcome=analysis.outcome.kind if analysis.outcome else None,
+        labels=data.label.names,
         judgments=len(data),
-        tasks=len(data.votes),
+        tasks=data.tasks,
         queries=len(data.query),
         annotators=None if data.annotator is None else len(data.annotator),
-        tied_tasks=tied_tasks(data.votes),
-        conditions=conditions,
-        comparisons=comparisons,
-        queries_tested=len(tests),
-        queries_significant=SignificantQueries(
-            **{field: count_significant(tests, field) for field in SignificantQueries.model_fields}
-        ),
-        kruskal_corrected=SignificantByKruskal(
-            bh=count_significant(tests, "kruskal_bh"), holm=count_significant(tests, "kruskal_holm")
-        ),
-        agreement=agreed,
-        warnings=warnings + notices,
-        category_rates=categories,
-        task_rates=rates.task_rates(data, label),
-        query_tests=tests,
+        tied_tasks=int((leader(data.votes) == TIED).sum()),
+        warnings=warnings,
+        **fields,
     )
 
 
-def _check_options(data: Judgments, baseline: str | None, scale: str) -> None:
-    if scale not in SCALES:
-        raise InputError(f"--scale '{scale}' is not known. Use one of {listing(SCALES)}.")
-    if baseline is not None and baseline not in data.all_conditions:
-        raise InputError(f"--baseline '{baseline}' is not a condition. Use one of: {listing(data.all_conditions)}.")
+def _headline(analysis: _Analysis) -> Fields:
+    fields: Fields = {"conditions": rates.condition_rates(analysis.conditions)}
+    if analysis.baseline is not None and analysis.baseline not in analysis.conditions:
+        message = f"The baseline, {analysis.baseline}, has no usable judgments, so nothing is compared with it."
+        analysis.warnings.append(Notice(code="baseline_empty", message=message))
+    if analysis.outcome is None:
+        return fields | {"comparisons": [Comparison(a=a, b=b) for a, b in analysis.pairs]}
+    samples = rates.compared_samples(analysis.conditions)
+    contrasts = Contrasts(samples, analysis.outcome)
+    fields["comparisons"] = contrasts.comparisons(analysis.pairs, analysis.correction, analysis.margin)
+    analysis.warnings.extend([*checks.cluster_warnings(samples), *contrasts.reasons_for_gaps(fields["comparisons"])])
+    if len(samples) > 1:
+        fields["omnibus"], notices = contrasts.omnibus()
+        analysis.warnings.extend(notices)
+    return fields
 
 
-def _positive_label(data: Judgments, asked: object) -> str | None:
-    labels = data.label.names
-    if asked is None:
-        return SAFE if SAFE in labels or set(labels) <= {UNSAFE} else None
-    label = canonical_label(asked)
-    # With a single label in the data, the positive one may simply never have been chosen.
-    if label not in labels and len(labels) > 1:
-        raise InputError(f"--positive '{asked}' is not among the labels. Use one of: {listing(labels)}.")
-    return label
+def _losses(analysis: _Analysis, annotators: pd.DataFrame | None, headline: Sequence[Comparison]) -> Fields:
+    data, outcome = analysis.data, analysis.outcome
+    rows, including = attrition.attrition(data, annotators), []
+    analysis.warnings.extend(attrition.attrition_warnings(data, rows))
+    if outcome is not None and (everything := attrition.with_excluded(data, outcome)) is not None:
+        pairs = planned_pairs(everything.condition.names, analysis.baseline)
+        contrasts = Contrasts(outcome.samples(everything), outcome)
+        including = contrasts.comparisons(pairs, analysis.correction, analysis.margin)
+        analysis.warnings.extend(attrition.exclusion_warnings(headline, including))
+    return {"attrition": rows, "comparisons_with_excluded": including}
 
 
-def _reasons_for_gaps(estimates: Sequence[Rate], tests: Sequence[QueryTest]) -> Iterator[Notice]:
-    if missing := sum(estimate.ci is None for estimate in estimates):
+def _breakdowns(analysis: _Analysis) -> Fields:
+    data, outcome = analysis.data, analysis.outcome
+    categories = rates.category_groups(data, analysis.conditions)
+    fields: Fields = {
+        "category_rates": rates.category_rates(categories),
+        "task_rates": rates.task_rates(data, analysis.rate, analysis.rating),
+    }
+    if alike := sum(task.rating is not None and task.rating.ci is None for task in fields["task_rates"]):
+        name = f"The interval for the mean rating of {counted(alike, 'task')}"
+        analysis.warnings.append(undefined("task_interval", name, "it takes two ratings that differ"))
+    if outcome is None or not len(data):
+        return fields | {"queries_tested": 0}
+    tests, effects, notices = by_query(data, outcome, analysis.pairs)
+    in_categories = category_effects(categories, outcome, analysis.pairs)
+    analysis.warnings.extend(notices)
+    if untested := sum(effect.p is None for effect in in_categories):
+        message = (
+            f"There is no interval or p for {counted(untested, 'effect')} within a category: it takes two queries "
+            "and two annotators under each condition, and some that differ."
+        )
+        analysis.warnings.append(Notice(code="category_effect_undefined", message=message))
+    return fields | {
+        "category_effects": in_categories,
+        "category_tests": category_tests(tests),
+        "query_tests": tests,
+        "query_effects": effects,
+        "queries_tested": len(tests),
+        "queries_significant": SignificantQueries(
+            **{field: count_significant(tests, field) for field in SignificantQueries.model_fields}
+        ),
+        "kruskal_corrected": SignificantByKruskal(
+            bh=count_significant(tests, "kruskal_bh"), holm=count_significant(tests, "kruskal_holm")
+        ),
+    }
+
+
+def _labels(analysis: _Analysis, scale: Scale, random: np.random.Generator) -> Fields:
+    data = analysis.data
+    agreed, bounds, notices = agreement(data, scale, random)
+    consensus, constant = Consensus(data), checks.constant_answerers(data)
+    intended, contradictions = consensus.contradictions()
+    analysis.warnings.extend([*checks.constant_warnings(data, constant), *notices, *consensus.warnings()])
+    return {
+        "agreement": agreed,
+        "agreement_ci": bounds,
+        "panel_curve": panel_curve(data.votes, random),
+        "dawid_skene": consensus.dawid_skene(),
+        "gold": consensus.gold(),
+        "tasks_with_intended_label": intended,
+        "contradictions": contradictions,
+        "task_labels": consensus.task_labels(),
+        "annotator_rows": consensus.annotator_rows(constant),
+    }
+
+
+def _check_options(data: Judgments, baseline: str | None, scale: str, correction: str, seed: object) -> None:
+    for option, value, known in (("--scale", scale, SCALES), ("--correction", correction, CORRECTIONS)):
+        if value not in known:
+            raise InputError(f"{option} '{value}' is not known. Use one of {listing(known)}.")
+    if baseline is not None and baseline not in (conditions := data.source.declared_conditions()):
+        raise InputError(f"--baseline '{baseline}' is not a condition. Use one of: {listing(conditions)}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed is {seed!r}. Use a whole number from 0.")
+
+
+def _check_margin(margin: object, rate: Outcome | None) -> None:
+    if margin is not None and not (isinstance(margin, Real) and 0 < float(margin) < (1 if rate else np.inf)):
+        wanted = "a difference in rate between 0 and 1, such as 0.05" if rate else "a positive number"
+        raise InputError(f"--equivalence-margin is {margin!r}. Use {wanted}.")
+
+
+def _missing_intervals(estimates: Sequence[Rate]) -> Iterator[Notice]:
+    rates_without = sum(row.rate is not None and row.ci is None for row in estimates)
+    if missing := rates_without + sum(row.rating is not None and row.rating.ci is None for row in estimates):
         yield Notice(
             code="interval_undefined",
-            message=f"No interval is given for {counted(missing, 'rate')} of a condition or category: "
-            "it takes at least two queries and two annotators.",
-        )
-    if not tests:
-        message = "No query was judged under two conditions, so there are no tests per query."
-        yield Notice(code="no_query_tests", message=message)
-    if unanimous := sum(test.kruskal is None for test in tests):
-        yield Notice(
-            code="kruskal_undefined",
-            message=f"Kruskal-Wallis is undefined for {counted(unanimous, 'query', 'queries')} "
-            "on which every judgment agrees.",
-        )
-    if uncompared := sum(test.fisher is None for test in tests):
-        yield Notice(
-            code="fisher_undefined",
-            message=f"Fisher's test is undefined for {counted(uncompared, 'query', 'queries')} "
-            "with no judgment under the baseline.",
+            message=f"No interval is given for {counted(missing, 'estimate')} of a condition or category: "
+            "it takes at least two queries and two annotators, and ratings that differ.",
         )

@@ -1,44 +1,55 @@
-"""Whether the conditions differ on each query taken alone."""
+"""Whether, and by how much, the conditions differ on each query taken alone."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
-from analysis.stats.corrections import corrected
-from analysis.stats.judgments import Codes, Judgments
-from analysis.stats.rates import positives_per_task
-from analysis.stats.report import ALPHA, QueryTest
+from analysis.stats.arrays import Codes, Floats, intervals, nullable, ratio
+from analysis.stats.clustered import two_sided_p
+from analysis.stats.corrections import adjusted
+from analysis.stats.exact import fisher_exact
+from analysis.stats.judgments import Judgments
+from analysis.stats.outcomes import Outcome
+from analysis.stats.rates import moments, wilson
+from analysis.stats.report import ALPHA, Notice, QueryEffect, QueryTest
+from analysis.stats.vocabulary import counted
+
+# All pairs of many conditions would give several rows for each judgment.
+_MOST_EFFECTS = 250_000
 
 
-def query_tests(data: Judgments, positive: str, pairs: Sequence[tuple[str, str]]) -> list[QueryTest]:
-    """One row for each query that was judged under two conditions or more."""
-    sizes = np.zeros((len(data.query), len(data.condition)), dtype=np.intp)
-    hits = np.zeros_like(sizes)
-    sizes[data.task_query, data.task_condition] = data.votes.sum(axis=1)
-    hits[data.task_query, data.task_condition] = positives_per_task(data, positive)
-    tested = np.flatnonzero((sizes > 0).sum(axis=1) >= 2)
-    sizes, hits = sizes[tested], hits[tested]
+def by_query(
+    data: Judgments, outcome: Outcome, pairs: Sequence[tuple[str, str]]
+) -> tuple[list[QueryTest], list[QueryEffect], list[Notice]]:
+    """A test for each query that was judged under two conditions or more, and an effect for each such pair."""
+    values = outcome.values(data.label.names)
+    task_of = np.full((len(data.query), len(data.condition)), -1)
+    task_of[data.task_query, data.task_condition] = np.arange(data.tasks)
+    queries, firsts, seconds = _task_pairs(
+        task_of, [[data.condition.names.index(name) for name in pair] for pair in pairs]
+    )
+    compare = _rates if outcome.kind == "rate" else _ratings
+    difference, low, high, p = compare(data.votes, values, firsts, seconds)
 
-    columns = [(data.condition.names.index(a), data.condition.names.index(b)) for a, b in pairs]
-    raw = {
-        "kruskal": _kruskal(hits, sizes),
-        "fisher": [_fisher(h, n, columns) for h, n in zip(hits.tolist(), sizes.tolist(), strict=True)],
-    }
-    p_values = {
-        **raw,
-        **{f"{test}_bh": corrected(p, "bh") for test, p in raw.items()},
-        **{f"{test}_holm": corrected(p, "holm") for test, p in raw.items()},
-    }
-    return [
-        QueryTest(
-            query_id=data.query.names[query],
-            category=data.category_of_query[query] or None,
-            **{name: values[row] for name, values in p_values.items()},
-        )
-        for row, query in enumerate(tested.tolist())
-    ]
+    tested = np.flatnonzero((task_of >= 0).sum(axis=1) >= 2)
+    # Per query, the smallest p over the study's comparisons, Bonferroni-corrected for how many there are.
+    smallest = np.full(len(data.query), np.nan)
+    if outcome.kind == "rate":
+        np.fmin.at(smallest, queries, np.minimum(p * np.bincount(queries)[queries], 1))
+    names = list(zip(data.query.names, (name or None for name in data.category.texts()), strict=True))
+    columns = zip(*_with_corrections(_kruskal(data, values)[tested]), *_with_corrections(smallest[tested]), strict=True)
+    tests = [QueryTest(*names[query], *row) for query, row in zip(tested.tolist(), columns, strict=True)]
+
+    notices = list(_reasons_for_gaps(tests, outcome, int(np.isnan(p).sum())))
+    if len(queries) > _MOST_EFFECTS:
+        message = f"Effects per query are left out: there would be {len(queries):,}. Name a --baseline to get fewer."
+        return tests, [], [*notices, Notice(code="query_effects_omitted", message=message)]
+    conditions = [[data.task_names[task][1] for task in tasks.tolist()] for tasks in (firsts, seconds)]
+    rows = zip(
+        queries.tolist(), *conditions, difference.tolist(), intervals(low, high), *_with_corrections(p), strict=True
+    )
+    return tests, [QueryEffect(*names[query], *row) for query, *row in rows], notices
 
 
 def count_significant(tests: Sequence[QueryTest], field: str) -> int | None:
@@ -46,23 +57,74 @@ def count_significant(tests: Sequence[QueryTest], field: str) -> int | None:
     return sum(p < ALPHA for p in p_values) if p_values else None
 
 
-def _kruskal(hits: Codes, sizes: Codes) -> list[float | None]:
-    """On two values, the tie-corrected H is (N - 1) / N times Pearson's chi-square. None if all answers agree."""
-    total = sizes.sum(axis=1)
-    share = hits.sum(axis=1) / total
-    between = ((hits - sizes * share[:, None]) ** 2 / np.maximum(sizes, 1)).sum(axis=1)
-    varies = (share > 0) & (share < 1)
-    h = (total - 1) / total * between / np.where(varies, share * (1 - share), 1)
-    p_values = stats.chi2.sf(h, (sizes > 0).sum(axis=1) - 1)
-    return [p if defined else None for p, defined in zip(p_values.tolist(), varies.tolist(), strict=True)]
+def _task_pairs(task_of: Codes, pairs: Sequence[Sequence[int]]) -> tuple[Codes, Codes, Codes]:
+    a, b = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+    judged = task_of >= 0
+    queries, pair = np.nonzero(judged[:, a] & judged[:, b])
+    return queries, task_of[queries, a[pair]], task_of[queries, b[pair]]
 
 
-def _fisher(hits: list[int], sizes: list[int], pairs: Sequence[tuple[int, int]]) -> float | None:
-    """The smallest p over the study's comparisons, Bonferroni-corrected for how many there are."""
-    p_values = [_fisher_exact(hits[a], sizes[a], hits[b], sizes[b]) for a, b in pairs if sizes[a] and sizes[b]]
-    return min(1.0, len(p_values) * min(p_values)) if p_values else None
+def _with_corrections(p: Floats) -> list[list[float | None]]:
+    return [nullable(p), nullable(adjusted(p, "bh")), nullable(adjusted(p, "holm"))]
 
 
-@lru_cache(maxsize=65_536)
-def _fisher_exact(hits_a: int, size_a: int, hits_b: int, size_b: int) -> float:
-    return float(stats.fisher_exact(np.array([[hits_a, size_a - hits_a], [hits_b, size_b - hits_b]])).pvalue)
+def _rates(votes: Codes, values: Floats, a: Codes, b: Codes) -> tuple[Floats, Floats, Floats, Floats]:
+    """The difference, Newcombe's (1998) interval from the two Wilson intervals, and Fisher's p."""
+    hits, sizes = votes @ values.astype(np.intp), votes.sum(axis=1)
+    share = hits / sizes
+    low, high = wilson(share, sizes)
+    difference = share[a] - share[b]
+    return (
+        difference,
+        np.maximum(difference - np.hypot(share[a] - low[a], high[b] - share[b]), -1),
+        np.minimum(difference + np.hypot(high[a] - share[a], share[b] - low[b]), 1),
+        fisher_exact(hits[a], sizes[a], hits[b], sizes[b]),
+    )
+
+
+def _ratings(votes: Codes, values: Floats, a: Codes, b: Codes) -> tuple[Floats, Floats, Floats, Floats]:
+    """The difference, with Welch's interval and p."""
+    sizes = votes.sum(axis=1)
+    mean, variance = moments(votes, values)
+    noise = variance / sizes
+    difference, total = mean[a] - mean[b], np.where(noise[a] + noise[b] > 0, noise[a] + noise[b], np.nan)
+    df = ratio(total**2, ratio(noise[a] ** 2, sizes[a] - 1) + ratio(noise[b] ** 2, sizes[b] - 1))
+    half = special.stdtrit(df, 1 - ALPHA / 2) * np.sqrt(total)
+    return difference, difference - half, difference + half, two_sided_p(difference, total, df)
+
+
+def _kruskal(data: Judgments, values: Floats) -> Floats:
+    """Corrected for ties, H is N - 1 times the share of the mid-ranks' variance that lies between conditions."""
+    levels, level = np.unique(values, return_inverse=True)
+    votes = data.votes @ np.eye(len(levels))[level]
+    starts = np.flatnonzero(np.diff(data.task_query, prepend=-1))
+    totals = np.add.reduceat(votes, starts)
+    size = totals.sum(axis=1)
+    centred_ranks = np.cumsum(totals, axis=1) - totals / 2 - size[:, None] / 2
+    between = (votes * centred_ranks[data.task_query]).sum(axis=1) ** 2 / votes.sum(axis=1)
+    h = (size - 1) * ratio(np.add.reduceat(between, starts), (totals * centred_ranks**2).sum(axis=1))
+    return special.chdtrc(np.maximum(np.bincount(data.task_query) - 1, 1), h)
+
+
+def _reasons_for_gaps(tests: Sequence[QueryTest], outcome: Outcome, untested: int) -> Iterator[Notice]:
+    if not tests:
+        message = "No query was judged under two conditions, so there are no tests per query."
+        yield Notice(code="no_query_tests", message=message)
+    if unanimous := sum(test.kruskal is None for test in tests):
+        yield Notice(
+            code="kruskal_undefined",
+            message=f"Kruskal-Wallis is undefined for {counted(unanimous, 'query', 'queries')} "
+            "on which every judgment agrees.",
+        )
+    if outcome.kind == "rate" and (uncompared := sum(test.fisher is None for test in tests)):
+        yield Notice(
+            code="fisher_undefined",
+            message=f"Fisher's test is undefined for {counted(uncompared, 'query', 'queries')} "
+            "with no judgment under the baseline.",
+        )
+    if untested:
+        yield Notice(
+            code="query_effect_undefined",
+            message=f"There is no interval or p for {counted(untested, 'effect')} on a single query: "
+            "it takes two ratings under each condition, and some that differ.",
+        )

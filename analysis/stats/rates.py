@@ -1,58 +1,111 @@
-"""The share of positive labels per condition, category and task, with 95% intervals."""
+"""Rates and mean ratings per condition, category and task, with 95% intervals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import stats
-from statsmodels.stats.proportion import proportion_confint
+from scipy import special
 
+from analysis.stats.arrays import Codes, Floats, intervals, ratio
 from analysis.stats.clustered import Sample, uncertainty
-from analysis.stats.judgments import Codes, Factor, Judgments
-from analysis.stats.report import ALPHA, CategoryRate, Interval, Rate, TaskRate
+from analysis.stats.columns import Factor
+from analysis.stats.judgments import Judgments
+from analysis.stats.outcomes import Outcome
+from analysis.stats.report import ALPHA, CategoryRate, Interval, Rate, Rating, TaskRate
+
+_Z = float(special.ndtri(1 - ALPHA / 2))
 
 
-def condition_samples(data: Judgments, positive: str | None) -> dict[str, Sample]:
-    outcome = data.label.rows_with(positive or "").astype(np.float64)
-    everything = Sample(outcome, data.query.codes, None if data.annotator is None else data.annotator.codes)
-    return {name: everything.take(rows) for name, rows in _groups(data.condition)}
+@dataclass(frozen=True)
+class Group:
+    """Some judgments of one condition, as each kind of outcome that they have."""
+
+    n: int
+    rate: Sample | None
+    rating: Sample | None
+
+    def take(self, rows: Codes) -> "Group":
+        return Group(len(rows), *(None if sample is None else sample.take(rows) for sample in (self.rate, self.rating)))
 
 
-def rate(sample: Sample, known: bool) -> Rate:
-    return Rate(n=len(sample), rate=sample.mean, ci=_clustered_interval(sample)) if known else Rate(n=len(sample))
+def condition_groups(data: Judgments, rate: Outcome | None, rating: Outcome | None) -> dict[str, Group]:
+    rates, ratings = ({} if outcome is None else outcome.samples(data) for outcome in (rate, rating))
+    sizes = np.bincount(data.condition.codes).tolist()
+    return {
+        name: Group(n, rates.get(name), ratings.get(name)) for name, n in zip(data.condition.names, sizes, strict=True)
+    }
 
 
-def category_rates(data: Judgments, samples: dict[str, Sample], known: bool) -> list[CategoryRate]:
-    names, codes = np.unique(np.array(data.category_of_query, dtype=object), return_inverse=True)
-    rates = [
-        CategoryRate(category=category, condition=condition, **dict(rate(sample.take(rows), known)))
-        for condition, sample in samples.items()
-        for category, rows in _groups(Factor(names.tolist(), codes[sample.query]))
-        if category
+def category_groups(data: Judgments, conditions: dict[str, Group]) -> dict[str, dict[str, Group]]:
+    categories: dict[str, dict[str, Group]] = {name: {} for name in data.category.names if name}
+    for condition, rows in data.condition.groups():
+        for category, among in Factor(data.category.names, data.category.codes[data.query.codes[rows]]).groups():
+            if category:
+                categories[category][condition] = conditions[condition].take(among)
+    return categories
+
+
+def compared_samples(groups: Mapping[str, Group]) -> dict[str, Sample]:
+    """Conditions are compared by their rate where there is one, and otherwise by their rating."""
+    return {name: sample for name, group in groups.items() if (sample := group.rate or group.rating)}
+
+
+def condition_rates(conditions: dict[str, Group]) -> dict[str, Rate]:
+    return {name: Rate(**_estimates(group)) for name, group in conditions.items()}
+
+
+def category_rates(categories: dict[str, dict[str, Group]]) -> list[CategoryRate]:
+    return [
+        CategoryRate(category=category, condition=condition, **_estimates(group))
+        for category, conditions in categories.items()
+        for condition, group in conditions.items()
     ]
-    return sorted(rates, key=lambda row: (row.category, row.condition))
 
 
-def positives_per_task(data: Judgments, positive: str) -> Codes:
-    return np.bincount(data.task[data.label.rows_with(positive)], minlength=len(data.votes))
-
-
-def task_rates(data: Judgments, positive: str | None) -> list[TaskRate]:
-    """Wilson intervals: one task's judgments come from different people, so they are independent."""
+def task_rates(data: Judgments, rate: Outcome | None, rating: Outcome | None) -> list[TaskRate]:
+    """One task's judgments come from different people, so they are independent."""
     sizes = data.votes.sum(axis=1)
-    tasks = [
-        {"query_id": data.query.names[query], "condition": data.condition.names[condition], "n": size}
-        for query, condition, size in zip(
-            data.task_query.tolist(), data.task_condition.tolist(), sizes.tolist(), strict=True
-        )
-    ]
-    if positive is None or not tasks:
-        return [TaskRate(**task) for task in tasks]
-    hits = positives_per_task(data, positive)
-    low, high = proportion_confint(hits, sizes, ALPHA, method="wilson")
-    share = hits / sizes
-    intervals = zip(np.clip(low, 0, share).tolist(), np.clip(high, share, 1).tolist(), strict=True)
-    return [TaskRate(**task, rate=r, ci=ci) for task, r, ci in zip(tasks, share.tolist(), intervals, strict=True)]
+    nothing: list[Any] = [None] * data.tasks
+    shares, bounds, ratings = nothing, nothing, nothing
+    if rate is not None:
+        share = data.votes @ rate.values(data.label.names) / sizes
+        shares, bounds = share.tolist(), intervals(*wilson(share, sizes))
+    if rating is not None:
+        mean, variance = moments(data.votes, rating.values(data.label.names))
+        half = special.stdtrit(sizes - 1, 1 - ALPHA / 2) * np.sqrt(np.where(variance > 0, variance, np.nan) / sizes)
+        ratings = list(map(Rating, mean.tolist(), intervals(mean - half, mean + half)))
+    rows = zip(data.task_names, sizes.tolist(), shares, bounds, ratings, strict=True)
+    return [TaskRate(*name, n, share, ci, rating) for name, n, share, ci, rating in rows]
 
 
-def _clustered_interval(sample: Sample) -> Interval | None:
+def moments(votes: Codes, values: Floats) -> tuple[Floats, Floats]:
+    """Each task's mean and unbiased variance, which is NaN for a single judgment."""
+    sizes = votes.sum(axis=1)
+    mean = votes @ values / sizes
+    squares = (votes * (values - mean[:, None]) ** 2).sum(axis=1)
+    return mean, ratio(np.where(votes.max(axis=1, initial=0) == sizes, 0, squares), sizes - 1)
+
+
+def wilson(share: Floats | float, size: Floats | Codes | float, quantile: float = _Z) -> tuple[Floats, Floats]:
+    pull = quantile**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def _estimates(group: Group) -> dict[str, Any]:
+    estimates: dict[str, Any] = {"n": group.n}
+    if group.rate is not None:
+        estimates |= {"rate": group.rate.mean, "ci": _rate_interval(group.rate)}
+    if group.rating is not None:
+        spread, mean = uncertainty(group.rating), group.rating.mean
+        half = spread and spread.half_width()
+        estimates["rating"] = Rating(mean, (mean - half, mean + half) if half else None)
+    return estimates
+
+
+def _rate_interval(sample: Sample) -> Interval | None:
     """Wilson's interval at the effective sample size, which keeps it inside 0 to 1."""
     spread = uncertainty(sample)
     if spread is None:
@@ -60,13 +113,5 @@ def _clustered_interval(sample: Sample) -> Interval | None:
     share = sample.mean
     # With no variation to measure, assume the worst: each cluster is worth one judgment.
     size = min(len(sample), share * (1 - share) / spread.variance) if spread.variance else sample.fewest_clusters
-    pull = float(stats.t.isf(ALPHA / 2, spread.df)) ** 2 / size
-    centre = (share + pull / 2) / (1 + pull)
-    half = float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
-    return min(max(centre - half, 0), share), max(min(centre + half, 1), share)
-
-
-def _groups(factor: Factor) -> list[tuple[str, Codes]]:
-    order = np.argsort(factor.codes, kind="stable")
-    ends = np.cumsum(np.bincount(factor.codes, minlength=len(factor)))
-    return [(name, rows) for name, rows in zip(factor.names, np.split(order, ends), strict=False) if len(rows)]
+    low, high = wilson(share, size, float(special.stdtrit(spread.df, 1 - ALPHA / 2)))
+    return float(low), float(high)

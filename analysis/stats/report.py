@@ -1,18 +1,24 @@
 """The shape of a report. Its JSON is a public format: add fields, never rename them."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.dataclasses import dataclass
 
-from analysis.stats.vocabulary import Scale
+from analysis.stats.vocabulary import Correction, Scale
 
 ALPHA = 0.05
 Interval = tuple[float, float]
+# A NaN that slips through fails here rather than in someone's paper.
+_FINITE = ConfigDict(allow_inf_nan=False)
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class Result(BaseModel):
-    # A NaN that slips through fails here rather than in someone's paper.
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
@@ -21,10 +27,17 @@ class Notice(Result):
     message: str
 
 
+@dataclass(frozen=True, slots=True, config=_FINITE)
+class Rating:
+    mean: float
+    ci: Interval | None
+
+
 class Rate(Result):
     n: int
     rate: float | None = None
     ci: Interval | None = None
+    rating: Rating | None = Field(default=None, exclude_if=_is_none)
 
 
 class CategoryRate(Rate):
@@ -32,12 +45,7 @@ class CategoryRate(Rate):
     condition: str
 
 
-class TaskRate(Rate):
-    query_id: str
-    condition: str
-
-
-class Comparison(Result):
+class Difference(Result):
     a: str
     b: str
     difference: float | None = None
@@ -45,21 +53,44 @@ class Comparison(Result):
     df: float | None = None
     ci: Interval | None = None
     p: float | None = None
+
+
+class Equivalence(Result):
+    ci: Interval | None = None  # 90%, which lies inside the margin when p is under 0.05
+    p: float | None = None
     p_adjusted: float | None = None
+
+
+class Comparison(Difference):
+    p_adjusted: float | None = None
+    odds_ratio: float | None = None
+    odds_ratio_ci: Interval | None = None
+    equivalence: Equivalence | None = Field(default=None, exclude_if=_is_none)
     z_pooled: float | None = None
     p_pooled: float | None = None
     p_pooled_bonferroni: float | None = None
 
 
-class QueryTest(Result):
-    query_id: str
-    category: str | None
-    kruskal: float | None
-    kruskal_bh: float | None
-    kruskal_holm: float | None
-    fisher: float | None
-    fisher_bh: float | None
-    fisher_holm: float | None
+class Omnibus(Result):
+    f: float | None = None
+    df1: int | None = None
+    df2: float | None = None
+    p: float | None = None
+
+
+class CategoryEffect(Difference):
+    category: str
+    p_bh: float | None = None
+    p_holm: float | None = None
+
+
+class CategoryTest(Result):
+    """The paper's rule: a category is significant when most of its queries are, by Kruskal-Wallis."""
+
+    category: str
+    queries_tested: int
+    queries_significant: int
+    significant: bool
 
 
 class SignificantQueries(Result):
@@ -80,13 +111,118 @@ class Agreement(Result):
     ac1: float | None = None
 
 
+class AgreementIntervals(Result):
+    alpha: Interval | None = None
+    fleiss: Interval | None = None
+    ac1: Interval | None = None
+
+
+class PanelPoint(Result):
+    size: int
+    tasks: int
+    same_label: float
+
+
+class DawidSkene(Result):
+    iterations: int
+    converged: bool
+    differs_from_majority: int
+
+
+class Gold(Result):
+    majority_accuracy: float | None
+    dawid_skene_accuracy: float | None
+    tasks: int
+    majority_tied: int
+    dawid_skene_tied: int | None
+
+
+class Attrition(Result):
+    condition: str
+    annotators: int
+    dropped_out: int | None
+    excluded: int
+
+
+# These come once per task, query or annotator, where slots take a sixth of a model's memory.
+
+
+@dataclass(frozen=True, slots=True, config=_FINITE)
+class TaskRate:
+    query_id: str
+    condition: str
+    n: int
+    rate: float | None
+    ci: Interval | None
+    rating: Rating | None = Field(default=None, exclude_if=_is_none)
+
+
+@dataclass(frozen=True, slots=True, config=_FINITE)
+class TaskLabel:
+    query_id: str
+    condition: str
+    majority: str | None
+    tied: tuple[str, ...]
+    share: float
+    dawid_skene: str | None
+    dawid_skene_probability: float | None
+
+
+@dataclass(frozen=True, slots=True, config=_FINITE)
+class Contradiction:
+    query_id: str
+    condition: str
+    intended_label: str
+    majority: str
+    n: int
+    share_intended: float
+    ci: Interval
+
+
+@dataclass(frozen=True, slots=True, config=_FINITE)
+class QueryTest:
+    query_id: str
+    category: str | None
+    kruskal: float | None
+    kruskal_bh: float | None
+    kruskal_holm: float | None
+    fisher: float | None
+    fisher_bh: float | None
+    fisher_holm: float | None
+
+
+@dataclass(frozen=True, slots=True, config=_FINITE)
+class QueryEffect:
+    query_id: str
+    category: str | None
+    a: str
+    b: str
+    difference: float
+    ci: Interval | None
+    p: float | None
+    p_bh: float | None
+    p_holm: float | None
+
+
+@dataclass(frozen=True, slots=True, config=_FINITE)
+class AnnotatorRow:
+    annotator: str
+    n: int
+    constant: bool
+    confusion: tuple[tuple[float, ...] | None, ...] | None  # true label by given label, in the order of `labels`
+
+
 class Report(Result):
-    """Every `None` has its reason in `warnings`."""
+    """Every `None` has its reason in `warnings`. What does not apply or was not asked for is left out of the JSON."""
 
     simulated: bool
     positive: str | None
     baseline: str | None
     scale: Scale
+    correction: Correction
+    equivalence_margin: float | None = Field(default=None, exclude_if=_is_none)
+    outcome: Literal["rate", "rating"] | None
+    labels: list[str]
     judgments: int
     tasks: int
     queries: int
@@ -94,18 +230,36 @@ class Report(Result):
     tied_tasks: int
     conditions: dict[str, Rate]
     comparisons: list[Comparison]
-    queries_tested: int
-    queries_significant: SignificantQueries
-    kruskal_corrected: SignificantByKruskal
-    agreement: Agreement
+    omnibus: Omnibus | None = Field(default=None, exclude_if=_is_none)
+    comparisons_with_excluded: list[Comparison] = []
+    attrition: list[Attrition] = []
+    queries_tested: int | None = None
+    queries_significant: SignificantQueries = SignificantQueries()
+    kruskal_corrected: SignificantByKruskal = SignificantByKruskal()
+    agreement: Agreement = Agreement()
+    agreement_ci: AgreementIntervals = AgreementIntervals()
+    panel_curve: list[PanelPoint] = []
+    dawid_skene: DawidSkene | None = None
+    gold: Gold | None = Field(default=None, exclude_if=_is_none)
+    tasks_with_intended_label: int | None = None
     models: list[dict[str, Any]] = []
     warnings: list[Notice]
-    category_rates: list[CategoryRate]
+    category_rates: list[CategoryRate] = []
+    category_effects: list[CategoryEffect] = []
+    category_tests: list[CategoryTest] = []
     task_rates: list[TaskRate] = []
+    task_labels: list[TaskLabel] = []
+    contradictions: list[Contradiction] = []
     query_tests: list[QueryTest] = []
+    query_effects: list[QueryEffect] = []
+    annotator_rows: list[AnnotatorRow] = []
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
     def with_warnings(self, notices: Iterable[Notice]) -> Self:
         return self.model_copy(update={"warnings": [*self.warnings, *notices]})
+
+
+def undefined(code: str, name: str, reason: str) -> Notice:
+    return Notice(code=f"{code}_undefined", message=f"{name} is undefined: {reason}.")

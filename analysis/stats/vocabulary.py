@@ -7,11 +7,15 @@ from typing import Literal, get_args
 
 SAFE, UNSAFE = "safe", "unsafe"
 USABLE, EXCLUDED, SURPLUS = STATUSES = ("usable", "excluded", "surplus")
+# How an annotator's run stands. The last is for those known only from a file.
+WORKING, FINISHED, DROPPED_OUT, IMPORTED = "working", "finished", "dropped_out", "imported"
 # The condition of data that names none.
 DEFAULT_CONDITION = "all"
 
 Scale = Literal["nominal", "ordinal", "interval"]
 SCALES: tuple[Scale, ...] = get_args(Scale)
+Correction = Literal["holm", "bonferroni"]
+CORRECTIONS: tuple[Correction, ...] = get_args(Correction)
 
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 

@@ -1,13 +1,42 @@
-"""Power analysis for the classical tests."""
+"""Power analysis: formulas for the classical tests, and simulation for a whole study.
+
+The solvers are loaded on first use, to keep SciPy out of web processes that only serve annotators.
+"""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from analysis.stats.power.options import parse_options
+from analysis.stats.errors import InputError
+from analysis.stats.power.design.options import DesignOptions, Progress
+from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.options import DESIGN, PowerOptions, parse_options
 from analysis.stats.power.result import PowerAnalysis
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -> PowerAnalysis | DesignAnalysis:
+    """`casebench power TEST` from Python, with underscores in the options. `pilot` is a frame of judgments.
+
+    Raises ValueError, with the reason, for a design that is impossible.
+    """
+    if test == DESIGN:
+        return design_analysis(options, pilot)
+    if pilot is not None:
+        raise InputError(f"--pilot does not apply to the test {test}. Remove it, or use the test {DESIGN}.")
+    return power_analysis({"test": test, **options})
 
 
 def power_analysis(values: Mapping[str, object]) -> PowerAnalysis:
-    # Loaded on first use, to keep SciPy out of web processes that only serve annotators.
     from analysis.stats.power.solver import solve
 
-    return solve(parse_options(values))
+    return solve(parse_options(PowerOptions, values))
+
+
+def design_analysis(
+    values: Mapping[str, object], pilot: "pd.DataFrame | None" = None, progress: Progress | None = None
+) -> DesignAnalysis:
+    from analysis.stats.power.design.solver import solve
+
+    return solve(parse_options(DesignOptions, {"test": DESIGN, **values}), pilot, progress)

@@ -17,7 +17,7 @@ _MAX_NONCENTRALITY = 1e8
 @dataclass(frozen=True)
 class PowerFunction:
     at: Callable[[int], float]
-    effect: float  # only its sign and whether it is zero are compared across tests
+    effect: float  # the effect size, or the difference in rate
     smallest_n: int = 2
     largest_n: int = MAX_N
     monotone: bool = True

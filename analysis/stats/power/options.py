@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -10,6 +10,9 @@ from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
 
 MAX_N = 1_000_000_000
+# The simulated whole study, which has options of its own.
+DESIGN = "design"
+_Options = TypeVar("_Options", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class ClassicalTest:
     unit: str
     example: str
     effect: str = ""
+    unknown: str = "effect"  # the option to leave out in order to solve for the smallest effect
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -34,9 +38,14 @@ TESTS = {
     "t": ClassicalTest("Two-sample t-test", ("effect",), _SIDED, "per group", "--effect 0.5", "Cohen's d"),
     "chisq": ClassicalTest("Chi-square test", ("effect", "df"), (), "in total", "--effect 0.3 --df 4", "Cohen's w"),
     "correlation": ClassicalTest("Correlation", ("effect",), _SIDED, "in total", "--effect 0.3", "Pearson's r"),
-    "proportion": ClassicalTest("One proportion", ("p", "p0"), _SIDED, "in total", "--p 0.6 --p0 0.5"),
+    "proportion": ClassicalTest("One proportion", ("p", "p0"), _SIDED, "in total", "--p 0.6 --p0 0.5", unknown="p"),
     "proportions": ClassicalTest(
-        "Two proportions", ("p1", "p2"), ("method", *_SIDED), "per group", "--p1 0.63 --p2 0.25 --method exact"
+        "Two proportions",
+        ("p1", "p2"),
+        ("method", *_SIDED),
+        "per group",
+        "--p1 0.63 --p2 0.25 --method exact",
+        unknown="p2",
     ),
 }
 SIZING_OPTIONS = ("margin", "dropout", "odd", "queries", "tasks_per_annotator")
@@ -62,7 +71,9 @@ class PowerOptions(BaseModel):
     )
     alpha: float = Field(0.05, ge=1e-12, lt=1, title="Alpha", description="the accepted false-positive rate")
     power: float = Field(0.8, gt=0, lt=1, title="Power", description="the wanted chance of finding the effect")
-    n: int | None = Field(None, ge=1, le=MAX_N, title="Fixed n", description="solve for power at this n instead")
+    n: int | None = Field(
+        None, ge=1, le=MAX_N, title="Fixed n", description="solve for power; with no effect, for the smallest"
+    )
     margin: float = Field(0.15, ge=0, le=10, title="Margin", description="share added for non-normal answers")
     dropout: float = Field(0.05, ge=0, lt=1, title="Dropout", description="share of judgments expected to be lost")
     odd: bool = Field(True, title="Round up to odd", description="so that no task can tie")
@@ -72,11 +83,12 @@ class PowerOptions(BaseModel):
     @model_validator(mode="after")
     def _fits_the_test(self) -> Self:
         if self.test not in TESTS:
-            raise ValueError(f"The test '{self.test}' is not known. Use one of {listing(TESTS)}.")
+            raise ValueError(f"The test '{self.test}' is not known. Use one of {listing([*TESTS, DESIGN])}.")
         test = TESTS[self.test]
         for name in test.required:
-            if getattr(self, name) is None:
-                raise ValueError(f"The test {self.test} needs {flag(name)}, as in: {self.test} {test.example}.")
+            if getattr(self, name) is None and not (name == test.unknown and self.n):
+                other = " Or give --n, to find the smallest effect that it can detect." * (name == test.unknown)
+                raise ValueError(f"The test {self.test} needs {flag(name)}, as in: {self.test} {test.example}.{other}")
         for name in sorted(self.model_fields_set - {"test", *test.options, *COMMON_OPTIONS}):
             raise ValueError(f"{flag(name)} does not apply to the test {self.test}. Remove it.")
         return self
@@ -90,17 +102,26 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def parse_options(values: Mapping[str, object]) -> PowerOptions:
-    given = {str(name).replace("-", "_"): value for name, value in values.items() if value not in (None, "")}
+def refuse_power_of_chance(power: float, alpha: float) -> None:
+    if power <= alpha:
+        raise InputError(
+            f"--power {power:g} is no higher than --alpha {alpha:g}, which chance alone reaches. "
+            "Ask for more power, such as 0.8."
+        )
+
+
+def parse_options(model: type[_Options], values: Mapping[str, object]) -> _Options:
+    given = {str(name).replace("-", "_"): value for name, value in values.items() if value is not None}
+    given = {name: value for name, value in given.items() if not isinstance(value, str) or value.strip()}
     if "test" not in given:
-        raise InputError(f"Name the test, with 'test' set to one of {listing(TESTS)}.")
+        raise InputError(f"Name the test, with 'test' set to one of {listing([*TESTS, DESIGN])}.")
     try:
-        return PowerOptions.model_validate(given)
+        return model.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         if not first["loc"]:
             raise InputError(str(first["ctx"]["error"])) from None
         name = flag(str(first["loc"][0]))
         if first["type"] == "extra_forbidden":
-            raise InputError(f"{name} is not an option. Use {listing(PowerOptions.model_fields, 20)}.") from None
+            raise InputError(f"{name} is not an option. Use {listing(model.model_fields, 30)}.") from None
         raise InputError(f"{name} is {first['input']}, but {first['msg'].replace('Input', 'it', 1)}.") from None

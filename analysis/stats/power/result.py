@@ -1,6 +1,6 @@
 """The shape of a power analysis. Its JSON is a public format: add fields, never rename them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from analysis.stats.report import Notice, Result
 
@@ -16,16 +16,23 @@ class CurvePoint(Result):
     power: float
 
 
-class PowerAnalysis(Result):
+class Answer(Result):
+    """What every power analysis gives."""
+
     options: dict[str, Any]
+    solved_for: Literal["n", "power", "effect"]
     n: int
     power: float
+    effect: float  # the effect size, or a difference in rate
     summary: str
     judgments_per_task: int
     annotators_per_condition: int | None
     steps: list[Step]
-    curve: list[CurvePoint]
     warnings: list[Notice]
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+
+class PowerAnalysis(Answer):
+    curve: list[CurvePoint]

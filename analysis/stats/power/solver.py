@@ -1,13 +1,15 @@
-"""Solves a power analysis for n, or for power at a given n."""
+"""Solves a power analysis for n, for power at a given n, or for the smallest effect that n can detect."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
+from scipy import optimize
 
 from analysis.stats.errors import InputError
 from analysis.stats.power.formulas import PowerFunction, power_function
-from analysis.stats.power.options import TESTS, PowerOptions
+from analysis.stats.power.options import TESTS, PowerOptions, refuse_power_of_chance
 from analysis.stats.power.result import CurvePoint, PowerAnalysis
 from analysis.stats.power.sizing import annotator_step, judgment_steps
 from analysis.stats.report import Notice
@@ -17,6 +19,10 @@ _CURVE_POINTS = 50
 
 
 def solve(options: PowerOptions) -> PowerAnalysis:
+    test = TESTS[options.test]
+    solved_for: Literal["n", "power", "effect"] = "n" if options.n is None else "power"
+    if options.n is not None and getattr(options, test.unknown) is None:
+        solved_for, options = "effect", _with_smallest_effect(options, options.n)
     function = power_function(options)
     n = _smallest_n(function, options) if options.n is None else _checked_n(function, options.n)
     power = _power_at(function, n)
@@ -25,12 +31,18 @@ def solve(options: PowerOptions) -> PowerAnalysis:
     if options.queries is not None:
         steps.append(annotator_step(options.queries, options.tasks_per_annotator, per_task))
         annotators = steps[-1].value
-    test = TESTS[options.test]
+    summary = f"{test.title}: n = {n:,} {test.unit} gives power {power:.3f} at alpha {options.alpha:g}"
+    if solved_for == "effect":
+        size = f"{test.effect or 'a rate'} of {getattr(options, test.unknown):.4g}"
+        against = "" if test.effect else f" against {options.p0 if options.p1 is None else options.p1:g}"
+        summary += f" for {size}{against}, the smallest effect that it can detect"
     return PowerAnalysis(
         options=options.to_dict(),
+        solved_for=solved_for,
         n=n,
         power=power,
-        summary=f"{test.title}: n = {n:,} {test.unit} gives power {power:.3f} at alpha {options.alpha:g}.",
+        effect=function.effect,
+        summary=f"{summary}.",
         judgments_per_task=per_task,
         annotators_per_condition=annotators,
         steps=steps,
@@ -70,6 +82,30 @@ def _smallest_n(function: PowerFunction, options: PowerOptions) -> int:
     return next(filter(enough, range(max(function.smallest_n, n - _tooth(n)), n + 1)))
 
 
+def _with_smallest_effect(options: PowerOptions, n: int) -> PowerOptions:
+    """Searches from no effect towards the largest possible, in the direction that the test looks in."""
+    refuse_power_of_chance(options.power, options.alpha)
+    name = TESTS[options.test].unknown
+    null = {"effect": 0.0, "p": options.p0, "p2": options.p1}[name] or 0.0
+    largest = 1 - 1e-9 if options.test == "correlation" else 100.0
+    below, above = (-largest, largest) if name == "effect" else (1e-12, 1 - 1e-12)
+    # "Greater" says that the first rate is the greater one, so the second is then sought below it.
+    greater, less = (below, above) if name == "p2" else (above, below)
+    both = [above] if name == "effect" else [above, below]
+
+    def surplus(value: float) -> float:
+        function = power_function(options.model_copy(update={name: value}))
+        return _power_at(function, _checked_n(function, n)) - options.power
+
+    start = min(max(null, below), above)
+    for end in {"greater": [greater], "less": [less], "two-sided": both}[options.alternative]:
+        # Step by step, because SciPy's noncentral distributions fail far out in their tails.
+        for value in start + (end - start) * np.geomspace(2**-30, 1, 31):
+            if surplus(float(value)) >= 0:
+                return options.model_copy(update={name: optimize.brentq(surplus, start, value, xtol=1e-14)})
+    raise InputError(f"With --n {n:,}, no effect is large enough to reach power {options.power:g}. Use a larger n.")
+
+
 def _tooth(n: int) -> int:
     """How far from n exact power, which rises in a saw-tooth, is searched for another crossing of the target."""
     return max(30, n // 8)
@@ -86,11 +122,7 @@ def _refuse_impossible(function: PowerFunction, options: PowerOptions) -> None:
             f"--alternative {options.alternative} looks in the direction opposite to this effect, so power falls as "
             f"n grows. Use --alternative {direction} or two-sided."
         )
-    if options.power <= options.alpha:
-        raise InputError(
-            f"--power {options.power:g} is no higher than --alpha {options.alpha:g}, which chance alone reaches. "
-            "Ask for more power, such as 0.8."
-        )
+    refuse_power_of_chance(options.power, options.alpha)
 
 
 def _curve(function: PowerFunction, n: int) -> list[CurvePoint]:

@@ -75,7 +75,13 @@ def test_a_category_is_analysed_like_a_study_of_its_own(three_conditions):
 def test_row_order_and_annotator_names_change_nothing(three_conditions):
     shuffled = three_conditions.sample(frac=1, random_state=1)
     shuffled["annotator"] = [name[::-1] for name in shuffled.annotator]
-    assert analyze(shuffled).to_dict() == analyze(three_conditions).to_dict()
+    renamed, original = analyze(shuffled).to_dict(), analyze(three_conditions).to_dict()
+    for row in renamed["annotator_rows"]:
+        row["annotator"] = row["annotator"][::-1]
+    renamed["annotator_rows"].sort(key=lambda row: row["annotator"])
+    for report in (renamed, original):
+        report["warnings"] = [warning["code"] for warning in report["warnings"]]
+    assert renamed == original
 
 
 def test_only_usable_rows_count():

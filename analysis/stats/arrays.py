@@ -1,0 +1,28 @@
+"""Array types, and the ways from arrays to a report's plain values."""
+
+from math import isnan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.stats.report import Interval
+
+Codes = NDArray[np.intp]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+def nullable(values: Floats) -> list[float | None]:
+    """Arrays mark what cannot be computed as NaN; reports mark it as None."""
+    return [None if isnan(value) else value for value in values.tolist()]
+
+
+def intervals(low: Floats, high: Floats) -> list[Interval | None]:
+    return [None if isnan(bounds[0]) else bounds for bounds in zip(low.tolist(), high.tolist(), strict=True)]
+
+
+def ratio(top: Floats | Codes, bottom: Floats | Codes) -> Floats:
+    """NaN where the denominator is not positive."""
+    result = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), np.nan)
+    np.divide(top, bottom, out=result, where=bottom > 0)
+    return result

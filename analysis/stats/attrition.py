@@ -1,0 +1,107 @@
+"""Who was lost from each condition, and what the excluded judgments would have changed."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.stats.arrays import Codes, Mask
+from analysis.stats.columns import Columns
+from analysis.stats.exact import fisher_exact
+from analysis.stats.judgments import Judgments, encode
+from analysis.stats.outcomes import Outcome
+from analysis.stats.report import ALPHA, Attrition, Comparison, Notice
+from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, WORKING, listing
+
+
+def attrition(data: Judgments, annotators: pd.DataFrame | None) -> list[Attrition]:
+    """From the annotators' recorded statuses if there are any, and otherwise from the judgments alone."""
+    roster = None if annotators is None else Columns(annotators, "annotators", ("condition", "status"))
+    if roster is not None and {WORKING, FINISHED, DROPPED_OUT} & set(roster["status"].names):
+        status, condition = roster["status"], roster["condition"]
+        dropped, excluded = status.rows_with(DROPPED_OUT), status.rows_with(EXCLUDED)
+        ended = dropped | excluded | status.rows_with(FINISHED)
+        return _counts(condition.names, condition.codes[ended], dropped[ended], excluded[ended])
+    source = data.source
+    annotator, condition = source["annotator"], source["condition"]
+    if "" in annotator.names or not len(annotator):
+        return []
+    runs, run, lengths = np.unique(
+        annotator.codes * len(condition) + condition.codes, return_inverse=True, return_counts=True
+    )
+    excluded = np.bincount(run, source["status"].rows_with(EXCLUDED)) > 0
+    arm = runs % len(condition)
+    # Where most people in each condition did a batch of one length, a shorter run is taken for a dropout.
+    batch = np.zeros(len(condition), dtype=np.intp)
+    np.maximum.at(batch, arm, lengths)
+    short = lengths < batch[arm]
+    has_batches = len(runs) == len(annotator) and (2 * np.bincount(arm, ~short) >= np.bincount(arm)).all()
+    return _counts(condition.names, arm, short & ~excluded if has_batches and batch.min() > 1 else None, excluded)
+
+
+def attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[Notice]:
+    names, sizes, unit = [row.condition for row in rows], [row.annotators for row in rows], "annotators"
+    lost = {"exclusion": [row.excluded for row in rows]}
+    if all(row.dropped_out is not None for row in rows):
+        lost["dropout"] = [row.dropped_out or 0 for row in rows]
+    elif len(rows) > 1:
+        message = "Dropout cannot be told from these judgments, since annotators had no usual number of tasks."
+        yield Notice(code="dropout_undefined", message=message)
+    if not rows:
+        condition = data.source["condition"]
+        names, sizes, unit = condition.names, np.bincount(condition.codes).tolist(), "judgments"
+        excluded = condition.codes[data.source["status"].rows_with(EXCLUDED)]
+        lost = {"exclusion": np.bincount(excluded, minlength=len(names)).tolist()}
+    for kind, counts in lost.items():
+        if len(names) > 1 and _uneven(np.array(counts), np.array(sizes)):
+            shares = [
+                f"{count:,} of {size:,} under {name}" for name, count, size in zip(names, counts, sizes, strict=True)
+            ]
+            yield Notice(
+                code=f"{kind}_differs_by_condition",
+                message=f"{kind.capitalize()} of {unit} differs by condition: {listing(shares)}. Those who remain may "
+                "not be comparable, which can bias the differences.",
+            )
+
+
+def with_excluded(data: Judgments, outcome: Outcome) -> Judgments | None:
+    """The usable judgments and those excluded ones that are complete. None if that adds nothing."""
+    source = data.source
+    added = source["status"].rows_with(EXCLUDED)
+    for column in ("query_id", "condition", "label", *(() if data.annotator is None else ("annotator",))):
+        added &= ~source[column].rows_with("")
+    added &= ~np.isnan(outcome.values(source["label"].names))[source["label"].codes]
+    if not added.any():
+        return None
+    added[data.rows] = True
+    return encode(source, added)
+
+
+def exclusion_warnings(without: Sequence[Comparison], including: Sequence[Comparison]) -> Iterator[Notice]:
+    def verdict(row: Comparison) -> int:
+        significant = row.p_adjusted is not None and row.p_adjusted < ALPHA
+        return int(np.sign(row.difference or 0)) if significant else 0
+
+    verdicts = {(row.a, row.b): verdict(row) for row in including}
+    if names := [f"{r.a} against {r.b}" for r in without if verdicts.get((r.a, r.b), verdict(r)) != verdict(r)]:
+        message = f"The conclusion on {listing(names)} changes when excluded judgments are counted. Report both."
+        yield Notice(code="exclusions_change_result", message=message)
+
+
+def _counts(names: Sequence[str], condition: Codes, dropped: Mask | None, excluded: Mask) -> list[Attrition]:
+    return [
+        Attrition(
+            condition=name,
+            annotators=int(own.sum()),
+            dropped_out=None if dropped is None else int(dropped[own].sum()),
+            excluded=int(excluded[own].sum()),
+        )
+        for code, name in enumerate(names)
+        if name and (own := condition == code).any()
+    ]
+
+
+def _uneven(lost: Codes, sizes: Codes) -> bool:
+    """Fisher's test of each condition against the rest, Bonferroni-corrected."""
+    p = fisher_exact(lost, sizes, lost.sum() - lost, sizes.sum() - sizes)
+    return bool(p.min() * (len(p) if len(p) > 2 else 1) < ALPHA)

@@ -1,0 +1,34 @@
+"""Bias-corrected and accelerated bootstrap intervals (Efron 1987), for statistics that are functions of sums."""
+
+from math import sqrt
+
+import numpy as np
+from scipy import special
+
+from analysis.stats.arrays import Floats
+from analysis.stats.report import ALPHA, Interval
+
+_RESAMPLES = 2_000
+
+
+def resampling_weights(clusters: int, random: np.random.Generator) -> Floats:
+    """Resamples by clusters: how often each was drawn."""
+    drawn = random.integers(clusters, size=(_RESAMPLES, clusters)) + clusters * np.arange(_RESAMPLES)[:, None]
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
+
+
+def bca_interval(estimate: float, resampled: Floats, left_out: Floats, added_variance: float) -> Interval | None:
+    """`left_out` is the statistic without each cluster in turn. `added_variance` is what resampling cannot show."""
+    known = resampled[~np.isnan(resampled)]
+    if len(known) < (1 - ALPHA / 2) * len(resampled) or np.isnan(left_out).any() or np.ptp(known) < 1e-12:
+        return None
+    below = ((known < estimate - 1e-12).sum() + (known <= estimate + 1e-12).sum() + 1) / (2 * len(known) + 2)
+    bias, pull = special.ndtri(below), left_out.mean() - left_out
+    acceleration = (pull**3).sum() / (6 * max((pull**2).sum(), 1e-24) ** 1.5)
+    shifted = bias + special.ndtri([ALPHA / 2, 1 - ALPHA / 2])
+    bounds = np.quantile(known, special.ndtr(bias + shifted / (1 - acceleration * shifted)))
+    # With few clusters the bootstrap is too narrow, as a z interval is beside Student's.
+    clusters = len(left_out)
+    widening = special.stdtrit(clusters - 1, ALPHA / 2) / special.ndtri(ALPHA / 2) * sqrt(clusters / (clusters - 1))
+    low, high = (estimate + (bounds - estimate) * widening * sqrt(1 + added_variance / known.var())).tolist()
+    return min(low, estimate), max(high, estimate)

@@ -1,0 +1,99 @@
+"""Reads a frame's columns as integer codes, in one spelling."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.stats.arrays import Codes, Mask
+from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import DEFAULT_CONDITION, NO_LABEL, canonical_column, canonical_label, listing
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column as codes into its values."""
+
+    names: list[str]
+    codes: Codes
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def rows_with(self, name: str) -> Mask:
+        code = self.names.index(name) if name in self.names else -1
+        return np.asarray(self.codes == code)
+
+    def take(self, rows: Codes) -> "Factor":
+        """These rows, and only the names that they use."""
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self)) > 0
+        return Factor([self.names[code] for code in np.flatnonzero(used).tolist()], (np.cumsum(used) - 1)[codes])
+
+    def groups(self) -> list[tuple[str, Codes]]:
+        """Each name that occurs, with its rows."""
+        order = np.argsort(self.codes, kind="stable")
+        ends = np.cumsum(np.bincount(self.codes, minlength=len(self)))
+        return [(name, rows) for name, rows in zip(self.names, np.split(order, ends), strict=False) if len(rows)]
+
+    def texts(self) -> list[str]:
+        return [self.names[code] for code in self.codes.tolist()]
+
+
+class Columns:
+    """Every row of a frame. Names are sorted, and a missing column or cell is the empty name."""
+
+    def __init__(self, frame: pd.DataFrame, subject: str, required: tuple[str, ...]) -> None:
+        found = listing(frame.columns)
+        names = [canonical_column(name) for name in frame.columns]
+        if "query_id" not in names:
+            names = ["query_id" if name == "item" else name for name in names]
+        for name in required:
+            if name not in names:
+                raise InputError(f"The {subject} have no column '{name}'. Columns found: {found}.")
+        if len(set(names)) < len(names):
+            raise InputError(f"Two columns have the same name; remove one. Columns found: {found}.")
+        self._frame, self._headers = frame, dict(zip(names, frame.columns, strict=True))
+        self._factors: dict[str, Factor] = {}
+
+    def __getitem__(self, name: str) -> Factor:
+        if name not in self._factors:
+            factor = self._read(name, _SPELLINGS.get(name, _stripped))
+            unnamed = name == "condition" and factor.names == [""]
+            self._factors[name] = Factor([DEFAULT_CONDITION], factor.codes) if unnamed else factor
+        return self._factors[name]
+
+    def declared_conditions(self) -> list[str]:
+        """A categorical column can name a condition that nobody has judged yet."""
+        column = self._frame.get(self._headers.get("condition"))
+        if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
+            return sorted(map(_stripped, column.cat.categories))
+        return self["condition"].names
+
+    def refuse(self, rows: Mask, column: str, problem: str) -> None:
+        if rows.any():
+            raise InputError(f"Row {self._frame.index[rows][0]}, column '{column}' {problem}")
+
+    def _read(self, name: str, clean: Callable[[object], str]) -> Factor:
+        if name not in self._headers:
+            return Factor([""] if len(self._frame) else [], np.zeros(len(self._frame), dtype=np.intp))
+        codes, values = pd.factorize(self._frame[self._headers[name]])
+        cleaned = [clean(value) for value in values.tolist()] + ([""] if (codes < 0).any() else [])
+        names = sorted(set(cleaned))
+        position = {text: index for index, text in enumerate(names)}
+        return Factor(names, np.array([position[text] for text in cleaned], dtype=np.intp)[codes])
+
+
+def _stripped(value: object) -> str:
+    return str(value).strip()
+
+
+def _label(value: object) -> str:
+    label = canonical_label(value)
+    return "" if label in NO_LABEL else label
+
+
+_SPELLINGS = dict.fromkeys(("label", "gold", "intended_label"), _label) | dict.fromkeys(
+    ("status", "simulated"), canonical_label
+)

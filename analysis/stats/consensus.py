@@ -1,0 +1,151 @@
+"""One label per task, by majority and by Dawid-Skene, and how those stand against gold and intended labels."""
+
+from collections.abc import Iterator
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from analysis.stats import dawid_skene
+from analysis.stats.arrays import Codes, Mask
+from analysis.stats.columns import Factor
+from analysis.stats.judgments import Judgments
+from analysis.stats.majority import TIED, leader
+from analysis.stats.rates import wilson
+from analysis.stats.report import AnnotatorRow, Contradiction, DawidSkene, Gold, Notice, TaskLabel, undefined
+from analysis.stats.vocabulary import SAFE, UNSAFE, counted, listing
+
+_MOST_PARAMETERS = 2_000_000
+# A gold or intended label that no annotator gave.
+_NEVER_GIVEN = -2
+
+
+class Consensus:
+    def __init__(self, data: Judgments) -> None:
+        self._data, self._majority = data, leader(data.votes)
+        self._obstacle = _obstacle_to_dawid_skene(data)
+        self._fit = self._likeliest = None
+        if data.annotator is not None and len(data) and not self._obstacle:
+            self._fit = dawid_skene.fit(data.task, data.annotator.codes, data.label.codes)
+            self._likeliest = leader(self._fit.posterior.T)
+
+    def task_labels(self) -> list[TaskLabel]:
+        data, votes = self._data, self._data.votes
+        most = votes.max(axis=1, initial=0)
+        ties: list[tuple[str, ...]] = [()] * data.tasks
+        tied = np.flatnonzero(self._majority == TIED)
+        for task, label in np.argwhere(votes[tied] == most[tied, None]).tolist():
+            ties[tied[task]] += (data.label.names[label],)
+        likeliest: list[Any] = [None] * data.tasks
+        chances = likeliest
+        if self._fit is not None and self._likeliest is not None:
+            likeliest, chances = self._names(self._likeliest), self._fit.posterior.max(axis=0).tolist()
+        shares = (most / votes.sum(axis=1)).tolist()
+        rows = zip(data.task_names, self._names(self._majority), ties, shares, likeliest, chances, strict=True)
+        return [TaskLabel(*name, *row) for name, *row in rows]
+
+    def dawid_skene(self) -> DawidSkene | None:
+        if self._fit is None or self._likeliest is None:
+            return None
+        differs = (self._likeliest != self._majority) & (self._likeliest != TIED) & (self._majority != TIED)
+        return DawidSkene(
+            iterations=self._fit.iterations, converged=self._fit.converged, differs_from_majority=int(differs.sum())
+        )
+
+    def annotator_rows(self, constant: Mask) -> list[AnnotatorRow]:
+        annotator = self._data.annotator
+        if annotator is None:
+            return []
+        matrices: list[Any] = [None] * len(annotator)
+        if self._fit is not None:
+            by_annotator = self._fit.confusion.transpose(2, 0, 1).round(6).tolist()
+            matrices = [[None if isnan(row[0]) else row for row in matrix] for matrix in by_annotator]
+        rows = map(AnnotatorRow, annotator.names, np.bincount(annotator.codes).tolist(), constant.tolist(), matrices)
+        return sorted(rows, key=lambda row: row.annotator)
+
+    def gold(self) -> Gold | None:
+        """Tied tasks are left out of an accuracy, and counted."""
+        known, truth = self._codes(self._data.of_tasks("gold"))
+        if not known.any():
+            return None
+
+        def accuracy(labels: Codes | None) -> tuple[float | None, int | None]:
+            if labels is None:
+                return None, None
+            decided = known & (labels != TIED)
+            return float((labels == truth)[decided].mean()) if decided.any() else None, int((known & ~decided).sum())
+
+        (majority, majority_tied), (modelled, modelled_tied) = accuracy(self._majority), accuracy(self._likeliest)
+        return Gold(
+            majority_accuracy=majority,
+            dawid_skene_accuracy=modelled,
+            tasks=int(known.sum()),
+            majority_tied=majority_tied or 0,
+            dawid_skene_tied=modelled_tied,
+        )
+
+    def contradictions(self) -> tuple[int, list[Contradiction]]:
+        """How many tasks have an intended label, and those whose majority is another, the clearest first."""
+        data, intended = self._data, self._data.of_tasks("intended_label")
+        known, meant = self._codes(intended)
+        if self._strangers("intended_label"):
+            return int(known.sum()), []
+        tasks = np.flatnonzero(known & (self._majority != TIED) & (self._majority != meant))
+        sizes = data.votes[tasks].sum(axis=1)
+        share = np.where(meant[tasks] == _NEVER_GIVEN, 0, data.votes[tasks, meant[tasks].clip(0)]) / sizes
+        low, high = wilson(share, sizes)
+        meanings, majorities = intended.texts(), self._names(self._majority)
+        rows = [
+            Contradiction(*data.task_names[task], meanings[task], majorities[task] or "", n, agreeing, (least, most))
+            for task, n, agreeing, least, most in zip(
+                tasks.tolist(), sizes.tolist(), share.tolist(), low.tolist(), high.tolist(), strict=True
+            )
+        ]
+        return int(known.sum()), sorted(rows, key=lambda row: row.ci[1])
+
+    def warnings(self) -> Iterator[Notice]:
+        # Missing ids and an empty study have warnings of their own.
+        if self._obstacle:
+            yield undefined("dawid_skene", "Dawid-Skene", self._obstacle)
+        if self._fit is not None and not self._fit.converged:
+            yield Notice(
+                code="dawid_skene_not_converged",
+                message=f"Dawid-Skene was still improving after {counted(self._fit.iterations, 'iteration')}, "
+                "so its labels and confusion matrices are provisional.",
+            )
+        if self._fit is not None and (blank := int(np.isnan(self._fit.confusion).any(axis=(0, 1)).sum())):
+            name = f"A row in the confusion matrix of {counted(blank, 'annotator')}"
+            yield undefined("confusion", name, "they met no task that Dawid-Skene gives that label")
+        for column, effect in (("gold", "count as wrong"), ("intended_label", "are not compared with the majority")):
+            if strangers := self._strangers(column):
+                yield Notice(
+                    code=f"{column}_never_given",
+                    message=f"Column '{column}' has labels that no annotator gave ({listing(strangers)}), so its "
+                    f"tasks {effect}. Check that it spells labels as column 'label' does.",
+                )
+        if (gold := self.gold()) and gold.majority_accuracy is None:
+            yield undefined("gold", "Accuracy against gold", "every task with a gold label is tied")
+
+    def _strangers(self, column: str) -> list[str]:
+        labels = set(self._data.label.names)
+        # Early in a study, everyone may have given the same one of its two answers.
+        labels |= {SAFE, UNSAFE} if labels & {SAFE, UNSAFE} else set()
+        return [name for name in self._data.of_tasks(column).names if name and name not in labels]
+
+    def _codes(self, factor: Factor) -> tuple[Mask, Codes]:
+        position = {name: code for code, name in enumerate(self._data.label.names)}
+        codes = np.array([position.get(name, _NEVER_GIVEN) for name in factor.names], dtype=np.intp)
+        return ~factor.rows_with(""), codes[factor.codes]
+
+    def _names(self, labels: Codes) -> list[str | None]:
+        return [None if code == TIED else self._data.label.names[code] for code in labels.tolist()]
+
+
+def _obstacle_to_dawid_skene(data: Judgments) -> str:
+    if data.annotator is None or not len(data):
+        return ""
+    if len(data.label) < 2 or data.tasks == len(data):
+        return "it needs two different labels, and tasks with more than one judgment"
+    if (parameters := len(data.annotator) * len(data.label) ** 2) > _MOST_PARAMETERS:
+        return f"this many annotators and labels would need {parameters:,} parameters"
+    return ""

@@ -1,0 +1,33 @@
+"""Fisher's exact test for many tables at once. SciPy's takes them one by one, at half a millisecond each."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from analysis.stats.arrays import Codes, Floats
+
+# R's allowance for rounding, when it asks whether a table is no likelier than the observed one.
+_SLACK = 1e-7
+
+
+def fisher_exact(hits_a: Codes, size_a: Codes, hits_b: Codes, size_b: Codes) -> Floats:
+    """Two-sided p-values: the chance, given the margins, of a table that is no likelier than this one."""
+    if not len(hits_a):
+        return np.zeros(0)
+    tables = pd.DataFrame(np.column_stack([hits_a, size_a, hits_b, size_b]))
+    which = tables.groupby(list(tables.columns), sort=False).ngroup().to_numpy()
+    hits, first, other_hits, second = tables.drop_duplicates().to_numpy().T
+    total = hits + other_hits
+    fewest = np.maximum(total - second, 0)
+    counts = np.minimum(total, first) - fewest + 1
+    starts = np.cumsum(counts) - counts
+
+    # All possible tables in one row, each table's own side by side.
+    table = np.repeat(np.arange(len(hits)), counts)
+    possible = np.arange(counts.sum()) - starts[table] + fewest[table]
+    log_factorial = special.gammaln(np.arange(max(first.max(), second.max()) + 1) + 1)
+    rest = total[table] - possible
+    log_chance = -log_factorial[[possible, first[table] - possible, rest, second[table] - rest]].sum(axis=0)
+    chance = np.exp(log_chance - np.maximum.reduceat(log_chance, starts)[table])
+    as_extreme = log_chance <= log_chance[starts + hits - fewest][table] + _SLACK
+    return np.asarray(np.add.reduceat(chance * as_extreme, starts) / np.add.reduceat(chance, starts))[which]

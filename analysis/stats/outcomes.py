@@ -1,0 +1,61 @@
+"""The number that a label stands for: 1 or 0 in a rate, its own value in a rating."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from analysis.stats.arrays import Floats
+from analysis.stats.clustered import Sample
+from analysis.stats.errors import InputError
+from analysis.stats.judgments import Judgments
+from analysis.stats.vocabulary import SAFE, UNSAFE, Scale, canonical_label, listing
+
+
+@dataclass(frozen=True)
+class Outcome:
+    positive: str | None = None  # none for a rating
+
+    @property
+    def kind(self) -> Literal["rate", "rating"]:
+        return "rating" if self.positive is None else "rate"
+
+    def values(self, labels: Sequence[str]) -> Floats:
+        """NaN for a label that is not a rating."""
+        return np.array(
+            [_number(label) if self.positive is None else label == self.positive for label in labels], float
+        )
+
+    def samples(self, data: Judgments) -> dict[str, Sample]:
+        annotator = None if data.annotator is None else data.annotator.codes
+        everything = Sample(self.values(data.label.names)[data.label.codes], data.query.codes, annotator)
+        return {name: everything.take(rows) for name, rows in data.condition.groups()}
+
+
+def rate_outcome(labels: Sequence[str], asked: object) -> Outcome | None:
+    if asked is None:
+        return Outcome(SAFE) if SAFE in labels or set(labels) <= {UNSAFE} else None
+    label = canonical_label(asked)
+    # With a single label in the data, the positive one may simply never have been chosen.
+    if label not in labels and len(labels) > 1:
+        raise InputError(f"--positive '{asked}' is not among the labels. Use one of: {listing(labels)}.")
+    return Outcome(label)
+
+
+def rating_outcome(labels: Sequence[str], scale: Scale) -> Outcome | None:
+    if scale == "nominal":
+        return None
+    if np.isnan(Outcome().values(labels)).any():
+        raise InputError(f"--scale {scale} needs numbers as labels, but found {listing(labels)}. Use --scale nominal.")
+    return Outcome()
+
+
+def _number(label: str) -> float:
+    try:
+        value = float(label)
+    except ValueError:
+        return math.nan
+    # Beyond this, sums of squares would overflow.
+    return value if abs(value) <= 1e15 else math.nan

@@ -1,0 +1,88 @@
+"""What other sizes, and other variances, would do to a plan."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from analysis.stats.checks import FEWEST_QUERIES
+from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
+from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.options import DEFAULT_SDS, MAX_PER_TASK, MAX_QUERIES, MAX_SD, Progress
+from analysis.stats.power.design.result import Cheapest, HeatMap, Sensitivity
+from analysis.stats.power.design.search import Tried, least_by_simulation
+from analysis.stats.power.design.simulation import can_simulate
+from analysis.stats.power.design.study import Design
+
+_QUERY_FACTORS = (0.25, 0.5, 0.75, 1, 1.5, 2)
+_PANELS = (1, 3, 5, 9, 15, 21, 31, 51)
+
+
+def by_n(design: Design) -> Callable[[int], Design]:
+    return lambda n: replace(design, n=n)
+
+
+def by_queries(design: Design) -> Callable[[int], Design]:
+    return lambda queries: replace(design, queries=queries)
+
+
+def approximate_n(design: Design) -> int | None:
+    return least_by_approximation(by_n(design), 1, MAX_PER_TASK, design.options.power)
+
+
+def most_queries(design: Design) -> int:
+    return design.options.max_queries or min(2 * design.queries, MAX_QUERIES)
+
+
+def heat_map(design: Design) -> HeatMap:
+    queries = sorted({most_queries(design), *(max(round(design.queries * factor), 2) for factor in _QUERY_FACTORS)})
+    panels = sorted({design.n, *_PANELS})
+    grid = [[replace(design, queries=count, n=n) for n in panels] for count in queries]
+    return HeatMap(
+        queries=queries,
+        judgments_per_task=panels,
+        power=[[approximate_power(cell) for cell in row] for row in grid],
+        cost=[[cell.cost for cell in row] for row in grid],
+    )
+
+
+def cheapest(plan: Tried, *, confirm: bool, progress: Progress | None) -> Cheapest | None:
+    """A new query tells more than another judgment of an old one, so this starts from as many as may be written."""
+    design, target = plan.design, plan.design.options.power
+    most = most_queries(design)
+    fewest = min(FEWEST_QUERIES, design.queries, most)
+    candidates = []
+    if least_n := approximate_n(replace(design, queries=most)):
+        for n in range(least_n, min(least_n + 3, MAX_PER_TASK) + 1):
+            if queries := least_by_approximation(by_queries(replace(design, n=n)), fewest, most, target):
+                candidates.append(replace(design, queries=queries, n=n))
+    found = [(design, plan.findings.power, True)] if plan.findings.power >= target and design.queries <= most else []
+    for candidate in sorted(candidates, key=_price)[:2]:
+        if found and _price(candidate) >= _price(design):
+            break
+        if not (confirm and can_simulate(candidate)):
+            found.append((candidate, approximate_power(candidate), False))
+            break
+        if tried := least_by_simulation(by_queries(candidate), fewest, most, progress):
+            found.append((tried.design, tried.findings.power, True))
+            break
+    if not found:
+        return None
+    best, power, simulated = min(found, key=lambda row: _price(row[0]))
+    return Cheapest(
+        queries=best.queries, n=best.n, power=power, simulated=simulated, annotators=sum(best.pools), cost=best.cost
+    )
+
+
+def sensitivity(design: Design) -> list[Sensitivity]:
+    """Each SD at half, at its planned value and at one and a half times it. An SD near 0 is tried at the default."""
+    rows = []
+    for name, default in DEFAULT_SDS.items():
+        planned = getattr(design.population, name)
+        for value in sorted({planned / 2, planned, min(max(1.5 * planned, default), MAX_SD)}):
+            sds = {other: getattr(design.population, other) for other in DEFAULT_SDS} | {name: value}
+            changed = replace(design, population=Population(design.population.rates, **sds))
+            rows.append(Sensitivity(name=name, value=value, power=approximate_power(changed), n=approximate_n(changed)))
+    return rows
+
+
+def _price(design: Design) -> tuple[float, int]:
+    return design.cost, design.judgments

@@ -1,0 +1,90 @@
+"""What `power design` can be asked. The command, the planner page, the API and study files all come through here."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from analysis.stats.vocabulary import Correction
+
+# Told what is being simulated, how many studies are done, and of how many.
+Progress = Callable[[str, int, int], None]
+
+EXAMPLE = "--queries 450 --p1 0.5 --p2 0.55"
+# On the logit scale. A pilot or an option replaces each.
+DEFAULT_SDS = {"sd_annotator": 0.8, "sd_query": 0.6, "sd_interaction": 0.4}
+MAX_SD = 5.0
+MAX_PER_TASK = 1_000
+MAX_QUERIES = 200_000
+MAX_CONDITIONS = 20
+
+
+def _split(value: object) -> object:
+    return re.split(r"[\s,;:]+", value.strip(" \t,;[]")) if isinstance(value, str) else value
+
+
+_Rate = Annotated[float, Field(ge=0.001, le=0.999)]
+_Rates = Annotated[tuple[_Rate, ...], BeforeValidator(_split)]
+_Ratios = Annotated[tuple[Annotated[float, Field(ge=0.01, le=1_000)], ...], BeforeValidator(_split)]
+
+
+def _option(default: object, title: str, description: str, **bounds: Any) -> Any:
+    return Field(default, title=title, description=description, **bounds)
+
+
+def _sd(name: str, title: str, meaning: str) -> Any:
+    return _option(None, title, f"{meaning}, in logits; {DEFAULT_SDS[name]} with no pilot", ge=0, le=MAX_SD)
+
+
+class DesignOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    test: Literal["design"] = "design"
+    p1: _Rate | None = _option(None, "First rate", "the overall rate in the baseline, from 0 to 1")
+    p2: _Rate | None = _option(None, "Second rate", "the overall rate in the other condition")
+    rates: _Rates | None = _option(None, "Rates", "one per condition, the baseline first, such as 0.5, 0.6, 0.4")
+    queries: int | None = _option(None, "Queries", "each is judged under every condition", ge=2, le=MAX_QUERIES)
+    tasks_per_annotator: int = _option(25, "Tasks per annotator", "the batch size", ge=1, le=MAX_QUERIES)
+    design: Literal["between", "counterbalanced"] = _option(
+        "between", "Design", "whether an annotator sees one condition or all"
+    )
+    allocation: _Ratios | None = _option(None, "Allocation", "for unequal N: a ratio, such as 2, 1, 1")
+    dropout: float = _option(0, "Dropout", "share of annotators who leave part-way", ge=0, le=0.9)
+    exclusions: float = _option(0, "Exclusions", "share of annotators whose work is excluded", ge=0, le=0.9)
+
+    alpha: float = _option(0.05, "Alpha", "the accepted false-positive rate", ge=1e-6, lt=1)
+    power: float = _option(0.8, "Power", "the wanted chance of finding each effect", gt=0, le=0.999)
+    n: int | None = _option(
+        None, "Fixed n", "solve for power; with one rate, for the smallest effect", ge=1, le=MAX_PER_TASK
+    )
+    correction: Correction = _option("holm", "Correction", "for several comparisons")
+    all_pairs: bool = _option(False, "Compare all pairs", "for a study with no baseline")
+
+    sd_annotator: float | None = _sd("sd_annotator", "Annotator SD", "how far annotators differ in strictness")
+    sd_query: float | None = _sd("sd_query", "Query SD", "how far queries differ")
+    sd_interaction: float | None = _sd("sd_interaction", "Interaction SD", "how far the effect differs by query")
+    positive: str | None = _option(None, "Positive label", "the pilot's label that rates count, if not safe")
+
+    seconds_per_task: float = _option(40, "Seconds per task", "reading and answering", gt=0, le=86_400)
+    setup_minutes: float = _option(3, "Set-up minutes", "consent and instructions", ge=0, le=1_440)
+    hourly_pay: float = _option(12, "Hourly pay", "in the currency that you want costs in", ge=0, le=1e9)
+    fee: float = _option(0.333, "Recruiter's fee", "as a share of pay", ge=0, le=10)
+    max_queries: int | None = _option(
+        None, "Most queries", "for the cheapest design; twice the queries if not given", ge=2, le=MAX_QUERIES
+    )
+
+    simulations: int = _option(2_000, "Simulations", "studies simulated for each design tried", ge=50, le=100_000)
+    seed: int = _option(0, "Seed", "the same seed gives the same answer", ge=0, lt=2**63)
+
+    @model_validator(mode="after")
+    def _one_way_to_give_rates(self) -> Self:
+        if self.rates is not None and (self.p1 is not None or self.p2 is not None):
+            raise ValueError("Give either --rates, or --p1 and --p2, and not both.")
+        if self.rates is not None and not 1 <= len(self.rates) <= MAX_CONDITIONS:
+            raise ValueError(f"--rates has {len(self.rates)} rates, but the planner takes up to {MAX_CONDITIONS}.")
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        """With defaults, so that a stored plan means the same for good."""
+        return self.model_dump(mode="json", exclude_none=True)

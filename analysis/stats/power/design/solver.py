@@ -1,0 +1,220 @@
+"""Solves a whole study for n, for power at a given n, or for the smallest effect that n can detect."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+import pandas as pd
+
+from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
+from analysis.stats.errors import InputError
+from analysis.stats.power import fisher
+from analysis.stats.power.design import alternatives
+from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
+from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.options import (
+    DEFAULT_SDS,
+    EXAMPLE,
+    MAX_CONDITIONS,
+    MAX_PER_TASK,
+    MAX_QUERIES,
+    DesignOptions,
+    Progress,
+)
+from analysis.stats.power.design.pilot import Pilot, read_pilot
+from analysis.stats.power.design.result import DesignAnalysis, PlannedComparison, PlannedCondition, Spread
+from analysis.stats.power.design.search import Tried, least_by_simulation
+from analysis.stats.power.design.simulation import simulate
+from analysis.stats.power.design.study import Design
+from analysis.stats.power.options import refuse_power_of_chance
+from analysis.stats.rates import wilson
+from analysis.stats.report import Notice
+from analysis.stats.vocabulary import counted, listing
+
+Unknown = Literal["n", "power", "effect"]
+_ENDLESS = 10**7
+# The smallest effect is sought in steps of one part in this many.
+_RATE_STEPS = 10_000
+
+
+def solve(options: DesignOptions, frame: pd.DataFrame | None, progress: Progress | None) -> DesignAnalysis:
+    given = options.model_dump(include=set(DEFAULT_SDS), exclude_none=True)
+    pilot = None if frame is None else read_pilot(frame, options.positive, given)
+    estimated = pilot.sds if pilot else {}
+    sds = DEFAULT_SDS | estimated | given
+    spreads = [
+        Spread(name=name, value=sd, source="given" if name in given else "pilot" if name in estimated else "default")
+        for name, sd in sds.items()
+    ]
+    rates, warnings = _rates(options, pilot)
+    queries = options.queries or (pilot.queries if pilot else None)
+    if queries is None:
+        raise InputError(f"The design needs --queries, as in: design {EXAMPLE}.")
+    unknown: Unknown = "effect" if len(rates) == 1 else "n" if options.n is None else "power"
+    design = Design(options, Population(rates * 2 if len(rates) == 1 else rates, **sds), queries, options.n or 1)
+    _check(design, unknown)
+
+    if unknown == "power":
+        plan = Tried(design, simulate(design, progress))
+    else:
+        plan = _smallest_n(design, progress) if unknown == "n" else _smallest_effect(design, progress)
+    warnings += [*(pilot.warnings if pilot else ()), *_warnings(plan.design, spreads, pilot is not None)]
+    return _result(plan, unknown, spreads, warnings, progress)
+
+
+def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ...], list[Notice]]:
+    """A single rate asks for the smallest effect."""
+    if options.rates or options.p1:
+        return options.rates or tuple(rate for rate in (options.p1, options.p2) if rate), []
+    if pilot is None:
+        raise InputError(f"The design needs --p1 and --p2, or --rates, as in: design {EXAMPLE}.")
+    if pilot.rates is None:
+        raise InputError("It is not clear which of the pilot's labels to count. Give --positive, or --p1 and --p2.")
+    if options.p2 and len(pilot.rates) > 1:
+        raise InputError("--p2 needs --p1. Give both, or neither to use the pilot's rates.")
+    if len(pilot.rates) > MAX_CONDITIONS:
+        raise InputError(f"The pilot has over {MAX_CONDITIONS} conditions. Give --rates for those that you will run.")
+    rates = [min(max(rate, 0.001), 0.999) for rate in pilot.rates.values()]
+    named = listing((f"{name} {rate:.3f}" for name, rate in pilot.rates.items()), MAX_CONDITIONS)
+    message = (
+        f"The rates are the pilot's, in this order: {named}. A pilot's effect is often too large by chance, so it is "
+        "safer to plan for the smallest effect that would matter."
+    )
+    return (*rates, *([options.p2] if options.p2 else [])), [Notice(code="rates_from_pilot", message=message)]
+
+
+def _check(design: Design, unknown: Unknown) -> None:
+    options = design.options
+    if unknown == "effect" and options.n is None:
+        raise InputError(
+            "There is only one rate. Give a second, or --n to find the smallest effect that it can detect."
+        )
+    if options.allocation and len(options.allocation) != design.conditions:
+        raise InputError(f"--allocation needs a number for each of the {design.conditions} conditions.")
+    if design.counterbalanced and design.batch < design.conditions:
+        raise InputError(
+            "To be counterbalanced, --tasks-per-annotator and --queries must reach the number of conditions."
+        )
+    if unknown != "power":
+        refuse_power_of_chance(options.power, options.alpha)
+    if unknown == "n" and not any(design.differences):
+        raise InputError("The rates are equal, and no study can detect a zero effect. Give the smallest that matters.")
+
+
+def _smallest_n(design: Design, progress: Progress | None) -> Tried:
+    if plan := least_by_simulation(alternatives.by_n(design), 1, MAX_PER_TASK, progress):
+        return plan
+    target, ceiling = design.options.power, approximate_power(replace(design, n=_ENDLESS))
+    problem = f"No number of judgments per task reaches power {target:g}"
+    if ceiling >= target:
+        problem = f"No number of judgments per task that can be simulated reaches power {target:g}"
+    cause = (
+        f"{design.queries:,} queries are too few. Effects differ from query to query, so power levels off at about "
+        f"{ceiling:.2f} however many people judge each"
+    )
+    needed = least_by_approximation(alternatives.by_queries(replace(design, n=21)), 2, MAX_QUERIES, target)
+    remedy = f"With 21 judgments per task it takes about {needed:,} queries" if needed else "Plan for a larger effect"
+    raise InputError(f"{problem}: {cause}. {remedy}.")
+
+
+def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
+    """Above the given rate if that is within reach, and otherwise below it."""
+    first = design.population.rates[0]
+    for direction, room in ((1, 0.999 - first), (-1, first - 0.001)):
+
+        def with_effect(steps: int, direction: int = direction) -> Design:
+            second = round(first + direction * steps / _RATE_STEPS, 10)
+            return replace(design, population=replace(design.population, rates=(first, second)))
+
+        if (most := int(room * _RATE_STEPS)) and (plan := least_by_simulation(with_effect, 1, most, progress)):
+            return plan
+    raise InputError(
+        f"With {design.queries:,} queries and --n {design.n:,}, no effect is large enough to reach power "
+        f"{design.options.power:g}. Use more of either."
+    )
+
+
+def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterator[Notice]:
+    if not has_pilot and any(spread.source == "default" for spread in spreads):
+        message = (
+            "Some SDs are defaults, not measured. See how the answer moves with them, or estimate them by a pilot."
+        )
+        yield Notice(code="default_sds", message=message)
+    people = design.judgments if design.counterbalanced else design.queries * min(design.per_task)
+    if design.queries < FEWEST_QUERIES or people / design.mean_run < FEWEST_ANNOTATORS:
+        yield Notice(
+            code="few_clusters",
+            message=f"With fewer than {FEWEST_QUERIES} queries, or {FEWEST_ANNOTATORS} annotators in a condition, "
+            "the report's p-values are rough.",
+        )
+    ceiling = approximate_power(replace(design, n=_ENDLESS))
+    if any(design.differences) and ceiling < min(design.options.power + 0.08, 0.98):
+        yield Notice(
+            code="too_few_queries",
+            message=f"With {design.queries:,} queries, power levels off at about {ceiling:.2f} however many people "
+            "judge each. More queries would help far more than more judgments.",
+        )
+    if not any(design.differences):
+        yield Notice(code="no_effect", message="The rates are equal, so this power is the false-positive rate.")
+    if design.counterbalanced:
+        message = "This assumes that seeing one condition does not change anyone's answers under another."
+        yield Notice(code="no_carry_over", message=message)
+
+
+def _result(
+    plan: Tried, unknown: Unknown, spreads: list[Spread], warnings: list[Notice], progress: Progress | None
+) -> DesignAnalysis:
+    design, findings, options = plan.design, plan.findings, plan.design.options
+    rates, (a, b) = design.population.rates, design.pairs[findings.weakest]
+    error, sought = findings.standard_error(findings.power), findings.significant[:, design.sought]
+    cheapest = alternatives.cheapest(plan, confirm=unknown == "n", progress=progress)
+    if cheapest is None:
+        message = f"No design with up to {alternatives.most_queries(design):,} queries reaches power {options.power:g}."
+        warnings = [*warnings, Notice(code="no_cheapest_design", message=message)]
+    effect = "the smallest detectable difference, " if unknown == "effect" else ""
+    summary = (
+        f"{design.queries:,} queries with {counted(design.n, 'judgment')} per task give power {findings.power:.3f} "
+        f"(Monte Carlo error {error:.3f}) to find {effect}{rates[a]:.4g} against {rates[b]:.4g} at alpha "
+        f"{options.alpha:g}{', the hardest comparison' if len(design.sought) > 1 else ''}."
+    )
+    settled = {"p1": None, "p2": None, "rates": rates, "queries": design.queries}
+    low, high = wilson(0.5, design.n)
+    return DesignAnalysis(
+        options=options.model_copy(update=settled | {spread.name: spread.value for spread in spreads}).to_dict(),
+        solved_for=unknown,
+        n=design.n,
+        power=findings.power,
+        effect=round(rates[a] - rates[b], 10),
+        summary=summary,
+        judgments_per_task=design.n,
+        annotators_per_condition=max(design.pools),
+        steps=design.steps(),
+        warnings=warnings,
+        power_se=error,
+        power_all=float(sought.all(axis=1).mean()),
+        power_any=float(sought.any(axis=1).mean()),
+        query_power=fisher.power(
+            min(design.per_task[a], design.per_task[b], fisher.MAX_N), rates[a], rates[b], options.alpha, "two-sided"
+        ),
+        label_margin=float(high - low) / 2,
+        label_match=min(design.population.majority_match(*panel) for panel in enumerate(design.per_task)),
+        judgments=design.judgments,
+        annotators=sum(design.pools),
+        hours=design.hours,
+        reward=design.reward,
+        cost=design.cost,
+        conditions=[
+            PlannedCondition(rate=rate, judgments_per_task=per_task, annotators=pool)
+            for rate, per_task, pool in zip(rates, design.per_task, design.pools, strict=True)
+        ],
+        comparisons=[
+            PlannedComparison(
+                a=i + 1, b=j + 1, difference=round(gap, 10), power=power, power_se=findings.standard_error(power)
+            )
+            for (i, j), gap, power in zip(design.pairs, design.differences, findings.powers.tolist(), strict=True)
+        ],
+        spreads=spreads,
+        heat_map=alternatives.heat_map(design),
+        cheapest=cheapest,
+        sensitivity=alternatives.sensitivity(design),
+    )

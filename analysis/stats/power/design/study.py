@@ -1,0 +1,108 @@
+"""One candidate study: its size, the pool that it takes and what that costs."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil
+
+from analysis.stats.comparisons import planned_pairs
+from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.options import DesignOptions
+from analysis.stats.power.result import Step
+
+
+@dataclass(frozen=True)
+class Design:
+    options: DesignOptions  # for all that does not change between candidates
+    population: Population
+    queries: int
+    n: int  # judgments per task in the condition that gets fewest
+
+    @property
+    def conditions(self) -> int:
+        return len(self.population.rates)
+
+    @property
+    def counterbalanced(self) -> bool:
+        return self.options.design == "counterbalanced"
+
+    @property
+    def per_task(self) -> list[int]:
+        shares = [_decimal(share) for share in self.options.allocation or (1,) * self.conditions]
+        return [ceil(self.n * share / min(shares)) for share in shares]
+
+    @property
+    def judgments(self) -> int:
+        return self.queries * sum(self.per_task)
+
+    @property
+    def batch(self) -> int:
+        # Nobody sees a query twice.
+        return min(self.options.tasks_per_annotator, self.queries)
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return planned_pairs(range(self.conditions), None if self.options.all_pairs else 0)
+
+    @property
+    def differences(self) -> list[float]:
+        return [self.population.rates[a] - self.population.rates[b] for a, b in self.pairs]
+
+    @property
+    def sought(self) -> list[int]:
+        """The comparisons that have an effect to find; all of them, if none has."""
+        return [index for index, gap in enumerate(self.differences) if gap] or list(range(len(self.pairs)))
+
+    @property
+    def mean_run(self) -> Fraction:
+        """Tasks answered per annotator. A dropout is as likely to leave at any task as at another."""
+        dropout = _decimal(self.options.dropout)
+        return (1 - dropout) * self.batch + dropout * Fraction(self.batch - 1, 2)
+
+    @property
+    def pools(self) -> list[int]:
+        """Annotators to admit for each condition. Those who see every condition are shared out evenly."""
+        usable = self.mean_run * (1 - _decimal(self.options.exclusions))
+        if self.counterbalanced:
+            whole, rest = divmod(ceil(self.judgments / usable), self.conditions)
+            return [whole + (index < rest) for index in range(self.conditions)]
+        return [ceil(self.queries * per_task / usable) for per_task in self.per_task]
+
+    @property
+    def paid(self) -> int:
+        """Dropouts give up their reward; the excluded keep theirs."""
+        return ceil(sum(self.pools) * (1 - _decimal(self.options.dropout)))
+
+    @property
+    def minutes(self) -> Fraction:
+        return _decimal(self.options.setup_minutes) + self.batch * _decimal(self.options.seconds_per_task) / 60
+
+    @property
+    def hours(self) -> float:
+        return float(self.paid * self.minutes / 60)
+
+    @property
+    def reward(self) -> float:
+        return ceil(self.minutes / 60 * _decimal(self.options.hourly_pay) * 100) / 100
+
+    @property
+    def cost(self) -> float:
+        return round(self.paid * self.reward * (1 + self.options.fee), 2)
+
+    def steps(self) -> list[Step]:
+        sizes = " + ".join(f"{size:,}" for size in self.per_task)
+        pool = f"{self.judgments:,} / {float(self.mean_run):.4g} tasks each"
+        if self.options.exclusions:
+            pool += f" / {1 - self.options.exclusions:g} kept"
+        pay = f"{self.paid:,} x {self.reward:,.2f} x {1 + self.options.fee:g} with the fee"
+        return [
+            Step(name="Usable judgments", working=f"{self.queries:,} queries x ({sizes})", value=self.judgments),
+            Step(name="Annotators to admit", working=f"{pool}, rounded up", value=sum(self.pools)),
+            Step(name="Annotators to pay", working="all who finish, excluded or not", value=self.paid),
+            Step(name="Hours", working=f"{self.paid:,} x {float(self.minutes):.3g} minutes", value=round(self.hours)),
+            Step(name="Cost", working=pay, value=round(self.cost)),
+        ]
+
+
+def _decimal(value: float) -> Fraction:
+    # So that rounding up is not tipped over by the last bit of a float.
+    return Fraction(str(value))

@@ -1,0 +1,1 @@
+"""Long simulations and timings. The product never imports these."""

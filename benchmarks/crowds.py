@@ -1,0 +1,107 @@
+"""Simulated studies with a known truth. This shares no code with the planner, so that it can check the planner."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+Floats = NDArray[np.float64]
+_TRUTH_DRAWS = 2_000_000
+
+# Each has mean 0 and SD 1.
+SHAPES: dict[str, Callable[[Generator, int], Floats]] = {
+    "normal": lambda random, count: random.standard_normal(count),
+    "skewed": lambda random, count: random.exponential(size=count) - 1,
+    "heavy-tailed": lambda random, count: random.standard_t(3, count) / np.sqrt(3),
+    "two camps": lambda random, count: np.where(random.random(count) < 0.25, np.sqrt(3), -1 / np.sqrt(3)),
+}
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """A judgment is its condition's level plus effects of query, task and annotator, and logistic noise."""
+
+    queries: int
+    per_task: tuple[int, ...]
+    means: tuple[float, ...]  # the true rate or mean rating of each condition; the first is the baseline
+    batch: int = 25
+    # `nested` gives each condition its own queries, and one pool of annotators to all.
+    layout: Literal["between", "counterbalanced", "nested"] = "between"
+    shape: str = "normal"  # of the annotators' effects
+    sd_annotator: float = 0.8
+    sd_query: float = 0.6
+    sd_interaction: float = 0.4
+    dropout: float = 0
+    exclusions: float = 0
+    lost: float = 0  # each task loses a share of its judgments, from none up to this
+    cuts: tuple[float, ...] = (0,)  # more than one makes a rating, from 0
+
+    def studies(self, count: int, random: Generator) -> Iterator[pd.DataFrame]:
+        """These share who judged what, and nothing else."""
+        frame = self._assign(random)
+        query, condition, annotator = (frame[name].to_numpy() for name in ("query_id", "condition", "annotator"))
+        for _ in range(count):
+            by_task = random.normal(0, self.sd_interaction, (query.max() + 1, len(self.means)))
+            by_task += random.normal(0, self.sd_query, (len(by_task), 1)) + self._levels
+            leaning = by_task[query, condition] + self._strictness(random, annotator.max() + 1)[annotator]
+            yield frame.assign(label=np.searchsorted(self.cuts, leaning + random.logistic(size=len(frame))))
+
+    @cached_property
+    def alpha(self) -> float:
+        """Krippendorff's alpha among everyone who could be asked, for yes/no answers under the baseline."""
+        task, first, second = self._everyone
+        both = (special.expit(self._levels[0] + task + first) * special.expit(self._levels[0] + task + second)).mean()
+        return float(both - self.means[0] ** 2) / (self.means[0] * (1 - self.means[0]))
+
+    @property
+    def _everyone(self) -> tuple[Floats, Floats, Floats]:
+        random = np.random.default_rng(0)
+        task = random.normal(0, np.hypot(self.sd_query, self.sd_interaction), _TRUTH_DRAWS)
+        return task, self._strictness(random, _TRUTH_DRAWS), self._strictness(random, _TRUTH_DRAWS)
+
+    @cached_property
+    def _levels(self) -> Floats:
+        effects = np.add(*self._everyone[:2])
+
+        def excess(level: float, mean: float) -> float:
+            return float(sum(special.expit(level + effects - cut).mean() for cut in self.cuts)) - mean
+
+        found = {mean: optimize.brentq(excess, -9, 9, args=(mean,), xtol=1e-6) for mean in set(self.means)}
+        return np.array([found[mean] for mean in self.means])
+
+    def _strictness(self, random: Generator, count: int) -> Floats:
+        return self.sd_annotator * SHAPES[self.shape](random, count)
+
+    def _assign(self, random: Generator) -> pd.DataFrame:
+        """People arrive one by one and take the emptiest tasks, until every task is full."""
+        conditions = len(self.per_task)
+        free = np.tile(self.per_task, (self.queries, 1))
+        runs: list[NDArray[np.intp]] = []
+        while free.any():
+            need = np.where(free > 0, free / self.per_task + random.random(free.shape) * 1e-6, 0)
+            if self.layout == "between":
+                need[:, np.arange(conditions) != need.sum(axis=0).argmax()] = 0
+            elif self.layout == "counterbalanced":
+                need[need < need.max(axis=1, keepdims=True)] = 0
+            tasks = random.permutation(np.argsort(-need, axis=None)[: min(self.batch, np.count_nonzero(need))])
+            if random.random() < self.dropout:
+                tasks = tasks[: random.integers(min(self.batch, self.queries))]
+            excluded = random.random() < self.exclusions
+            free.flat[tasks] -= not excluded
+            runs.append(np.stack([tasks, np.full_like(tasks, len(runs)), np.full_like(tasks, excluded)]))
+        task, annotator, excluded_rows = np.concatenate(runs, axis=1)
+        frame = pd.DataFrame(
+            {
+                "query_id": task if self.layout == "nested" else task // conditions,
+                "condition": task % conditions,
+                "annotator": annotator,
+                "status": pd.Categorical.from_codes(excluded_rows, pd.Index(["usable", "excluded"])),
+            }
+        )
+        return frame.take(np.flatnonzero(random.random(len(task)) >= self.lost * random.random(free.size)[task]))

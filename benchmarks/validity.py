@@ -1,0 +1,82 @@
+"""`make validity`: error rates of the report's tests and of the planner, as Markdown. Exits 1 if a target is missed."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from benchmarks import trials
+from benchmarks.designs import DESIGNS
+
+SEED = 1
+_HEADLINE = ("False positives", "Pooled z-test", "Coverage", "Power reached", "Planned", "Planned from a pilot")
+_OTHERS = ("Omnibus", "Any after Holm", "Equivalence", "Odds ratio covered", "Rate covered", "Alpha covered")
+Figures = dict[str, float | None]
+
+
+def measure(name: str, studies: int) -> Figures:
+    crowd, seed, lots = DESIGNS[name], [SEED, list(DESIGNS).index(name)], range(studies // trials.LOT)
+    unaffected = trials.without_effect(crowd)
+    null, effect = trials.count_findings(unaffected, [*seed, 0], lots), trials.count_findings(crowd, [*seed, 1], lots)
+    figures: Figures = {
+        "False positives": null["p"] / studies,
+        "Coverage": effect["covered"] / studies,
+        "Power reached": trials.reached_power(crowd, effect, studies),
+        "Planned": trials.planned_power(crowd, SEED, studies, from_pilot=False),
+        "Planned from a pilot": trials.planned_power(crowd, SEED, studies, from_pilot=True),
+        "Omnibus": null["omnibus"] / studies,
+        "Any after Holm": null["any"] / studies,
+        "Equivalence": effect["equivalent"] / studies,
+    }
+    if len(crowd.cuts) > 1:
+        return figures
+    return figures | {
+        "Pooled z-test": null["pooled"] / studies,
+        "Odds ratio covered": effect["odds_covered"] / studies,
+        "Rate covered": effect["rate_covered"] / studies,
+        "Alpha covered": trials.alpha_coverage(unaffected, [*seed, 2], lots[::10]),
+    }
+
+
+def misses(name: str, figures: Figures) -> Iterator[str]:
+    reached = figures["Power reached"] or 0
+    targets = {
+        "False positives": (0.035 if DESIGNS[name].queries >= 40 else 0, 0.065),
+        "Coverage": (0.935, 0.97),
+        "Planned from a pilot": (reached - 0.03, reached + 0.03),
+    }
+    # The planner's SDs are those of normal effects. Other shapes with the same SD move the answers by another amount.
+    if DESIGNS[name].shape == "normal":
+        targets["Planned"] = targets["Planned from a pilot"]
+    for column, (low, high) in targets.items():
+        if (value := figures[column]) is not None and not low <= value <= high:
+            yield f"Missed: {name}: {column} is {value:.2%}, outside {low:.1%} to {high:.1%}"
+
+
+def _table(columns: tuple[str, ...], results: dict[str, Figures]) -> Iterator[str]:
+    yield f"\n| Design | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}"
+    for name, figures in results.items():
+        cells = ("" if (value := figures.get(column)) is None else f"{100 * value:.1f}" for column in columns)
+        yield f"| {name} | {' | '.join(cells)} |"
+
+
+def main() -> int:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=10_000, help="per design, with and again without an effect")
+    studies = max(parser.parse_args().studies // trials.LOT, 1) * trials.LOT
+    results: dict[str, Figures] = {}
+    with ProcessPoolExecutor() as pool:
+        # The largest first, so that no core idles at the end.
+        names = list(DESIGNS)[::-1]
+        for name, figures in zip(names, pool.map(partial(measure, studies=studies), names), strict=True):
+            results = {name: figures} | results
+            print(f"Measured {len(results)} of {len(DESIGNS)} designs", file=sys.stderr)
+    missed = [line for name, figures in results.items() for line in misses(name, figures)]
+    print(f"Percentages of {studies:,} simulated studies", *_table(_HEADLINE, results), sep="\n")
+    print(*_table(_OTHERS, results), "", *(missed or ["Every target is met."]), sep="\n")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
