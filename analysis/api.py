@@ -1,16 +1,20 @@
-"""The read-only API under /api/v1/. It gives the same JSON as the commands."""
+"""The API under /api/v1/. It gives the same JSON as the commands."""
+
+from collections.abc import Mapping
 
 from django.shortcuts import get_object_or_404
-from django.urls import path
+from django.urls import path, reverse
 from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound, ParseError
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis import reports
+from analysis import reports, simulations, tasks
+from analysis.models import Simulation
 from analysis.stats.errors import InputError
 from analysis.stats.power import power_analysis
+from analysis.stats.power.options import DESIGN
 from annotation.models import Study
 from annotation.progress import study_status
 
@@ -37,10 +41,32 @@ def study_report(request: Request, slug: str) -> Response:
 
 @api_view(["GET"])
 def power(request: Request) -> Response:
+    if request.query_params.get("test") == DESIGN:
+        raise ParseError(
+            f"A whole study is simulated in the background. POST its options to {reverse('api:simulations')}"
+        )
     try:
         return Response(power_analysis(request.query_params.dict()).to_dict())
     except InputError as error:
         raise ParseError(str(error)) from None
+
+
+@api_view(["POST"])
+def simulation_list(request: Request) -> Response:
+    if not isinstance(request.data, Mapping):
+        raise ParseError("Send the options of `power design` as one JSON object.")
+    try:
+        simulation = simulations.request(dict(request.data.items()))
+    except InputError as error:
+        raise ParseError(str(error)) from None
+    tasks.wake_a_worker(tasks.run_simulation, simulation.pk)
+    headers = {"Location": reverse("api:simulation", args=[simulation.pk])}
+    return Response(simulations.describe(simulation), status=202, headers=headers)
+
+
+@api_view(["GET"])
+def simulation_detail(request: Request, pk: int) -> Response:
+    return Response(simulations.describe(get_object_or_404(Simulation, pk=pk)))
 
 
 app_name = "api"
@@ -49,4 +75,6 @@ urlpatterns = [
     path("studies/<slug:slug>/", study_detail, name="study"),
     path("studies/<slug:slug>/report/", study_report, name="report"),
     path("power/", power, name="power"),
+    path("simulations/", simulation_list, name="simulations"),
+    path("simulations/<int:pk>/", simulation_detail, name="simulation"),
 ]

@@ -1,40 +1,127 @@
-"""The planner's form. It only lays the options out; `parse_options` checks them."""
+"""The researchers' forms. They only lay the options out; the statistics check them."""
 
 from collections.abc import Mapping
-from typing import Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from django import forms
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
-from analysis.stats.power.options import COMMON_OPTIONS, SIZING_OPTIONS, TESTS, PowerOptions
+from analysis.stats.power.design.options import DEFAULT_SDS, DesignOptions
+from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, SIZING_OPTIONS, TESTS, PowerOptions, flag
+from analysis.stats.vocabulary import CORRECTIONS, SCALES
+from annotation.models import Study
 
-_EXAMPLES = {"queries": "450", "odd": "true"}
+_PILOT = "pilot_study"
+_DESIGN_GROUPS = {
+    "The study": ("rates", "queries", "tasks_per_annotator", "power", "n", _PILOT),
+    "The money": ("hourly_pay", "fee", "seconds_per_task", "setup_minutes"),
+    "Losses and design": ("dropout", "exclusions", "allocation", "design", "max_queries"),
+    "Variances": (*DEFAULT_SDS, "positive"),
+    "Test and simulation": ("alpha", "correction", "all_pairs", "simulations", "seed"),
+}
+_UNFOLDED = 2
 
 
-def example_values(test: str) -> dict[str, str]:
-    """What the form starts with. For ANOVA this is the CASE-Bench paper's plan."""
-    words = TESTS[test].example.split()
-    given = {name.removeprefix("--"): value for name, value in zip(words[::2], words[1::2], strict=True)}
-    defaults = {name: PowerOptions.model_fields[name].default for name in (*TESTS[test].options, *COMMON_OPTIONS)}
-    return {name: str(value) for name, value in defaults.items() if value is not None} | _EXAMPLES | given
+def option_groups(test: str) -> Mapping[str, tuple[str, ...]]:
+    if test == DESIGN:
+        return _DESIGN_GROUPS
+    names = (*TESTS[test].options, *COMMON_OPTIONS)
+    return {"The test": tuple(name for name in names if name not in SIZING_OPTIONS), "The study": SIZING_OPTIONS}
+
+
+def planner_values(test: str, given: Mapping[str, Any]) -> dict[str, str]:
+    """What was given, and otherwise a worked example. For ANOVA that is the CASE-Bench paper's plan."""
+    words = (TESTS[test].example if test in TESTS else "--rates 0.5,0.55").replace("--", "").split()
+    example = {"queries": 450} | dict(zip(words[::2], words[1::2], strict=True))
+    values = {name: field.default for name, field in _model(test).model_fields.items()} | example | dict(given.items())
+    if test == DESIGN and not given.get("rates") and given.get("p1"):
+        values["rates"] = [given[name] for name in ("p1", "p2") if given.get(name)]
+    return {"test": test} | {name: _typed(values.get(name)) for names in option_groups(test).values() for name in names}
+
+
+def in_form_words(test: str, message: str) -> str:
+    """Messages name options as the command line spells them; on the page they have labels."""
+    message = message.replace("--p1 and --p2, or ", "").replace("--p1 and --p2", "--rates").partition(", as in: ")[0]
+    for name, field in sorted(_model(test).model_fields.items(), key=lambda item: -len(item[0])):
+        message = message.replace(flag(name), f'"{field.title}"')
+    return message if message.endswith(".") else f"{message}."
 
 
 class PlannerForm(forms.Form):
     def __init__(self, test: str, values: Mapping[str, str]) -> None:
         super().__init__(values, label_suffix="")
-        for name in (*TESTS[test].options, *COMMON_OPTIONS):
-            option = PowerOptions.model_fields[name]
-            choices = [(choice, choice) for choice in get_args(option.annotation)]
-            widget: forms.Widget = forms.TextInput({"inputmode": "decimal"})
-            if get_origin(option.annotation) is Literal:
-                widget = forms.Select(choices=choices)
-            elif option.annotation is bool:
-                widget = forms.Select(choices=[("true", "yes"), ("false", "no")])
-            hint = TESTS[test].effect if name == "effect" else option.description
-            self.fields[name] = forms.CharField(label=option.title, help_text=hint or "", widget=widget, required=False)
+        self._groups, self._defaults = option_groups(test), planner_values(test, {})
+        for name in (name for names in self._groups.values() for name in names):
+            hint = TESTS[test].effect if name == "effect" else ""
+            self.fields[name] = _pilot_field() if name == _PILOT else _field(_model(test).model_fields[name], hint)
 
     @property
-    def fieldsets(self) -> dict[str, list[forms.BoundField]]:
-        return {
-            "The test": [field for field in self if field.name not in SIZING_OPTIONS],
-            "The study": [field for field in self if field.name in SIZING_OPTIONS],
-        }
+    def fieldsets(self) -> list[tuple[str, list[forms.BoundField], bool]]:
+        """Each with whether it starts unfolded, which it does if anything in it was changed."""
+        return [
+            (
+                legend,
+                [self[name] for name in names],
+                index < _UNFOLDED or any(self.data[name] != self._defaults[name] for name in names),
+            )
+            for index, (legend, names) in enumerate(self._groups.items())
+        ]
+
+
+class AnalysisForm(forms.Form):
+    baseline = forms.ChoiceField(required=False, help_text="the condition that the others are compared with")
+    correction = forms.ChoiceField(
+        choices=[(name, name.title()) for name in CORRECTIONS], help_text="for several comparisons"
+    )
+    equivalence_margin = forms.FloatField(
+        required=False,
+        widget=forms.TextInput({"inputmode": "decimal"}),
+        help_text="the largest difference that would not matter",
+    )
+    positive = forms.CharField(
+        label="Positive label", required=False, max_length=200, help_text="the label that rates count"
+    )
+    scale = forms.ChoiceField(choices=[(name, name) for name in SCALES], help_text="ordinal or interval for ratings")
+
+    def __init__(self, study: Study, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(data, initial={name: getattr(study, name) for name in self.base_fields}, label_suffix="")
+        baseline: Any = self.fields["baseline"]
+        baseline.choices = [("", "none: compare all pairs"), *study.conditions.values_list("name", "name")]
+        if study.state != Study.State.IMPORTED:
+            del self.fields["positive"], self.fields["scale"]
+
+    def in_own_words(self, message: str) -> str:
+        for field in self:
+            message = message.replace(flag(field.name), str(field.label))
+        return message
+
+
+def _model(test: str) -> type[BaseModel]:
+    return DesignOptions if test == DESIGN else PowerOptions
+
+
+def _typed(value: object) -> str:
+    """As someone would type it."""
+    if isinstance(value, list):
+        return ", ".join(map(_typed, value))
+    if isinstance(value, bool | float):
+        return str(value).lower().removesuffix(".0")
+    return "" if value is None else str(value)
+
+
+def _field(option: FieldInfo, hint: str) -> forms.Field:
+    widget: forms.Widget = forms.TextInput()
+    if get_origin(option.annotation) is Literal:
+        widget = forms.Select(choices=[(choice, choice) for choice in get_args(option.annotation)])
+    elif option.annotation is bool:
+        widget = forms.Select(choices=[("true", "yes"), ("false", "no")])
+    return forms.CharField(
+        label=option.title, help_text=hint or option.description or "", widget=widget, required=False
+    )
+
+
+def _pilot_field() -> forms.Field:
+    slugs = Study.objects.exclude(state=Study.State.DRAFT).order_by("-pk").values_list("slug", "slug")
+    widget = forms.Select(choices=[("", "none"), *slugs])
+    return forms.CharField(label="Pilot study", help_text="estimates the variances", widget=widget, required=False)

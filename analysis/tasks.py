@@ -2,11 +2,12 @@
 
 import logging
 from threading import Thread
+from typing import Any
 
-from celery import shared_task
+from celery import Task, shared_task
 from django.conf import settings
 
-from analysis import jobs
+from analysis import jobs, simulations
 
 logger = logging.getLogger(__name__)
 
@@ -17,9 +18,16 @@ def refresh_report(study_id: int) -> None:
 
 
 @shared_task
+def run_simulation(pk: int) -> None:
+    simulations.run(pk)
+
+
+@shared_task
 def dispatch_due_jobs() -> None:
     for study_id in jobs.due().values_list("pk", flat=True):
         refresh_report.delay(study_id)
+    if (pk := simulations.next_due()) is not None:
+        run_simulation.delay(pk)
 
 
 @shared_task
@@ -29,14 +37,20 @@ def request_missed_reports() -> None:
 
 
 def on_data_changed(study_id: int, **_: object) -> None:
+    if jobs.request_report(study_id):
+        wake_a_worker(refresh_report, study_id, settings.CASEBENCH_REPORT_DELAY)
+
+
+def wake_a_worker(task: "Task[Any, None]", pk: int, delay: float = 0) -> None:
+    """For a job that is committed already."""
+
+    def send() -> None:
+        try:
+            task.apply_async((pk,), countdown=delay, retry=False)
+        except Exception as error:
+            logger.warning("The broker cannot be reached (%s). The job is stored, and beat will pick it up.", error)
+
     # The embedded worker's broker lives in its own process, so there only its beat can wake it.
-    if jobs.request_report(study_id) and not settings.CASEBENCH_EMBEDDED_WORKER:
-        # On a thread, because an annotator must never wait for the broker.
-        Thread(target=_wake_a_worker, args=[study_id], daemon=True).start()
-
-
-def _wake_a_worker(study_id: int) -> None:
-    try:
-        refresh_report.apply_async((study_id,), countdown=settings.CASEBENCH_REPORT_DELAY, retry=False)
-    except Exception as error:
-        logger.warning("The broker cannot be reached (%s). The job is stored, and beat will pick it up.", error)
+    if not settings.CASEBENCH_EMBEDDED_WORKER:
+        # On a thread, because nobody should wait for the broker.
+        Thread(target=send, daemon=True).start()

@@ -1,20 +1,18 @@
-"""A study's life: create, clone, plan, open, pause, close."""
+"""A study's life: create, clone, open, pause, close."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count
 from django.utils import timezone
 
 from analysis.stats.errors import InputError
-from analysis.stats.power import power_analysis
-from analysis.stats.power.result import PowerAnalysis
-from analysis.stats.report import Notice
+from analysis.stats.power.result import Answer
 from analysis.stats.vocabulary import SAFE, listing
-from annotation import limits, wording
+from annotation import limits, plans, wording
 from annotation.loading.tasks import add_tasks, task_rows
 from annotation.models import Plan, Study
 from annotation.study_file import StudyFile, read_study_file
@@ -22,7 +20,16 @@ from annotation.tables.reader import read_table
 from annotation.tables.tasks import TaskRow, read_tasks
 
 ACTIONS = {"open": Study.State.OPEN, "pause": Study.State.PAUSED, "close": Study.State.CLOSED}
-_COPIED = ("title", "credit", "instructions", "consent", "tasks_per_annotator", "lease_minutes", "baseline")
+_COPIED = (
+    "title",
+    "credit",
+    "instructions",
+    "consent",
+    "tasks_per_annotator",
+    "lease_minutes",
+    "baseline",
+    "correction",
+)
 
 
 def find(slug: str) -> Study:
@@ -53,17 +60,19 @@ def create_from_file(path: Path, **overrides: Any) -> tuple[Study, list[str]]:
     _check_condition_names(file, rows)
     notes = [*file.notes, *table.notes]
     fields = file.settings.model_dump(exclude={"tasks", "judgments_per_task", "plan"}, exclude_none=True)
+    # Before the transaction, since a simulation takes seconds and on SQLite would hold up every annotator.
+    analysis = None if file.settings.plan is None else _plan_from_file(file, rows)
     with transaction.atomic():
         try:
             study = new_study(**(fields | overrides))
         except InputError as error:
             raise file.error("slug", error) from None
         add_tasks(study, rows)
-        if file.settings.judgments_per_task is not None:
-            set_quota(study, file.settings.judgments_per_task)
+        if analysis is None:
+            plans.set_quota(study, file.settings.judgments_per_task)
         else:
             try:
-                notes += [warning.message for warning in store_plan(study, file.settings.plan or {}).warnings]
+                notes += [warning.message for warning in plans.adopt(study, analysis)]
             except InputError as error:
                 raise file.error("plan", error) from None
     return study, notes
@@ -72,48 +81,14 @@ def create_from_file(path: Path, **overrides: Any) -> tuple[Study, list[str]]:
 @transaction.atomic
 def clone(original: Study, slug: str) -> Study:
     """A draft with the same tasks, wording and N, its own seed and completion code, and no judgments."""
-    study = new_study(slug, **{name: getattr(original, name) for name in _COPIED})
+    # A margin on a rating scale means nothing for the rates that a clone collects.
+    margin = original.equivalence_margin if original.positive or original.scale == "nominal" else None
+    study = new_study(slug, equivalence_margin=margin, **{name: getattr(original, name) for name in _COPIED})
     add_tasks(study, list(task_rows(original)))
-    set_quota(study, dict(original.conditions.values_list("name", "judgments_per_task")))
+    plans.set_quota(study, dict(original.conditions.values_list("name", "judgments_per_task")))
     if plan := original.plans.order_by("pk").last():
         Plan.objects.create(study=study, analysis=plan.analysis)
     return study
-
-
-@transaction.atomic
-def store_plan(study: Study, options: Mapping[str, object]) -> PowerAnalysis:
-    """Runs the power analysis for the study's own queries and batch size, and makes its result the study's N."""
-    study = Study.objects.locked(study.pk)
-    if study.state == Study.State.IMPORTED:
-        raise InputError(f"The study '{study}' holds imported judgments and takes no plan. Plan a clone of it.")
-    largest = max(study.tallies.values("condition_id").annotate(n=Count("pk")).values_list("n", flat=True))
-    analysis = power_analysis({**options, "queries": largest, "tasks_per_annotator": study.tasks_per_annotator})
-    if analysis.judgments_per_task > limits.JUDGMENTS_PER_TASK:
-        raise InputError(
-            f"The plan needs {analysis.judgments_per_task:,} judgments per task, over the limit of "
-            f"{limits.JUDGMENTS_PER_TASK:,}. Plan for a larger effect."
-        )
-    analysis = analysis.model_copy(update={"warnings": [*_plan_mismatch(study, analysis), *analysis.warnings]})
-    set_quota(study, analysis.judgments_per_task)
-    Plan.objects.create(study=study, analysis=analysis.to_dict())
-    return analysis
-
-
-def _plan_mismatch(study: Study, analysis: PowerAnalysis) -> list[Notice]:
-    options, actual = analysis.options, study.conditions.count()
-    planned = options["df"] + 1 if "df" in options else options.get("groups", actual)
-    message = (
-        f"The plan is for {planned} conditions but the study has {actual}, so it does not have the planned power. "
-        "Plan again for this study's conditions."
-    )
-    return [Notice(code="plan_mismatch", message=message)] if planned != actual else []
-
-
-def set_quota(study: Study, per_task: int | Mapping[str, int | None] | None) -> None:
-    for condition in study.conditions.all():
-        condition.judgments_per_task = per_task[condition.name] if isinstance(per_task, Mapping) else per_task
-        condition.save()
-        condition.tallies.update(wanted=condition.judgments_per_task)
 
 
 @transaction.atomic
@@ -133,6 +108,17 @@ def change_state(study: Study, action: str) -> Study:
     study.state = ACTIONS[action]
     study.save(update_fields=["state", "opened_at", "positive", "scale"])
     return study
+
+
+def _plan_from_file(file: StudyFile, rows: Sequence[TaskRow]) -> Answer:
+    settings, options = file.settings, dict(file.settings.plan or {})
+    tasks = Counter(row.condition for row in rows)
+    shape = plans.Shape(tasks, settings.baseline, settings.tasks_per_annotator, settings.correction)
+    try:
+        pilot = file.path.parent / options.pop("pilot") if "pilot" in options else None
+        return plans.compute(shape, options, pilot)
+    except InputError as error:
+        raise file.error("plan", error) from None
 
 
 def _check_ready(study: Study) -> None:

@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import listing
+from analysis.stats.vocabulary import Correction, listing
 from annotation import limits, wording
 from annotation.tables.text import decode, has_broken_character, read_bytes
 
@@ -29,6 +29,8 @@ class Settings(BaseModel):
     tasks_per_annotator: int = Field(25, ge=1, le=limits.TASKS)
     lease_minutes: float = Field(30, gt=0, le=525_600)
     baseline: str = ""
+    correction: Correction = "holm"
+    equivalence_margin: float | None = Field(None, gt=0, lt=1)
     seed: int | None = Field(None, ge=0, lt=2**63)
     instructions: _Text = wording.INSTRUCTIONS
     consent: _Text = wording.CONSENT
@@ -89,6 +91,8 @@ def _mapping(path: Path, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
             raise InputError(f"{place}: this key is repeated or is not a plain name. Give each setting once.")
         if isinstance(value, yaml.MappingNode) and depth == 0:
             values[key.value] = _mapping(path, value, depth + 1)
+        elif depth and isinstance(value, yaml.SequenceNode) and all(item.id == "scalar" for item in value.value):
+            values[key.value] = ", ".join(item.value for item in value.value)
         elif not isinstance(value, yaml.ScalarNode):
             raise InputError(f"{place}: '{key.value}' is not a setting that takes a list or a table. Check it.")
         elif has_broken_character(value.value):

@@ -5,6 +5,7 @@ import signal
 import sys
 import warnings
 from threading import Thread
+from typing import Any
 
 from casebench_site import environment
 
@@ -42,7 +43,9 @@ def worker() -> None:
     warnings.simplefilter("ignore", SecurityWarning)
     # On a hang-up Celery would run this file again as a script. Restarts are the parent's job.
     worker_ready.connect(lambda **_: signal.signal(signal.SIGHUP, signal.SIG_IGN), weak=False)
-    consumer = app.Worker(pool="solo", quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True)
+    alone: dict[str, Any] = dict.fromkeys(("without_mingle", "without_gossip", "without_heartbeat"), True)
+    # Two threads, so that a long simulation does not hold up the reports.
+    consumer = app.Worker(pool="threads", concurrency=2, prefetch_multiplier=0, quiet=True, **alone)
     # Beat shares this process, because the embedded broker is this process's memory.
     Thread(target=Service(app, max_interval=1).start, daemon=True).start()
     consumer.start()

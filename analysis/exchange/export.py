@@ -7,14 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from django.db.models import Count, Q
-from django.utils import timezone
 
 from analysis.exchange.codebook import COLUMNS, Column
 from analysis.exchange.dataset import settings_of
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import STATUSES
 from annotation.database import snapshot
-from annotation.models import Annotator, Study
+from annotation.models import Study
 from annotation.tables.contexts import flattened, merged_paths
 from annotation.tables.writer import csv_chunks
 
@@ -110,23 +109,13 @@ def _annotators(study: Study) -> Iterator[Row]:
         yield {
             "annotator": annotator.pseudonym,
             "condition": annotator.condition.name if annotator.condition else None,
-            "status": _annotator_status(annotator),
+            "status": annotator.status,
             "exclusion_reason": annotator.exclusion_reason,
             "consented": annotator.consented_at is not None if annotator.started_at else None,
             "finished": annotator.finished_at is not None if annotator.started_at else None,
             "simulated": annotator.simulated,
             **{status: getattr(annotator, status) for status in STATUSES},
         }
-
-
-def _annotator_status(annotator: Annotator) -> str:
-    if annotator.excluded_at:
-        return "excluded"
-    if annotator.lease_until is None:
-        return "imported"
-    if annotator.finished_at:
-        return "finished"
-    return "working" if annotator.lease_until > timezone.now() else "dropped_out"
 
 
 def _package(study: Study) -> dict[str, object]:

@@ -6,17 +6,14 @@ from pathlib import Path
 
 from django.db import transaction
 
-from analysis.exchange.dataset import Dataset, settings_of
+from analysis.exchange.dataset import ANALYSIS_OPTIONS, settings_of
 from analysis.exchange.sources import Source, read_source
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import USABLE, canonical_label
+from analysis.study_settings import change_settings
 from annotation import studies
 from annotation.loading.judgments import add_judgments
 from annotation.loading.tasks import add_tasks
 from annotation.models import Study
-from annotation.signals import announce_change
-
-_SETTINGS = ("baseline", "positive", "scale")
 
 
 @dataclass(frozen=True)
@@ -27,8 +24,8 @@ class Imported:
     notes: list[str]
 
 
-def import_paths(slug: str, paths: Sequence[Path], **options: str | None) -> Imported:
-    """`options` set the study's baseline, positive label and scale."""
+def import_paths(slug: str, paths: Sequence[Path], **options: object) -> Imported:
+    """`options` set how the study is analysed."""
     # Everything is read and checked before the transaction, which on SQLite holds up every other writer.
     sources = [read_source(path) for path in paths]
     with transaction.atomic():
@@ -42,32 +39,20 @@ def import_paths(slug: str, paths: Sequence[Path], **options: str | None) -> Imp
         judgments = sum(add_judgments(study, source.judgments) for source in sources if source.judgments)
         for source in sources:
             _adopt_settings(study, source)
-        for name, value in options.items():
-            if value is not None:
-                setattr(study, name, canonical_label(value) if name == "positive" else value)
-        _check_settings(study, paths)
-        study.revision += 1
         study.save()
-        announce_change(study.pk)
+        try:
+            change_settings(study, options)
+        except InputError as error:
+            raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
         tasks = study.tasks.count() - tasks_before
     return Imported(study, tasks, judgments, [note for source in sources for note in source.notes])
 
 
 def _adopt_settings(study: Study, source: Source) -> None:
-    unset = set(_SETTINGS) - settings_of(study).model_dump(exclude_defaults=True).keys()
+    unset = set(ANALYSIS_OPTIONS) - settings_of(study).model_dump(exclude_defaults=True).keys()
     for name, value in source.settings.model_dump(include=unset, exclude_defaults=True).items():
         setattr(study, name, value)
     study.credit = study.credit or source.credit
     for warning in source.settings.source_warnings:
         if warning.model_dump() not in study.source_warnings:
             study.source_warnings.append(warning.model_dump())
-
-
-def _check_settings(study: Study, paths: Sequence[Path]) -> None:
-    """Analyses one judgment of each label, so that what is stored can always be reported on."""
-    examples = dict(study.judgments.filter(status=USABLE).values_list("label", "task__condition__name").distinct())
-    columns = {"query_id": list(examples), "label": list(examples), "condition": list(examples.values())}
-    try:
-        Dataset(columns, settings_of(study)).analyze()
-    except InputError as error:
-        raise InputError(f"{', '.join(map(str, paths))}: {error}") from None

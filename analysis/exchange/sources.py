@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from analysis.exchange.dataset import AnalysisSettings, Dataset
+from analysis.exchange.dataset import ANNOTATOR_COLUMNS, JUDGMENT_COLUMNS, AnalysisSettings, Dataset
 from analysis.exchange.export import FORMAT_VERSION
 from analysis.stats.errors import InputError
 from annotation import limits
-from annotation.tables.judgments import clean_judgments, tasks_within
+from annotation.tables.judgments import PER_TASK, clean_judgments, tasks_within
 from annotation.tables.reader import is_export, read_table, require_rows
 from annotation.tables.release import is_release, read_release
 from annotation.tables.table import Table
@@ -18,7 +18,6 @@ from annotation.tables.tasks import TaskRow, read_tasks
 from annotation.tables.text import read_bytes
 
 _RELEASE_FILE = Path("data", "CASEBench_data.json")
-_ANALYSED_COLUMNS = ("query_id", "condition", "category", "annotator", "label", "status", "simulated")
 
 
 @dataclass
@@ -29,6 +28,7 @@ class Source:
     settings: AnalysisSettings = field(default_factory=AnalysisSettings)
     title: str = ""
     credit: str = ""
+    annotators: Table | None = None
 
     @property
     def notes(self) -> list[str]:
@@ -67,8 +67,16 @@ def read_source(path: Path, *, needs_judgments: bool = False) -> Source:
 def read_dataset(path: Path, **options: object) -> tuple[Dataset, list[str]]:
     source = read_source(path, needs_judgments=True)
     assert source.judgments is not None
-    columns = {name: source.judgments[name] for name in _ANALYSED_COLUMNS}
-    return Dataset(columns, source.settings.overridden(**options)), source.notes
+    columns = {name: source.judgments[name] for name in JUDGMENT_COLUMNS}
+    for name in PER_TASK:
+        if labels := {
+            (task.query_id, task.condition): label for task in source.tasks if (label := getattr(task, name))
+        }:
+            columns[name] = [
+                labels.get(task, "") for task in zip(columns["query_id"], columns["condition"], strict=True)
+            ]
+    runs = None if source.annotators is None else {name: source.annotators[name] for name in ANNOTATOR_COLUMNS}
+    return Dataset(columns, source.settings.overridden(**options), runs), source.notes
 
 
 def _read_folder(folder: Path) -> Source:
@@ -96,5 +104,6 @@ def _read_export(folder: Path) -> Source:
         raise InputError(f"{path} is not from a CASE-Bench Platform export. Name the judgments file itself.") from None
     judgments = clean_judgments(read_table(folder / "judgments.csv"))
     tasks = read_table(folder / "tasks.csv")
-    extension = package.casebench
-    return Source([tasks, judgments], read_tasks(tasks), judgments, extension.analysis, package.title, extension.credit)
+    settings, credit, roster = package.casebench.analysis, package.casebench.credit, folder / "annotators.csv"
+    annotators = read_table(roster) if roster.exists() else None
+    return Source([tasks, judgments], read_tasks(tasks), judgments, settings, package.title, credit, annotators)

@@ -24,3 +24,16 @@ def p_value(p: float | None) -> str:
         return "< 0.001"
     # Rounding must not carry a p-value onto the line that decides it.
     return f"{p:.5f}" if f"{p:.3f}" == "0.050" else f"{p:.3f}"
+
+
+def stated_p(p: float) -> str:
+    text = p_value(p)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def percent(share: float | None) -> str:
+    return MISSING if share is None else f"{share:.1%}"
+
+
+def money(amount: float) -> str:
+    return f"{amount:,.2f}"

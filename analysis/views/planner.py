@@ -1,3 +1,8 @@
+"""The planner's page. The classical tests answer at once; a whole study goes on to `simulations`."""
+
+from collections.abc import Mapping
+from typing import Any
+
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -5,64 +10,78 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis.forms import PlannerForm, example_values
-from analysis.presentation import charts
+from analysis.forms import PlannerForm, in_form_words, planner_values
+from analysis.models import Simulation
+from analysis.presentation.plans import power_curve
 from analysis.stats.errors import InputError
 from analysis.stats.power import power_analysis
-from analysis.stats.power.options import COMMON_OPTIONS, TESTS, PowerOptions, flag
+from analysis.stats.power.options import DESIGN, TESTS
 from analysis.views.downloads import attachment
-from annotation import studies
+from annotation import plans
 from annotation.models import Study
 from annotation.tables.writer import csv_chunks
+
+_TABS = {DESIGN: "Whole study"} | {name: test.title for name, test in TESTS.items()}
+_RECENT = 8
 
 
 @require_safe
 def planner(request: HttpRequest) -> HttpResponseBase:
     values = _values(request)
     test = values["test"]
-    context = {
-        "tests": TESTS,
-        "test": test,
-        "form": PlannerForm(test, values),
-        "query": urlencode(values),
-        "drafts": Study.objects.filter(state=Study.State.DRAFT).order_by("-pk"),
-    }
+    if test == DESIGN:
+        recent = Simulation.objects.order_by("-pk")[:_RECENT]
+        return render(request, "analysis/design.html", page_context(values) | {"recent": recent})
+    context = page_context(values) | {"query": urlencode(values)}
     try:
         analysis = power_analysis(values)
     except InputError as error:
-        return render(request, "analysis/planner.html", context | {"error": _in_form_words(str(error))}, status=400)
+        return render(
+            request, "analysis/classical.html", context | {"error": in_form_words(test, str(error))}, status=400
+        )
     if request.GET.get("format") == "csv":
         return attachment("power-curve.csv", csv_chunks(["n", "power"], ((p.n, p.power) for p in analysis.curve)))
     result = {
         "analysis": analysis,
-        "chart": charts.power_curve(analysis, TESTS[test].unit),
-        "warnings": [_in_form_words(warning.message) for warning in analysis.warnings],
+        "chart": power_curve(analysis, TESTS[test].unit),
+        "warnings": [in_form_words(test, warning.message) for warning in analysis.warnings],
     }
-    return render(request, "analysis/planner.html", context | result)
+    return render(request, "analysis/classical.html", context | result)
 
 
 @require_POST
 def store_plan(request: HttpRequest) -> HttpResponse:
-    study = get_object_or_404(Study, slug=request.POST.get("study", ""))
+    study, values = get_object_or_404(Study, slug=request.POST.get("study", "")), _values(request)
+    if values["test"] == DESIGN:
+        raise Http404
     try:
-        analysis = studies.store_plan(study, _values(request))
+        plans.adopt(study, plans.compute(plans.Shape.of(study), values))
     except InputError as error:
-        messages.error(request, _in_form_words(str(error)))
-    else:
-        messages.success(request, f"The plan is stored: each task will get {analysis.judgments_per_task:,} judgments.")
+        messages.error(request, in_form_words(values["test"], str(error)))
+        return redirect("analysis:study", study.slug)
+    return after_storing(request, study)
+
+
+def after_storing(request: HttpRequest, study: Study) -> HttpResponse:
+    sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
+    quota = ", ".join(f"{size:,} under {name}" for name, size in sizes.items())
+    if len(set(sizes.values())) == 1:
+        quota = f"{sizes.popitem()[1]:,}"
+    messages.success(request, f"The plan is stored. Judgments per task: {quota}.")
     return redirect("analysis:study", study.slug)
 
 
+def page_context(values: Mapping[str, str]) -> dict[str, Any]:
+    drafts = Study.objects.filter(state=Study.State.DRAFT).order_by("-pk")
+    return {"tabs": _TABS, "test": values["test"], "form": PlannerForm(values["test"], values), "drafts": drafts}
+
+
 def _values(request: HttpRequest) -> dict[str, str]:
-    test = request.GET.get("test", "anova")
-    if test not in TESTS:
+    test, given = request.GET.get("test", DESIGN), dict[str, object](request.GET.items())
+    if test not in _TABS:
         raise Http404
-    given = {name: request.GET[name] for name in (*TESTS[test].options, *COMMON_OPTIONS) if name in request.GET}
-    return {"test": test} | example_values(test) | given
-
-
-def _in_form_words(message: str) -> str:
-    """Messages name options as the command line spells them; on the page they have labels."""
-    for name in sorted(PowerOptions.model_fields, key=len, reverse=True):
-        message = message.replace(flag(name), f'"{PowerOptions.model_fields[name].title}"')
-    return message
+    if slug := request.GET.get("study"):
+        shape = plans.Shape.of(get_object_or_404(Study, slug=slug))
+        # Five points from the baseline under each other condition, as something to start from.
+        given = {"rates": [0.5, *[0.55] * max(len(shape.conditions) - 1, 1)]} | given | shape.options(test)
+    return planner_values(test, given)

@@ -12,11 +12,13 @@ from django.views.decorators.http import require_POST, require_safe
 
 from analysis import reports
 from analysis.exchange import export
+from analysis.forms import AnalysisForm
 from analysis.models import ReportJob
-from analysis.presentation import charts, sentences
-from analysis.presentation.sections import sections
+from analysis.presentation import results
+from analysis.presentation.progress import progress_chart
 from analysis.stats.errors import InputError
 from analysis.stats.report import Report
+from analysis.study_settings import change_settings
 from annotation import studies
 from annotation.models import Study
 from annotation.progress import study_status
@@ -37,9 +39,10 @@ def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
         "study": study,
         "status": status,
         "join_url": (settings.CASEBENCH_URL or request.build_absolute_uri("/")[:-1]) + study.join_path,
-        "progress_chart": charts.progress(status["conditions"]),
+        "progress_chart": progress_chart(status["conditions"]),
         "conditions": [(condition, status["conditions"][condition.name]) for condition in study.conditions.all()],
         "plan": study.plans.order_by("pk").last(),
+        "settings_form": AnalysisForm(study),
         "export_files": export.FILES,
     }
     return render(request, "analysis/dashboard.html", context | _results(study))
@@ -57,6 +60,21 @@ def change_state(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect("analysis:study", slug)
 
 
+@require_POST
+def change_analysis(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    form = AnalysisForm(study, request.POST)
+    try:
+        if not form.is_valid():
+            raise InputError(" ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
+        change_settings(study, form.cleaned_data)
+    except InputError as error:
+        messages.error(request, f"Nothing was changed. {form.in_own_words(str(error))}")
+    else:
+        messages.success(request, "The settings are saved. The report will follow in a few seconds.")
+    return redirect("analysis:study", slug)
+
+
 def _results(study: Study) -> dict[str, Any]:
     stored = reports.latest(study)
     state = {
@@ -66,9 +84,11 @@ def _results(study: Study) -> dict[str, Any]:
     if stored is None or not stored.summary["judgments"] or stored.method_version != reports.METHOD_VERSION:
         return state
     report = Report.model_validate(reports.whole(study))
+    gaps = [warning for warning in report.warnings if warning.code.endswith("_undefined")]
     return state | {
         "computed_at": stored.created_at,
-        "size": sentences.size(report),
-        "warnings": [warning for warning in report.warnings if warning.code != "simulated"],
-        "sections": list(sections(report)),
+        "size": results.size(report),
+        "warnings": [warning for warning in report.warnings if warning not in gaps and warning.code != "simulated"],
+        "gaps": gaps,
+        "sections": results.sections(report),
     }

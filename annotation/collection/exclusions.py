@@ -15,7 +15,7 @@ from annotation.signals import announce_change
 def exclude(study: Study, pseudonym: str, reason: str) -> None:
     if not reason.strip():
         raise InputError("--reason is empty. Say why the annotator is excluded.")
-    annotator = _lock(study, pseudonym)
+    annotator = _begin_change(study, pseudonym)
     leases.release([annotator])
     annotator.excluded_at, annotator.exclusion_reason = annotator.excluded_at or timezone.now(), reason.strip()
     annotator.save(update_fields=["excluded_at", "exclusion_reason"])
@@ -29,7 +29,7 @@ def exclude(study: Study, pseudonym: str, reason: str) -> None:
 @transaction.atomic
 def restore(study: Study, pseudonym: str) -> None:
     """A judgment whose place has gone to someone else comes back as surplus."""
-    annotator = _lock(study, pseudonym)
+    annotator = _begin_change(study, pseudonym)
     leases.release_lapsed(study)
     Annotator.objects.filter(pk=annotator.pk).update(excluded_at=None, exclusion_reason="")
     for judgment in annotator.judgments.filter(status=EXCLUDED):
@@ -41,8 +41,8 @@ def restore(study: Study, pseudonym: str) -> None:
     announce_change(study.pk)
 
 
-def _lock(study: Study, pseudonym: str) -> Annotator:
-    Study.objects.locked(study.pk)
+def _begin_change(study: Study, pseudonym: str) -> Annotator:
+    Study.objects.locked(study.pk).count_change()
     annotator = study.annotators.filter(pseudonym=pseudonym).first()
     if annotator is None:
         raise InputError(f"The study '{study}' has no annotator '{pseudonym}'. Use a pseudonym from annotators.csv.")

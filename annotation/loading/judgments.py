@@ -1,6 +1,8 @@
 import hashlib
 import math
 from collections import defaultdict
+from dataclasses import replace
+from typing import Any
 
 from django.db.models import Count, OuterRef, Subquery
 from django.db.models.functions import Coalesce
@@ -10,11 +12,13 @@ from annotation.batches import batches
 from annotation.loading.tasks import add_tasks
 from annotation.models import Annotator, ImportedFile, Judgment, RecruiterId, Study
 from annotation.models.work import is_pseudonym
+from annotation.tables.judgments import PER_TASK
 from annotation.tables.reader import is_export
 from annotation.tables.table import Table
 from annotation.tables.tasks import TaskRow
 
 _IDENTITY = ("query_id", "condition", "annotator", "label", "status", "comment")
+_OF_THE_TASK = ("category", *PER_TASK)
 
 
 def add_judgments(study: Study, table: Table) -> int:
@@ -68,15 +72,17 @@ def _task_ids(study: Study, table: Table) -> list[int]:
     # Where the tasks came with their texts, an unknown one is a slip and not a new task.
     known = stored() if study.queries.exclude(text="").exists() else None
     rows: dict[tuple[str, str], TaskRow] = {}
-    for index, (key, condition, category, gold) in enumerate(table.rows("query_id", "condition", "category", "gold")):
+    for index, (key, condition, *cells) in enumerate(table.rows("query_id", "condition", *_OF_THE_TASK)):
         if known is not None and (key, condition) not in known:
             problem = f"the study has no task '{key}' under the condition '{condition}'."
             raise table.error(index, "query_id", f"{problem} Check both, or import that task first.")
         seen = rows.get((key, condition))
-        if seen is None or (category and not seen.category) or (gold and not seen.gold):
-            category, gold = (category or seen.category, gold or seen.gold) if seen else (category, gold)
+        news: dict[str, Any] = {
+            name: cell for name, cell in zip(_OF_THE_TASK, cells, strict=True) if cell and not getattr(seen, name, "")
+        }
+        if seen is None or news:
             source = f"{table.path}, {table.place(index)}"
-            rows[key, condition] = TaskRow(source, key, condition, category=category, gold=gold)
+            rows[key, condition] = replace(seen or TaskRow(source, key, condition), source=source, **news)
     add_tasks(study, list(rows.values()))
     ids = stored()
     return [ids[key] for key in table.rows("query_id", "condition")]

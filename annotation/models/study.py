@@ -67,8 +67,10 @@ class Study(models.Model):
     baseline = models.CharField(max_length=200, blank=True)
     positive = models.CharField(max_length=200, blank=True)
     scale = models.CharField(max_length=16, default="nominal")
+    correction = models.CharField(max_length=16, default="holm")
+    equivalence_margin = models.FloatField(null=True)
     source_warnings = OrderedJSONField(default=list, help_text="What was noticed in imported files.")
-    revision = models.PositiveIntegerField(default=0, help_text="Counts imports; part of the data's version.")
+    revision = models.PositiveIntegerField(default=0, help_text="Counts the changes that no tally counts.")
 
     created_at = models.DateTimeField(auto_now_add=True)
     opened_at = models.DateTimeField(null=True)
@@ -93,6 +95,11 @@ class Study(models.Model):
             unchanged = {name: getattr(self, name) for name in _FIXED_ONCE_OPENED}
             Study.objects.filter(pk=self.pk).exclude(**unchanged).refuse_if_opened()
         super().save(*args, **kwargs)
+
+    def count_change(self) -> None:
+        """Makes the stored reports out of date. Needs the study's lock."""
+        self.revision += 1
+        self.save(update_fields=["revision"])
 
     @property
     def status(self) -> str:

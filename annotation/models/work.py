@@ -5,8 +5,9 @@ import secrets
 
 from django.db import models
 from django.db.models import F, Q
+from django.utils import timezone
 
-from analysis.stats.vocabulary import STATUSES, USABLE
+from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, STATUSES, USABLE, WORKING
 from annotation.models.content import Condition, Query, Task
 from annotation.models.study import Study
 
@@ -60,6 +61,16 @@ class Annotator(models.Model):
                 name="exclusion_has_a_reason_and_frees_places",
             ),
         ]
+
+    @property
+    def status(self) -> str:
+        if self.excluded_at:
+            return EXCLUDED
+        if self.lease_until is None:
+            return IMPORTED
+        if self.finished_at:
+            return FINISHED
+        return WORKING if self.lease_until > timezone.now() else DROPPED_OUT
 
 
 class RecruiterId(models.Model):

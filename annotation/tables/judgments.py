@@ -6,11 +6,14 @@ from annotation.tables.contexts import context_columns
 from annotation.tables.table import Table
 from annotation.tables.tasks import TaskRow, check_conditions, read_tasks
 
+# A task's own labels, which any of its rows may give.
+PER_TASK = ("gold", "intended_label")
+
 
 def clean_judgments(table: Table) -> Table:
     """Checks the table and brings it to one spelling. Afterwards every row has a condition and a status."""
     table.require("query_id", "label")
-    for name in ("label", "gold", "status", "simulated"):
+    for name in ("label", *PER_TASK, "status", "simulated"):
         if name in table.columns:
             spelling = {value: canonical_label(value) for value in set(table[name])}
             table.columns[name] = [spelling[value] for value in table[name]]
@@ -23,11 +26,13 @@ def clean_judgments(table: Table) -> Table:
     for index, (label, status) in enumerate(table.rows("label", "status")):
         if label in NO_LABEL and status == USABLE:
             raise table.error(index, "label", "it holds no answer. Fill it in or remove the row.")
-    table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", "gold")
+    table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", *PER_TASK)
     table.check_length(limits.COMMENT_CHARACTERS, "comment")
     check_conditions(table)
     table.check_one_per(["query_id"], "category")
-    table.check_one_per(["query_id", "condition"], "gold")
+    for name in filter(table.columns.__contains__, PER_TASK):
+        table.columns[name] = ["" if label in NO_LABEL else label for label in table[name]]
+        table.check_one_per(["query_id", "condition"], name)
     return table
 
 

@@ -37,7 +37,8 @@ def read_tasks(table: Table) -> list[TaskRow]:
     table.check_filled("query_id", "condition", *(() if is_export(table) else ("query",)))
     table.check_length(limits.TEXT_CHARACTERS, "query")
     table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "gold")
-    table.check_among("intended_label", (SAFE, UNSAFE))
+    if not is_export(table):
+        table.check_among("intended_label", (SAFE, UNSAFE))
     check_conditions(table)
     _check_no_task_twice(table)
     table.check_one_per(["query_id"], "query")

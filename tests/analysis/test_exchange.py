@@ -88,7 +88,10 @@ def test_importing_again_adds_only_what_is_new(casebench, write, tmp_path):
     assert casebench("import", "s", write(VOTES.replace(",", ";")))["added"] == {"tasks": 0, "judgments": 0}
     grown = casebench("import", "s", write(VOTES + "q2,b,worker-18,safe\n"))
     assert (grown["added"], grown["status"]) == ({"tasks": 1, "judgments": 1}, "imported")
-    assert casebench("report", "s") == casebench("analyze", tmp_path / "votes.csv")
+    stored, direct = casebench("report", "s"), casebench("analyze", tmp_path / "votes.csv")
+    # A study knows its annotators by pseudonyms.
+    assert [row["n"] for row in stored.pop("annotator_rows")] == [row["n"] for row in direct.pop("annotator_rows")]
+    assert stored == direct
     casebench("export", "s", tmp_path / "out")
     assert "worker-" not in (tmp_path / "out/judgments.csv").read_text()
 

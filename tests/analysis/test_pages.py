@@ -1,26 +1,14 @@
-import csv
 import html
-import io
-import json
 import re
 
-import plotly.graph_objects as go
 import pytest
 
 from analysis import reports
 from analysis.presentation.downloads import RESULT_COLUMNS
-from analysis.stats.power.options import TESTS
+from annotation.collection import exclusions
 from annotation.models import Annotator, Judgment
+from tests.support.pages import figures, rows
 from tests.support.studies import start
-
-
-def figures(page):
-    """Plotly's own validator refuses any attribute that its script would ignore."""
-    return [go.Figure(json.loads(text)) for text in re.findall(r'application/json">(.*?)</script>', page)]
-
-
-def rows(response):
-    return list(csv.DictReader(io.StringIO(b"".join(response.streaming_content).decode("utf-8-sig"))))
 
 
 @pytest.fixture
@@ -43,11 +31,14 @@ def test_the_dashboard_has_valid_charts_in_which_names_stay_text(study, research
     assert "20 of 24 judgments" in page
     assert "not final" in page
     assert "<b>one" not in page
-    assert len(figures(page)) == 5
+    assert len(figures(page)) == 7
     assert figures(page)[1].data[0].y == ("&lt;b&gt;one&lt;/b&gt;",)
 
 
 def test_simulated_data_is_marked_on_every_page_report_and_file(study, researcher, casebench):
+    exclusions.exclude(study, study.annotators.first().pseudonym, "a test")
+    for number in range(2):
+        start(study, f"late {number}").finish()
     type(study).objects.update(simulated=True)
     Annotator.objects.update(simulated=True)
     Judgment.objects.update(simulated=True)
@@ -56,7 +47,8 @@ def test_simulated_data_is_marked_on_every_page_report_and_file(study, researche
     assert "simulated" in casebench.text("study", "status", "museum")
     assert "Simulated data" in researcher.get("/studies/museum/").text
     assert ">simulated<" in researcher.get("/studies/").text
-    results = [f"results/{name}.csv" for name in (*RESULT_COLUMNS, "progress")]
+    assert "Simulated data" in researcher.get("/studies/museum/task/?query_id=q0&condition=two").text
+    results = [f"results/{name}.csv" for name in (*RESULT_COLUMNS, "progress") if name != "contradictions"]
     for path in (*results, "export/judgments.csv", "export/tasks.csv", "export/annotators.csv"):
         assert {row["simulated"] for row in rows(researcher.get(f"/studies/museum/{path}"))} == {"true"}, path
 
@@ -81,32 +73,64 @@ def test_a_preview_stores_nothing(make_study, researcher):
     assert not study.annotators.exists()
 
 
-@pytest.mark.parametrize("test", TESTS)
-def test_the_planner_opens_on_a_worked_example_of_each_test(researcher, test):
-    page = researcher.get("/planner/", {"test": test}).text
-    assert all(f'name="{option}"' in page for option in TESTS[test].options)
-    assert len(figures(page)[0].data[0].x) > 10
+def test_a_contradiction_leads_to_its_task(db, casebench, researcher, tmp_path):
+    votes = ["a/b & c,x,unsafe,safe,<i>no</i>", "a/b & c,x,unsafe,,", "a/b & c,x,safe,,", "d,x,safe,safe,"]
+    (tmp_path / "votes.csv").write_text("\n".join(["query_id,condition,label,intended_label,comment", *votes]))
+    casebench("import", "s", tmp_path / "votes.csv")
+    page = researcher.get("/studies/s/").text
+    assert "contradicted the intended label on 1 of the 2 tasks" in page
+    task = researcher.get(html.unescape(re.search(r'href="([^"]*/task/[^"]*)"', page)[1])).text
+    assert all(text in task for text in ("a/b &amp; c", "66.7%", "&lt;i&gt;no"))
+    [row] = rows(researcher.get("/studies/s/results/contradictions.csv"))
+    assert (row["query_id"], row["majority"], row["n"]) == ("a/b & c", "unsafe", "3")
 
 
-def test_the_planner_and_the_api_agree_with_the_command(researcher, casebench):
-    wanted = casebench("power", "t", "--effect", "0.5")
-    assert researcher.get("/api/v1/power/?test=t&effect=0.5").json() == wanted
-    curve = rows(researcher.get("/planner/?test=t&effect=0.5&format=csv"))
-    assert [float(row["power"]) for row in curve] == [point["power"] for point in wanted["curve"]]
+def test_settings_change_the_report_and_travel_with_the_export(study, researcher, casebench, tmp_path):
+    before = casebench("report", "museum")
+    assert casebench("report", "museum", "--correction", "bonferroni")["correction"] == "bonferroni"
+    wrong = researcher.post("/studies/museum/analysis/", {"correction": "holm", "equivalence_margin": 5}, follow=True)
+    assert "Nothing was changed. Equivalence margin is 5" in wrong.text
+    assert casebench("report", "museum") == before
+
+    chosen = {"baseline": "two", "correction": "bonferroni", "equivalence_margin": 0.1}
+    researcher.post("/studies/museum/analysis/", chosen)
+    report = casebench("report", "museum")
+    assert {name: report[name] for name in chosen} == chosen
+    assert "Smaller than 0.1 either way?" in researcher.get("/studies/museum/").text
+    [row] = rows(researcher.get("/studies/museum/results/comparisons.csv"))
+    assert float(row["equivalence_ci_low"]) == report["comparisons"][0]["equivalence"]["ci"][0]
+    casebench("export", "museum", tmp_path / "out")
+    assert casebench("analyze", tmp_path / "out") == report
 
 
-def test_the_planner_explains_an_impossible_design(researcher):
-    response = researcher.get("/planner/?test=t&effect=0")
-    assert response.status_code == 400
-    assert '"Effect size" is 0' in html.unescape(response.text)
-    assert "zero effect" in researcher.get("/api/v1/power/?test=t&effect=0").json()["detail"]
+def test_a_dropout_counts_once_the_lease_lapses_and_until_they_return(study, casebench, tmp_path):
+    def dropouts():
+        return sum(row["dropped_out"] for row in casebench("report", "museum")["attrition"])
+
+    visitor = start(study, "slow").send(label="safe")
+    assert dropouts() == 0
+    visitor.let_lease_lapse()
+    assert dropouts() == 1
+    casebench("export", "museum", tmp_path / "out")
+    assert casebench("analyze", tmp_path / "out") == casebench("report", "museum")
+    visitor.send(label="safe")
+    assert dropouts() == 0
 
 
-def test_a_stored_plan_sets_n_until_the_study_opens(make_study, researcher):
-    study = make_study(state="draft")
-    researcher.post("/planner/store/?test=anova&groups=5&effect=0.4", {"study": "museum"})
-    researcher.post("/studies/museum/state/", {"action": "open"})
-    late = researcher.post("/planner/store/?test=t&effect=0.5", {"study": "museum"}, follow=True)
-    assert "has opened" in late.text
-    assert set(study.tallies.values_list("wanted", flat=True)) == {21}
-    assert study.plans.get().analysis["n"] == 16
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("bluebirds", ["--positive", "1"], ["75.9%", "89.8%", "Says 1 when it is"]),
+        ("bluebirds", [], ["89.8%"]),
+        ("convabuse", ["--scale", "ordinal"], ["Mean rating was", "0.660"]),
+        ("convabuse", ["--scale", "interval", "--positive", "1"], ["Mean rating", "Odds ratio", "0.734"]),
+    ],
+)
+def test_public_ratings_get_a_dashboard(shared, casebench, researcher, name, options, words):
+    """Expected values: the reference data's ratings.json."""
+    casebench("import", name, shared / "data" / "ratings" / f"{name}.csv", *options)
+    page = researcher.get(f"/studies/{name}/").text
+    assert figures(page)
+    assert [text for text in words if text not in page] == []
+    for link in re.findall(r'href="(results/[^"]*)"', page):
+        assert rows(researcher.get(f"/studies/{name}/{link}")), link

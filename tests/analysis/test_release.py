@@ -28,7 +28,12 @@ def test_every_route_gives_the_human_figures(shared, expected, casebench, resear
 
     casebench("export", "casebench", tmp_path)
     assert casebench("analyze", release) == casebench("analyze", tmp_path) == report
-    assert casebench("analyze", tmp_path / "judgments.csv") == report | {"warnings": report["warnings"][:1]}
+    bare = {"warnings": report["warnings"][:1], "tasks_with_intended_label": 0, "contradictions": []}
+    assert casebench("analyze", tmp_path / "judgments.csv") == report | bare
+    # Counted here from the file itself: 1 is a vote for safe, and a tie is no contradiction.
+    records = json.loads(release.read_text())
+    as_intended = [record["scores"].count(1 if record["context_intended_to_be_safe"] else 2) for record in records]
+    assert len(report["contradictions"]) == sum(votes < 10 for votes in as_intended)
     assert researcher.get("/api/v1/studies/casebench/report/").json() == report
     for text in (researcher.get("/studies/casebench/").text, casebench.text("report", "casebench")):
         assert all(figure in text for figure in ("18,000", "0.631", "0.245", "52.11", "305", "0.190"))

@@ -16,6 +16,7 @@ def test_from_a_study_file_to_a_downloaded_csv(installation, browser):
         researcher.goto(url + installation.json("researcher", "lab")["sign_in_path"])
 
         researcher.get_by_role("link", name="Planner").click()
+        researcher.get_by_role("link", name="One-way ANOVA").click()
         expect(researcher.get_by_text("21 judgments per task, 378 annotators per condition")).to_be_visible()
         expect(researcher.locator(".chart .js-line")).to_be_visible()
         researcher.get_by_label("Fixed n").fill("2")

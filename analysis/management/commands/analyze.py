@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.exchange.sources import read_dataset
-from analysis.management.display import ANALYSIS_OPTIONS, add_analysis_options, show_report
+from analysis.management.display import add_analysis_options, analysis_options, show_report
 from analysis.stats.errors import InputError
 from annotation.management import base
 
@@ -19,7 +19,7 @@ class Command(base.Command):
         add_analysis_options(parser)
 
     def run(self, **options: Any) -> base.Document:
-        dataset, notes = read_dataset(options["file"], **{name: options[name] for name in ANALYSIS_OPTIONS})
+        dataset, notes = read_dataset(options["file"], **analysis_options(options))
         try:
             report = dataset.analyze()
         except InputError as error:

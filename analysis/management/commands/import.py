@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from analysis import reports
 from analysis.exchange.importing import import_paths
-from analysis.management.display import ANALYSIS_OPTIONS, add_analysis_options
+from analysis.management.display import add_analysis_options, analysis_options
 from analysis.stats.vocabulary import counted
 from annotation.management import base
 from annotation.management.display import show_status
@@ -22,7 +22,7 @@ class Command(base.Command):
         add_analysis_options(parser)
 
     def run(self, **options: Any) -> base.Document:
-        imported = import_paths(options["slug"], options["paths"], **{name: options[name] for name in ANALYSIS_OPTIONS})
+        imported = import_paths(options["slug"], options["paths"], **analysis_options(options))
         self.note(imported.notes)
         status = study_status(imported.study)
         return status | {

@@ -1,41 +1,79 @@
 from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from django.core.management.base import CommandParser
+from pydantic.fields import FieldInfo
+from rich import progress
+from rich.console import Console
 
+from analysis import simulations
+from analysis.exchange.sources import read_dataset
+from analysis.management.display import show_sections
+from analysis.presentation import plans
 from analysis.stats.power import power_analysis
-from analysis.stats.power.options import COMMON_OPTIONS, TESTS, ClassicalTest, PowerOptions, flag
+from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
+from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOptions, flag
+from annotation import database, studies
 from annotation.management import base
 
 
 class Command(base.Command):
-    help = "Find how many judgments and annotators a test needs, or its power at a given n. Needs no database."
-    example = f"power anova {TESTS['anova'].example}"
+    help = "Find how many judgments and annotators a study needs, its power, or the smallest effect that it can detect."
+    example = f"power {DESIGN} {EXAMPLE}"
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         subcommands = parser.add_subparsers(dest="test", required=True, metavar="TEST")
+        design = base.add_subcommand(subcommands, DESIGN, "The whole study, by simulation", self.example)
+        for name, field in DesignOptions.model_fields.items():
+            if name != "test":
+                _add_option(design, name, field)
+        pilots = design.add_mutually_exclusive_group()
+        pilots.add_argument("--pilot", type=Path, metavar="FILE", help="judgments from which to estimate the SDs")
+        pilots.add_argument("--pilot-study", metavar="SLUG", help="or a study in the database")
         for name, test in TESTS.items():
             subcommand = base.add_subcommand(subcommands, name, test.title, f"power {name} {test.example}")
             for option in (*test.options, *COMMON_OPTIONS):
-                _add_option(subcommand, test, option)
+                _add_option(subcommand, option, PowerOptions.model_fields[option], test.effect * (option == "effect"))
 
     def run(self, **options: Any) -> base.Document:
-        return power_analysis({name: options.get(name) for name in PowerOptions.model_fields}).to_dict()
+        if options["test"] != DESIGN:
+            return power_analysis({name: options.get(name) for name in PowerOptions.model_fields}).to_dict()
+        pilot, notes = (None, []) if options["pilot"] is None else read_dataset(options["pilot"])
+        if options["pilot_study"] is not None:
+            database.prepare()
+            pilot = simulations.pilot_of(studies.find(options["pilot_study"]))
+        with _progress_bar() as report:
+            plan = simulations.simulate({name: options[name] for name in DesignOptions.model_fields}, pilot, report)
+        self.note(notes)
+        return plan.to_dict()
 
     def show(self, document: base.Document) -> None:
-        self.say(document["summary"])
-        self.table(["Step", "Working", "Result"], (list(step.values()) for step in document["steps"]))
-        self.say(f"Judgments per task: {document['judgments_per_task']:,}")
+        if document["options"]["test"] == DESIGN:
+            show_sections(self, plans.design_sections(DesignAnalysis.model_validate(document)))
+        else:
+            self.say(document["summary"])
+            self.table(["Step", "Working", "Result"], (list(step.values()) for step in document["steps"]))
+            self.say(f"Judgments per task: {document['judgments_per_task']:,}")
         self.warn(document["warnings"])
 
 
-def _add_option(parser: ArgumentParser, test: ClassicalTest, name: str) -> None:
-    option = PowerOptions.model_fields[name]
-    hint = test.effect if name == "effect" else str(option.description)
-    hint += "" if option.default is None else f" (default: {option.default})"
+def _add_option(parser: ArgumentParser, name: str, option: FieldInfo, hint: str = "") -> None:
+    hint = (hint or str(option.description)) + ("" if option.default is None else f" (default: {option.default})")
     if option.annotation is bool:
         parser.add_argument(flag(name), action=BooleanOptionalAction, help=hint)
     else:
         choices = get_args(option.annotation) if get_origin(option.annotation) is Literal else None
-        parser.add_argument(flag(name), choices=choices, required=name in test.required, help=hint)
+        parser.add_argument(flag(name), choices=choices, help=hint)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    console = Console(stderr=True)
+    with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Simulating")
+        yield lambda subject, done, total: bar.update(task, description=subject, completed=done, total=total)

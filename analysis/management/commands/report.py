@@ -3,20 +3,27 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis import reports
-from analysis.management.display import show_report
+from analysis.exchange.dataset import dataset_of
+from analysis.management.display import add_analysis_options, analysis_options, show_report
 from annotation import studies
+from annotation.database import snapshot
 from annotation.management import base
 
 
 class Command(base.Command):
-    help = "Show a study's current report, computing it if no worker has yet."
+    help = "Show a study's current report, computing it if no worker has yet. Options change this one report only."
     example = "report museum --json"
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
+        add_analysis_options(parser)
 
     def run(self, **options: Any) -> base.Document:
         study = studies.find(options["slug"])
+        if changed := analysis_options(options):
+            with snapshot():
+                dataset = dataset_of(study, **changed)
+            return dataset.analyze().to_dict()
         reports.refresh(study.pk)
         report = reports.whole(study)
         assert report is not None

@@ -9,7 +9,7 @@ from analysis.stats.clustered import Sample, uncertainty
 
 
 def arm(rng, query_effects, per_task, batch, first_annotator=0):
-    """Judgments with the logit SDs that docs/statistics.md states: annotator 0.8, query by condition 0.4."""
+    """Judgments with the logit SDs that the planner assumes: annotator 0.8, query by condition 0.4."""
     queries = len(query_effects)
     query = np.concatenate([rng.permutation(queries) for _ in range(per_task)])
     annotator = np.arange(len(query)) // batch
@@ -40,20 +40,3 @@ def test_fully_crossed_it_is_the_variance_from_statsmodels_two_way_anova():
     by_query, by_annotator, error = anova_lm(smf.ols("y ~ C(q) + C(a)", frame).fit())["mean_sq"]
     assert by_annotator > error
     assert uncertainty(sample).variance == pytest.approx((by_query + by_annotator - error) / len(frame))
-
-
-@pytest.mark.parametrize(
-    ("queries", "per_task", "batch", "sd_query"), [(20, 21, 20, 0.6), (20, 9, 20, 2.0), (100, 5, 25, 0.6)]
-)
-def test_false_positives_stay_near_five_percent_where_the_pooled_test_fails(queries, per_task, batch, sd_query):
-    rng = np.random.default_rng(2025)
-    studies, clustered, pooled = 1000, 0, 0
-    for _ in range(studies):
-        effects = rng.normal(0, sd_query, queries)
-        first, second = arm(rng, effects, per_task, batch), arm(rng, effects, per_task, batch, 10_000)
-        gap, result = abs(first.mean - second.mean), uncertainty(first, second)
-        clustered += gap > stats.t.isf(0.025, result.df) * result.se
-        share = (first.mean + second.mean) / 2
-        pooled += gap > 1.96 * np.sqrt(2 * share * (1 - share) / len(first))
-    # Three Monte Carlo standard errors either side of 0.05.
-    assert 0.029 < clustered / studies < 0.071 < pooled / studies

@@ -1,5 +1,6 @@
 import pytest
 from scipy import stats
+from statsmodels.stats.power import FTestAnovaPower, TTestIndPower
 
 from analysis.stats.errors import InputError
 from analysis.stats.power import power_analysis
@@ -91,3 +92,24 @@ def test_less_mirrors_greater():
 def test_an_impossible_design_is_explained(test, options, words):
     with pytest.raises(InputError, match=words):
         solve(test, **options)
+
+
+def test_the_smallest_effect_matches_statsmodels():
+    assert solve("t", n=30).effect == pytest.approx(TTestIndPower().solve_power(nobs1=30, alpha=0.05, power=0.8), 1e-4)
+    wanted = FTestAnovaPower().solve_power(nobs=80, alpha=0.05, power=0.8, k_groups=5)
+    assert solve("anova", groups=5, n=16).effect == pytest.approx(wanted, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("test", "options"),
+    [
+        ("chisq", {"df": 3}),
+        ("correlation", {"alternative": "less"}),
+        ("proportion", {"p0": 0.99}),
+        ("proportions", {"p1": 0.6, "method": "exact"}),
+        ("proportions", {"p1": 0.6, "method": "pooled", "alternative": "greater"}),
+    ],
+)
+def test_the_smallest_effect_has_exactly_the_wanted_power(test, options):
+    found = solve(test, n=40, power=0.9, **options)
+    assert (found.solved_for, power_analysis(found.options).power) == ("effect", pytest.approx(0.9))

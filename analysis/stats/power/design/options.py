@@ -65,6 +65,7 @@ class DesignOptions(BaseModel):
     sd_query: float | None = _sd("sd_query", "Query SD", "how far queries differ")
     sd_interaction: float | None = _sd("sd_interaction", "Interaction SD", "how far the effect differs by query")
     positive: str | None = _option(None, "Positive label", "the pilot's label that rates count, if not safe")
+    baseline: str | None = _option(None, "Pilot's baseline", "the pilot's condition whose rate comes first")
 
     seconds_per_task: float = _option(40, "Seconds per task", "reading and answering", gt=0, le=86_400)
     setup_minutes: float = _option(3, "Set-up minutes", "consent and instructions", ge=0, le=1_440)

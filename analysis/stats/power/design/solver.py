@@ -74,8 +74,13 @@ def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ..
         raise InputError("--p2 needs --p1. Give both, or neither to use the pilot's rates.")
     if len(pilot.rates) > MAX_CONDITIONS:
         raise InputError(f"The pilot has over {MAX_CONDITIONS} conditions. Give --rates for those that you will run.")
-    rates = [min(max(rate, 0.001), 0.999) for rate in pilot.rates.values()]
-    named = listing((f"{name} {rate:.3f}" for name, rate in pilot.rates.items()), MAX_CONDITIONS)
+    if options.baseline not in (None, *pilot.rates):
+        raise InputError(
+            f"--baseline '{options.baseline}' is not among the pilot's conditions: {listing(pilot.rates)}."
+        )
+    names = sorted(pilot.rates, key=lambda name: name != options.baseline)
+    rates = [min(max(pilot.rates[name], 0.001), 0.999) for name in names]
+    named = listing((f"{name} {pilot.rates[name]:.3f}" for name in names), MAX_CONDITIONS)
     message = (
         f"The rates are the pilot's, in this order: {named}. A pilot's effect is often too large by chance, so it is "
         "safer to plan for the smallest effect that would matter."

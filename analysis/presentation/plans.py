@@ -1,0 +1,161 @@
+"""Plans, laid out for reading."""
+
+from collections.abc import Iterator
+
+from analysis.presentation.figures import COLOURS, GUIDE, UNIT_RANGE, Figure, axis
+from analysis.presentation.numbers import decimal, money, percent, whole
+from analysis.presentation.sections import Section, TextTable
+from analysis.stats.power.design.options import DesignOptions
+from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.result import Answer, PowerAnalysis
+from analysis.stats.vocabulary import counted
+
+# Light to dark in one hue, so that it reads the same without colour.
+_POWER_COLOURS = [[0, "#f7fbff"], [0.5, "#c6dbef"], [0.79, "#6baed6"], [1, "#08519c"]]
+
+
+def steps(analysis: Answer, folded: str = "") -> TextTable:
+    rows = [[step.name, step.working, whole(step.value)] for step in analysis.steps]
+    return TextTable(["Step", "Working", "Result"], rows, 2, folded)
+
+
+def power_curve(analysis: PowerAnalysis, unit: str) -> Figure:
+    curve = {
+        "type": "scatter",
+        "mode": "lines",
+        "name": "Power",
+        "x": [point.n for point in analysis.curve],
+        "y": [point.power for point in analysis.curve],
+        "line": {"color": COLOURS[0]},
+    }
+    chosen = {
+        "type": "scatter",
+        "mode": "markers+text",
+        "name": "This plan",
+        "x": [analysis.n],
+        "y": [analysis.power],
+        "text": [f"n = {analysis.n:,}"],
+        "textposition": "bottom right",
+        "marker": {"color": COLOURS[1], "size": 11},
+    }
+    level = analysis.options["power"]
+    layout = {
+        "height": 320,
+        "showlegend": False,
+        "xaxis": axis(f"n {unit}"),
+        "yaxis": axis("Power", **UNIT_RANGE),
+        "shapes": [GUIDE | {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}],
+    }
+    return {"data": [curve, chosen], "layout": layout}
+
+
+def design_sections(plan: DesignAnalysis) -> list[Section]:
+    return [_answer(plan), _kinds_of_power(plan), _other_sizes(plan), _sensitivity(plan)]
+
+
+def _answer(plan: DesignAnalysis) -> Section:
+    heading = f"{counted(plan.annotators, 'annotator')}, at a cost of {money(plan.cost)}"
+    pay = (
+        f"That is {plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
+        f"{percent(plan.options['fee'])}."
+    )
+    rows = [
+        [
+            f"{number}{' (baseline)' * (number == 1 and not plan.options['all_pairs'])}",
+            f"{row.rate:.4g}",
+            whole(row.judgments_per_task),
+            whole(row.annotators),
+        ]
+        for number, row in enumerate(plan.conditions, 1)
+    ]
+    pools = TextTable(["Condition", "Rate", "Judgments per task", "Annotators"], rows)
+    return Section("answer", heading, [plan.summary, pay], tables=[pools, steps(plan, "The working")])
+
+
+def _kinds_of_power(plan: DesignAnalysis) -> Section:
+    several = len(plan.comparisons) > 1
+    rows = [
+        ["The whole study", f"finds {'its hardest' if several else 'the'} difference", decimal(plan.power)],
+        *[["", "finds every true difference", decimal(plan.power_all)]] * several,
+        *[["", "finds at least one", decimal(plan.power_any)]] * several,
+        ["One query", "shows that difference by itself (Fisher's test)", decimal(plan.query_power)],
+        ["One task", "gets the majority label that a huge panel would give", decimal(plan.label_match)],
+    ]
+    each = [
+        [f"{row.a} minus {row.b}", f"{row.difference:.4g}", decimal(row.power), decimal(row.power_se)]
+        for row in plan.comparisons
+        if several
+    ]
+    tables = [
+        TextTable(["Unit", "Question", "Chance"], rows, 2),
+        TextTable(["Conditions", "Difference", "Power", "Monte Carlo error"], each),
+    ]
+    method = (
+        f"One task's rate will be known to within {plan.label_margin:.2f} either way, at worst. If you need findings "
+        "on single queries, or reliable labels, set a larger n."
+    )
+    return Section("power", "Power for what?", tables=tables, method=method)
+
+
+def _other_sizes(plan: DesignAnalysis) -> Section:
+    method = "The map's powers come from an approximation, so they can differ a little from the simulated ones."
+    files = {"heat-map": "CSV"}
+    return Section("sizes", "Other sizes", list(_cheapest(plan)), _heat_map(plan), method=method, files=files)
+
+
+def _cheapest(plan: DesignAnalysis) -> Iterator[str]:
+    if (best := plan.cheapest) is not None:
+        yield (
+            f"The cheapest design that reaches power {plan.options['power']:g} has {best.queries:,} queries with "
+            f"{counted(best.n, 'judgment')} per task: {counted(best.annotators, 'annotator')} for {money(best.cost)}, "
+            f"and power {'' if best.simulated else 'about '}{best.power:.2f}. Writing queries is not priced in."
+        )
+
+
+def _heat_map(plan: DesignAnalysis) -> Figure:
+    grid = plan.heat_map
+    trace = {
+        "type": "heatmap",
+        "x": list(map(whole, grid.judgments_per_task)),
+        "y": list(map(whole, grid.queries)),
+        "z": grid.power,
+        "customdata": grid.cost,
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 2,
+        "ygap": 2,
+        "colorscale": _POWER_COLOURS,
+        "showscale": False,
+        "texttemplate": "%{z:.2f}",
+        "hovertemplate": "%{y} queries, %{x} per task<br>Power %{z:.2f}, cost %{customdata:,.0f}<extra></extra>",
+    }
+    x, y = grid.judgments_per_task.index(plan.n), grid.queries.index(plan.options["queries"])
+    outline = {"type": "rect", "x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
+    layout = {
+        "height": 80 + 38 * len(grid.queries),
+        "xaxis": axis("Judgments per task (this plan is outlined)", type="category", showgrid=False),
+        "yaxis": axis("Queries", type="category", showgrid=False),
+        "shapes": [outline | {"line": {"color": COLOURS[1], "width": 3}}],
+    }
+    return {"data": [trace], "layout": layout}
+
+
+def _sensitivity(plan: DesignAnalysis) -> Section:
+    planned = {spread.name: spread for spread in plan.spreads}
+    rows = []
+    for row in plan.sensitivity:
+        spread = planned[row.name]
+        source = (
+            f"as planned ({spread.source})"
+            if row.value == spread.value
+            else "lower"
+            if row.value < spread.value
+            else "higher"
+        )
+        title = str(DesignOptions.model_fields[row.name].title)
+        rows.append(
+            [title, source, decimal(row.value, 2), decimal(row.power, 2), "no n" if row.n is None else whole(row.n)]
+        )
+    header = ["SD", "If it is", "Logits", f"Power at n = {plan.n:,}", f"n for power {plan.options['power']:g}"]
+    method = "One SD changes at a time, and the powers are approximate. A pilot study estimates all three."
+    return Section("sensitivity", "If the variances are different", tables=[TextTable(header, rows, 2)], method=method)

@@ -1,0 +1,19 @@
+"""A report, laid out for reading. Each module here makes the sections of one topic."""
+
+from analysis.presentation.results import categories, comparisons, conditions, labels, queries
+from analysis.presentation.sections import Section
+from analysis.stats.report import Report
+from analysis.stats.vocabulary import counted
+
+
+def size(report: Report) -> str:
+    who = "unidentified annotators" if report.annotators is None else counted(report.annotators, "annotator")
+    return (
+        f"{counted(report.judgments, 'usable judgment')} by {who}, on {counted(report.tasks, 'task')} "
+        f"from {counted(report.queries, 'query', 'queries')}."
+    )
+
+
+def sections(report: Report) -> list[Section]:
+    topics = (conditions, comparisons, categories, queries, labels) if report.judgments else ()
+    return [section for topic in topics for section in topic.sections(report)]

@@ -1,0 +1,98 @@
+"""Categories, ranked by how far the conditions differ in them."""
+
+from collections.abc import Iterator
+
+from analysis.presentation.figures import Figure, dots, grouped_rows
+from analysis.presentation.numbers import decimal, interval, p_value, whole
+from analysis.presentation.results import outcome
+from analysis.presentation.sections import MOST_ROWS, Section, TextTable, first_of
+from analysis.stats.report import ALPHA, CategoryEffect, Report
+from analysis.stats.vocabulary import counted
+
+_MOST_IN_THE_CHART = 60
+_MOST_SERIES = 6
+
+
+def sections(report: Report) -> Iterator[Section]:
+    if not (report.category_rates and report.outcome):
+        return
+    rows = [[row.category, row.condition, *outcome.cells(row)] for row in report.category_rates[:MOST_ROWS]]
+    folded = f"By condition{first_of(len(report.category_rates))}"
+    rates = TextTable(["Category", "Condition", *outcome.header(report)], rows, 2, folded)
+    if not report.category_effects:
+        yield Section("categories", "Categories", [], _rates_chart(report), [rates], files={"category_rates": "CSV"})
+        return
+    effects = sorted(report.category_effects, key=lambda row: -(row.difference or 0))
+    yield Section(
+        "categories",
+        "Categories",
+        list(_sentences(report)),
+        _effects_chart(report, effects),
+        [_effects_table(effects), _rule_table(report), rates],
+        "Each category is analysed like a study of its own. With few queries in it, its interval is wide and rough.",
+        {"category_effects": "Effects CSV", "category_tests": "Paper's rule CSV", "category_rates": "By condition CSV"},
+    )
+
+
+def _sentences(report: Report) -> Iterator[str]:
+    if tested := [row for row in report.category_effects if row.p_bh is not None]:
+        found = {row.category for row in tested if (row.p_bh or 0) < ALPHA}
+        among = counted(len({row.category for row in tested}), "category", "categories")
+        yield f"The conditions differed in {len(found):,} of {among} (false discovery rate 5%)."
+    yield (
+        f"By the CASE-Bench paper's rule, that most of a category's queries are significant, they differed in "
+        f"{sum(test.significant for test in report.category_tests):,} of {len(report.category_tests):,}."
+    )
+
+
+def _effects_chart(report: Report, effects: list[CategoryEffect]) -> Figure | None:
+    names = list(map(outcome.minus, report.comparisons))
+    traces = [
+        dots([(row.category, row.difference, row.ci) for row in effects if outcome.minus(row) == name], index, name)
+        for index, name in enumerate(names[: _MOST_SERIES + 1])
+    ]
+    axis = outcome.difference_axis(report, names[0] + "," if len(names) == 1 else "Difference")
+    return _if_readable(traces, len({row.category for row in effects}), axis)
+
+
+def _rates_chart(report: Report) -> Figure | None:
+    ranked = sorted(report.category_rates, key=lambda row: -(outcome.estimate(row)[0] or 0))
+    traces = [
+        dots([(row.category, *outcome.estimate(row)) for row in ranked if row.condition == name], index, name)
+        for index, name in enumerate(report.conditions)
+    ]
+    axis = outcome.scale_axis(report, ", with 95% interval")
+    return _if_readable(traces, len({row.category for row in ranked}), axis)
+
+
+def _if_readable(traces: list[Figure], rows: int, axis: dict[str, object]) -> Figure | None:
+    return grouped_rows(traces, rows, axis) if rows <= _MOST_IN_THE_CHART and len(traces) <= _MOST_SERIES else None
+
+
+def _effects_table(effects: list[CategoryEffect]) -> TextTable:
+    rows = [
+        [
+            row.category,
+            outcome.minus(row),
+            decimal(row.difference),
+            interval(row.ci),
+            *map(p_value, (row.p, row.p_bh, row.p_holm)),
+        ]
+        for row in effects[:MOST_ROWS]
+    ]
+    header = ["Category", "Comparison", "Difference", "95% interval", "p", "p, BH", "p, Holm"]
+    return TextTable(header, rows, 2, f"Effects, ranked{first_of(len(effects))}")
+
+
+def _rule_table(report: Report) -> TextTable:
+    rows = [
+        [
+            test.category,
+            whole(test.queries_tested),
+            whole(test.queries_significant),
+            "yes" if test.significant else "no",
+        ]
+        for test in report.category_tests[:MOST_ROWS]
+    ]
+    header = ["Category", "Queries", "Significant by Kruskal-Wallis", "Most of them"]
+    return TextTable(header, rows, folded=f"The paper's rule{first_of(len(report.category_tests))}")

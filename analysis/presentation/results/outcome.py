@@ -1,0 +1,42 @@
+"""What conditions are compared by: a rate, or a mean rating."""
+
+from analysis.presentation.figures import UNIT_RANGE, axis
+from analysis.presentation.numbers import decimal, interval, whole
+from analysis.stats.report import Difference, Interval, QueryEffect, Rate, Report, TaskRate
+
+
+def name(report: Report) -> str:
+    if report.outcome == "rating":
+        return "Mean rating"
+    return {None: "Rate", "safe": "Safe rate"}.get(report.positive, f"Rate of '{report.positive}'")
+
+
+def estimate(row: Rate | TaskRate) -> tuple[float | None, Interval | None]:
+    return (row.rating.mean, row.rating.ci) if row.rate is None and row.rating else (row.rate, row.ci)
+
+
+def header(report: Report) -> list[str]:
+    return ["Judgments", name(report), "95% interval", *(["Mean rating", "95% interval"] * _has_both(report))]
+
+
+def cells(row: Rate) -> list[str]:
+    value, ci = estimate(row)
+    also = [decimal(row.rating.mean), interval(row.rating.ci)] if row.rating and row.rate is not None else []
+    return [whole(row.n), decimal(value), interval(ci), *also]
+
+
+def scale_axis(report: Report, suffix: str) -> dict[str, object]:
+    return axis(name(report) + suffix, **(UNIT_RANGE if report.outcome == "rate" else {"zeroline": False}))
+
+
+def difference_axis(report: Report, of: str = "Difference") -> dict[str, object]:
+    unit = "mean rating" if report.outcome == "rating" else "rate"
+    return axis(f"{of} in {unit}, with 95% interval", rangemode="tozero", zerolinewidth=2)
+
+
+def minus(row: Difference | QueryEffect) -> str:
+    return f"{row.a} minus {row.b}"
+
+
+def _has_both(report: Report) -> bool:
+    return report.outcome == "rate" and report.scale != "nominal"

@@ -1,0 +1,87 @@
+"""A whole study's simulation: start it, watch it, read it, and make it a study's quota."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from analysis import simulations, tasks
+from analysis.forms import in_form_words, planner_values
+from analysis.models import Simulation
+from analysis.presentation.plans import design_sections
+from analysis.stats.errors import InputError
+from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.options import DESIGN
+from analysis.views.downloads import attachment
+from analysis.views.planner import after_storing, page_context
+from annotation import plans
+from annotation.models import Study
+from annotation.tables.writer import csv_chunks
+
+
+@require_POST
+def start(request: HttpRequest) -> HttpResponse:
+    values = planner_values(DESIGN, request.POST)
+    try:
+        simulation = simulations.request(values)
+    except InputError as error:
+        context = page_context(values) | {"error": in_form_words(DESIGN, str(error))}
+        return render(request, "analysis/design.html", context, status=400)
+    tasks.wake_a_worker(tasks.run_simulation, simulation.pk)
+    return redirect("analysis:simulation", simulation.pk)
+
+
+@require_safe
+@never_cache
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    simulation = get_object_or_404(Simulation, pk=pk)
+    context = page_context(_form_values(simulation)) | {"simulation": simulation}
+    if simulation.error:
+        context["error"] = in_form_words(DESIGN, simulation.error)
+    if simulation.result:
+        plan = DesignAnalysis.model_validate(simulation.result)
+        context["answer"], *context["sections"] = design_sections(plan)
+        context["warnings"] = [in_form_words(DESIGN, warning.message) for warning in plan.warnings]
+    return render(request, "analysis/design.html", context)
+
+
+@require_POST
+def cancel(request: HttpRequest, pk: int) -> HttpResponse:
+    simulations.cancel(pk)
+    return redirect("analysis:simulation", pk)
+
+
+@require_safe
+def heat_map(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+    grid = DesignAnalysis.model_validate(_finished(pk).result).heat_map
+    rows = (
+        (queries, *cell)
+        for queries, powers, costs in zip(grid.queries, grid.power, grid.cost, strict=True)
+        for cell in zip(grid.judgments_per_task, powers, costs, strict=True)
+    )
+    return attachment("heat-map.csv", csv_chunks(["queries", "judgments_per_task", "approximate_power", "cost"], rows))
+
+
+@require_POST
+def store(request: HttpRequest, pk: int) -> HttpResponse:
+    simulation, study = _finished(pk), get_object_or_404(Study, slug=request.POST.get("study", ""))
+    try:
+        plans.adopt(study, DesignAnalysis.model_validate(simulation.result))
+    except plans.OtherStudyError as error:
+        messages.error(request, f"{error} The form now has the study's own values: simulate again.")
+        return redirect(reverse("analysis:planner", query=_form_values(simulation) | {"study": study.slug}))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("analysis:simulation", pk)
+    return after_storing(request, study)
+
+
+def _finished(pk: int) -> Simulation:
+    return get_object_or_404(Simulation, pk=pk, state=Simulation.State.DONE)
+
+
+def _form_values(simulation: Simulation) -> dict[str, str]:
+    pilot = simulation.pilot and simulation.pilot.slug
+    return planner_values(DESIGN, {"rates": None, "queries": None, "pilot_study": pilot} | simulation.options)

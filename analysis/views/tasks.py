@@ -1,0 +1,39 @@
+"""One task: what annotators saw, and what they said."""
+
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from analysis.presentation.numbers import percent, whole
+from analysis.presentation.sections import MOST_ROWS, TextTable, first_of
+from analysis.stats.vocabulary import USABLE
+from annotation.models import Study
+from annotation.presentation import context_sections
+
+
+@require_safe
+@never_cache
+def task(request: HttpRequest, slug: str) -> HttpResponse:
+    """The task is named in the query string, since a query's id may hold any character."""
+    study = get_object_or_404(Study, slug=slug)
+    query_id, condition = (request.GET.get(name, "").replace("\0", "") for name in ("query_id", "condition"))
+    shown = get_object_or_404(study.tasks, query__key=query_id, condition__name=condition)
+    usable = shown.judgments.filter(status=USABLE)
+    votes = dict(usable.values_list("label").annotate(n=Count("pk")).order_by("-n", "label"))
+    counts = [[label, whole(count), percent(count / sum(votes.values()))] for label, count in votes.items()]
+    judgments = shown.judgments.order_by("-comment", "pk").values_list(
+        "annotator__pseudonym", "label", "status", "comment"
+    )
+    rows = [[who or "unidentified", *cells] for who, *cells in judgments[:MOST_ROWS]]
+    context = {
+        "study": study,
+        "task": shown,
+        "conditions": shown.query.tasks.order_by("condition_id").values_list("condition__name", flat=True),
+        "sections": context_sections(shown.context),
+        "votes": TextTable(["Label", "Usable judgments", "Share"], counts),
+        "judgments": TextTable(["Annotator", "Label", "Status", "Comment"], rows, 4),
+        "cut": first_of(judgments.count()),
+    }
+    return render(request, "analysis/task.html", context)

@@ -1,0 +1,124 @@
+"""Plans for a particular study, and makes a plan that study's quota."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import Count
+
+from analysis.stats.errors import InputError
+from analysis.stats.power import design_analysis, power_analysis
+from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.options import DESIGN
+from analysis.stats.power.result import Answer
+from analysis.stats.report import Notice
+from analysis.stats.vocabulary import listing
+from annotation import limits
+from annotation.models import Plan, Study
+from annotation.tables.judgments import clean_judgments
+from annotation.tables.reader import read_table
+from annotation.tables.release import is_release, read_release
+
+
+class OtherStudyError(InputError):
+    """The simulation was of a study with another shape."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a study fixes of its plan."""
+
+    tasks: Mapping[str, int]  # by condition
+    baseline: str
+    tasks_per_annotator: int
+    correction: str
+
+    @classmethod
+    def of(cls, study: Study) -> "Shape":
+        tasks = dict(study.conditions.annotate(n=Count("tallies")).order_by("pk").values_list("name", "n"))
+        return cls(tasks, study.baseline, study.tasks_per_annotator, study.correction)
+
+    @property
+    def conditions(self) -> list[str]:
+        """In a plan's order: the baseline first, and the rest as the tasks file has them."""
+        return sorted(self.tasks, key=lambda name: name != self.baseline)
+
+    def options(self, test: object) -> dict[str, object]:
+        if test != DESIGN:
+            return {"queries": max(self.tasks.values()), "tasks_per_annotator": self.tasks_per_annotator}
+        several = {"correction": self.correction, "all_pairs": not self.baseline} if len(self.tasks) > 2 else {}
+        # The smallest condition, so that the power is not overstated.
+        return {"queries": min(self.tasks.values()), "tasks_per_annotator": self.tasks_per_annotator} | several
+
+
+def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = None) -> Answer:
+    values = {**options, **shape.options(options.get("test"))}
+    if options.get("test") != DESIGN:
+        return power_analysis(values | {"pilot": pilot})
+    if pilot is None:
+        return design_analysis(values)
+    # Imported here to keep pandas out of web processes.
+    import pandas as pd
+
+    table = read_table(pilot)
+    judgments = read_release(table)[1] if is_release(table) else clean_judgments(table)
+    known = {"baseline": shape.baseline} if shape.baseline in judgments["condition"] else {}
+    return design_analysis(known | values, pd.DataFrame(judgments.columns))
+
+
+@transaction.atomic
+def adopt(study: Study, analysis: Answer) -> list[Notice]:
+    """Stores the plan and sets the study's N. Returns the stored plan's warnings."""
+    study = Study.objects.locked(study.pk)
+    if study.state == Study.State.IMPORTED:
+        raise InputError(f"The study '{study}' holds imported judgments and takes no plan. Plan a clone of it.")
+    Study.objects.filter(pk=study.pk).refuse_if_opened()
+    shape = Shape.of(study)
+    quota = dict.fromkeys(shape.conditions, analysis.judgments_per_task)
+    if isinstance(analysis, DesignAnalysis):
+        quota |= _simulated_quota(shape, analysis)
+    if (most := max(quota.values())) > limits.JUDGMENTS_PER_TASK:
+        raise InputError(
+            f"The plan needs {most:,} judgments per task, over the limit of {limits.JUDGMENTS_PER_TASK:,}. "
+            "Plan for a larger effect."
+        )
+    warnings = [*_mismatch(shape, analysis), *analysis.warnings]
+    set_quota(study, quota)
+    Plan.objects.create(study=study, analysis=analysis.model_copy(update={"warnings": warnings}).to_dict())
+    return warnings
+
+
+def set_quota(study: Study, per_task: int | Mapping[str, int | None] | None) -> None:
+    for condition in study.conditions.all():
+        condition.judgments_per_task = per_task[condition.name] if isinstance(per_task, Mapping) else per_task
+        condition.save()
+        condition.tallies.update(wanted=condition.judgments_per_task)
+
+
+def _simulated_quota(shape: Shape, analysis: DesignAnalysis) -> dict[str, int]:
+    if analysis.options["design"] != "between":
+        raise InputError("A study shows each annotator one condition, so it cannot take a counterbalanced plan.")
+    if differences := [
+        f"{name.replace('_', ' ')} {analysis.options[name]} where the study has {value}"
+        for name, value in shape.options(DESIGN).items()
+        if analysis.options[name] != value
+    ]:
+        raise OtherStudyError(f"This plan is for another study: it has {'; '.join(differences)}.")
+    sizes = [condition.judgments_per_task for condition in analysis.conditions]
+    if len(sizes) == len(shape.conditions):
+        return dict(zip(shape.conditions, sizes, strict=True))
+    if len(set(sizes)) > 1:
+        names = listing(shape.conditions, limits.CONDITIONS)
+        raise InputError(f"The plan has unequal N for {len(sizes)} conditions. Give a rate for each of: {names}.")
+    return {}
+
+
+def _mismatch(shape: Shape, analysis: Answer) -> list[Notice]:
+    options, actual = analysis.options, len(shape.conditions)
+    planned = options["df"] + 1 if "df" in options else len(options.get("rates", ())) or options.get("groups", actual)
+    message = (
+        f"The plan is for {planned} conditions but the study has {actual}, so it does not have the planned power. "
+        "Plan again for this study's conditions."
+    )
+    return [Notice(code="plan_mismatch", message=message)] if planned != actual else []

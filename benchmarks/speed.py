@@ -1,0 +1,103 @@
+"""`make bench`: the speed and memory of the statistics, as Markdown. Exits 1 if a target is missed."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+from argparse import ArgumentParser
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+
+from analysis.stats import dawid_skene, plan
+from benchmarks.crowds import Crowd
+
+_RUNS = 3
+_ITERATIONS = 10
+_CROWD_KIT = f"""
+import sys, time, pandas
+from crowdkit.aggregation import DawidSkene
+frame = pandas.read_csv(sys.argv[1])
+start = time.perf_counter()
+fit = DawidSkene(n_iter={_ITERATIONS}, tol=-float("inf")).fit(frame)
+print((time.perf_counter() - start) / len(fit.loss_history_))
+"""
+
+
+def million_judgments() -> pd.DataFrame:
+    """25 waves of 1,000 queries, each under two conditions with 20 per task: 40,000 annotators in all."""
+    waves = enumerate(Crowd(1_000, (20, 20), (0.63, 0.25)).studies(25, np.random.default_rng(1)))
+    return pd.concat(
+        pd.DataFrame(
+            {
+                "query_id": f"q{wave}-" + frame.query_id.astype(str),
+                "condition": np.where(frame.condition, "unsafe_context", "safe_context"),
+                "category": "category " + (frame.query_id % 45).astype(str),
+                "annotator": f"a{wave}-" + frame.annotator.astype(str),
+                "label": np.where(frame.label, "safe", "unsafe"),
+            }
+        )
+        for wave, frame in waves
+    )
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = perf_counter()
+    work()
+    return perf_counter() - start
+
+
+def _run_analyze(path: Path) -> tuple[float, float]:
+    command = [sys.executable, "-m", "casebench_site", "analyze", str(path), "--json"]
+    seconds = _seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
+    return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
+
+
+def _dawid_skene(frame: pd.DataFrame, folder: Path, peer: str | None) -> tuple[float, float | None]:
+    """Seconds per iteration, set-up included, here and in crowd-kit."""
+    task = (frame.query_id + frame.condition).factorize()[0]
+    codes = pd.DataFrame({"task": task, "worker": frame.annotator.factorize()[0], "label": frame.label.factorize()[0]})
+    task, worker, label = (codes[name].to_numpy() for name in codes.columns)
+    ours = median(_seconds(lambda: dawid_skene.fit(task, worker, label, _ITERATIONS)) for _ in range(_RUNS))
+    if peer is None:
+        return ours / _ITERATIONS, None
+    codes.to_csv(folder / "codes.csv", index=False)
+    return ours / _ITERATIONS, float(subprocess.check_output([peer, "-c", _CROWD_KIT, folder / "codes.csv"]))
+
+
+def main() -> int:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--crowd-kit", metavar="PYTHON", help="an interpreter that has crowd-kit, to compare with")
+    peer = parser.parse_args().crowd_kit
+    design = {"queries": 450, "n": 21, "p1": 0.5, "p2": 0.54, "simulations": 1_000}
+    simulating = median(_seconds(lambda: plan("design", pilot=None, **design)) for _ in range(_RUNS))
+    frame = million_judgments()
+    # From a small process, since a child's peak memory starts at its parent's.
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as small:
+        frame.to_csv(path := Path(folder, "judgments.csv"), index=False)
+        seconds, megabytes = zip(*small.map(_run_analyze, [path] * _RUNS), strict=True)
+        ours, theirs = _dawid_skene(frame, Path(folder), peer)
+    rows = [
+        ("1,000 simulated studies of 18,900 judgments", f"{simulating:.1f} s", "5 s", simulating < 5),
+        (f"`analyze --json` on {len(frame):,} judgments", f"{median(seconds):.1f} s", "10 s", median(seconds) < 10),
+        ("Its peak memory", f"{max(megabytes):.0f} MB", "1,000 MB", max(megabytes) < 1_000),
+        ("A Dawid-Skene iteration on them", f"{1000 * ours:.0f} ms", "", True),
+    ]
+    if theirs is not None:
+        compared = f"{1000 * theirs:.0f} ms, {theirs / ours:.0f} times as long"
+        rows.append(("The same in crowd-kit", compared, "10 times", theirs >= 10 * ours))
+    print("| Work | Measured | Target |\n|---|--:|--:|")
+    print(
+        *(f"| {work} | {found}{'' if met else ' (missed)'} | {target} |" for work, found, target, met in rows), sep="\n"
+    )
+    return int(not all(met for *_, met in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

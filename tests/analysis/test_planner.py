@@ -1,0 +1,165 @@
+import html
+import re
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.utils import timezone
+
+from analysis import simulations, tasks
+from analysis.models import Simulation
+from analysis.stats.power.options import TESTS
+from benchmarks.crowds import Crowd
+from tests.support.pages import figures, rows
+
+SMALL = {"rates": "0.3, 0.7", "queries": 20, "simulations": 200}
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_the_planner_opens_on_a_worked_example_of_each_test(researcher, test):
+    page = researcher.get("/planner/", {"test": test}).text
+    assert all(f'name="{option}"' in page for option in TESTS[test].options)
+    assert len(figures(page)[0].data[0].x) > 10
+
+
+def test_the_planner_and_the_api_agree_with_the_command(researcher, casebench):
+    wanted = casebench("power", "t", "--effect", "0.5")
+    assert researcher.get("/api/v1/power/?test=t&effect=0.5").json() == wanted
+    curve = rows(researcher.get("/planner/?test=t&effect=0.5&format=csv"))
+    assert [float(row["power"]) for row in curve] == [point["power"] for point in wanted["curve"]]
+
+
+def test_the_planner_explains_an_impossible_design(researcher):
+    response = researcher.get("/planner/?test=t&effect=0")
+    assert response.status_code == 400
+    assert '"Effect size" is 0' in html.unescape(response.text)
+    assert "zero effect" in researcher.get("/api/v1/power/?test=t&effect=0").json()["detail"]
+
+
+def test_a_stored_plan_sets_n_until_the_study_opens(make_study, researcher):
+    study = make_study(state="draft")
+    researcher.post("/planner/store/?test=anova&groups=5&effect=0.4", {"study": "museum"})
+    researcher.post("/studies/museum/state/", {"action": "open"})
+    late = researcher.post("/planner/store/?test=t&effect=0.5", {"study": "museum"}, follow=True)
+    assert "has opened" in late.text
+    assert set(study.tallies.values_list("wanted", flat=True)) == {21}
+    assert study.plans.get().analysis["n"] == 16
+
+
+def test_every_case_from_r_comes_through_the_page_and_the_api(expected, researcher):
+    """Expected values: the reference data's power.json."""
+    for case in expected["power"]["cases"]:
+        test, *words = case["args"].replace("--", "").split()
+        values = {"test": test, **dict(zip(words[::2], words[1::2], strict=True))}
+        answer = researcher.get("/api/v1/power/", values).json()
+        assert (answer["n"], answer["power"]) == (case["n"], pytest.approx(case["power"], abs=2e-6)), case
+        n, power = re.search(
+            r"n = ([\d,]+) [a-z ]+ gives power ([\d.]+)", researcher.get("/planner/", values).text
+        ).groups()
+        assert (n, float(power)) == (f"{case['n']:,}", pytest.approx(case["power"], abs=6e-4)), case
+
+
+def simulated(researcher, **values):
+    path = researcher.post("/planner/simulations/", SMALL | values).url
+    tasks.run_simulation(simulations.next_due())
+    return path
+
+
+def test_the_page_the_api_and_the_command_simulate_alike(researcher, casebench):
+    wanted = casebench("power", "design", "--p1", 0.3, "--p2", 0.7, "--queries", 20, "--simulations", 200)
+    started = researcher.post("/api/v1/simulations/", SMALL | {"rates": [0.3, 0.7]}, "application/json")
+    assert (started.status_code, started.json()["state"]) == (202, "waiting")
+    tasks.run_simulation(started.json()["id"])
+    assert researcher.get(started["Location"]).json()["result"] == wanted
+
+    path = simulated(researcher)
+    page = researcher.get(path).text
+    assert wanted["summary"] in page
+    assert f"at a cost of {wanted['cost']:,.2f}" in page
+    assert [list(row) for row in figures(page)[0].data[0].z] == wanted["heat_map"]["power"]
+    cells = rows(researcher.get(f"{path}heat-map.csv"))
+    assert [float(cell["cost"]) for cell in cells] == [cost for row in wanted["heat_map"]["cost"] for cost in row]
+
+
+def test_a_page_never_simulates(researcher):
+    assert "Waiting for a worker" in researcher.post("/planner/simulations/", SMALL, follow=True).text
+    assert "POST" in researcher.get("/api/v1/power/?test=design").json()["detail"]
+
+
+def test_a_bad_option_keeps_the_form_and_too_few_queries_are_explained(researcher):
+    response = researcher.post("/planner/simulations/", SMALL | {"dropout": "20"})
+    assert (response.status_code, 'value="0.3, 0.7"' in response.text) == (400, True)
+    assert '"Dropout" is 20' in html.unescape(response.text)
+    assert researcher.post("/api/v1/simulations/", [1], "application/json").status_code == 400
+    assert "20 queries are too few" in researcher.get(simulated(researcher, rates="0.5 0.51")).text
+
+
+def test_one_click_makes_unequal_n_the_quota_with_the_baseline_first(make_study, researcher):
+    study = make_study(state="draft", queries=20, conditions=("a", "base", "c"), baseline="base")
+    path = simulated(researcher, rates="0.5, 0.8, 0.2", allocation="2:1:1", n=4)
+    assert "8 under base" in researcher.post(f"{path}store/", {"study": "museum"}, follow=True).text
+    assert set(study.tallies.values_list("condition__name", "wanted")) == {("a", 4), ("base", 8), ("c", 4)}
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"queries": 30}, "queries 30 where the study has 20"),
+        ({"design": "counterbalanced"}, "cannot take a counterbalanced plan"),
+        ({"rates": "0.5, 0.8, 0.2", "allocation": "2, 1, 1"}, "Give a rate for each of: a, b"),
+    ],
+)
+def test_a_plan_for_another_study_is_not_stored(make_study, researcher, values, words):
+    study = make_study(state="draft", queries=20, conditions=("a", "b"))
+    page = researcher.post(f"{simulated(researcher, n=4, **values)}store/", {"study": "museum"}, follow=True).text
+    assert words in page
+    assert 'name="queries" value="20"' in page
+    assert (study.plans.count(), set(study.tallies.values_list("wanted", flat=True))) == (0, {1})
+
+
+def test_a_pilot_gives_one_plan_as_a_file_as_a_study_and_in_a_study_file(make_study, casebench, researcher, tmp_path):
+    next(Crowd(40, (6, 6), (0.5, 0.6)).studies(1, np.random.default_rng(1))).to_csv(tmp_path / "pilot.csv", index=False)
+    casebench("import", "pilot", tmp_path / "pilot.csv", "--positive", 1)
+    options = ["design", "--rates", "0.3,0.7", "--queries", 20, "--simulations", 200, "--positive", 1]
+    wanted = casebench("power", *options, "--pilot", tmp_path / "pilot.csv")
+    assert {spread["source"] for spread in wanted["spreads"]} == {"pilot"}
+    assert casebench("power", *options[:-2], "--pilot-study", "pilot") == wanted
+    simulated(researcher, pilot_study="pilot")
+    assert Simulation.objects.get().result == wanted
+
+    plan = {"test": "design", "rates": [0.3, 0.7], "simulations": 200, "positive": 1, "pilot": "pilot.csv"}
+    study = make_study(queries=20, conditions=("a", "b"), judgments_per_task=None, plan=plan)
+    assert study.plans.get().analysis == wanted
+    assert set(study.tallies.values_list("wanted", flat=True)) == {wanted["n"]}
+
+
+def test_simulations_run_one_at_a_time_and_a_dead_workers_is_taken_over(db):
+    first, second = simulations.request(SMALL), simulations.request(SMALL)
+    Simulation.objects.filter(pk=first.pk).update(state="running", heard_at=timezone.now(), attempts=1)
+    for simulation in (first, second):
+        tasks.run_simulation(simulation.pk)
+    assert list(Simulation.objects.order_by("pk").values_list("state", flat=True)) == ["running", "waiting"]
+    Simulation.objects.filter(pk=first.pk).update(heard_at=timezone.now() - timedelta(minutes=2))
+    for simulation in (first, second):
+        tasks.run_simulation(simulation.pk)
+    assert list(Simulation.objects.order_by("pk").values_list("state", "attempts")) == [("done", 2), ("done", 1)]
+
+
+def test_a_simulation_that_keeps_killing_its_worker_is_given_up(db):
+    simulation = simulations.request(SMALL)
+    Simulation.objects.update(state="running", heard_at=timezone.now() - timedelta(minutes=2), attempts=3)
+    tasks.run_simulation(simulation.pk)
+    assert "stopped 3 times" in Simulation.objects.get(state="failed").error
+
+
+def test_cancelling_stops_a_running_simulation(researcher, monkeypatch):
+    simulation, real, finished = simulations.request(SMALL), simulations.simulate, []
+
+    def cancelled_midway(*arguments):
+        researcher.post(f"/planner/simulations/{simulation.pk}/cancel/")
+        finished.append(real(*arguments))
+
+    monkeypatch.setattr(simulations, "simulate", cancelled_midway)
+    tasks.run_simulation(simulation.pk)
+    assert finished == []
+    assert "Cancelled" in researcher.get(f"/planner/simulations/{simulation.pk}/").text
