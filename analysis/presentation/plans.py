@@ -10,9 +10,6 @@ from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.result import Answer, PowerAnalysis
 from analysis.stats.vocabulary import counted
 
-# Light to dark in one hue, so that it reads the same without colour.
-_POWER_COLOURS = [[0, "#f7fbff"], [0.5, "#c6dbef"], [0.79, "#6baed6"], [1, "#08519c"]]
-
 
 def steps(analysis: Answer, folded: str = "") -> TextTable:
     rows = [[step.name, step.working, whole(step.value)] for step in analysis.steps]
@@ -98,7 +95,7 @@ def _kinds_of_power(plan: DesignAnalysis) -> Section:
 
 
 def _other_sizes(plan: DesignAnalysis) -> Section:
-    method = "The map's powers come from an approximation, so they can differ a little from the simulated ones."
+    method = "Dark cells reach the target. Their powers are approximate, and can differ a little from simulated ones."
     files = {"heat-map": "CSV"}
     return Section("sizes", "Other sizes", list(_cheapest(plan)), _heat_map(plan), method=method, files=files)
 
@@ -113,7 +110,7 @@ def _cheapest(plan: DesignAnalysis) -> Iterator[str]:
 
 
 def _heat_map(plan: DesignAnalysis) -> Figure:
-    grid = plan.heat_map
+    grid, target = plan.heat_map, plan.options["power"]
     trace = {
         "type": "heatmap",
         "x": list(map(whole, grid.judgments_per_task)),
@@ -124,7 +121,7 @@ def _heat_map(plan: DesignAnalysis) -> Figure:
         "zmax": 1,
         "xgap": 2,
         "ygap": 2,
-        "colorscale": _POWER_COLOURS,
+        "colorscale": [[0, "#f7fbff"], [target, "#b3d3ea"], [target, "#1761a8"], [1, "#0a4483"]],
         "showscale": False,
         "texttemplate": "%{z:.2f}",
         "hovertemplate": "%{y} queries, %{x} per task<br>Power %{z:.2f}, cost %{customdata:,.0f}<extra></extra>",
@@ -141,21 +138,12 @@ def _heat_map(plan: DesignAnalysis) -> Figure:
 
 
 def _sensitivity(plan: DesignAnalysis) -> Section:
-    planned = {spread.name: spread for spread in plan.spreads}
     rows = []
-    for row in plan.sensitivity:
-        spread = planned[row.name]
-        source = (
-            f"as planned ({spread.source})"
-            if row.value == spread.value
-            else "lower"
-            if row.value < spread.value
-            else "higher"
-        )
-        title = str(DesignOptions.model_fields[row.name].title)
-        rows.append(
-            [title, source, decimal(row.value, 2), decimal(row.power, 2), "no n" if row.n is None else whole(row.n)]
-        )
-    header = ["SD", "If it is", "Logits", f"Power at n = {plan.n:,}", f"n for power {plan.options['power']:g}"]
-    method = "One SD changes at a time, and the powers are approximate. A pilot study estimates all three."
+    for spread in plan.spreads:
+        title = str(DesignOptions.model_fields[spread.name].title)
+        for index, row in enumerate(row for row in plan.sensitivity if row.name == spread.name):
+            value = decimal(row.value, 2) + f" ({spread.source})" * (row.value == spread.value)
+            rows.append(["" if index else title, value, decimal(row.power, 2), whole(row.n) if row.n else "none"])
+    header = ["Variation", "In logits", f"Power at n = {plan.n:,}", f"n for power {plan.options['power']:g}"]
+    method = "One SD changes at a time, and the figures are approximate. A pilot study estimates all three."
     return Section("sensitivity", "If the variances are different", tables=[TextTable(header, rows, 2)], method=method)

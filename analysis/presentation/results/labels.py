@@ -41,8 +41,8 @@ def _agreement(report: Report) -> Section:
 def _sentences(report: Report) -> Iterator[str]:
     yield f"{report.tied_tasks:,} of {counted(report.tasks, 'task')} had a tied vote."
     if curve := report.panel_curve:
-        larger = f", and a panel of {curve[-2].size} on {percent(curve[-2].same_label)}" if len(curve) > 2 else ""
-        yield f"One annotator matches the full panel's majority on {percent(curve[0].same_label)} of tasks{larger}."
+        shares = listing(f"{percent(point.same_label)} with {point.size}" for point in curve[:3])
+        yield f"A smaller panel gives an untied task the same label this often: {shares}."
     if fit := report.dawid_skene:
         yield f"Dawid-Skene gives another label than the majority on {counted(fit.differs_from_majority, 'task')}."
 
