@@ -93,7 +93,7 @@ class AnalysisForm(forms.Form):
 
     def in_own_words(self, message: str) -> str:
         for field in self:
-            message = message.replace(flag(field.name), str(field.label))
+            message = message.replace(flag(field.name), f'"{field.label}"')
         return message
 
 

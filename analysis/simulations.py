@@ -34,7 +34,10 @@ def request(values: Mapping[str, object]) -> Simulation:
     options = {"test": DESIGN, **values}
     slug = options.pop("pilot_study", None)
     pilot = studies.find(str(slug)) if slug else None
-    return Simulation.objects.create(options=parse_options(DesignOptions, options).to_dict(), pilot=pilot)
+    parsed = parse_options(DesignOptions, options)
+    if pilot is None:
+        parsed.check_enough_without_a_pilot()
+    return Simulation.objects.create(options=parsed.to_dict(), pilot=pilot)
 
 
 def cancel(pk: int) -> None:

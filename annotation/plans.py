@@ -61,7 +61,7 @@ def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = No
     # Imported here to keep pandas out of web processes.
     import pandas as pd
 
-    table = read_table(pilot)
+    table = read_table(pilot / "judgments.csv" if pilot.is_dir() else pilot)
     judgments = read_release(table)[1] if is_release(table) else clean_judgments(table)
     known = {"baseline": shape.baseline} if shape.baseline in judgments["condition"] else {}
     return design_analysis(known | values, pd.DataFrame(judgments.columns))
@@ -106,6 +106,8 @@ def _simulated_quota(shape: Shape, analysis: DesignAnalysis) -> dict[str, int]:
     ]:
         raise OtherStudyError(f"This plan is for another study: it has {'; '.join(differences)}.")
     sizes = [condition.judgments_per_task for condition in analysis.conditions]
+    if (named := {row.name or "": row.judgments_per_task for row in analysis.conditions}).keys() == shape.tasks.keys():
+        return named
     if len(sizes) == len(shape.conditions):
         return dict(zip(shape.conditions, sizes, strict=True))
     if len(set(sizes)) > 1:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from analysis.stats.errors import InputError
 from analysis.stats.power.result import Answer
+from analysis.stats.report import Notice
 from analysis.stats.vocabulary import SAFE, listing
 from annotation import limits, plans, wording
 from annotation.loading.tasks import add_tasks, task_rows
@@ -116,9 +117,17 @@ def _plan_from_file(file: StudyFile, rows: Sequence[TaskRow]) -> Answer:
     shape = plans.Shape(tasks, settings.baseline, settings.tasks_per_annotator, settings.correction)
     try:
         pilot = file.path.parent / options.pop("pilot") if "pilot" in options else None
-        return plans.compute(shape, options, pilot)
+        if "pilot_study" in options:
+            raise InputError("a study file takes its pilot from a file. Export the study, and name that as 'pilot'.")
+        analysis = plans.compute(shape, options, pilot)
     except InputError as error:
         raise file.error("plan", error) from None
+    replaced = [
+        Notice(code="plan_option_replaced", message=f"The plan uses the study's own {name}, {value}, and not {given}.")
+        for name, value in shape.options(options.get("test")).items()
+        if (given := options.get(name, str(value))).lower() != str(value).lower()
+    ]
+    return analysis.model_copy(update={"warnings": [*replaced, *analysis.warnings]})
 
 
 def _check_ready(study: Study) -> None:

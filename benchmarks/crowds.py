@@ -40,11 +40,13 @@ class Crowd:
     dropout: float = 0
     exclusions: float = 0
     lost: float = 0  # each task loses a share of its judgments, from none up to this
+    # In place of batches, each condition's people take tasks with chances in these proportions.
+    workloads: tuple[float, ...] = ()
     cuts: tuple[float, ...] = (0,)  # more than one makes a rating, from 0
 
     def studies(self, count: int, random: Generator) -> Iterator[pd.DataFrame]:
         """These share who judged what, and nothing else."""
-        frame = self._assign(random)
+        frame = self._share_out(random) if self.workloads else self._assign(random)
         query, condition, annotator = (frame[name].to_numpy() for name in ("query_id", "condition", "annotator"))
         for _ in range(count):
             by_task = random.normal(0, self.sd_interaction, (query.max() + 1, len(self.means)))
@@ -78,6 +80,24 @@ class Crowd:
     def _strictness(self, random: Generator, count: int) -> Floats:
         return self.sd_annotator * SHAPES[self.shape](random, count)
 
+    def _equal_shares(self, need: Floats, random: Generator) -> Floats:
+        """Keeps one batch of tasks, with the conditions in turn and no query twice."""
+        kept = np.zeros_like(need)
+        for condition in np.resize(random.permutation(need.shape[1]), self.batch):
+            unseen = need[:, condition] * ~kept.any(axis=1)
+            kept[unseen.argmax(), condition] += unseen.max()
+        return kept
+
+    def _share_out(self, random: Generator) -> pd.DataFrame:
+        chances = np.divide(self.workloads, sum(self.workloads))
+        rows = [
+            (query, condition, condition * len(chances) + annotator)
+            for condition, size in enumerate(self.per_task)
+            for query in range(self.queries)
+            for annotator in random.choice(len(chances), size, replace=False, p=chances)
+        ]
+        return pd.DataFrame(rows, columns=["query_id", "condition", "annotator"])
+
     def _assign(self, random: Generator) -> pd.DataFrame:
         """People arrive one by one and take the emptiest tasks, until every task is full."""
         conditions = len(self.per_task)
@@ -88,7 +108,7 @@ class Crowd:
             if self.layout == "between":
                 need[:, np.arange(conditions) != need.sum(axis=0).argmax()] = 0
             elif self.layout == "counterbalanced":
-                need[need < need.max(axis=1, keepdims=True)] = 0
+                need = self._equal_shares(need, random)
             tasks = random.permutation(np.argsort(-need, axis=None)[: min(self.batch, np.count_nonzero(need))])
             if random.random() < self.dropout:
                 tasks = tasks[: random.integers(min(self.batch, self.queries))]

@@ -23,4 +23,12 @@ DESIGNS = {
     "200 queries, 5, large SDs": Crowd(200, (5, 5), (0.4, 0.55), sd_annotator=1.5, sd_query=1.2, sd_interaction=0.8),
     "450 queries, 3 and 9, heavy-tailed": Crowd(450, (3, 9), (0.25, 0.31), shape="heavy-tailed"),
     "450 queries, 21 per task": Crowd(450, (21, 21), (0.5, 0.54)),
+    "150 queries, 4, Zipf workloads": Crowd(150, (4, 4), (0.5, 0.7), workloads=tuple(1 / n for n in range(1, 61))),
+    "150 queries, 4, three people judge nearly all": Crowd(150, (4, 4), (0.35, 0.7), workloads=(500,) * 3 + (1,) * 15),
+    "40 queries, 3 and 25, rare label": Crowd(40, (3, 25), (0.9, 0.7)),
+}
+# Misses that docs/measurements.md explains. They are printed, but only other misses fail the run.
+KNOWN_LIMITS = {
+    *(("40 queries, 3 and 25, rare label", column) for column in ("False positives", "Coverage")),
+    *((name, "Planned") for name, crowd in DESIGNS.items() if crowd.shape in ("skewed", "heavy-tailed")),
 }

@@ -51,7 +51,7 @@ def reached_power(crowd: Crowd, counts: Counter[str], studies: int) -> float:
 
 def planned_power(crowd: Crowd, seed: int, simulations: int, *, from_pilot: bool) -> float | None:
     """None for a study that the platform does not run. The pilot is large, so that its own noise does not show."""
-    if crowd.layout == "nested" or crowd.lost or len(crowd.cuts) > 1:
+    if crowd.layout == "nested" or crowd.lost or crowd.workloads or len(crowd.cuts) > 1:
         return None
     names = (
         "dropout",

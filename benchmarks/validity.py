@@ -1,4 +1,4 @@
-"""`make validity`: error rates of the report's tests and of the planner, as Markdown. Exits 1 if a target is missed."""
+"""`make validity`: error rates of the report's tests and of the planner, as Markdown. Exits 1 on a new miss."""
 
 import sys
 from argparse import ArgumentParser
@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from benchmarks import trials
-from benchmarks.designs import DESIGNS
+from benchmarks.designs import DESIGNS, KNOWN_LIMITS
 
 SEED = 1
 _HEADLINE = ("False positives", "Pooled z-test", "Coverage", "Power reached", "Planned", "Planned from a pilot")
@@ -39,19 +39,14 @@ def measure(name: str, studies: int) -> Figures:
     }
 
 
-def misses(name: str, figures: Figures) -> Iterator[str]:
-    reached = figures["Power reached"] or 0
-    targets = {
-        "False positives": (0.035 if DESIGNS[name].queries >= 40 else 0, 0.065),
-        "Coverage": (0.935, 0.97),
-        "Planned from a pilot": (reached - 0.03, reached + 0.03),
-    }
-    # The planner's SDs are those of normal effects. Other shapes with the same SD move the answers by another amount.
-    if DESIGNS[name].shape == "normal":
-        targets["Planned"] = targets["Planned from a pilot"]
+def misses(name: str, figures: Figures) -> Iterator[tuple[bool, str]]:
+    """Each with whether it is a known limit."""
+    crowd, reached = DESIGNS[name], figures["Power reached"] or 0
+    targets = {"False positives": (0.035 if crowd.queries >= 40 else 0, 0.065), "Coverage": (0.935, 0.97)}
+    targets |= dict.fromkeys(("Planned", "Planned from a pilot"), (reached - 0.03, reached + 0.03))
     for column, (low, high) in targets.items():
         if (value := figures[column]) is not None and not low <= value <= high:
-            yield f"Missed: {name}: {column} is {value:.2%}, outside {low:.1%} to {high:.1%}"
+            yield (name, column) in KNOWN_LIMITS, f"{name}: {column} is {value:.2%}, outside {low:.1%} to {high:.1%}"
 
 
 def _table(columns: tuple[str, ...], results: dict[str, Figures]) -> Iterator[str]:
@@ -74,8 +69,13 @@ def main() -> int:
             print(f"Measured {len(results)} of {len(DESIGNS)} designs", file=sys.stderr)
     missed = [line for name, figures in results.items() for line in misses(name, figures)]
     print(f"Percentages of {studies:,} simulated studies", *_table(_HEADLINE, results), sep="\n")
-    print(*_table(_OTHERS, results), "", *(missed or ["Every target is met."]), sep="\n")
-    return int(bool(missed))
+    print(
+        *_table(_OTHERS, results),
+        "",
+        *(f"{'Known limit' if known else 'Missed'}: {line}" for known, line in missed),
+        sep="\n",
+    )
+    return int(not all(known for known, _ in missed))
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ class Dataset:
 
 def settings_of(study: Study) -> AnalysisSettings:
     return AnalysisSettings(
-        **{name: getattr(study, name) or None for name in ANALYSIS_OPTIONS},
+        **{name: value for name in ANALYSIS_OPTIONS if (value := getattr(study, name)) != ""},
         conditions=list(study.conditions.values_list("name", flat=True)),
         source_warnings=study.source_warnings,
     )

@@ -12,6 +12,7 @@ from analysis.stats.errors import InputError
 from analysis.study_settings import change_settings
 from annotation import studies
 from annotation.loading.judgments import add_judgments
+from annotation.loading.runs import add_runs
 from annotation.loading.tasks import add_tasks
 from annotation.models import Study
 
@@ -38,6 +39,8 @@ def import_paths(slug: str, paths: Sequence[Path], **options: object) -> Importe
             add_tasks(study, source.tasks)
         judgments = sum(add_judgments(study, source.judgments) for source in sources if source.judgments)
         for source in sources:
+            if source.annotators:
+                add_runs(study, source.annotators)
             _adopt_settings(study, source)
         study.save()
         try:

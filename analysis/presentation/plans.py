@@ -58,7 +58,7 @@ def _answer(plan: DesignAnalysis) -> Section:
     )
     rows = [
         [
-            f"{number}{' (baseline)' * (number == 1 and not plan.options['all_pairs'])}",
+            f"{number} {row.name or ''}".strip() + " (baseline)" * (number == 1 and not plan.options["all_pairs"]),
             f"{row.rate:.4g}",
             whole(row.judgments_per_task),
             whole(row.annotators),
@@ -146,4 +146,6 @@ def _sensitivity(plan: DesignAnalysis) -> Section:
             rows.append(["" if index else title, value, decimal(row.power, 2), whole(row.n) if row.n else "none"])
     header = ["Variation", "In logits", f"Power at n = {plan.n:,}", f"n for power {plan.options['power']:g}"]
     method = "One SD changes at a time, and the figures are approximate. A pilot study estimates all three."
+    if any(spread.ci for spread in plan.spreads):
+        method = "One SD changes at a time, a pilot's over its rough 90% interval. The figures are approximate."
     return Section("sensitivity", "If the variances are different", tables=[TextTable(header, rows, 2)], method=method)

@@ -81,7 +81,7 @@ def _measures(sums: Floats, distance: Floats) -> dict[str, Floats]:
 
 def _annotator_variances(data: Judgments, by_task: Floats, distance: Floats) -> dict[str, float]:
     """What resampling queries misses: the covariance of the influences of one annotator's judgments."""
-    if data.annotator is None:
+    if data.person is None:
         return {}
     total, influences = by_task.sum(axis=0), defaultdict[str, Floats](lambda: np.zeros(len(data)))
     for label, (_, rows) in enumerate(data.label.groups()):
@@ -91,7 +91,7 @@ def _annotator_variances(data: Judgments, by_task: Floats, distance: Floats) -> 
             influences[name][rows] = without[task]
     centred = {name: values - values.mean() for name, values in influences.items()}
     return {
-        name: float(np.fmax((np.bincount(data.annotator.codes, values) ** 2).sum() - (values**2).sum(), 0))
+        name: float(np.fmax((np.bincount(data.person, values) ** 2).sum() - (values**2).sum(), 0))
         for name, values in centred.items()
     }
 

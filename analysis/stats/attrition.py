@@ -13,6 +13,9 @@ from analysis.stats.outcomes import Outcome
 from analysis.stats.report import ALPHA, Attrition, Comparison, Notice
 from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, WORKING, listing
 
+# Judgments are excluded a run at a time, so with no ids a test alone would raise false alarms.
+_LEAST_GAP = 0.15
+
 
 def attrition(data: Judgments, annotators: pd.DataFrame | None) -> list[Attrition]:
     """From the annotators' recorded statuses if there are any, and otherwise from the judgments alone."""
@@ -21,22 +24,28 @@ def attrition(data: Judgments, annotators: pd.DataFrame | None) -> list[Attritio
         status, condition = roster["status"], roster["condition"]
         dropped, excluded = status.rows_with(DROPPED_OUT), status.rows_with(EXCLUDED)
         ended = dropped | excluded | status.rows_with(FINISHED)
-        return _counts(condition.names, condition.codes[ended], dropped[ended], excluded[ended])
+        return _counts(condition.names, condition.codes[ended], dropped[ended], excluded[ended], inferred=False)
     source = data.source
     annotator, condition = source["annotator"], source["condition"]
     if "" in annotator.names or not len(annotator):
         return []
-    runs, run, lengths = np.unique(
-        annotator.codes * len(condition) + condition.codes, return_inverse=True, return_counts=True
-    )
-    excluded = np.bincount(run, source["status"].rows_with(EXCLUDED)) > 0
-    arm = runs % len(condition)
-    # Where most people in each condition did a batch of one length, a shorter run is taken for a dropout.
-    batch = np.zeros(len(condition), dtype=np.intp)
-    np.maximum.at(batch, arm, lengths)
-    short = lengths < batch[arm]
-    has_batches = len(runs) == len(annotator) and (2 * np.bincount(arm, ~short) >= np.bincount(arm)).all()
-    return _counts(condition.names, arm, short & ~excluded if has_batches and batch.min() > 1 else None, excluded)
+    runs, run = np.unique(annotator.codes * len(condition) + condition.codes, return_inverse=True)
+    excluded, arm = np.bincount(run, source["status"].rows_with(EXCLUDED)) > 0, runs % len(condition)
+    short = _short_runs(run, arm, source["query_id"].codes) if len(runs) == len(annotator) else None
+    return _counts(condition.names, arm, None if short is None else short & ~excluded, excluded, inferred=True)
+
+
+def _short_runs(run: Codes, arm: Codes, query: Codes) -> Mask | None:
+    """Those under the usual batch, which is the longest length that a quarter of the runs have, if there is one."""
+
+    def distinct_queries(owner: Codes) -> Codes:
+        return np.bincount(pd.unique(owner << 32 | query) >> 32)
+
+    lengths = distinct_queries(run)
+    usual = np.flatnonzero(np.bincount(lengths) >= max(len(lengths) / 4, 2))
+    if not len(usual) or usual[-1] == 1:
+        return None
+    return np.asarray(lengths < np.minimum(usual[-1], distinct_queries(arm[run])[arm]))
 
 
 def attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[Notice]:
@@ -53,14 +62,15 @@ def attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[N
         excluded = condition.codes[data.source["status"].rows_with(EXCLUDED)]
         lost = {"exclusion": np.bincount(excluded, minlength=len(names)).tolist()}
     for kind, counts in lost.items():
-        if len(names) > 1 and _uneven(np.array(counts), np.array(sizes)):
+        if len(names) > 1 and _uneven(np.array(counts), np.array(sizes), 0 if rows else _LEAST_GAP):
             shares = [
                 f"{count:,} of {size:,} under {name}" for name, count, size in zip(names, counts, sizes, strict=True)
             ]
+            guess = " (going by runs shorter than the usual batch)" if kind == "dropout" and rows[0].inferred else ""
             yield Notice(
                 code=f"{kind}_differs_by_condition",
-                message=f"{kind.capitalize()} of {unit} differs by condition: {listing(shares)}. Those who remain may "
-                "not be comparable, which can bias the differences.",
+                message=f"{kind.capitalize()} of {unit} differs by condition{guess}: {listing(shares)}. Those who "
+                "remain may not be comparable, which can bias the differences.",
             )
 
 
@@ -88,20 +98,23 @@ def exclusion_warnings(without: Sequence[Comparison], including: Sequence[Compar
         yield Notice(code="exclusions_change_result", message=message)
 
 
-def _counts(names: Sequence[str], condition: Codes, dropped: Mask | None, excluded: Mask) -> list[Attrition]:
+def _counts(
+    names: Sequence[str], condition: Codes, dropped: Mask | None, excluded: Mask, *, inferred: bool
+) -> list[Attrition]:
     return [
         Attrition(
             condition=name,
             annotators=int(own.sum()),
             dropped_out=None if dropped is None else int(dropped[own].sum()),
             excluded=int(excluded[own].sum()),
+            inferred=inferred,
         )
         for code, name in enumerate(names)
         if name and (own := condition == code).any()
     ]
 
 
-def _uneven(lost: Codes, sizes: Codes) -> bool:
+def _uneven(lost: Codes, sizes: Codes, least_gap: float) -> bool:
     """Fisher's test of each condition against the rest, Bonferroni-corrected."""
     p = fisher_exact(lost, sizes, lost.sum() - lost, sizes.sum() - sizes)
-    return bool(p.min() * (len(p) if len(p) > 2 else 1) < ALPHA)
+    return bool(p.min() * (len(p) if len(p) > 2 else 1) < ALPHA and np.ptp(lost / sizes) >= least_gap)

@@ -10,8 +10,8 @@ from analysis.stats.judgments import Judgments
 from analysis.stats.report import Notice
 from analysis.stats.vocabulary import SAFE, TRUTH, UNSAFE, counted, listing
 
-# The smallest designs in which `make validity` measures the headline's error rate.
-FEWEST_QUERIES, FEWEST_ANNOTATORS = 20, 5
+# Below these, `make validity` has not measured the headline's error rate or has found designs where it is too high.
+FEWEST_QUERIES, FEWEST_ANNOTATORS = 20, 10
 _UNLIKELY = 0.001
 
 
@@ -47,12 +47,17 @@ def label_warnings(data: Judgments, positive: str | None, rated: bool) -> Iterat
 def annotator_warnings(data: Judgments) -> Iterator[Notice]:
     if data.annotator is None:
         missing = int(data.source["annotator"].rows_with("")[data.rows].sum())
-        yield Notice(
-            code="no_annotator_ids",
-            message=f"{'The' if missing == len(data) else f'{missing:,} of the'} judgments have no annotator ids, so "
-            "intervals and p-values allow for shared queries but not for shared annotators, and Dawid-Skene is left "
-            "out. The intervals are too narrow if anyone judged more than one task.",
+        message = (
+            "The judgments have no annotator ids, so intervals and p-values allow for shared queries but not for "
+            "shared annotators, and Dawid-Skene is left out. The intervals are too narrow if anyone judged more than "
+            "one task."
         )
+        if missing < len(data):
+            message = (
+                f"There is no annotator id on {counted(missing, 'judgment')}. The tests take each of those for a new "
+                "person's, so intervals may be too narrow. Dawid-Skene and the checks on annotators are left out."
+            )
+        yield Notice(code="no_annotator_ids", message=message)
         return
     annotator = data.annotator.codes
     if repeats := int((np.diff(np.sort(data.task * len(data.annotator) + annotator)) == 0).sum()):
@@ -74,14 +79,14 @@ def annotator_warnings(data: Judgments) -> Iterator[Notice]:
 
 def cluster_warnings(samples: Mapping[str, Sample]) -> Iterator[Notice]:
     def few(sample: Sample) -> bool:
-        counts = zip(sample.cluster_counts, (FEWEST_QUERIES, FEWEST_ANNOTATORS), strict=False)
-        return any(count < fewest for count, fewest in counts)
+        effective = min(round(len(sample) ** 2 / (sizes**2).sum()) for sizes in sample.cluster_sizes)
+        return bool(len(sample.cluster_sizes[0]) < FEWEST_QUERIES or effective < FEWEST_ANNOTATORS)
 
     if names := [name for name, sample in samples.items() if few(sample)]:
         yield Notice(
             code="few_clusters",
             message=f"There are fewer than {FEWEST_QUERIES} queries or {FEWEST_ANNOTATORS} annotators under "
-            f"{listing(names)}. Intervals and p-values are rough with so few.",
+            f"{listing(names)}, or a few of them account for most judgments. Intervals and p-values are rough then.",
         )
 
 

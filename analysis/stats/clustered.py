@@ -1,7 +1,7 @@
 """Standard errors for judgments that share queries and annotators.
 
 Two-way cluster-robust variance (Cameron, Gelbach and Miller 2011), with each one-way part bias-reduced and given
-its own degrees of freedom (Bell and McCaffrey 2002), and the parts combined by Satterthwaite's rule.
+its own degrees of freedom (Bell and McCaffrey 2002; Imbens and Kolesár 2016), combined by Satterthwaite's rule.
 docs/methods.md has the formulas. Everything here works on many studies of one layout at once, so that the planner's
 simulations go through the report's own test.
 """
@@ -20,6 +20,8 @@ from analysis.stats.report import ALPHA
 
 # Below this share of the variances that it was computed from, a variance is rounding noise.
 _ROUNDING = 1e-12
+# Within a cluster, for the degrees of freedom only. At 0, a few annotators with most of the work would get too many.
+_WORKING_CORRELATION = 0.02
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,19 @@ class _Clusters:
     names: Codes  # sorted
     share: Floats  # of the sample's judgments
     score: Floats  # clusters by studies
+    # Under the working correlation, the scores' covariance G is diag(own) + factors @ mixing @ factors.T.
+    own: Floats
+    factors: Floats
+    mixing: Floats
+
+    def take(self, rows: Codes) -> "_Clusters":
+        return _Clusters(
+            self.names[rows], self.share[rows], self.score[rows], self.own[rows], self.factors[rows], self.mixing
+        )
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return np.asarray(self.own + (self.factors @ self.mixing * self.factors).sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -52,13 +67,13 @@ class Sample:
         return Sample(self.outcome[rows], self.query[rows], None if self.annotator is None else self.annotator[rows])
 
     @cached_property
-    def cluster_counts(self) -> list[int]:
+    def cluster_sizes(self) -> list[Codes]:
         """Of queries, then of annotators if they are known."""
-        return [len(np.unique(codes)) for codes in (self.query, self.annotator) if codes is not None]
+        return [np.unique(codes, return_counts=True)[1] for codes in (self.query, self.annotator) if codes is not None]
 
     @property
     def fewest_clusters(self) -> int:
-        return min(self.cluster_counts)
+        return min(map(len, self.cluster_sizes))
 
     @cached_property
     def clusterings(self) -> list[_Clusters]:
@@ -91,10 +106,12 @@ class _Moments:
 
     covariance: Floats  # of the samples' means, a matrix per study
     overlap: Floats  # the chance that two random judgments share a cluster
-    scatter: Floats  # the terms of trace(G^2), where G is the covariance of the scores under independent errors
+    scatter: Floats  # the terms of trace(G^2)
+    trace: Floats  # of each sample's G
 
     def among(self, used: Codes) -> "_Moments":
-        return _Moments(*(part[..., used[:, None], used] for part in (self.covariance, self.overlap, self.scatter)))
+        square = (..., used[:, None], used)
+        return _Moments(self.covariance[square], self.overlap[square], self.scatter[square], self.trace[used])
 
 
 class Means:
@@ -105,13 +122,12 @@ class Means:
 
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.values = np.stack([sample.means for sample in samples], axis=-1)
-        self._sizes = np.array([len(sample) for sample in samples], dtype=np.float64)
         ways = zip(*(sample.clusterings for sample in samples), strict=True)
-        self._ways = [_moments(clusters, self._sizes) for clusters in ways]
+        self._ways = [_moments(clusters) for clusters in ways]
 
     def difference(self, a: int, b: int) -> Floats:
         """The weights of one sample's mean minus another's."""
-        weights = np.zeros(len(self._sizes))
+        weights = np.zeros(self.values.shape[1])
         weights[[a, b]] = 1, -1
         return weights
 
@@ -123,7 +139,7 @@ class Means:
         """For each study, one weighted sum's variance (0 where no cluster differs) and its degrees of freedom."""
         variance, *parts = (matrix[:, 0, 0] for matrix in self._parts(weights[None, :]))
         squares = weights**2
-        dfs = [(squares @ (1 / self._sizes)) ** 2 / (squares @ way.scatter @ squares) for way in self._ways]
+        dfs = [(squares @ way.trace) ** 2 / (squares @ way.scatter @ squares) for way in self._ways]
         df = np.full_like(variance, dfs[0])
         own = np.einsum("sii,i->s", self._ways[0].covariance, squares)
         variance = np.where(variance > _ROUNDING * (own + sum(np.abs(part) for part in parts)) + 1e-24, variance, 0)
@@ -178,33 +194,34 @@ def _clusters(codes: Codes, residual: Floats) -> _Clusters:
     share = sizes / len(codes)
     weight = 1 / (len(codes) * np.sqrt(1 - share))
     summing = sparse.csc_array((weight[index], index, np.arange(len(codes) + 1)), shape=(len(names), len(codes)))
-    return _Clusters(names, share, np.asarray(summing @ residual))
+    variance = sizes * (1 + (sizes - 1) * _WORKING_CORRELATION) / len(codes) ** 2
+    factors = np.stack([share, variance], axis=1) / np.sqrt(1 - share)[:, None]
+    mixing = np.array([[variance.sum(), -1], [-1, 0]])
+    return _Clusters(names, share, np.asarray(summing @ residual), variance / (1 - share), factors, mixing)
 
 
-def _moments(samples: Sequence[_Clusters], sizes: Floats) -> _Moments:
+def _moments(samples: Sequence[_Clusters]) -> _Moments:
     shape = len(samples), len(samples)
     covariance, overlap, scatter = np.zeros((samples[0].score.shape[1], *shape)), np.zeros(shape), np.zeros(shape)
     for a, b in combinations_with_replacement(range(len(samples)), 2):
         first, second = _in_common(samples[a], samples[b])
-        shared = first.share * second.share
-        # G is diagonal minus one rank-one term per sample, so it is never built.
-        loadings = shared / np.sqrt((1 - first.share) * (1 - second.share))
         covariance[:, a, b] = covariance[:, b, a] = np.einsum("gs,gs->s", first.score, second.score)
-        overlap[a, b] = overlap[b, a] = shared.sum()
-        scatter[a, b] = scatter[b, a] = shared.sum() + loadings.sum() ** 2 - (loadings**2).sum()
-    return _Moments(covariance, overlap, scatter / np.outer(sizes, sizes))
+        overlap[a, b] = overlap[b, a] = first.share @ second.share
+        # The trace of the product of two Gs, neither of which is ever built.
+        crossed = first.factors.T @ second.factors
+        low_rank = np.trace(first.mixing @ crossed @ second.mixing @ crossed.T)
+        scatter[a, b] = scatter[b, a] = (
+            first.own @ (second.diagonal - second.own) + first.diagonal @ second.own + low_rank
+        )
+    return _Moments(covariance, overlap, scatter, np.array([sample.diagonal.sum() for sample in samples]))
 
 
 def _in_common(first: _Clusters, second: _Clusters) -> tuple[_Clusters, _Clusters]:
-    if first is second:
+    if np.array_equal(first.names, second.names):
         return first, second
     there = np.minimum(np.searchsorted(second.names, first.names), len(second.names) - 1)
     here = np.flatnonzero(second.names[there] == first.names)
-    one, other = (
-        _Clusters(clusters.names[rows], clusters.share[rows], clusters.score[rows])
-        for clusters, rows in ((first, here), (second, there[here]))
-    )
-    return one, other
+    return first.take(here), second.take(there[here])
 
 
 def _residual_covariance(query: _Moments, annotator: _Moments, both: _Moments) -> Floats:

@@ -123,8 +123,8 @@ class Consensus:
                     message=f"Column '{column}' has labels that no annotator gave ({listing(strangers)}), so its "
                     f"tasks {effect}. Check that it spells labels as column 'label' does.",
                 )
-        if (gold := self.gold()) and gold.majority_accuracy is None:
-            yield undefined("gold", "Accuracy against gold", "every task with a gold label is tied")
+        if (gold := self.gold()) and gold.tasks in (gold.majority_tied, gold.dawid_skene_tied):
+            yield undefined("gold", "An accuracy against gold", "every task with a gold label is tied")
 
     def _strangers(self, column: str) -> list[str]:
         labels = set(self._data.label.names)

@@ -28,7 +28,8 @@ class Judgments:
     query: Factor
     condition: Factor
     label: Factor
-    annotator: Factor | None
+    annotator: Factor | None  # none if any id is missing
+    person: Codes | None  # for clustering: a judgment with no id is taken for someone's only one
     task: Codes
     task_query: Codes
     task_condition: Codes
@@ -102,17 +103,18 @@ def encode(source: Columns, chosen: Mask) -> Judgments:
     width = max(len(condition), 1)
     cells, task = np.unique(query.codes * width + condition.codes, return_inverse=True)
     answer = task * len(label) + label.codes
-    known = "" not in annotator.names
-    if known:
-        annotator = _coded_by_answers(annotator, answer)
+    annotator = _coded_by_answers(annotator, answer)
     order = np.argsort(answer * len(annotator) + annotator.codes)
+    annotator = annotator.take(order)
+    person = np.where(annotator.rows_with(""), len(annotator) + np.arange(len(rows)), annotator.codes)
     return Judgments(
         source=source,
         rows=rows[order],
         query=query.take(order),
         condition=condition.take(order),
         label=label.take(order),
-        annotator=annotator.take(order) if known else None,
+        annotator=None if "" in annotator.names else annotator,
+        person=None if annotator.names == [""] else person,
         task=task[order],
         task_query=cells // width,
         task_condition=cells % width,

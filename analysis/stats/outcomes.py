@@ -29,8 +29,7 @@ class Outcome:
         )
 
     def samples(self, data: Judgments) -> dict[str, Sample]:
-        annotator = None if data.annotator is None else data.annotator.codes
-        everything = Sample(self.values(data.label.names)[data.label.codes], data.query.codes, annotator)
+        everything = Sample(self.values(data.label.names)[data.label.codes], data.query.codes, data.person)
         return {name: everything.take(rows) for name, rows in data.condition.groups()}
 
 

@@ -19,6 +19,7 @@ from analysis.stats.majority import TIED, leader, panel_curve
 from analysis.stats.outcomes import Outcome, rate_outcome, rating_outcome
 from analysis.stats.query_tests import by_query, count_significant
 from analysis.stats.report import Comparison, Notice, Rate, Report, SignificantByKruskal, SignificantQueries, undefined
+from analysis.stats.shared_queries import on_shared_queries
 from analysis.stats.vocabulary import CORRECTIONS, SCALES, Correction, Scale, counted, listing
 
 Fields = dict[str, Any]
@@ -135,6 +136,8 @@ def _losses(analysis: _Analysis, annotators: pd.DataFrame | None, headline: Sequ
         contrasts = Contrasts(outcome.samples(everything), outcome)
         including = contrasts.comparisons(pairs, analysis.correction, analysis.margin)
         analysis.warnings.extend(attrition.exclusion_warnings(headline, including))
+        for gap in contrasts.reasons_for_gaps(including):
+            analysis.warnings.append(Notice(code=gap.code, message=f"With excluded judgments: {gap.message}"))
     return {"attrition": rows, "comparisons_with_excluded": including}
 
 
@@ -152,7 +155,8 @@ def _breakdowns(analysis: _Analysis) -> Fields:
         return fields | {"queries_tested": 0}
     tests, effects, notices = by_query(data, outcome, analysis.pairs)
     in_categories = category_effects(categories, outcome, analysis.pairs)
-    analysis.warnings.extend(notices)
+    shared, gaps = on_shared_queries(rates.compared_samples(analysis.conditions), outcome, analysis.pairs)
+    analysis.warnings.extend([*gaps, *notices])
     if untested := sum(effect.p is None for effect in in_categories):
         message = (
             f"There is no interval or p for {counted(untested, 'effect')} within a category: it takes two queries "
@@ -160,6 +164,7 @@ def _breakdowns(analysis: _Analysis) -> Fields:
         )
         analysis.warnings.append(Notice(code="category_effect_undefined", message=message))
     return fields | {
+        "comparisons_on_shared_queries": shared,
         "category_effects": in_categories,
         "category_tests": category_tests(tests),
         "query_tests": tests,

@@ -142,6 +142,7 @@ class Attrition(Result):
     annotators: int
     dropped_out: int | None
     excluded: int
+    inferred: bool  # `dropped_out` counts runs shorter than the usual batch, which may have been finished
 
 
 # These come once per task, query or annotator, where slots take a sixth of a model's memory.
@@ -232,6 +233,7 @@ class Report(Result):
     comparisons: list[Comparison]
     omnibus: Omnibus | None = Field(default=None, exclude_if=_is_none)
     comparisons_with_excluded: list[Comparison] = []
+    comparisons_on_shared_queries: list[Difference] = []
     attrition: list[Attrition] = []
     queries_tested: int | None = None
     queries_significant: SignificantQueries = SignificantQueries()

@@ -31,8 +31,8 @@ def planner(request: HttpRequest) -> HttpResponseBase:
     test = values["test"]
     if test == DESIGN:
         recent = Simulation.objects.order_by("-pk")[:_RECENT]
-        return render(request, "analysis/design.html", page_context(values) | {"recent": recent})
-    context = page_context(values) | {"query": urlencode(values)}
+        return render(request, "analysis/design.html", page_context(request, values) | {"recent": recent})
+    context = page_context(request, values) | {"query": urlencode(values)}
     try:
         analysis = power_analysis(values)
     except InputError as error:
@@ -67,13 +67,21 @@ def after_storing(request: HttpRequest, study: Study) -> HttpResponse:
     quota = ", ".join(f"{size:,} under {name}" for name, size in sizes.items())
     if len(set(sizes.values())) == 1:
         quota = f"{sizes.popitem()[1]:,}"
-    messages.success(request, f"The plan is stored. Judgments per task: {quota}.")
+    messages.success(request, f"The plan is stored for {study}. Judgments per task: {quota}.")
     return redirect("analysis:study", study.slug)
 
 
-def page_context(values: Mapping[str, str]) -> dict[str, Any]:
+def page_context(request: HttpRequest, values: Mapping[str, str]) -> dict[str, Any]:
     drafts = Study.objects.filter(state=Study.State.DRAFT).order_by("-pk")
-    return {"tabs": _TABS, "test": values["test"], "form": PlannerForm(values["test"], values), "drafts": drafts}
+    chosen = next((draft for draft in drafts if draft.slug == request.GET.get("study")), None)
+    return {
+        "tabs": _TABS,
+        "test": values["test"],
+        "form": PlannerForm(values["test"], values),
+        "drafts": drafts,
+        "chosen": chosen,
+        "order": plans.Shape.of(chosen).conditions if chosen else [],
+    }
 
 
 def _values(request: HttpRequest) -> dict[str, str]:
@@ -82,6 +90,7 @@ def _values(request: HttpRequest) -> dict[str, str]:
         raise Http404
     if slug := request.GET.get("study"):
         shape = plans.Shape.of(get_object_or_404(Study, slug=slug))
-        # Five points from the baseline under each other condition, as something to start from.
-        given = {"rates": [0.5, *[0.55] * max(len(shape.conditions) - 1, 1)]} | given | shape.options(test)
+        # As something to start from, an effect that a study of this size can find.
+        other = 0.55 if min(shape.tasks.values()) >= 200 else 0.7
+        given = {"rates": [0.5, *[other] * max(len(shape.conditions) - 1, 1)]} | given | shape.options(test)
     return planner_values(test, given)

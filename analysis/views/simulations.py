@@ -27,17 +27,17 @@ def start(request: HttpRequest) -> HttpResponse:
     try:
         simulation = simulations.request(values)
     except InputError as error:
-        context = page_context(values) | {"error": in_form_words(DESIGN, str(error))}
+        context = page_context(request, values) | {"error": in_form_words(DESIGN, str(error))}
         return render(request, "analysis/design.html", context, status=400)
     tasks.wake_a_worker(tasks.run_simulation, simulation.pk)
-    return redirect("analysis:simulation", simulation.pk)
+    return _to_the_answer(request, simulation.pk)
 
 
 @require_safe
 @never_cache
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     simulation = get_object_or_404(Simulation, pk=pk)
-    context = page_context(_form_values(simulation)) | {"simulation": simulation}
+    context = page_context(request, _form_values(simulation)) | {"simulation": simulation}
     if simulation.error:
         context["error"] = in_form_words(DESIGN, simulation.error)
     if simulation.result:
@@ -50,7 +50,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     simulations.cancel(pk)
-    return redirect("analysis:simulation", pk)
+    return _to_the_answer(request, pk)
 
 
 @require_safe
@@ -76,6 +76,11 @@ def store(request: HttpRequest, pk: int) -> HttpResponse:
         messages.error(request, str(error))
         return redirect("analysis:simulation", pk)
     return after_storing(request, study)
+
+
+def _to_the_answer(request: HttpRequest, pk: int) -> HttpResponse:
+    """The query string names the study that is being planned for, if there is one."""
+    return redirect(reverse("analysis:simulation", args=[pk], query=request.GET, fragment="answer"))
 
 
 def _finished(pk: int) -> Simulation:

@@ -34,7 +34,7 @@ def study_list(request: HttpRequest) -> HttpResponse:
 @never_cache
 def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
-    status = study_status(study)
+    status, form = study_status(study), AnalysisForm(study)
     context = {
         "study": study,
         "status": status,
@@ -42,10 +42,10 @@ def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
         "progress_chart": progress_chart(status["conditions"]),
         "conditions": [(condition, status["conditions"][condition.name]) for condition in study.conditions.all()],
         "plan": study.plans.order_by("pk").last(),
-        "settings_form": AnalysisForm(study),
+        "settings_form": form,
         "export_files": export.FILES,
     }
-    return render(request, "analysis/dashboard.html", context | _results(study))
+    return render(request, "analysis/dashboard.html", context | _results(study, form))
 
 
 @require_POST
@@ -72,10 +72,12 @@ def change_analysis(request: HttpRequest, slug: str) -> HttpResponse:
         messages.error(request, f"Nothing was changed. {form.in_own_words(str(error))}")
     else:
         messages.success(request, "The settings are saved. The report will follow in a few seconds.")
+        if {"baseline", "correction"} & set(form.changed_data) and study.plans.exists():
+            messages.warning(request, "The stored plan was made for other comparisons, so its power may not hold.")
     return redirect("analysis:study", slug)
 
 
-def _results(study: Study) -> dict[str, Any]:
+def _results(study: Study, form: AnalysisForm) -> dict[str, Any]:
     stored = reports.latest(study)
     state = {
         "stale": not reports.is_current(study, stored),
@@ -88,7 +90,10 @@ def _results(study: Study) -> dict[str, Any]:
     return state | {
         "computed_at": stored.created_at,
         "size": results.size(report),
-        "warnings": [warning for warning in report.warnings if warning not in gaps and warning.code != "simulated"],
+        "warnings": [
+            form.in_own_words(row.message) for row in report.warnings if row not in gaps and row.code != "simulated"
+        ],
+        "needs_settings": report.outcome is None,
         "gaps": gaps,
         "sections": results.sections(report),
     }

@@ -1,13 +1,17 @@
 from annotation.management import base
 
+_COLLECTING = {"tasks": "Tasks", "judgments_per_task": "N"} | {
+    name: name.title() for name in ("wanted", "usable", "leased", "annotators", "finished", "excluded")
+}
+
 
 def show_status(command: base.Command, status: base.Document) -> None:
     command.say(f"{status['title']} ({status['slug']}): {status['status']}")
     if status["simulated"]:
         command.say("This study holds simulated judgments.")
-    columns = ("tasks", "judgments_per_task", "wanted", "usable", "leased", "annotators", "finished", "excluded")
+    columns = {"tasks": "Tasks", "usable": "Usable"} if status["status"] == "imported" else _COLLECTING
     command.table(
-        ["Condition", "Tasks", "N", "Wanted", "Usable", "Leased", "Annotators", "Finished", "Excluded"],
+        ["Condition", *columns.values()],
         (
             [name, *("-" if row[column] is None else row[column] for column in columns)]
             for name, row in status["conditions"].items()

@@ -6,6 +6,17 @@ const charts = [...document.querySelectorAll(".chart")].map((element) => ({
   figure: JSON.parse(element.querySelector("script").textContent),
 }));
 
+const narrow = matchMedia("(max-width: 36rem)");
+
+// On a phone, long row names are wrapped, so that the plot keeps its share of the width.
+function fitted({ data, layout }) {
+  if (data[0]?.orientation !== "h") return layout;
+  const names = [...new Set(data.flatMap((trace) => trace.y))];
+  const lines = names.map((name) => name.match(/\S.{0,17}(?=\s|$)|(?:&\w+;|\S){1,18}/g) ?? [name]);
+  const height = Math.max(layout.height, 100 + names.length * (6 + 13 * Math.max(...lines.map((own) => own.length))));
+  return { ...layout, height, yaxis: { ...layout.yaxis, tickvals: names, ticktext: lines.map((own) => own.join("<br>")) } };
+}
+
 function draw() {
   const style = getComputedStyle(document.body);
   const token = (name) => style.getPropertyValue(name).trim();
@@ -18,7 +29,7 @@ function draw() {
   };
   const template = {
     layout: {
-      font: { family: style.fontFamily, color: token("--text"), size: 13 },
+      font: { family: style.fontFamily, color: token("--text"), size: narrow.matches ? 10 : 13 },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       margin: { l: 10, r: 10, t: 10, b: 10 },
@@ -28,10 +39,12 @@ function draw() {
     },
   };
   for (const { element, figure } of charts) {
-    element.style.height = `${figure.layout.height}px`;
-    Plotly.react(element, figure.data, { ...figure.layout, template }, { displayModeBar: false, responsive: true });
+    const layout = narrow.matches ? fitted(figure) : figure.layout;
+    element.style.height = `${layout.height}px`;
+    Plotly.react(element, figure.data, { ...layout, template }, { displayModeBar: false, responsive: true });
   }
 }
 
 draw();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+narrow.addEventListener("change", draw);

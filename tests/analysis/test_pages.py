@@ -48,7 +48,11 @@ def test_simulated_data_is_marked_on_every_page_report_and_file(study, researche
     assert "Simulated data" in researcher.get("/studies/museum/").text
     assert ">simulated<" in researcher.get("/studies/").text
     assert "Simulated data" in researcher.get("/studies/museum/task/?query_id=q0&condition=two").text
-    results = [f"results/{name}.csv" for name in (*RESULT_COLUMNS, "progress") if name != "contradictions"]
+    results = [
+        f"results/{name}.csv"
+        for name in (*RESULT_COLUMNS, "progress")
+        if name not in ("contradictions", "comparisons_on_shared_queries")
+    ]
     for path in (*results, "export/judgments.csv", "export/tasks.csv", "export/annotators.csv"):
         assert {row["simulated"] for row in rows(researcher.get(f"/studies/museum/{path}"))} == {"true"}, path
 
@@ -88,8 +92,8 @@ def test_a_contradiction_leads_to_its_task(db, casebench, researcher, tmp_path):
 def test_settings_change_the_report_and_travel_with_the_export(study, researcher, casebench, tmp_path):
     before = casebench("report", "museum")
     assert casebench("report", "museum", "--correction", "bonferroni")["correction"] == "bonferroni"
-    wrong = researcher.post("/studies/museum/analysis/", {"correction": "holm", "equivalence_margin": 5}, follow=True)
-    assert "Nothing was changed. Equivalence margin is 5" in wrong.text
+    wrong = researcher.post("/studies/museum/analysis/", {"correction": "holm", "equivalence_margin": 0}, follow=True)
+    assert 'Nothing was changed. "Equivalence margin" is 0' in html.unescape(wrong.text)
     assert casebench("report", "museum") == before
 
     chosen = {"baseline": "two", "correction": "bonferroni", "equivalence_margin": 0.1}
@@ -113,6 +117,9 @@ def test_a_dropout_counts_once_the_lease_lapses_and_until_they_return(study, cas
     assert dropouts() == 1
     casebench("export", "museum", tmp_path / "out")
     assert casebench("analyze", tmp_path / "out") == casebench("report", "museum")
+    for _ in range(2):
+        casebench("import", "copy", tmp_path / "out")
+        assert casebench("report", "copy") == casebench("report", "museum")
     visitor.send(label="safe")
     assert dropouts() == 0
 

@@ -60,7 +60,7 @@ def test_every_case_from_r_comes_through_the_page_and_the_api(expected, research
 
 
 def simulated(researcher, **values):
-    path = researcher.post("/planner/simulations/", SMALL | values).url
+    path = researcher.post("/planner/simulations/", SMALL | values).url.removesuffix("#answer")
     tasks.run_simulation(simulations.next_due())
     return path
 
@@ -90,7 +90,8 @@ def test_a_bad_option_keeps_the_form_and_too_few_queries_are_explained(researche
     response = researcher.post("/planner/simulations/", SMALL | {"dropout": "20"})
     assert (response.status_code, 'value="0.3, 0.7"' in response.text) == (400, True)
     assert '"Dropout" is 20' in html.unescape(response.text)
-    assert researcher.post("/api/v1/simulations/", [1], "application/json").status_code == 400
+    for body in ([1], {}):
+        assert researcher.post("/api/v1/simulations/", body, "application/json").status_code == 400
     assert "20 queries are too few" in researcher.get(simulated(researcher, rates="0.5 0.51")).text
 
 
@@ -163,3 +164,21 @@ def test_cancelling_stops_a_running_simulation(researcher, monkeypatch):
     tasks.run_simulation(simulation.pk)
     assert finished == []
     assert "Cancelled" in researcher.get(f"/planner/simulations/{simulation.pk}/").text
+
+
+def test_the_study_being_planned_for_is_the_one_offered(make_study, researcher):
+    for slug in ("first", "second"):
+        make_study(state="draft", slug=slug, queries=20, conditions=("a", "b"))
+    action = re.search(r'action="(/planner/simulations/[^"]*)"', researcher.get("/planner/?study=first").text)[1]
+    path = researcher.post(action, SMALL).url.partition("#")[0]
+    tasks.run_simulation(simulations.next_due())
+    assert re.findall(r'value="(first|second)" selected', researcher.get(path).text) == ["first"]
+    assert '<option value="">Choose a study' in researcher.get(path.partition("?")[0]).text
+
+
+def test_a_pilots_conditions_get_their_n_by_name_and_replaced_options_are_named(make_study, tmp_path):
+    next(Crowd(40, (4, 4, 4), (0.5, 0.7, 0.3)).studies(1, np.random.default_rng(1))).to_csv(tmp_path / "pilot.csv")
+    plan = {"test": "design", "pilot": "pilot.csv", "positive": 1, "allocation": [2, 1, 3], "n": 5, "queries": 99}
+    study = make_study(queries=20, conditions="210", baseline="0", judgments_per_task=None, plan=plan)
+    assert dict(study.conditions.values_list("name", "judgments_per_task")) == {"0": 10, "1": 5, "2": 15}
+    assert "own queries, 20, and not 99" in study.plans.get().analysis["warnings"][0]["message"]

@@ -38,7 +38,7 @@ def _sentences(report: Report) -> Iterator[str]:
     if tested := [row for row in report.category_effects if row.p_bh is not None]:
         found = {row.category for row in tested if (row.p_bh or 0) < ALPHA}
         among = counted(len({row.category for row in tested}), "category", "categories")
-        yield f"The conditions differed in {len(found):,} of {among} (false discovery rate 5%)."
+        yield f"The conditions differed significantly in {len(found):,} of {among} (false discovery rate 5%)."
     yield (
         f"By the CASE-Bench paper's rule, that most of a category's queries are significant, they differed in "
         f"{sum(test.significant for test in report.category_tests):,} of {len(report.category_tests):,}."

@@ -23,20 +23,32 @@ def sections(report: Report) -> Iterator[Section]:
 def _differences(report: Report) -> Section:
     clusters = "queries" if report.annotators is None else "queries and annotators"
     method = f"Intervals and p-values allow for judgments sharing {clusters}."
-    tables = [_main_table(report), *([_equivalence_table(report)] if report.equivalence_margin else [])]
+    shared = _shared_table(report)
+    tables = [_main_table(report), shared, *([_equivalence_table(report)] if report.equivalence_margin else [])]
     if report.outcome == "rate":
         tables.append(_pooled_table(report))
         method += (
             " The pooled z-test alone does not, so it often finds effects that are not there; it is shown because "
             "the CASE-Bench paper used it."
         )
-    sentences = [_sentence(report, row) for row in report.comparisons if len(report.comparisons) <= _MOST_SENTENCES]
-    if (test := report.omnibus) and test.p is not None and len(report.conditions) > 2:
-        verdict = "differed" if test.p < ALPHA else "did not differ significantly"
-        statistic = f"F({test.df1}, {decimal(test.df2, 1)}) = {decimal(test.f, 2)}, {stated_p(test.p)}"
-        sentences.insert(0, f"Taken together, the {len(report.conditions)} conditions {verdict}: {statistic}.")
+    files = {"comparisons": "CSV"} | ({"comparisons_on_shared_queries": "Shared queries CSV"} if shared.rows else {})
     heading = "Differences between conditions"
-    return Section("comparisons", heading, sentences, _forest_plot(report), tables, method, {"comparisons": "CSV"})
+    return Section("comparisons", heading, list(_sentences(report)), _forest_plot(report), tables, method, files)
+
+
+def _sentences(report: Report) -> Iterator[str]:
+    together = f"Taken together, the {len(report.conditions)} conditions"
+    if (test := report.omnibus) and len(report.conditions) > 2:
+        if test.p is None:
+            yield f"{together} cannot be tested, with so few queries or annotators."
+        else:
+            statistic = f"F({test.df1}, {decimal(test.df2, 1)}) = {decimal(test.f, 2)}, {stated_p(test.p)}"
+            yield f"{together} {'differed' if test.p < ALPHA else 'did not differ'} significantly: {statistic}."
+    if len(report.comparisons) <= _MOST_SENTENCES:
+        yield from (_sentence(report, row) for row in report.comparisons)
+    else:
+        found = sum(row.p_adjusted is not None and row.p_adjusted < ALPHA for row in report.comparisons)
+        yield f"Significant after correction: {found:,} of {len(report.comparisons):,} comparisons."
 
 
 def _sentence(report: Report, row: Comparison) -> str:
@@ -89,7 +101,16 @@ def _pooled_table(report: Report) -> TextTable:
         [outcome.minus(row), decimal(row.z_pooled, 2), p_value(row.p_pooled), p_value(row.p_pooled_bonferroni)]
         for row in report.comparisons
     ]
-    return TextTable(["Pooled z-test, as published", "z", "p", "p, Bonferroni"], rows)
+    title = "Pooled z-test, as published"
+    return TextTable([title, "z", "p", "p, Bonferroni"], rows, folded=title * (len(rows) > _MOST_IN_THE_PLOT))
+
+
+def _shared_table(report: Report) -> TextTable:
+    rows = [
+        [outcome.minus(row), decimal(row.difference), interval(row.ci), p_value(row.p)]
+        for row in report.comparisons_on_shared_queries
+    ]
+    return TextTable(["On shared queries only", *_test_header(report)[:3]], rows)
 
 
 def _losses(report: Report) -> Section:
@@ -97,10 +118,15 @@ def _losses(report: Report) -> Section:
     if people := report.attrition:
         lost = f"{sum(row.excluded for row in people):,} excluded"
         if all(row.dropped_out is not None for row in people):
-            lost += f" and {sum(row.dropped_out or 0 for row in people):,} who left part-way"
+            how = "shorter than the usual batch" if people[0].inferred else "left part-way"
+            lost += f" and {sum(row.dropped_out or 0 for row in people):,} {how}"
         sentences.append(f"{counted(sum(row.annotators for row in people), 'run')} ended, with {lost}.")
         rows = [[row.condition, whole(row.annotators), whole(row.dropped_out), whole(row.excluded)] for row in people]
-        tables.append(TextTable(["Condition", "Annotators", "Dropped out", "Excluded"], rows))
+        tables.append(
+            TextTable(
+                ["Condition", "Annotators", "Short runs" if people[0].inferred else "Dropped out", "Excluded"], rows
+            )
+        )
         files["attrition"] = "Annotators CSV"
     if report.comparisons_with_excluded:
         versions = {"left out": report.comparisons, "counted": report.comparisons_with_excluded}

@@ -30,6 +30,7 @@ def _queries(report: Report) -> Section:
     rows = [["Kruskal-Wallis, as published", whole(counts.kruskal), whole(kruskal.bh), whole(kruskal.holm)]]
     test, found = "Kruskal-Wallis", kruskal.bh
     method = "A dot is a query, or several with the same values. On the dotted line, the condition made no difference."
+    method += " One query has few judgments, so its test misses all but large effects."
     if report.outcome == "rate":
         rows.append(["Fisher's exact test", whole(counts.fisher), whole(counts.fisher_bh), whole(counts.fisher_holm)])
         test, found = "Fisher's exact test", counts.fisher_bh
@@ -38,7 +39,9 @@ def _queries(report: Report) -> Section:
     sentence = "No query can be tested yet."
     if found is not None:
         among = counted(tested, "query", "queries")
-        sentence = f"The conditions differed on {found:,} of {among} ({test}, false discovery rate {ALPHA:.0%})."
+        sentence = (
+            f"The conditions differed significantly on {found:,} of {among} ({test}, false discovery rate {ALPHA:.0%})."
+        )
     totals = TextTable([f"Significant queries, of {tested:,}", "Uncorrected", "Benjamini-Hochberg", "Holm"], rows)
     files = {"query_effects": "Effects CSV", "query_tests": "Tests CSV"}
     return Section("queries", "Queries", [sentence], _scatter(report), [totals, _effects(report)], method, files)

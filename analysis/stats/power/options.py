@@ -1,5 +1,6 @@
 """What a power analysis can be asked. The command, the planner page, the API and study files all come through here."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Self, TypeVar
@@ -12,6 +13,7 @@ from analysis.stats.vocabulary import listing
 MAX_N = 1_000_000_000
 # The simulated whole study, which has options of its own.
 DESIGN = "design"
+_COUNTS = {"n", "queries", "max_queries", "simulations"}
 _Options = TypeVar("_Options", bound=BaseModel)
 
 
@@ -113,6 +115,9 @@ def refuse_power_of_chance(power: float, alpha: float) -> None:
 def parse_options(model: type[_Options], values: Mapping[str, object]) -> _Options:
     given = {str(name).replace("-", "_"): value for name, value in values.items() if value is not None}
     given = {name: value for name, value in given.items() if not isinstance(value, str) or value.strip()}
+    for name in given.keys() & _COUNTS:
+        if re.fullmatch(r"\d{1,3}(,\d{3})+", text := str(given[name]).strip()):
+            given[name] = text.replace(",", "")
     if "test" not in given:
         raise InputError(f"Name the test, with 'test' set to one of {listing([*TESTS, DESIGN])}.")
     try:
@@ -124,4 +129,6 @@ def parse_options(model: type[_Options], values: Mapping[str, object]) -> _Optio
         name = flag(str(first["loc"][0]))
         if first["type"] == "extra_forbidden":
             raise InputError(f"{name} is not an option. Use {listing(model.model_fields, 30)}.") from None
-        raise InputError(f"{name} is {first['input']}, but {first['msg'].replace('Input', 'it', 1)}.") from None
+        meaning = model.model_fields[str(first["loc"][0])].description
+        problem = first["msg"].replace("Input", "it", 1) + (f" ({meaning})" if meaning else "")
+        raise InputError(f"{name} is {first['input']}, but {problem}.") from None

@@ -40,3 +40,17 @@ def test_fully_crossed_it_is_the_variance_from_statsmodels_two_way_anova():
     by_query, by_annotator, error = anova_lm(smf.ols("y ~ C(q) + C(a)", frame).fit())["mean_sq"]
     assert by_annotator > error
     assert uncertainty(sample).variance == pytest.approx((by_query + by_annotator - error) / len(frame))
+
+
+def test_unequal_clusters_get_the_degrees_of_freedom_of_imbens_and_kolesars_matrices():
+    """Built whole here, judgment by judgment, with a correlation of 0.02 within clusters."""
+    rng = np.random.default_rng(4)
+    queries = [np.repeat(np.arange(5), [40, 9, 3, 2, 1]), np.repeat(np.arange(2, 8), [1, 30, 4, 4, 2, 2])]
+    covariance = np.zeros((8, 8))
+    for query in queries:
+        member, n = np.eye(8)[:, query], len(query)
+        scores = member / (n * np.sqrt(1 - member.mean(axis=1, keepdims=True))) @ (np.eye(n) - 1 / n)
+        covariance += scores @ (0.98 * np.eye(n) + 0.02 * member.T @ member) @ scores.T
+    eigenvalues = np.linalg.eigvalsh(covariance)
+    found = uncertainty(*(Sample(rng.normal(size=len(query)), query, None) for query in queries))
+    assert found.df == pytest.approx(eigenvalues.sum() ** 2 / (eigenvalues**2).sum())

@@ -100,6 +100,8 @@ def test_a_simulated_study_keeps_the_rules_of_collection(queries, n, batch, kind
     ("options", "words"),
     [
         ({"queries": 20, "p2": 0.52}, "20 queries are too few"),
+        ({"queries": "1,000", "p2": 0.5001, "sd_interaction": 0}, "With 1,000 queries.*up to 1,000 per task"),
+        ({"fee": 33}, "such as 0.333"),
         ({"p2": 0.5}, "zero effect"),
         ({"p2": None}, "only one rate"),
         ({"p1": 50}, "--p1 is 50"),
@@ -114,3 +116,21 @@ def test_a_simulated_study_keeps_the_rules_of_collection(queries, n, batch, kind
 def test_an_impossible_design_is_explained(options, words):
     with pytest.raises(ValueError, match=words):
         design(**options)
+
+
+def test_a_small_pilots_intervals_mostly_hold_the_truth_and_drive_the_sensitivity_table():
+    crowd, held = Crowd(60, (10, 10), (0.5, 0.6)), []
+    for pilot in crowd.studies(12, np.random.default_rng(5)):
+        result = design(pilot=pilot, n=3, simulations=50)
+        held += [row.ci[0] <= getattr(crowd, row.name) <= row.ci[1] for row in result.spreads if row.ci]
+    assert len(held) > 30
+    assert np.mean(held) >= 0.8
+    assert tuple(row.value for row in result.sensitivity[:3:2]) == result.spreads[0].ci
+    assert "small_pilot" in [warning.code for warning in result.warnings]
+
+
+def test_an_even_n_and_a_lenient_alpha_are_pointed_out():
+    def codes(**options):
+        return {warning.code for warning in design(simulations=50, **options).warnings}
+
+    assert codes(n=4, alpha=0.2) - codes(n=5) >= {"votes_can_tie", "lenient_alpha"}

@@ -127,3 +127,34 @@ def test_the_headline_is_also_given_with_the_excluded_judgments():
     assert report.comparisons_with_excluded == analyze(frame.drop(columns="status"), positive=1).comparisons
     assert report.comparisons == analyze(frame[frame.status == ""], positive=1).comparisons
     assert "exclusions_change_result" in codes(frame)
+
+
+def test_conditions_with_different_queries_are_also_compared_on_the_shared_ones():
+    frame = study(60, (9, 9), (0.5, 0.5))
+    partial = frame[(frame.condition == 0) | (frame.query_id < 45)]
+    [shared] = analyze(partial, positive=1).comparisons_on_shared_queries
+    [wanted] = analyze(frame[frame.query_id < 45], positive=1).comparisons
+    assert (shared.difference, shared.p) == pytest.approx((wanted.difference, wanted.p))
+    assert "queries_differ_by_condition" in codes(partial)
+
+
+def test_one_missing_id_does_not_switch_off_clustering_by_annotator():
+    frame = study(60, (9, 9), (0.5, 0.5))
+    gap = analyze(frame.assign(annotator=frame.annotator.mask(frame.index == 3)), positive=1)
+    assert gap.comparisons[0].se == pytest.approx(analyze(frame, positive=1).comparisons[0].se, rel=0.02)
+    assert (gap.annotators, gap.warnings[0].code) == (None, "no_annotator_ids")
+
+
+def test_heavy_dropout_is_inferred_despite_a_repeated_row_and_marked_as_inferred():
+    frame = study(50, (9, 9), (0.4, 0.6))
+    leavers = frame[frame.condition == 0].annotator.unique()[:13]
+    left = frame[~frame.annotator.isin(leavers) | (frame.groupby("annotator").cumcount() <= frame.annotator % 20)]
+    rows = analyze(pd.concat([left, left[-1:]]), positive=1).attrition
+    assert [(row.dropped_out, row.inferred) for row in rows] == [(13, True), (0, True)]
+
+
+def test_without_ids_a_small_gap_in_exclusions_raises_no_alarm():
+    frame = study(450, (5, 5), (0.5, 0.5))
+    excluded = frame[frame.condition == 0].annotator.unique()[:3]
+    frame["status"] = np.where(frame.annotator.isin(excluded), "excluded", "")
+    assert "exclusion_differs_by_condition" not in codes(frame.drop(columns="annotator"))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import ceil
 
-from analysis.stats.checks import FEWEST_QUERIES
+from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
 from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
 from analysis.stats.power.design.model import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_PER_TASK, MAX_QUERIES, MAX_SD, Progress
-from analysis.stats.power.design.result import Cheapest, HeatMap, Sensitivity
+from analysis.stats.power.design.result import Cheapest, HeatMap, Sensitivity, Spread
 from analysis.stats.power.design.search import Tried, least_by_simulation
 from analysis.stats.power.design.simulation import can_simulate
 from analysis.stats.power.design.study import Design
@@ -48,11 +49,15 @@ def cheapest(plan: Tried, *, confirm: bool, progress: Progress | None) -> Cheape
     """A new query tells more than another judgment of an old one, so this starts from as many as may be written."""
     design, target = plan.design, plan.design.options.power
     most = most_queries(design)
-    fewest = min(FEWEST_QUERIES, design.queries, most)
+
+    def fewest(n: int) -> int:
+        """Queries, such that the report will not warn of too few of them or of annotators."""
+        return min(max(FEWEST_QUERIES, ceil(FEWEST_ANNOTATORS * design.mean_run / n)), most)
+
     candidates = []
     if least_n := approximate_n(replace(design, queries=most)):
         for n in range(least_n, min(least_n + 3, MAX_PER_TASK) + 1):
-            if queries := least_by_approximation(by_queries(replace(design, n=n)), fewest, most, target):
+            if queries := least_by_approximation(by_queries(replace(design, n=n)), fewest(n), most, target):
                 candidates.append(replace(design, queries=queries, n=n))
     found = [(design, plan.findings.power, True)] if plan.findings.power >= target and design.queries <= most else []
     for candidate in sorted(candidates, key=_price)[:2]:
@@ -61,7 +66,7 @@ def cheapest(plan: Tried, *, confirm: bool, progress: Progress | None) -> Cheape
         if not (confirm and can_simulate(candidate)):
             found.append((candidate, approximate_power(candidate), False))
             break
-        if tried := least_by_simulation(by_queries(candidate), fewest, most, progress):
+        if tried := least_by_simulation(by_queries(candidate), fewest(candidate.n), most, progress):
             found.append((tried.design, tried.findings.power, True))
             break
     if not found:
@@ -72,12 +77,14 @@ def cheapest(plan: Tried, *, confirm: bool, progress: Progress | None) -> Cheape
     )
 
 
-def sensitivity(design: Design) -> list[Sensitivity]:
-    """Each SD at half, at its planned value and at one and a half times it. An SD near 0 is tried at the default."""
+def sensitivity(design: Design, spreads: list[Spread]) -> list[Sensitivity]:
+    """Each SD at the ends of its interval, or else at 0.5 and 1.5 times its value, and at least the default."""
     rows = []
-    for name, default in DEFAULT_SDS.items():
-        planned = getattr(design.population, name)
-        for value in sorted({planned / 2, planned, min(max(1.5 * planned, default), MAX_SD)}):
+    for spread in spreads:
+        name, planned = spread.name, spread.value
+        for value in sorted(
+            {planned, *(spread.ci or (planned / 2, min(max(1.5 * planned, DEFAULT_SDS[name]), MAX_SD)))}
+        ):
             sds = {other: getattr(design.population, other) for other in DEFAULT_SDS} | {name: value}
             changed = replace(design, population=Population(design.population.rates, **sds))
             rows.append(Sensitivity(name=name, value=value, power=approximate_power(changed), n=approximate_n(changed)))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import Correction
 
 # Told what is being simulated, how many studies are done, and of how many.
@@ -50,7 +51,7 @@ class DesignOptions(BaseModel):
         "between", "Design", "whether an annotator sees one condition or all"
     )
     allocation: _Ratios | None = _option(None, "Allocation", "for unequal N: a ratio, such as 2, 1, 1")
-    dropout: float = _option(0, "Dropout", "share of annotators who leave part-way", ge=0, le=0.9)
+    dropout: float = _option(0, "Dropout", "share of annotators who leave part-way, such as 0.1", ge=0, le=0.9)
     exclusions: float = _option(0, "Exclusions", "share of annotators whose work is excluded", ge=0, le=0.9)
 
     alpha: float = _option(0.05, "Alpha", "the accepted false-positive rate", ge=1e-6, lt=1)
@@ -70,7 +71,7 @@ class DesignOptions(BaseModel):
     seconds_per_task: float = _option(40, "Seconds per task", "reading and answering", gt=0, le=86_400)
     setup_minutes: float = _option(3, "Set-up minutes", "consent and instructions", ge=0, le=1_440)
     hourly_pay: float = _option(12, "Hourly pay", "in the currency that you want costs in", ge=0, le=1e9)
-    fee: float = _option(0.333, "Recruiter's fee", "as a share of pay", ge=0, le=10)
+    fee: float = _option(0.333, "Recruiter's fee", "a share of pay, such as 0.333", ge=0, le=1)
     max_queries: int | None = _option(
         None, "Most queries", "for the cheapest design; twice the queries if not given", ge=2, le=MAX_QUERIES
     )
@@ -85,6 +86,12 @@ class DesignOptions(BaseModel):
         if self.rates is not None and not 1 <= len(self.rates) <= MAX_CONDITIONS:
             raise ValueError(f"--rates has {len(self.rates)} rates, but the planner takes up to {MAX_CONDITIONS}.")
         return self
+
+    def check_enough_without_a_pilot(self) -> None:
+        if not (self.rates or self.p1):
+            raise InputError(f"The design needs --p1 and --p2, or --rates, as in: design {EXAMPLE}.")
+        if self.queries is None:
+            raise InputError(f"The design needs --queries, as in: design {EXAMPLE}.")
 
     def to_dict(self) -> dict[str, Any]:
         """With defaults, so that a stored plan means the same for good."""

@@ -1,22 +1,26 @@
 """Estimates the model's SDs from a pilot, by matching the covariances of answers that share a query or a person."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, sparse
+from scipy import optimize, sparse, special
 
 from analysis.stats import checks
 from analysis.stats.arrays import Codes, Floats, Mask, ratio
 from analysis.stats.errors import InputError
-from analysis.stats.judgments import Judgments, usable_judgments
+from analysis.stats.judgments import Judgments, encode, usable_judgments
 from analysis.stats.outcomes import Outcome, rate_outcome
 from analysis.stats.power.design.model import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_SD
-from analysis.stats.report import Notice
+from analysis.stats.power.options import flag
+from analysis.stats.report import Interval, Notice
 from analysis.stats.vocabulary import listing
 
+_GROUPS = 10
+_FEWEST_QUERIES = _FEWEST_ANNOTATORS = 100
 _LACKS = {
     "sd_annotator": "annotator ids, and annotators who judged several queries",
     "sd_query": "queries with several judgments",
@@ -29,6 +33,7 @@ class Pilot:
     rates: dict[str, float] | None  # none where it is not known which label they would count
     queries: int
     sds: dict[str, float]  # only those that the pilot can show
+    intervals: dict[str, Interval]
     warnings: list[Notice]
 
 
@@ -43,27 +48,66 @@ def read_pilot(frame: pd.DataFrame, positive: str | None, given: Mapping[str, fl
             f"The pilot has the labels {listing(data.label.names)}. Name the one to count with --positive."
         )
     # With two labels, the SDs are the same whichever is counted.
-    answers = (outcome or Outcome(data.label.names[0])).values(data.label.names)[data.label.codes]
-    rates = np.bincount(data.condition.codes, answers) / np.bincount(data.condition.codes)
-    if not ((rates > 0) & (rates < 1)).any():
-        raise InputError("Within each of the pilot's conditions all judgments agree, so it shows no variances.")
-    sds = _fit(data, answers - rates[data.condition.codes], rates, DEFAULT_SDS | dict(given))
+    estimate = partial(_estimate, outcome=outcome or Outcome(data.label.names[0]), held=DEFAULT_SDS | dict(given))
+    rates, sds = estimate(data)
 
     warnings = [
         Notice(
             code="pilot_lacks_sd",
-            message=f"The pilot cannot show --{name.replace('_', '-')}, so its default is used. It would need {need}.",
+            message=f"The pilot cannot show {flag(name)}, so its default is used. It would need {need}.",
         )
         for name, need in _LACKS.items()
         if name not in sds and name not in given
     ]
     if checks.is_simulated(data):
         warnings.append(Notice(code="simulated", message="The pilot holds simulated judgments, not people's answers."))
-    if len(data.query) < 2 * checks.FEWEST_QUERIES or (data.annotator is not None and len(data.annotator) < 30):
-        message = "With under 40 queries or 30 annotators, a pilot's SDs are rough. See how the answer moves with them."
+    if len(data.query) < _FEWEST_QUERIES or (data.annotator is not None and len(data.annotator) < _FEWEST_ANNOTATORS):
+        message = (
+            f"With under {_FEWEST_QUERIES} queries or {_FEWEST_ANNOTATORS} annotators, a pilot's SDs are rough, and "
+            "the n that you need can be half or twice this one. See how the answer moves with them."
+        )
         warnings.append(Notice(code="small_pilot", message=message))
+    if nil := [
+        flag(name) for name in ("sd_annotator", "sd_interaction") if name not in given and sds.get(name, 1) < 0.05
+    ]:
+        message = (
+            f"The pilot puts {listing(nil)} near 0, which is often chance and flatters the power. Try a larger one."
+        )
+        warnings.append(Notice(code="pilot_sd_near_zero", message=message))
     named = dict(zip(data.condition.names, rates.tolist(), strict=True)) if outcome else None
-    return Pilot(named, len(data.query), sds, warnings)
+    return Pilot(named, len(data.query), sds, _intervals(data, sds, lambda part: estimate(part)[1]), warnings)
+
+
+def _estimate(data: Judgments, outcome: Outcome, held: dict[str, float]) -> tuple[Floats, dict[str, float]]:
+    answers = outcome.values(data.label.names)[data.label.codes]
+    rates = np.bincount(data.condition.codes, answers) / np.bincount(data.condition.codes)
+    if not ((rates > 0) & (rates < 1)).any():
+        raise InputError("Within each of the pilot's conditions all judgments agree, so it shows no variances.")
+    return rates, _fit(data, answers - rates[data.condition.codes], rates, held)
+
+
+def _intervals(
+    data: Judgments, sds: dict[str, float], estimate: Callable[[Judgments], dict[str, float]]
+) -> dict[str, Interval]:
+    """Rough 90% intervals, from a jackknife that leaves out a tenth of the queries and of the annotators at a time."""
+    replicates = []
+    for group in range(_GROUPS):
+        kept = np.zeros(len(data.source["label"].codes), dtype=bool)
+        kept[data.rows] = data.query.codes % _GROUPS != group
+        if data.person is not None:
+            kept[data.rows] &= data.person % _GROUPS != group
+        try:
+            replicates.append(estimate(encode(data.source, kept)))
+        except InputError:
+            return {}
+    intervals = {}
+    for name, sd in sds.items():
+        half = special.stdtrit(_GROUPS - 1, 0.95) * np.std([row.get(name, np.nan) ** 2 for row in replicates])
+        # At the bound, every replicate is 0 and shows no spread.
+        if sd > 0 and half > 0:
+            low, high = np.sqrt(np.clip(sd**2 + half * np.sqrt(_GROUPS - 1) * np.array([-1, 1]), 0, MAX_SD**2)).tolist()
+            intervals[name] = round(low, 3), round(high, 3)
+    return intervals
 
 
 def _fit(data: Judgments, residual: Floats, rates: Floats, held: dict[str, float]) -> dict[str, float]:
@@ -107,7 +151,7 @@ def _covariances(data: Judgments, residual: Floats, kept: Mask) -> list[tuple[Fl
         sums = (sparse.csr_array((values, cells)) for values in (residual, np.ones(len(data))))
         return np.stack([(matrix.T @ matrix).toarray() for matrix in sums])
 
-    annotator = np.arange(len(data)) if data.annotator is None else data.annotator.codes
+    annotator = np.arange(len(data)) if data.person is None else data.person
     everything, same_query, same_annotator, both = map(
         products, (np.zeros_like(annotator), data.query.codes, annotator, data.query.codes << 32 | annotator)
     )

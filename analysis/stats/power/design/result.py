@@ -3,10 +3,11 @@
 from typing import Literal
 
 from analysis.stats.power.result import Answer
-from analysis.stats.report import Result
+from analysis.stats.report import Interval, Result
 
 
 class PlannedCondition(Result):
+    name: str | None  # where the rate is a pilot's
     rate: float
     judgments_per_task: int
     annotators: int
@@ -24,6 +25,7 @@ class Spread(Result):
     name: str
     value: float
     source: Literal["given", "pilot", "default"]
+    ci: Interval | None  # 90%, where the pilot gives one
 
 
 class HeatMap(Result):

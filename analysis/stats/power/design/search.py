@@ -32,7 +32,9 @@ def least_by_simulation(build: Callable[[int], Design], low: int, high: int, pro
         else:
             fails = size
         step = max(1, int(_RESOLUTION * size))
-        if passes - fails <= (step if best else 1):
+        surplus = tried.findings.power - target
+        near_enough = step > 1 and 0 <= surplus < tried.findings.standard_error(target)
+        if near_enough or passes - fails <= (step if best else 1):
             break
         if tries <= _GUIDED_TRIES:
             bias = tried.findings.power - approximate_power(tried.design)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
+from itertools import zip_longest
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -14,7 +15,6 @@ from analysis.stats.power.design.approximation import approximate_power, least_b
 from analysis.stats.power.design.model import Population
 from analysis.stats.power.design.options import (
     DEFAULT_SDS,
-    EXAMPLE,
     MAX_CONDITIONS,
     MAX_PER_TASK,
     MAX_QUERIES,
@@ -28,7 +28,7 @@ from analysis.stats.power.design.simulation import simulate
 from analysis.stats.power.design.study import Design
 from analysis.stats.power.options import refuse_power_of_chance
 from analysis.stats.rates import wilson
-from analysis.stats.report import Notice
+from analysis.stats.report import ALPHA, Notice
 from analysis.stats.vocabulary import counted, listing
 
 Unknown = Literal["n", "power", "effect"]
@@ -38,18 +38,19 @@ _RATE_STEPS = 10_000
 
 
 def solve(options: DesignOptions, frame: pd.DataFrame | None, progress: Progress | None) -> DesignAnalysis:
+    if frame is None:
+        options.check_enough_without_a_pilot()
     given = options.model_dump(include=set(DEFAULT_SDS), exclude_none=True)
     pilot = None if frame is None else read_pilot(frame, options.positive, given)
     estimated = pilot.sds if pilot else {}
     sds = DEFAULT_SDS | estimated | given
-    spreads = [
-        Spread(name=name, value=sd, source="given" if name in given else "pilot" if name in estimated else "default")
-        for name, sd in sds.items()
-    ]
-    rates, warnings = _rates(options, pilot)
-    queries = options.queries or (pilot.queries if pilot else None)
-    if queries is None:
-        raise InputError(f"The design needs --queries, as in: design {EXAMPLE}.")
+    sources: dict[str, Any] = (
+        dict.fromkeys(sds, "default") | dict.fromkeys(estimated, "pilot") | dict.fromkeys(given, "given")
+    )
+    intervals = {name: ci for name, ci in pilot.intervals.items() if name not in given} if pilot else {}
+    spreads = [Spread(name=name, value=sd, source=sources[name], ci=intervals.get(name)) for name, sd in sds.items()]
+    rates, names, warnings = _rates(options, pilot)
+    queries = options.queries or (pilot.queries if pilot else 0)
     unknown: Unknown = "effect" if len(rates) == 1 else "n" if options.n is None else "power"
     design = Design(options, Population(rates * 2 if len(rates) == 1 else rates, **sds), queries, options.n or 1)
     _check(design, unknown)
@@ -59,15 +60,13 @@ def solve(options: DesignOptions, frame: pd.DataFrame | None, progress: Progress
     else:
         plan = _smallest_n(design, progress) if unknown == "n" else _smallest_effect(design, progress)
     warnings += [*(pilot.warnings if pilot else ()), *_warnings(plan.design, spreads, pilot is not None)]
-    return _result(plan, unknown, spreads, warnings, progress)
+    return _result(plan, unknown, names, spreads, warnings, progress)
 
 
-def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ...], list[Notice]]:
+def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ...], list[str], list[Notice]]:
     """A single rate asks for the smallest effect."""
-    if options.rates or options.p1:
-        return options.rates or tuple(rate for rate in (options.p1, options.p2) if rate), []
-    if pilot is None:
-        raise InputError(f"The design needs --p1 and --p2, or --rates, as in: design {EXAMPLE}.")
+    if options.rates or options.p1 or pilot is None:
+        return options.rates or tuple(rate for rate in (options.p1, options.p2) if rate), [], []
     if pilot.rates is None:
         raise InputError("It is not clear which of the pilot's labels to count. Give --positive, or --p1 and --p2.")
     if options.p2 and len(pilot.rates) > 1:
@@ -85,7 +84,7 @@ def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ..
         f"The rates are the pilot's, in this order: {named}. A pilot's effect is often too large by chance, so it is "
         "safer to plan for the smallest effect that would matter."
     )
-    return (*rates, *([options.p2] if options.p2 else [])), [Notice(code="rates_from_pilot", message=message)]
+    return (*rates, *([options.p2] if options.p2 else [])), names, [Notice(code="rates_from_pilot", message=message)]
 
 
 def _check(design: Design, unknown: Unknown) -> None:
@@ -110,16 +109,18 @@ def _smallest_n(design: Design, progress: Progress | None) -> Tried:
     if plan := least_by_simulation(alternatives.by_n(design), 1, MAX_PER_TASK, progress):
         return plan
     target, ceiling = design.options.power, approximate_power(replace(design, n=_ENDLESS))
-    problem = f"No number of judgments per task reaches power {target:g}"
-    if ceiling >= target:
-        problem = f"No number of judgments per task that can be simulated reaches power {target:g}"
-    cause = (
-        f"{design.queries:,} queries are too few. Effects differ from query to query, so power levels off at about "
-        f"{ceiling:.2f} however many people judge each"
+    problem = (
+        f"No number of judgments per task reaches power {target:g}: {design.queries:,} queries are too few. Effects "
+        f"differ from query to query, so power levels off at about {ceiling:.2f} however many people judge each"
     )
+    if ceiling >= target:
+        problem = (
+            f"With {design.queries:,} queries, power {target:g} takes more judgments than the planner simulates, "
+            f"which is up to {MAX_PER_TASK:,} per task"
+        )
     needed = least_by_approximation(alternatives.by_queries(replace(design, n=21)), 2, MAX_QUERIES, target)
     remedy = f"With 21 judgments per task it takes about {needed:,} queries" if needed else "Plan for a larger effect"
-    raise InputError(f"{problem}: {cause}. {remedy}.")
+    raise InputError(f"{problem}. {remedy}. Give --n to see the power of other sizes.")
 
 
 def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
@@ -159,15 +160,29 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
             message=f"With {design.queries:,} queries, power levels off at about {ceiling:.2f} however many people "
             "judge each. More queries would help far more than more judgments.",
         )
+    if even := [size for size in dict.fromkeys(design.per_task) if size % 2 == 0]:
+        message = f"With {listing(even)} per task, votes can tie. If each task needs a label, use --n {design.n + 1}."
+        yield Notice(code="votes_can_tie", message=message if design.n in even else message.partition(" If")[0])
+    if design.options.alpha > ALPHA:
+        message = f"Reports call a difference significant at {ALPHA}, where this study has less power than at --alpha."
+        yield Notice(code="lenient_alpha", message=message)
     if not any(design.differences):
         yield Notice(code="no_effect", message="The rates are equal, so this power is the false-positive rate.")
     if design.counterbalanced:
-        message = "This assumes that seeing one condition does not change anyone's answers under another."
+        message = (
+            "This assumes that seeing one condition does not change anyone's answers under another, and that the "
+            "conditions move every annotator alike. If they do not, the power is lower."
+        )
         yield Notice(code="no_carry_over", message=message)
 
 
 def _result(
-    plan: Tried, unknown: Unknown, spreads: list[Spread], warnings: list[Notice], progress: Progress | None
+    plan: Tried,
+    unknown: Unknown,
+    names: list[str],
+    spreads: list[Spread],
+    warnings: list[Notice],
+    progress: Progress | None,
 ) -> DesignAnalysis:
     design, findings, options = plan.design, plan.findings, plan.design.options
     rates, (a, b) = design.population.rates, design.pairs[findings.weakest]
@@ -209,8 +224,8 @@ def _result(
         reward=design.reward,
         cost=design.cost,
         conditions=[
-            PlannedCondition(rate=rate, judgments_per_task=per_task, annotators=pool)
-            for rate, per_task, pool in zip(rates, design.per_task, design.pools, strict=True)
+            PlannedCondition(name=name, rate=rate, judgments_per_task=per_task, annotators=pool)
+            for name, rate, per_task, pool in zip_longest(names, rates, design.per_task, design.pools)
         ],
         comparisons=[
             PlannedComparison(
@@ -221,5 +236,5 @@ def _result(
         spreads=spreads,
         heat_map=alternatives.heat_map(design),
         cheapest=cheapest,
-        sensitivity=alternatives.sensitivity(design),
+        sensitivity=alternatives.sensitivity(design, spreads),
     )

@@ -1,0 +1,38 @@
+"""Restores how each annotator's run ended, from an export's annotators.csv."""
+
+from django.utils import timezone
+
+from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, TRUTH, WORKING
+from annotation import limits
+from annotation.models import Annotator, RecruiterId, Study
+from annotation.models.work import is_pseudonym
+from annotation.tables.table import Table
+
+_COLUMNS = ("annotator", "condition", "status", "exclusion_reason", "simulated")
+
+
+def add_runs(study: Study, table: Table) -> None:
+    """After the judgments. An export has no times, so runs end at the moment of the import."""
+    table.check_filled("annotator")
+    table.check_length(limits.NAME_CHARACTERS, "annotator")
+    table.check_among("status", (WORKING, FINISHED, DROPPED_OUT, EXCLUDED, IMPORTED))
+    known = {row.value: row.annotator for row in study.recruiter_ids.select_related("annotator")}
+    taken = set(study.annotators.values_list("pseudonym", flat=True))
+    conditions, now = dict(study.conditions.values_list("name", "pk")), timezone.now()
+    ended = []
+    for name, condition, status, reason, simulated in table.rows(*_COLUMNS):
+        if name not in known:
+            # Someone who left before their first answer.
+            own = {"pseudonym": name} if is_pseudonym(name) and name not in taken else {}
+            known[name] = study.annotators.create(
+                condition_id=conditions.get(condition), simulated=TRUTH.get(simulated.lower(), False), **own
+            )
+            RecruiterId.objects.create(annotator=known[name], study=study, value=name)
+        if (annotator := known[name]).status != IMPORTED or status not in (FINISHED, DROPPED_OUT, EXCLUDED):
+            continue
+        if status == EXCLUDED:
+            annotator.excluded_at, annotator.exclusion_reason = now, reason or "excluded in the imported file"
+        else:
+            annotator.lease_until, annotator.finished_at = now, now if status == FINISHED else None
+        ended.append(annotator)
+    Annotator.objects.bulk_update(ended, ["lease_until", "finished_at", "excluded_at", "exclusion_reason"], 500)
