@@ -1,5 +1,6 @@
 """The `casebench` command, which is also `python manage.py`."""
 
+import gc
 import io
 import os
 import sys
@@ -17,6 +18,8 @@ COMMANDS = ("demo", "serve", "researcher", "power", "study", "simulate", "import
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "casebench_site.settings"
+    # A large report is millions of small objects, which the collector would otherwise scan again and again.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a letter should not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,6 +1,5 @@
 """What every command shares: --json, an example in --help, and one plain message for bad input."""
 
-import json
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable, Iterable, Sequence
@@ -8,6 +7,7 @@ from typing import Any, NoReturn
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
+from pydantic_core import to_json
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -64,7 +64,7 @@ class Command(BaseCommand):
 
     def emit(self, document: Document) -> None:
         if self.as_json:
-            self.stdout.write(json.dumps(document, indent=2, allow_nan=False))
+            self.stdout.write(to_json(document, indent=2, ensure_ascii=True, inf_nan_mode="null").decode())
         else:
             self.show(document)
         self.stdout.flush()

@@ -7,6 +7,7 @@ import sys
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from statistics import multimode
@@ -116,9 +117,11 @@ def _body(path: Path, header: list[str], first: int, rows: Iterable[list[str]]) 
     numbers: list[int] = []
     lengths: list[int] = []
     cells: list[str] = []
+    # Most cells repeat, and sharing one string for each saves most of the memory.
+    stripped, as_header = cache(str.strip), cache(column_name)
     for number, raw in enumerate(rows, first):
-        row = [cell.strip() for cell in raw]
-        if not any(row) or (column_name(row[0]) == header[0] and list(map(column_name, row)) == header):
+        row = list(map(stripped, raw))
+        if not any(row) or (as_header(row[0]) == header[0] and list(map(column_name, row)) == header):
             continue
         if any(row[named:]):
             raise _slipped(path, number, next(position for position in range(named, len(row)) if row[position]) + 1)
