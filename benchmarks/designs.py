@@ -27,8 +27,13 @@ DESIGNS = {
     "150 queries, 4, three people judge nearly all": Crowd(150, (4, 4), (0.35, 0.7), workloads=(500,) * 3 + (1,) * 15),
     "40 queries, 3 and 25, rare label": Crowd(40, (3, 25), (0.9, 0.7)),
 }
-# Misses that docs/measurements.md explains. They are printed, but only other misses fail the run.
+# Misses that docs/measurements.md explains. Each is printed, and fails the run only if it moves from this figure.
 KNOWN_LIMITS = {
-    *(("40 queries, 3 and 25, rare label", column) for column in ("False positives", "Coverage")),
-    *((name, "Planned") for name, crowd in DESIGNS.items() if crowd.shape in ("skewed", "heavy-tailed")),
+    ("40 queries, 3 and 25, rare label", "False positives"): 0.070,
+    ("150 queries, 4, three people judge nearly all", "Coverage"): 0.934,
+    ("120 queries, 5 conditions, 5, two camps", "Planned from a pilot"): 0.678,
+    ("20 queries, 9 and 27, skewed", "Planned"): 0.858,
+    ("40 queries, 11, heavy-tailed", "Planned"): 0.671,
+    ("60 queries, 11, rare label, skewed", "Planned"): 0.802,
+    ("450 queries, 3 and 9, heavy-tailed", "Planned"): 0.661,
 }

@@ -46,7 +46,8 @@ def misses(name: str, figures: Figures) -> Iterator[tuple[bool, str]]:
     targets |= dict.fromkeys(("Planned", "Planned from a pilot"), (reached - 0.03, reached + 0.03))
     for column, (low, high) in targets.items():
         if (value := figures[column]) is not None and not low <= value <= high:
-            yield (name, column) in KNOWN_LIMITS, f"{name}: {column} is {value:.2%}, outside {low:.1%} to {high:.1%}"
+            known = abs(value - KNOWN_LIMITS.get((name, column), -1)) < 0.005
+            yield known, f"{name}: {column} is {value:.2%}, outside {low:.1%} to {high:.1%}"
 
 
 def _table(columns: tuple[str, ...], results: dict[str, Figures]) -> Iterator[str]:
