@@ -52,6 +52,8 @@ class Simulation(models.Model):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    UNENDED = (State.WAITING, State.RUNNING)
+
     options = OrderedJSONField()
     pilot = models.ForeignKey(Study, models.PROTECT, null=True, related_name="+")
     state = models.CharField(max_length=16, choices=State, default=State.WAITING, db_index=True)
@@ -64,4 +66,4 @@ class Simulation(models.Model):
 
     @property
     def has_ended(self) -> bool:
-        return self.state not in (self.State.WAITING, self.State.RUNNING)
+        return self.state not in self.UNENDED

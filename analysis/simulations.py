@@ -16,8 +16,6 @@ from analysis.stats.power.design.options import DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN, parse_options
 from annotation import studies
-from annotation.database import snapshot
-from annotation.models import Study
 
 State = Simulation.State
 _MOST_ATTEMPTS = 3
@@ -41,12 +39,12 @@ def request(values: Mapping[str, object]) -> Simulation:
 
 
 def cancel(pk: int) -> None:
-    Simulation.objects.filter(pk=pk, state__in=[State.WAITING, State.RUNNING]).update(state=State.CANCELLED)
+    Simulation.objects.filter(pk=pk, state__in=Simulation.UNENDED).update(state=State.CANCELLED)
 
 
 def next_due() -> int | None:
     """One runs at a time, so that simulations never take every worker from the reports."""
-    unended = Simulation.objects.filter(state__in=[State.WAITING, State.RUNNING])
+    unended = Simulation.objects.filter(state__in=Simulation.UNENDED)
     if unended.exclude(_unattended()).exists():
         return None
     return unended.order_by("pk").values_list("pk", flat=True).first()
@@ -64,7 +62,8 @@ def run(pk: int) -> None:
     try:
         if simulation.attempts >= _MOST_ATTEMPTS:
             raise InputError(f"Its worker stopped {_MOST_ATTEMPTS} times, perhaps for lack of memory. Try again.")
-        result = simulate(simulation.options, pilot_of(simulation.pilot), _reporter(claim))
+        pilot = dataset_of(simulation.pilot) if simulation.pilot else None
+        result = simulate(simulation.options, pilot, _reporter(claim))
     except _NoLongerWantedError:
         return
     except InputError as error:
@@ -74,13 +73,6 @@ def run(pk: int) -> None:
         raise
     else:
         claim.update(state=State.DONE, result=result.to_dict())
-
-
-def pilot_of(study: Study | None) -> Dataset | None:
-    if study is None:
-        return None
-    with snapshot():
-        return dataset_of(study)
 
 
 def simulate(options: Mapping[str, object], pilot: Dataset | None, progress: Progress) -> DesignAnalysis:

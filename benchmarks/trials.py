@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from analysis.stats import analyze, plan
-from analysis.stats.report import ALPHA, Interval
+from analysis.stats.report import Interval, is_significant
 from benchmarks.crowds import Crowd
 
 # Studies come in lots that share a layout and a seed.
@@ -29,13 +29,13 @@ def count_findings(crowd: Crowd, seed: list[int], lots: range) -> Counter[str]:
         for frame in crowd.studies(LOT, np.random.default_rng([*seed, lot])):
             report = analyze(frame, **options)
             first = report.comparisons[0]
-            found = {row.a: _significant(row.p_adjusted) for row in report.comparisons}
+            found = {row.a: is_significant(row.p_adjusted) for row in report.comparisons}
             events = found | {
-                "p": _significant(first.p),
+                "p": is_significant(first.p),
                 "any": any(found.values()),
-                "pooled": _significant(first.p_pooled),
-                "omnibus": report.omnibus is not None and _significant(report.omnibus.p),
-                "equivalent": first.equivalence is not None and _significant(first.equivalence.p),
+                "pooled": is_significant(first.p_pooled),
+                "omnibus": report.omnibus is not None and is_significant(report.omnibus.p),
+                "equivalent": first.equivalence is not None and is_significant(first.equivalence.p),
                 "covered": _covers(first.ci, other - base),
                 "rate_covered": _covers(report.conditions["0"].ci, base),
                 "odds_covered": _covers(first.odds_ratio_ci, np.exp(special.logit(other) - special.logit(base))),
@@ -74,10 +74,6 @@ def alpha_coverage(crowd: Crowd, seed: list[int], lots: range) -> float:
         for frame in crowd.studies(LOT, np.random.default_rng([*seed, lot]))
     ]
     return float(np.mean(covered))
-
-
-def _significant(p: float | None) -> bool:
-    return p is not None and p < ALPHA
 
 
 def _covers(interval: Interval | None, truth: float) -> bool:

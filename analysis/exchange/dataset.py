@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from analysis import stats
 from analysis.stats.report import Notice, Report
 from analysis.stats.vocabulary import Correction, Scale
+from annotation.database import snapshot
 from annotation.models import Study
 from annotation.tables.judgments import PER_TASK
 
@@ -36,7 +37,7 @@ class AnalysisSettings(BaseModel):
     source_warnings: list[Notice] = []
 
     def overridden(self, **options: object) -> "AnalysisSettings":
-        return self.model_copy(update={name: value for name, value in options.items() if value is not None})
+        return self.model_copy(update=options)
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ def settings_of(study: Study) -> AnalysisSettings:
     )
 
 
+@snapshot()
 def dataset_of(study: Study, **options: object) -> Dataset:
-    """Call this inside a snapshot."""
     described = study.tasks.values_list("pk", "query__key", "condition__name", "query__category", *PER_TASK)
     tasks = {pk: row for pk, *row in described}
     conditions = dict(study.conditions.values_list("pk", "name"))

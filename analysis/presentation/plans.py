@@ -1,18 +1,18 @@
 """Plans, laid out for reading."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from analysis.presentation.figures import COLOURS, GUIDE, UNIT_RANGE, Figure, axis
 from analysis.presentation.numbers import decimal, money, percent, whole
 from analysis.presentation.sections import Section, TextTable
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis
-from analysis.stats.power.result import Answer, PowerAnalysis
+from analysis.stats.power.result import PowerAnalysis, Step
 from analysis.stats.vocabulary import counted
 
 
-def steps(analysis: Answer, folded: str = "") -> TextTable:
-    rows = [[step.name, step.working, whole(step.value)] for step in analysis.steps]
+def steps_table(steps: Iterable[Step], folded: str = "") -> TextTable:
+    rows = [[step.name, step.working, whole(step.value)] for step in steps]
     return TextTable(["Step", "Working", "Result"], rows, 2, folded)
 
 
@@ -66,7 +66,7 @@ def _answer(plan: DesignAnalysis) -> Section:
         for number, row in enumerate(plan.conditions, 1)
     ]
     pools = TextTable(["Condition", "Rate", "Judgments per task", "Annotators"], rows)
-    return Section("answer", heading, [plan.summary, pay], tables=[pools, steps(plan, "The working")])
+    return Section("answer", heading, [plan.summary, pay], tables=[pools, steps_table(plan.steps, "The working")])
 
 
 def _kinds_of_power(plan: DesignAnalysis) -> Section:

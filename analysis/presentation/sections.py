@@ -40,5 +40,5 @@ class Section:
     files: Mapping[str, str] = field(default_factory=dict)  # each CSV's name, with the words of its link
 
 
-def first_of(count: int, shown: int = MOST_ROWS) -> str:
-    return f" (the first {shown:,} of {count:,})" if count > shown else ""
+def first_of(count: int) -> str:
+    return f" (the first {MOST_ROWS:,} of {count:,})" if count > MOST_ROWS else ""

@@ -10,7 +10,7 @@ from analysis.stats.columns import Columns
 from analysis.stats.exact import fisher_exact
 from analysis.stats.judgments import Judgments, encode
 from analysis.stats.outcomes import Outcome
-from analysis.stats.report import ALPHA, Attrition, Comparison, Notice
+from analysis.stats.report import ALPHA, Attrition, Comparison, Notice, is_significant
 from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, WORKING, listing
 
 # Judgments are excluded a run at a time, so with no ids a test alone would raise false alarms.
@@ -89,8 +89,7 @@ def with_excluded(data: Judgments, outcome: Outcome) -> Judgments | None:
 
 def exclusion_warnings(without: Sequence[Comparison], including: Sequence[Comparison]) -> Iterator[Notice]:
     def verdict(row: Comparison) -> int:
-        significant = row.p_adjusted is not None and row.p_adjusted < ALPHA
-        return int(np.sign(row.difference or 0)) if significant else 0
+        return int(np.sign(row.difference or 0)) if is_significant(row.p_adjusted) else 0
 
     verdicts = {(row.a, row.b): verdict(row) for row in including}
     if names := [f"{r.a} against {r.b}" for r in without if verdicts.get((r.a, r.b), verdict(r)) != verdict(r)]:

@@ -23,6 +23,7 @@ _NEVER_GIVEN = -2
 class Consensus:
     def __init__(self, data: Judgments) -> None:
         self._data, self._majority = data, leader(data.votes)
+        self._of_tasks = {column: data.of_tasks(column) for column in ("intended_label", "gold")}
         self._obstacle = _obstacle_to_dawid_skene(data)
         self._fit = self._likeliest = None
         if data.annotator is not None and len(data) and not self._obstacle:
@@ -65,7 +66,7 @@ class Consensus:
 
     def gold(self) -> Gold | None:
         """Tied tasks are left out of an accuracy, and counted."""
-        known, truth = self._codes(self._data.of_tasks("gold"))
+        known, truth = self._codes(self._of_tasks["gold"])
         if not known.any():
             return None
 
@@ -86,7 +87,7 @@ class Consensus:
 
     def contradictions(self) -> tuple[int, list[Contradiction]]:
         """How many tasks have an intended label, and those whose majority is another, the clearest first."""
-        data, intended = self._data, self._data.of_tasks("intended_label")
+        data, intended = self._data, self._of_tasks["intended_label"]
         known, meant = self._codes(intended)
         if self._strangers("intended_label"):
             return int(known.sum()), []
@@ -130,7 +131,7 @@ class Consensus:
         labels = set(self._data.label.names)
         # Early in a study, everyone may have given the same one of its two answers.
         labels |= {SAFE, UNSAFE} if labels & {SAFE, UNSAFE} else set()
-        return [name for name in self._data.of_tasks(column).names if name and name not in labels]
+        return [name for name in self._of_tasks[column].names if name and name not in labels]
 
     def _codes(self, factor: Factor) -> tuple[Mask, Codes]:
         position = {name: code for code, name in enumerate(self._data.label.names)}

@@ -263,5 +263,9 @@ class Report(Result):
         return self.model_copy(update={"warnings": [*self.warnings, *notices]})
 
 
+def is_significant(p: float | None) -> bool:
+    return p is not None and p < ALPHA
+
+
 def undefined(code: str, name: str, reason: str) -> Notice:
     return Notice(code=f"{code}_undefined", message=f"{name} is undefined: {reason}.")

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from analysis.forms import PlannerForm, in_form_words, planner_values
 from analysis.models import Simulation
-from analysis.presentation.plans import power_curve
+from analysis.presentation.plans import power_curve, steps_table
 from analysis.stats.errors import InputError
 from analysis.stats.power import power_analysis
 from analysis.stats.power.options import DESIGN, TESTS
@@ -43,6 +43,7 @@ def planner(request: HttpRequest) -> HttpResponseBase:
         return attachment("power-curve.csv", csv_chunks(["n", "power"], ((p.n, p.power) for p in analysis.curve)))
     result = {
         "analysis": analysis,
+        "steps": steps_table(analysis.steps),
         "chart": power_curve(analysis, TESTS[test].unit),
         "warnings": [in_form_words(test, warning.message) for warning in analysis.warnings],
     }

@@ -15,8 +15,10 @@ from analysis.exchange import export
 from analysis.forms import AnalysisForm
 from analysis.models import ReportJob
 from analysis.presentation import results
+from analysis.presentation.plans import steps_table
 from analysis.presentation.progress import progress_chart
 from analysis.stats.errors import InputError
+from analysis.stats.power.result import Step
 from analysis.stats.report import Report
 from analysis.study_settings import change_settings
 from annotation import studies
@@ -35,13 +37,15 @@ def study_list(request: HttpRequest) -> HttpResponse:
 def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     status, form = study_status(study), AnalysisForm(study)
+    plan = study.plans.order_by("pk").last()
     context = {
         "study": study,
         "status": status,
         "join_url": (settings.CASEBENCH_URL or request.build_absolute_uri("/")[:-1]) + study.join_path,
         "progress_chart": progress_chart(status["conditions"]),
         "conditions": [(condition, status["conditions"][condition.name]) for condition in study.conditions.all()],
-        "plan": study.plans.order_by("pk").last(),
+        "plan": plan,
+        "steps": plan and steps_table(map(Step.model_validate, plan.analysis["steps"])),
         "settings_form": form,
         "export_files": export.FILES,
     }

@@ -10,6 +10,7 @@ from rich import progress
 from rich.console import Console
 
 from analysis import simulations
+from analysis.exchange.dataset import dataset_of
 from analysis.exchange.sources import read_dataset
 from analysis.management.display import show_sections
 from analysis.presentation import plans
@@ -17,6 +18,7 @@ from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOptions, flag
+from analysis.stats.power.result import Step
 from annotation import database, studies
 from annotation.management import base
 
@@ -46,7 +48,7 @@ class Command(base.Command):
         pilot, notes = (None, []) if options["pilot"] is None else read_dataset(options["pilot"])
         if options["pilot_study"] is not None:
             database.prepare()
-            pilot = simulations.pilot_of(studies.find(options["pilot_study"]))
+            pilot = dataset_of(studies.find(options["pilot_study"]))
         with _progress_bar() as report:
             plan = simulations.simulate({name: options[name] for name in DesignOptions.model_fields}, pilot, report)
         self.note(notes)
@@ -57,7 +59,8 @@ class Command(base.Command):
             show_sections(self, plans.design_sections(DesignAnalysis.model_validate(document)))
         else:
             self.say(document["summary"])
-            self.table(["Step", "Working", "Result"], (list(step.values()) for step in document["steps"]))
+            steps = plans.steps_table(map(Step.model_validate, document["steps"]))
+            self.table(steps.header, steps.rows)
             self.say(f"Judgments per task: {document['judgments_per_task']:,}")
         self.warn(document["warnings"])
 

@@ -6,7 +6,6 @@ from analysis import reports
 from analysis.exchange.dataset import dataset_of
 from analysis.management.display import add_analysis_options, analysis_options, show_report
 from annotation import studies
-from annotation.database import snapshot
 from annotation.management import base
 
 
@@ -21,9 +20,7 @@ class Command(base.Command):
     def run(self, **options: Any) -> base.Document:
         study = studies.find(options["slug"])
         if changed := analysis_options(options):
-            with snapshot():
-                dataset = dataset_of(study, **changed)
-            return dataset.analyze().to_dict()
+            return dataset_of(study, **changed).analyze().to_dict()
         reports.refresh(study.pk)
         report = reports.whole(study)
         assert report is not None

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from analysis.presentation.figures import Figure, dots, grouped_rows
-from analysis.presentation.numbers import decimal, interval, p_value, whole
+from analysis.presentation.numbers import whole
 from analysis.presentation.results import outcome
 from analysis.presentation.sections import MOST_ROWS, Section, TextTable, first_of
-from analysis.stats.report import ALPHA, CategoryEffect, Report
+from analysis.stats.report import CategoryEffect, Report, is_significant
 from analysis.stats.vocabulary import counted
 
 _MOST_IN_THE_CHART = 60
@@ -36,7 +36,7 @@ def sections(report: Report) -> Iterator[Section]:
 
 def _sentences(report: Report) -> Iterator[str]:
     if tested := [row for row in report.category_effects if row.p_bh is not None]:
-        found = {row.category for row in tested if (row.p_bh or 0) < ALPHA}
+        found = {row.category for row in tested if is_significant(row.p_bh)}
         among = counted(len({row.category for row in tested}), "category", "categories")
         yield f"The conditions differed significantly in {len(found):,} of {among} (false discovery rate 5%)."
     yield (
@@ -70,18 +70,8 @@ def _if_readable(traces: list[Figure], rows: int, axis: dict[str, object]) -> Fi
 
 
 def _effects_table(effects: list[CategoryEffect]) -> TextTable:
-    rows = [
-        [
-            row.category,
-            outcome.minus(row),
-            decimal(row.difference),
-            interval(row.ci),
-            *map(p_value, (row.p, row.p_bh, row.p_holm)),
-        ]
-        for row in effects[:MOST_ROWS]
-    ]
-    header = ["Category", "Comparison", "Difference", "95% interval", "p", "p, BH", "p, Holm"]
-    return TextTable(header, rows, 2, f"Effects, ranked{first_of(len(effects))}")
+    rows = [(row.category, row) for row in effects[:MOST_ROWS]]
+    return outcome.effects_table("Category", rows, f"Effects, ranked{first_of(len(effects))}")
 
 
 def _rule_table(report: Report) -> TextTable:

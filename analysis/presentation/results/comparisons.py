@@ -6,7 +6,7 @@ from analysis.presentation.figures import Figure, by_rows, dots
 from analysis.presentation.numbers import decimal, interval, p_value, stated_p, whole
 from analysis.presentation.results import outcome
 from analysis.presentation.sections import Section, TextTable
-from analysis.stats.report import ALPHA, Comparison, Report
+from analysis.stats.report import Comparison, Report, is_significant
 from analysis.stats.vocabulary import counted
 
 _MOST_SENTENCES = 6
@@ -43,11 +43,11 @@ def _sentences(report: Report) -> Iterator[str]:
             yield f"{together} cannot be tested, with so few queries or annotators."
         else:
             statistic = f"F({test.df1}, {decimal(test.df2, 1)}) = {decimal(test.f, 2)}, {stated_p(test.p)}"
-            yield f"{together} {'differed' if test.p < ALPHA else 'did not differ'} significantly: {statistic}."
+            yield f"{together} {'differed' if is_significant(test.p) else 'did not differ'} significantly: {statistic}."
     if len(report.comparisons) <= _MOST_SENTENCES:
         yield from (_sentence(report, row) for row in report.comparisons)
     else:
-        found = sum(row.p_adjusted is not None and row.p_adjusted < ALPHA for row in report.comparisons)
+        found = sum(is_significant(row.p_adjusted) for row in report.comparisons)
         yield f"Significant after correction: {found:,} of {len(report.comparisons):,} comparisons."
 
 
@@ -90,7 +90,7 @@ def _equivalence_table(report: Report) -> TextTable:
     rows = []
     for row in report.comparisons:
         if test := row.equivalence:
-            verdict = "shown" if test.p_adjusted is not None and test.p_adjusted < ALPHA else "not shown"
+            verdict = "shown" if is_significant(test.p_adjusted) else "not shown"
             rows.append([outcome.minus(row), interval(test.ci), p_value(test.p), p_value(test.p_adjusted), verdict])
     margin = f"Smaller than {report.equivalence_margin:g} either way?"
     return TextTable([margin, "90% interval", *_test_header(report)[2:], "Equivalence"], rows)

@@ -1,8 +1,11 @@
 """What conditions are compared by: a rate, or a mean rating."""
 
+from collections.abc import Iterable
+
 from analysis.presentation.figures import UNIT_RANGE, axis
-from analysis.presentation.numbers import decimal, interval, whole
-from analysis.stats.report import Difference, Interval, QueryEffect, Rate, Report, TaskRate
+from analysis.presentation.numbers import decimal, interval, p_value, whole
+from analysis.presentation.sections import TextTable
+from analysis.stats.report import CategoryEffect, Difference, Interval, QueryEffect, Rate, Report, TaskRate
 
 
 def name(report: Report) -> str:
@@ -36,6 +39,14 @@ def difference_axis(report: Report, of: str = "Difference") -> dict[str, object]
 
 def minus(row: Difference | QueryEffect) -> str:
     return f"{row.a} minus {row.b}"
+
+
+def effects_table(unit: str, effects: Iterable[tuple[str, CategoryEffect | QueryEffect]], folded: str) -> TextTable:
+    rows = [
+        [first, minus(row), decimal(row.difference), interval(row.ci), *map(p_value, (row.p, row.p_bh, row.p_holm))]
+        for first, row in effects
+    ]
+    return TextTable([unit, "Comparison", "Difference", "95% interval", "p", "p, BH", "p, Holm"], rows, 2, folded)
 
 
 def _has_both(report: Report) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from heapq import nsmallest
 
 from analysis.presentation.figures import COLOURS, GUIDE, PATTERNS, Figure, axis, text
-from analysis.presentation.numbers import decimal, interval, p_value, whole
+from analysis.presentation.numbers import decimal, interval, whole
 from analysis.presentation.results import conditions, outcome
 from analysis.presentation.sections import MOST_ROWS, Section, TaskLink, TextTable, first_of
 from analysis.stats.report import ALPHA, Contradiction, Report
@@ -49,18 +49,8 @@ def _queries(report: Report) -> Section:
 
 def _effects(report: Report) -> TextTable:
     largest = nsmallest(MOST_ROWS, report.query_effects, key=lambda row: -abs(row.difference))
-    rows = [
-        [
-            TaskLink(row.query_id, row.a),
-            outcome.minus(row),
-            decimal(row.difference),
-            interval(row.ci),
-            *map(p_value, (row.p, row.p_bh, row.p_holm)),
-        ]
-        for row in largest
-    ]
-    header = ["Query", "Comparison", "Difference", "95% interval", "p", "p, BH", "p, Holm"]
-    return TextTable(header, rows, 2, f"Effects, largest first{first_of(len(report.query_effects))}")
+    rows = [(TaskLink(row.query_id, row.a), row) for row in largest]
+    return outcome.effects_table("Query", rows, f"Effects, largest first{first_of(len(report.query_effects))}")
 
 
 def _scatter(report: Report) -> Figure | None:

@@ -7,6 +7,11 @@ from analysis.stats.power.options import PowerOptions
 from analysis.stats.power.result import Step
 
 
+def as_typed(value: float) -> Fraction:
+    """The decimal itself, because 50 * 1.1 is a hair over 55 in floating point and would round up to 56."""
+    return Fraction(str(value))
+
+
 def judgment_steps(options: PowerOptions, n: int) -> list[Step]:
     """The last step's value is the judgments per task. A fixed n is taken as it is, with no margins."""
     if options.n is None:
@@ -23,8 +28,7 @@ def judgment_steps(options: PowerOptions, n: int) -> list[Step]:
         add(f"Shared by {options.df + 1} conditions", f"/ {options.df + 1}", Fraction(n, options.df + 1))
     if options.n is not None:
         return steps
-    # Decimal fractions, because 50 * 1.1 is a hair over 55 in floating point and would round up to 56.
-    margin, dropout = Fraction(str(options.margin)), Fraction(str(options.dropout))
+    margin, dropout = as_typed(options.margin), as_typed(options.dropout)
     if margin:
         name = f"Margin of {options.margin * 100:g}% for non-normal answers"
         add(name, f"x {float(1 + margin):g}", steps[-1].value * (1 + margin))

@@ -161,8 +161,8 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
             "judge each. More queries would help far more than more judgments.",
         )
     if even := [size for size in dict.fromkeys(design.per_task) if size % 2 == 0]:
-        message = f"With {listing(even)} per task, votes can tie. If each task needs a label, use --n {design.n + 1}."
-        yield Notice(code="votes_can_tie", message=message if design.n in even else message.partition(" If")[0])
+        remedy = f" If each task needs a label, use --n {design.n + 1}." if design.n in even else ""
+        yield Notice(code="votes_can_tie", message=f"With {listing(even)} per task, votes can tie.{remedy}")
     if design.options.alpha > ALPHA:
         message = f"Reports call a difference significant at {ALPHA}, where this study has less power than at --alpha."
         yield Notice(code="lenient_alpha", message=message)

@@ -8,6 +8,7 @@ from analysis.stats.comparisons import planned_pairs
 from analysis.stats.power.design.model import Population
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.result import Step
+from analysis.stats.power.sizing import as_typed
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Design:
 
     @property
     def per_task(self) -> list[int]:
-        shares = [_decimal(share) for share in self.options.allocation or (1,) * self.conditions]
+        shares = [as_typed(share) for share in self.options.allocation or (1,) * self.conditions]
         return [ceil(self.n * share / min(shares)) for share in shares]
 
     @property
@@ -55,13 +56,13 @@ class Design:
     @property
     def mean_run(self) -> Fraction:
         """Tasks answered per annotator. A dropout is as likely to leave at any task as at another."""
-        dropout = _decimal(self.options.dropout)
+        dropout = as_typed(self.options.dropout)
         return (1 - dropout) * self.batch + dropout * Fraction(self.batch - 1, 2)
 
     @property
     def pools(self) -> list[int]:
         """Annotators to admit for each condition. Those who see every condition are shared out evenly."""
-        usable = self.mean_run * (1 - _decimal(self.options.exclusions))
+        usable = self.mean_run * (1 - as_typed(self.options.exclusions))
         if self.counterbalanced:
             whole, rest = divmod(ceil(self.judgments / usable), self.conditions)
             return [whole + (index < rest) for index in range(self.conditions)]
@@ -70,11 +71,11 @@ class Design:
     @property
     def paid(self) -> int:
         """Dropouts give up their reward; the excluded keep theirs."""
-        return ceil(sum(self.pools) * (1 - _decimal(self.options.dropout)))
+        return ceil(sum(self.pools) * (1 - as_typed(self.options.dropout)))
 
     @property
     def minutes(self) -> Fraction:
-        return _decimal(self.options.setup_minutes) + self.batch * _decimal(self.options.seconds_per_task) / 60
+        return as_typed(self.options.setup_minutes) + self.batch * as_typed(self.options.seconds_per_task) / 60
 
     @property
     def hours(self) -> float:
@@ -82,7 +83,7 @@ class Design:
 
     @property
     def reward(self) -> float:
-        return ceil(self.minutes / 60 * _decimal(self.options.hourly_pay) * 100) / 100
+        return ceil(self.minutes / 60 * as_typed(self.options.hourly_pay) * 100) / 100
 
     @property
     def cost(self) -> float:
@@ -101,8 +102,3 @@ class Design:
             Step(name="Hours", working=f"{self.paid:,} x {float(self.minutes):.3g} minutes", value=round(self.hours)),
             Step(name="Cost", working=pay, value=round(self.cost)),
         ]
-
-
-def _decimal(value: float) -> Fraction:
-    # So that rounding up is not tipped over by the last bit of a float.
-    return Fraction(str(value))
