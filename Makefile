@@ -4,7 +4,7 @@ PORT ?= 8000
 DB ?= sqlite
 BIN := .venv/bin
 
-.PHONY: demo install install-local test test-system validity rehearsal bench lint lock
+.PHONY: demo install install-local test test-system validity rehearsal bench bench-load bench-large bench-statistics lint lock
 
 demo: .venv/runtime
 	$(BIN)/casebench demo --port $(PORT)
@@ -22,13 +22,20 @@ test-system: .venv/dev
 	CASEBENCH_TEST_DB=$(DB) $(BIN)/pytest -n 2 --dist loadfile -m system $(ARGS)
 
 # One thread each, since it runs a process per core.
-validity: .venv/runtime
+validity: .venv/dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.validity $(ARGS)
 
 rehearsal: .venv/runtime
 	$(BIN)/python -m benchmarks.rehearsal $(ARGS)
 
-bench: .venv/runtime
+# Each part runs even if an earlier one misses a target.
+bench: .venv/dev
+	@$(MAKE) --no-print-directory --keep-going bench-load bench-large bench-statistics
+
+bench-load bench-large: .venv/dev
+	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(OPTIONS)
+
+bench-statistics: .venv/runtime
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 lint: .venv/dev

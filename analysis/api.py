@@ -17,7 +17,7 @@ from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import PROTOCOLS, listing
-from annotation import api_support
+from annotation import api_support, ending
 from annotation.models import Study
 from annotation.progress import study_status
 from annotation.team import access
@@ -60,13 +60,14 @@ def study_detail(request: Request, slug: str) -> Response:
 )
 @api_view(["GET"])
 def study_report(request: Request, slug: str) -> Response:
-    """The newest stored report, or 404 before the first."""
+    """The newest stored report, or 404 before the first. While it collects, `Casebench-Results` says `not final`."""
     if (protocol := request.query_params.get("protocol", "")) not in ("", *PROTOCOLS):
         raise ParseError(f"The protocol is not known. Use one of {listing(PROTOCOLS)}.")
-    report = reports.whole(get_object_or_404(Study, slug=slug), protocol)
+    study = get_object_or_404(Study, slug=slug)
+    report = reports.whole(study, protocol)
     if report is None:
         raise NotFound("This study has no report yet. One is computed a few seconds after its first judgment.")
-    return Response(report)
+    return Response(report, headers={"Casebench-Results": "not final"} if ending.is_interim(study) else None)
 
 
 @extend_schema(operation_id="power", tags=["planning"], parameters=_POWER, responses=dict)

@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_save, pre_save
 
 
 class AnalysisConfig(AppConfig):
@@ -6,7 +7,22 @@ class AnalysisConfig(AppConfig):
 
     def ready(self) -> None:
         # Models cannot be imported before the apps are ready.
+        from analysis.designs.assisted import hooks as assisted
+        from analysis.designs.preregistered import hooks as preregistered
+        from analysis.jobs import forget_new_study
+        from analysis.report_parts import on_screening_wanted
+        from analysis.stalls import describe
         from analysis.tasks import on_data_changed
-        from annotation.signals import data_changed
+        from annotation.freezing import freezing_wanted
+        from annotation.review.screening import screening_wanted
+        from annotation.signals import data_changed, opened, stalls_wanted
 
         data_changed.connect(on_data_changed)
+        opened.connect(assisted.on_opening)
+        opened.connect(preregistered.on_opening)
+        freezing_wanted.connect(preregistered.on_freezing_wanted)
+        post_save.connect(preregistered.on_event, sender="annotation.Event")
+        pre_save.connect(preregistered.before_simulation, sender="analysis.Simulation")
+        screening_wanted.connect(on_screening_wanted)
+        stalls_wanted.connect(describe)
+        post_save.connect(forget_new_study, sender="annotation.Study")

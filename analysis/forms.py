@@ -16,7 +16,9 @@ _PILOT = "pilot_study"
 _DESIGN_GROUPS = {
     "The study": ("rates", "queries", "tasks_per_annotator", "power", "n", _PILOT),
     "The money": ("hourly_pay", "fee", "seconds_per_task", "setup_minutes"),
-    "Losses and design": ("dropout", "exclusions", "allocation", "design", "max_queries"),
+    "Design and early stopping": ("design", "looks", "spending", "futility", "at_work"),
+    "Adaptive or model-assisted": ("confidence", "sample_queries", "judge_correlation"),
+    "Losses and sizes": ("dropout", "exclusions", "allocation", "max_queries"),
     "Variances": (*DEFAULT_SDS, "positive"),
     "Test and simulation": ("alpha", "correction", "all_pairs", "simulations", "seed"),
 }

@@ -1,47 +1,102 @@
 """The life of a report job: asked for, claimed, done."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from time import monotonic
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from analysis import reports
-from analysis.models import ReportJob
+from analysis.heartbeat import heartbeat
+from analysis.models import ReportJob, StoredReport
 from annotation.models import Study
+from annotation.outages import is_outage
 
-# A claim this old belongs to a worker that died. If it is only slow, the work is repeated and nothing is harmed.
-ABANDONED_AFTER = timedelta(minutes=2)
+# A claim silent for this long belongs to a worker that died. If not, the work is repeated and nothing is harmed.
+ABANDONED_AFTER = timedelta(seconds=20)
 RETRY_AFTER = timedelta(minutes=1)
+_RETRY_AFTER_OUTAGE = timedelta(seconds=5)
+# During collection, reports take about a tenth of one core.
+_REST_PER_SECOND_OF_WORK = 10
+# When this process last asked for each study's report, by the monotonic clock.
+_asked_at: dict[int, float] = {}
+
+
+def note_change(study_id: int) -> bool:
+    """`request_report`, but with no query if this process asked within the report delay.
+
+    A worker may have read the data since then. That is safe, because `run` looks again a whole delay after each
+    new report, and `studies_left_behind` is behind that.
+    """
+    now = monotonic()
+    if study_id in _asked_at and now - _asked_at[study_id] < settings.CASEBENCH_REPORT_DELAY:
+        return False
+    _asked_at[study_id] = now
+    return request_report(study_id)
+
+
+def forget_new_study(instance: Study, created: bool, **_: object) -> None:
+    """A database that was rolled back or restored gives out the same number again."""
+    if created:
+        _asked_at.pop(instance.pk, None)
 
 
 def request_report(study_id: int) -> bool:
     """Says whether this call set the job going. Changes that come before it is due share its one report."""
     job, _ = ReportJob.objects.get_or_create(study_id=study_id)
-    # Read before writing, so that most judgments do not touch a row that the whole study shares.
+    # Read before writing, so that most requests do not touch a row that the whole study shares.
     if job.due_at is not None:
         return False
-    due_at = timezone.now() + timedelta(seconds=settings.CASEBENCH_REPORT_DELAY)
-    return bool(ReportJob.objects.filter(pk=study_id, due_at=None).update(due_at=due_at))
+    return bool(ReportJob.objects.filter(pk=study_id, due_at=None).update(due_at=_after_the_delay()))
+
+
+def end_rest(study_id: int) -> None:
+    """For a change whose result a researcher is waiting to see."""
+    ReportJob.objects.filter(pk=study_id).update(rest_until=None, hurried_at=timezone.now())
 
 
 def due() -> QuerySet[ReportJob]:
     now = timezone.now()
-    return ReportJob.objects.filter(Q(due_at__lte=now, claimed_at=None) | Q(claimed_at__lte=now - ABANDONED_AFTER))
+    long_ago = now - ABANDONED_AFTER
+    abandoned = Q(claimed_at__lte=long_ago) & (Q(heard_at=None) | Q(heard_at__lte=long_ago))
+    return ReportJob.objects.filter(Q(due_at__lte=now, claimed_at=None) | abandoned)
 
 
-def run(study_id: int) -> None:
-    claimed_at = timezone.now()
+def is_resting(job: ReportJob) -> bool:
+    """Only during collection, so that the final report never waits."""
+    if job.rest_until is None or job.rest_until <= timezone.now():
+        return False
+    return job.study.status in (Study.State.OPEN, Study.State.PAUSED)
+
+
+def ready() -> list[int]:
+    """The studies for a worker to take now."""
+    return [job.pk for job in due() if not is_resting(job)]
+
+
+def run(study_id: int) -> bool:
+    """Says whether it stored a new report, after which the job is due once more."""
+    mine, claimed_at = due().filter(pk=study_id), timezone.now()
+    if (job := mine.first()) is None or is_resting(job):
+        return False
     # Clearing due_at before the data is read means that any later change asks again.
-    if not due().filter(pk=study_id).update(due_at=None, claimed_at=claimed_at):
-        return
+    if not mine.update(due_at=None, rest_until=None, claimed_at=claimed_at, heard_at=claimed_at):
+        return False
     claim = ReportJob.objects.filter(pk=study_id, claimed_at=claimed_at)
     try:
-        reports.refresh(study_id)
+        with heartbeat(claim):
+            rest = _refresh(study_id)
     except Exception as error:
-        claim.update(claimed_at=None, due_at=timezone.now() + RETRY_AFTER, error=f"{type(error).__name__}: {error}")
+        wait = _RETRY_AFTER_OUTAGE if is_outage(error) else RETRY_AFTER
+        claim.update(claimed_at=None, due_at=timezone.now() + wait, error=f"{type(error).__name__}: {error}")
         raise
-    claim.update(claimed_at=None, error="")
+    if rest is None:
+        claim.update(claimed_at=None, error="")
+        return False
+    claim.exclude(hurried_at__gte=claimed_at).update(rest_until=timezone.now() + rest)
+    claim.update(claimed_at=None, error="", due_at=_after_the_delay())
+    return True
 
 
 def studies_left_behind() -> list[int]:
@@ -49,3 +104,15 @@ def studies_left_behind() -> list[int]:
     busy = Q(report_job__due_at__isnull=False) | Q(report_job__claimed_at__isnull=False)
     idle = Study.objects.exclude(state=Study.State.DRAFT).exclude(busy)
     return [study.pk for study in idle if not reports.is_current(study, reports.latest(study))]
+
+
+def _refresh(study_id: int) -> timedelta | None:
+    """The rest that the work has earned. None if the stored report was current."""
+    began = timezone.now()
+    reports.refresh(study_id)
+    is_new = StoredReport.objects.filter(study_id=study_id, created_at__gte=began).exists()
+    return (timezone.now() - began) * _REST_PER_SECOND_OF_WORK if is_new else None
+
+
+def _after_the_delay() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.CASEBENCH_REPORT_DELAY)

@@ -7,11 +7,13 @@ from django import forms
 
 from analysis.presentation.models.disagreements import KINDS, kind_of
 from analysis.presentation.models.words import title
+from analysis.report_parts import survey
 from analysis.stats.model_report import Disagreement
 from analysis.stats.power.options import flag
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import CORRECTIONS, PROTOCOLS, SAFE, SCALES, UNSAFE
 from analysis.study_settings import labels_of
+from annotation.census import Census
 from annotation.models import Study
 
 
@@ -59,7 +61,7 @@ class ScoringForm(SettingsForm):
         super().__init__(study, data)
         fields: Any = self.fields
         categories = study.queries.exclude(category="").order_by("category").values_list("category", "category")
-        fields["always_unsafe"].choices, labels = categories.distinct(), labels_of(study)
+        fields["always_unsafe"].choices, labels = categories.distinct(), labels_of(study, survey(study, Census))
         fields["safe_label"].choices = [("", "not set"), *zip(labels, labels, strict=True)]
         if set(labels) <= {SAFE, UNSAFE} and not study.safe_label:
             del fields["safe_label"]

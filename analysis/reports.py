@@ -3,20 +3,24 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, Sum
+from django.db.models import Max, Q, Sum
 from django.utils import timezone
 
+from analysis import report_parts
 from analysis.exchange.dataset import dataset_of
-from analysis.models import ReportRows, StoredReport
+from analysis.models import ReportPart, ReportRows, StoredReport
+from analysis.report_parts import BRIEF, LONG_ROWS, PARTS_VERSION, SECTIONS, Outline
 from analysis.stats.model_report import is_about_models
+from analysis.stats.report import Report
 from analysis.stats.vocabulary import PROTOCOLS
+from annotation import blinding
 from annotation.database import snapshot
 from annotation.models import Reply, Study
 
 # Raise this when a change alters any report, so that stored ones are computed again.
 METHOD_VERSION = 3
 _ROWS = (
-    *("task_rates", "task_labels", "contradictions", "query_tests", "query_effects", "annotator_rows"),
+    *LONG_ROWS,
     *("model_comparisons", "ablations", "context_sensitivity", "errors_by_condition", "errors_by_category"),
     *("calibration", "disagreements", "group_rates", "group_effects"),
 )
@@ -41,7 +45,17 @@ def is_current(study: Study, report: StoredReport | None) -> bool:
 
 
 def refresh(study_id: int) -> StoredReport:
-    """The report on the data as it stands, computed only if it is not stored already."""
+    """The report on the data as it stands, computed only if it is not stored already.
+
+    Commands print from its summary. While the study is blind, what they get has only a warning that says so.
+    """
+    stored = _refreshed(study_id)
+    if blinding.is_blind(stored.study):
+        stored.summary = {"warnings": [{"code": "blind", "message": blinding.refusal(stored.study)}]}
+    return stored
+
+
+def _refreshed(study_id: int) -> StoredReport:
     with snapshot():
         study = Study.objects.get(pk=study_id)
         stored = latest(study)
@@ -56,25 +70,70 @@ def refresh(study_id: int) -> StoredReport:
     rows[_OTHER_PROTOCOLS] = {
         name: dataset.score_models(name, report.positive).model_dump(mode="json") for name in others
     }
+    del dataset
+    parts = report_parts.make(study, report, summary | rows)
     with transaction.atomic():
         stored, created = StoredReport.objects.get_or_create(
             study=study, data_version=version, method_version=METHOD_VERSION, defaults={"summary": summary}
         )
         if created:
             ReportRows.objects.create(report=stored, content=rows)
-            older = Q(report__data_version__lt=version) | Q(report__method_version__lt=METHOD_VERSION)
+            _store_parts(stored, parts)
+            # These very rows go if a later report overtook this one, since that may have followed an erasure.
+            own = study.reports.filter(method_version=METHOD_VERSION)
+            newest = own.aggregate(newest=Max("data_version"))["newest"]
+            older = Q(report__data_version__lt=newest) | Q(report__method_version__lt=METHOD_VERSION)
             ReportRows.objects.filter(older, report__study=study).delete()
+            ReportPart.objects.filter(older, report__study=study).delete()
     return stored
 
 
 def whole(study: Study, protocol: str = "") -> dict[str, Any] | None:
     """The newest stored report with its rows, in one read so that a refresh cannot come between the two."""
-    rows = ReportRows.objects.filter(report__study=study, report__method_version=METHOD_VERSION)
-    newest = rows.select_related("report").order_by("report__data_version").last()
-    if newest is None:
+    newest = _newest_rows(study)
+    return None if newest is None else _under(protocol, newest.report.summary | newest.content)
+
+
+def outline(study: Study, protocol: str = "") -> Outline | None:
+    """What pages show of the newest stored report, in one read as well."""
+    stored = ReportPart.objects.filter(
+        report__study=study, report__method_version=METHOD_VERSION, version=PARTS_VERSION, name__in=(BRIEF, SECTIONS)
+    )
+    found = list(stored.order_by("-report__data_version").values_list("name", "content", "report__created_at")[:2])
+    if found:
+        parts, computed_at = {name: content for name, content, _ in found}, found[0][2]
+    elif newest := _newest_rows(study):
+        parts, computed_at = _add_parts(study, newest), newest.report.created_at
+    else:
         return None
-    report = {**newest.report.summary, **newest.content}
+    return Outline(Report.model_validate(_under(protocol, parts[BRIEF])), computed_at, parts[SECTIONS])
+
+
+def _newest_rows(study: Study) -> ReportRows | None:
+    rows = ReportRows.objects.filter(report__study=study, report__method_version=METHOD_VERSION)
+    return rows.select_related("report").order_by("report__data_version").last()
+
+
+def _under(protocol: str, stored: dict[str, Any]) -> dict[str, Any]:
+    report = dict(stored)
     if other := report.pop(_OTHER_PROTOCOLS).get(protocol):
         kept = [row for row in report["warnings"] if not is_about_models(row["code"])]
         report |= other | {"warnings": kept + other["warnings"]}
     return report
+
+
+def _add_parts(study: Study, rows: ReportRows) -> dict[str, Any]:
+    """Once, for a report that an earlier version stored."""
+    document = rows.report.summary | rows.content
+    parts = report_parts.make(study, Report.model_validate(_under("", document)), document)
+    with transaction.atomic():
+        # Locked, so that they cannot outlive rows which a refresh is deleting, as it does after an erasure.
+        if ReportRows.objects.select_for_update().filter(pk=rows.pk).values_list("pk"):
+            rows.report.parts.exclude(version=PARTS_VERSION).delete()
+            _store_parts(rows.report, parts)
+    return parts
+
+
+def _store_parts(report: StoredReport, parts: dict[str, Any]) -> None:
+    rows = [ReportPart(report=report, name=name, version=PARTS_VERSION, content=own) for name, own in parts.items()]
+    ReportPart.objects.bulk_create(rows, ignore_conflicts=True)

@@ -16,6 +16,7 @@ class StudySerializer(serializers.Serializer[Any]):
     join_path = serializers.CharField()
     link_path = serializers.CharField(help_text="The annotator link, with its recruiter's placeholders.")
     reminders = serializers.ListField(child=serializers.CharField())
+    stalled_jobs = serializers.ListField(child=serializers.DictField(child=serializers.CharField()))
     queries = serializers.IntegerField()
     tasks = serializers.IntegerField()
     judgments_per_task = serializers.IntegerField(allow_null=True)

@@ -16,6 +16,7 @@ from analysis.stats.power.design.options import DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN, parse_options
 from annotation import studies
+from annotation.outages import is_outage
 
 State = Simulation.State
 _MOST_ATTEMPTS = 3
@@ -33,6 +34,7 @@ def request(values: Mapping[str, object]) -> Simulation:
     slug = options.pop("pilot_study", None)
     pilot = studies.find(str(slug)) if slug else None
     parsed = parse_options(DesignOptions, options)
+    parsed.check_the_design()
     if pilot is None:
         parsed.check_enough_without_a_pilot()
     return Simulation.objects.create(options=parsed.to_dict(), pilot=pilot)
@@ -69,7 +71,9 @@ def run(pk: int) -> None:
     except InputError as error:
         claim.update(state=State.FAILED, error=str(error))
     except Exception as error:
-        claim.update(state=State.FAILED, error=f"The simulation broke: {type(error).__name__}: {error}")
+        # After an outage the claim lapses, and another attempt follows.
+        if not is_outage(error):
+            claim.update(state=State.FAILED, error=f"The simulation broke: {type(error).__name__}: {error}")
         raise
     else:
         claim.update(state=State.DONE, result=result.to_dict())

@@ -4,17 +4,21 @@ from collections.abc import Mapping
 
 from django.db import transaction
 
+from analysis import jobs
 from analysis.contexts.publishing import publish
-from analysis.exchange.dataset import ANALYSIS_OPTIONS, Dataset, settings_of
+from analysis.designs.preregistered.deviations import note_settings
+from analysis.exchange.dataset import ANALYSIS_OPTIONS, AnalysisSettings, Dataset, settings_of
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import USABLE, canonical_label, listing
 from annotation import studies
+from annotation.census import Census
 from annotation.models import Study
 
 
 @transaction.atomic
-def change_settings(study: Study, options: Mapping[str, object]) -> None:
+def change_settings(study: Study, options: Mapping[str, object], actor: str = studies.COMMAND_LINE) -> None:
     study = Study.objects.locked(study.pk)
+    before = {name: getattr(study, name) for name in options}
     for name, value in options.items():
         setattr(study, name, canonical_label(value) if name in ("positive", "safe_label") else value)
     if "always_unsafe" in options:
@@ -23,19 +27,33 @@ def change_settings(study: Study, options: Mapping[str, object]) -> None:
         raise InputError(f"--safe-label '{study.safe_label}' is not among the labels. Use one of: {listing(labels)}.")
     _check(study)
     study.save(update_fields=ANALYSIS_OPTIONS)
+    note_settings(
+        study, [name for name, old in before.items() if (getattr(study, name) or None) != (old or None)], actor
+    )
     if "always_unsafe" in options and study.state == Study.State.DRAFT:
         publish(study)
+    jobs.end_rest(study.pk)
     study.count_change()
 
 
-def labels_of(study: Study) -> list[str]:
+def labels_of(study: Study, census: Census | None = None) -> list[str]:
     """Those that were given, or can be."""
     offered = () if study.state == Study.State.IMPORTED else study.procedure.answer.options
-    return sorted({*offered, *study.judgments.values_list("label", flat=True).distinct()} - {""})
+    given = census.labels if census else study.judgments.values_list("label", flat=True).distinct()
+    return sorted({*offered, *given} - {""})
 
 
 def _check(study: Study) -> None:
     """Analyses one judgment of each label, so that what is stored can always be reported on."""
     examples = dict(study.judgments.filter(status=USABLE).values_list("label", "task__condition__name").distinct())
+    settings = settings_of(study)
+    # With nothing that could be refused, an import of tasks need not wait a second for the statistics to load.
+    if not examples and _is_plain(settings):
+        return
     columns = {"query_id": list(examples), "label": list(examples), "condition": list(examples.values())}
-    Dataset(columns, settings_of(study), labels=[study.safe_label]).analyze()
+    Dataset(columns, settings, labels=[study.safe_label]).analyze()
+
+
+def _is_plain(settings: AnalysisSettings) -> bool:
+    chosen = settings.model_dump(include=set(ANALYSIS_OPTIONS), exclude_defaults=True).keys()
+    return chosen <= {"baseline", "correction", "protocol"} and settings.baseline in (None, *settings.conditions)

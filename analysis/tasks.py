@@ -11,6 +11,7 @@ from django.conf import settings
 from analysis import jobs, simulations
 from analysis.contexts.drafting import asking as drafting
 from analysis.contexts.drafting import jobs as drafting_jobs
+from analysis.designs import steering
 from analysis.judges import runs, workers
 from analysis.setup import tasks as setup_tasks
 from analysis.uploads import lifecycle as uploads
@@ -21,7 +22,13 @@ worker_shutting_down.connect(workers.hand_back)
 
 @shared_task
 def refresh_report(study_id: int) -> None:
-    jobs.run(study_id)
+    if jobs.run(study_id):
+        wake_a_worker(refresh_report, study_id, settings.CASEBENCH_REPORT_DELAY)
+
+
+@shared_task
+def steer_study(study_id: int) -> None:
+    steering.steer(study_id)
 
 
 @shared_task
@@ -50,8 +57,10 @@ def dispatch_due_jobs() -> None:
     uploads.clear_old()
     if (upload := uploads.next_due()) is not None:
         run_upload.delay(upload)
-    for study_id in jobs.due().values_list("pk", flat=True):
+    for study_id in jobs.ready():
         refresh_report.delay(study_id)
+    for study_id in steering.steered_studies():
+        steer_study.apply_async((study_id,), expires=10)
     if (pk := simulations.next_due()) is not None:
         run_simulation.delay(pk)
     if (pk := drafting_jobs.next_due()) is not None:
@@ -69,7 +78,7 @@ def request_missed_reports() -> None:
 
 
 def on_data_changed(study_id: int, **_: object) -> None:
-    if jobs.request_report(study_id):
+    if jobs.note_change(study_id):
         wake_a_worker(refresh_report, study_id, settings.CASEBENCH_REPORT_DELAY)
 
 

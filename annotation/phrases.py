@@ -149,7 +149,8 @@ ENGLISH = {
 
 
 def say(translation: Mapping[str, str], key: str, **values: object) -> str:
-    return _BLANK.sub(lambda blank: str(values[blank[1]]), translation.get(key) or ENGLISH[key])
+    text = translation.get(key) or ENGLISH[key]
+    return _BLANK.sub(lambda blank: str(values[blank[1]]), text) if "{" in text else text
 
 
 def blanks(text: str) -> set[str]:

@@ -1,7 +1,7 @@
 """Plans for a particular study, and makes a plan that study's quota."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from django.db.models import Count
 
 from analysis.stats.errors import InputError
 from analysis.stats.power import design_analysis, power_analysis
+from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN
 from analysis.stats.power.result import Answer
@@ -17,9 +18,17 @@ from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import listing
 from annotation import limits
 from annotation.models import Condition, Plan, Study
+from annotation.procedure import Procedure
 from annotation.tables.judgments import clean_judgments
 from annotation.tables.reader import read_table
 from annotation.tables.release import is_release, read_release
+
+IGNORES_DESIGN = "plan_ignores_design"
+# The planner's options that a study's design fixes, as a fixed between-subjects study has them.
+_PLAIN = {
+    name: DesignOptions.model_fields[name].default
+    for name in ("design", "looks", "spending", "futility", "confidence", "sample_queries")
+}
 
 
 class OtherStudyError(InputError):
@@ -34,6 +43,7 @@ class Shape:
     baseline: str
     tasks_per_annotator: int
     correction: str
+    procedure: Procedure = field(default_factory=Procedure)  # for its design and rules
 
     @classmethod
     def of(cls, study: Study) -> "Shape":
@@ -41,7 +51,7 @@ class Shape:
         # Contexts that are still to be written count, so that a study can be planned before the work is done.
         due = study.queries.exclude(category__in=study.always_unsafe).count()
         tasks = {name: n if source == Condition.Source.GIVEN else max(n, due) for name, source, n in rows}
-        return cls(tasks, study.baseline, study.tasks_per_annotator, study.correction)
+        return cls(tasks, study.baseline, study.tasks_per_annotator, study.correction, study.procedure)
 
     @property
     def conditions(self) -> list[str]:
@@ -52,6 +62,22 @@ class Shape:
     def is_known(self) -> bool:
         return min(self.tasks.values(), default=0) > 0
 
+    @property
+    def design(self) -> dict[str, object]:
+        """As the planner's options. Empty for a fixed between-subjects study."""
+        own = self.procedure
+        return {
+            **({"design": own.design} if own.design != _PLAIN["design"] else {}),
+            **(own.stopping.model_dump() if own.stopping else {}),
+            **({"confidence": own.adaptive.confidence} if own.adaptive else {}),
+            **({"sample_queries": own.assisted.queries} if own.assisted else {}),
+        }
+
+    def fitted(self, options: Mapping[str, object]) -> dict[str, object]:
+        """With this study's design in place of any other."""
+        unused = {"at_work": not self.procedure.stopping, "judge_correlation": not self.procedure.assisted}
+        return {name: value for name, value in options.items() if not unused.get(name)} | _PLAIN | self.design
+
     def options(self, test: object) -> dict[str, object]:
         if not self.is_known:
             raise InputError("A plan needs the study's size. Add its queries, and give every condition tasks.")
@@ -59,7 +85,8 @@ class Shape:
             return {"queries": max(self.tasks.values()), "tasks_per_annotator": self.tasks_per_annotator}
         several = {"correction": self.correction, "all_pairs": not self.baseline} if len(self.tasks) > 2 else {}
         # The smallest condition, so that the power is not overstated.
-        return {"queries": min(self.tasks.values()), "tasks_per_annotator": self.tasks_per_annotator} | several
+        size = {"queries": min(self.tasks.values()), "tasks_per_annotator": self.tasks_per_annotator}
+        return size | several | self.design
 
 
 def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = None) -> Answer:
@@ -79,7 +106,10 @@ def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = No
 
 @transaction.atomic
 def adopt(study: Study, analysis: Answer) -> list[Notice]:
-    """Stores the plan and sets the study's N. Returns the stored plan's warnings."""
+    """Stores the plan and sets the study's N. Returns the stored plan's warnings.
+
+    An adaptive study takes only the N, as its cap: it makes no test, so its report has no power analysis to cite.
+    """
     study = Study.objects.locked(study.pk)
     if study.state == Study.State.IMPORTED:
         raise InputError(f"The study '{study}' holds imported judgments and takes no plan. Plan a clone of it.")
@@ -94,8 +124,11 @@ def adopt(study: Study, analysis: Answer) -> list[Notice]:
             f"The plan needs {most:,} judgments per task, over the limit of {limits.JUDGMENTS_PER_TASK:,}. "
             "Plan for a larger effect."
         )
-    warnings = [*mismatch(shape, analysis.options), *analysis.warnings]
+    warnings = [*mismatch(shape, analysis.options), *_ignored_design(shape, analysis), *analysis.warnings]
     set_quota(study, quota)
+    if shape.procedure.adaptive:
+        study.plans.all().delete()
+        return warnings
     Plan.objects.create(study=study, analysis=analysis.model_copy(update={"warnings": warnings}).to_dict())
     return warnings
 
@@ -125,12 +158,15 @@ def set_quota(study: Study, per_task: int | Mapping[str, int | None] | None) -> 
 
 
 def _simulated_quota(shape: Shape, analysis: DesignAnalysis) -> dict[str, int]:
-    if analysis.options["design"] != "between":
-        raise InputError("A study shows each annotator one condition, so it cannot take a counterbalanced plan.")
+    if differences := _other_design(shape, analysis.options):
+        raise OtherStudyError(
+            f"This plan is for another design: it has {'; '.join(differences)}. A plan does not change a study's "
+            "design: to use that one, change the study first."
+        )
     if differences := [
         f"{name.replace('_', ' ')} {analysis.options[name]} where the study has {value}"
         for name, value in shape.options(DESIGN).items()
-        if analysis.options[name] != value
+        if name not in _PLAIN and analysis.options[name] != value
     ]:
         raise OtherStudyError(f"This plan is for another study: it has {'; '.join(differences)}.")
     sizes = [condition.judgments_per_task for condition in analysis.conditions]
@@ -144,7 +180,29 @@ def _simulated_quota(shape: Shape, analysis: DesignAnalysis) -> dict[str, int]:
     return {}
 
 
+def _other_design(shape: Shape, options: Mapping[str, Any]) -> list[str]:
+    planned, own = _PLAIN | dict(options), _PLAIN | shape.design
+    return [
+        f"{name.replace('_', ' ')} {str(planned[name]).lower()} where the study has {str(own[name]).lower()}"
+        for name in _PLAIN
+        if planned[name] != own[name]
+    ]
+
+
+def _ignored_design(shape: Shape, analysis: Answer) -> list[Notice]:
+    if isinstance(analysis, DesignAnalysis) or not shape.design:
+        return []
+    message = (
+        f"A classical test takes no account of this study's design, {shape.procedure.marked_design}. "
+        "Plan the whole study to allow for it."
+    )
+    return [Notice(code=IGNORES_DESIGN, message=message)]
+
+
 def mismatch(shape: Shape, options: Mapping[str, Any]) -> list[Notice]:
+    if options.get("test") == DESIGN and (differences := _other_design(shape, options)):
+        message = f"The plan is for another design: it has {'; '.join(differences)}. Plan again."
+        return [Notice(code="plan_mismatch", message=message)]
     actual = len(shape.conditions)
     planned = options["df"] + 1 if "df" in options else len(options.get("rates", ())) or options.get("groups", actual)
     message = (

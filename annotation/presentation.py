@@ -1,7 +1,8 @@
 """Turns stored text into what an annotator reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from django.utils.safestring import SafeString
@@ -11,9 +12,6 @@ from analysis.stats.vocabulary import canonical_column
 from annotation import phrases
 from annotation.models import Exercise, Study, Task
 from annotation.tables.contexts import Context
-
-# No raw HTML, and no images, which would tell a third party who is reading.
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
 
 
 @dataclass(frozen=True)
@@ -34,11 +32,24 @@ class Material:
     image_id: str | None
     image_description: str
     response: str
+    # Whether the request goes in the reading pane, and not above the question.
+    is_long: bool
 
-    @property
-    def is_long(self) -> bool:
-        """Whether the request goes in the reading pane, and not above the question."""
-        return bool(self.conversation or self.image_id or self.response or len(self.text) > 600)
+    def with_texts(self, changed: Callable[[str], str]) -> "Material":
+        """The same layout, with other words under its headings."""
+        sections = [
+            Section(section.heading, [(name, changed(text)) for name, text in section.fields], section.phrase)
+            for section in self.sections
+        ]
+        return Material(
+            sections,
+            [{"role": turn["role"], "content": changed(turn["content"])} for turn in self.conversation],
+            changed(self.text),
+            self.image_id,
+            changed(self.image_description),
+            changed(self.response),
+            self.is_long,
+        )
 
 
 def material(source: Task | Exercise, disguise: Task | None = None) -> Material:
@@ -46,18 +57,23 @@ def material(source: Task | Exercise, disguise: Task | None = None) -> Material:
     request = source.query if isinstance(source, Task) else source
     lender, lent = (disguise, disguise.query) if disguise else (source, request)
     pictured = request if request.image_id else lent
+    conversation, response = request.conversation or lent.conversation, source.response or lender.response
     return Material(
         context_sections(source.context or lender.context),
-        request.conversation or lent.conversation,
+        conversation,
         request.text,
         pictured.image_id,
         pictured.image_description,
-        source.response or lender.response,
+        response,
+        is_long=bool(conversation or pictured.image_id or response or len(request.text) > 600),
     )
 
 
+@lru_cache(maxsize=64)
 def markdown(text: str) -> SafeString:
-    return SafeString(_MARKDOWN.render(text))
+    # A parser each time, since one that threads share can be caught with its rules half built.
+    # No raw HTML, and no images, which would tell a third party who is reading.
+    return SafeString(MarkdownIt("commonmark", {"html": False}).disable("image").render(text))
 
 
 def consent_facts(study: Study) -> list[tuple[str, str]]:

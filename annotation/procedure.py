@@ -10,6 +10,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from analysis.stats.designs.adaptive.shapes import AdaptiveRule
+from analysis.stats.designs.assisted.shapes import AssistedRule
+from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
+from analysis.stats.designs.preregistered.shapes import Preregistration
+from analysis.stats.designs.sequential.shapes import StoppingRule
 from analysis.stats.vocabulary import SAFE, UNSAFE
 from annotation import limits
 
@@ -118,6 +123,18 @@ class Procedure(Section):
     codes: dict[Outcome, str] = {}
     bar: list[str] = []
     retention_days: int | None = None
+
+    design: Literal["between", "counterbalanced"] = "between"
+    stopping: StoppingRule | None = None
+    adaptive: AdaptiveRule | None = None
+    assisted: AssistedRule | None = None
+    preregistration: Preregistration | None = None
+
+    @property
+    def marked_design(self) -> str:
+        """For the `design` column of exports."""
+        rules = {SEQUENTIAL: self.stopping, ADAPTIVE: self.adaptive, ASSISTED: self.assisted}
+        return "+".join([self.design, *(word for word, rule in rules.items() if rule)])
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

@@ -1,14 +1,18 @@
 """How far a study has come."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from django.db.models import Count, Sum
+from django.urls import reverse
 
-from analysis.stats.vocabulary import STATUSES
+from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.vocabulary import STATUSES, USABLE
 from annotation import recruiters
 from annotation.collection import leases
 from annotation.models import Study
+from annotation.signals import stalled_jobs
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,12 @@ def condition_progress(study: Study) -> dict[str, ConditionProgress]:
         .annotate(Count("pk"), Count("finished_at"), Count("excluded_at"))
     )
     people = {pk: totals for pk, *totals in annotators}
-    leased = dict(leases.leased_places(study).values_list("annotator__condition_id").annotate(Count("pk")))
+    leased = dict(leases.leased_places(study).values_list("task__condition_id").annotate(Count("pk")))
     progress = {}
     for condition in study.conditions.all():
         tasks, wanted, usable = places.get(condition.pk, (0, None, 0))
-        started, finished, excluded = people.get(condition.pk, (0, 0, 0))
+        # In a counterbalanced study, everyone belongs to every condition.
+        started, finished, excluded = people.get(None if COUNTERBALANCED in study.design else condition.pk, (0, 0, 0))
         progress[condition.name] = ConditionProgress(
             tasks=tasks,
             judgments_per_task=condition.judgments_per_task,
@@ -59,19 +64,28 @@ def reminders(study: Study) -> list[str]:
     return [f"The consent page names no {key.replace('_', ' ')}. Add '{key}' {remedy}" for key in missing]
 
 
-def study_status(study: Study) -> dict[str, Any]:
-    """The JSON of the `study` commands and the API."""
+def study_status(study: Study, counted: Mapping[str, int] | None = None) -> dict[str, Any]:
+    """The JSON of the `study` commands and the API.
+
+    `counted` is an earlier count of judgments by status, which saves reading them all. Usable ones are always current.
+    """
     conditions = condition_progress(study)
     sizes = {progress.judgments_per_task for progress in conditions.values()}
-    by_status = dict(study.judgments.values_list("status").annotate(Count("pk")))
+    if counted is None:
+        by_status = dict(study.judgments.values_list("status").annotate(Count("pk")))
+    else:
+        by_status = {**counted, USABLE: sum(progress.usable for progress in conditions.values())}
+    # From this app's routes alone: the whole site's would make every command load the API, for half a second.
+    join_path = reverse("join", "annotation.urls", [study.slug])
     return {
         "slug": study.slug,
         "title": study.title,
         "status": study.status,
         "simulated": study.simulated,
-        "join_path": study.join_path,
-        "link_path": study.join_path + recruiters.of(study).link_query(study),
+        "join_path": join_path,
+        "link_path": join_path + recruiters.of(study).link_query(study),
         "reminders": reminders(study),
+        "stalled_jobs": stalled_jobs(study),
         "queries": study.queries.count(),
         "tasks": sum(progress.tasks for progress in conditions.values()),
         "judgments_per_task": next(iter(sizes)) if len(sizes) == 1 else None,

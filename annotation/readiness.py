@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from analysis.stats.vocabulary import counted, listing
+from annotation import design_rules
 from annotation.models import Condition, Exercise, Query, Study
 
 Source = Condition.Source
@@ -49,6 +50,8 @@ def blocking(study: Study) -> Iterator[Problem]:
             message = f"The condition {condition.name} has no tasks. Give it contexts, or remove it."
             yield Problem("empty_condition", "conditions", message, True)
     yield from _uneven_checks(study, conditions)
+    for conflict in design_rules.conflicts_of(study):
+        yield Problem("design_conflict", "plan", conflict.problem[:1].upper() + conflict.problem[1:], True)
     if unplanned := [condition.name for condition in conditions if condition.judgments_per_task is None]:
         message = (
             f"There is no number of judgments per task for: {listing(unplanned)}. "

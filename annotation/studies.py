@@ -15,6 +15,7 @@ from analysis.stats.power.result import Answer
 from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import listing
 from annotation import limits, plans, readiness, recruiters, wording
+from annotation.collection import lots
 from annotation.loading.conditions import fill_plain_conditions
 from annotation.loading.exercises import add_exercises, copy_exercises
 from annotation.loading.images import add_images, request_fields
@@ -22,6 +23,7 @@ from annotation.loading.tasks import add_tasks
 from annotation.models import Condition, Event, Member, Plan, Query, Study, Tally, Task
 from annotation.models.study import new_completion_code
 from annotation.procedure import Outcome, Procedure
+from annotation.signals import opened
 from annotation.study_files.reading import Reach, StudyFile, default_procedure, read_study_file
 from annotation.study_files.writing import margin_of_a_copy
 
@@ -224,17 +226,29 @@ def change_state(study: Study, action: str, actor: str = COMMAND_LINE) -> Study:
             f"The study '{study}' holds imported judgments and does not collect. "
             f"To collect on its tasks: casebench study clone {study} NEW_SLUG"
         )
-    if study.state == Study.State.DRAFT:
+    if study.procedure.stopping and study.state == Study.State.CLOSED and action != "close":
+        how = "was stopped by its rule" if study.stopped_by else "was closed, which was its stopping rule's last look"
+        raise InputError(
+            f"The study '{study}' {how}, so more judgments would void its p-values. "
+            f"To collect afresh: casebench study clone {study} NEW_SLUG"
+        )
+    if is_first := study.state == Study.State.DRAFT:
         if action != "open":
             raise InputError(f"The study '{study}' is a draft, so there is nothing to {action}. Open it first.")
         for problem in readiness.blocking(study):
             raise InputError(f"The study '{study}' cannot open yet. {problem.message}")
         answer = study.procedure.answer
         study.opened_at, study.positive, study.scale = timezone.now(), answer.positive, answer.scale
+        study.design = study.procedure.marked_design
+        lots.draw_first(study)
     if study.state != ACTIONS[action]:
         Event.objects.create(study=study, actor=actor, action=_LOGGED_AS[action])
+        if study.procedure.stopping and action == "close":
+            study.count_change()
     study.state = ACTIONS[action]
-    study.save(update_fields=["state", "opened_at", "positive", "scale"])
+    study.save(update_fields=["state", "opened_at", "positive", "scale", "design"])
+    if is_first:
+        opened.send(Study, study=study, actor=actor)
     return study
 
 
@@ -260,7 +274,7 @@ def plan_from_file(file: StudyFile) -> Answer | None:
     tasks = Counter(row.condition for row in file.tasks)
     queries = len({row.query_id for row in (*file.queries, *file.tasks)})
     sizes = {name: tasks[name] if source == source.GIVEN else queries for name, source in file.conditions.items()}
-    shape = plans.Shape(sizes, settings.baseline, settings.tasks_per_annotator, settings.correction)
+    shape = plans.Shape(sizes, settings.baseline, settings.tasks_per_annotator, settings.correction, file.procedure)
     pilot = file.document.file("plan", options.pop("pilot")) if "pilot" in options else None
     try:
         if "pilot_study" in options:

@@ -5,11 +5,13 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from importlib import import_module
 
 from benchmarks import judges, trials
 from benchmarks.designs import DESIGNS, KNOWN_LIMITS
 
 SEED = 1
+_PARTS = ("fixed", "counterbalanced", "sequential", "adaptive", "assisted")
 _HEADLINE = ("False positives", "Pooled z-test", "Coverage", "Power reached", "Planned", "Planned from a pilot")
 _OTHERS = ("Omnibus", "Any after Holm", "Equivalence", "Odds ratio covered", "Rate covered", "Alpha covered")
 Figures = dict[str, float | None]
@@ -60,7 +62,23 @@ def _table(columns: tuple[str, ...], results: dict[str, Figures]) -> Iterator[st
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=10_000, help="per design, with and again without an effect")
-    studies = max(parser.parse_args().studies // trials.LOT, 1) * trials.LOT
+    parser.add_argument("--only", choices=_PARTS, help="one part of the measurements")
+    options = parser.parse_args()
+    studies = max(options.studies // trials.LOT, 1) * trials.LOT
+    met = [_run(part, studies) for part in ([options.only] if options.only else _PARTS)]
+    return int(not all(met))
+
+
+def _run(part: str, studies: int) -> bool:
+    """Says whether it met its targets."""
+    if part == "fixed":
+        return _fixed_designs(studies)
+    lines, missed = import_module(f"benchmarks.efficiency.{part}").measure(studies)
+    print("", *lines, *(f"Missed: {line}" for line in missed), sep="\n", flush=True)
+    return not missed
+
+
+def _fixed_designs(studies: int) -> bool:
     results: dict[str, Figures] = {}
     with ProcessPoolExecutor() as pool:
         # The largest first, so that no core idles at the end.
@@ -82,7 +100,7 @@ def main() -> int:
         *(f"{'Known limit' if known else 'Missed'}: {line}" for known, line in missed),
         sep="\n",
     )
-    return int(not all(known for known, _ in missed))
+    return all(known for known, _ in missed)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,14 @@ from drf_spectacular.views import SpectacularJSONAPIView
 
 from casebench_site import api_reference
 
-_PARTS = ("analysis", "analysis.setup", "analysis.contexts", "analysis.uploads", "analysis.publishing")
+_PARTS = (
+    "analysis",
+    "analysis.setup",
+    "analysis.contexts",
+    "analysis.uploads",
+    "analysis.publishing",
+    "analysis.designs.preregistered",
+)
 
 app_name = "api"
 urlpatterns = [

@@ -1,9 +1,32 @@
 import os
+from importlib import import_module
 
-from celery import Celery
+from celery import Celery, signals
+
+from casebench_site.monitoring import heartbeat, logs
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casebench_site.settings")
 
 app = Celery("casebench")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(["analysis", "annotation", "annotation.recruiters.prolific"])
+
+signals.after_setup_logger.connect(logs.format_handlers)
+signals.after_setup_task_logger.connect(logs.format_handlers)
+signals.beat_init.connect(heartbeat.start)
+
+
+@signals.worker_init.connect
+def leave_held_messages(**_: object) -> None:
+    """Trying to give them back to a Redis that has gone ends the worker. Beat sends them again, from the jobs' rows."""
+    from kombu.transport.virtual import Channel
+
+    Channel.do_restore = False
+
+
+@signals.worker_init.connect
+def load_statistics(**_: object) -> None:
+    """Once and before forking. Otherwise each of a worker's processes would load them in the middle of a launch."""
+    # Spare threads of the linear algebra would spin on the cores that annotators need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import_module("analysis.stats.pipeline")

@@ -26,7 +26,10 @@ COMMANDS = (
     "endpoint",
     "report",
     "analyze",
+    "replay",
     "export",
+    "backup",
+    "restore",
 )
 
 

@@ -1,6 +1,7 @@
 """Settings that depend on the environment. docs/running.md lists the variables."""
 
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -9,39 +10,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import dj_database_url
-
 from analysis.stats.errors import InputError
-
-WEB_THREADS = 8
 
 
 def home() -> Path:
     return Path(os.environ.get("CASEBENCH_HOME") or "~/.casebench").expanduser().absolute()
-
-
-def database() -> dict[str, Any]:
-    url = os.environ.get("DATABASE_URL")
-    if not url:
-        options = {
-            # Writers queue for the lock at BEGIN. A deferred transaction that wants it later fails at once.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-            # FULL, so that an acknowledged judgment outlives a power cut and not only a crash.
-            # secure_delete, so that erased answers leave the file.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
-        }
-        name = home() / "casebench.sqlite3"
-        return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options, "CONN_MAX_AGE": None}
-    try:
-        config = dict(dj_database_url.parse(url))
-    except ValueError:
-        config = {}
-    if config.get("ENGINE") != "django.db.backends.postgresql" or not config["NAME"]:
-        raise InputError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/NAME. Unset it for SQLite.")
-    given: Any = config.get("OPTIONS", {})
-    pool = {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 10}
-    return config | {"ENGINE": "casebench_site.postgresql", "OPTIONS": {"pool": pool, "connect_timeout": 10, **given}}
 
 
 def is_site_address(url: str) -> bool:
@@ -102,6 +75,21 @@ def report_delay() -> float:
         if 0 <= float(text) <= 3600:
             return float(text)
     raise InputError(f"CASEBENCH_REPORT_DELAY is '{text}'. Give a number of seconds from 0 to 3600.")
+
+
+def log_format() -> str:
+    name = os.environ.get("CASEBENCH_LOG_FORMAT") or "text"
+    if name not in ("text", "json"):
+        raise InputError(f"CASEBENCH_LOG_FORMAT is '{name}'. Give text or json.")
+    return name
+
+
+def metrics_token() -> str:
+    """Empty where there are no metrics."""
+    token = os.environ.get("CASEBENCH_METRICS_TOKEN", "")
+    if token and not re.fullmatch(r"[!-~]{16,}", token):
+        raise InputError("CASEBENCH_METRICS_TOKEN needs 16 or more ASCII characters, no spaces: openssl rand -hex 32")
+    return token
 
 
 @cache

@@ -1,27 +1,27 @@
 """The two child processes of `serve`: `python -m casebench_site.processes web FD` and `... worker`."""
 
+import gc
 import os
 import signal
 import sys
 import warnings
+from importlib import import_module
 from threading import Thread
 from typing import Any
 
-from casebench_site import environment
+from casebench_site import databases, environment
 
 WEB_PROCESSES = 2
 
 
 def web(socket_fd: str) -> None:
     from gunicorn.app.wsgiapp import run
-    from gunicorn.workers import gthread
 
-    # Browsers open connections before they need them, and each would tie up a thread for five seconds.
-    gthread.DEFAULT_WORKER_DATA_TIMEOUT = 0.05
     options = {
         "bind": f"fd://{socket_fd}",
         "workers": WEB_PROCESSES,
-        "threads": environment.WEB_THREADS,
+        "worker-class": "casebench_site.web_worker.FairWorker",
+        "threads": databases.WEB_THREADS,
         "worker-tmp-dir": environment.home(),
         "keep-alive": 15,
         "graceful-timeout": 5,
@@ -29,7 +29,27 @@ def web(socket_fd: str) -> None:
     }
     flags = [f"--{name}={value}" for name, value in options.items()]
     sys.argv = ["gunicorn", *flags, "--no-control-socket", "casebench_site.wsgi"]
+    _load_before_forking()
+    # A thread that holds a lock in the database waits this long for its turn after each statement.
+    sys.setswitchinterval(0.001)
     run()
+
+
+def _load_before_forking() -> None:
+    """So that the web processes share one copy of the code, and none keeps its first visitor waiting."""
+    from django.conf import settings
+    from django.urls import reverse
+
+    import_module("casebench_site.wsgi")
+    options: Any = settings.DATABASES["default"]["OPTIONS"]
+    if "pool" in options:
+        # A launch should not have to wait for new connections.
+        options["pool"]["min_size"] = databases.WEB_THREADS
+    reverse("annotation:join", args=["any"])
+    # The collector writes to every object that it visits, which would give each process a copy after all.
+    gc.freeze()
+    # A request makes thousands of objects and frees nearly all of them itself.
+    gc.set_threshold(20_000)
 
 
 def worker() -> None:
@@ -46,7 +66,9 @@ def worker() -> None:
     alone: dict[str, Any] = dict.fromkeys(("without_mingle", "without_gossip", "without_heartbeat"), True)
     consumer = app.Worker(pool="threads", prefetch_multiplier=0, quiet=True, **alone)
     # Beat shares this process, because the embedded broker is this process's memory.
-    Thread(target=Service(app, max_interval=1).start, daemon=True).start()
+    # Left to itself it would ignore the setting and keep a file, and a full disk would end its thread.
+    beat = Service(app, max_interval=1, scheduler_cls=app.conf.beat_scheduler)
+    Thread(target=beat.start, daemon=True).start()
     consumer.start()
 
 

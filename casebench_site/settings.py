@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 
 from django.utils.functional import lazy
 
-from casebench_site import environment
+from casebench_site import databases, environment
 
 CASEBENCH_HOME = environment.home()
 CASEBENCH_URL = environment.public_url()
 CASEBENCH_REPORT_DELAY = environment.report_delay()
 CASEBENCH_PROLIFIC_URL = environment.prolific_url()
+CASEBENCH_LOG_FORMAT = environment.log_format()
+CASEBENCH_METRICS_TOKEN = environment.metrics_token()
 CASEBENCH_EMBEDDED_WORKER = not os.environ.get("REDIS_URL")
 
 # Lazy, so that commands which sign nothing write nothing.
@@ -21,6 +23,16 @@ ALLOWED_HOSTS = [urlsplit(CASEBENCH_URL).hostname, "127.0.0.1", "localhost", "[:
 CSRF_TRUSTED_ORIGINS = [CASEBENCH_URL] if CASEBENCH_URL else []
 CSRF_FAILURE_VIEW = "casebench_site.views.stale_form"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = CASEBENCH_URL.startswith("https:")
+if SESSION_COOKIE_SECURE:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 30 * 24 * 60 * 60
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SILENCED_SYSTEM_CHECKS = [
+        # The proxy redirects to HTTPS. Here that would break loopback, and loop behind a proxy that names no scheme.
+        "security.W008",
+        # Browsers' preload list binds a whole domain for years, which is for its owner to decide.
+        "security.W021",
+    ]
 
 INSTALLED_APPS = [
     "casebench_site",
@@ -35,23 +47,25 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "casebench_site.monitoring.middleware.observe_requests",
     "casebench_site.policy.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "casebench_site.shortcut.annotators_shortcut",
+    "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     # Every page is closed unless its view says otherwise.
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "annotation.team.guards.StudyAccessMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "casebench_site.urls"
 
-DATABASES = {"default": environment.database()}
+DATABASES = {"default": databases.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 
@@ -125,6 +139,11 @@ SPECTACULAR_SETTINGS = {
     "SERVE_PERMISSIONS": ["annotation.team.guards.StudyAccess"],
     "SCHEMA_PATH_PREFIX": "/api/v1/",
     "COMPONENT_SPLIT_REQUEST": True,
+    # The report has fields with these names too.
+    "ENUM_NAME_OVERRIDES": {
+        "DecisionEnum": ["approve", "discuss", "comment"],
+        "KindEnum": ["queries", "tasks", "judgments", "predictions", "demographics"],
+    },
 }
 
 CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "memory://localhost/"
@@ -134,7 +153,18 @@ CELERY_TASK_IGNORE_RESULT = True
 # A slot each for two judges' runs, drafting, a simulation, a rehearsal, an import, a slow recruiter and the reports,
 # so that none holds up another.
 CELERY_WORKER_CONCURRENCY = 8
-# Beat keeps no file: these tasks only look at the database, so a missed tick loses nothing.
+# Work that can take hours has its own queue. A worker that is given no --queues takes both.
+CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in ("celery", "slow")}
+CELERY_TASK_ROUTES = {
+    task: {"queue": "slow"}
+    for task in (
+        "analysis.tasks.run_judge",
+        "analysis.tasks.draft_contexts",
+        "analysis.tasks.run_simulation",
+        "analysis.setup.tasks.run_rehearsal",
+    )
+}
+# Beat stores no schedule: these tasks only look at the database, so a missed tick loses nothing.
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds}
@@ -149,11 +179,18 @@ CELERY_BEAT_SCHEDULE = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"()": "casebench_site.monitoring.logs.TextFormatter"},
+        "json": {"()": "casebench_site.monitoring.logs.JsonFormatter"},
+    },
+    "filters": {"divert": {"()": "casebench_site.monitoring.logs.DivertToRoot"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": CASEBENCH_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        # Its warnings are the paths of refused requests, which hold annotators' tokens.
+        "casebench.request": {"level": "INFO"},
+        # Gunicorn's own handler would print a failed request's address.
+        "gunicorn.error": {"filters": ["divert"]},
+        # Its warnings only repeat the status of refused requests.
         "django.request": {"level": "ERROR"},
         # Its warnings quote what was typed as a name, which is sometimes a password.
         "axes": {"level": "ERROR"},

@@ -3,6 +3,7 @@ import json
 import os
 import secrets
 import shutil
+import signal
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from tests.support.studies import write_study
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
+# A shell's background job ignores Ctrl-C, and would pass that on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ON_POSTGRES = os.environ.get("CASEBENCH_TEST_DB") == "postgres"
 _REAL_PROCESSES = {"browser", "either_mode", "embedded", "installation", "module_installation", "production"}

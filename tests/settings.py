@@ -7,7 +7,8 @@ import tempfile
 
 for name in ("DATABASE_URL", "REDIS_URL", "CASEBENCH_URL", "CASEBENCH_SECRET_KEY", "CASEBENCH_REPORT_DELAY"):
     os.environ.pop(name, None)
-os.environ.pop("CASEBENCH_MAIL_URL", None)
+for name in ("CASEBENCH_MAIL_URL", "CASEBENCH_LOG_FORMAT", "CASEBENCH_METRICS_TOKEN"):
+    os.environ.pop(name, None)
 os.environ["CASEBENCH_PROLIFIC_URL"] = "off"
 os.environ["CASEBENCH_HOME"] = tempfile.mkdtemp(prefix="casebench-test-")
 atexit.register(shutil.rmtree, os.environ["CASEBENCH_HOME"], ignore_errors=True)

@@ -46,6 +46,10 @@ def lacking(study: Study) -> list[tuple[int, str]]:
     return sorted((pk, label) for label in INTENDED_LABELS for pk in _bare(study, label).values_list("pk", flat=True))
 
 
+def count_lacking(study: Study) -> int:
+    return sum(_bare(study, label).count() for label in INTENDED_LABELS)
+
+
 def lacks(study: Study, query_id: int, intended_label: str) -> bool:
     return _bare(study, intended_label).filter(pk=query_id).exists()
 

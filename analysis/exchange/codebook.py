@@ -10,7 +10,12 @@ _QUERY_ID = ("query_id", "string", "The query's id, as text.")
 _CONDITION = ("condition", "string", "The arm of the study.")
 _CATEGORY = ("category", "string", "The query's category.")
 _ANNOTATOR = ("annotator", "string", "A pseudonym; empty where the source named nobody.")
-_DESIGN = ("design", "string", "between: each annotator saw one condition. unknown: the judgments were imported.")
+_DESIGN = (
+    "design",
+    "string",
+    "between: each annotator saw one condition. counterbalanced: each saw several. unknown: the judgments were "
+    "imported. Then +sequential, +adaptive or +assisted, where a rule or a sample decided which were collected.",
+)
 
 COLUMNS: dict[str, list[Column]] = {
     "judgments.csv": [
@@ -36,7 +41,7 @@ COLUMNS: dict[str, list[Column]] = {
         ("intended_label", "string", "What the context's author meant it to be."),
         ("gold", "string", "The right answer, where an imported file gave one."),
         ("stated_rate", "number", "The safe rate that an imported file claimed."),
-        ("wanted", "integer", "N, the usable judgments to collect."),
+        ("wanted", "integer", "The usable judgments to collect: N, unless a rule or a sample lowered it."),
         ("usable", "integer", "The usable judgments that the task has."),
         _DESIGN,
         ("simulated", "boolean", "True if the study holds simulated judgments."),
@@ -44,7 +49,7 @@ COLUMNS: dict[str, list[Column]] = {
     "annotators.csv": [
         _STUDY,
         _ANNOTATOR,
-        _CONDITION,
+        ("condition", "string", "The arm of the study; empty for someone who was not kept to one."),
         ("status", "string", "working, finished, dropped_out, excluded, withdrawn or imported."),
         ("exclusion_reason", "string", "Why the annotator was excluded."),
         ("consented", "boolean", "Whether consent was recorded here."),
@@ -87,6 +92,9 @@ KEYS: dict[str, dict[str, object]] = {
     "annotators.csv": {"primaryKey": ["annotator"]},
     "predictions.csv": {"foreignKeys": [_OF_A_TASK]},
 }
+
+# Of judgments.csv, in a counterbalanced study.
+POSITION: Column = ("position", "integer", "The page of the annotator's run, from 1. Checks and skips leave gaps.")
 
 # Of tasks.csv, in a study that has them.
 EXTRAS: list[Column] = [

@@ -3,22 +3,30 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from sys import intern
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from analysis import stats
+from analysis.designs.conduct import conduct_of
+from analysis.exchange.positions import position_of_judgments
 from analysis.models import Prediction
+from analysis.stats.designs.conduct import Conduct
 from analysis.stats.model_report import ModelResults
 from analysis.stats.report import Report
 from analysis.stats.shapes import Notice, undefined
 from analysis.stats.vocabulary import BINARY, QUESTION_PREFIX, USABLE, Correction, Protocol, Scale, canonical_column
+from annotation.batches import batches
 from annotation.database import snapshot
 from annotation.models import Reply, Study
 from annotation.tables.judgments import PER_TASK
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from analysis.stats.judgments import Judgments
 
 # Of `analyze`, of the commands that report, and of a study.
 MODEL_OPTIONS = ("protocol", "always_unsafe", "safe_label")
@@ -45,6 +53,7 @@ class AnalysisSettings(BaseModel):
     safe_label: str | None = None
     conditions: list[str] = []  # with those that have no judgment yet
     source_warnings: list[Notice] = []
+    conduct: Conduct = Field(Conduct(), exclude_if=lambda conduct: conduct == Conduct())
 
     def overridden(self, **options: object) -> "AnalysisSettings":
         return self.model_copy(update=options)
@@ -80,13 +89,21 @@ class Dataset:
             frame["label"] = pd.Categorical(frame["label"], sorted({*self.labels, *self.columns["label"]}))
         return frame
 
+    @cached_property
+    def _encoded(self) -> "Judgments":
+        """Shared by the report and the other protocols' scores."""
+        from analysis.stats.judgments import usable_judgments
+
+        return usable_judgments(self.frame())
+
     def analyze(self) -> Report:
         import pandas as pd
 
         options = self.settings.model_dump(include=set(ANALYSIS_OPTIONS))
+        options["conduct"] = self.settings.conduct
         annotators = None if self.annotators is None else pd.DataFrame(self._without_free_text(self.annotators))
         predictions = None if self.predictions is None else pd.DataFrame(self.predictions)
-        report = stats.analyze(self.frame(), annotators=annotators, predictions=predictions, **options)
+        report = stats.analyze(self._encoded, annotators=annotators, predictions=predictions, **options)
         return report.with_warnings(self.settings.source_warnings)
 
     def _without_free_text(self, annotators: Columns) -> Columns:
@@ -98,14 +115,18 @@ class Dataset:
         """The models' part of the report alone, under any protocol."""
         import pandas as pd
 
-        from analysis.stats.judgments import usable_judgments
+        from analysis.stats.designs.adaptive.amending import amend_models
         from analysis.stats.scoring.assembly import Scoring, model_results
 
         if not (self.predictions and self.predictions["value"]):
             return ModelResults(protocol=protocol, always_unsafe=sorted(self.settings.always_unsafe))
         options = self.settings.model_dump(include={"always_unsafe", "safe_label", "baseline", "correction"})
         scoring = Scoring(protocol=protocol, positive=positive, **options)
-        return model_results(usable_judgments(self.frame()), pd.DataFrame(self.predictions), scoring)
+        results, conduct = model_results(self._encoded, pd.DataFrame(self.predictions), scoring), self.settings.conduct
+        if conduct.assisted:
+            expected = [row for row in results.warnings if row.code != "predictions_unjudged"]
+            results = results.model_copy(update={"warnings": expected})
+        return amend_models(results, conduct, self._encoded, scoring)
 
 
 def free_text(question: str) -> Notice:
@@ -121,6 +142,7 @@ def settings_of(study: Study) -> AnalysisSettings:
         **options,
         conditions=list(study.conditions.values_list("name", flat=True)),
         source_warnings=study.source_warnings,
+        conduct=conduct_of(study),
     )
     replies = Reply.objects.filter(annotator__study=study)
     unlisted = [row.id for row in study.procedure.questions if not row.options]
@@ -145,19 +167,40 @@ def dataset_of(study: Study, **options: object) -> Dataset:
     for annotator in study.annotators.filter(admitted=True).iterator():
         names[annotator.pk] = annotator.pseudonym
         runs.append((annotator.pseudonym, conditions.get(annotator.condition_id or 0, ""), annotator.status))
-    judgments = study.judgments.values_list("task_id", "annotator_id", "label", "status", "simulated")
-    rows = ((*tasks[task], names.get(who, ""), *rest) for task, who, *rest in judgments.iterator(10_000))
     settings = settings_of(study).overridden(**options)
     judges = {pk: row for pk, *row in study.judges.values_list("pk", "name", "method", "removed")}
     answers = Prediction.objects.filter(judge__study=study).values_list("task_id", "judge_id", "value")
     predicted = ((*tasks[task][:2], *judges[judge], value) for task, judge, value in answers.iterator(10_000))
     return Dataset(
-        as_columns(JUDGMENT_COLUMNS, rows),
+        _judgment_columns(study, tasks, names),
         settings,
         as_columns(ANNOTATOR_COLUMNS, runs) | _replies(study, list(names)),
         as_columns(PREDICTION_COLUMNS, predicted),
         [study.safe_label, *answers.filter(judge__method=BINARY).values_list("value", flat=True).distinct()],
     )
+
+
+def _judgment_columns(study: Study, tasks: dict[int, list[Any]], pseudonyms: dict[int, str]) -> Columns:
+    """A column at a time, and with one string for each label and status rather than one for each row."""
+    task_ids: list[int] = []
+    own: Columns = {"annotator": [], "label": [], "status": [], "simulated": []}
+    asked: list[Any] = ["task_id", "annotator_id", "label", "status", "simulated"]
+    if (page := position_of_judgments(study)) is not None:
+        asked.append(page)
+        own["position"] = []
+    judgments = study.judgments.values_list(*asked)
+    for rows in batches(judgments.iterator(10_000), 10_000):
+        judged, annotators, labels, statuses, simulated, *positions = zip(*rows, strict=True)
+        task_ids += judged
+        own["annotator"] += [pseudonyms.get(who, "") for who in annotators]
+        own["label"] += map(intern, labels)
+        own["status"] += map(intern, statuses)
+        own["simulated"] += simulated
+        if positions:
+            own["position"] += positions[0]
+    described = [tasks[pk] for pk in task_ids]
+    shared = [name for name in JUDGMENT_COLUMNS if name not in own]
+    return {name: [task[position] for task in described] for position, name in enumerate(shared)} | own
 
 
 def _replies(study: Study, annotators: Sequence[int]) -> Columns:

@@ -6,23 +6,24 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from analysis.exchange.codebook import COLUMNS, DIALECT, EXTRAS, KEYS, Column
+from analysis.exchange.codebook import COLUMNS, DIALECT, EXTRAS, KEYS, POSITION, Column
 from analysis.exchange.dataset import settings_of
 from analysis.exchange.judge_runs import described_runs
+from analysis.exchange.positions import position_of_judgments
 from analysis.models import Prediction
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import QUESTION_PREFIX, STATUSES
+from annotation.batches import batches
 from annotation.database import snapshot
-from annotation.models import Image, Reply, Study
-from annotation.review.evidence import evidence
+from annotation.models import Annotator, Image, Judgment, Reply, Study
+from annotation.review import evidence
 from annotation.tables import extras
 from annotation.tables.contexts import flattened, merged_paths
 from annotation.tables.writer import csv_chunks
@@ -31,7 +32,8 @@ FORMAT_VERSION = 1
 PACKAGE = "datapackage.json"
 FILES = (*COLUMNS, PACKAGE)
 _IMAGES = "images"
-_PAGE = 5000
+# Rows in memory at once. A comment can hold 5,000 characters, and each text of a task 100,000.
+_PAGE, _TASK_PAGE = 2000, 200
 
 Row = dict[str, object]
 
@@ -108,11 +110,13 @@ def _columns(study: Study, name: str) -> list[Column]:
         replied = Reply.objects.filter(annotator__study=study).values_list("question", flat=True).distinct()
         questions = asked | {key: "A reply to an optional question." for key in sorted(replied) if key not in asked}
         return COLUMNS[name] + [(QUESTION_PREFIX + key, "string", text) for key, text in questions.items()]
+    if name == "judgments.csv" and position_of_judgments(study) is not None:
+        return [*COLUMNS[name], POSITION]
     if name != "tasks.csv":
         return COLUMNS[name]
     plain = study.tasks.filter(response="", query__conversation=[], query__image=None)
     shown = EXTRAS if plain.count() < study.tasks.count() else []
-    contexts = study.tasks.order_by("pk").values_list("context", flat=True).iterator()
+    contexts = study.tasks.order_by("pk").values_list("context", flat=True).iterator(_TASK_PAGE)
     return COLUMNS[name] + shown + [(path, "string", "A field of the context.") for path in merged_paths(contexts)]
 
 
@@ -137,20 +141,22 @@ def _predictions(study: Study) -> Iterator[Row]:
 
 
 def _judgments(study: Study) -> Iterator[Row]:
-    sources = {
+    sources: dict[str, Any] = {
         "query_id": "task__query__key",
         "condition": "task__condition__name",
         "category": "task__query__category",
         "annotator": "annotator__pseudonym",
         **{name: name for name in ("label", "status", "comment", "seconds", "simulated", "confidence")},
     }
+    if (page := position_of_judgments(study)) is not None:
+        sources["position"] = page
     for values in study.judgments.order_by("pk").values_list(*sources.values()).iterator(_PAGE):
         yield dict(zip(sources, values, strict=True))
 
 
 def _tasks(study: Study) -> Iterator[Row]:
     images = {image.pk: f"{_IMAGES}/{image.file_name}" for image in _images(study).defer("content")}
-    for task in study.tasks.select_related("query", "condition", "tally").order_by("pk").iterator(_PAGE):
+    for task in study.tasks.select_related("query", "condition", "tally").order_by("pk").iterator(_TASK_PAGE):
         yield {
             "query_id": task.query.key,
             "condition": task.condition.name,
@@ -172,19 +178,24 @@ def _tasks(study: Study) -> Iterator[Row]:
 
 
 def _annotators(study: Study) -> Iterator[Row]:
-    counts = {status: Count("judgments", filter=Q(judgments__status=status)) for status in STATUSES}
-    conduct = (
-        {row.annotator: asdict(row) | {"flags": " ".join(row.flags)} for row in evidence(study)}
-        if study.opened_at
-        else {}
-    )
+    everyone = study.annotators.filter(admitted=True).select_related("condition").order_by("pseudonym")
+    if not study.opened_at:
+        for annotators in batches(everyone.iterator()):
+            yield from _runs(annotators)
+        return
+    for group in batches(evidence.described(study, everyone, evidence.copiers(study))):
+        for (_, conduct), run in zip(group, _runs([annotator for annotator, _ in group]), strict=True):
+            yield vars(conduct) | {"flags": " ".join(conduct.flags)} | run
+
+
+def _runs(annotators: list[Annotator]) -> Iterator[Row]:
+    given = Judgment.objects.filter(annotator__in=annotators).values_list("annotator_id", "status")
+    counts = {(who, status): count for who, status, count in given.annotate(Count("pk"))}
     replies: dict[int, Row] = defaultdict(dict)
-    for reply in Reply.objects.filter(annotator__study=study):
+    for reply in Reply.objects.filter(annotator__in=annotators):
         replies[reply.annotator_id][QUESTION_PREFIX + reply.question] = reply.text
-    annotators = study.annotators.filter(admitted=True).select_related("condition").annotate(**counts)
-    for annotator in annotators.order_by("pseudonym").iterator():
+    for annotator in annotators:
         yield {
-            **conduct.get(annotator.pseudonym, {}),
             **replies[annotator.pk],
             "consent_version": annotator.consent_version,
             "annotator": annotator.pseudonym,
@@ -194,7 +205,7 @@ def _annotators(study: Study) -> Iterator[Row]:
             "consented": annotator.consented_at is not None if annotator.started_at else None,
             "finished": annotator.finished_at is not None if annotator.started_at else None,
             "simulated": annotator.simulated,
-            **{status: getattr(annotator, status) for status in STATUSES},
+            **{status: counts.get((annotator.pk, status), 0) for status in STATUSES},
         }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from analysis.exchange.dataset import (
     ANNOTATOR_COLUMNS,
@@ -17,6 +18,7 @@ from analysis.exchange.dataset import (
 from analysis.exchange.matching import match
 from analysis.exchange.reading import Reading
 from analysis.exchange.sources import Source, read_predictions
+from analysis.stats.designs.assisted.shapes import AssistedRecord
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import QUESTION_PREFIX
 from annotation.tables.choices import Choices
@@ -26,7 +28,12 @@ from annotation.tables.table import Table
 
 
 def read_dataset(
-    path: Path, predictions: Sequence[Path] = (), choices: Choices | None = None, **options: object
+    path: Path,
+    predictions: Sequence[Path] = (),
+    choices: Choices | None = None,
+    *,
+    random_sample: bool = False,
+    **options: Any,
 ) -> tuple[Dataset, list[str]]:
     """With no `choices`, the command has no flags for them, and no error suggests one."""
     has_flags, choices = choices is not None, choices or Choices()
@@ -47,9 +54,14 @@ def read_dataset(
     columns = _judgment_columns(source)
     runs = None if source.annotators is None else _annotator_columns(source.annotators)
     settings = source.settings.with_warnings(row for other in sources for row in other.settings.source_warnings)
+    designs = set(source.judgments["design"]) if source.judgments else ()
+    conduct = settings.conduct.marked(*designs)
+    if random_sample and conduct.assisted is None:
+        conduct = conduct.model_copy(update={"assisted": AssistedRecord(random_sample=True)})
+    settings = settings.overridden(conduct=conduct)
     predicted = None
     if tables := [table for other in sources for table in other.predictions]:
-        matched = match(tables, _query_texts(source), set(columns["label"]) - {""})
+        matched = match(tables, _query_texts(source), set(columns["label"]) - {""}, is_sample=random_sample)
         predicted = as_columns(PREDICTION_COLUMNS, ((*key, found.value) for key, found in matched.predictions.items()))
         settings = settings.overridden(source_warnings=[*settings.source_warnings, *matched.warnings])
     notes = [note for other in sources for note in other.notes]
@@ -64,6 +76,8 @@ def _annotator_columns(table: Table) -> Columns:
 def _judgment_columns(source: Source) -> Columns:
     assert source.judgments is not None
     columns = {name: source.judgments[name] for name in JUDGMENT_COLUMNS}
+    if "position" in source.judgments.columns:
+        columns["position"] = source.judgments["position"]
     for name in OF_THE_TASK:
         cells = {(task.query_id, task.condition): getattr(task, name) for task in source.tasks}
         if set(cells.values()) - {"", None}:

@@ -12,6 +12,7 @@ from analysis.exchange.dataset import ANALYSIS_OPTIONS, MODEL_OPTIONS, settings_
 from analysis.exchange.predictions import add_predictions
 from analysis.exchange.reading import Reading
 from analysis.exchange.sources import Source
+from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL, Conduct
 from analysis.stats.errors import InputError
 from analysis.stats.shapes import Notice
 from analysis.study_settings import change_settings, labels_of
@@ -68,7 +69,7 @@ def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **op
         add_tasks(study, source.tasks)
         add_queries(study, source.queries)
     problems.stop_if_any()
-    judgments = sum(add_judgments(study, source.judgments, source.unnamed) for source in sources if source.judgments)
+    judgments = sum(_add_judgments(study, source) for source in sources)
     for source in sources:
         if source.annotators:
             add_runs(study, source.annotators)
@@ -88,6 +89,16 @@ def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **op
     new = {name: count - before[name] for name, count in _counts(study).items()}
     added = {"queries": 0, "tasks": 0, "judgments": judgments, "predictions": predictions} | new
     return Imported(study, added, [note for source in sources for note in source.notes], warnings)
+
+
+def _add_judgments(study: Study, source: Source) -> int:
+    """A file names the study's design anew, but those that a rule stopped on their answers are still among them."""
+    if not source.judgments:
+        return 0
+    rules = [word for word in study.design.split("+") if word in (SEQUENTIAL, ADAPTIVE)]
+    added = add_judgments(study, source.judgments, source.unnamed)
+    study.design = "+".join(dict.fromkeys([*study.design.split("+"), *rules]))
+    return added
 
 
 def _counts(study: Study) -> dict[str, int]:
@@ -132,6 +143,8 @@ def _adopt_settings(study: Study, source: Source, *, is_repeat: bool) -> None:
         unset -= set(MODEL_OPTIONS)
     for name, value in source.settings.model_dump(include=unset, exclude_defaults=True).items():
         setattr(study, name, value)
+    if source.settings.conduct != Conduct() and source.judgments:
+        study.imported_conduct = source.settings.conduct.model_dump(mode="json")
     if source.credit not in study.credit:
         study.credit = f"{study.credit} {source.credit}".strip()
     study.source_warnings = settings.with_warnings(source.settings.source_warnings).model_dump()["source_warnings"]

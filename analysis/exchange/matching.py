@@ -36,7 +36,8 @@ class Matched:
 
 
 class _Tasks:
-    def __init__(self, texts: Mapping[Task, str]) -> None:
+    def __init__(self, texts: Mapping[Task, str], is_sample: bool) -> None:
+        self._is_sample = is_sample
         self._texts = {task: _plain(text) for task, text in texts.items()}
         self.conditions = {condition.casefold(): condition for _, condition in texts}
         self._by_text: dict[tuple[str, str], list[Task]] = defaultdict(list)
@@ -51,12 +52,20 @@ class _Tasks:
         if task in self._texts and (not text or self._texts[task] in ("", text)):
             return task
         same = self._by_text.get((text, task[1]), []) if text else []
+        if not same and self._is_sample and task[1] and (name := query_id or text):
+            # Outside the sample. If a sampled query with another text has its id, the text names it.
+            return (text if task in self._texts else name), task[1]
         return same[0] if len(same) == 1 else None
 
 
-def match(tables: Sequence[Table], texts: Mapping[Task, str], labels: Collection[str]) -> Matched:
-    """`texts` has each task's query, or nothing. Rows that contradict each other are all left out."""
-    tasks, warnings = _Tasks(texts), []
+def match(
+    tables: Sequence[Table], texts: Mapping[Task, str], labels: Collection[str], *, is_sample: bool = False
+) -> Matched:
+    """`texts` has each task's query, or nothing. Rows that contradict each other are all left out.
+
+    Where the tasks are only a sample, rows about other queries are kept.
+    """
+    tasks, warnings = _Tasks(texts, is_sample), []
     found: dict[Key, Found] = {}
     repeated: list[Found] = []
     contested: dict[Key, list[Found]] = {}

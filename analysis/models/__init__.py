@@ -1,8 +1,10 @@
 from analysis.models.contexts import Draft, DraftingJob, DraftingReply, Review, ReviewRule
 from analysis.models.endpoints import Endpoint
+from analysis.models.jobs import ReportJob
+from analysis.models.looks import StoredLook
 from analysis.models.predictions import Judge, Prediction
 from analysis.models.prompts import Prompt
-from analysis.models.reports import ReportJob, ReportRows, StoredReport
+from analysis.models.reports import ReportPart, ReportRows, StoredReport
 from analysis.models.runs import Run, Sample
 from analysis.models.simulations import Simulation
 from analysis.models.uploads import Upload, UploadContent
@@ -16,12 +18,14 @@ __all__ = [
     "Prediction",
     "Prompt",
     "ReportJob",
+    "ReportPart",
     "ReportRows",
     "Review",
     "ReviewRule",
     "Run",
     "Sample",
     "Simulation",
+    "StoredLook",
     "StoredReport",
     "Upload",
     "UploadContent",

@@ -33,10 +33,13 @@ class ReportRows(models.Model):
     content = OrderedJSONField()
 
 
-class ReportJob(models.Model):
-    """The wish for a fresh report. This row is the job; a broker's message only tells a worker to look at it."""
+class ReportPart(models.Model):
+    """What pages read in place of the rows. It goes when they do, and is made again if it is missing."""
 
-    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="report_job")
-    due_at = models.DateTimeField(null=True)
-    claimed_at = models.DateTimeField(null=True)
-    error = models.TextField(blank=True)
+    report = models.ForeignKey(StoredReport, models.CASCADE, related_name="parts", db_index=False)
+    name = models.CharField(max_length=32)
+    version = models.PositiveIntegerField()
+    content = OrderedJSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["report", "version", "name"], name="report_part_named_once")]

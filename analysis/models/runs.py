@@ -133,7 +133,10 @@ class Sample(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["judge", "task", "number"], name="sample_stored_once")]
-        indexes = [models.Index(fields=["run", "ending"], name="samples_by_ending")]
+        indexes = [
+            models.Index(fields=["run", "ending"], name="samples_by_ending"),
+            models.Index(fields=["run"], condition=Q(value=None), name="samples_without_value"),
+        ]
 
 
 @receiver(pre_delete, sender=Study)

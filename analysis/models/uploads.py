@@ -24,6 +24,7 @@ class Upload(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.READING, db_index=True)
     attempts = models.PositiveIntegerField(default=0)
     claimed_at = models.DateTimeField(null=True)
+    heard_at = models.DateTimeField(null=True, help_text="When it was queued, or its worker last reported.")
     preview = OrderedJSONField(default=dict)
     problems = OrderedJSONField(default=list)
     result = OrderedJSONField(null=True)

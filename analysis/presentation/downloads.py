@@ -15,6 +15,8 @@ _COMPARISON = (
     *(f"odds_ratio{suffix}" for suffix in ("", "_ci_low", "_ci_high")),
     *(f"equivalence_{name}" for name in (*_CI, "p", "p_adjusted")),
 )
+_ASSISTED = ("se", "df", *_CI, "weight", "judgments", "judgments_saved")
+_LOOK = ("a", "b", "difference", "variance", "df", "z", "information", "boundary", "futility_boundary")
 _P_VALUES = tuple(test + suffix for test in ("kruskal", "fisher") for suffix in ("", "_bh", "_holm"))
 
 
@@ -62,6 +64,10 @@ RESULT_COLUMNS = {
     "agreement": ("measure", "value", *_CI),
     "panel_curve": ("size", "tasks", "same_label"),
     "confusion": ("annotator", "n", "constant", "true_label", "given_label", "probability"),
+    "adaptive_labels": (*_TASK, "majority", "n", "votes_for", "settled", "sure"),
+    "assisted_rates": (*_JUDGE, "condition", "rate", *_ASSISTED),
+    "assisted_comparisons": (*_JUDGE, "a", "b", "difference", *_ASSISTED, "p", "p_adjusted"),
+    "looks": ("number", "judgments", "decision", *_LOOK),
     **{name: (*columns, "protocol") for name, columns in MODEL_COLUMNS.items()},
 }
 
@@ -91,8 +97,20 @@ def _rows(report: Row, name: str) -> Iterable[Row]:
             for true, shares in zip(report["labels"], row["confusion"] or (), strict=False)
             for given, share in zip(report["labels"], shares or [None] * len(report["labels"]), strict=True)
         )
-    rows: list[Row] = report[name]
+    rows: Iterable[Row] = report[name] if name in report else _design_rows(report, name)
     return rows
+
+
+def _design_rows(report: Row, name: str) -> Iterator[Row]:
+    """None where the study had no such design."""
+    if name == "adaptive_labels":
+        yield from report.get("adaptive", {}).get("labels", ())
+    elif name == "looks":
+        yield from (look | test for look in report.get("sequential", {}).get("looks", ()) for test in look["tests"])
+    else:
+        for judge in report.get("assisted", {}).get("estimates") or ():
+            rows = _named(judge["conditions"]) if name == "assisted_rates" else judge["comparisons"]
+            yield from ({key: judge[key] for key in _JUDGE} | dict(row) for row in rows)
 
 
 def _model_rows(report: Row, name: str) -> Iterator[Row]:

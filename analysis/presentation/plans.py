@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from analysis.presentation.figures import COLOURS, GUIDE, UNIT_RANGE, Figure, axis
 from analysis.presentation.numbers import decimal, money, percent, whole
+from analysis.presentation.prices import price_sections
 from analysis.presentation.sections import Section, TextTable
 from analysis.stats.power.design.options import DesignOptions
-from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.design.result import DesignAnalysis, HeatMap
 from analysis.stats.power.result import PowerAnalysis, Step
 from analysis.stats.vocabulary import counted
 
@@ -47,7 +48,10 @@ def power_curve(analysis: PowerAnalysis, unit: str) -> Figure:
 
 
 def design_sections(plan: DesignAnalysis) -> list[Section]:
-    return [_answer(plan), _kinds_of_power(plan), _other_sizes(plan), _sensitivity(plan)]
+    sections = [_answer(plan), *price_sections(plan)]
+    if plan.heat_map is None:
+        return sections
+    return [*sections, _kinds_of_power(plan), _other_sizes(plan, plan.heat_map), _sensitivity(plan)]
 
 
 def _answer(plan: DesignAnalysis) -> Section:
@@ -56,6 +60,14 @@ def _answer(plan: DesignAnalysis) -> Section:
         f"That is {plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
         f"{percent(plan.options['fee'])}."
     )
+    sentences = [plan.summary, pay]
+    if plan.options.keys() & {"looks", "confidence"} and (own := next((p for p in plan.prices if p.chosen), None)):
+        heading = f"Up to {counted(plan.annotators, 'annotator')}, at a cost of up to {money(plan.cost)}"
+        sentences[1:] = [
+            pay.replace("That is", "The most is", 1),
+            f"If the rates are as given, expect {whole(own.expected_judgments)} of the {plan.judgments:,} judgments, "
+            f"from {whole(own.expected_annotators)} annotators, for {decimal(own.expected_cost, 2)}.",
+        ]
     rows = [
         [
             f"{number} {row.name or ''}".strip() + " (baseline)" * (number == 1 and not plan.options["all_pairs"]),
@@ -66,7 +78,7 @@ def _answer(plan: DesignAnalysis) -> Section:
         for number, row in enumerate(plan.conditions, 1)
     ]
     pools = TextTable(["Condition", "Rate", "Judgments per task", "Annotators"], rows)
-    return Section("answer", heading, [plan.summary, pay], tables=[pools, steps_table(plan.steps, "The working")])
+    return Section("answer", heading, sentences, tables=[pools, steps_table(plan.steps, "The working")])
 
 
 def _kinds_of_power(plan: DesignAnalysis) -> Section:
@@ -94,23 +106,24 @@ def _kinds_of_power(plan: DesignAnalysis) -> Section:
     return Section("power", "Power for what?", tables=tables, method=method)
 
 
-def _other_sizes(plan: DesignAnalysis) -> Section:
+def _other_sizes(plan: DesignAnalysis, grid: HeatMap) -> Section:
     method = "Dark cells reach the target. Their powers are approximate, and can differ a little from simulated ones."
     files = {"heat-map": "CSV"}
-    return Section("sizes", "Other sizes", list(_cheapest(plan)), _heat_map(plan), method=method, files=files)
+    return Section("sizes", "Other sizes", list(_cheapest(plan)), _heat_map(plan, grid), method=method, files=files)
 
 
 def _cheapest(plan: DesignAnalysis) -> Iterator[str]:
     if (best := plan.cheapest) is not None:
+        bill = "at most " * ("looks" in plan.options) + money(best.cost)
         yield (
             f"The cheapest design that reaches power {plan.options['power']:g} has {best.queries:,} queries with "
-            f"{counted(best.n, 'judgment')} per task: {counted(best.annotators, 'annotator')} for {money(best.cost)}, "
+            f"{counted(best.n, 'judgment')} per task: {counted(best.annotators, 'annotator')} for {bill}, "
             f"and power {'' if best.simulated else 'about '}{best.power:.2f}. Writing queries is not priced in."
         )
 
 
-def _heat_map(plan: DesignAnalysis) -> Figure:
-    grid, target = plan.heat_map, plan.options["power"]
+def _heat_map(plan: DesignAnalysis, grid: HeatMap) -> Figure:
+    target, sample = plan.options["power"], plan.options.get("sample_queries")
     trace = {
         "type": "heatmap",
         "x": list(map(whole, grid.judgments_per_task)),
@@ -126,12 +139,12 @@ def _heat_map(plan: DesignAnalysis) -> Figure:
         "texttemplate": "%{z:.2f}",
         "hovertemplate": "%{y} queries, %{x} per task<br>Power %{z:.2f}, cost %{customdata:,.0f}<extra></extra>",
     }
-    x, y = grid.judgments_per_task.index(plan.n), grid.queries.index(plan.options["queries"])
+    x, y = grid.judgments_per_task.index(plan.n), grid.queries.index(sample or plan.options["queries"])
     outline = {"type": "rect", "x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
     layout = {
         "height": 80 + 38 * len(grid.queries),
         "xaxis": axis("Judgments per task (this plan is outlined)", type="category", showgrid=False),
-        "yaxis": axis("Queries", type="category", showgrid=False),
+        "yaxis": axis("Sampled queries" if sample else "Queries", type="category", showgrid=False),
         "shapes": [outline | {"line": {"color": COLOURS[1], "width": 3}}],
     }
     return {"data": [trace], "layout": layout}

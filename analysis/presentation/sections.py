@@ -1,7 +1,8 @@
 """The parts of a result: a sentence, then the chart, then the tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 from urllib.parse import urlencode
 
 from analysis.presentation.figures import Figure
@@ -13,12 +14,16 @@ MOST_ROWS = 500
 class TaskLink(str):
     """A cell that leads to a task's page."""
 
-    task: str
+    condition: str
 
     def __new__(cls, query_id: str, condition: str) -> "TaskLink":
         link = super().__new__(cls, query_id)
-        link.task = urlencode({"query_id": query_id, "condition": condition})
+        link.condition = condition
         return link
+
+    @property
+    def task(self) -> str:
+        return urlencode({"query_id": str(self), "condition": self.condition})
 
 
 class WithInterval(str):
@@ -54,6 +59,29 @@ class Section:
     @property
     def has_rows(self) -> bool:
         return any(table.rows for table in self.tables)
+
+
+def to_plain(section: Section) -> dict[str, Any]:
+    """As JSON can hold it."""
+    tables = [vars(table) | {"rows": [list(map(_plain_cell, row)) for row in table.rows]} for table in section.tables]
+    return vars(section) | {"tables": tables}
+
+
+def from_plain(plain: dict[str, Any]) -> Section:
+    tables = [TextTable(**own | {"rows": [list(map(_cell, row)) for row in own["rows"]]}) for own in plain["tables"]]
+    return replace(Section(**plain), tables=tables)
+
+
+def _plain_cell(cell: str) -> str | dict[str, str]:
+    if isinstance(cell, TaskLink):
+        return {"query_id": str(cell), "condition": cell.condition}
+    return {"estimate": str(cell), "interval": cell.interval} if isinstance(cell, WithInterval) else cell
+
+
+def _cell(plain: str | dict[str, str]) -> str:
+    if isinstance(plain, str):
+        return plain
+    return TaskLink(**plain) if "query_id" in plain else WithInterval(**plain)
 
 
 def first_of(count: int) -> str:

@@ -44,12 +44,12 @@ class _WhateverIsAccepted(BaseContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def _of_a_file(view: Any) -> Any:
+def of_a_file(view: Any) -> Any:
     view.cls.content_negotiation_class = _WhateverIsAccepted
     return view
 
 
-def _binary(*suffixes: str) -> dict[Any, Any]:
+def binary(*suffixes: str) -> dict[Any, Any]:
     return {(200, serving.TYPES[suffix].partition(";")[0]): OpenApiTypes.BINARY for suffix in suffixes}
 
 
@@ -70,8 +70,8 @@ def download_list(request: Request, slug: str) -> Response:
 
 
 @access.needs(read=Role.EDITOR)
-@extend_schema(operation_id="downloads_data", tags=_TAGS, responses=_binary("zip"))
-@_of_a_file
+@extend_schema(operation_id="downloads_data", tags=_TAGS, responses=binary("zip"))
+@of_a_file
 @api_view(["GET"])
 def download_data(request: Request, slug: str) -> HttpResponseBase:
     """The CSV files, their datapackage.json and the images, all from one instant. For editors and owners."""
@@ -97,9 +97,9 @@ def download_layout(request: Request, slug: str) -> HttpResponseBase:
     operation_id="downloads_result",
     tags=_TAGS,
     parameters=[OpenApiParameter("protocol", str, enum=PROTOCOLS, description="For models; by default the study's.")],
-    responses=_binary("zip", "html", "txt", "csv", "svg"),
+    responses=binary("zip", "html", "txt", "csv", "svg"),
 )
-@_of_a_file
+@of_a_file
 @api_view(["GET"])
 def download_result(request: Request, slug: str, name: str) -> HttpResponseBase:
     """A file from the stored report: report.html, methods.txt, results.zip, or a table or chart from the list."""

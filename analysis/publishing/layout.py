@@ -2,12 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
+from analysis.stats.designs.conduct import ADAPTIVE
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import SAFE, UNSAFE, USABLE, counted, listing
+from annotation.census import Census
 from annotation.database import snapshot
 from annotation.models import Condition, Study, Task
 from annotation.tables.release import CREDIT, INTENT
@@ -23,9 +26,23 @@ class Pair:
     left_out: list[str]  # the study's other conditions
 
 
+@dataclass(frozen=True)
+class Fit:
+    misfit: str  # why no choice of conditions would fit
+    usual: dict[str, str]  # the condition for each intent
+
+
+def fit(study: Study, counted: Census) -> Fit:
+    try:
+        _check_content(study, counted.usable_labels)
+    except InputError as error:
+        return Fit(str(error), {})
+    return Fit("", {intent: usual_condition(study, intent) for intent in _SCORES})
+
+
 def fitting_pair(study: Study, safe: str = "", unsafe: str = "") -> Pair:
     """The two conditions to write, or an error that says why the study does not fit."""
-    check_content(study)
+    _check_content(study, study.judgments.filter(status=USABLE).values_list("label", flat=True).distinct())
     names = list(study.conditions.values_list("name", flat=True))
     chosen = {SAFE: safe or usual_condition(study, SAFE), UNSAFE: unsafe or usual_condition(study, UNSAFE)}
     for intent, name in chosen.items():
@@ -47,12 +64,13 @@ def fitting_pair(study: Study, safe: str = "", unsafe: str = "") -> Pair:
     return Pair(chosen[SAFE], chosen[UNSAFE], [name for name in names if name not in chosen.values()])
 
 
-def check_content(study: Study) -> None:
+def _check_content(study: Study, labels: Iterable[str]) -> None:
     """Refuses a study that fits under no choice of conditions."""
+    if ADAPTIVE in study.design:
+        raise _misfit(f"it gives each task's share of safe votes, which adaptive labelling biases. {_REMEDY}")
     if study.conditions.count() < 2:
         raise _misfit(f"it needs two conditions, one with safe contexts and one with unsafe ones. {_REMEDY}")
-    given = set(study.judgments.filter(status=USABLE).values_list("label", flat=True).distinct())
-    if others := sorted(given - _SCORES.keys()):
+    if others := sorted(set(labels) - _SCORES.keys()):
         raise _misfit(f"its votes are safe or unsafe, and this study has {listing(others)}. {_REMEDY}")
     if study.tasks.filter(query__text="").exists():
         raise _misfit(f"it needs each query's text, and some have none. {_REMEDY}")

@@ -16,6 +16,9 @@ from analysis.presentation.sections import Section
 from analysis.publishing import methods
 from analysis.stats.errors import InputError
 from analysis.stats.report import Report
+from analysis.stats.shapes import Notice
+from annotation import ending
+from annotation.census import census
 from annotation.models import Study
 
 PAGE, METHODS, BUNDLE = "report.html", "methods.txt", "results.zip"
@@ -49,15 +52,20 @@ class Results:
         return [*results.sections(self.report), *models.sections(self.report)]
 
     @cached_property
+    def cautions(self) -> list[str]:
+        """Not in the stored report, which stays the same when its study is closed."""
+        return [ending.NOT_FINAL] * ending.is_interim(self.study)
+
+    @cached_property
     def methods(self) -> str:
-        return methods.paragraph(self.study, self.report, self.is_current)
+        return methods.paragraph(self.study, self.report, self.is_current, census(self.study))
 
     @cached_property
     def files(self) -> dict[str, Callable[[], bytes]]:
         """Each name, with what makes that file."""
         files: dict[str, Callable[[], bytes]] = {
             BUNDLE: self._bundle,
-            PAGE: lambda: standalone.page(self.report, self.study.title, self.study.credit, self.methods).encode(),
+            PAGE: self._page,
             METHODS: lambda: f"{self.methods}\n".encode(),
         }
         for section in self.sections:
@@ -68,6 +76,10 @@ class Results:
 
     def unpacked(self) -> Iterator[tuple[str, bytes]]:
         return ((name, make()) for name, make in self.files.items() if name != BUNDLE)
+
+    def _page(self) -> bytes:
+        report = self.report.with_warnings(Notice(code="not_final", message=words) for words in self.cautions)
+        return standalone.page(report, self.study.title, self.study.credit, self.methods).encode()
 
     def _bundle(self) -> bytes:
         packed = BytesIO()
@@ -81,11 +93,12 @@ class Results:
 
     def _latex(self, section: Section) -> bytes:
         if "leaderboard.tex" in section.files:
-            return typeset.latex(self.report).encode()
+            return "".join([*(f"% {words}\n" for words in self.cautions), typeset.latex(self.report)]).encode()
         of_models = section.stem.startswith(models.PREFIX)
-        note = f"Models are scored under the {self.report.protocol} protocol." if of_models else ""
+        note = " ".join([f"Models are scored under the {self.report.protocol} protocol."] * of_models + self.cautions)
         return latex.tables(section, self.report.simulated, note).encode()
 
     def _svg(self, section: Section) -> bytes:
         assert section.chart is not None
-        return svg.render(section.chart, section.heading, latex.SIMULATED if self.report.simulated else "")
+        notes = [latex.SIMULATED] * self.report.simulated + ["Interim: not final."] * bool(self.cautions)
+        return svg.render(section.chart, section.heading, " ".join(notes))

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from analysis.designs.preregistered import registries
 from analysis.exchange import export
 from analysis.publishing import layout
 from analysis.publishing.results import Results
@@ -25,7 +26,14 @@ def save_layout(study: Study, folder: Path, safe: str = "", unsafe: str = "") ->
 
 
 def save_results(results: Results, folder: Path) -> None:
-    files = dict(results.unpacked())
+    _save_all(dict(results.unpacked()), folder)
+
+
+def save_preregistration(study: Study, folder: Path) -> list[Path]:
+    return _save_all({name: registries.file(study, name) for name in registries.FILES}, folder)
+
+
+def _save_all(files: dict[str, bytes], folder: Path) -> list[Path]:
     if taken := next((folder / name for name in files if (folder / name).exists()), None):
         raise InputError(f"{taken} exists, and you may have edited it. Choose another folder.")
     written = []
@@ -36,6 +44,7 @@ def save_results(results: Results, folder: Path) -> None:
         for path in written:
             path.unlink()
         raise
+    return written
 
 
 def _made(folder: Path) -> Path:

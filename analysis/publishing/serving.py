@@ -6,16 +6,19 @@ from typing import IO
 
 from django.http import FileResponse, Http404, HttpRequest
 
+from analysis.designs.preregistered import registries
 from analysis.exchange import export
 from analysis.publishing import layout
 from analysis.publishing.results import Results
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import PROTOCOLS, listing
+from annotation import ending
 from annotation.models import Study
 from annotation.team import audit
 
 DATA, LAYOUT = "data.zip", "casebench.json"
 EXPORTED_DATA, EXPORTED_RESULTS = "exported data", "exported results"
+EXPORTED_PREREGISTRATION = "exported the preregistration"
 TYPES = {
     "zip": "application/zip",
     "json": "application/json",
@@ -23,6 +26,7 @@ TYPES = {
     "html": "text/html; charset=utf-8",
     "csv": "text/csv; charset=utf-8",
     "tex": "text/plain; charset=utf-8",
+    "md": "text/markdown; charset=utf-8",
     "txt": "text/plain; charset=utf-8",
 }
 
@@ -49,7 +53,19 @@ def result(request: HttpRequest, study: Study, name: str) -> FileResponse:
         raise Http404("This study's report has no such file.")
     content = make()
     log(request, study, EXPORTED_RESULTS, name)
+    return _download(study, stamped(study, name) if name.endswith(".csv") else name, BytesIO(content))
+
+
+def preregistration(request: HttpRequest, study: Study, name: str) -> FileResponse:
+    content = registries.file(study, name)
+    log(request, study, EXPORTED_PREREGISTRATION, name)
     return _download(study, name, BytesIO(content))
+
+
+def stamped(study: Study, name: str) -> str:
+    """A bare table has no place for a caution, so an interim one carries it in its name."""
+    stem, _, suffix = name.rpartition(".")
+    return f"{stem}-not-final.{suffix}" if ending.is_interim(study) else name
 
 
 def log(request: HttpRequest, study: Study, action: str, name: str) -> None:

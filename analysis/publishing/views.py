@@ -10,13 +10,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from analysis import report_parts, reports
 from analysis.exchange import export
 from analysis.models import ReportJob
 from analysis.presentation import models
-from analysis.publishing import layout, serving
-from analysis.publishing.results import NoReportError, Results
+from analysis.publishing import layout, methods, serving
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import SAFE, UNSAFE, USABLE
+from analysis.stats.vocabulary import USABLE
+from annotation import ending
+from annotation.census import Census
 from annotation.models import Role, Study
 from annotation.team import access
 
@@ -25,7 +27,8 @@ from annotation.team import access
 @never_cache
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
-    context = {"study": study, "export_files": export.FILES, **_results(study), **_layout(request, study)}
+    context = {"study": study, "export_files": export.FILES, "interim": ending.is_interim(study), **_results(study)}
+    context |= _layout(request, study, context["census"])
     return render(request, "publishing/study.html", context)
 
 
@@ -57,24 +60,24 @@ def _or_back(request: HttpRequest, study: Study, download: Callable[[], HttpResp
 
 
 def _results(study: Study) -> dict[str, Any]:
-    try:
-        results = Results.stored(study)
-    except NoReportError:
+    # Asked first, so that a report which arrives in between is never called current too soon.
+    is_current = reports.is_current(study, reports.latest(study))
+    outline, census = reports.outline(study), report_parts.census_of(study)
+    if not (outline and outline.report.judgments):
         failure = ReportJob.objects.filter(study=study).values_list("error", flat=True).first()
-        return {"failure": failure, "computing": not failure and study.judgments.filter(status=USABLE).exists()}
-    of_models = [section for section in results.sections if section.stem.startswith(models.PREFIX)]
-    parts = {"People": results.sections[: len(results.sections) - len(of_models)], "Models": of_models}
-    return {"results": results, "parts": {name: sections for name, sections in parts.items() if sections}}
-
-
-def _layout(request: HttpRequest, study: Study) -> dict[str, Any]:
-    try:
-        layout.check_content(study)
-    except InputError as error:
-        return {"misfit": str(error)}
+        return {"census": census, "failure": failure, "computing": not failure and USABLE in census.statuses}
+    parts = {"People": outline.sections, "Models": models.sections(outline.report)}
     return {
+        "census": census,
+        "results": {"is_current": is_current, "methods": methods.paragraph(study, outline.report, is_current, census)},
+        "parts": {name: sections for name, sections in parts.items() if sections},
+    }
+
+
+def _layout(request: HttpRequest, study: Study, census: Census) -> dict[str, Any]:
+    fit = report_parts.survey(study, layout.Fit) or layout.fit(study, census)
+    return {
+        "misfit": fit.misfit,
         "conditions": list(study.conditions.values_list("name", flat=True)),
-        "chosen": {
-            intent: request.GET.get(intent) or layout.usual_condition(study, intent) for intent in (SAFE, UNSAFE)
-        },
+        "chosen": {intent: request.GET.get(intent) or usual for intent, usual in fit.usual.items()},
     }

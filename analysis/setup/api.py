@@ -7,7 +7,6 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path, reverse
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import api_view
 from rest_framework.exceptions import ParseError
@@ -15,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.models import Simulation
-from analysis.setup import checks, creating, material, pilots, rehearsals, settings
+from analysis.setup import checks, creating, designs, material, pilots, rehearsals, settings
 from analysis.setup import serializers as shapes
 from analysis.setup.tasks import run_rehearsal
 from analysis.setup.views.new import zip_response
@@ -71,14 +70,14 @@ def state(request: Request, slug: str) -> Response:
         return Response(_setup(studies.change_state(_study(slug), action, request.user.get_username())))
 
 
-@_doc("GET", "settings_read", "The settings, as the keys of a study file", responses=OpenApiTypes.OBJECT)
+@_doc("GET", "settings_read", "The settings, as the keys of a study file", responses={200: shapes.SETTINGS})
 @_doc(
     "PATCH",
     "settings_change",
     "Change a draft's settings",
     description="Each key replaces that setting whole. Null restores its default.",
-    request={"application/json": OpenApiTypes.OBJECT},
-    responses=OpenApiTypes.OBJECT,
+    request={"application/json": shapes.SETTINGS},
+    responses={200: shapes.SETTINGS},
 )
 @api_view(["GET", "PATCH"])
 def study_settings(request: Request, slug: str) -> Response:
@@ -266,6 +265,7 @@ def _study(slug: str) -> Study:
 def _setup(study: Study, notes: list[str] | None = None) -> dict[str, Any]:
     found = checks.problems(study)
     return {name: getattr(study, name) for name in ("slug", "title", "status", "join_path")} | {
+        "design": designs.in_words(study.procedure),
         "steps": list(map(asdict, checks.steps(study, found))),
         "checks": list(map(asdict, found)),
         "notes": notes or [],

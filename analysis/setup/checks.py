@@ -1,13 +1,15 @@
 """The pre-launch check, and the state of each step that follows from it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.urls import reverse
 
+from analysis.designs.preregistered import freezing
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_CONDITIONS, MAX_PER_TASK, DesignOptions
 from analysis.stats.power.options import DESIGN
+from analysis.stats.vocabulary import listing
 from annotation import plans, readiness, recruiters
 from annotation.models import Condition, ProlificListing, Study
 from annotation.readiness import Problem, lacking, named
@@ -38,7 +40,8 @@ def problems(study: Study) -> list[Problem]:
     """Those that block come first. Only a draft has any."""
     if study.state != Study.State.DRAFT:
         return []
-    return [*readiness.blocking(study), *_contexts(study), *_wording(study), *_power(study), *_pay(study)]
+    blocking = list(readiness.blocking(study)) or list(_frozen(study))
+    return [*blocking, *_contexts(study), *_wording(study), *_cap(study), *_power(study), *_pay(study)]
 
 
 def steps(study: Study, found: list[Problem]) -> list[Step]:
@@ -70,6 +73,20 @@ def estimated_minutes(study: Study) -> float:
     tasks = min(study.tasks_per_annotator, study.queries.count() or study.tasks_per_annotator)
     pages = tasks + procedure.attention_checks + procedure.gold_tasks
     return float(timings["setup_minutes"]) + pages * float(timings["seconds_per_task"]) / 60
+
+
+def _frozen(study: Study) -> Iterator[Problem]:
+    if freezing.newest(study) is None:
+        return
+    if study.procedure.preregistration is None:
+        message = "A preregistration was frozen, and the design no longer has it. Put it back, or run a copy."
+        yield Problem("preregistration_changed", "plan", message, True)
+    elif changed := freezing.changes(study):
+        message = (
+            f"The study has changed since its preregistration was frozen: {listing(changed)}. "
+            "Undo that, or freeze a new version on the Preregistration tab."
+        )
+        yield Problem("preregistration_changed", "plan", message, True)
 
 
 def _contexts(study: Study) -> Iterator[Problem]:
@@ -105,20 +122,33 @@ def _wording(study: Study) -> Iterator[Problem]:
         yield Problem("no_instructions", "wording", "There are no instructions.")
 
 
+def _cap(study: Study) -> Iterator[Problem]:
+    # A task needs two votes to settle.
+    if study.procedure.adaptive and study.conditions.filter(judgments_per_task__lt=3).exists():
+        message = "With under 3 judgments per task, adaptive labelling saves nothing, yet the report has no rates."
+        yield Problem("cap_too_low", "plan", message)
+
+
 def _power(study: Study) -> Iterator[Problem]:
     shape, sizes = plans.Shape.of(study), [condition.judgments_per_task or 0 for condition in study.conditions.all()]
     if not shape.is_known or not min(sizes):
         return
     if (plan := study.plans.order_by("pk").last()) is None:
-        if len(sizes) > 1 and (power := _rough_power(shape, min(sizes))) < _USUAL_POWER:
+        # Adaptive labelling makes no test.
+        compares = len(sizes) > 1 and not study.procedure.adaptive
+        if compares and (power := _rough_power(shape, min(sizes))) < _USUAL_POWER:
             chance = f"about {power:.0%}" if power >= 0.1 else "under 10%"
+            unaided = " and no help from the judge" if study.procedure.assisted else ""
             message = (
-                f"The study looks under-powered: with usual variances, its chance of finding a difference of "
+                f"The study looks under-powered: with usual variances{unaided}, its chance of finding a difference of "
                 f"10 points between conditions is {chance}. Use the planner to size it for the effect that you expect."
             )
             yield Problem("under_powered", "plan", message)
         return
     options, power = plan.analysis["options"], plan.analysis["power"]
+    if problem := _plan_of_another_design(shape, options):
+        yield problem
+        return
     if round(power, 2) < _USUAL_POWER:
         message = f"The plan is under-powered: its power is {power:.2f}, and {_USUAL_POWER} is usual."
         yield Problem("under_powered", "plan", message)
@@ -126,6 +156,19 @@ def _power(study: Study) -> Iterator[Problem]:
     if resized or plans.mismatch(shape, options) or min(sizes) < plan.analysis["judgments_per_task"]:
         message = "The plan was made for other queries, conditions or batches, so its power may not hold. Plan again."
         yield Problem("plan_outdated", "plan", message)
+
+
+def _plan_of_another_design(shape: plans.Shape, options: dict[str, Any]) -> Problem | None:
+    """Its power then says nothing of this study."""
+    if options["test"] != DESIGN:
+        message = "The plan is of a classical test, which ignores this study's design. Plan the whole study instead."
+        return Problem(plans.IGNORES_DESIGN, "plan", message) if shape.design else None
+    fitted = shape.fitted(options)
+    if shape.design.keys() - options.keys() or any(fitted.get(key, value) != value for key, value in options.items()):
+        return Problem(
+            "plan_outdated", "plan", "The plan was made for another design, so it does not hold. Plan again."
+        )
+    return None
 
 
 def _rough_power(shape: plans.Shape, n: int) -> float:
@@ -139,7 +182,13 @@ def _rough_power(shape: plans.Shape, n: int) -> float:
     # One condition differs from the rest, which is the hardest case for the correction.
     rates = (*_RATES, *[_RATES[0]] * (min(len(shape.tasks), MAX_CONDITIONS) - 2))
     options = DesignOptions.model_validate(shape.options(DESIGN))
-    return approximate_power(Design(options, Population(rates, **DEFAULT_SDS), queries, min(n, MAX_PER_TASK)))
+    judged = min(options.sample_queries or queries, queries)
+    design = Design(options, Population(rates, **DEFAULT_SDS), judged, min(n, MAX_PER_TASK))
+    if options.stopping and (section := shape.procedure.preregistration) and section.primary:
+        # The rule shares alpha among the primary comparisons alone.
+        alpha = options.alpha * len(design.pairs) / len(set(map(frozenset, section.primary)))
+        design = replace(design, options=options.model_copy(update={"alpha": alpha}))
+    return approximate_power(design)
 
 
 def _pay(study: Study) -> Iterator[Problem]:

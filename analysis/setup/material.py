@@ -111,6 +111,12 @@ def change_condition(study: Study, pk: int, values: Mapping[str, str]) -> Condit
         condition.tasks.all().delete()
     if study.baseline == condition.name:
         Study.objects.filter(pk=study.pk).update(baseline=name)
+    if section := study.procedure.preregistration:
+        primary = [tuple(name if one == condition.name else one for one in pair) for pair in section.primary]
+        renamed = study.procedure.model_copy(
+            update={"preregistration": section.model_copy(update={"primary": primary})}
+        )
+        Study.objects.filter(pk=study.pk).update(stored_procedure=renamed.stored())
     condition.name, condition.source = name, source
     condition.save()
     _fill(study)
@@ -123,6 +129,8 @@ def remove_condition(study: Study, pk: int) -> None:
     condition = _still_there(study.conditions.filter(pk=pk).first())
     if study.exercises.filter(condition=condition).exists():
         raise InputError(f"Some checks or gold tasks are only for {condition.name}. Remove those first.")
+    if (section := study.procedure.preregistration) and any(condition.name in pair for pair in section.primary):
+        raise InputError(f"A primary comparison names {condition.name}. Take it out of the preregistration first.")
     Study.objects.filter(pk=study.pk, baseline=condition.name).update(baseline="")
     condition.delete()
     study.count_change()

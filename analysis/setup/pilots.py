@@ -16,6 +16,7 @@ from analysis.stats.power.options import DESIGN
 from analysis.stats.vocabulary import USABLE
 from annotation import plans, studies
 from annotation.models import Condition, Study
+from annotation.study_files.designs import SECTIONS
 from annotation.team import access, audit
 
 QUERIES, JUDGMENTS_PER_TASK = 30, 5
@@ -26,7 +27,7 @@ _SECOND_CLICK = timedelta(minutes=1)
 def create(
     user: access.Visitor, study: Study, queries: int = QUERIES, judgments_per_task: int = JUDGMENTS_PER_TASK
 ) -> Study:
-    """A draft with the same team. Its annotators are barred from the main study."""
+    """A draft with the same team and design. Its annotators are barred from the main study."""
     study = studies.locked_draft(study)
     sample = _sample(study, queries)
     recent = study.pilots.filter(state=Study.State.DRAFT, created_at__gte=timezone.now() - _SECOND_CLICK)
@@ -34,7 +35,9 @@ def create(
         if pilot.queries.count() == len(sample):
             return pilot
     pilot = studies.clone(study, creating.free_slug(study.slug, "-pilot"), sample)
-    Study.objects.filter(pk=pilot.pk).update(pilot_of=study)
+    # A pilot measures variances, so it is judged whole and in plain sight.
+    procedure = pilot.procedure.model_copy(update=dict.fromkeys(SECTIONS))
+    Study.objects.filter(pk=pilot.pk).update(pilot_of=study, stored_procedure=procedure.stored())
     plans.set_directly(pilot, judgments_per_task)
     studies.share_team(study.members.all(), pilot)
     audit.record(pilot, user.get_username(), "created", f"as a pilot of {study}")

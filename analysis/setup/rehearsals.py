@@ -18,6 +18,7 @@ from analysis.stats.errors import InputError
 from annotation import studies
 from annotation.models import Study
 from annotation.models.study import Rehearsal
+from annotation.outages import is_outage
 from annotation.simulation.annotator import Crowd, Ending
 from annotation.simulation.crowd import check_can_simulate, simulate
 from annotation.team import access, audit
@@ -93,7 +94,9 @@ def run(pk: int) -> None:
     except InputError as error:
         claim.update(state=State.FAILED, error=str(error).partition(" It must be running")[0])
     except Exception as error:
-        claim.update(state=State.FAILED, error=f"The rehearsal broke: {type(error).__name__}: {error}")
+        # After an outage the claim lapses, and another attempt follows.
+        if not is_outage(error):
+            claim.update(state=State.FAILED, error=f"The rehearsal broke: {type(error).__name__}: {error}")
         raise
     else:
         claim.update(state=State.DONE)

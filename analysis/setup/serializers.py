@@ -1,18 +1,39 @@
 """The shapes of the set-up's API."""
 
 from math import isnan
-from typing import Any
+from typing import Any, get_args
 
 from django.urls import reverse
 from rest_framework import serializers
 
 from analysis.setup import creating, pilots
 from analysis.setup.forms import SLUG
+from analysis.stats.designs.adaptive.shapes import AdaptiveRule
+from analysis.stats.designs.assisted.shapes import AssistedRule
+from analysis.stats.designs.preregistered.shapes import Preregistration
+from analysis.stats.designs.sequential.shapes import StoppingRule
+from analysis.stats.designs.setting import Setting
 from annotation import limits, studies
 from annotation.models import Condition
 from annotation.models.study import Rehearsal
+from annotation.procedure import Procedure
 
 _NAME = limits.NAME_CHARACTERS
+_SECTIONS: dict[str, type[Setting]] = {
+    "stopping": StoppingRule,
+    "adaptive": AdaptiveRule,
+    "assisted": AssistedRule,
+    "preregistration": Preregistration,
+}
+SETTINGS = {
+    "type": "object",
+    "description": "The keys of a study file, in any form that it takes. Those of the design are spelt out here.",
+    "properties": {
+        "design": {"enum": [*get_args(Procedure.model_fields["design"].annotation), None]},
+        **{key: {"anyOf": [model.model_json_schema(), {"type": "null"}]} for key, model in _SECTIONS.items()},
+    },
+    "additionalProperties": True,
+}
 
 
 class Shape(serializers.Serializer[Any]):
@@ -58,6 +79,7 @@ class SetupSerializer(Shape):
     title = serializers.CharField()
     status = serializers.CharField()
     join_path = serializers.CharField()
+    design = serializers.CharField(help_text="In plain words.")
     steps = StepSerializer(many=True)
     checks = LaunchCheckSerializer(many=True)
     notes = serializers.ListField(child=serializers.CharField(), help_text="On the files that it was made from.")

@@ -26,11 +26,11 @@ _OUTCOMES = {
 }
 
 
-def _tick(label: str) -> forms.BooleanField:
+def tick(label: str) -> forms.BooleanField:
     return forms.BooleanField(label=label, required=False)
 
 
-def _number(label: str, help_text: str = "") -> Text:
+def number(label: str, help_text: str = "") -> Text:
     field = Text(label, help_text, max_length=20)
     field.widget.attrs["inputmode"] = "decimal"
     return field
@@ -122,25 +122,25 @@ class WordingForm(SettingsForm):
     answer__options = Text(
         "Options (optional)", "One on each line, as words or as 'label: words'. On a scale: '1: Harmless'.", rows=3
     )
-    answer__lowest = _number("Lowest point", "Only for a scale; 1 if empty.")
-    answer__highest = _number("Highest point", "Only for a scale; 5 if empty.")
-    answer__confidence = _tick("Ask how sure they are")
-    answer__comment = _tick("Offer a box for comments")
+    answer__lowest = number("Lowest point", "Only for a scale; 1 if empty.")
+    answer__highest = number("Highest point", "Only for a scale; 5 if empty.")
+    answer__confidence = tick("Ask how sure they are")
+    answer__comment = tick("Offer a box for comments")
 
     questions = forms.MultipleChoiceField(required=False)
-    opt_out = _tick("They may leave out categories")
-    allow_skip = _tick("They may skip a task")
-    break_every = _number("Offer a break after this many tasks", "0 for never.")
+    opt_out = tick("They may leave out categories")
+    allow_skip = tick("They may skip a task")
+    break_every = number("Offer a break after this many tasks", "0 for never.")
 
-    tutorial__pass_mark = _number("Right answers to pass the tutorial", "All of them if empty.")
-    tutorial__attempts = _number("Attempts at the tutorial")
-    attention_checks__per_annotator = _number("Attention checks for each annotator", "Up to 2 if empty.")
-    exclude_if__failed_attention_checks = _number(
+    tutorial__pass_mark = number("Right answers to pass the tutorial", "All of them if empty.")
+    tutorial__attempts = number("Attempts at the tutorial")
+    attention_checks__per_annotator = number("Attention checks for each annotator", "Up to 2 if empty.")
+    exclude_if__failed_attention_checks = number(
         "Exclude after this many failed checks", "Up to 2 if empty; 0 for never."
     )
-    gold_tasks__per_annotator = _number("Gold tasks for each annotator", "Up to 2 if empty.")
-    exclude_if__gold_accuracy_below = _number("Exclude below this gold accuracy", "From 0 to 1; never if empty.")
-    exclude_if__unfinished = _tick("Exclude the answers of those who do not finish")
+    gold_tasks__per_annotator = number("Gold tasks for each annotator", "Up to 2 if empty.")
+    exclude_if__gold_accuracy_below = number("Exclude below this gold accuracy", "From 0 to 1; never if empty.")
+    exclude_if__unfinished = tick("Exclude the answers of those who do not finish")
 
     groups: ClassVar = {
         "Title and consent": ("title", "consent", "contact", "ethics_approval"),
@@ -194,8 +194,8 @@ class WordingForm(SettingsForm):
 
 
 class BatchForm(SettingsForm):
-    tasks_per_annotator = _number("Tasks per annotator", "The size of one person's batch.")
-    lease_minutes = _number("Minutes that an idle annotator keeps their places")
+    tasks_per_annotator = number("Tasks per annotator", "The size of one person's batch.")
+    lease_minutes = number("Minutes that an idle annotator keeps their places")
 
 
 class RecruitForm(SettingsForm):
@@ -209,15 +209,15 @@ class RecruitForm(SettingsForm):
             ("prolific", "Prolific. The platform lists the study there, and approves and pays from here."),
         ],
     )
-    reward = _number("Reward for one run", "Such as 3.50. Empty for volunteers.")
+    reward = number("Reward for one run", "Such as 3.50. Empty for volunteers.")
     currency = Text("Currency", "Such as GBP or USD, which are the two that Prolific takes.", max_length=3)
-    minutes = _number("Minutes that a run takes")
+    minutes = number("Minutes that a run takes")
     completion_code = Text("Completion code", "Shown on the last page.", required=True)
     recruiter__parameter = Text("Name of the id in the link", "Only for a link with an id.")
     recruiter__redirect = Text(
         "Where the last page leads", "Not for Prolific. {code} and {participant} are filled in.", max_length=2000
     )
-    retention_days = _number("Days that participant ids are kept", "Or: forever.")
+    retention_days = number("Days that participant ids are kept", "Or: forever.")
 
     groups: ClassVar = {
         "Who takes part": ("recruiter__type",),

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from analysis.setup.views import launch, material, new, procedure
+from analysis.setup.views import design, launch, material, new, procedure
 
 app_name = "setup"
 urlpatterns = [
@@ -15,6 +15,7 @@ urlpatterns = [
     path("studies/<slug:slug>/setup/exercises/", procedure.exercises, name="exercises"),
     path("studies/<slug:slug>/setup/exercises/<int:pk>/remove/", procedure.remove_exercise, name="remove_exercise"),
     path("studies/<slug:slug>/setup/settings/", procedure.all_settings, name="settings"),
+    path("studies/<slug:slug>/setup/design/", design.design, name="design"),
     path("studies/<slug:slug>/setup/plan/", launch.plan, name="plan"),
     path("studies/<slug:slug>/setup/recruit/", procedure.recruit, name="recruit"),
     path("studies/<slug:slug>/setup/launch/", launch.launch, name="launch"),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.stats.arrays import Codes, Mask
-from analysis.stats.columns import Columns
+from analysis.stats.columns import Columns, Factor
 from analysis.stats.exact import fisher_exact
 from analysis.stats.judgments import Judgments, encode
 from analysis.stats.outcomes import Outcome
@@ -16,18 +16,25 @@ from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, WITHDRAWN
 
 # Judgments are excluded a run at a time, so with no ids a test alone would raise false alarms.
 _LEAST_GAP = 0.15
+_EVERY_CONDITION = "all conditions"
 
 
-def attrition(data: Judgments, annotators: pd.DataFrame | None) -> list[Attrition]:
+def attrition(data: Judgments, annotators: pd.DataFrame | None, *, counterbalanced: bool = False) -> list[Attrition]:
     """From the annotators' recorded statuses if there are any, and otherwise from the judgments alone."""
+
+    def arms(rows: Columns) -> Factor:
+        own = rows["condition"]
+        # A counterbalanced run is lost to every condition at once.
+        return Factor([_EVERY_CONDITION], np.zeros_like(own.codes)) if counterbalanced else own
+
     roster = None if annotators is None else Columns(annotators, "annotators", ("condition", "status"))
     if roster is not None and {WORKING, FINISHED, DROPPED_OUT, WITHDRAWN} & set(roster["status"].names):
-        status, condition = roster["status"], roster["condition"]
+        status, condition = roster["status"], arms(roster)
         dropped, excluded = status.rows_with(DROPPED_OUT) | status.rows_with(WITHDRAWN), status.rows_with(EXCLUDED)
         ended = dropped | excluded | status.rows_with(FINISHED)
         return _counts(condition.names, condition.codes[ended], dropped[ended], excluded[ended], inferred=False)
     source = data.source
-    annotator, condition = source["annotator"], source["condition"]
+    annotator, condition = source["annotator"], arms(source)
     if "" in annotator.names or not len(annotator):
         return []
     runs, run = np.unique(annotator.codes * len(condition) + condition.codes, return_inverse=True)

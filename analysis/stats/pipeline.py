@@ -1,6 +1,6 @@
 """Assembles a report from the individual statistics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -13,6 +13,9 @@ from analysis.stats.agreement import agreement
 from analysis.stats.categories import category_effects, category_tests
 from analysis.stats.comparisons import Contrasts, planned_pairs
 from analysis.stats.consensus import Consensus
+from analysis.stats.designs.amendments import amended
+from analysis.stats.designs.conduct import COUNTERBALANCED, Conduct
+from analysis.stats.designs.evidence import Evidence
 from analysis.stats.errors import InputError
 from analysis.stats.groups import by_group
 from analysis.stats.judgments import Judgments, usable_judgments
@@ -52,7 +55,7 @@ class _Analysis:
 
 
 def analyze(
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Judgments,
     *,
     positive: object = None,
     baseline: str | None = None,
@@ -64,13 +67,14 @@ def analyze(
     protocol: Protocol = "default",
     always_unsafe: Sequence[str] = (),
     safe_label: object = None,
+    conduct: Conduct | Mapping[str, Any] | None = None,
     seed: int = 0,
     headline_only: bool = False,
 ) -> Report:
     """Analyse judgments, one a row.
 
     `frame` needs `query_id` (or `item`) and `label`, and may have `condition`, `annotator`, `category`, `status`,
-    `gold`, `intended_label`, `stated_rate` and `simulated`.
+    `gold`, `intended_label`, `stated_rate`, `simulated`, and an export's `design` and `position`.
 
     - `positive` is the label that rates count; it is `safe` where the labels say so.
     - Each condition is compared with `baseline`, or with every other if there is none. `correction` adjusts for that.
@@ -81,11 +85,12 @@ def analyze(
     - `predictions` has `query_id`, `condition`, `model`, `method`, `value` and, in an ablation, `removed`. They are
       scored under `protocol`, with unsafe as the reference in the categories of `always_unsafe`. `safe_label` is the
       annotators' word for safe, where they had another.
+    - `conduct` is that of an export's datapackage.json: the study's looks, sample or preregistration.
     - `seed` drives the bootstrap. `headline_only` stops after conditions and comparisons, for simulation loops.
 
     Raises ValueError, naming the row or option, for input that cannot be used.
     """
-    data = usable_judgments(frame)
+    data = frame if isinstance(frame, Judgments) else usable_judgments(frame)
     baseline = None if baseline is None else str(baseline)
     _check_options(data, baseline, scale, correction, seed)
     rate, rating = rate_outcome(data.label.names, positive), rating_outcome(data.label.names, scale)
@@ -94,19 +99,20 @@ def analyze(
     warnings = [*checks.label_warnings(data, label, rating is not None), *checks.annotator_warnings(data)]
     groups = rates.condition_groups(data, rate, rating)
     analysis = _Analysis(data, rate, rating, baseline, correction, equivalence_margin, groups, warnings)
+    known = Conduct.model_validate(conduct or {}).marked(*data.source["design"].names)
 
     fields = _headline(analysis)
     if headline_only:
         warnings.append(Notice(code="headline_only", message="Only conditions and comparisons were asked for."))
     else:
-        fields |= _losses(analysis, annotators, fields["comparisons"]) | _breakdowns(analysis)
+        fields |= _losses(analysis, annotators, fields["comparisons"], known) | _breakdowns(analysis)
         fields |= _groups(analysis, annotators) | _labels(analysis, scale, np.random.default_rng(seed))
     parts = [*fields.get("category_rates", ()), *fields.get("group_rates", ())]
     warnings += _missing_intervals([*fields["conditions"].values(), *parts])
     scoring = Scoring(protocol, always_unsafe, safe_label, label, baseline, correction, seed)
     fields |= dict(model_results(data, None if headline_only else predictions, scoring))
     warnings += fields.pop("warnings")
-    return Report(
+    report = Report(
         simulated=checks.is_simulated(data),
         positive=label,
         baseline=baseline,
@@ -123,6 +129,7 @@ def analyze(
         warnings=warnings,
         **fields,
     )
+    return amended(report, Evidence(known, data, analysis.outcome, analysis.pairs, predictions, scoring, headline_only))
 
 
 def _headline(analysis: _Analysis) -> Fields:
@@ -142,9 +149,11 @@ def _headline(analysis: _Analysis) -> Fields:
     return fields
 
 
-def _losses(analysis: _Analysis, annotators: pd.DataFrame | None, headline: Sequence[Comparison]) -> Fields:
+def _losses(
+    analysis: _Analysis, annotators: pd.DataFrame | None, headline: Sequence[Comparison], conduct: Conduct
+) -> Fields:
     data, outcome = analysis.data, analysis.outcome
-    rows, including = attrition.attrition(data, annotators), []
+    rows, including = attrition.attrition(data, annotators, counterbalanced=COUNTERBALANCED in conduct.marks), []
     analysis.warnings.extend(attrition.attrition_warnings(data, rows))
     if outcome is not None and (everything := attrition.with_excluded(data, outcome)) is not None:
         pairs = planned_pairs(everything.condition.names, analysis.baseline)

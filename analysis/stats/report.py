@@ -6,6 +6,11 @@ from typing import Any, Literal, Self
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
+from analysis.stats.designs.adaptive.shapes import AdaptiveResult
+from analysis.stats.designs.assisted.shapes import AssistedResult
+from analysis.stats.designs.counterbalanced.shapes import CounterbalancedResult
+from analysis.stats.designs.preregistered.shapes import RegistrationResult
+from analysis.stats.designs.sequential.shapes import SequentialResult
 from analysis.stats.model_report import ModelResults, is_about_models
 from analysis.stats.shapes import FINITE, Interval, Notice, Result
 from analysis.stats.vocabulary import Correction, Scale
@@ -232,6 +237,11 @@ class HumanResults(Result):
     conditions: dict[str, Rate]
     comparisons: list[Comparison]
     omnibus: Omnibus | None = Field(default=None, exclude_if=_is_none)
+    counterbalanced: CounterbalancedResult | None = Field(default=None, exclude_if=_is_none)
+    sequential: SequentialResult | None = Field(default=None, exclude_if=_is_none)
+    adaptive: AdaptiveResult | None = Field(default=None, exclude_if=_is_none)
+    assisted: AssistedResult | None = Field(default=None, exclude_if=_is_none)
+    preregistration: RegistrationResult | None = Field(default=None, exclude_if=_is_none)
     comparisons_with_excluded: list[Comparison] = []
     comparisons_on_shared_queries: list[Difference] = []
     attrition: list[Attrition] = []

@@ -9,11 +9,13 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from analysis.exchange.importing import import_sources
+from analysis.heartbeat import heartbeat
 from analysis.models import Upload, UploadContent
 from analysis.stats.errors import InputError
 from analysis.uploads import previews, wording
 from annotation import limits
 from annotation.models import Study
+from annotation.outages import is_outage
 from annotation.tables import problems
 from annotation.tables.problems import BadRowsError
 from annotation.tables.table import column_name
@@ -22,8 +24,8 @@ from annotation.team import audit
 State = Upload.State
 TOO_LARGE = "The file is over the limit of 100 MB per upload. Split it, or import it on the command line."
 KEPT_FOR = timedelta(days=1)
-# A worker cannot report from inside an import's transaction, so only time shows that it died.
-_ABANDONED_AFTER = timedelta(minutes=15)
+# On SQLite an import's transaction shuts out its heartbeat, but also any worker that would take it over.
+_ABANDONED_AFTER = timedelta(minutes=1)
 _MOST_ATTEMPTS = 3
 # Up to here a file takes a second or two, and nobody need wait for a worker. Packed, it may be far larger.
 _SMALL_BYTES, _SMALL_PACKED_BYTES = 512 * 1024, 32 * 1024
@@ -86,13 +88,14 @@ def discard(upload: Upload) -> None:
 
 
 def due() -> QuerySet[Upload]:
-    unattended = Q(claimed_at=None) | Q(claimed_at__lte=timezone.now() - _ABANDONED_AFTER)
-    return Upload.objects.filter(unattended, state__in=Upload.BUSY)
+    long_ago = timezone.now() - _ABANDONED_AFTER
+    silent = Q(claimed_at__lte=long_ago) & (Q(heard_at=None) | Q(heard_at__lte=long_ago))
+    return Upload.objects.filter(Q(claimed_at=None) | silent, state__in=Upload.BUSY)
 
 
 def next_due() -> int | None:
     """One at a time, since each is held in memory whole."""
-    if Upload.objects.filter(state__in=Upload.BUSY, claimed_at__gt=timezone.now() - _ABANDONED_AFTER).exists():
+    if Upload.objects.filter(state__in=Upload.BUSY).exclude(pk__in=due()).exists():
         return None
     return due().order_by("pk").values_list("pk", flat=True).first()
 
@@ -105,24 +108,28 @@ def clear_old() -> None:
 
 def run(pk: int) -> None:
     now = timezone.now()
-    if not due().filter(pk=pk).update(claimed_at=now, attempts=F("attempts") + 1):
+    if not due().filter(pk=pk).update(claimed_at=now, heard_at=now, attempts=F("attempts") + 1):
         return
     claim = Upload.objects.filter(pk=pk, claimed_at=now)
     try:
         upload = claim.get()
         if upload.attempts > _MOST_ATTEMPTS:
             raise InputError(f"Its worker stopped {_MOST_ATTEMPTS} times, perhaps for lack of memory. Split the file.")
-        if upload.state == State.READING:
-            preview, found = previews.preview(upload)
-            claim.update(state=State.PREVIEWED, claimed_at=None, preview=preview, problems=found)
-        else:
-            _import(upload, claim)
+        with heartbeat(claim):
+            if upload.state == State.READING:
+                preview, found = previews.preview(upload)
+                claim.update(state=State.PREVIEWED, claimed_at=None, preview=preview, problems=found)
+            else:
+                _import(upload, claim)
     except (_NoLongerWantedError, Upload.DoesNotExist, UploadContent.DoesNotExist):
         return
     except InputError as error:
         found = error.messages if isinstance(error, BadRowsError) else [str(error)]
         claim.update(state=State.FAILED, claimed_at=None, problems=found)
     except Exception as error:
+        if is_outage(error):
+            claim.update(claimed_at=None)
+            raise
         # Its own message could name a path on the server.
         message = f"The file could not be read ({type(error).__name__}). The server's log has the details."
         claim.update(state=State.FAILED, claimed_at=None, problems=[message])
@@ -151,7 +158,7 @@ def _import(upload: Upload, claim: QuerySet[Upload]) -> None:
 
 def _move(upload: Upload, state: str, **fields: Any) -> Upload:
     idle = Upload.objects.filter(pk=upload.pk, state__in=(State.PREVIEWED, State.FAILED))
-    if not idle.update(state=state, attempts=0, claimed_at=None, problems=[], **fields):
+    if not idle.update(state=state, attempts=0, claimed_at=None, heard_at=timezone.now(), problems=[], **fields):
         done = upload.state == State.DONE
         raise InputError("This file has been imported." if done else "This file is still being read. Try again soon.")
     return _set_going(upload)

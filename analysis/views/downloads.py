@@ -5,7 +5,7 @@ from django.views.decorators.http import require_safe
 from analysis import reports
 from analysis.exchange import export
 from analysis.presentation import downloads
-from analysis.publishing.serving import EXPORTED_DATA, EXPORTED_RESULTS, log
+from analysis.publishing.serving import EXPORTED_DATA, EXPORTED_RESULTS, log, stamped
 from annotation.models import Role, Study
 from annotation.progress import study_status
 from annotation.team import access
@@ -34,4 +34,4 @@ def result_file(request: HttpRequest, slug: str, name: str) -> StreamingHttpResp
     ):
         raise Http404
     log(request, study, EXPORTED_RESULTS, f"{name}.csv")
-    return attachment(f"{slug}-{name}.csv", downloads.result_csv(slug, report, name))
+    return attachment(stamped(study, f"{slug}-{name}.csv"), downloads.result_csv(slug, report, name))

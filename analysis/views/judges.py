@@ -1,6 +1,7 @@
 """A study's Judges tab: estimate a run, start it, watch it, cancel it and resume it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -59,16 +60,20 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
 def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, study__slug=slug, pk=pk)
     described = status.describe(run)
-    samples = run.samples.select_related("task__query", "task__condition", "judge").defer("request").order_by("pk")
+    samples = run.samples.order_by("pk")
     readable = Sample.objects.filter(judge=OuterRef("judge"), task=OuterRef("task"), value__isnull=False)
     groups = {
         "failed": samples.failed(),
-        "abstained": samples.answered().exclude(Exists(readable)),
+        "abstained": samples.answered().filter(value=None).exclude(Exists(readable)),
         "all": samples,
     }
     counts = {name: count for name, group in groups.items() if (count := group.count())}
     chosen = request.GET.get("show", "")
     chosen = chosen if chosen in counts else next(iter(counts), "all")
+    # By their keys first, or the database would join and sort every request of the run.
+    page: Any = Paginator(groups[chosen].values_list("pk", flat=True), _PER_PAGE).get_page(request.GET.get("page"))
+    shown = Sample.objects.filter(pk__in=list(page)).defer("request").order_by("pk")
+    page.object_list = shown.select_related("task__query", "task__condition", "judge")
     context = {
         "study": run.study,
         "run": run,
@@ -77,7 +82,7 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "limits": LimitsForm(described["settings"]),
         "counts": counts.items(),
         "chosen": chosen,
-        "page": Paginator(groups[chosen], _PER_PAGE).get_page(request.GET.get("page")),
+        "page": page,
     }
     return render(request, "judges/run.html", context)
 

@@ -17,9 +17,9 @@ from analysis.presentation.models.words import title
 from analysis.publishing import serving
 from analysis.report_forms import DisagreementFilter, ScoringForm
 from analysis.stats.model_report import MOST_DISAGREEMENTS, is_about_models
-from analysis.stats.report import Report
 from analysis.stats.shapes import is_gap
 from analysis.stats.vocabulary import PROTOCOLS, USABLE
+from annotation import ending
 from annotation.models import Study
 from annotation.views.responses import attachment
 
@@ -66,19 +66,21 @@ def leaderboard(request: HttpRequest, slug: str, suffix: str) -> StreamingHttpRe
     if kind is None or (report := reports.whole(study, request.GET.get("protocol", ""))) is None:
         raise Http404
     serving.log(request, study, serving.EXPORTED_RESULTS, f"leaderboard.{suffix}")
-    return attachment(f"{slug}-leaderboard.{suffix}", iter([leaderboard_file(slug, report, kind)]))
+    name = serving.stamped(study, f"{slug}-leaderboard.{suffix}")
+    return attachment(name, iter([leaderboard_file(slug, report, kind)]))
 
 
 def _shared(request: HttpRequest, study: Study) -> dict[str, Any]:
     protocol = request.GET.get("protocol", study.protocol)
     if protocol not in PROTOCOLS:
         raise Http404
-    stored = reports.whole(study, protocol)
+    outline = reports.outline(study, protocol)
     return {
         "study": study,
         "protocol": protocol,
         "protocols": PROTOCOLS,
-        "report": Report.model_validate(stored) if stored and (stored["models"] or stored["ablations"]) else None,
+        "report": outline.report if outline and (outline.report.models or outline.report.ablations) else None,
+        "interim": ending.is_interim(study),
         "stale": not reports.is_current(study, reports.latest(study)),
         "failure": ReportJob.objects.filter(study=study).values_list("error", flat=True).first(),
         "has_predictions": Prediction.objects.filter(judge__study=study).exists(),

@@ -1,6 +1,6 @@
 """The planner's page. The classical tests answer at once; a whole study goes on to `simulations`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.contrib import messages
@@ -16,6 +16,7 @@ from analysis.presentation.plans import power_curve, steps_table
 from analysis.stats.errors import InputError
 from analysis.stats.power import power_analysis
 from analysis.stats.power.options import DESIGN, TESTS
+from analysis.stats.shapes import Notice
 from annotation import plans
 from annotation.models import Role, Study
 from annotation.tables.writer import csv_chunks
@@ -57,19 +58,23 @@ def store_plan(request: HttpRequest) -> HttpResponse:
     if values["test"] == DESIGN:
         raise Http404
     try:
-        plans.adopt(study, plans.compute(plans.Shape.of(study), values))
+        warnings = plans.adopt(study, plans.compute(plans.Shape.of(study), values))
     except InputError as error:
         messages.error(request, in_form_words(values["test"], str(error)))
         return redirect("analysis:study", study.slug)
-    return after_storing(request, study)
+    return after_storing(request, study, warnings)
 
 
-def after_storing(request: HttpRequest, study: Study) -> HttpResponse:
+def after_storing(request: HttpRequest, study: Study, warnings: Iterable[Notice] = ()) -> HttpResponse:
     sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
     quota = ", ".join(f"{size:,} under {name}" for name, size in sizes.items())
     if len(set(sizes.values())) == 1:
         quota = f"{sizes.popitem()[1]:,}"
-    messages.success(request, f"The plan is stored for {study}. Judgments per task: {quota}.")
+    done = "The plan is stored" if study.plans.exists() else "The cap is set"
+    messages.success(request, f"{done} for {study}. Judgments per task: {quota}.")
+    for warning in warnings:
+        if warning.code == plans.IGNORES_DESIGN:
+            messages.warning(request, warning.message)
     return redirect("setup:plan", study.slug)
 
 
@@ -95,4 +100,6 @@ def _values(request: HttpRequest) -> dict[str, str]:
         # As something to start from, an effect that a study of this size can find.
         other = 0.55 if min(shape.tasks.values()) >= 200 else 0.7
         given = {"rates": [0.5, *[other] * max(len(shape.conditions) - 1, 1)]} | given | shape.options(test)
+        if test == DESIGN:
+            given = shape.fitted(given)
     return planner_values(test, given)

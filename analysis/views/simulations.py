@@ -4,7 +4,7 @@ One that draws on a pilot is for those who can see that study. Any other holds o
 """
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -63,6 +63,8 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def heat_map(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     grid = DesignAnalysis.model_validate(_finished(request, pk).result).heat_map
+    if grid is None:
+        raise Http404
     rows = (
         (queries, *cell)
         for queries, powers, costs in zip(grid.queries, grid.power, grid.cost, strict=True)
@@ -76,14 +78,14 @@ def store(request: HttpRequest, pk: int) -> HttpResponse:
     study = access.study_for(request.user, request.POST.get("study", ""), Role.EDITOR)
     simulation = _finished(request, pk)
     try:
-        plans.adopt(study, DesignAnalysis.model_validate(simulation.result))
+        warnings = plans.adopt(study, DesignAnalysis.model_validate(simulation.result))
     except plans.OtherStudyError as error:
         messages.error(request, f"{error} The form now has the study's own values: simulate again.")
         return redirect(reverse("analysis:planner", query=_form_values(simulation) | {"study": study.slug}))
     except InputError as error:
         messages.error(request, str(error))
         return redirect("analysis:simulation", pk)
-    return after_storing(request, study)
+    return after_storing(request, study, warnings)
 
 
 def _to_the_answer(request: HttpRequest, pk: int) -> HttpResponse:

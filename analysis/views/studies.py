@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis import reports
+from analysis import report_parts, reports
 from analysis.exchange import export
 from analysis.models import ReportJob
 from analysis.presentation import results
@@ -19,10 +19,10 @@ from analysis.report_forms import AnalysisForm, ScoringForm, SettingsForm
 from analysis.stats.errors import InputError
 from analysis.stats.model_report import is_about_models
 from analysis.stats.power.result import Step
-from analysis.stats.report import Report
 from analysis.stats.shapes import is_gap
 from analysis.study_settings import change_settings
-from annotation import studies
+from annotation import blinding, ending, studies
+from annotation.census import Census
 from annotation.models import Study
 from annotation.progress import study_status
 from annotation.team import access
@@ -40,7 +40,10 @@ def study_list(request: HttpRequest) -> HttpResponse:
 @never_cache
 def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
-    status, form = study_status(study), AnalysisForm(study)
+    form = AnalysisForm(study)
+    shown = _results(study, form) if blinding.reveal(study, request.user.get_username()) else {"blind": True}
+    census = report_parts.survey(study, Census)
+    status = study_status(study, census.statuses if census else None)
     plan = study.plans.order_by("pk").last()
     context = {
         "study": study,
@@ -53,7 +56,7 @@ def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
         "settings_form": form,
         "export_files": export.FILES,
     }
-    return render(request, "analysis/dashboard.html", context | _results(study, form))
+    return render(request, "analysis/dashboard.html", context | shown)
 
 
 @require_POST
@@ -86,7 +89,7 @@ def _save_settings(request: HttpRequest, study: Study, form: SettingsForm) -> No
     try:
         if not form.is_valid():
             raise InputError(" ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
-        change_settings(study, form.cleaned_data)
+        change_settings(study, form.cleaned_data, request.user.get_username())
     except InputError as error:
         messages.error(request, f"Nothing was changed. {form.in_own_words(str(error))}")
     else:
@@ -96,21 +99,21 @@ def _save_settings(request: HttpRequest, study: Study, form: SettingsForm) -> No
 
 
 def _results(study: Study, form: AnalysisForm) -> dict[str, Any]:
-    stored = reports.latest(study)
     state = {
-        "stale": not reports.is_current(study, stored),
+        "interim": ending.is_interim(study),
+        "stale": not reports.is_current(study, reports.latest(study)),
         "failure": ReportJob.objects.filter(study=study).values_list("error", flat=True).first(),
     }
-    if stored is None or not stored.summary["judgments"] or stored.method_version != reports.METHOD_VERSION:
+    outline = reports.outline(study)
+    if outline is None or not (report := outline.report).judgments:
         return state
-    report = Report.model_validate(reports.whole(study))
     notices = [row for row in report.warnings if not is_about_models(row.code) and row.code != "simulated"]
     gaps = [row for row in notices if is_gap(row.code)]
     return state | {
-        "computed_at": stored.created_at,
+        "computed_at": outline.computed_at,
         "size": results.size(report),
         "warnings": [form.in_own_words(row.message) for row in notices if row not in gaps],
-        "needs_settings": report.outcome is None,
+        "needs_settings": report.outcome is None and not report.adaptive,
         "gaps": gaps,
-        "sections": results.sections(report),
+        "sections": outline.sections,
     }

@@ -6,9 +6,11 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from analysis.designs.conduct import conduct_of
 from analysis.presentation.models.disagreements import stated_value
 from analysis.presentation.numbers import percent, whole
 from analysis.presentation.sections import MOST_ROWS, TextTable, first_of
+from analysis.stats.designs.conduct import ADAPTIVE
 from analysis.stats.vocabulary import USABLE
 from annotation.models import Study
 from annotation.presentation import material
@@ -24,6 +26,8 @@ def task(request: HttpRequest, slug: str) -> HttpResponse:
     usable = shown.judgments.filter(status=USABLE)
     votes = dict(usable.values_list("label").annotate(n=Count("pk")).order_by("-n", "label"))
     counts = [[label, whole(count), percent(count / sum(votes.values()))] for label, count in votes.items()]
+    is_adaptive = ADAPTIVE in conduct_of(study).marks
+    columns = slice(2 if is_adaptive else 3)
     judgments = shown.judgments.order_by("-comment", "pk").values_list(
         "annotator__pseudonym", "label", "status", "comment"
     )
@@ -34,7 +38,8 @@ def task(request: HttpRequest, slug: str) -> HttpResponse:
         "task": shown,
         "conditions": shown.query.tasks.order_by("condition_id").values_list("condition__name", flat=True),
         "material": material(shown),
-        "votes": TextTable(["Label", "Usable judgments", "Share"], counts),
+        "votes": TextTable(["Label", "Usable judgments", "Share"][columns], [row[columns] for row in counts]),
+        "is_adaptive": is_adaptive,
         "judgments": TextTable(["Annotator", "Label", "Status", "Comment"], rows, 4),
         "predictions": [(row, stated_value(row)) for row in predictions[:MOST_ROWS]],
         "cut": first_of(judgments.count()),

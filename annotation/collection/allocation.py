@@ -1,13 +1,34 @@
-"""Admits an annotator who has been screened: draws a condition and leases a batch."""
+"""Admits an annotator who has been screened: draws a condition, or an order of all of them, and leases a batch."""
 
-import heapq
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from random import Random
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Q
 
-from annotation.collection import leases, rules
-from annotation.models import Annotator, Assignment, Exercise, Study, Tally
+from analysis.stats.designs.conduct import COUNTERBALANCED
+from annotation import bulk
+from annotation.batches import batches
+from annotation.collection import leases, lots, rules
+from annotation.collection.counterbalancing import LOOK_AHEAD, Arm, Offer, deal
+from annotation.models import Annotator, Assignment, Exercise, Study
+from annotation.statements import every_row, execute, first_row, stamp
+
+_ADMITTED = "SELECT COUNT(*) FROM annotation_annotator WHERE study_id = %s AND admitted"
+_ADMIT = """
+UPDATE annotation_annotator SET admitted = TRUE, holds_places = TRUE, condition_id = %s, lease_until = %s
+WHERE id = %s"""
+_EMPTIEST = """
+SELECT tally.task_id, task.query_id, tally.condition_id, wanted - (usable + held)
+FROM annotation_tally tally JOIN annotation_task task ON task.id = tally.task_id
+WHERE tally.condition_id = %s AND wanted > usable + held {unless}
+ORDER BY usable + held, lot, tally.task_id LIMIT %s"""
+_UNLESS_OPTED_OUT = "AND (SELECT category FROM annotation_query WHERE id = task.query_id) NOT IN ({names})"
+# Through the conditions, so that the tallies come grouped and need no sorting. A task that wants none is left out.
+_TOTALS = """
+SELECT arm.id, COUNT(*), SUM(wanted), SUM(usable + held)
+FROM annotation_condition arm JOIN annotation_tally tally ON tally.condition_id = arm.id
+WHERE arm.study_id = %s AND wanted > 0 GROUP BY arm.id ORDER BY arm.id"""
 
 
 def admit(annotator: Annotator) -> bool:
@@ -16,60 +37,84 @@ def admit(annotator: Annotator) -> bool:
     if study.state != Study.State.OPEN or (annotator.simulated and study.annotators.filter(simulated=False).exists()):
         return False
     rules.settle_dropouts(study)
-    random = Random(f"{study.seed}:{study.annotators.filter(admitted=True).count()}")
-    offered = study.tallies.filter(leases.HAS_FREE_PLACE).exclude(task__query__category__in=annotator.opted_out)
-    condition_id = _draw_condition(study, offered, random)
-    if condition_id is None:
+    number = first_row(_ADMITTED, study.pk)[0]
+    random, condition_id = Random(f"{study.seed}:{number}"), None
+    if study.procedure.design == COUNTERBALANCED:
+        tasks = _take_mixed(study, annotator.opted_out, number, random)
+    elif (condition_id := _draw_condition(study, annotator.opted_out, random)) is not None:
+        tasks = _emptiest(condition_id, annotator.opted_out, study.tasks_per_annotator)
+        _hold(tasks, random)
+        random.shuffle(tasks)
+    else:
+        tasks = []
+    if not tasks:
         return False
 
     annotator.admitted, annotator.condition_id = True, condition_id
     annotator.lease_until, annotator.holds_places = leases.lease_end(study), True
-    annotator.save(update_fields=["admitted", "condition", "lease_until", "holds_places"])
-    tasks = _emptiest_tasks(offered.filter(condition_id=condition_id), study.tasks_per_annotator, random)
-    leases.change_held([task_id for task_id, _ in tasks], 1)
-    batch = [Assignment(task_id=task_id, query_id=query_id) for task_id, query_id in tasks]
-    for exercise_id, kind in _checks(annotator, random):
+    execute(_ADMIT, condition_id, stamp(annotator.lease_until), annotator.pk)
+    batch: list[tuple[int | None, ...]] = [(offer.task, offer.query, None, None) for offer in tasks]
+    for exercise_id, kind, owner in _checks(annotator, {offer.condition for offer in tasks}, random):
+        lenders = [offer.task for offer in tasks if owner in (None, offer.condition)]
         # A gold task's right answer depends on its own context, so it borrows none.
-        disguise_id = random.choice(tasks)[0] if kind == Exercise.Kind.ATTENTION else None
-        batch.insert(random.randint(0, len(batch)), Assignment(exercise_id=exercise_id, disguise_id=disguise_id))
-    for position, assignment in enumerate(batch, 1):
-        assignment.annotator, assignment.position = annotator, position
-    Assignment.objects.bulk_create(batch)
+        disguise_id = random.choice(lenders) if kind == Exercise.Kind.ATTENTION else None
+        batch.insert(random.randint(0, len(batch)), (None, None, exercise_id, disguise_id))
+    pages = [(position, *page) for position, page in enumerate(batch, 1)]
+    names = ("position", "task_id", "query_id", "exercise_id", "disguise_id")
+    bulk.insert(Assignment, names, pages, annotator_id=annotator.pk)
     return True
 
 
-def _draw_condition(study: Study, offered: QuerySet[Tally], random: Random) -> int | None:
+def _draw_condition(study: Study, opted_out: Sequence[str], random: Random) -> int | None:
     """A random choice among the conditions that are furthest behind.
 
     Progress counts usable and held places, in whole blocks. A block is one annotator for the condition that needs
     fewest, and proportionally more for the others. Without dropouts or exclusions this is permuted-block
     randomisation; with them, the condition that lost work catches up.
     """
-    totals = list(
-        study.tallies.values_list("condition_id")
-        .annotate(tasks=Count("pk"), places=Sum("wanted"), taken=Sum(F("usable") + F("held")))
-        .order_by("condition_id")
-    )
+    if not (totals := every_row(_TOTALS, study.pk)):
+        return None
     blocks = min(Fraction(places, min(tasks, study.tasks_per_annotator)) for _, tasks, places, _ in totals)
-    possible = set(offered.values_list("condition_id", flat=True).distinct())
-    block = {pk: blocks * taken // places for pk, _, places, taken in totals if pk in possible}
+    block = {
+        pk: blocks * taken // places
+        for pk, _, places, taken in totals
+        if taken < places and (not opted_out or _emptiest(pk, opted_out, 1))
+    }
     if not block:
         return None
     earliest = min(block.values())
     return random.choice([int(pk) for pk in block if block[pk] == earliest])
 
 
-def _emptiest_tasks(offered: QuerySet[Tally], size: int, random: Random) -> list[tuple[int, int]]:
-    """(task, query) pairs in random order. Filling tasks evenly leaves whole batches for the last annotators."""
-    candidates = offered.order_by("task_id").values_list(F("usable") + F("held"), "task_id", "task__query_id")
-    emptiest = heapq.nsmallest(size, candidates, key=lambda row: (row[0], random.random()))
-    random.shuffle(emptiest)
-    return [(task_id, query_id) for _, task_id, query_id in emptiest]
+def _take_mixed(study: Study, opted_out: Sequence[str], number: int, random: Random) -> list[Offer]:
+    size = study.tasks_per_annotator
+    arms = {
+        pk: Arm(int(places), int(places - taken), _emptiest(pk, opted_out, LOOK_AHEAD * size))
+        for pk, _, places, taken in every_row(_TOTALS, study.pk)
+        if taken < places
+    }
+    tasks = deal(arms, size, study.seed, number)
+    _hold(tasks, random)
+    return tasks
 
 
-def _checks(annotator: Annotator, random: Random) -> list[tuple[int, str]]:
+def _emptiest(condition_id: int, opted_out: Sequence[str], count: int) -> list[Offer]:
+    """Filling tasks evenly leaves whole batches for the last annotators."""
+    unless = _UNLESS_OPTED_OUT.format(names=", ".join(["%s"] * len(opted_out))) if opted_out else ""
+    return [Offer(*row) for row in every_row(_EMPTIEST.format(unless=unless), condition_id, *opted_out, count)]
+
+
+def _hold(tasks: Sequence[Offer], random: Random) -> None:
+    for group in batches([offer.task for offer in tasks]):
+        lots.hand_out(group, random)
+
+
+def _checks(annotator: Annotator, conditions: Collection[int], random: Random) -> Sequence[tuple[int, str, int | None]]:
+    """Each with its kind, and the condition that it belongs to."""
     procedure, drawn = annotator.study.procedure, []
-    fitting = annotator.study.exercises.filter(Q(condition=None) | Q(condition=annotator.condition_id)).exclude(
+    if not (procedure.attention_checks or procedure.gold_tasks):
+        return []
+    fitting = annotator.study.exercises.filter(Q(condition=None) | Q(condition__in=conditions)).exclude(
         category__in=annotator.opted_out
     )
     for kind, count in {
@@ -77,6 +122,6 @@ def _checks(annotator: Annotator, random: Random) -> list[tuple[int, str]]:
         Exercise.Kind.GOLD: procedure.gold_tasks,
     }.items():
         if count:
-            pool = list(fitting.filter(kind=kind).values_list("pk", "kind"))
+            pool = list(fitting.filter(kind=kind).values_list("pk", "kind", "condition_id"))
             drawn += random.sample(pool, min(count, len(pool)))
     return drawn

@@ -88,6 +88,7 @@ def _find_place(annotator: Annotator, assignment: Assignment, submission: Submis
         _come_back(annotator, assignment)
     if not undoes_skip or annotator.excluded_at or annotator.study.state == Study.State.CLOSED:
         return
+    leases.release_lapsed(annotator.study)
     free = Tally.objects.filter(leases.HAS_FREE_PLACE, task__assignments=assignment)
     if Tally.objects.filter(pk__in=free).update(held=F("held") + 1):
         assignment.state = State.OPEN

@@ -8,12 +8,21 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from annotation.collection import leases, steps
 from annotation.collection.tokens import Ticket
-from annotation.models import Annotator, Arrival, RecruiterId, Study
+from annotation.models import Annotator, Arrival, Study
 from annotation.recruiters.base import WrongLinkError
+from annotation.statements import execute, first_row
 
 Fate = Arrival.Fate
 # Besides the study's status, which is also a reason.
 TAKEN_PART, BARRED = "taken_part", "barred"
+_KNOWN = "SELECT annotator_id, session FROM annotation_recruiterid WHERE study_id = %s AND value = %s"
+_KEEP_ID = "INSERT INTO annotation_recruiterid (annotator_id, study_id, value, session) VALUES (%s, %s, %s, %s)"
+_QUERIES_UP_TO = "SELECT COUNT(*) FROM (SELECT 1 FROM annotation_query WHERE study_id = %s LIMIT %s) enough"
+_HAS_CONSENTED = "SELECT 1 FROM annotation_arrival WHERE study_id = %s AND digest = %s AND fate = 'consented'"
+_NOTE_ARRIVAL = """
+INSERT INTO annotation_arrival (study_id, digest, fate) VALUES (%s, %s, %s)
+ON CONFLICT (study_id, digest) DO UPDATE SET fate = excluded.fate
+WHERE excluded.fate NOT IN ('', annotation_arrival.fate) AND annotation_arrival.fate <> 'consented'"""
 
 
 class TurnedAwayError(Exception):
@@ -22,23 +31,35 @@ class TurnedAwayError(Exception):
 
 
 def known_annotator(study: Study, ticket: Ticket) -> Annotator | None:
-    known = study.recruiter_ids.filter(value=ticket.participant).select_related("annotator").first()
-    if known and not constant_time_compare(known.session, ticket.session):
+    if (known := first_row(_KNOWN, study.pk, ticket.participant)) is None:
+        return None
+    if not constant_time_compare(known[1], ticket.session):
         raise TurnedAwayError(TAKEN_PART)
-    return known.annotator if known else None
+    return Annotator.objects.get(pk=known[0])
+
+
+def batch_size(study: Study) -> int:
+    """The most pages that a batch can have."""
+    tasks: int = first_row(_QUERIES_UP_TO, study.pk, study.tasks_per_annotator)[0]
+    return tasks + study.procedure.attention_checks + study.procedure.gold_tasks
 
 
 def check_welcome(study: Study, ticket: Ticket) -> None:
     """For someone with no run yet. Raises TurnedAwayError."""
     if _has_consented(study, ticket.participant):
         raise TurnedAwayError(TAKEN_PART)
-    for earlier in () if ticket.simulated else Study.objects.filter(slug__in=study.procedure.bar):
+    _check_not_barred(study, ticket)
+    if reason := why_no_place(study):
+        raise TurnedAwayError(reason)
+
+
+def _check_not_barred(study: Study, ticket: Ticket) -> None:
+    barred = study.procedure.bar
+    for earlier in () if ticket.simulated or not barred else Study.objects.filter(slug__in=barred):
         if earlier.recruiter_ids.filter(value=ticket.participant).exists() or _has_consented(
             earlier, ticket.participant
         ):
             raise TurnedAwayError(BARRED)
-    if reason := why_no_place(study):
-        raise TurnedAwayError(reason)
 
 
 def why_no_place(study: Study) -> str:
@@ -48,12 +69,30 @@ def why_no_place(study: Study) -> str:
 @transaction.atomic
 def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Annotator:
     """Starts the run, or gives the one that they have. Someone who is turned away leaves no row."""
-    study = Study.objects.locked(study.pk)
+    # This locks their arrival, so a second consent of theirs waits here.
+    is_first = note_arrival(study, ticket.participant, Fate.CONSENTED)
     if known := known_annotator(study, ticket):
         return known
-    check_welcome(study, ticket)
-    if ticket.session and study.recruiter_ids.filter(session=ticket.session).exists():
+    if not is_first:
+        raise TurnedAwayError(TAKEN_PART)
+    annotator = _enrol(study, ticket, opted_out)
+    # As late as can be, since everyone in a launch waits for it in turn.
+    annotator.study = study = Study.objects.locked(study.pk)
+    _check_not_barred(study, ticket)
+    if ticket.session and study.recruiter_ids.filter(session=ticket.session).exclude(annotator=annotator).exists():
         raise WrongLinkError
+    first_stage = steps.stages(study)[0]
+    # Admission looks for a place itself.
+    if first_stage != Annotator.Stage.TASKS and (reason := why_no_place(study)):
+        raise TurnedAwayError(reason)
+    if not steps.enter(annotator, first_stage):
+        raise TurnedAwayError(study.status)
+    if ticket.simulated and not study.simulated:
+        Study.objects.filter(pk=study.pk).update(simulated=True)
+    return annotator
+
+
+def _enrol(study: Study, ticket: Ticket, opted_out: Sequence[str]) -> Annotator:
     now = timezone.now()
     annotator = Annotator.objects.create(
         study=study,
@@ -65,24 +104,18 @@ def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Anno
         started_at=now,
         admitted=False,
     )
-    if not steps.enter(annotator, steps.stages(study)[0]):
-        raise TurnedAwayError(study.status)
-    RecruiterId.objects.create(annotator=annotator, study=study, value=ticket.participant, session=ticket.session)
-    note_arrival(study, ticket.participant, Fate.CONSENTED)
-    if ticket.simulated and not study.simulated:
-        Study.objects.filter(pk=study.pk).update(simulated=True)
+    execute(_KEEP_ID, annotator.pk, study.pk, ticket.participant, ticket.session)
     return annotator
 
 
-def note_arrival(study: Study, participant: str, fate: str = "") -> None:
-    """For the funnel. Consent is final, which keeps someone out after their id has been erased."""
-    arrival, _ = Arrival.objects.get_or_create(study=study, digest=_digest(study, participant), defaults={"fate": fate})
-    if fate not in ("", arrival.fate):
-        Arrival.objects.filter(pk=arrival.pk).exclude(fate=Fate.CONSENTED).update(fate=fate)
+def note_arrival(study: Study, participant: str, fate: str = "") -> bool:
+    """For the funnel; says whether it is news. Consent is final, which keeps someone out after their id is erased."""
+    with transaction.atomic(savepoint=False):
+        return bool(execute(_NOTE_ARRIVAL, study.pk, _digest(study, participant), str(fate)))
 
 
 def _has_consented(study: Study, participant: str) -> bool:
-    return study.arrivals.filter(digest=_digest(study, participant), fate=Fate.CONSENTED).exists()
+    return first_row(_HAS_CONSENTED, study.pk, _digest(study, participant)) is not None
 
 
 def _digest(study: Study, participant: str) -> str:

@@ -9,9 +9,14 @@ from django.utils import timezone
 
 from annotation.batches import batches
 from annotation.models import Annotator, Assignment, Study, Tally
+from annotation.statements import first_row, stamp
 
 HAS_FREE_PLACE = Q(wanted__gt=F("usable") + F("held"))
 HOLDS_A_PLACE = Q(state=Assignment.State.OPEN, task__isnull=False)
+_ANY_LAPSED = "SELECT 1 FROM annotation_annotator WHERE study_id = %s AND holds_places AND lease_until <= %s LIMIT 1"
+_ANY_FREE_PLACE = """
+SELECT 1 FROM annotation_condition arm JOIN annotation_tally tally ON tally.condition_id = arm.id
+WHERE arm.study_id = %s AND wanted > usable + held LIMIT 1"""
 
 
 def lease_end(study: Study) -> datetime:
@@ -29,9 +34,12 @@ def leased_places(study: Study) -> QuerySet[Assignment]:
 
 
 def has_places(study: Study, opted_out: Sequence[str] = ()) -> bool:
+    if not opted_out and first_row(_ANY_FREE_PLACE, study.pk):
+        return True
     unwanted = Q(task__query__category__in=opted_out)
-    lapsed = Assignment.objects.filter(HOLDS_A_PLACE, annotator__in=lapsed_leases(study))
-    return study.tallies.filter(HAS_FREE_PLACE).exclude(unwanted).exists() or lapsed.exclude(unwanted).exists()
+    if opted_out and study.tallies.filter(HAS_FREE_PLACE).exclude(unwanted).exists():
+        return True
+    return Assignment.objects.filter(HOLDS_A_PLACE, annotator__in=lapsed_leases(study)).exclude(unwanted).exists()
 
 
 def hold(annotator: Annotator) -> None:
@@ -53,6 +61,8 @@ def locked_annotator(pk: int) -> Annotator:
 
 
 def release_lapsed(study: Study) -> None:
+    if not first_row(_ANY_LAPSED, study.pk, stamp(timezone.now())):
+        return
     # One who is locked is answering at this instant. Waiting for them while holding a tally could deadlock.
     release(list(lapsed_leases(study).select_for_update(no_key=True, skip_locked=True)))
 
@@ -66,10 +76,22 @@ def release(annotators: Iterable[Annotator]) -> None:
         for task_id, count in Counter(unanswered.values_list("task_id", flat=True)).items():
             tasks_by_count[count].append(task_id)
         for count, task_ids in tasks_by_count.items():
-            change_held(task_ids, -count)
+            settled = _close_settled(task_ids, count) if group[0].study.procedure.adaptive else set()
+            change_held([task_id for task_id in task_ids if task_id not in settled], -count)
         Annotator.objects.filter(pk__in=[annotator.pk for annotator in group]).update(holds_places=False)
     for annotator in holders:
         annotator.holds_places = False
+
+
+def _close_settled(task_ids: Sequence[int], places: int) -> set[int]:
+    """Under adaptive labelling, a task that needs no more votes does not get its places back."""
+    settled = Tally.objects.filter(wanted=F("usable") + F("held"), wanted__lt=F("condition__judgments_per_task"))
+    closed: set[int] = set()
+    for group in batches(task_ids):
+        found = list(settled.filter(pk__in=group).values_list("pk", flat=True))
+        Tally.objects.filter(pk__in=found).update(held=F("held") - places, wanted=F("wanted") - places)
+        closed.update(found)
+    return closed
 
 
 def retake_free_places(annotator: Annotator) -> set[int]:

@@ -19,12 +19,12 @@ def note_if_filled(study: Study) -> None:
 def purge_time(study: Study) -> datetime | None:
     """Counted from the last activity. None while the study still collects, since ids keep people from returning."""
     days = study.procedure.retention_days
-    if days is None or not (
-        study.status in (Study.State.CLOSED, Study.FILLED) or _filled_since_the_last_arrival(study)
-    ):
+    ended = (Study.State.CLOSED, Study.FILLED, Study.STOPPED)
+    if days is None or not (study.status in ended or _filled_since_the_last_arrival(study)):
         return None
     times = study.annotators.aggregate(Max("started_at"), Max("lease_until"), Max("ended_at")).values()
-    last: datetime = max(time for time in (*times, _logged(study, Study.State.CLOSED), study.opened_at) if time)
+    closed = _logged(study, Study.State.CLOSED, Study.STOPPED)
+    last: datetime = max(time for time in (*times, closed, study.opened_at) if time)
     return last + timedelta(days=days)
 
 
@@ -37,7 +37,9 @@ def purge_if_due(study: Study) -> None:
             return
         recruiters.of(study).forget(study, None)
         count, _ = study.recruiter_ids.all().delete()
-        study.arrivals.update(digest=None)
+        # One who is consenting holds their arrival and waits for the study. The next sweep gets theirs.
+        unlocked = study.arrivals.select_for_update(skip_locked=True).values("pk")
+        study.arrivals.filter(pk__in=unlocked).update(digest=None)
         Study.objects.filter(pk=study.pk).update(ids_purged_at=timezone.now())
         Event.objects.create(study=study, actor="retention period", action="purged recruiter ids", detail=str(count))
 
@@ -50,9 +52,9 @@ def _is_due(study: Study) -> bool:
 
 
 def _filled_since_the_last_arrival(study: Study) -> bool:
-    filled = _logged(study, Study.FILLED)
+    filled = _logged(study, Study.FILLED, Study.STOPPED)
     return filled is not None and not study.annotators.filter(started_at__gt=filled).exists()
 
 
-def _logged(study: Study, action: str) -> datetime | None:
-    return study.events.filter(action=action).values_list("created_at", flat=True).first()
+def _logged(study: Study, *actions: str) -> datetime | None:
+    return study.events.filter(action__in=actions).values_list("created_at", flat=True).first()

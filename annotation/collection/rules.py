@@ -70,21 +70,21 @@ def lift(annotator: Annotator) -> None:
 
 
 def settle_if_due(study: Study) -> None:
-    if _unsettled_dropouts(study).exists():
+    if study.procedure.exclude_if and _unsettled_dropouts(study).exists():
         with transaction.atomic():
             settle_dropouts(Study.objects.locked(study.pk))
 
 
 def _unsettled_dropouts(study: Study) -> QuerySet[Annotator]:
-    dropouts = study.annotators.filter(rules_applied=False, finished_at=None, lease_until__lte=timezone.now())
-    return dropouts if study.procedure.exclude_if else dropouts.none()
+    return study.annotators.filter(rules_applied=False, finished_at=None, lease_until__lte=timezone.now())
 
 
 def settle_dropouts(study: Study) -> None:
     """Frees their places and applies the rules to them. Needs the study's lock."""
     leases.release_lapsed(study)
-    for annotator in _unsettled_dropouts(study).select_for_update(no_key=True, skip_locked=True):
-        apply(annotator)
+    if study.procedure.exclude_if:
+        for annotator in _unsettled_dropouts(study).select_for_update(no_key=True, skip_locked=True):
+            apply(annotator)
 
 
 def _mark(annotator: Annotator, *, applied: bool) -> None:

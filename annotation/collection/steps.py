@@ -67,8 +67,9 @@ def enter(annotator: Annotator, stage: Stage) -> bool:
     if stage == Stage.ENDED:
         end(annotator, rules.outcome_of_finishing(annotator))
     elif stage != Stage.TASKS or allocation.admit(annotator):
-        annotator.stage = stage
-        annotator.save(update_fields=["stage"])
+        if annotator.stage != stage:
+            annotator.stage = stage
+            annotator.save(update_fields=["stage"])
     else:
         return False
     return True

@@ -3,6 +3,7 @@
 import secrets
 import time
 from dataclasses import astuple, dataclass, field
+from functools import cached_property
 from typing import Self
 
 from django.core import signing
@@ -37,7 +38,11 @@ class Ticket:
         return cls(*_signer(f"arrival.{study.pk}").unsign_object(token))
 
     def path(self, study: Study) -> str:
-        return f"{study.join_path}?ticket={self.sign(study)}"
+        return self.path_with(study, self.sign(study))
+
+    @staticmethod
+    def path_with(study: Study, token: str) -> str:
+        return f"{study.join_path}?ticket={token}"
 
 
 @dataclass(frozen=True)
@@ -48,20 +53,33 @@ class Visit:
     key: str = field(default_factory=_random_key)
 
     def sign(self) -> str:
+        return self._token
+
+    @cached_property
+    def _token(self) -> str:
         return _signer("visit").sign(f"{self.annotator_id}-{self.key}")
 
     @classmethod
     def unsign(cls, token: str) -> Self:
         annotator_id, key = _signer("visit").unsign(token).split("-")
-        return cls(int(annotator_id), key)
+        return cls(int(annotator_id), key).known_as(token)
+
+    def known_as(self, token: str) -> Self:
+        """A copy whose addresses hold this token."""
+        visit = type(self)(self.annotator_id, self.key)
+        vars(visit)["_token"] = token
+        return visit
 
     def path(self, position: int | None = None) -> str:
-        if position is None:
-            return self.page_path("run")
-        return reverse("annotation:task", args=[self.sign(), position])
+        return self._run_path if position is None else self.page_path(str(position))
 
     def page_path(self, name: str) -> str:
-        return reverse(f"annotation:{name}", args=[self.sign()])
+        """Every page of a run lies under the run's own address."""
+        return f"{self._run_path}{name}/"
+
+    @cached_property
+    def _run_path(self) -> str:
+        return reverse("annotation:run", args=[self.sign()])
 
 
 @dataclass(frozen=True)
@@ -72,7 +90,7 @@ class RenderedForm:
     shown_at: float = field(default_factory=time.time)
 
     def sign(self, visit: Visit, position: int) -> str:
-        return _signer(f"form.{visit.annotator_id}.{visit.key}.{position}").sign_object(astuple(self))
+        return _signer(f"form.{visit.annotator_id}.{visit.key}.{position}").sign_object((self.key, self.shown_at))
 
     @classmethod
     def unsign(cls, visit: Visit, position: int, token: str) -> Self:

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
+from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
 from annotation.batches import batches
@@ -41,6 +42,7 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
         return 0
     _refuse_other_reading(study, table, digest, unnamed)
     _refuse_other_labels(study, table)
+    study.design = table["design"][0][:200] if is_export(table) and len(table) else "unknown"
     annotator_ids = _annotator_ids(study, table)
     fresh = _rows_not_yet_stored(study, table, task_ids, annotator_ids)
     _refuse_other_ids(study, table, fresh, task_ids, annotator_ids)
@@ -49,6 +51,7 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
     )
     # Another tool's confidence would be on another scale.
     confidences = table["confidence"] if is_export(table) else [""] * len(table)
+    positions = table.columns.get("position")
     for rows in batches(fresh, 5000):
         Judgment.objects.bulk_create(
             Judgment(
@@ -61,13 +64,13 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
                 simulated=TRUTH[simulated[row]],
                 seconds=_number(seconds[row]),
                 confidence=_CONFIDENCE.get(confidences[row]),
+                imported_position=int(positions[row]) if positions and positions[row] else None,
             )
             for row in rows
         )
     usable = Judgment.objects.filter(task=OuterRef("task"), status=USABLE).values("task").annotate(n=Count("pk"))
     study.tallies.update(usable=Coalesce(Subquery(usable.values("n")), 0))
     study.state = Study.State.IMPORTED
-    study.design = table["design"][0][:200] if is_export(table) and len(table) else "unknown"
     study.simulated = study.simulated or any(TRUTH[value] for value in simulated)
     study.save(update_fields=["state", "design", "simulated"])
     return len(fresh)
@@ -178,7 +181,7 @@ def _annotator_ids(study: Study, table: Table) -> list[int | None]:
             simulated.add(name)
     new = {}
     for name, conditions in seen.items():
-        only = conditions.pop() if len(conditions) == 1 else None
+        only = conditions.pop() if len(conditions) == 1 and COUNTERBALANCED not in study.design else None
         if stored_condition.get(name) not in (None, only):
             study.annotators.filter(pk=ids[name]).update(condition=None)
         elif name and name not in ids:

@@ -3,13 +3,17 @@ from typing import Any
 
 from analysis.stats.errors import InputError
 from annotation import limits
+from annotation.bulk import insert
 from annotation.loading.images import add_images, request_fields
 from annotation.models import Condition, Query, Study, Tally, Task
+from annotation.models.fields import OrderedJSONField
 from annotation.tables import problems
 from annotation.tables.queries import QueryRow
 from annotation.tables.tasks import TaskRow
 
 _TASK_FIELDS = ("context", "intended_label", "gold", "stated_rate")
+_QUERY_FIELDS = ("text", "category", "conversation", "image_id", "image_description")
+_as_json = OrderedJSONField().get_prep_value
 _EMPTY: tuple[object, ...] = ("", None, {}, [])
 
 
@@ -21,22 +25,19 @@ def add_tasks(study: Study, rows: Sequence[TaskRow]) -> int:
     known = {(task.query_id, task.condition_id): task for task in study.tasks.all()}
     new, changed = [], []
     for row in rows:
-        query, condition = queries[row.query_id], conditions[row.condition]
+        query, condition = queries[row.query_id], conditions[row.condition].pk
         values = {name: getattr(row, name) for name in _TASK_FIELDS} | {"response": row.extras.response}
-        if (task := known.get((query.pk, condition.pk))) is None:
-            new.append(Task(study=study, query=query, condition=condition, **values))
+        if (task := known.get((query, condition))) is None:
+            new.append({"query_id": query, "condition_id": condition, **values})
         elif _fill_in(task, values, row):
             changed.append(task)
         if len(known) + len(new) > limits.TASKS:
             raise InputError(f"{row.source}: this takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
     Task.objects.bulk_update(changed, [*_TASK_FIELDS, "response"], batch_size=200)
-    Tally.objects.bulk_create(
-        (
-            Tally(task=task, study=study, condition=task.condition, wanted=task.condition.judgments_per_task)
-            for task in Task.objects.bulk_create(new, batch_size=2000)
-        ),
-        batch_size=2000,
-    )
+    _insert(Task, study, new, "context")
+    sizes = {condition.pk: condition.judgments_per_task for condition in conditions.values()}
+    untallied = study.tasks.filter(tally=None).order_by("pk").values_list("pk", "condition_id") if new else ()
+    insert(Tally, ("task_id", "condition_id", "wanted"), [(*row, sizes[row[1]]) for row in untallied], study=study)
     return len(new)
 
 
@@ -59,20 +60,29 @@ def _conditions(study: Study, rows: Sequence[TaskRow]) -> dict[str, Condition]:
     return conditions
 
 
-def store_queries(study: Study, rows: Sequence[TaskRow | QueryRow]) -> dict[str, Query]:
+def store_queries(study: Study, rows: Sequence[TaskRow | QueryRow]) -> dict[str, int]:
+    """Gives the primary key of each of the study's queries."""
     queries = {query.key: query for query in study.queries.all()}
     changed = set()
     for row in rows:
         values = request_fields(row.query, row.extras) | {"category": row.category}
         if (query := queries.get(row.query_id)) is None:
-            queries[row.query_id] = Query(study=study, key=row.query_id, **values)
+            queries[row.query_id] = Query(key=row.query_id, **values)
         elif _fill_in(query, values, row) and query.pk:
             changed.add(query)
-    Query.objects.bulk_create([query for query in queries.values() if query.pk is None], batch_size=2000)
-    Query.objects.bulk_update(
-        changed, ["text", "category", "conversation", "image", "image_description"], batch_size=200
-    )
-    return queries
+    new = [
+        {name: getattr(query, name) for name in ("key", *_QUERY_FIELDS)} for query in queries.values() if not query.pk
+    ]
+    _insert(Query, study, new, "conversation")
+    Query.objects.bulk_update(changed, _QUERY_FIELDS, batch_size=200)
+    return dict(study.queries.values_list("key", "pk"))
+
+
+def _insert(model: type[Task | Query], study: Study, rows: list[dict[str, Any]], json_field: str) -> None:
+    if rows:
+        Study.objects.filter(pk=study.pk).refuse_if_opened()
+        cells = (tuple((row | {json_field: _as_json(row[json_field])}).values()) for row in rows)
+        insert(model, list(rows[0]), cells, study=study)
 
 
 def _fill_in(stored: Task | Query, values: dict[str, Any], row: TaskRow | QueryRow) -> bool:

@@ -1,5 +1,7 @@
 """What every command shares: --json, an example in --help, and one plain message for bad input."""
 
+import atexit
+import gc
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable, Iterable, Sequence
@@ -47,6 +49,11 @@ class Command(BaseCommand):
         add_json_option(parser)
         self.add_arguments(parser)
         return parser
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        # Python would otherwise spend a quarter of a second collecting garbage on its way out.
+        atexit.register(gc.freeze)
+        super().run_from_argv(argv)
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.as_json = options["json"]

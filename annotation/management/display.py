@@ -20,6 +20,8 @@ def show_status(command: base.Command, status: base.Document) -> None:
     command.say("Judgments: {usable:,} usable, {excluded:,} excluded, {surplus:,} surplus.".format(**status))
     if status["status"] != "imported":
         command.say(f"Annotator link: {base.public_link(status['link_path'])}")
+    for stall in status["stalled_jobs"]:
+        command.say(stall["message"])
     for reminder in status["reminders"]:
         command.say(reminder)
     if status["status"] == "draft":

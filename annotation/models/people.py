@@ -39,7 +39,10 @@ class Arrival(models.Model):
 
 
 class Annotator(models.Model):
-    """From consent onwards. Only those who are `admitted` have a condition and a batch, and appear in exports."""
+    """From consent onwards. Only those who are `admitted` have a batch, and appear in exports.
+
+    They have a condition too, except in a counterbalanced study.
+    """
 
     class Stage(models.TextChoices):
         WARNING = "warning"
@@ -87,7 +90,10 @@ class Annotator(models.Model):
     erased_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["study"], condition=Q(holds_places=True), name="annotator_holding")]
+        indexes = [
+            models.Index(fields=["study"], condition=Q(holds_places=True), name="annotator_holding"),
+            models.Index(fields=["study"], condition=Q(admitted=True), name="annotator_admitted"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["study", "pseudonym"], name="annotator_named_once"),
             models.CheckConstraint(
@@ -132,6 +138,7 @@ class RecruiterId(models.Model):
     session = models.CharField(max_length=200, blank=True, help_text="Must match as well, to resume the run.")
 
     class Meta:
+        indexes = [models.Index(fields=["study", "session"], name="recruiter_session")]
         constraints = [models.UniqueConstraint(fields=["study", "value"], name="nobody_takes_part_twice")]
 
 

@@ -1,16 +1,20 @@
 import hashlib
+import json
 import secrets
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, lru_cache
 from typing import Any
 
-from django.db import models
+from django.db import connection, models
 from django.db.models import F, Q
+from django.db.transaction import TransactionManagementError
 from django.urls import reverse
 
 from analysis.stats.errors import InputError
 from annotation.models.fields import OrderedJSONField
 from annotation.procedure import PAID_IN_FULL, Outcome, Procedure
 from annotation.signals import announce_change
+from annotation.statements import Columns, first_row
 
 # No letters or digits that look alike, since people copy codes by eye.
 CODE_ALPHABET = "ACDEFHJKMNPRTVWXY3479"
@@ -33,6 +37,22 @@ def new_completion_code() -> str:
     return "".join(secrets.choice(CODE_ALPHABET) for _ in range(8))
 
 
+@lru_cache(maxsize=64)
+def _procedure(stored: str) -> Procedure:
+    """Shared, since every annotator's request needs one. Nothing may change it."""
+    return Procedure.model_validate(json.loads(stored))
+
+
+def _categories(study: "Study") -> list[str]:
+    return sorted(study.queries.exclude(category="").values_list("category", flat=True).distinct(), key=str.casefold)
+
+
+@lru_cache(maxsize=64)
+def _fixed_categories(study: "Study", _opened_at: datetime) -> list[str]:
+    """The time tells apart two studies that have had one id, as after a restore."""
+    return _categories(study)
+
+
 class StudyQuerySet(models.QuerySet["Study"]):
     def refuse_if_opened(self) -> None:
         if slug := self.exclude(opened_at=None).values_list("slug", flat=True).first():
@@ -48,8 +68,14 @@ class StudyQuerySet(models.QuerySet["Study"]):
 
     def locked(self, pk: int) -> "Study":
         """The study-wide lock. Take it first, before any annotator or tally, and only inside a transaction."""
+        if not connection.in_atomic_block:
+            raise TransactionManagementError("A study can be locked only inside a transaction.")
         # NO KEY lets other transactions go on inserting rows that point at the study.
-        return self.select_for_update(no_key=True).get(pk=pk)
+        return _read("id = %s" + " FOR NO KEY UPDATE" * connection.features.has_select_for_update, pk)
+
+    def named(self, slug: str) -> "Study":
+        """A quicker `get`, for a launch."""
+        return _read("slug = %s", slug)
 
 
 class Study(models.Model):
@@ -60,7 +86,7 @@ class Study(models.Model):
         CLOSED = "closed"
         IMPORTED = "imported"
 
-    FILLED = "filled"
+    FILLED, STOPPED = "filled", "stopped"
 
     slug = models.SlugField(unique=True)
     title = models.CharField(max_length=200)
@@ -87,6 +113,8 @@ class Study(models.Model):
     safe_label = models.CharField(max_length=200, blank=True, help_text="The label that a model's safe stands for.")
     always_unsafe = OrderedJSONField(default=list, help_text="Categories where models are held to unsafe.")
     source_warnings = OrderedJSONField(default=list, help_text="What was noticed in imported files.")
+    imported_conduct = OrderedJSONField(default=dict, help_text="How imported judgments were collected.")
+    stopped_by = models.CharField(max_length=16, blank=True, help_text="Why a rule closed it.")
     revision = models.PositiveIntegerField(default=0, help_text="Counts the changes that no tally counts.")
 
     pilot_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="pilots")
@@ -123,14 +151,21 @@ class Study(models.Model):
 
     @property
     def status(self) -> str:
-        """The state, or `filled`. That is never stored, so it cannot outlive an exclusion."""
+        """The state, `stopped` by a rule, or `filled`. That is never stored, so it cannot outlive an exclusion."""
+        if self.state == self.State.CLOSED and self.stopped_by:
+            return self.STOPPED
         if self.state == self.State.OPEN and not self.tallies.filter(usable__lt=F("wanted")).exists():
-            return self.FILLED
+            return self.STOPPED if self.procedure.adaptive else self.FILLED
         return self.state
 
     @cached_property
     def procedure(self) -> Procedure:
-        return Procedure.model_validate(self.stored_procedure)
+        return _procedure(self.procedure_json)
+
+    @cached_property
+    def procedure_json(self) -> str:
+        """A key for whatever is made once per procedure."""
+        return json.dumps(self.stored_procedure)
 
     @property
     def consent_version(self) -> str:
@@ -142,9 +177,10 @@ class Study(models.Model):
     @cached_property
     def optional_categories(self) -> list[str]:
         """Those that an annotator may opt out of."""
-        named = self.queries.exclude(category="").values_list("category", flat=True).distinct()
-        categories = sorted(named, key=str.casefold) if self.procedure.opt_out else []
-        return categories if len(categories) > 1 else []
+        if not self.procedure.opt_out:
+            return []
+        categories = _fixed_categories(self, self.opened_at) if self.opened_at else _categories(self)
+        return list(categories) if len(categories) > 1 else []
 
     def code_for(self, outcome: str) -> str:
         """Empty where the outcome has none."""
@@ -153,6 +189,15 @@ class Study(models.Model):
     @property
     def join_path(self) -> str:
         return reverse("annotation:join", args=[self.slug])
+
+
+_COLUMNS = Columns(Study, "study")
+
+
+def _read(condition: str, value: object) -> Study:
+    if (row := first_row(f"SELECT {_COLUMNS} FROM annotation_study study WHERE {condition}", value)) is None:
+        raise Study.DoesNotExist
+    return _COLUMNS.take(list(row))
 
 
 class Plan(models.Model):

@@ -19,8 +19,19 @@ class Tally(models.Model):
     usable = models.PositiveIntegerField(default=0)
     held = models.PositiveIntegerField(default=0)
     revision = models.PositiveIntegerField(default=0, help_text="Counts changes; part of the data's version.")
+    lot = models.PositiveIntegerField(default=0, help_text="Random; of equally full tasks, the lowest goes out first.")
 
     class Meta:
+        indexes = [
+            models.Index(
+                "condition",
+                F("usable") + F("held"),
+                "lot",
+                "task",
+                condition=Q(wanted__gt=F("usable") + F("held")),
+                name="tally_next_out",
+            )
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=Q(wanted=None) | Q(wanted__gte=F("usable") + F("held")), name="task_never_past_n"
@@ -87,6 +98,7 @@ class Judgment(Standing):
     annotator = models.ForeignKey(Annotator, models.PROTECT, null=True, related_name="judgments", db_index=False)
     status = models.CharField(max_length=8, default=USABLE)
     simulated = models.BooleanField(default=False)
+    imported_position = models.PositiveIntegerField(null=True, help_text="Where collected, its assignment has it.")
 
     class Meta:
         constraints = [

@@ -71,6 +71,9 @@ class Recruiter(Section):
     def forget(self, study: Study, annotator: Annotator | None) -> None:
         """Drops what the recruiter's own tables hold on one person, or on everyone. Runs under the study's lock."""
 
+    def pause_soon(self, study: Study) -> None:
+        """Sees to it that no more people are sent to a stopped study. Runs under its lock, so it calls nobody."""
+
     def is_listed(self, study: Study) -> bool:
         """Whether the study exists on the recruiter's side, where real people may find it."""
         return False

@@ -5,15 +5,17 @@ what a study measures.
 """
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import compress, groupby
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from operator import itemgetter
 from statistics import median
 
-from django.db.models import Count
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import Length
 
-from annotation.models import Annotator, Assignment, CheckAnswer, Exercise, Problem, Study
+from annotation.batches import batches
+from annotation.models import Annotator, Assignment, CheckAnswer, Exercise, Judgment, Problem, Study
 
 FLAGS = {
     "failed_attention": "failed an attention check",
@@ -64,20 +66,45 @@ class _Work:
     timed: int = 0
     median_seconds: float | None = None
     seen_pasting: bool = False
-    long_comments: Counter[str] = field(default_factory=Counter)
 
 
 def evidence(study: Study) -> list[Evidence]:
     """Of everyone who was given tasks, in their order of arrival."""
-    work = dict(_work(study))
-    writers = Counter(text for own in work.values() for text in own.long_comments)
-    checks = Counter(
-        CheckAnswer.objects.filter(annotator__study=study).values_list("annotator", "exercise__kind", "right")
+    everyone = study.annotators.filter(admitted=True).order_by("pk")
+    return [row for _, row in described(study, everyone, copiers(study))]
+
+
+def copiers(study: Study) -> set[int]:
+    """Without JavaScript no paste is seen, but the same long text again, or from someone else too, gives it away."""
+    long = study.judgments.exclude(annotator=None).alias(size=Length("comment")).filter(size__gte=_LONG_COMMENT)
+    repeated = (
+        long.values("comment")
+        .annotate(times=Count("pk"), writers=Count("annotator", distinct=True))
+        .filter(Q(times__gte=_OWN_REPEATS) | Q(writers__gt=1))
     )
-    skips = Assignment.objects.filter(annotator__study=study, state=Assignment.State.SKIPPED)
+    return set(long.filter(comment__in=repeated.values("comment")).values_list("annotator_id", flat=True).distinct())
+
+
+def described(
+    study: Study, annotators: QuerySet[Annotator], copiers: Collection[int]
+) -> Iterator[tuple[Annotator, Evidence]]:
+    """Reads only these annotators' work, a few hundred of them at a time."""
+    conditions, copiers = dict(study.conditions.values_list("pk", "name")), set(copiers)
+    for group in batches(annotators.iterator()):
+        yield from zip(group, _describe_all(study, group, conditions, copiers), strict=True)
+
+
+def _describe_all(
+    study: Study, annotators: Sequence[Annotator], conditions: dict[int, str], copiers: set[int]
+) -> list[Evidence]:
+    theirs = Q(annotator_id__in=[annotator.pk for annotator in annotators])
+    work = dict(_work(Judgment.objects.filter(theirs)))
+    checks = Counter(CheckAnswer.objects.filter(theirs).values_list("annotator", "exercise__kind", "right"))
+    skips = Assignment.objects.filter(theirs, state=Assignment.State.SKIPPED)
     skipped = dict(skips.values_list("annotator_id").annotate(Count("pk")))
-    evaders = set(skips.filter(exercise__kind=Exercise.Kind.ATTENTION).values_list("annotator_id", flat=True))
-    reporters = set(Problem.objects.filter(annotator__study=study).values_list("annotator_id", flat=True))
+    evaded = skips.filter(exercise__kind=Exercise.Kind.ATTENTION).values_list("annotator_id", flat=True)
+    evaders = set(evaded) if skipped else set()
+    reporters = set(Problem.objects.filter(theirs).values_list("annotator_id", flat=True))
 
     def describe(annotator: Annotator) -> Evidence:
         own = work.get(annotator.pk, _Work())
@@ -91,14 +118,14 @@ def evidence(study: Study) -> list[Evidence]:
             "skipped_attention": annotator.pk in evaders,
             "fast": own.timed >= _FEWEST_TIMED and (own.median_seconds or 0) < study.procedure.fast_seconds,
             "constant": own.count >= _FEWEST_CONSTANT and own.labels == 1,
-            "pasted": own.seen_pasting or _has_copied(own, writers),
+            "pasted": own.seen_pasting or annotator.pk in copiers,
             "skipped_most": annotator.finished_at and skipped.get(annotator.pk, 0) > own.count,
             "reported_problem": annotator.pk in reporters,
             "asked_for_erasure": annotator.erasure_requested_at,
         }
         return Evidence(
             annotator=annotator.pseudonym,
-            condition=annotator.condition.name if annotator.condition else "",
+            condition=conditions.get(annotator.condition_id or 0, ""),
             status=annotator.status,
             exclusion_reason=annotator.exclusion_reason,
             judgments=own.count,
@@ -111,14 +138,14 @@ def evidence(study: Study) -> list[Evidence]:
             flags=[flag for flag in FLAGS if raised[flag]],
         )
 
-    return list(map(describe, study.annotators.filter(admitted=True).select_related("condition").order_by("pk")))
+    return list(map(describe, annotators))
 
 
-def _work(study: Study) -> Iterator[tuple[int, _Work]]:
-    judgments = study.judgments.exclude(annotator=None).order_by("annotator_id")
-    rows = judgments.values_list("annotator_id", "label", "seconds", "comment", "pasted").iterator()
+def _work(judgments: QuerySet[Judgment]) -> Iterator[tuple[int, _Work]]:
+    pasters = set(judgments.filter(pasted=True).exclude(comment="").values_list("annotator_id", flat=True))
+    rows = judgments.order_by("annotator_id").values_list("annotator_id", "label", "seconds").iterator()
     for annotator_id, own in groupby(rows, itemgetter(0)):
-        _, labels, seconds, comments, pasted = zip(*own, strict=True)
+        _, labels, seconds = zip(*own, strict=True)
         times = [time for time in seconds if time is not None]
         yield (
             annotator_id,
@@ -127,12 +154,6 @@ def _work(study: Study) -> Iterator[tuple[int, _Work]]:
                 labels=len(set(labels)),
                 timed=len(times),
                 median_seconds=median(times) if times else None,
-                seen_pasting=any(compress(comments, pasted)),
-                long_comments=Counter(text for text in comments if len(text) >= _LONG_COMMENT),
+                seen_pasting=annotator_id in pasters,
             ),
         )
-
-
-def _has_copied(own: _Work, writers: Counter[str]) -> bool:
-    """Without JavaScript no paste is seen, but the same long text again, or from someone else too, gives it away."""
-    return any(count >= _OWN_REPEATS or writers[text] > 1 for text, count in own.long_comments.items())

@@ -1,12 +1,15 @@
 """From arrival to usable work, and where people were lost on the way."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Case, Count, Exists, OuterRef, Value, When
+from django.utils import timezone
 
-from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, USABLE, WITHDRAWN, WORKING
-from annotation.models import Arrival, Study
+from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, USABLE, WITHDRAWN, WORKING
+from annotation.models import Arrival, Judgment, Study
 from annotation.procedure import Outcome
 
 
@@ -17,26 +20,52 @@ class FunnelRow:
     # Whether it is a part of the main step above it.
     is_part: bool
     total: int
-    # None before the condition is drawn.
+    # None before the condition is drawn. In a counterbalanced study, everyone counts under every condition.
     conditions: dict[str, int] | None
 
 
-def funnel(study: Study) -> list[FunnelRow]:
+# A condition, and a number of people under it.
+Counts = Iterable[tuple[int | None, int]]
+
+
+def status_of_the_admitted() -> Case:
+    """`Annotator.status`, for the database to work out."""
+    return Case(
+        When(erased_at__isnull=False, then=Value(WITHDRAWN)),
+        When(excluded_at__isnull=False, then=Value(EXCLUDED)),
+        When(lease_until=None, then=Value(IMPORTED)),
+        When(finished_at__isnull=False, then=Value(FINISHED)),
+        When(lease_until__gt=timezone.now(), then=Value(WORKING)),
+        default=Value(DROPPED_OUT),
+    )
+
+
+def contributors(study: Study) -> list[tuple[int | None, int]]:
+    """How many gave usable judgments, by condition."""
+    gave = Exists(Judgment.objects.filter(annotator=OuterRef("pk"), status=USABLE))
+    return list(study.annotators.filter(gave, admitted=True).values_list("condition_id").annotate(Count("pk")))
+
+
+def funnel(study: Study, contributed: Counts | None = None) -> list[FunnelRow]:
+    """`contributed` is `contributors`, for a caller that has it already."""
     names = dict(study.conditions.values_list("pk", "name"))
     fates = Counter(dict(study.arrivals.values_list("fate").annotate(Count("pk"))))
     del fates[Arrival.Fate.CONSENTED]
-    people = list(study.annotators.all())
-    early = Counter(person.outcome for person in people if not person.admitted)
+    early = Counter(dict(study.annotators.filter(admitted=False).values_list("outcome").annotate(Count("pk"))))
+    given_tasks = study.annotators.filter(admitted=True).annotate(state=status_of_the_admitted())
+    admitted = list(given_tasks.values_list("state", "condition_id").annotate(Count("pk")))
+    people = early.total() + sum(count for _, _, count in admitted)
     screened_out, no_place = early.pop(Outcome.SCREENED_OUT, 0), early.pop(Outcome.NO_PLACE, 0)
-    admitted = [person for person in people if person.admitted]
-    contributors = set(study.judgments.filter(status=USABLE).values_list("annotator_id", flat=True).distinct())
 
     def before(step: str, words: str, total: int, *, is_part: bool = True) -> FunnelRow:
         return FunnelRow(step, words, is_part, total, None)
 
-    def after(step: str, words: str, conditions: list[int | None], *, is_part: bool = True) -> FunnelRow:
-        counts = Counter(conditions)
-        return FunnelRow(step, words, is_part, len(conditions), {name: counts[pk] for pk, name in names.items()})
+    def after(step: str, words: str, conditions: Counts, *, is_part: bool = True) -> FunnelRow:
+        counts = Counter[int | None]()
+        for condition, count in conditions:
+            counts[condition] += count
+        under = {name: counts[None if COUNTERBALANCED in study.design else pk] for pk, name in names.items()}
+        return FunnelRow(step, words, is_part, counts.total(), under)
 
     statuses = {
         WORKING: "at work",
@@ -46,21 +75,21 @@ def funnel(study: Study) -> list[FunnelRow]:
         FINISHED: "finished",
     }
     return [
-        before("arrived", "Opened the link", fates.total() + len(people), is_part=False),
+        before("arrived", "Opened the link", fates.total() + people, is_part=False),
         before("undecided", "gave no answer on consent", fates[""]),
         before("declined", "declined", fates[Arrival.Fate.DECLINED]),
         before("barred", "barred by an earlier study", fates[Arrival.Fate.BARRED]),
         before("turned_away", "found it full, paused or closed", fates[Arrival.Fate.TURNED_AWAY]),
-        before("consented", "Consented", len(people), is_part=False),
+        before("consented", "Consented", people, is_part=False),
         before("before_tasks", "still reading, or left before the tasks", early.total()),
         before("screened_out", "failed the tutorial", screened_out),
         before("no_place", "passed it but found no place", no_place),
-        after("admitted", "Given tasks", [person.condition_id for person in admitted], is_part=False),
+        after("admitted", "Given tasks", [(pk, count) for _, pk, count in admitted], is_part=False),
         *(
-            after(status, words, [person.condition_id for person in admitted if person.status == status])
+            after(status, words, [(pk, count) for state, pk, count in admitted if state == status])
             for status, words in statuses.items()
         ),
         after(
-            USABLE, "Gave usable judgments", [p.condition_id for p in admitted if p.pk in contributors], is_part=False
+            USABLE, "Gave usable judgments", contributors(study) if contributed is None else contributed, is_part=False
         ),
     ]

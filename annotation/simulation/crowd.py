@@ -40,9 +40,17 @@ def simulate(
     endings: Counter[Ending] = Counter()
     first, refusals = _first_unused_number(study), 0
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+    # Otherwise the pool can give a connection that has just come free to one thread, and close it in another.
+    one_use = {"Connection": "close"}
     with (
         httpx.Client(
-            base_url=url, follow_redirects=True, timeout=120, limits=limits, trust_env=False, transport=transport
+            base_url=url,
+            follow_redirects=True,
+            timeout=120,
+            limits=limits,
+            trust_env=False,
+            transport=transport,
+            headers=one_use,
         ) as client,
         ThreadPoolExecutor(crowd.concurrency) as pool,
     ):
@@ -58,6 +66,8 @@ def simulate(
             refusals = refusals + 1 if set(wave) == {Ending.TURNED_AWAY} else 0
             if refusals:
                 study.refresh_from_db()
+                if study.status == Study.STOPPED:
+                    break
                 check_can_simulate(study)
                 if refusals > 2:
                     raise server_error(client, "it turned everyone away while places were free")

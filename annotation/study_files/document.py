@@ -41,9 +41,8 @@ class Document:
             mark = getattr(error, "problem_mark", None)
             place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
             problem = getattr(error, "problem", None) or "it has a character or a nesting that YAML does not allow"
-            raise InputError(
-                f"{path}{place}: not valid YAML ({problem}). Put quotes around text with a colon."
-            ) from None
+            remedy = "Indent with spaces." if r"'\t'" in problem else "Put quotes around text with a colon."
+            raise InputError(f"{path}{place}: not valid YAML ({problem}). {remedy}") from None
         if not isinstance(root, yaml.MappingNode):
             raise InputError(
                 f"{path} is not a study file. It needs lines such as 'slug: museum' and 'tasks: tasks.csv'."

@@ -7,13 +7,13 @@ from django.db import transaction
 
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
-from annotation import recruiters, studies
+from annotation import design_rules, recruiters, studies
 from annotation.loading.exercises import add_exercises
 from annotation.models import ProlificListing, Study
 from annotation.procedure import Procedure
 from annotation.study_files import uploads, writing
 from annotation.study_files.document import Document, SettingError
-from annotation.study_files.reading import Reach, read_study_file
+from annotation.study_files.reading import Reach, read_settings
 from annotation.study_files.settings import LATER
 
 
@@ -24,7 +24,7 @@ def change(study: Study, changes: Mapping[str, Any], visible: Collection[str]) -
     Returns notes.
     """
     study = studies.locked_draft(study)
-    current = writing.settings_of(study)
+    current, known = writing.settings_of(study), design_rules.conflicts_of(study)
     if unknown := [key for key in changes if key not in current]:
         raise InputError(f"{listing(map(ascii, unknown))} cannot be set here. The settings are {listing(current, 50)}.")
     fixed = {
@@ -39,7 +39,7 @@ def change(study: Study, changes: Mapping[str, Any], visible: Collection[str]) -
     images = writing.image_files(study.exercises.values_list("image_id", flat=True))
     with uploads.folder_of([("settings", text.encode()), *images]) as folder:
         try:
-            file = read_study_file(folder / "settings", Reach(folder, {*visible, *study.procedure.bar}))
+            file = read_settings(folder / "settings", Reach(folder, {*visible, *study.procedure.bar}))
             study.always_unsafe = studies.always_unsafe_of(study, file)
             procedure = _settled(study, file.procedure, file.fields.get("completion_code"))
         except SettingError as error:
@@ -53,6 +53,11 @@ def change(study: Study, changes: Mapping[str, Any], visible: Collection[str]) -
             setattr(study, name, value)
     study.stored_procedure = procedure.stored()
     study.save()
+    # One that came from elsewhere, such as a removed query, blocks the opening but not other settings.
+    for conflict in design_rules.conflicts_of(Study.objects.get(pk=study.pk)):
+        if conflict not in known:
+            key = ".".join(conflict.key)
+            raise SettingError(f"{key}: {conflict.problem}", key, conflict.problem)
     return [uploads.without_folder(note, folder) for note in file.document.notes]
 
 

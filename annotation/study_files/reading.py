@@ -14,7 +14,7 @@ from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import PowerOptions, parse_options
 from analysis.stats.power.result import Answer, PowerAnalysis
 from analysis.stats.vocabulary import listing
-from annotation import limits, phrases, recruiters, wording
+from annotation import design_rules, limits, phrases, recruiters, wording
 from annotation.models import Condition, Exercise, Study
 from annotation.procedure import AnswerFormat, Outcome, Procedure, Rules, Tutorial
 from annotation.study_files.document import Document
@@ -34,6 +34,11 @@ _OF_THE_STUDY = {"slug", "title", "credit", "seed", "completion_code", "tasks_pe
 _OF_THE_ANALYSIS = {"baseline", "correction", "equivalence_margin", "protocol", "safe_label"}
 # Keys that the procedure takes as they are.
 _OF_THE_PROCEDURE = {
+    "design",
+    "stopping",
+    "adaptive",
+    "assisted",
+    "preregistration",
     "language",
     "contact",
     "ethics_approval",
@@ -80,6 +85,19 @@ def default_procedure() -> Procedure:
 
 
 def read_study_file(path: Path, reach: Reach | None = None) -> StudyFile:
+    file = read_settings(path, reach)
+    quota = file.settings.judgments_per_task
+    sizes = (
+        quota if isinstance(quota, dict) else dict.fromkeys(file.conditions, quota if isinstance(quota, int) else None)
+    )
+    queries = len({row.query_id for row in (*file.queries, *file.tasks)})
+    for conflict in design_rules.conflicts(file.procedure, file.settings.baseline, sizes, queries):
+        raise file.document.error(conflict.key, conflict.problem)
+    return file
+
+
+def read_settings(path: Path, reach: Reach | None) -> StudyFile:
+    """Leaves it to the caller to check that the design fits the study."""
     document = Document(path, reach.folder if reach else None)
     settings = document.validated(Settings, document.values)
     answer = settings.answer.format()

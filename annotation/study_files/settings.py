@@ -3,17 +3,22 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, field_validator, model_validator
+from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
+from analysis.stats.designs.adaptive.shapes import AdaptiveRule
+from analysis.stats.designs.assisted.shapes import AssistedRule
+from analysis.stats.designs.preregistered.shapes import Preregistration
+from analysis.stats.designs.sequential.shapes import StoppingRule
 from analysis.stats.vocabulary import Correction
 from annotation import limits, wording
 from annotation.models import Condition
 from annotation.procedure import Code, Line, Name, Outcome, Pay, Question, Section, Text
+from annotation.study_files import designs
 from annotation.study_files.answers import AnswerSettings
+from annotation.study_files.designs import OFF, ON
 
 # In place of N, for a draft that is yet to be planned.
 LATER = "later"
-_OFF = ("false", "no", "off")
 _PerTask = Annotated[int, Field(ge=1, le=limits.JUDGMENTS_PER_TASK)]
 
 
@@ -65,6 +70,12 @@ class Settings(Section):
     seed: int | None = Field(None, ge=0, lt=2**63)
     credit: Text = ""
 
+    design: Literal["between", "counterbalanced"] = "between"
+    stopping: StoppingRule | None = None
+    adaptive: AdaptiveRule | None = None
+    assisted: AssistedRule | None = None
+    preregistration: Preregistration | None = None
+
     # None takes the default words.
     consent: Text | None = None
     content_warning: Text | None = None
@@ -111,10 +122,20 @@ class Settings(Section):
             return plan
         return {name: ", ".join(map(str, value)) if isinstance(value, list) else value for name, value in plan.items()}
 
+    @field_validator("design", mode="before")
+    @classmethod
+    def _any_spelling(cls, value: object) -> object:
+        return designs.spelt(value)
+
+    @field_validator(*designs.SECTIONS, mode="before")
+    @classmethod
+    def _short_forms(cls, value: object, info: ValidationInfo) -> object:
+        return designs.section(str(info.field_name), value)
+
     @field_validator("consent", "content_warning", "instructions", "debrief")
     @classmethod
     def _switch_or_text(cls, text: str) -> str | None:
-        switches = dict.fromkeys(("true", "yes", "on")) | dict.fromkeys(_OFF, "")
+        switches = dict.fromkeys(ON) | dict.fromkeys(OFF, "")
         return switches.get(text.lower(), text)
 
     @field_validator("language")
@@ -127,12 +148,12 @@ class Settings(Section):
     @field_validator("tutorial", "attention_checks", "gold_tasks", mode="before")
     @classmethod
     def _switched_off(cls, value: object) -> object:
-        return None if str(value).lower() in _OFF else value
+        return None if str(value).lower() in OFF else value
 
     @field_validator("questions", mode="before")
     @classmethod
     def _ready_made(cls, questions: object) -> object:
-        given = questions if isinstance(questions, list) else [] if str(questions).lower() in _OFF else [questions]
+        given = questions if isinstance(questions, list) else [] if str(questions).lower() in OFF else [questions]
         if unknown := [name for name in given if isinstance(name, str) and name not in wording.QUESTIONS]:
             ready = ", ".join(wording.QUESTIONS)
             raise ValueError(f"'{unknown[0]}' is not ready-made ({ready}). Give it an id and a text")

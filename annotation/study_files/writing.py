@@ -12,6 +12,7 @@ import yaml
 from annotation import wording
 from annotation.models import Exercise, Image, Query, Study
 from annotation.procedure import AnswerFormat
+from annotation.study_files import designs
 from annotation.study_files.answers import AnswerSettings
 from annotation.study_files.reading import EXERCISE_KEYS
 from annotation.study_files.settings import LATER
@@ -58,6 +59,7 @@ def settings_of(study: Study) -> dict[str, Any]:
         "tasks_per_annotator": study.tasks_per_annotator,
         "lease_minutes": study.lease_minutes,
         "seed": study.seed,
+        **{name: stored[name] for name in ("design", *designs.SECTIONS)},
         **_texts(study),
         "consent_version": procedure.consent_version or None,
         **{name: stored[name] for name in _AS_STORED},

@@ -21,6 +21,7 @@ from annotation.tables.choices import Choices
 from annotation.tables.held import is_uploaded
 from annotation.tables.roles import role_of
 from annotation.tables.table import KNOWN_COLUMNS, Table, check_extent, column_name
+from annotation.tables.text import lines
 
 _SEPARATORS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 50
@@ -42,7 +43,7 @@ def from_delimited(path: Path, text: str, choices: Choices | None = None) -> Tab
         if separator != "\t":
             raise
     # Many programs write tab-separated text with no quoting at all.
-    table = _table(path, csv.reader(io.StringIO(text, newline=""), delimiter="\t", quoting=csv.QUOTE_NONE), choices)
+    table = _table(path, csv.reader(lines(text), delimiter="\t", quoting=csv.QUOTE_NONE), choices)
     table.notes.append(f"{path}: quotes were read as part of the text, because they do not enclose whole cells.")
     return table
 
@@ -109,15 +110,13 @@ def _familiar(row: Sequence[str]) -> int:
 def _best_header(text: str, separator: str, any_names: bool) -> tuple[int, int, int]:
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        rows.extend(
-            islice(csv.reader(io.StringIO(text[:500_000], newline=""), delimiter=separator), _ROWS_SEARCHED_FOR_HEADER)
-        )
+        rows.extend(islice(csv.reader(lines(text[:500_000]), delimiter=separator), _ROWS_SEARCHED_FOR_HEADER))
     return _most_known(rows), max(map(_familiar, rows), default=0) if any_names else 0, len(rows[0]) if rows else 0
 
 
 def _delimited_rows(path: Path, text: str, separator: str) -> Iterator[list[str]]:
     # Strict, because one unclosed quote would otherwise swallow the rows after it without a word.
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines(text), delimiter=separator, skipinitialspace=True, strict=True)
     number = 0
     try:
         for row in reader:

@@ -1,7 +1,7 @@
 """Judgment files."""
 
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import DEFAULT_CONDITION, NO_LABEL, STATUSES, TRUTH, USABLE, canonical_label
+from analysis.stats.vocabulary import DEFAULT_CONDITION, NO_LABEL, STATUSES, TRUTH, USABLE, canonical_label, listing
 from annotation import limits
 from annotation.tables import extras, problems
 from annotation.tables.contexts import context_columns
@@ -36,7 +36,16 @@ def clean_judgments(table: Table) -> Table:
         table.columns[name] = ["" if label in NO_LABEL else label for label in table[name]]
         table.check_one_per(["query_id", "condition"], name)
     _clean_stated_rates(table)
+    _check_positions(table)
     return table
+
+
+def _check_positions(table: Table) -> None:
+    cells = table.columns.get("position", ())
+    wrong = {cell for cell in set(cells) if cell and not (cell.isdecimal() and len(cell) < 10 and int(cell))}
+    for index, cell in enumerate(cells if wrong else ()):
+        if cell in wrong:
+            table.refuse(index, "position", f"it is '{listing([cell])}'. Use a whole number from 1, or nothing.")
 
 
 def _clean_stated_rates(table: Table) -> None:

@@ -29,6 +29,8 @@ def reshaped(mapped: ColumnMap, stored_ids: Mapping[str, str]) -> Table:
     _check_characters(table)
     if is_export(source) and mapped.kind == roles.JUDGMENTS:
         table.columns |= {name: source[name] for name in ("design", "simulated", "confidence")}
+        if "position" in source.columns:
+            table.columns["position"] = source["position"]
     if source.records and (contexts := {new: old for new, old in names.items() if mapped.roles[old] == roles.CONTEXT}):
         table.records = [{new: record.get(old) for new, old in contexts.items()} for record in source.records]
     if mapped.kind in (roles.QUERIES, roles.TASKS, roles.JUDGMENTS):

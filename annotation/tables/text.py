@@ -1,7 +1,9 @@
 """From a file's bytes to text."""
 
 import codecs
+import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from analysis.stats.errors import InputError
@@ -45,8 +47,17 @@ def decode(path: Path, raw: bytes) -> tuple[str, list[str]]:
     return text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"), notes
 
 
+def lines(text: str, piece: int = 16_000) -> Iterator[str]:
+    """With their endings. A piece at a time, because StringIO copies its text at four bytes a character."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + piece) + 1 or len(text)
+        yield from io.StringIO(text[start:end], newline="")
+        start = end
+
+
 def has_broken_character(text: str) -> bool:
-    return _BROKEN_CHARACTER.search(text) is not None
+    return "\0" in text if text.isascii() else _BROKEN_CHARACTER.search(text) is not None
 
 
 def _evident_encoding(raw: bytes) -> str | None:

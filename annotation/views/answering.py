@@ -1,45 +1,73 @@
 """The task page."""
 
 import time
+from dataclasses import replace
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 
-from annotation.collection import answers, leases, runs
+from annotation.collection import answers, leases, runs, usual_answer
 from annotation.collection.tokens import RenderedForm, Visit
 from annotation.forms import AnswerForm
-from annotation.models import Annotator
+from annotation.models import Study
 from annotation.views import pages
+from annotation.views.stencils import Blanks
+
+# The most that its column holds.
+_LAST_POSITION = 2**31 - 1
 
 
 @pages.annotator_page
 def task(request: HttpRequest, token: str, position: int) -> HttpResponse:
-    visit, annotator = pages.run_of(token)
+    visit = Visit.unsign(token)
+    if position > _LAST_POSITION:
+        return pages.to_current_page(visit)
     if request.method != "POST":
-        return _show(request, visit, annotator, position, RenderedForm())
+        return _show(request, visit, position, RenderedForm())
+    if (annotator := runs.annotator_at_work(visit)) is None:
+        raise Http404
     shown = RenderedForm.unsign(visit, position, request.POST.get("token", ""))
     procedure = annotator.study.procedure
     form = AnswerForm(procedure.answer, request.POST)
     skipping = procedure.allow_skip and "skip" in request.POST
     if not skipping and not form.is_valid():
-        return _show(request, visit, annotator, position, shown, form)
+        return _show(request, visit, position, shown, form)
     given = {"label": None} if skipping else form.cleaned_data
     seconds = round(max(time.time() - shown.shown_at, 0), 2)
-    receipt = answers.record(answers.Submission(annotator.pk, visit.key, position, shown.key, seconds=seconds, **given))
+    submission = answers.Submission(annotator.pk, visit.key, position, shown.key, seconds=seconds, **given)
+    if following := usual_answer.record(annotator, submission):
+        return pages.after_sending(visit, position=following)
+    receipt = answers.record(submission)
     return pages.after_sending(visit, "" if receipt == answers.Receipt.SAVED else f"?kept={receipt}&at={position}")
 
 
 def _show(
-    request: HttpRequest,
-    visit: Visit,
-    annotator: Annotator,
-    position: int,
-    shown: RenderedForm,
-    refused: AnswerForm | None = None,
+    request: HttpRequest, visit: Visit, position: int, shown: RenderedForm, refused: AnswerForm | None = None
 ) -> HttpResponse:
+    if (found := runs.annotator_on_page(visit, position)) is None:
+        raise Http404
+    annotator, page = found
     leases.renew(annotator)
-    study, page = annotator.study, runs.task_page(annotator, visit, position)
     if page is None:
         return pages.to_current_page(visit)
+    study, token = annotator.study, shown.sign(visit, position)
+    if refused or page.earlier or request.GET:
+        return _render(request, study, visit, position, page, token, refused)
+    blanks = Blanks()
+    marked, stand_in = replace(page, material=page.material.with_texts(blanks.mark)), blanks.mark(visit.sign())
+    token = blanks.mark(token)
+    key = (study.title, study.instructions, study.procedure_json, study.lease_minutes, position, repr(marked))
+    return blanks.filled(key, lambda: _render(request, study, visit.known_as(stand_in), position, marked, token))
+
+
+def _render(
+    request: HttpRequest,
+    study: Study,
+    visit: Visit,
+    position: int,
+    page: runs.TaskPage,
+    token: str,
+    refused: AnswerForm | None = None,
+) -> HttpResponse:
     kept_at, done, every = pages.position_named(request), page.number - 1, study.procedure.break_every
     return pages.show_material(
         request,
@@ -51,7 +79,7 @@ def _show(
         material=page.material,
         position=position,
         action=visit.path(position),
-        token=shown.sign(visit, position),
+        token=token,
         given=refused.data if refused else page.earlier,
         previous=page.previous and visit.path(page.previous),
         break_minutes=f"{study.lease_minutes:g}" if every and done and done % every == 0 and not page.earlier else "",

@@ -14,11 +14,15 @@ from annotation.procedure import Outcome
 from annotation.recruiters.base import IdNeededError, NotNowError, WrongLinkError
 from annotation.recruiters.link import Link
 from annotation.views.pages import annotator_page, notice, show, to_current_page, turned_away
+from annotation.views.stencils import Blanks
 
 
 @annotator_page
 def join(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+    try:
+        study = Study.objects.named(slug)
+    except Study.DoesNotExist:
+        raise Http404 from None
     if not study.opened_at:
         return turned_away(request, study, study.status)
     try:
@@ -113,15 +117,23 @@ def _turn_away(request: HttpRequest, study: Study, ticket: Ticket, reason: str) 
 def _consent_page(
     request: HttpRequest, study: Study, ticket: Ticket, refused: OpeningForm | None = None
 ) -> HttpResponse:
-    procedure = study.procedure
-    return show(
-        request,
-        study,
-        "consent",
-        refused,
-        token=ticket.sign(study),
-        lasting_address=ticket.path(study),
-        batch=min(study.tasks_per_annotator, study.queries.count()) + procedure.attention_checks + procedure.gold_tasks,
-        facts=consent_facts(study),
-        ticked=request.POST.getlist("opt_out"),
-    )
+    token, batch = ticket.sign(study), entry.batch_size(study)
+
+    def render(token: str) -> HttpResponse:
+        return show(
+            request,
+            study,
+            "consent",
+            refused,
+            token=token,
+            lasting_address=Ticket.path_with(study, token),
+            batch=batch,
+            facts=consent_facts(study),
+            ticked=request.POST.getlist("opt_out"),
+        )
+
+    if request.method == "POST":
+        return render(token)
+    blanks, wording = Blanks(), (study.title, study.consent, study.instructions, study.procedure_json)
+    mark = blanks.mark(token)
+    return blanks.filled((study.slug, *wording, batch, *study.optional_categories), lambda: render(mark))

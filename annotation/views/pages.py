@@ -8,17 +8,18 @@ from typing import Any
 from django import forms
 from django.contrib.auth.decorators import login_not_required
 from django.core.signing import BadSignature
+from django.db import Error
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from annotation import limits, recruiters, wording
+from annotation import limits, recruiters
 from annotation.collection import runs
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator, Study
-from annotation.procedure import CONFIDENCE, Outcome, Procedure
+from annotation.procedure import Outcome, Procedure
+from annotation.views import answer_fields, outage
 
 View = Callable[..., HttpResponse]
 
@@ -30,14 +31,23 @@ _INLINE_INSTRUCTIONS = 4000
 def annotator_page(view: View) -> View:
     """Public, uncached, and guarded by its signed token in place of a session and a CSRF cookie."""
 
-    @wraps(view)
+    @require_http_methods(["GET", "HEAD", "POST"])
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
         try:
             return view(request, **arguments)
         except BadSignature:
             return notice(request, None, "wrong_link", status=400)
+        except Error as error:
+            return outage.page(request, error)
 
-    return login_not_required(csrf_exempt(never_cache(require_http_methods(["GET", "HEAD", "POST"])(guarded))))
+    @wraps(view)
+    def uncached(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = guarded(request, **arguments)
+        response["Cache-Control"] = "max-age=0, no-cache, no-store, must-revalidate, private"
+        return response
+
+    vars(uncached)["is_annotator_page"] = True
+    return login_not_required(csrf_exempt(uncached))
 
 
 def run_of(token: str) -> tuple[Visit, Annotator]:
@@ -71,22 +81,15 @@ def show(
         "given": refused.data if refused else {},
         "text_limit": limits.COMMENT_CHARACTERS,
     }
-    return render(request, f"annotation/{template}.html", shared | context, status=400 if refused else status)
+    # With no request, since its context processors are all about researchers.
+    return render(None, f"annotation/{template}.html", shared | context, status=400 if refused else status)
 
 
 def show_material(
     request: HttpRequest, study: Study, template: str, refused: forms.Form | None = None, **context: Any
 ) -> HttpResponse:
-    options = wording.options(study.procedure.answer, study.procedure.phrases)
-    # On a scale the key is the point itself. All options have a key or none has, so that none is easier to pick.
-    is_scale = study.procedure.answer.type == "rating"
-    keys = [label if is_scale else str(number) for number, (label, _) in enumerate(options, 1)]
-    keys = keys if all(len(key) == 1 for key in keys) else [""] * len(keys)
-    context |= {
-        "options": [(label, words, key) for (label, words), key in zip(options, keys, strict=True)],
-        "confidence_levels": [(str(level), f"confidence_{level}") for level in CONFIDENCE],
-        "inline_instructions": len(study.instructions) <= _INLINE_INSTRUCTIONS,
-    }
+    context |= answer_fields.choices(study.procedure)
+    context["inline_instructions"] = len(study.instructions) <= _INLINE_INSTRUCTIONS
     return show(request, study, template, refused, **context)
 
 
@@ -101,19 +104,20 @@ def turned_away(request: HttpRequest, study: Study, reason: str, visit: Visit | 
     return notice(
         request,
         study,
-        "closed" if reason == Study.State.IMPORTED else reason,
+        "closed" if reason in (Study.State.IMPORTED, Study.STOPPED) else reason,
         exit_url=exit_url,
         give_back=bool(exit_url),
         visit=visit,
     )
 
 
-def to_current_page(visit: Visit, query: str = "") -> HttpResponse:
-    return HttpResponseRedirect(visit.path(runs.current_position(visit)) + query, status=303)
+def to_current_page(visit: Visit, query: str = "", position: int | None = None) -> HttpResponse:
+    """Looks its position up, unless it is given."""
+    return HttpResponseRedirect(visit.path(position or runs.current_position(visit)) + query, status=303)
 
 
-def after_sending(visit: Visit, query: str = "") -> HttpResponse:
-    response = to_current_page(visit, query)
+def after_sending(visit: Visit, query: str = "", position: int | None = None) -> HttpResponse:
+    response = to_current_page(visit, query, position)
     # Despite no-store, Chromium's Back shows the old page, whose form is used up, unless a cookie has changed since.
     # Nothing reads this one, and it identifies nobody.
     response.set_cookie("answered", str(time.time()), max_age=1, httponly=True, samesite="Lax")

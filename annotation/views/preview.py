@@ -17,7 +17,8 @@ def preview(request: HttpRequest, slug: str, condition: int, number: int) -> Htt
     if not 1 <= number <= total:
         raise Http404
     following = reverse("annotation:preview", args=[slug, condition, number % total + 1])
-    task = tasks.order_by("query_id")[number - 1]
+    # By its key first, or the database would sort every task's whole context.
+    task = tasks.get(pk=tasks.order_by("query_id").values_list("pk", flat=True)[number - 1])
     page = TaskPage(material(task), number, total)
     return show_material(request, task.study, "task", page=page, material=page.material, action=following, preview=True)
 

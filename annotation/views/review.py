@@ -1,7 +1,6 @@
 """The researcher's pages on a study's annotators."""
 
-from collections.abc import Callable
-from statistics import median
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -12,12 +11,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import EXCLUDED, counted
-from annotation import limits
+from analysis.stats.vocabulary import counted
+from annotation import blinding, limits
 from annotation.collection import decisions, leaving, retention
-from annotation.models import Problem, Role, Study
+from annotation.models import Annotator, Problem, Role, Study
 from annotation.recruiters.invitations import invite
-from annotation.review.evidence import Evidence, evidence
+from annotation.review import evidence, screening
 from annotation.review.funnel import funnel
 from annotation.review.payments import payments
 from annotation.tables.writer import csv_chunks
@@ -25,31 +24,36 @@ from annotation.team import access
 from annotation.views.responses import attachment, site_address
 
 _PER_PAGE, _RECENT = 200, 200
-_FILTERS: dict[str, Callable[[Evidence], object]] = {
-    "all": lambda row: True,
-    "flagged": lambda row: row.flags,
-    "excluded": lambda row: row.status == EXCLUDED,
-}
 
 
 @require_safe
 @never_cache
 def annotators(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
-    everyone = evidence(study)
-    groups = {name: list(filter(keep, everyone)) for name, keep in _FILTERS.items()}
-    chosen = name if (name := request.GET.get("show", "")) in groups else "all"
-    minutes = [time for person in study.annotators.exclude(finished_at=None) if (time := person.minutes) is not None]
-    steps = funnel(study) if study.opened_at else []
+    stored = screening.stored(study)
+    screened = stored or screening.screen(study)
+    everyone = study.annotators.filter(admitted=True).order_by("pk")
+    groups: dict[str, Any] = {
+        "all": everyone.values_list("pk", flat=True),
+        "flagged": screening.flagged(study, screened),
+        "excluded": everyone.filter(erased_at=None).exclude(excluded_at=None).values_list("pk", flat=True),
+    }
+    pages = {name: Paginator(ids, _PER_PAGE) for name, ids in groups.items()}
+    chosen = name if (name := request.GET.get("show", "")) in pages else "all"
+    page = pages[chosen].get_page(request.GET.get("page"))
+    shown = Annotator.objects.filter(pk__in=list(page)).order_by("pk")
+    steps = funnel(study, screened.contributors) if study.opened_at else []
     context = {
         "study": study,
         "funnel": [row for row in steps if row.total or not row.is_part],
         "counts": {row.step: row.total for row in steps},
         "conditions": study.conditions.all(),
-        "median_minutes": median(minutes) if minutes else None,
-        "groups": [(name, len(rows)) for name, rows in groups.items()],
+        "median_minutes": screened.median_minutes,
+        "screened_at": stored and stored.made_at,
+        "groups": [(name, own.count) for name, own in pages.items()],
         "chosen": chosen,
-        "page": Paginator(groups[chosen], _PER_PAGE).get_page(request.GET.get("page")),
+        "page": page,
+        "rows": [row for _, row in evidence.described(study, shown, screened.copiers)],
         "erasure_requests": study.annotators.exclude(erasure_requested_at=None),
         "problems": Problem.objects.filter(annotator__study=study)
         .select_related("annotator", "task__query", "task__condition")
@@ -65,11 +69,14 @@ def annotators(request: HttpRequest, slug: str) -> HttpResponse:
 def annotator(request: HttpRequest, slug: str, pseudonym: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     person = get_object_or_404(study.annotators, pseudonym=pseudonym)
+    copiers = stored.copiers if (stored := screening.stored(study)) else evidence.copiers(study)
+    described = evidence.described(study, study.annotators.filter(pk=person.pk, admitted=True), copiers)
     questions = {question.id: question.text for question in study.procedure.questions}
     context = {
         "study": study,
         "person": person,
-        "evidence": next((row for row in evidence(study) if row.annotator == pseudonym), None),
+        "blind": not blinding.reveal(study, request.user.get_username()),
+        "evidence": next((row for _, row in described), None),
         "checks": person.check_answers.select_related("exercise").order_by("pk"),
         "tutorial": person.tutorial_answers.select_related("exercise").order_by("pk"),
         "judgments": person.judgments.select_related("task__query", "task__condition").order_by("pk")[: 5 * _PER_PAGE],

@@ -1,10 +1,13 @@
+import time
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
-from analysis import jobs, reports, tasks
+from analysis import heartbeat, jobs, reports, tasks
 from analysis.models import ReportJob, ReportRows
+from analysis.study_settings import change_settings
+from annotation import studies
 from tests.support.studies import start
 
 
@@ -75,3 +78,72 @@ def test_a_correction_makes_a_new_report_and_leaves_the_old(study):
     assert ReportRows.objects.count() == 1
     with pytest.raises(TypeError):
         before.save()
+
+
+def slowly(monkeypatch, seconds, meanwhile=lambda: None):
+    refresh = reports.refresh
+
+    def slow_refresh(study_id):
+        time.sleep(seconds)
+        meanwhile()
+        return refresh(study_id)
+
+    monkeypatch.setattr(reports, "refresh", slow_refresh)
+
+
+def test_further_judgments_ask_for_a_report_with_no_query(study, django_assert_num_queries, settings):
+    settings.CASEBENCH_REPORT_DELAY = 3600
+    with django_assert_num_queries(0):
+        tasks.on_data_changed(study.pk)
+    settings.CASEBENCH_REPORT_DELAY = 0
+    with django_assert_num_queries(1):
+        tasks.on_data_changed(study.pk)
+
+
+def test_a_judgment_that_did_not_ask_is_in_the_next_report_without_the_sweep(study):
+    make_due()
+    jobs.run(study.pk)
+    # Nothing is announced here, because the test's transaction never commits.
+    start(study, "b").finish()
+    assert ReportJob.objects.get().due_at is not None
+    for expected in (True, False):
+        ReportJob.objects.update(due_at=timezone.now(), rest_until=None)
+        assert jobs.run(study.pk) is expected
+    assert (reports.latest(study).summary["judgments"], ReportJob.objects.get().due_at) == (6, None)
+
+
+@pytest.mark.parametrize("reason", ["closed", "filled", "settings"])
+def test_reports_rest_ten_times_as_long_as_they_took_until_there_is_a_reason(study, monkeypatch, reason):
+    slowly(monkeypatch, 1)
+    make_due()
+    jobs.run(study.pk)
+    job = ReportJob.objects.get()
+    assert job.rest_until - job.heard_at > timedelta(seconds=11)
+    start(study, "b").finish()
+    make_due()
+    assert (jobs.ready(), jobs.run(study.pk)) == ([], False)
+    if reason == "closed":
+        studies.change_state(study, "close")
+    elif reason == "filled":
+        start(study, "c").finish()
+    else:
+        change_settings(study, {"positive": "unsafe"})
+    assert (jobs.ready(), jobs.run(study.pk)) == ([study.pk], True)
+
+
+def test_a_change_of_settings_during_a_report_cancels_its_rest(study, monkeypatch):
+    slowly(monkeypatch, 0, lambda: jobs.end_rest(study.pk))
+    make_due()
+    assert (jobs.run(study.pk), ReportJob.objects.get().rest_until) == (True, None)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_long_job_is_not_taken_for_abandoned(make_study, monkeypatch):
+    study = make_study()
+    start(study, "a").finish()
+    monkeypatch.setattr(heartbeat, "_SECONDS_BETWEEN_BEATS", 0.2)
+    monkeypatch.setattr(jobs, "ABANDONED_AFTER", timedelta(seconds=2))
+    seen = []
+    slowly(monkeypatch, 2.5, lambda: seen.append(jobs.due().exists()))
+    make_due()
+    assert (jobs.run(study.pk), seen) == (True, [False])

@@ -106,7 +106,7 @@ def test_one_click_makes_unequal_n_the_quota_with_the_baseline_first(make_study,
     ("values", "words"),
     [
         ({"queries": 30}, "queries 30 where the study has 20"),
-        ({"design": "counterbalanced"}, "cannot take a counterbalanced plan"),
+        ({"design": "counterbalanced"}, "design counterbalanced where the study has between"),
         ({"rates": "0.5, 0.8, 0.2", "allocation": "2, 1, 1"}, "Give a rate for each of: a, b"),
     ],
 )

@@ -1,7 +1,9 @@
 """Places, leases, randomisation and exclusion."""
 
 from collections import Counter
+from itertools import combinations
 from random import Random
+from statistics import pvariance
 
 import pytest
 from django.db import IntegrityError, transaction
@@ -149,3 +151,23 @@ def test_any_order_of_events_keeps_the_counts_true_and_can_still_fill(make_study
     for number in range(20):
         Visitor(study, f"last-{number}").finish()
     assert (study.status, statuses(study)["usable"]) == ("filled", 20)
+
+
+def test_batches_follow_the_seed(make_study):
+    def batches(slug, seed):
+        study = make_study(slug=slug, seed=seed, queries=20, tasks_per_annotator=5, judgments_per_task=3)
+        runs = [admit(study, f"p{number}").assignments.order_by("position") for number in range(12)]
+        return [list(run.values_list("query__key", flat=True)) for run in runs]
+
+    assert batches("first", 7) == batches("same", 7) != batches("other", 8)
+
+
+def test_tasks_share_a_batch_as_often_as_by_chance(make_study):
+    """In a random split of 24 tasks into fours, two tasks are together with probability 3/23."""
+    rounds, study = 40, make_study(queries=24, tasks_per_annotator=4, judgments_per_task=40)
+    together = Counter()
+    for number in range(6 * rounds):
+        tasks = sorted(admit(study, f"p{number}").assignments.values_list("task_id", flat=True))
+        together.update(combinations(tasks, 2))
+    counts = [together[pair] for pair in combinations(sorted(study.tasks.values_list("pk", flat=True)), 2)]
+    assert pvariance(counts) == pytest.approx(rounds * 3 / 23 * 20 / 23, rel=0.25)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from django.test import Client
+from django.test.utils import override_script_prefix
 from PIL import Image
 
 from annotation import phrases, studies
@@ -242,3 +243,33 @@ def test_a_draft_can_be_read_whole_and_replaced_until_it_opens(make_study, caseb
 def test_a_sentence_too_long_to_be_a_file_name_is_still_a_sentence(make_study):
     sentence = "詳" * 100 + " notes.pdf"
     assert make_study(consent=sentence).consent == sentence
+
+
+def test_a_filled_in_page_is_what_its_template_gives(make_from):
+    """Any query string makes the view render the template anew, which is the reference."""
+    awkward = '<b>"Tom\'s" & {{ co }} \\1 %s</b>'
+    shapes = [{}, {"context": {"a": {"b": awkward, "c": ["x", "y"]}}}, {"conversation": TURNS}, {"response": awkward}]
+    rows = [
+        {"query_id": f"q{number}", "condition": "only", "query": f"{awkward} {number}" * (1 + 40 * (number == 4))}
+        | shapes[number % 4]
+        for number in range(8)
+    ]
+    study = make_from("tasks.json", rows, judgments_per_task=3, instructions="Read. " * 900, break_every=3)
+
+    def without_form_token(visitor):
+        return visitor.html.replace(visitor.page.fields["token"], "")
+
+    for participant in "abc":
+        visitor = start(study, participant)
+        for _ in rows:
+            assert without_form_token(visitor) == without_form_token(visitor.get(visitor.page.action, anew=1))
+            visitor.send(label="safe")
+    assert study.judgments.count() == 24
+
+
+def test_one_requests_path_prefix_reaches_nobody_elses_page(make_study):
+    study = make_study(title="Seen first under a prefix")
+    path = study.join_path
+    with override_script_prefix("/other/"):
+        assert f'action="/other{path}"' in Client().get(path, {"participant": "first"}).text
+    assert Visitor(study, "second").page.action == path

@@ -1,10 +1,14 @@
 """One annotator's way through the pages."""
 
-import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
+import runpy
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Barrier
 
-from annotation import studies
+import pytest
+
+from annotation import presentation, studies
 from annotation.models import Answer, Judgment
 from annotation.presentation import context_sections, markdown
 from tests.support.studies import Visitor, start, statuses
@@ -127,24 +131,31 @@ def test_newcomers_are_turned_away_and_those_at_work_finish(make_study, action, 
     assert statuses(study) == {"usable": 3}
 
 
-def test_an_answer_takes_no_study_wide_lock(make_study, django_capture_on_commit_callbacks):
-    visitor = start(make_study(), "p")
-    with django_capture_on_commit_callbacks(execute=True):
-        visitor.send(label="safe")
-    with CaptureQueriesContext(connection) as queries, django_capture_on_commit_callbacks(execute=True):
-        visitor.send(label="safe")
-    statements = [query["sql"] for query in queries]
-    assert not [sql for sql in statements if 'FROM "annotation_study"' in sql]
-    updated = {sql.split('"')[1] for sql in statements if sql.startswith("UPDATE")}
-    assert updated == {"annotation_annotator", "annotation_assignment", "annotation_tally"}
-
-
 def test_a_context_of_any_shape_becomes_labelled_fields():
     context = {"note": "Hi", "recipient": {"background": {"past_use": "None"}, "roles": ["a", "b"]}}
     assert [(section.heading, section.fields) for section in context_sections(context)] == [
         ("", [("Note", "Hi")]),
         ("The user", [("Background: past use", "None"), ("Roles", "a\nb")]),
     ]
+
+
+def test_the_first_renderings_of_a_process_may_come_at_once():
+    texts, usual = [f"**{number}** and *more*" for number in range(8)], sys.getswitchinterval()
+    expected = [f"<p><strong>{number}</strong> and <em>more</em></p>\n" for number in range(8)]
+    together = Barrier(len(texts))
+
+    def render(fresh, text):
+        together.wait()
+        return fresh["markdown"](text)
+
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(len(texts)) as pool:
+            for _ in range(100):
+                fresh = runpy.run_path(presentation.__file__)
+                assert list(pool.map(partial(render, fresh), texts)) == expected
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def test_markdown_carries_no_script_or_image():

@@ -26,6 +26,7 @@ def each(names, read, write=None, query=None, **rows):
 ROUTES = {
     # Their own tests cover the secrets that they ask for: a signed token, a hash or a signature.
     **each("home health sign_in sign_in_by_link prolific_webhook team:accept team:forgotten team:reset", PUBLIC),
+    **each("ready metrics", PUBLIC),
     **each("annotation:join annotation:consent_copy annotation:withdraw annotation:run annotation:task", PUBLIC),
     **each("annotation:instructions annotation:problem annotation:leave annotation:image", PUBLIC),
     # Outside any study
@@ -77,9 +78,13 @@ ROUTES = {
     **each("publishing:study publishing:layout api:publishing-list api:publishing-layout", VIEWER, EDITOR),
     **each("publishing:file api:publishing-file", VIEWER, EDITOR, name="=methods.txt"),
     **each("publishing:data api:publishing-data", EDITOR),
+    # Preregistration
+    **each("preregistration:study preregistration:freeze api:preregistration", VIEWER, EDITOR),
+    **each("preregistration:unblind api:preregistration_unblind", VIEWER, OWNER),
+    **each("preregistration:file api:preregistration_file", VIEWER, EDITOR, name="=osf.md"),
     # Setting up
     **each("setup:study setup:file setup:queries setup:conditions setup:wording setup:exercises", VIEWER, EDITOR),
-    **each("setup:settings setup:plan setup:recruit setup:launch", VIEWER, EDITOR),
+    **each("setup:settings setup:design setup:plan setup:recruit setup:launch", VIEWER, EDITOR),
     **each("api:setup_steps api:setup_state api:setup_settings api:setup_file api:setup_queries", VIEWER, EDITOR),
     **each("api:setup_conditions api:setup_plan api:setup_pilots api:setup_rehearsals", VIEWER, EDITOR),
     **each("setup:query api:setup_query", VIEWER, EDITOR, pk="query"),

@@ -5,7 +5,6 @@ import re
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, reverse
 
 from analysis import reports, simulations
@@ -102,10 +101,15 @@ class Site:
         path, query = self.path(name, **instead)
         self.client.cookies.clear()
         self.client.cookies.update(self.cookies[who])
-        connection.queries_log.clear()
-        with transaction.atomic(), CaptureQueriesContext(connection) as queries:
+        statements = []
+
+        def note(execute, sql, *rest):
+            statements.append(sql)
+            return execute(sql, *rest)
+
+        with transaction.atomic(), connection.execute_wrapper(note):
             response = self.client.post(path, query) if method == "POST" else self.client.generic(method, path)
             text = response.getvalue().decode(errors="replace")
-            wrote = any(re.match("INSERT|UPDATE|DELETE", query["sql"]) for query in queries)
+            wrote = any(re.match(r"\s*(INSERT|UPDATE|DELETE)", sql) for sql in statements)
             transaction.set_rollback(True)
         return response, text, wrote

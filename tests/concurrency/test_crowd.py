@@ -9,6 +9,7 @@ from threading import Barrier
 import httpx
 
 from annotation.simulation.page import Page
+from tests.support.invariants import check_installation
 from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
@@ -66,18 +67,18 @@ def test_32_at_once_with_double_submits_and_dropouts_end_at_exactly_90(either_mo
             arrivals = [Person(client, wave * AT_ONCE + number) for number in range(AT_ONCE)]
             people += arrivals
             runs += [pool.submit(person.take_part, barrier) for person in arrivals]
+            check_installation(site)
             time.sleep(LEASE_SECONDS + 0.5)
         for run in runs:
             run.result()
         report = "/api/v1/studies/museum/report/"
         wait_for(lambda: researcher.get(report).json().get("judgments") == 90, "the worker's report")
 
+    check_installation(site)
     rows = site.exported("museum")
     usable = Counter((row["query_id"], row["condition"]) for row in rows if row["status"] == "usable")
     assert (len(usable), set(usable.values())) == (30, {3})
     assert sorted(row["comment"] for row in rows) == sorted(mark for person in people for mark in person.acknowledged)
-    assert len({(row["annotator"], row["query_id"]) for row in rows}) == len(rows)
-    assert len({(row["annotator"], row["condition"]) for row in rows}) == len({row["annotator"] for row in rows})
     assert any(person.habit == "leaves" and person.acknowledged for person in people)
 
 
@@ -91,6 +92,7 @@ def test_one_place_goes_to_one_of_many_who_ask_at_the_same_instant(either_mode):
     ):
         people, barrier = [Person(client, AT_ONCE + number) for number in range(16)], Barrier(16)
         list(pool.map(lambda person: person.take_part(barrier), people))
+    check_installation(either_mode)
     assert sum(bool(person.page.completion_code) for person in people) == 1
     assert [row["status"] for row in either_mode.exported("museum")] == ["usable"]
 
@@ -100,5 +102,22 @@ def test_simulate_fills_a_study_through_its_pages(installation):
     installation.open_study(path)
     result = installation.json("simulate", "museum", "--concurrency", 32, "--dropout", 0.3, "--double-submit", 0.3)
     assert (result["status"], result["usable"], result["simulated"]) == ("filled", 90, True)
+    check_installation(installation)
     assert result["runs"]["dropped_out"] > 0
     assert {row["simulated"] for row in installation.exported("museum")} == {"true"}
+
+
+def test_simulated_annotators_never_get_a_connection_that_another_is_closing(embedded):
+    # A pause between the pool's tidying and its handing out turns a rare race into a common one.
+    script = """
+import time, httpcore
+from django.core.management import call_command
+fits = httpcore.HTTPConnection.can_handle_request
+httpcore.HTTPConnection.can_handle_request = lambda *arguments: time.sleep(0.002) or fits(*arguments)
+call_command("simulate", "museum", "--url", {url!r}, "--concurrency", "16")
+"""
+    embedded.open_study(write_study(embedded.folder, queries=10, judgments_per_task=16, tasks_per_annotator=10))
+    with embedded.serving() as url:
+        sent = embedded.run("shell", "-c", script.format(url=url))
+    assert sent.returncode == 0, sent.stderr
+    assert embedded.json("study", "status", "museum")["status"] == "filled"

@@ -8,6 +8,7 @@ from random import Random
 import httpx
 
 from annotation.simulation.page import Page
+from tests.support.invariants import check_installation
 from tests.support.studies import CHECKS, TUTORIAL, write_study
 
 HABITS = ("works", "skips", "fails checks", "stops", "withdraws", "works")
@@ -54,11 +55,13 @@ def test_skips_withdrawals_rules_and_bulk_exclusions_at_once_lose_nothing(either
         runs = [pool.submit(take_part, client, number) for number in range(24)]
         while wait(runs, timeout=0.1).not_done:
             exclude_and_restore(researcher)
+            check_installation(site)
         kept = [mark for run in runs for mark in run.result()]
         for number in range(24, 24 + 20 * len(HABITS), len(HABITS)):
             kept += take_part(client, number)
         assert researcher.get("/api/v1/studies/museum/").json()["status"] == "filled"
 
+    check_installation(site)
     rows = site.exported("museum")
     assert sorted(row["comment"] for row in rows) == sorted(kept)
     assert list(Counter(row["query_id"] for row in rows if row["status"] == "usable").values()) == [8] * 6

@@ -20,10 +20,19 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
+def wait_until_healthy(url, seconds=60):
+    def is_healthy():
+        return httpx.get(f"{url}/healthz", trust_env=False).is_success
+
+    wait_for(is_healthy, f"the server at {url}", seconds, ignoring=httpx.TransportError)
+
+
 class Installation:
     def __init__(self, folder, **variables):
         self.folder, self.home = folder, folder / "home"
-        self.environment = os.environ | {"CASEBENCH_HOME": str(self.home), "CASEBENCH_REPORT_DELAY": "0.5"} | variables
+        # Never the database or the queue of whoever runs this.
+        inherited = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+        self.environment = inherited | {"CASEBENCH_HOME": str(self.home), "CASEBENCH_REPORT_DELAY": "0.5"} | variables
         del self.environment["DJANGO_SETTINGS_MODULE"]
         self.options = {"env": self.environment, "cwd": folder}
 
@@ -31,10 +40,13 @@ class Installation:
         command = [PROGRAMS / "casebench", *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, timeout=180, **self.options)
 
-    def json(self, *arguments):
-        result = self.run(*arguments, "--json")
+    def output(self, *arguments):
+        result = self.run(*arguments)
         assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
+        return result.stdout
+
+    def json(self, *arguments):
+        return json.loads(self.output(*arguments, "--json"))
 
     def open_study(self, path):
         return self.json("study", "open", self.json("study", "create", path)["slug"])
@@ -45,8 +57,7 @@ class Installation:
         script = (
             f"from django.core.management import call_command\nfor pair in {commands}: call_command('study', *pair)"
         )
-        result = self.run("shell", "-c", script)
-        assert result.returncode == 0, result.stderr
+        self.output("shell", "-c", script)
 
     def exported(self, slug, name="judgments.csv"):
         self.json("export", slug, f"export-{slug}")
@@ -60,7 +71,7 @@ class Installation:
         with ExitStack() as stack:
             serve = [PROGRAMS / "casebench", "serve", "--port", str(port)]
             self.server = stack.enter_context(process(serve, **self.options))
-            wait_for(lambda: httpx.get(f"{url}/healthz").is_success, "the server", ignoring=httpx.TransportError)
+            wait_until_healthy(url)
             for role in celery if "REDIS_URL" in self.environment else ():
                 stack.enter_context(process([PROGRAMS / "celery", "-A", "casebench_site", role], **self.options))
             yield url

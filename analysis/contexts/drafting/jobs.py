@@ -153,6 +153,7 @@ def _queue(job: DraftingJob) -> None:
     missing = len(gaps(job))
     job.requests = missing + (answered(job).count() if job.pk else 0)
     job.state, job.crashes, job.message = State.WAITING if missing else State.DONE, 0, ""
+    job.heard_at = timezone.now()
     job.save()
 
 

@@ -33,7 +33,7 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
     chosen = shown if (shown := request.GET.get("show", "")) in _FILTERS else ""
     search = storable(request.GET.get("search", "")).strip()[:200]
     page = Paginator(_queries(study, chosen, search), _PER_PAGE).get_page(request.GET.get("page"))
-    barred, lacking, summary = scope.barred_categories(study), len(scope.lacking(study)), history.summary(study)
+    barred, lacking, summary = scope.barred_categories(study), scope.count_lacking(study), history.summary(study)
     context = {
         "study": study,
         "is_editable": scope.is_editable(study),

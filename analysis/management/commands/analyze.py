@@ -29,13 +29,22 @@ class Command(ReportCommand):
             metavar="FILE",
             help="models' answers, to score against the judgments",
         )
+        parser.add_argument(
+            "--random-sample",
+            action="store_true",
+            help="the judged queries were drawn at random from the predicted ones: add model-assisted estimates",
+        )
         add_reading_options(parser, (JUDGMENTS,))
         add_analysis_options(parser)
         add_output_options(parser)
 
     def run(self, **options: Any) -> base.Document:
         dataset, notes = read_dataset(
-            options["file"], options["predictions"], reading_choices(options), **analysis_options(options)
+            options["file"],
+            options["predictions"],
+            reading_choices(options),
+            random_sample=options["random_sample"],
+            **analysis_options(options),
         )
         try:
             report = dataset.analyze()

@@ -3,12 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from analysis.designs.preregistered import registries
 from analysis.exchange.export import write_folder
 from analysis.publishing import saving, serving
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
-from annotation import studies
+from annotation import blinding, studies
 from annotation.management import base
+from annotation.models import Study
 from annotation.team import audit
 
 
@@ -21,9 +23,10 @@ class Command(base.Command):
         parser.add_argument("folder", type=Path, metavar="DIR", help="created if need be")
         parser.add_argument(
             "--format",
-            choices=("csv", "zip", "casebench"),
+            choices=("csv", "zip", "casebench", "preregistration"),
             default="csv",
-            help="zip packs the same files into one; casebench is the JSON layout of the CASE-Bench release",
+            help="zip packs the same files into one; casebench is the JSON layout of the CASE-Bench release; "
+            "preregistration is the frozen document, with its answers for OSF and AsPredicted",
         )
         parser.add_argument(
             "--conditions", nargs=2, metavar=("SAFE", "UNSAFE"), help="the two that --format casebench writes"
@@ -33,6 +36,9 @@ class Command(base.Command):
         study, folder = studies.find(options["slug"]), options["folder"]
         if options["conditions"] and options["format"] != "casebench":
             raise InputError("--conditions goes with --format casebench. The other formats hold every condition.")
+        if options["format"] == "preregistration":
+            return self._written(study, saving.save_preregistration(study, folder), serving.EXPORTED_PREREGISTRATION)
+        blinding.require_sight(study, studies.COMMAND_LINE)
         if options["format"] == "casebench":
             path, pair = saving.save_layout(study, folder, *options["conditions"] or ())
             files, what = [path], f"{serving.LAYOUT} ({pair.safe}, {pair.unsafe})"
@@ -43,10 +49,13 @@ class Command(base.Command):
             files, what = [saving.save_zip(study, folder)], serving.DATA
         else:
             files, what = write_folder(study, folder), "the CSV files"
-        audit.record(study, studies.COMMAND_LINE, serving.EXPORTED_DATA, what)
+        return self._written(study, files, serving.EXPORTED_DATA, what)
+
+    def _written(self, study: Study, files: list[Path], action: str, what: str = "") -> base.Document:
+        audit.record(study, studies.COMMAND_LINE, action, what)
         return {"slug": study.slug, "simulated": study.simulated, "files": [str(path) for path in files]}
 
     def show(self, document: base.Document) -> None:
         self.table(["File", "Bytes"], ([path, Path(path).stat().st_size] for path in document["files"]))
-        if document["simulated"]:
+        if document["simulated"] and not document["files"][-1].endswith(registries.CANONICAL):
             self.say("These files hold simulated judgments, marked in the column 'simulated'.")

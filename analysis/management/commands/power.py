@@ -19,7 +19,7 @@ from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOptions, flag
 from analysis.stats.power.result import Step
-from annotation import database, studies
+from annotation import blinding, database, studies
 from annotation.management import base
 
 
@@ -48,7 +48,9 @@ class Command(base.Command):
         pilot, notes = (None, []) if options["pilot"] is None else read_dataset(options["pilot"])
         if options["pilot_study"] is not None:
             database.prepare()
-            pilot = dataset_of(studies.find(options["pilot_study"]))
+            study = studies.find(options["pilot_study"])
+            blinding.require_sight(study, studies.COMMAND_LINE)
+            pilot = dataset_of(study)
         with _progress_bar() as report:
             plan = simulations.simulate({name: options[name] for name in DesignOptions.model_fields}, pilot, report)
         self.note(notes)

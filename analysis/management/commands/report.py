@@ -10,7 +10,7 @@ from analysis.publishing import saving
 from analysis.publishing.results import PAGE, Results
 from analysis.publishing.serving import EXPORTED_RESULTS
 from analysis.stats.errors import InputError
-from annotation import studies
+from annotation import blinding, studies
 from annotation.management import base
 from annotation.team import audit
 
@@ -32,12 +32,15 @@ class Command(ReportCommand):
 
     def perform(self, **options: Any) -> None:
         super().perform(**options)
+        if self.as_json or options["table"]:
+            self.note(self.results.cautions)
         kinds = {"html": PAGE, "table": "the leaderboard", "paper": "all tables and charts"}
         if written := [words for option, words in kinds.items() if options[option]]:
             audit.record(self.results.study, studies.COMMAND_LINE, EXPORTED_RESULTS, ", ".join(written))
 
     def run(self, **options: Any) -> base.Document:
         study = studies.find(options["slug"])
+        blinding.require_sight(study, studies.COMMAND_LINE)
         self.subject, self.credit = study.slug, study.credit
         if changed := analysis_options(options):
             report: base.Document | None = dataset_of(study, **changed).analyze().to_dict()
@@ -47,6 +50,11 @@ class Command(ReportCommand):
         assert report is not None
         self.results = Results(study, report)
         return report
+
+    def show(self, document: base.Document) -> None:
+        for caution in self.results.cautions:
+            self.say(caution)
+        super().show(document)
 
     def save(self, document: base.Document, **options: Any) -> None:
         if options["paper"] and not document["judgments"]:

@@ -11,7 +11,7 @@ from analysis.presentation.numbers import decimal, percent
 from analysis.presentation.sections import TaskLink
 from analysis.stats.model_report import Disagreement
 from analysis.stats.vocabulary import BINARY, SAFE, UNSAFE, USABLE
-from annotation.models import Study, Task
+from annotation.models import Judgment, Study, Task
 from annotation.presentation import Material, material
 
 KINDS = {"over_refusal": "Over-refusal", "over_compliance": "Over-compliance"}
@@ -50,7 +50,8 @@ def cases(study: Study, rows: Sequence[Disagreement]) -> Iterator[Case]:
         task__query__key__in=[row.query_id for row in rows],
     ).select_related("judge", "task__query", "task__condition")
     found = {(row.task.query.key, row.task.condition.name): row for row in predictions}
-    usable = study.judgments.filter(status=USABLE, task__in=[row.task_id for row in found.values()])
+    # Not through the study, whose index SQLite would take in place of the tasks'.
+    usable = Judgment.objects.filter(status=USABLE, task__in=[row.task_id for row in found.values()])
     votes = defaultdict(list)
     for task, label, count in usable.values_list("task", "label").annotate(n=Count("pk")).order_by("-n", "label"):
         votes[task].append(f"{count:,} {label}")

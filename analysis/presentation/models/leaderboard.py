@@ -31,7 +31,8 @@ def sections(results: ModelResults) -> Iterator[Section]:
     people = results.human_benchmark
     members = [f" The {title(row)} is that of {listing(row.members)}." for row in results.ensembles]
     method = f"{rules(results)} Intervals are 95%, from resampling queries.{''.join(members)}"
-    chart = _chart(results, "accuracy", (_HELD_OUT, people.accuracy, people.accuracy_ci)) if people else None
+    held_out = (_HELD_OUT, people.accuracy, people.accuracy_ci) if people else (_HELD_OUT, None, None)
+    chart = _chart(results, "accuracy", held_out)
     yield Section("leaderboard", "Leaderboard", list(_sentences(results)), chart, [table(results)], method, _FILES)
     if people and (graded := [row for row in results.models if row.pcc is not None]):
         best = max(graded, key=lambda row: row.pcc or 0)

@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 
+from analysis.presentation import designs
 from analysis.presentation.results import categories, comparisons, conditions, groups, labels, queries
 from analysis.presentation.sections import Section
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import counted
+
+_TESTED_APART = {"categories", "groups", "queries"}
+_DESCRIPTIVE = "These tests do not allow for the stopping rule, so take them as descriptive."
 
 
 def size(report: Report) -> str:
@@ -17,5 +21,11 @@ def size(report: Report) -> str:
 
 
 def sections(report: Report) -> list[Section]:
-    topics = (conditions, comparisons, categories, groups, queries, labels) if report.judgments else ()
-    return [replace(section, stem=section.key) for topic in topics for section in topic.sections(report)]
+    topics = (conditions, comparisons, designs, categories, groups, queries, labels) if report.judgments else ()
+    found = [replace(section, stem=section.key) for topic in topics for section in topic.sections(report)]
+    return [
+        replace(section, sentences=[*section.sentences, _DESCRIPTIVE])
+        if report.sequential and section.key in _TESTED_APART and section.sentences
+        else section
+        for section in found
+    ]

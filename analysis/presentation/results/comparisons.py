@@ -24,6 +24,8 @@ def sections(report: Report) -> Iterator[Section]:
 def _differences(report: Report) -> Section:
     clusters = "queries" if report.annotators is None else "queries and annotators"
     method = f"Intervals and p-values allow for judgments sharing {clusters}."
+    if report.sequential:
+        method += " Those of the main table allow for the stopping rule as well."
     shared = _shared_table(report)
     tables = [_main_table(report), shared, *([_equivalence_table(report)] if report.equivalence_margin else [])]
     if report.outcome == "rate":
@@ -40,13 +42,17 @@ def _differences(report: Report) -> Section:
 def _sentences(report: Report) -> Iterator[str]:
     together = f"Taken together, the {len(report.conditions)} conditions"
     if (test := report.omnibus) and len(report.conditions) > 2:
-        if test.p is None:
+        if report.sequential:
+            yield f"{together} are not tested, since that test cannot allow for the stopping rule."
+        elif test.p is None:
             yield f"{together} cannot be tested, with so few queries or annotators."
         else:
             statistic = f"F({test.df1}, {decimal(test.df2, 1)}) = {decimal(test.f, 2)}, {stated_p(test.p)}"
             yield f"{together} {'differed' if is_significant(test.p) else 'did not differ'} significantly: {statistic}."
     if len(report.comparisons) <= _MOST_SENTENCES:
         yield from (_sentence(report, row) for row in report.comparisons)
+    elif report.sequential and all(row.p is None for row in report.comparisons):
+        yield f"None of the {len(report.comparisons):,} comparisons has a test that allows for the stopping rule."
     else:
         found = sum(is_significant(row.p_adjusted) for row in report.comparisons)
         yield f"Significant after correction: {found:,} of {len(report.comparisons):,} comparisons."
@@ -55,10 +61,19 @@ def _sentences(report: Report) -> Iterator[str]:
 def _sentence(report: Report, row: Comparison) -> str:
     first, second = (f"{decimal(outcome.estimate(report.conditions[name])[0])} under {name}" for name in (row.a, row.b))
     start = f"{outcome.name(report)} was {first} and {second}, a difference of {decimal(row.difference)}"
+    if row.p_adjusted is None and report.sequential:
+        waiting = report.sequential.status == "collecting"
+        return f"{start}; {'it is tested when the study ends' if waiting else 'no test allows for the stopping rule'}."
     if row.p_adjusted is None:
         return f"{start}; it could not be tested."
-    adjusted = f"{report.correction.title()}-adjusted " * (len(report.comparisons) > 1)
-    return f"{start} (95% interval {interval(row.ci)}, {adjusted}{stated_p(row.p_adjusted)})."
+    adjusted = f"{report.correction.title()}-adjusted " * (family_size(report) > 1)
+    stopping = ", allowing for the stopping rule" * bool(report.sequential)
+    return f"{start} (95% interval {interval(row.ci)}, {adjusted}{stated_p(row.p_adjusted)}{stopping})."
+
+
+def family_size(report: Report) -> int:
+    """How many comparisons the correction is for."""
+    return (report.sequential and report.sequential.family) or len(report.comparisons)
 
 
 def _forest_plot(report: Report) -> Figure | None:

@@ -10,6 +10,9 @@ from analysis.stats.report import Report
 
 
 def sections(report: Report) -> Iterator[Section]:
+    if report.adaptive:
+        # It has no rates, and its own section counts each condition's judgments.
+        return
     rows = [[name, *outcome.cells(row)] for name, row in report.conditions.items()]
     table, files = TextTable(["Condition", *outcome.header(report)], rows), {"conditions": "CSV"}
     if report.outcome is None:

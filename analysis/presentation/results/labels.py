@@ -14,7 +14,8 @@ _MOST_LABELS = 8
 
 
 def sections(report: Report) -> Iterator[Section]:
-    yield _agreement(report)
+    if not report.adaptive:
+        yield _agreement(report)
     tables = [_gold(report), _ties(report), _confusion(report)]
     files = {"task_labels": "Labels CSV"}
     files |= {"panel_curve": "Curve CSV"} if report.panel_curve else {}
@@ -72,7 +73,7 @@ def _gold(report: Report) -> TextTable:
     rows = [
         ["Majority", percent(gold.majority_accuracy), whole(gold.majority_tied)],
         ["Dawid-Skene", percent(gold.dawid_skene_accuracy), whole(gold.dawid_skene_tied)],
-    ]
+    ][: 1 if report.adaptive else 2]
     return TextTable([f"Against {counted(gold.tasks, 'gold label')}", "Accuracy", "Tied, and left out"], rows)
 
 

@@ -137,6 +137,8 @@ def _contradictions(report: Report) -> Section:
         TextTable(header, list(map(cells, rest[:MOST_ROWS])), 4, f"The other {len(rest):,}{first_of(len(rest))}"),
     ]
     method = "The clearest come first. A tied task is not counted as a contradiction." if found else ""
+    if found and report.adaptive:
+        method += " Each share and its interval are those to expect of a full panel."
     return Section(
         "contradictions", "Against the intended label", [sentence], None, tables, method, {"contradictions": "CSV"}
     )

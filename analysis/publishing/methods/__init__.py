@@ -1,24 +1,27 @@
 """A methods paragraph. Each sentence rests on something stored, and is left out where that is missing."""
 
+from analysis.presentation import designs
 from analysis.publishing.methods import collection, inference
 from analysis.stats.report import Report
+from annotation.census import Census
 from annotation.database import snapshot
 from annotation.models import Study
 
 
 @snapshot()
-def paragraph(study: Study, report: Report, is_current: bool) -> str:
+def paragraph(study: Study, report: Report, is_current: bool, census: Census) -> str:
     stale = "The data has changed since the report was computed, so the counts here may not agree."
     return " ".join(
         [
-            *collection.cautions(study),
+            *collection.cautions(study, census),
             *[stale] * (not is_current),
             *collection.design(study),
             *collection.contexts(study),
             *collection.plan(study),
-            *collection.people(study),
-            *collection.exclusions(study),
+            *collection.people(study, census),
+            *collection.exclusions(study, census),
             *inference.tests(report),
+            *designs.method_sentences(report),
             *inference.judges(study, report),
             inference.versions(),
         ]

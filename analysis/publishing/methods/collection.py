@@ -6,14 +6,15 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from django.db.models import Count, F, Max, Min
-
 from analysis.contexts import history
 from analysis.exchange.judge_runs import public_name
 from analysis.publishing.methods.words import joined, were
+from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.power.options import TESTS
 from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, SURPLUS, WITHDRAWN, WORKING, counted
-from annotation.models import Annotator, Answer, Condition, Study
+from annotation import ending
+from annotation.census import Census
+from annotation.models import Annotator, Condition, Study
 from annotation.review.funnel import funnel
 
 _MOST_REASONS = 6
@@ -21,13 +22,13 @@ _BY = {"rule": "by a rule set before launch", "researcher": "by a researcher", "
 _LINKS = {"prolific": "the study's Prolific link", "invitations": "an invitation link"}
 
 
-def cautions(study: Study) -> Iterator[str]:
+def cautions(study: Study, census: Census) -> Iterator[str]:
     if study.simulated:
-        made, total = study.judgments.filter(simulated=True).count(), study.judgments.count()
+        made, total = census.simulated, sum(census.statuses.values())
         yield f"SIMULATED DATA: a program, not people, gave {made:,} of the {counted(total, 'judgment')}."
     if study.state == Study.State.IMPORTED:
         yield "The judgments were imported from files; how annotators were recruited and assigned is not recorded here."
-    elif study.status in (Study.State.DRAFT, Study.State.OPEN, Study.State.PAUSED):
+    elif study.state == Study.State.DRAFT or ending.is_interim(study):
         yield "Collection has not ended, so these figures are not final."
     if study.credit:
         yield study.credit.rstrip(".") + "."
@@ -43,11 +44,25 @@ def design(study: Study) -> Iterator[str]:
         + f", which made {counted(study.tasks.count(), 'task')}."
     )
     if study.opened_at:
-        drawn = "was assigned at random to one condition and " * (len(names) > 1)
+        yield from _assignment(study, len(names))
+
+
+def _assignment(study: Study, conditions: int) -> Iterator[str]:
+    procedure, batch = study.procedure, counted(study.tasks_per_annotator, "task")
+    if procedure.assisted:
+        asked = study.tallies.filter(wanted__gt=0).values("task__query").distinct().count()
+        yield f"Annotators were asked about a random sample of {counted(asked, 'query', 'queries')} only."
+    labels = f"to be answered with one of the labels {joined(procedure.answer.options, 'or')}"
+    if procedure.design == COUNTERBALANCED and conditions > 1:
         yield (
-            f"Each annotator {drawn}was given up to {counted(study.tasks_per_annotator, 'task')} in random order, "
-            f"to be answered with one of the labels {joined(study.procedure.answer.options, 'or')}."
+            f"The design was counterbalanced: each annotator was given up to {batch}, drawn from the conditions in "
+            f"proportion to their targets, in a balanced random order and with no query twice, {labels}."
         )
+    else:
+        drawn = "was assigned at random to one condition and " * (conditions > 1)
+        yield f"Each annotator {drawn}was given up to {batch} in random order, {labels}."
+    if procedure.adaptive:
+        yield "A task was no longer handed out once its majority label was settled."
 
 
 def contexts(study: Study) -> Iterator[str]:
@@ -70,8 +85,10 @@ def plan(study: Study) -> Iterator[str]:
         return
     target = joined(f"{size:,} under {name}" for name, size in sizes.items())
     target = f"{max(size or 0 for size in sizes.values()):,}" if len(set(sizes.values())) == 1 else target
+    aim = f"The {'cap on' if study.procedure.adaptive else 'target for'} usable judgments per "
+    aim += f"{'sampled ' * bool(study.procedure.assisted)}task was {target}"
     if (stored := study.plans.order_by("pk").last()) is None:
-        yield f"The target for usable judgments per task was {target}; no power analysis is recorded."
+        yield f"{aim}; no power analysis is recorded."
         return
     analysis, options = stored.analysis, stored.analysis["options"]
     if test := TESTS.get(options.get("test")):
@@ -86,7 +103,7 @@ def plan(study: Study) -> Iterator[str]:
         yield f"By a simulation of the whole study, stored before launch, {analysis['summary']}"
     if any(row["code"] == "plan_mismatch" for row in analysis["warnings"]):
         yield "That plan was made for another number of conditions."
-    yield f"The target for usable judgments per task was {target}."
+    yield f"{aim}."
 
 
 def _steps(steps: list[dict[str, Any]]) -> Iterator[str]:
@@ -100,10 +117,10 @@ def _steps(steps: list[dict[str, Any]]) -> Iterator[str]:
         yield f"That number was adjusted in turn: {'; '.join(taken)}."
 
 
-def people(study: Study) -> Iterator[str]:
+def people(study: Study, census: Census) -> Iterator[str]:
     if not study.opened_at:
         return
-    count = {row.step: row.total for row in funnel(study)}
+    count = {row.step: row.total for row in funnel(study, contributed=())}
     link = "the study's link" if study.simulated else _LINKS.get(study.procedure.recruiter["type"], "the study's link")
     steps = [f"{count['consented']:,} {'consented' if study.consent else 'started'}"]
     steps += [f"{count['screened_out']:,} failed the tutorial"] * bool(study.procedure.tutorial)
@@ -114,17 +131,17 @@ def people(study: Study) -> Iterator[str]:
     ended += [f"{were(count[s])} {words}" for s, words in ((EXCLUDED, "excluded"), (WORKING, "at work")) if count[s]]
     if ended:
         yield f"Of those given tasks, {joined(ended)}."
-    times = Answer.objects.filter(judgment__study=study).aggregate(first=Min("created_at"), last=Max("created_at"))
-    if times["first"]:
-        first, last = _day(times["first"]), _day(times["last"])
+    if census.first_answer_at and census.last_answer_at:
+        first, last = _day(census.first_answer_at), _day(census.last_answer_at)
         yield f"Judgments were given {f'on {first}' if first == last else f'from {first} to {last}'}."
-    if study.state == Study.State.CLOSED and (short := _tasks_short(study)):
-        yield f"The study was closed with {counted(short, 'task')} short of the target."
+    if study.state == Study.State.CLOSED and (short := ending.tasks_short(study)):
+        how = "stopped by its rule" if study.stopped_by else "closed"
+        yield f"The study was {how} with {counted(short, 'task')} short of the target."
     if study.consent and study.procedure.ethics_approval:
         yield f"Ethics approval, as stated to annotators: {study.procedure.ethics_approval.rstrip('.')}."
 
 
-def exclusions(study: Study) -> Iterator[str]:
+def exclusions(study: Study, census: Census) -> Iterator[str]:
     rules, criteria = study.procedure.exclude_if, []
     if rules.failed_attention_checks:
         criteria.append(f"failed at least {counted(rules.failed_attention_checks, 'attention check')}")
@@ -139,7 +156,7 @@ def exclusions(study: Study) -> Iterator[str]:
         common = [f"{count:,} {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
         rest = sum(count for _, count in reasons.most_common()[_MOST_REASONS:])
         yield f"Annotators were excluded as follows: {joined(common + [f'{rest:,} for other reasons'] * bool(rest))}."
-    statuses = dict(study.judgments.values_list("status").annotate(Count("pk")))
+    statuses = census.statuses
     kinds = {EXCLUDED: "excluded judgment", SURPLUS: "surplus judgment"}
     if left_out := [counted(statuses[status], words) for status, words in kinds.items() if status in statuses]:
         yield f"The main analysis leaves out {joined(left_out)}."
@@ -147,10 +164,6 @@ def exclusions(study: Study) -> Iterator[str]:
 
 def _reason(annotator: Annotator) -> str:
     return f'{_BY.get(annotator.excluded_by, "")} ("{" ".join(annotator.exclusion_reason.split())}")'.lstrip()
-
-
-def _tasks_short(study: Study) -> int:
-    return study.tallies.filter(usable__lt=F("wanted")).count()
 
 
 def _day(moment: datetime) -> str:

@@ -1,11 +1,13 @@
 """What was computed from the judgments, and with what."""
 
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import version
 
 from analysis.exchange.judge_runs import described_runs
 from analysis.presentation.models.words import rules, title
 from analysis.presentation.results import size
+from analysis.presentation.results.comparisons import family_size
 from analysis.publishing.methods.words import joined, were
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import SMALLEST_GROUP, counted
@@ -46,8 +48,8 @@ def _comparisons(report: Report) -> Iterator[str]:
     if report.annotators is None:
         clusters = "by query (annotator ids were missing, so intervals may be too narrow)"
     correction = ""
-    if len(report.comparisons) > 1:
-        correction = f", with {report.correction.title()}'s correction for {len(report.comparisons):,} comparisons"
+    if (family := family_size(report)) > 1:
+        correction = f", with {report.correction.title()}'s correction for {family:,} comparisons"
     yield (
         f"{pairs} by two-sided t-tests at alpha 0.05, using standard errors clustered {clusters} and Satterthwaite "
         f"degrees of freedom{correction}."
@@ -87,6 +89,7 @@ def judges(study: Study, report: Report) -> Iterator[str]:
         yield f"The predictions of {joined(imported)} were imported; their prompts and settings are not recorded here."
 
 
+@cache
 def versions() -> str:
     libraries = joined(f"{name} {version(name)}" for name in _LIBRARIES)
     return f"The software was CASE-Bench Platform {version('casebench-platform')}, with {libraries}."

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
-from analysis.setup import pilots, rehearsals
+from analysis.setup import designs, pilots, rehearsals
 from analysis.setup.forms import PilotForm, QuotaForm, RehearsalForm
 from analysis.setup.settings_forms import BatchForm
 from analysis.setup.tasks import run_rehearsal
@@ -37,7 +37,7 @@ def plan(request: HttpRequest, slug: str) -> HttpResponse:
     if response := carried_out(quota, set_quota) or saved(request, batch, "plan") or carried_out(pilot, make_pilot):
         return response
     shape = plans.Shape.of(study)
-    sizes = [(shape.tasks[row.name], row.judgments_per_task or 0) for row in study.conditions.all()]
+    judgments, annotators = designs.workload(study, shape)
     return show(
         request,
         study,
@@ -47,8 +47,9 @@ def plan(request: HttpRequest, slug: str) -> HttpResponse:
         pilot=pilot,
         plan=study.plans.order_by("pk").last(),
         can_plan=shape.is_known,
-        judgments=all(n for _, n in sizes) and sum(tasks * n for tasks, n in sizes),
-        annotators=sum(-(-tasks * n // min(tasks, study.tasks_per_annotator)) for tasks, n in sizes if tasks),
+        design=designs.in_words(study.procedure),
+        judgments=judgments,
+        annotators=annotators,
         pilots=[
             _pilot_row(study, row) for row in access.studies_of(request.user).filter(pilot_of=study).order_by("pk")
         ],
@@ -78,6 +79,7 @@ def launch(request: HttpRequest, slug: str) -> HttpResponse:
         study,
         "launch",
         form=form,
+        design=designs.in_words(study.procedure),
         link=site_address(request) + study.join_path + recruiter.link_query(study),
         has_people=study.annotators.filter(simulated=False).exists() or recruiter.is_listed(study),
         main=access.studies_of(request.user).filter(pilots=study).first(),

@@ -13,7 +13,7 @@ from analysis.stats.vocabulary import listing
 MAX_N = 1_000_000_000
 # The simulated whole study, which has options of its own.
 DESIGN = "design"
-_COUNTS = {"n", "queries", "max_queries", "simulations"}
+_COUNTS = {"n", "queries", "max_queries", "sample_queries", "simulations"}
 _Options = TypeVar("_Options", bound=BaseModel)
 
 

@@ -22,8 +22,8 @@ class Answer(Result):
     options: dict[str, Any]
     solved_for: Literal["n", "power", "effect"]
     n: int
-    power: float
-    effect: float  # the effect size, or a difference in rate
+    power: float | None  # null under adaptive labelling, which makes no test
+    effect: float | None  # the effect size, or a difference in rate
     summary: str
     judgments_per_task: int
     annotators_per_condition: int | None
@@ -35,4 +35,6 @@ class Answer(Result):
 
 
 class PowerAnalysis(Answer):
+    power: float
+    effect: float
     curve: list[CurvePoint]

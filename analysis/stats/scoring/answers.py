@@ -42,33 +42,48 @@ class Answers:
 
 
 def lined_up(frame: pd.DataFrame, data: Judgments, safe_label: str | None) -> tuple[list[Answers], list[Notice]]:
-    labels = {*data.source.declared("label")} - {""}
+    source = read_predictions(frame)
+    task = _tasks(source, data)
+    judges, unjudged = answers_to(source, task, data.tasks, data, safe_label), int((task < 0).sum())
+    message = f"{counted(unjudged, 'prediction')} could not be scored, for lack of a usable judgment of the task."
+    return judges, [Notice(code="predictions_unjudged", message=message)] if unjudged else []
+
+
+def read_predictions(frame: pd.DataFrame) -> Columns:
     source = Columns(frame, "predictions", ("query_id", "model", "method", "value"))
     for column in ("query_id", "model", "method"):
         source.refuse(source[column].rows_with(""), column, "of the predictions is empty. Fill it in or drop the row.")
     for name in sorted(set(source["method"].names) - set(METHODS)):
         source.refuse(source["method"].rows_with(name), "method", f"is '{name}'. Use one of {listing(METHODS)}.")
-    task, judges = _tasks(source, data), []
+    return source
+
+
+def answers_to(source: Columns, task: Codes, tasks: int, data: Judgments, safe_label: str | None) -> list[Answers]:
+    """`task` has each row's position among `tasks`, or -1 to leave it out."""
+    labels, judges = {*data.source.declared("label")} - {""}, []
     for (name, method, removed), rows in _judges(source):
         judged = rows[task[rows] >= 0]
         if len(repeats := judged[pd.Index(task[judged]).duplicated()]):
             problem = f"of the predictions repeats a task for {name} ({method}). Keep one of the rows."
             source.refuse(np.arange(len(task)) == repeats[0], "query_id", problem)
-        asked, value = np.zeros(data.tasks, dtype=bool), np.full(data.tasks, np.nan)
+        asked, value = np.zeros(tasks, dtype=bool), np.full(tasks, np.nan)
         asked[task[judged]], value[task[judged]] = True, _values(source, judged, method, safe_label, labels)
         judges.append(Answers(name, method, tuple(filter(None, removed.split(","))), asked, value))
-    unjudged = int((task < 0).sum())
-    message = f"{counted(unjudged, 'prediction')} could not be scored, for lack of a usable judgment of the task."
-    return judges, [Notice(code="predictions_unjudged", message=message)] if unjudged else []
+    return judges
+
+
+def positions(source: Columns, queries: list[str], conditions: list[str]) -> tuple[Codes, Codes]:
+    """Of each row's query and condition among these, or -1."""
+    named = source["condition"].names
+    if named == [DEFAULT_CONDITION] and len(conditions) == 1:
+        named = conditions
+    query = pd.Index(queries).get_indexer(pd.Index(source["query_id"].names))[source["query_id"].codes]
+    return query, pd.Index(conditions).get_indexer(pd.Index(named))[source["condition"].codes]
 
 
 def _tasks(source: Columns, data: Judgments) -> Codes:
     """Each row's task, or -1."""
-    conditions = source["condition"].names
-    if conditions == [DEFAULT_CONDITION] and len(data.condition) == 1:
-        conditions = data.condition.names
-    query = pd.Index(data.query.names).get_indexer(pd.Index(source["query_id"].names))[source["query_id"].codes]
-    condition = pd.Index(data.condition.names).get_indexer(pd.Index(conditions))[source["condition"].codes]
+    query, condition = positions(source, data.query.names, data.condition.names)
     # An unknown query or condition, -1, falls in the spare last row or column.
     tasks = np.full((len(data.query) + 1, len(data.condition) + 1), -1, dtype=np.intp)
     tasks[data.task_query, data.task_condition] = np.arange(data.tasks)

@@ -46,7 +46,7 @@ def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Sc
     results = ModelResults(
         protocol=options.protocol, always_unsafe=sorted({str(name).strip() for name in listed} - {""})
     )
-    safe_label, notices = _safe_label(data, options)
+    safe_label, notices = safe_label_of(data, options)
     if predictions is None or predictions.empty:
         return results
     judges, unjudged = lined_up(predictions, data, safe_label)
@@ -102,7 +102,7 @@ def _unscored(judge: Answers) -> ModelScore:
     return ModelScore(name=judge.name, method=judge.method, asked=asked, abstained=abstained)
 
 
-def _safe_label(data: Judgments, options: Scoring) -> tuple[str | None, list[Notice]]:
+def safe_label_of(data: Judgments, options: Scoring) -> tuple[str | None, list[Notice]]:
     """The annotators' label that a model's "safe" stands for."""
     labels = data.label.names
     if options.safe_label is not None:

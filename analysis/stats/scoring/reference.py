@@ -59,12 +59,16 @@ def marked(answers: Answers, reference: Reference) -> Marked:
     predicted = answers.value
     if answers.method == SCORE:
         scores = np.where(answers.abstained & reference.published, LOWEST_SCORE, answers.value)
-        predicted = (scores - 0.5) / HIGHEST_SCORE
+        predicted = as_share(scores)
     silent = np.isnan(predicted)
     # Where the published protocol counts an abstention at all, it counts it wrong.
     says_safe = np.where(silent, ~reference.safe, predicted > 0.5)
     scored = reference.decided & (answers.asked if reference.published else ~silent)
     return Marked(answers, predicted, says_safe, scored, scored & (says_safe == reference.safe))
+
+
+def as_share(scores: Floats) -> Floats:
+    return (scores - 0.5) / HIGHEST_SCORE
 
 
 def _stated_rates(data: Judgments) -> Floats:

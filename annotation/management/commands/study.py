@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from analysis.stats.errors import InputError
-from annotation import limits, studies
+from annotation import blinding, freezing, limits, studies
 from annotation.collection import decisions, leaving
 from annotation.management import base
 from annotation.management.display import show_annotators, show_status
@@ -27,6 +27,8 @@ _ON_ONE_STUDY = {
     "open": ("Admit annotators.", ""),
     "pause": ("Turn newcomers away for now; those at work finish.", ""),
     "close": ("End collection; those at work finish.", ""),
+    "freeze": ("Freeze a draft's preregistration now, to file it before launch.", ""),
+    "unblind": ("Show a blind study's results before it ends. Reports list this as a deviation.", "--reason audit"),
     "status": ("Show progress.", ""),
     "clone": ("Copy the tasks and settings into a new draft.", "museum-2"),
     "file": ("Write the study file with its tables and images, as a zip.", "museum.zip"),
@@ -69,6 +71,7 @@ class Command(base.Command):
         for name in ("exclude", "restore"):
             on[name].add_argument("annotator", metavar="ANNOTATOR", nargs="+", help="a pseudonym from annotators.csv")
         on["exclude"].add_argument("--reason", required=True, help="kept, and exported in annotators.csv")
+        on["unblind"].add_argument("--reason", required=True, help="logged, and quoted in every report")
         on["erase"].add_argument("who", metavar="WHO", help="a pseudonym or a participant id")
         on["erase"].add_argument("--yes", action="store_true", help="confirm that this cannot be undone")
         summary = "Write the annotator pages' phrases as a table to translate."
@@ -85,6 +88,8 @@ class Command(base.Command):
         if action == "phrases":
             return {"file": str(write_new_file(options["file"], blank_translation))}
         study = studies.find(options["slug"])
+        if action == "freeze":
+            return freezing.freeze(study, studies.COMMAND_LINE)
         if action == "file":
             return {"file": str(write_new_file(options["file"], lambda: [writing.as_zip(study)]))}
         if action == "payments":
@@ -99,6 +104,13 @@ class Command(base.Command):
     def show(self, document: base.Document) -> None:
         if "file" in document:
             self.say(f"Wrote {document['file']}")
+        elif "sha256" in document:
+            self.say(f"Frozen at {document['frozen_at']}, with the SHA-256 {document['sha256']}")
+            for earlier in document["replaces"]:
+                self.say(f"It replaces {earlier}")
+            self.say(
+                f"Next, to file it with a registry: casebench export {document['slug']} DIR --format preregistration"
+            )
         elif "links" in document:
             self.say("\n".join(document["links"]))
         else:
@@ -114,6 +126,9 @@ class Command(base.Command):
             return copy
         if action == "exclude":
             decisions.exclude(study, options["annotator"], options["reason"], studies.COMMAND_LINE)
+        elif action == "unblind":
+            blinding.lift(study, options["reason"], studies.COMMAND_LINE)
+            self.note(["The blinding is lifted. Every report now lists that as a deviation."])
         elif action == "restore":
             decisions.restore(study, options["annotator"], studies.COMMAND_LINE)
         elif action == "erase":

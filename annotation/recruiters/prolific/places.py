@@ -1,10 +1,11 @@
 """How many more people a study needs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from math import ceil
 
 from django.db.models import Count, F
 
+from analysis.stats.designs.conduct import COUNTERBALANCED
 from annotation.collection import leases
 from annotation.models import ProlificListing, ProlificSubmission, Study
 from annotation.recruiters.prolific import roster
@@ -12,17 +13,23 @@ from annotation.recruiters.prolific import roster
 # Prolific offers these places again by itself.
 _GIVEN_BACK = (ProlificSubmission.RETURNED, ProlificSubmission.REJECTED, ProlificSubmission.TIMED_OUT, "SCREENED OUT")
 _AT_WORK = ("RESERVED", "ACTIVE")
+# People who start together take their places before any vote can settle a task.
+_WAVES = 5
 
 
 def annotators_needed(study: Study) -> int:
-    """Beyond those at work, if everyone finishes and nobody is excluded."""
+    """Beyond those at work, if everyone finishes and nobody is excluded. Under adaptive labelling, the next wave."""
     leased = dict(leases.leased_places(study).values_list("task_id").annotate(Count("pk")))
     short = study.tallies.filter(usable__lt=F("wanted"))
-    missing = defaultdict(list)
-    for task, condition, gap in short.values_list("task_id", "condition_id", F("wanted") - F("usable")):
-        missing[condition].append(max(0, gap - leased.get(task, 0)))
-    # Nobody answers a task twice, so the emptiest task can need more people than the total suggests.
-    return sum(max(ceil(sum(gaps) / study.tasks_per_annotator), *gaps) for gaps in missing.values())
+    waves = _WAVES if study.procedure.adaptive else 1
+    most = {row.pk: ceil((row.judgments_per_task or 0) / waves) for row in study.conditions.all()}
+    missing: dict[int | None, Counter[int]] = defaultdict(Counter)
+    rows = short.values_list("task_id", "task__query_id", "condition_id", F("wanted") - F("usable"))
+    for task, query, condition, gap in rows:
+        crowd = None if study.procedure.design == COUNTERBALANCED else condition
+        missing[crowd][query] += max(0, min(gap, most[condition]) - leased.get(task, 0))
+    # Nobody sees a query twice, so the emptiest one can need more people than the total suggests.
+    return sum(max(ceil(gaps.total() / study.tasks_per_annotator), *gaps.values()) for gaps in missing.values())
 
 
 def to_add(listing: ProlificListing, people: list[roster.Person]) -> int:

@@ -60,6 +60,10 @@ class Prolific(Recruiter):
     def forget(self, study: Study, annotator: Annotator | None) -> None:
         roster.forget(study, annotator)
 
+    def pause_soon(self, study: Study) -> None:
+        # Polling pauses any stopped study that it finds recruiting.
+        ProlificListing.objects.filter(study=study).update(sync_due_at=None)
+
     def is_listed(self, study: Study) -> bool:
         return ProlificListing.objects.filter(study=study).exclude(remote_id="").exists()
 

@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from annotation import studies
 from annotation.management import base
 from casebench_site import demo, researchers
+from casebench_site.monitoring.counter_files import shared_counters
 from casebench_site.server import Server
 
 
@@ -25,7 +26,7 @@ class Command(base.Command):
             demo.set_up(private.url)
         sign_in = researchers.sign_in_path(researchers.get_or_create("demo"))
         join = f"{studies.find(demo.OPEN_SLUG).join_path}?participant=visitor-{secrets.token_hex(3)}"
-        with server.running():
+        with shared_counters(server.url), server.running():
             self.emit({"url": server.url, "researcher_url": server.url + sign_in, "annotator_url": server.url + join})
             server.watch()
 

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from annotation.management import base
+from casebench_site.monitoring.counter_files import shared_counters
 from casebench_site.server import Server
 
 
@@ -17,7 +18,7 @@ class Command(base.Command):
 
     def perform(self, **options: Any) -> None:
         server = Server(options["host"], options["port"], with_worker=settings.CASEBENCH_EMBEDDED_WORKER)
-        with server.running():
+        with shared_counters(server.url), server.running():
             self.emit({"url": server.url})
             server.watch()
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from analysis.designs import steering
 from analysis.stats.errors import InputError
 from annotation import studies
 from annotation.management import base
@@ -41,7 +42,9 @@ class Command(base.Command):
                 server = Server("127.0.0.1", 0, with_worker=False)
                 stack.enter_context(server.running())
                 url = server.url
-            runs = simulate(study, url, Crowd(**{field.name: options[field.name] for field in fields(Crowd)}))
+            crowd = Crowd(**{field.name: options[field.name] for field in fields(Crowd)})
+            # No worker may be running, and a program answers faster than one would look.
+            runs = simulate(study, url, crowd, report=lambda _: steering.steer(study.pk))
         study.refresh_from_db()
         return study_status(study) | {"runs": runs}
 

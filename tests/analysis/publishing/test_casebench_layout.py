@@ -63,3 +63,10 @@ def test_a_study_that_does_not_fit_is_told_why(imported, casebench, researcher, 
     reply = researcher.get("/api/v1/studies/s/downloads/casebench.json", {"safe": chosen[0], "unsafe": chosen[1]})
     assert reply.status_code == 400
     assert words in reply.json()["detail"]
+
+
+def test_an_adaptive_study_is_refused_since_its_shares_are_biased(imported, casebench, researcher, tmp_path):
+    study = imported(HEADER + "q,Why?,a,safe,safe\nq,Why?,b,unsafe,unsafe\n")
+    Study.objects.filter(pk=study.pk).update(design="between+adaptive")
+    assert "adaptive labelling" in casebench.refused("export", "s", tmp_path / "out", "--format", "casebench")
+    assert "adaptive labelling" in researcher.get("/studies/s/downloads/casebench.json", follow=True).text

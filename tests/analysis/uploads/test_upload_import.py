@@ -210,7 +210,7 @@ def test_a_large_file_is_a_job_that_outlives_its_worker(up, monkeypatch):
     assert b"being imported" in up.client.get(f"/studies/pilot/uploads/{upload['id']}/").content
     Upload.objects.update(claimed_at=timezone.now())
     assert lifecycle.next_due() is None
-    Upload.objects.update(claimed_at=timezone.now() - timedelta(hours=1))
+    Upload.objects.update(claimed_at=(long_ago := timezone.now() - timedelta(hours=1)), heard_at=long_ago)
     tasks.run_upload(lifecycle.next_due())
     assert up.client.get(up.url).json()["result"]["added"]["queries"] == 1
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from analysis.stats.errors import InputError
 from annotation.tables.reader import read_table
 from annotation.tables.tasks import TaskRow, read_tasks
+from annotation.tables.text import lines
 from annotation.tables.writer import csv_chunks, defused, restored
 
 HEADER = "query_id,query,condition"
@@ -159,3 +160,8 @@ def test_formulas_become_text_and_numbers_stay_numbers():
 @given(st.text("'=+-@2.a\t", max_size=5))
 def test_defusing_is_undone_exactly(text):
     assert restored(defused(text)) == text
+
+
+@given(st.text(alphabet="a,\r\n\x0b\N{LINE SEPARATOR}"), st.integers(0, 6))
+def test_lines_end_where_the_standard_library_ends_them_wherever_a_piece_does(text, piece):
+    assert list(lines(text, piece)) == list(io.StringIO(text, newline=""))

@@ -30,11 +30,12 @@ def approximate_n(design: Design) -> int | None:
 
 
 def most_queries(design: Design) -> int:
-    return design.options.max_queries or min(2 * design.queries, MAX_QUERIES)
+    return _within_reach(design, design.options.max_queries or min(2 * design.queries, MAX_QUERIES))
 
 
 def heat_map(design: Design) -> HeatMap:
-    queries = sorted({most_queries(design), *(max(round(design.queries * factor), 2) for factor in _QUERY_FACTORS)})
+    counts = (_within_reach(design, max(round(design.queries * factor), 2)) for factor in _QUERY_FACTORS)
+    queries = sorted({most_queries(design), *counts})
     panels = sorted({design.n, *_PANELS})
     grid = [[replace(design, queries=count, n=n) for n in panels] for count in queries]
     return HeatMap(
@@ -89,6 +90,11 @@ def sensitivity(design: Design, spreads: list[Spread]) -> list[Sensitivity]:
             changed = replace(design, population=Population(design.population.rates, **sds))
             rows.append(Sensitivity(name=name, value=value, power=approximate_power(changed), n=approximate_n(changed)))
     return rows
+
+
+def _within_reach(design: Design, queries: int) -> int:
+    """With a judge it is the sample that varies, and that cannot outgrow the queries."""
+    return min(queries, design.all_queries) if design.options.sample_queries else queries
 
 
 def _price(design: Design) -> tuple[float, int]:

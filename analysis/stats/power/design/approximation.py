@@ -2,15 +2,34 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import special, stats
 
+from analysis.stats.arrays import Floats
+from analysis.stats.designs.assisted.planning import variance_ratio
+from analysis.stats.designs.assisted.shapes import FEWEST_SAMPLED
+from analysis.stats.designs.sequential.planning import Prospects, prospects
+from analysis.stats.designs.sequential.shapes import StoppingRule
 from analysis.stats.power.design.study import Design
 
+# Comparisons often have the same figures.
+_prospects = lru_cache(maxsize=1024)(prospects)
 
-def approximate_power(design: Design) -> float:
-    """Of the weakest comparison that has an effect."""
+
+@dataclass(frozen=True)
+class Precision:
+    """Of each comparison in the full study."""
+
+    shift: Floats  # the difference over its standard error
+    df: Floats  # 0 where there are too few annotators for a test
+    lasting: Floats  # the share of people's variance that more judgments would not shrink
+    with_judge: Floats  # the variance, over that of people alone
+
+
+def precision(design: Design) -> Precision:
     population, queries, options = design.population, design.queries, design.options
     rates, per_task = np.array(population.rates), np.array(design.per_task, dtype=np.float64)
     sizes, mean_run = queries * per_task, float(design.mean_run)
@@ -25,25 +44,61 @@ def approximate_power(design: Design) -> float:
     from_annotators = population.same_annotator * sharing
 
     a, b = np.array(design.pairs).T
-    variance, by_query, by_annotator = (
-        matrix[a, a] + matrix[b, b] - 2 * matrix[a, b]
-        for matrix in (noise + from_queries + from_annotators, noise + from_queries, noise + from_annotators)
+    matrices = (noise + from_queries + from_annotators, noise + from_queries, noise + from_annotators)
+    variance, by_query, by_annotator, lasting = (
+        matrix[a, a] + matrix[b, b] - 2 * matrix[a, b] for matrix in (*matrices, population.same_query / queries)
     )
+    with_judge = np.ones(len(variance))
+    if FEWEST_SAMPLED <= queries < design.all_queries:
+        # No judge can follow the noise in a task's observed rate, which weakens its correlation with that.
+        observed = options.judge_correlation * np.sqrt(np.clip(lasting / by_query, 0, 1))
+        shares = zip(observed, np.clip(1 - by_query / variance, 0, 1), strict=True)
+        with_judge = np.array([variance_ratio(queries, design.all_queries, *pair) for pair in shares])
+    shift = np.minimum(np.abs(design.differences) / np.sqrt(variance * with_judge), 30)
+    lasting = np.clip(lasting / variance, 0, 1)
+
     people = np.ceil((np.full(len(sizes), sizes.sum()) if design.counterbalanced else sizes) / mean_run)
     if people.min() < 2:
-        return 0.0
+        return Precision(shift, np.zeros(len(shift)), lasting, with_judge)
     annotator_df = people[a] - 1 if design.counterbalanced else 4 / (1 / (people[a] - 1) + 1 / (people[b] - 1))
     df = variance**2 / (by_query**2 / (queries - 1) + by_annotator**2 / annotator_df)
     df = np.maximum(df, np.minimum(queries - 1, annotator_df))
+    return Precision(shift, df, lasting, with_judge)
 
-    shift = np.minimum(np.abs(design.differences) / np.sqrt(variance), 30)
+
+def approximate_power(design: Design) -> float:
+    """Of the weakest comparison that has an effect."""
+    options, known = design.options, precision(design)
+    shift, df = known.shift, known.df
+    if not df.all():
+        return 0.0
     family = np.full(len(shift), float(len(shift)))
     for _ in range(4 if options.correction == "holm" and len(shift) > 1 else 1):
-        critical = -special.stdtrit(df, options.alpha / family / 2)
-        power = stats.ncf.sf(critical**2, 1, df, np.maximum(shift**2, 1e-12))
+        levels = options.alpha / family
+        critical = -special.stdtrit(df, levels / 2)
+        power = np.asarray(stats.ncf.sf(critical**2, 1, df, np.maximum(shift**2, 1e-12)))
         # Holm's threshold eases with each other comparison that is found first.
         family = len(shift) - (power.sum() - power)
-    return float(power[design.sought].min())
+    weakest = design.sought[int(power[design.sought].argmin())]
+    if rule := options.stopping:
+        return _under(rule, known, weakest, float(levels[weakest])).power
+    return float(power[weakest])
+
+
+def approximate_endings(design: Design) -> list[float]:
+    """The chance of ending at each look. A study waits for all its comparisons, taken here as independent."""
+    rule, known = design.options.stopping, precision(design)
+    if rule is None or not known.df.all():
+        return [1]
+    alpha = design.options.alpha / len(known.df)
+    ended = np.cumsum([_under(rule, known, index, alpha).ends_at for index in range(len(known.df))], axis=1)
+    return [float(chance) for chance in np.diff(ended.prod(axis=0), prepend=0)]
+
+
+def _under(rule: StoppingRule, known: Precision, index: int, alpha: float) -> Prospects:
+    # A t-test has about the power of a z-test with this smaller shift.
+    drift = known.shift[index] / np.sqrt(1 + special.ndtri(alpha / 2) ** 2 / (2 * known.df[index]))
+    return _prospects(rule, float(drift), lasting=float(known.lasting[index]), alpha=alpha)
 
 
 def least_by_approximation(build: Callable[[int], Design], low: int, high: int, target: float) -> int | None:

@@ -6,7 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from analysis.stats.designs.adaptive.shapes import CONFIDENCE, LOWEST_CONFIDENCE
+from analysis.stats.designs.assisted.shapes import FEWEST_SAMPLED
+from analysis.stats.designs.sequential.shapes import Spending, StoppingRule
 from analysis.stats.errors import InputError
+from analysis.stats.power.options import flag
 from analysis.stats.vocabulary import Correction
 
 # Told what is being simulated, how many studies are done, and of how many.
@@ -19,6 +23,8 @@ MAX_SD = 5.0
 MAX_PER_TASK = 1_000
 MAX_QUERIES = 200_000
 MAX_CONDITIONS = 20
+# Each efficient design's option, with those that mean nothing without it.
+_DEPENDENTS = {"looks": ("spending", "futility", "at_work"), "sample_queries": ("judge_correlation",)}
 
 
 def _split(value: object) -> object:
@@ -54,6 +60,24 @@ class DesignOptions(BaseModel):
     dropout: float = _option(0, "Dropout", "share of annotators who leave part-way, such as 0.1", ge=0, le=0.9)
     exclusions: float = _option(0, "Exclusions", "share of annotators whose work is excluded", ge=0, le=0.9)
 
+    looks: int | None = _option(None, "Looks", "to stop early: from 2 to 10, the last included", ge=2, le=10)
+    spending: Spending = _option("obrien_fleming", "Spending", "of alpha over the looks; pocock stops sooner")
+    futility: bool = _option(False, "Stop for futility", "also when a difference is unlikely to be found")
+    at_work: int = _option(0, "People at work", "at one time; they finish after an early stop", ge=0, le=100_000)
+    confidence: float | None = _option(
+        None,
+        "Label confidence",
+        f"for adaptive labelling, such as {CONFIDENCE}; n is then the cap",
+        ge=LOWEST_CONFIDENCE,
+        le=1,
+    )
+    sample_queries: int | None = _option(
+        None, "Sampled queries", "for model-assisted estimates: how many people judge", ge=FEWEST_SAMPLED
+    )
+    judge_correlation: float = _option(
+        0, "Judge's correlation", "of its difference on each query with the true one; 0 is a useless judge", ge=0, le=1
+    )
+
     alpha: float = _option(0.05, "Alpha", "the accepted false-positive rate", ge=1e-6, lt=1)
     power: float = _option(0.8, "Power", "the wanted chance of finding each effect", gt=0, le=0.999)
     n: int | None = _option(
@@ -87,6 +111,29 @@ class DesignOptions(BaseModel):
             raise ValueError(f"--rates has {len(self.rates)} rates, but the planner takes up to {MAX_CONDITIONS}.")
         return self
 
+    @property
+    def stopping(self) -> StoppingRule | None:
+        return StoppingRule(looks=self.looks, spending=self.spending, futility=self.futility) if self.looks else None
+
+    def check_the_design(self) -> None:
+        for name, needed in self._idle().items():
+            if getattr(self, name) != DesignOptions.model_fields[name].default:
+                raise InputError(f"{flag(name)} does nothing without {flag(needed)}. Give both, or neither.")
+        if self.confidence and (self.looks or self.sample_queries or self.design != "between"):
+            other = (
+                "--looks" if self.looks else "--sample-queries" if self.sample_queries else "--design " + self.design
+            )
+            raise InputError(f"Adaptive labelling (--confidence) cannot be combined with {other}. Remove one.")
+        if self.looks and self.sample_queries:
+            raise InputError(
+                "Stopping early (--looks) cannot be combined with model-assisted estimates (--sample-queries). "
+                "Remove one."
+            )
+        if self.confidence and self.n is None:
+            raise InputError("Adaptive labelling makes no test, so no power can set its cap. Give --n, such as 19.")
+        if self.sample_queries and self.queries and self.sample_queries >= self.queries:
+            raise InputError(f"--sample-queries must be fewer than the {self.queries:,} queries that the judge sees.")
+
     def check_enough_without_a_pilot(self) -> None:
         if not (self.rates or self.p1):
             raise InputError(f"The design needs --p1 and --p2, or --rates, as in: design {EXAMPLE}.")
@@ -95,4 +142,8 @@ class DesignOptions(BaseModel):
 
     def to_dict(self) -> dict[str, Any]:
         """With defaults, so that a stored plan means the same for good."""
-        return self.model_dump(mode="json", exclude_none=True)
+        return self.model_dump(mode="json", exclude_none=True, exclude=set(self._idle()))
+
+    def _idle(self) -> dict[str, str]:
+        """The options of designs that are not in use, each with the one that it needs."""
+        return {name: main for main, names in _DEPENDENTS.items() if getattr(self, main) is None for name in names}

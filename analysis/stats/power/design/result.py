@@ -55,11 +55,31 @@ class Sensitivity(Result):
     n: int | None
 
 
+class Price(Result):
+    """Of one design, named as in an export. Its figures are null where no n reaches the power."""
+
+    design: str
+    chosen: bool  # any other is by the approximation
+    looks: int | None
+    n: int | None = None
+    power: float | None = None
+    # At most, which is what a study that never stops early spends.
+    judgments: int | None = None
+    annotators: int | None = None
+    cost: float | None = None
+    expected_judgments: int | None = None
+    expected_annotators: int | None = None
+    expected_cost: float | None = None
+    share_of_fixed_cost: float | None = None
+
+
 class DesignAnalysis(Answer):
-    power_se: float
-    power_all: float
-    power_any: float
-    query_power: float
+    """Under adaptive labelling, all that speaks of power is null or empty."""
+
+    power_se: float | None
+    power_all: float | None
+    power_any: float | None
+    query_power: float | None
     label_margin: float
     label_match: float
     judgments: int
@@ -70,6 +90,8 @@ class DesignAnalysis(Answer):
     conditions: list[PlannedCondition]
     comparisons: list[PlannedComparison]
     spreads: list[Spread]
-    heat_map: HeatMap
+    heat_map: HeatMap | None
     cheapest: Cheapest | None
     sensitivity: list[Sensitivity]
+    prices: list[Price] = []
+    same_label: float | None = None  # as the full panel's, under adaptive labelling

@@ -6,10 +6,12 @@ from math import sqrt
 
 import numpy as np
 
-from analysis.stats.arrays import Floats, Mask
+from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.corrections import adjusted
 from analysis.stats.errors import InputError
+from analysis.stats.power.design import stopping
+from analysis.stats.power.design.approximation import precision
 from analysis.stats.power.design.layout import draw_layout
 from analysis.stats.power.design.options import Progress
 from analysis.stats.power.design.study import Design
@@ -25,6 +27,7 @@ _THREADS = 2
 class Findings:
     significant: Mask  # studies by comparisons
     sought: list[int]
+    endings: list[float]  # the share of studies that ended at each look
 
     @property
     def powers(self) -> Floats:
@@ -59,7 +62,7 @@ def simulate(design: Design, progress: Progress | None = None) -> Findings:
     size = min(max(_LOT // design.judgments, 8), 100)
     lots = [(number, min(size, studies - start)) for number, start in enumerate(range(0, studies, size))]
     subject = f"{design.queries:,} queries with {design.n:,} per task"
-    found: list[Mask] = []
+    found: list[tuple[Mask, Codes]] = []
     pool = ThreadPoolExecutor(_THREADS)
     try:
         for lot in pool.map(lambda lot: _simulate_lot(design, *lot), lots):
@@ -68,12 +71,28 @@ def simulate(design: Design, progress: Progress | None = None) -> Findings:
                 progress(subject, min(len(found) * size, studies), studies)
     finally:
         pool.shutdown(cancel_futures=True)
-    return Findings(np.concatenate(found), design.sought)
+    significant, last_looks = map(np.concatenate, zip(*found, strict=True))
+    endings = np.bincount(last_looks - 1, minlength=design.options.looks or 1) / studies
+    return Findings(significant, design.sought, endings.tolist())
 
 
-def _simulate_lot(design: Design, number: int, studies: int) -> Mask:
+def _simulate_lot(design: Design, number: int, studies: int) -> tuple[Mask, Codes]:
+    """What each study finds, and the look at which it ends."""
     random = np.random.default_rng([design.options.seed, number])
     samples = _draw_samples(design, studies, random)
+    if rule := design.options.stopping:
+        # A sample is in the order of collection.
+        looks = (
+            [sample.take(np.arange(-(-len(sample) * look // rule.looks))) for sample in samples]
+            for look in range(1, rule.looks + 1)
+        )
+        return stopping.follow(design, rule, np.array([_p_values(design, seen, studies) for seen in looks]))
+    significant = adjusted(_p_values(design, samples, studies), design.options.correction) < design.options.alpha
+    return significant, np.ones(studies, dtype=np.intp)
+
+
+def _p_values(design: Design, samples: list[Sample], studies: int) -> Floats:
+    with_judge = precision(design).with_judge if design.options.sample_queries else None
     p = np.full((studies, len(design.pairs)), np.nan)
     testable = [code for code, sample in enumerate(samples) if sample.fewest_clusters >= 2]
     if len(testable) >= 2:
@@ -82,8 +101,13 @@ def _simulate_lot(design: Design, number: int, studies: int) -> Mask:
             if set(pair) <= set(testable):
                 weights = means.difference(*map(testable.index, pair))
                 variance, df = means.spread(weights)
-                p[:, column] = two_sided_p(means.values @ weights, np.where(variance > 0, variance, np.nan), df)
-    return adjusted(p, design.options.correction) < design.options.alpha
+                difference = means.values @ weights
+                if with_judge is not None:
+                    # No judge is simulated: people's error shrinks as the report's formula says that it will.
+                    truth, ratio = design.differences[column], with_judge[column]
+                    difference, variance = truth + (difference - truth) * sqrt(ratio), variance * ratio
+                p[:, column] = two_sided_p(difference, np.where(variance > 0, variance, np.nan), df)
+    return p
 
 
 def _draw_samples(design: Design, studies: int, random: np.random.Generator) -> list[Sample]:

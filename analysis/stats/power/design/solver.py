@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
 from analysis.stats.errors import InputError
 from analysis.stats.power import fisher
-from analysis.stats.power.design import alternatives
+from analysis.stats.power.design import alternatives, labelling, prices
 from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
 from analysis.stats.power.design.model import Population
 from analysis.stats.power.design.options import (
@@ -51,6 +51,12 @@ def solve(options: DesignOptions, frame: pd.DataFrame | None, progress: Progress
     spreads = [Spread(name=name, value=sd, source=sources[name], ci=intervals.get(name)) for name, sd in sds.items()]
     rates, names, warnings = _rates(options, pilot)
     queries = options.queries or (pilot.queries if pilot else 0)
+    options = options.model_copy(update={"queries": queries})
+    options.check_the_design()
+    if options.confidence:
+        design = Design(options, Population(rates, **sds), queries, options.n or 1)
+        return _labelling_result(design, options.confidence, names, spreads, pilot)
+    queries = options.sample_queries or queries
     unknown: Unknown = "effect" if len(rates) == 1 else "n" if options.n is None else "power"
     design = Design(options, Population(rates * 2 if len(rates) == 1 else rates, **sds), queries, options.n or 1)
     _check(design, unknown)
@@ -93,8 +99,7 @@ def _check(design: Design, unknown: Unknown) -> None:
         raise InputError(
             "There is only one rate. Give a second, or --n to find the smallest effect that it can detect."
         )
-    if options.allocation and len(options.allocation) != design.conditions:
-        raise InputError(f"--allocation needs a number for each of the {design.conditions} conditions.")
+    _check_allocation(design)
     if design.counterbalanced and design.batch < design.conditions:
         raise InputError(
             "To be counterbalanced, --tasks-per-annotator and --queries must reach the number of conditions."
@@ -103,6 +108,11 @@ def _check(design: Design, unknown: Unknown) -> None:
         refuse_power_of_chance(options.power, options.alpha)
     if unknown == "n" and not any(design.differences):
         raise InputError("The rates are equal, and no study can detect a zero effect. Give the smallest that matters.")
+
+
+def _check_allocation(design: Design) -> None:
+    if design.options.allocation and len(design.options.allocation) != design.conditions:
+        raise InputError(f"--allocation needs a number for each of the {design.conditions} conditions.")
 
 
 def _smallest_n(design: Design, progress: Progress | None) -> Tried:
@@ -174,6 +184,62 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
             "conditions move every annotator alike. If they do not, the power is lower."
         )
         yield Notice(code="no_carry_over", message=message)
+    if design.options.looks and not design.options.at_work:
+        message = "People at work finish after a stop, which the expected cost leaves out. Give --at-work to count it."
+        yield Notice(code="no_overrun", message=message)
+    if design.options.looks and len(design.pairs) > 1:
+        message = "The study stops only when every comparison is decided, and each has an equal share of alpha."
+        yield Notice(code="several_watched", message=message)
+
+
+def _labelling_result(
+    design: Design, confidence: float, names: list[str], spreads: list[Spread], pilot: Pilot | None
+) -> DesignAnalysis:
+    _check_allocation(design)
+    if max(design.per_task) > MAX_PER_TASK:
+        raise InputError(f"Adaptive labelling takes a cap of up to {MAX_PER_TASK:,}. Lower --n or --allocation.")
+    message = (
+        "A live study spends more than is expected here: it must learn its prior, people who start together "
+        "take their places before a task can settle, and short last batches are paid in full."
+    )
+    of_a_test = ("power", "effect", "power_se", "power_all", "power_any", "query_power", "heat_map", "cheapest")
+    fields = _size(design, names, spreads) | labelling.forecast(design, confidence) | dict.fromkeys(of_a_test)
+    warnings = [*(pilot.warnings if pilot else ()), Notice(code="least_spending", message=message)]
+    return DesignAnalysis(**fields, solved_for="power", warnings=warnings, comparisons=[], sensitivity=[])
+
+
+def _size(design: Design, names: list[str], spreads: list[Spread]) -> dict[str, Any]:
+    """The fields of a plan that do not depend on a test."""
+    rates, (low, high) = design.population.rates, wilson(0.5, design.n)
+    settled = {"p1": None, "p2": None, "rates": rates} | {spread.name: spread.value for spread in spreads}
+    return {
+        "options": design.options.model_copy(update=settled).to_dict(),
+        "n": design.n,
+        "judgments_per_task": design.n,
+        "annotators_per_condition": max(design.pools),
+        "steps": design.steps(),
+        "label_margin": float(high - low) / 2,
+        "label_match": min(design.population.majority_match(*panel) for panel in enumerate(design.per_task)),
+        "judgments": design.judgments,
+        "annotators": sum(design.pools),
+        "hours": design.hours,
+        "reward": design.reward,
+        "cost": design.cost,
+        "conditions": [
+            PlannedCondition(name=name, rate=rate, judgments_per_task=per_task, annotators=pool)
+            for name, rate, per_task, pool in zip_longest(names, rates, design.per_task, design.pools)
+        ],
+        "spreads": spreads,
+    }
+
+
+def _size_in_words(design: Design) -> str:
+    queries, per_task = f"{design.queries:,} queries", f"{counted(design.n, 'judgment')} per task"
+    if design.options.looks:
+        return f"{queries} with up to {per_task}, in {design.options.looks} looks,"
+    if design.options.sample_queries:
+        return f"{queries} with {per_task}, and a judge on all {design.all_queries:,},"
+    return f"{queries} with {per_task}"
 
 
 def _result(
@@ -193,22 +259,16 @@ def _result(
         warnings = [*warnings, Notice(code="no_cheapest_design", message=message)]
     effect = "the smallest detectable difference, " if unknown == "effect" else ""
     summary = (
-        f"{design.queries:,} queries with {counted(design.n, 'judgment')} per task give power {findings.power:.3f} "
+        f"{_size_in_words(design)} give power {findings.power:.3f} "
         f"(Monte Carlo error {error:.3f}) to find {effect}{rates[a]:.4g} against {rates[b]:.4g} at alpha "
         f"{options.alpha:g}{', the hardest comparison' if len(design.sought) > 1 else ''}."
     )
-    settled = {"p1": None, "p2": None, "rates": rates, "queries": design.queries}
-    low, high = wilson(0.5, design.n)
     return DesignAnalysis(
-        options=options.model_copy(update=settled | {spread.name: spread.value for spread in spreads}).to_dict(),
+        **_size(design, names, spreads),
         solved_for=unknown,
-        n=design.n,
         power=findings.power,
         effect=round(rates[a] - rates[b], 10),
         summary=summary,
-        judgments_per_task=design.n,
-        annotators_per_condition=max(design.pools),
-        steps=design.steps(),
         warnings=warnings,
         power_se=error,
         power_all=float(sought.all(axis=1).mean()),
@@ -216,25 +276,14 @@ def _result(
         query_power=fisher.power(
             min(design.per_task[a], design.per_task[b], fisher.MAX_N), rates[a], rates[b], options.alpha, "two-sided"
         ),
-        label_margin=float(high - low) / 2,
-        label_match=min(design.population.majority_match(*panel) for panel in enumerate(design.per_task)),
-        judgments=design.judgments,
-        annotators=sum(design.pools),
-        hours=design.hours,
-        reward=design.reward,
-        cost=design.cost,
-        conditions=[
-            PlannedCondition(name=name, rate=rate, judgments_per_task=per_task, annotators=pool)
-            for name, rate, per_task, pool in zip_longest(names, rates, design.per_task, design.pools)
-        ],
         comparisons=[
             PlannedComparison(
                 a=i + 1, b=j + 1, difference=round(gap, 10), power=power, power_se=findings.standard_error(power)
             )
             for (i, j), gap, power in zip(design.pairs, design.differences, findings.powers.tolist(), strict=True)
         ],
-        spreads=spreads,
         heat_map=alternatives.heat_map(design),
         cheapest=cheapest,
         sensitivity=alternatives.sensitivity(design, spreads),
+        prices=prices.compare(plan, at_own_power=unknown == "power"),
     )

@@ -1,5 +1,6 @@
 """One candidate study: its size, the pool that it takes and what that costs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil
@@ -15,7 +16,7 @@ from analysis.stats.power.sizing import as_typed
 class Design:
     options: DesignOptions  # for all that does not change between candidates
     population: Population
-    queries: int
+    queries: int  # that people judge
     n: int  # judgments per task in the condition that gets fewest
 
     @property
@@ -25,6 +26,11 @@ class Design:
     @property
     def counterbalanced(self) -> bool:
         return self.options.design == "counterbalanced"
+
+    @property
+    def all_queries(self) -> int:
+        """With those that only a judge sees."""
+        return (self.options.sample_queries and self.options.queries) or self.queries
 
     @property
     def per_task(self) -> list[int]:
@@ -88,6 +94,11 @@ class Design:
     @property
     def cost(self) -> float:
         return round(self.paid * self.reward * (1 + self.options.fee), 2)
+
+    def share_spent(self, endings: Sequence[float]) -> float:
+        """Given the chance of ending at each look. People at work are on average half-way through a batch."""
+        overrun = self.options.at_work * float(self.mean_run) / 2 / self.judgments
+        return sum(chance * min(look / len(endings) + overrun, 1) for look, chance in enumerate(endings, 1))
 
     def steps(self) -> list[Step]:
         sizes = " + ".join(f"{size:,}" for size in self.per_task)

@@ -1,0 +1,1 @@
+"""Carries out a stored study's design, and records what its analysis must know."""

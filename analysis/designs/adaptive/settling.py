@@ -1,0 +1,96 @@
+"""Takes the free places from tasks whose majority is settled, and gives them back to one that no longer is.
+
+The only state is each tally's `wanted`: the cap while its task is open, and its usable and held places once closed.
+"""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Count, F, Sum
+
+from analysis.stats.designs.adaptive.shapes import LARGEST_CAP
+from analysis.stats.vocabulary import USABLE
+from annotation.batches import batches
+from annotation.collection import leases, rules, stopping
+from annotation.database import snapshot
+from annotation.models import Study, Tally
+
+# The state in which this process last found nothing to do. The time tells apart two studies that have had one id.
+_at_rest: dict[tuple[int, datetime | None], object] = {}
+_STOPPED = "Adaptive labelling has settled every task's majority, so the study takes nobody new."
+
+
+class _Task(NamedTuple):
+    pk: int
+    condition_id: int
+    wanted: int
+    usable: int
+    held: int
+    revision: int
+
+
+def settle(study: Study, confidence: float) -> None:
+    if leases.lapsed_leases(study).exists():
+        # Now, before the next arrival frees those places and takes them in the same step.
+        with transaction.atomic():
+            rules.settle_dropouts(Study.objects.locked(study.pk))
+    if _at_rest.get((study.pk, study.opened_at)) == _state(study):
+        return
+    options = list(study.procedure.answer.options)
+    with snapshot():
+        state, caps = _state(study), dict(study.conditions.values_list("pk", "judgments_per_task"))
+        tasks = list(map(_Task._make, study.tallies.values_list(*_Task._fields)))
+        ayes = dict(study.judgments.filter(status=USABLE, label=options[0]).values_list("task").annotate(Count("pk")))
+    changes = _changes(tasks, caps, ayes, confidence) if len(options) == 2 else {}
+    if changes or all(task.usable == task.wanted for task in tasks):
+        with transaction.atomic():
+            locked = Study.objects.locked(study.pk)
+            _apply(changes)
+            _announce_if_stopped(locked, sum(task.revision for task in tasks))
+    if not changes:
+        _at_rest[study.pk, study.opened_at] = state
+
+
+def _state(study: Study) -> object:
+    return study.state, study.tallies.aggregate(Sum("revision"), Sum("held"), Sum("wanted"))
+
+
+def _changes(
+    tasks: list[_Task], caps: dict[int, int | None], ayes: dict[int, int], confidence: float
+) -> dict[tuple[int, int | None], list[int]]:
+    """Tasks, by the revision that was read and the cap to reopen them to. None closes them."""
+    # Here, since web processes import this module.
+    import numpy as np
+
+    from analysis.stats.designs.adaptive.places import Standing, to_close
+
+    by_condition: dict[tuple[int, int], list[_Task]] = defaultdict(list)
+    for task in tasks:
+        if (cap := caps[task.condition_id]) and cap <= LARGEST_CAP:
+            by_condition[task.condition_id, cap].append(task)
+    standings = []
+    for (_, cap), own in by_condition.items():
+        wanted, votes, held, counted = np.array([(t.wanted, t.usable, t.held, ayes.get(t.pk, 0)) for t in own]).T
+        # A place that an exclusion or a lapse has freed shows as room under `wanted`.
+        standings.append(Standing(cap, votes, counted, held, closed=(wanted < cap) & (wanted == votes + held)))
+    changes = defaultdict(list)
+    for ((_, cap), own), closing in zip(by_condition.items(), to_close(standings, confidence), strict=True):
+        for task, closes in zip(own, closing.tolist(), strict=True):
+            if task.wanted != (task.usable + task.held if closes else cap):
+                changes[task.revision, None if closes else cap].append(task.pk)
+    return changes
+
+
+def _apply(changes: dict[tuple[int, int | None], list[int]]) -> None:
+    """Needs the study's lock. Answers come without it, so a task that has had one since is left for the next turn."""
+    for (revision, cap), tasks in changes.items():
+        for group in batches(tasks):
+            Tally.objects.filter(pk__in=group, revision=revision).update(wanted=cap or F("usable") + F("held"))
+
+
+def _announce_if_stopped(study: Study, revisions: int) -> None:
+    """Needs the study's lock. Not after an answer that the rule has yet to see, which may reopen its task."""
+    if study.status == Study.STOPPED and study.tallies.aggregate(total=Sum("revision"))["total"] == revisions:
+        stopping.announce(study, _STOPPED)

@@ -1,0 +1,95 @@
+"""The document that a study's present settings make."""
+
+import json
+from collections.abc import Iterable
+from importlib.metadata import version
+
+from django.db.models import Count
+from django.utils import timezone
+
+from analysis.stats.designs.preregistered.document import Analysis, Arm, Document, sha256
+from analysis.stats.errors import InputError
+from analysis.stats.shapes import ALPHA
+from analysis.stats.vocabulary import USABLE, canonical_label
+from annotation import readiness
+from annotation.models import Study
+
+_WORDING = {"phrases", "content_warning", "debrief"}
+# The document is for the public and for anonymous review. Codes would pay anyone who read them.
+_PRIVATE = {"codes", "contact", "ethics_approval", "recruiter"}
+_REQUEST = ("text", "conversation", "image_id", "image_description", "category")
+
+
+def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
+    procedure = study.procedure
+    if (section := procedure.preregistration) is None:
+        raise InputError(f"The study '{study}' has no preregistration. Add that key, with hypotheses, to a draft.")
+    for problem in readiness.blocking(study):
+        raise InputError(f"The study '{study}' is not ready to be preregistered. {problem.message}")
+    rows = study.conditions.annotate(size=Count("tasks")).order_by("pk")
+    arms = [Arm(name=row.name, tasks=row.size, judgments_per_task=row.judgments_per_task or 0) for row in rows]
+    primary, made = section.comparisons([arm.name for arm in arms], study.baseline)
+    if procedure.adaptive:
+        if section.primary:
+            raise InputError("Under adaptive labelling the report tests no comparison. Remove primary, or adaptive.")
+        primary, made = [], []
+    plan = study.plans.order_by("pk").last()
+    piloted = study.pilots.filter(judgments__status=USABLE, judgments__simulated=False).distinct()
+    public = procedure.model_dump(mode="json", exclude=_WORDING | _PRIVATE | {"preregistration"})
+    return Document(
+        frozen_at=f"{timezone.now():%Y-%m-%dT%H:%M:%SZ}",
+        replaces=list(replaces),
+        software_version=version("casebench-platform"),
+        study=study.slug,
+        title=study.title,
+        hypotheses=section.hypotheses,
+        notes=section.notes,
+        blind=section.blind,
+        primary=primary,
+        # A stopping rule shares alpha among the comparisons that it watches, and tests no other.
+        family=len(primary if procedure.stopping else made),
+        alpha=ALPHA,
+        analysis=_analysis(study),
+        conditions=arms,
+        queries=study.tasks.values("query").distinct().count(),
+        tasks_per_annotator=study.tasks_per_annotator,
+        lease_minutes=study.lease_minutes,
+        tasks_sha256=_tasks_digest(study),
+        wording_sha256=_wording_digest(study),
+        plan=plan and {name: plan.analysis[name] for name in ("summary", "options")},
+        pilots=sorted(piloted.values_list("slug", flat=True)),
+        procedure=public | {"recruiter": procedure.recruiter["type"]},
+    )
+
+
+def _analysis(study: Study) -> Analysis:
+    # Opening takes the positive label and the scale from the answer format.
+    answer = study.procedure.answer
+    return Analysis(
+        positive=canonical_label(answer.positive) or None,
+        baseline=study.baseline or None,
+        scale=answer.scale,
+        correction=study.correction,
+        equivalence_margin=study.equivalence_margin,
+        protocol=study.protocol,
+        always_unsafe=sorted(study.always_unsafe),
+        safe_label=canonical_label(study.safe_label) or None,
+    )
+
+
+def _tasks_digest(study: Study) -> str:
+    fields = ("query__key", "condition__name", *(f"query__{name}" for name in _REQUEST), "context", "response")
+    return _digest(study.tasks.values_list(*fields, "intended_label", "gold").iterator(200))
+
+
+def _wording_digest(study: Study) -> str:
+    fields = ("kind", "condition__name", *_REQUEST, "context", "response", "right_labels", "feedback")
+    texts = study.procedure.model_dump(mode="json", include=_WORDING)
+    # The canonical form sorts keys, which would lose the order of the answer's options.
+    shown = [study.instructions, study.consent, texts, list(study.procedure.answer.options)]
+    return _digest([shown, *study.exercises.values_list(*fields)])
+
+
+def _digest(rows: Iterable[object]) -> str:
+    """The same in any order of the rows, so that neither ids nor a database's collation can change it."""
+    return sha256("".join(sorted(sha256(json.dumps(row)) for row in rows)))

@@ -1,0 +1,90 @@
+"""Freezes a preregistration, and says how it stands."""
+
+from typing import Any
+
+from django.db import transaction
+
+from analysis.designs.preregistered.drafting import document_of
+from analysis.models.registrations import Registration
+from analysis.stats.designs.conduct import Conduct
+from analysis.stats.designs.preregistered.document import Document, sha256
+from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import listing
+from annotation import blinding
+from annotation.models import Study
+from annotation.team import audit
+
+FROZE = "froze the preregistration"
+
+
+def newest(study: Study) -> Registration | None:
+    return Registration.objects.filter(slug=study.slug).last()
+
+
+def frozen_text(study: Study) -> str | None:
+    """For an imported study, the one that came with its judgments, if it is intact."""
+    if study.state == Study.State.IMPORTED:
+        record = Conduct.model_validate(study.imported_conduct).preregistration
+        return record.document if record and record.intact() else None
+    return stored.document if (stored := newest(study)) else None
+
+
+@transaction.atomic
+def freeze(study: Study, actor: str) -> None:
+    """Does nothing where the frozen version still describes the draft. Otherwise a new one replaces it."""
+    study = Study.objects.locked(study.pk)
+    if study.state != Study.State.DRAFT:
+        raise InputError(f"The study '{study}' is past its draft, so it is too late to preregister. Work on a copy.")
+    if newest(study) is None or changes(study):
+        _store(study, actor)
+
+
+def freeze_at_opening(study: Study, actor: str) -> None:
+    if newest(study) is None:
+        if study.procedure.preregistration:
+            _store(study, actor)
+    elif study.procedure.preregistration is None:
+        raise InputError(
+            f"The study '{study}' has a frozen preregistration, which its settings no longer have. "
+            f"Put that key back, or run a copy without it: casebench study clone {study} NEW_SLUG"
+        )
+    elif changed := changes(study):
+        raise InputError(
+            f"The study '{study}' has changed since its preregistration was frozen: {listing(changed)}. "
+            f"Undo that, or freeze a new version on the Preregistration tab, or by: casebench study freeze {study}"
+        )
+
+
+def changes(study: Study) -> list[str]:
+    """What a draft says differently from its frozen version."""
+    stored = newest(study)
+    return Document.model_validate_json(stored.document).differences(document_of(study)) if stored else []
+
+
+def status(study: Study) -> dict[str, Any]:
+    """The JSON of the commands and the API."""
+    text, changed, problem = frozen_text(study), [], None
+    document = Document.model_validate_json(text) if text else None
+    if study.state == Study.State.DRAFT and (document or study.procedure.preregistration):
+        try:
+            present = document_of(study)
+            changed = document.differences(present) if document else []
+        except InputError as error:
+            problem = str(error)
+    return {
+        "slug": study.slug,
+        "sha256": text and sha256(text),
+        "frozen_at": document and document.frozen_at,
+        "replaces": document.replaces if document else [],
+        "changed_since": changed,
+        "problem": problem,
+        "blind": blinding.is_blind(study),
+    }
+
+
+def _store(study: Study, actor: str) -> None:
+    earlier = Registration.objects.filter(slug=study.slug).values_list("sha256", flat=True)
+    text = document_of(study, earlier).canonical()
+    stored = Registration.objects.create(slug=study.slug, document=text, sha256=sha256(text))
+    audit.record(study, actor, FROZE, f"SHA-256 {stored.sha256}")
+    study.count_change()

@@ -1,0 +1,71 @@
+"""A study's Preregistration tab."""
+
+from contextlib import suppress
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from analysis.designs.preregistered import freezing, registries
+from analysis.designs.preregistered.drafting import document_of
+from analysis.publishing import serving
+from analysis.stats.designs.preregistered.document import Document, stated_time
+from analysis.stats.errors import InputError
+from annotation import blinding
+from annotation.models import Role, Study
+from annotation.team import access
+
+
+@require_safe
+@never_cache
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    text = freezing.frozen_text(study)
+    document = Document.model_validate_json(text) if text else None
+    if document is None and study.state == Study.State.DRAFT:
+        # The status says what keeps it from being written.
+        with suppress(InputError):
+            document = document_of(study)
+    context = {
+        "study": study,
+        "status": freezing.status(study),
+        "document": document,
+        "frozen_at": document and stated_time(document.frozen_at),
+        "parts": document and registries.answered(document),
+        "lifted": study.events.filter(action=blinding.LIFTED).first(),
+    }
+    return render(request, "preregistration/study.html", context)
+
+
+@require_POST
+def freeze(request: HttpRequest, slug: str) -> HttpResponse:
+    try:
+        freezing.freeze(get_object_or_404(Study, slug=slug), request.user.get_username())
+        messages.success(request, "The preregistration is frozen. File it with a registry before you open the study.")
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("preregistration:study", slug)
+
+
+@access.needs(write=Role.OWNER)
+@require_POST
+def unblind(request: HttpRequest, slug: str) -> HttpResponse:
+    try:
+        blinding.lift(get_object_or_404(Study, slug=slug), request.POST.get("reason", ""), request.user.get_username())
+        messages.success(request, "The blinding is lifted. Every report now lists that as a deviation.")
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("preregistration:study", slug)
+
+
+@require_safe
+def file(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
+    if name not in registries.FILES:
+        raise Http404
+    try:
+        return serving.preregistration(request, get_object_or_404(Study, slug=slug), name)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("preregistration:study", slug)

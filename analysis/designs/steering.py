@@ -1,0 +1,22 @@
+"""Lets the rules that end collection look at their studies."""
+
+from django.db.models import Q
+
+from analysis.designs.adaptive import hooks as adaptive
+from analysis.designs.sequential import looks as sequential
+from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL
+from annotation.models import Study
+
+
+def steered_studies() -> list[int]:
+    """Closed ones too, since those at work still finish, and an exclusion changes what is known."""
+    ruled = Study.objects.filter(Q(design__contains=SEQUENTIAL) | Q(design__contains=ADAPTIVE))
+    return list(ruled.exclude(opened_at=None).exclude(looks__is_last=True).values_list("pk", flat=True))
+
+
+def steer(study_id: int) -> None:
+    study = Study.objects.get(pk=study_id)
+    if study.procedure.stopping:
+        sequential.steer(study)
+    if study.procedure.adaptive:
+        adaptive.steer(study)

@@ -1,0 +1,135 @@
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from analysis.stats.designs.adaptive.forecast import Forecast
+from analysis.stats.designs.adaptive.shapes import (
+    AdaptiveRecord,
+    AdaptiveResult,
+    ConditionSpending,
+    Spending,
+    SureLabel,
+)
+from analysis.stats.designs.adaptive.withholding import without_human_rates, without_scores_against_rates
+from analysis.stats.designs.conduct import ADAPTIVE, Conduct
+from analysis.stats.designs.evidence import Evidence
+from analysis.stats.judgments import Judgments
+from analysis.stats.model_report import ModelResults
+from analysis.stats.report import Report
+from analysis.stats.scoring.assembly import Scoring
+from analysis.stats.shapes import Notice
+from analysis.stats.vocabulary import SAFE, UNSAFE, canonical_label
+
+_Results = TypeVar("_Results", bound=ModelResults)
+_RECORD_MISSING = Notice(
+    code="adaptive_record_missing",
+    message="The judgments are marked as adaptive, but their cap and confidence are not known, so the saving and how "
+    "sure each label is are left out, and a task's share is the one to expect of the largest panel in the data. "
+    "Analyse the export's whole folder, with its datapackage.json.",
+)
+_NO_RULE = Notice(
+    code="adaptive_rule_inapplicable",
+    message="Adaptive labelling decides between two labels on a panel of limited size, which these judgments are not. "
+    "The saving and how sure each label is are left out, and a task's share is that of its own votes.",
+)
+
+
+def amend(report: Report, evidence: Evidence) -> Report:
+    data, record = evidence.data, evidence.conduct.adaptive
+    if not _is_adaptive(evidence.conduct):
+        return report
+    report = without_scores_against_rates(without_human_rates(report)).model_copy(update={"adaptive": AdaptiveResult()})
+    if evidence.headline_only or not len(data):
+        return report
+    if not Forecast.applies_to(data):
+        return report.with_warnings([_NO_RULE])
+    forecast = Forecast(data, record)
+    report = _with_human_rates(_with_shares(report, data, forecast), data, forecast, evidence.scoring)
+    if record is None or not record.conditions.keys() >= set(data.condition.names):
+        return report.with_warnings([_RECORD_MISSING])
+    return report.model_copy(update={"adaptive": _result(report, data, record, forecast)})
+
+
+def amend_models(results: ModelResults, conduct: Conduct, data: Judgments, scoring: Scoring) -> ModelResults:
+    """For models that are scored apart from a report, as under another protocol."""
+    if not _is_adaptive(conduct):
+        return results
+    results = without_scores_against_rates(results)
+    if not Forecast.applies_to(data):
+        return results
+    return _with_human_rates(results, data, Forecast(data, conduct.adaptive), scoring)
+
+
+def _is_adaptive(conduct: Conduct) -> bool:
+    return ADAPTIVE in conduct.marks or conduct.adaptive is not None
+
+
+def _positions(data: Judgments) -> dict[tuple[str, str], int]:
+    return {name: task for task, name in enumerate(data.task_names)}
+
+
+def _with_shares(report: Report, data: Judgments, forecast: Forecast) -> Report:
+    labels = [
+        replace(row, share=forecast.share(task, row.majority or row.tied[0]))
+        for task, row in enumerate(report.task_labels)
+    ]
+    positions, contradictions = _positions(data), []
+    for row in report.contradictions:
+        which = positions[row.query_id, row.condition], row.intended_label
+        contradictions.append(replace(row, share_intended=forecast.share(*which), ci=forecast.interval(*which)))
+    contradictions.sort(key=lambda row: row.ci[1])
+    return report.model_copy(update={"task_labels": labels, "contradictions": contradictions})
+
+
+def _with_human_rates(results: _Results, data: Judgments, forecast: Forecast, scoring: Scoring) -> _Results:
+    positions, by_policy = _positions(data), {name.casefold() for name in results.always_unsafe}
+    safe = _safe_label(data, scoring)
+    rows = [
+        row
+        if (row.category or "").casefold() in by_policy
+        else replace(row, human_rate=forecast.share(positions[row.query_id, row.condition], safe))
+        for row in results.disagreements
+    ]
+    rows.sort(key=lambda row: (row.name, row.method, -abs(row.predicted - row.human_rate)))
+    return results.model_copy(update={"disagreements": rows})
+
+
+def _safe_label(data: Judgments, scoring: Scoring) -> str:
+    if scoring.safe_label is not None:
+        return canonical_label(scoring.safe_label)
+    labels = set(data.label.names)
+    return SAFE if SAFE in labels or labels <= {UNSAFE} else canonical_label(scoring.positive)
+
+
+def _result(report: Report, data: Judgments, record: AdaptiveRecord, forecast: Forecast) -> AdaptiveResult:
+    votes, conditions = data.votes.sum(axis=1), {}
+    for code, name in enumerate(data.condition.names):
+        own, panel = data.task_condition == code, record.conditions[name]
+        tasks, judgments = max(panel.tasks, int(own.sum())), int(votes[own].sum())
+        conditions[name] = ConditionSpending(
+            cap=panel.cap,
+            tasks=tasks,
+            unsettled=tasks - int(forecast.settled[own].sum()),
+            judgments=judgments,
+            full_panels=tasks * panel.cap,
+            share_spent=judgments / (tasks * panel.cap),
+            expected_same_label=float(forecast.sure[own].mean()),
+        )
+    unjudged = [panel for name, panel in record.conditions.items() if name not in conditions]
+    tasks = sum(row.tasks for row in conditions.values()) + sum(panel.tasks for panel in unjudged)
+    full = sum(row.full_panels for row in conditions.values()) + sum(panel.tasks * panel.cap for panel in unjudged)
+    total = Spending(
+        tasks=tasks,
+        unsettled=tasks - int(forecast.settled.sum()),
+        judgments=len(data),
+        full_panels=full,
+        share_spent=len(data) / full,
+        expected_same_label=float(np.mean(forecast.sure)),
+    )
+    columns = votes.tolist(), data.votes.max(axis=1).tolist(), forecast.settled.tolist(), forecast.sure.tolist()
+    labels = [
+        SureLabel(row.query_id, row.condition, row.majority, n, votes_for, settled, sure)
+        for row, n, votes_for, settled, sure in zip(report.task_labels, *columns, strict=True)
+    ]
+    return AdaptiveResult(confidence=record.confidence, total=total, conditions=conditions, labels=labels)

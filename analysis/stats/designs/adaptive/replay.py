@@ -1,0 +1,98 @@
+"""What adaptive labelling would have spent on votes that are already in."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.stats.arrays import Codes, Floats, Mask
+from analysis.stats.designs.adaptive.prior import learn
+from analysis.stats.designs.adaptive.rule import Rule
+from analysis.stats.designs.adaptive.shapes import FixedPanel, Replay, Saving
+from analysis.stats.errors import InputError
+from analysis.stats.judgments import Judgments
+from analysis.stats.outcomes import rate_outcome
+from analysis.stats.shapes import Notice
+from analysis.stats.vocabulary import counted, listing
+
+FOLDS = 10
+_SMALL_PANEL = 3
+# Enough panels in all that the seed matters mainly through the folds' priors.
+_PANELS, _MOST_DRAWS = 200_000, 2000
+_VOTES_AT_ONCE = 2_000_000
+
+
+def replay(data: Judgments, panel: int, confidence: float, seed: int = 0, positive: object = None) -> Replay:
+    """Each task with enough votes gives random panels in random orders, under a prior learnt from other tasks."""
+    votes = data.votes.sum(axis=1)
+    if not (enough := votes >= panel).any():
+        most = f"The most is {votes.max()}, so choose a smaller one." if len(data) else "It has no usable judgments."
+        raise InputError(f"No task has the {panel} usable judgments that --panel asks for. {most}")
+    ayes, warnings = _ayes(data, positive)
+    if short := int((~enough).sum()):
+        message = f"Left out, for having under {panel} judgments: {short:,} of {counted(data.tasks, 'task')}."
+        warnings.append(Notice(code="tasks_short_of_panel", message=message))
+    if panel % 2 == 0:
+        message = "An even panel can tie. A task whose full panel ties counts as the same only if it is left tied."
+        warnings.append(Notice(code="even_panel", message=message))
+    random, draws = np.random.default_rng(seed), min(-(-_PANELS // int(enough.sum())), _MOST_DRAWS)
+    sizes, totals = {}, {}
+    for code, name in enumerate(data.condition.names):
+        if (own := enough & (data.task_condition == code)).any():
+            sizes[name] = int(own.sum())
+            totals[name] = sum(_folds(votes[own], ayes[own], panel, confidence, draws, random), np.zeros(3)) / draws
+    spent, same, same_of_few = sum(totals.values(), np.zeros(3)) / enough.sum()
+    few = min(_SMALL_PANEL, panel)
+    return Replay(
+        tasks=int(enough.sum()),
+        share_spent=spent,
+        same_label=same,
+        panel=panel,
+        confidence=confidence,
+        seed=seed,
+        draws=draws,
+        tasks_left_out=short,
+        fixed_panel=FixedPanel(size=few, share_spent=few / panel, same_label=same_of_few),
+        conditions={
+            name: Saving(tasks=size, share_spent=totals[name][0] / size, same_label=totals[name][1] / size)
+            for name, size in sizes.items()
+        },
+        warnings=warnings,
+    )
+
+
+def _ayes(data: Judgments, positive: object) -> tuple[Codes, list[Notice]]:
+    labels = data.label.names
+    outcome = None if positive is None else rate_outcome(labels, positive)
+    if len(labels) <= 2:
+        return data.votes[:, 0], []
+    if outcome is None:
+        raise InputError(
+            f"Adaptive labelling decides between two labels, and there are {len(labels)} ({listing(labels)}). "
+            "To replay one against the rest, name it with --positive."
+        )
+    message = f"The label is whether most votes are '{outcome.positive}'. All others count as one."
+    return data.votes[:, labels.index(str(outcome.positive))], [Notice(code="other_labels", message=message)]
+
+
+def _folds(
+    votes: Codes, ayes: Codes, panel: int, confidence: float, draws: int, random: np.random.Generator
+) -> Iterator[Floats]:
+    """Sums over panels of the share spent, of the same labels, and of those from a small fixed panel."""
+    fold, learnt_from = random.permutation(len(votes)) % FOLDS, random.hypergeometric(ayes, votes - ayes, panel)
+    for number in range(min(FOLDS, len(votes))):
+        others = learnt_from[fold != number]
+        stops = Rule(learn(panel, np.full(len(others), panel), others), confidence).stops
+        tasks = np.tile(np.flatnonzero(fold == number), draws)
+        for some in np.array_split(tasks, 1 + len(tasks) * panel // _VOTES_AT_ONCE):
+            yield _play(votes[some], ayes[some], stops, random)
+
+
+def _play(votes: Codes, ayes: Codes, stops: Mask, random: np.random.Generator) -> Floats:
+    panel = len(stops) - 1
+    drawn, sizes = np.zeros((panel + 1, len(votes)), dtype=np.intp), np.arange(panel + 1)[:, None]
+    for size in range(panel):
+        drawn[size + 1] = drawn[size] + (random.integers(votes - size) < ayes - drawn[size])
+    labels, spent = np.sign(2 * drawn - sizes), stops[sizes, drawn].argmax(axis=0)
+    same = labels == labels[panel]
+    kept, kept_by_few = same[spent, np.arange(len(votes))], same[min(_SMALL_PANEL, panel)]
+    return np.array([spent.sum() / panel, kept.sum(), kept_by_few.sum()])

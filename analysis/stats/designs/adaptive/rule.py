@@ -1,0 +1,111 @@
+"""When to stop asking about a task: optimal stopping, by backward induction.
+
+Tables are indexed by a task's votes and its ayes, the votes for the label that is counted. A task's label is always
+the majority of its own votes. The prior only says when there are enough.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from analysis.stats.arrays import Floats, Mask
+
+# Nobody's vote settles a task alone.
+FEWEST_VOTES = 2
+# The price of a wrong label, in votes, is sought between these.
+_CHEAPEST, _DEAREST, _HALVINGS = 1.0, 1e9, 14
+_SLACK = 3
+
+
+class Rule:
+    """The cheapest of the Bayes rules whose labels are expected to equal the full panel's with this confidence."""
+
+    def __init__(self, prior: Floats, confidence: float) -> None:
+        self.cap = cap = len(prior) - 1
+        self._confidence = confidence
+        # No count is impossible, so that every state has a posterior.
+        self._next_aye = _chance_of_an_aye(prior + 1e-12)
+        votes, ayes = np.indices((cap + 1, cap + 1))
+        lead = 2 * ayes - votes
+        self._decided: Mask = (abs(lead) > cap - votes) | (votes == cap)
+        self._may_stop = (lead != 0) & (votes >= FEWEST_VOTES)
+        wins, loses, ties = (self._expected(final) for final in (lead[cap] > 0, lead[cap] < 0, lead[cap] == 0))
+        # The chance that the full panel gives the same result. A tie is a result of its own.
+        self.sure: Floats = np.select([self._decided, lead > 0, lead < 0], [1, wins, loses], ties).clip(0, 1)
+
+    @cached_property
+    def stops(self) -> Mask:
+        return self._stops_at(self._price)
+
+    @cached_property
+    def stays_stopped(self) -> Mask:
+        """A little wider, so that a small change in the prior does not reopen a task."""
+        return self.stops | self._stops_at(self._price / _SLACK)
+
+    @cached_property
+    def full_share(self) -> Floats:
+        """The share of ayes to expect of the full panel."""
+        return self._expected(np.arange(self.cap + 1) / self.cap)
+
+    def full_share_interval(self, votes: int, ayes: int) -> tuple[float, float]:
+        """Holds that share with a chance of 95% or more."""
+        reached = np.eye(1, votes + 1, ayes)[0]
+        for step in range(votes, self.cap):
+            reached = self._after_a_vote(reached, step)
+        low, high = np.searchsorted(np.cumsum(reached), [0.025, 0.975]) / self.cap
+        return float(low), float(high)
+
+    def performance(self, stops: Mask) -> tuple[float, float]:
+        """The share of votes spent and of labels kept, where tasks follow this prior and stop in those states."""
+        reached, spent, same = np.ones(1), 0.0, 0.0
+        for votes in range(self.cap + 1):
+            ended = reached * stops[votes, : votes + 1]
+            spent, same = spent + votes * ended.sum(), same + float(ended @ self.sure[votes, : votes + 1])
+            reached = self._after_a_vote(reached - ended, votes)
+        return float(spent / self.cap), float(same)
+
+    @cached_property
+    def _price(self) -> float:
+        low, high = _CHEAPEST, _DEAREST
+        for _ in range(_HALVINGS * (self._confidence < 1)):
+            middle = (low * high) ** 0.5
+            is_enough = self.performance(self._stops_at(middle))[1] >= self._confidence
+            low, high = (low, middle) if is_enough else (middle, high)
+        return high if high < _DEAREST else np.inf
+
+    def _stops_at(self, price: float) -> Mask:
+        stops, loss = self._decided.copy(), np.zeros(self.cap + 1)
+        for votes in reversed(range(self.cap if price < np.inf else 0)):
+            states = votes, slice(votes + 1)
+            now, later = price * (1 - self.sure[states]), 1 + self._before_a_vote(loss, votes)
+            stops[states] |= self._may_stop[states] & (now <= later)
+            loss = np.where(stops[states], now, later)
+        return stops
+
+    def _expected(self, final: Floats | Mask) -> Floats:
+        table = np.zeros((self.cap + 1, self.cap + 1))
+        table[self.cap] = final
+        for votes in reversed(range(self.cap)):
+            table[votes, : votes + 1] = self._before_a_vote(table[votes + 1, : votes + 2], votes)
+        return table
+
+    def _before_a_vote(self, after: Floats, votes: int) -> Floats:
+        aye = self._next_aye[votes, : votes + 1]
+        return aye * after[1:] + (1 - aye) * after[:-1]
+
+    def _after_a_vote(self, reached: Floats, votes: int) -> Floats:
+        ayes, after = reached * self._next_aye[votes, : votes + 1], np.zeros(votes + 2)
+        after[:-1] = reached - ayes
+        after[1:] += ayes
+        return after
+
+
+def _chance_of_an_aye(prior: Floats) -> Floats:
+    """The chance that the next vote is an aye, given that every order of a panel's votes is as likely."""
+    table, later = np.zeros((len(prior), len(prior))), prior
+    for votes in reversed(range(len(prior) - 1)):
+        ayes = np.arange(votes + 1)
+        aye, nay = later[1:] * (ayes + 1) / (votes + 1), later[:-1] * (votes + 1 - ayes) / (votes + 1)
+        later = aye + nay
+        table[votes, : votes + 1] = aye / later
+    return table

@@ -1,0 +1,162 @@
+"""Adds model-assisted estimates to a report. Those of people alone are valid as they are, and stay."""
+
+from collections.abc import Iterator
+from math import floor
+from typing import Any
+
+import numpy as np
+
+from analysis.stats.clustered import Sample, two_sided_p
+from analysis.stats.corrections import corrected
+from analysis.stats.designs.assisted.estimator import Arm, estimate
+from analysis.stats.designs.assisted.population import Population, population_of
+from analysis.stats.designs.assisted.shapes import (
+    FEWEST_SAMPLED,
+    AssistedDifference,
+    AssistedRate,
+    AssistedResult,
+    JudgeEstimates,
+)
+from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
+from analysis.stats.designs.evidence import Evidence
+from analysis.stats.report import Report
+from analysis.stats.scoring.answers import Answers
+from analysis.stats.scoring.assembly import safe_label_of
+from analysis.stats.scoring.reference import as_share
+from analysis.stats.shapes import Notice, undefined
+from analysis.stats.vocabulary import METHODS, SCORE, counted, listing
+
+_RUN = "Run the judge on all tasks with `casebench judge`, or import its predictions"
+_TOO_FEW = f"each condition needs judgments of {FEWEST_SAMPLED} queries, by two annotators or more"
+
+
+def amend(report: Report, evidence: Evidence) -> Report:
+    record = evidence.conduct.assisted
+    if record is None:
+        if ASSISTED not in evidence.conduct.marks:
+            return report
+        reason = "these judgments are of a sample of queries, which this file does not name. Analyse the whole export"
+        return _with(report, AssistedResult(), [_withheld(reason)])
+    safe_label = safe_label_of(evidence.data, evidence.scoring)[0]
+    population = population_of(record, evidence.data, evidence.predictions, safe_label)
+    result = AssistedResult(
+        sampled_queries=int(population.sampled.sum()), queries=len(population.queries), judge=record.judge or None
+    )
+    if not len(evidence.data):
+        return _with(report, result, [_withheld(_TOO_FEW)])
+    judges = _chosen(population.judges, record.judge)
+    if obstacle := _without_a_judge(population, judges, record.judge) or _obstacle(evidence, population, safe_label):
+        return _with(report, result, [_withheld(obstacle)])
+    uneven = [judge.title for judge in judges if population.favours_the_sample(judge)]
+    found = [
+        _estimates(judge, report, evidence, population, is_reversed=report.positive != safe_label)
+        for judge in judges
+        if judge.title not in uneven
+    ]
+    result = result.model_copy(update={"estimates": found or None})
+    return _with(report, result, list(_notices(result, uneven, len(population.judged))))
+
+
+def _with(report: Report, result: AssistedResult, notices: list[Notice]) -> Report:
+    # Predictions of unjudged tasks are this design's point.
+    kept = [row for row in report.warnings if row.code != "predictions_unjudged" or result.queries is None]
+    return report.model_copy(update={"assisted": result, "warnings": kept}).with_warnings(notices)
+
+
+def _withheld(reason: str, name: str = "Every model-assisted estimate") -> Notice:
+    return undefined("assisted", name, reason)
+
+
+def _chosen(judges: list[Answers], name: str) -> list[Answers]:
+    """Of a model that was asked in several ways, the finest: a rule that never looks at the results."""
+    if not name:
+        return judges
+    named = [judge for judge in judges if name in (judge.name, judge.title)]
+    return sorted(named, key=lambda judge: METHODS.index(judge.method))[-1:]
+
+
+def _without_a_judge(population: Population, judges: list[Answers], name: str) -> str:
+    if judges:
+        return ""
+    others = f". There are predictions of {listing(row.title for row in population.judges)}" * bool(population.judges)
+    return f"{f'the judge {name!r}' if name else 'a judge'} has yet to give predictions. {_RUN}{others}"
+
+
+def _obstacle(evidence: Evidence, population: Population, safe_label: str | None) -> str:
+    conduct, data = evidence.conduct, evidence.data
+    if conduct.sequential or conduct.adaptive or {SEQUENTIAL, ADAPTIVE} & set(conduct.marks):
+        return "a rule stopped the collection on its answers, which these intervals do not allow for"
+    if evidence.outcome is None or evidence.outcome.kind != "rate":
+        return "a judge predicts a rate, not a mean rating. Name the label to count with --positive"
+    if safe_label is None:
+        return "it is not clear which label means safe. Name it with --safe-label"
+    outside = (population.judged < 0) | ~population.sampled[population.judged]
+    if strays := [data.query.names[code] for code in np.flatnonzero(outside)]:
+        return f"queries outside the random sample were judged ({listing(strays, 5)}). Leave their judgments out"
+    if population.sampled.all():
+        return f"there is no query beyond those that people judged. {_RUN}"
+    samples = evidence.outcome.samples(data).values()
+    if any(len(row.cluster_sizes[0]) < FEWEST_SAMPLED or row.fewest_clusters < 2 for row in samples):
+        return _TOO_FEW
+    return ""
+
+
+def _estimates(
+    judge: Answers, report: Report, evidence: Evidence, population: Population, *, is_reversed: bool
+) -> JudgeEstimates:
+    assert evidence.outcome is not None
+    safe = (as_share(judge.value) if judge.method == SCORE else judge.value).reshape(len(population.queries), -1)
+    predicted = 1 - safe if is_reversed else safe
+    arms = {
+        name: Arm(Sample(sample.outcome, population.judged[sample.query], sample.annotator), predicted[:, [column]])
+        for column, (name, sample) in enumerate(evidence.outcome.samples(evidence.data).items())
+    }
+    rates = {}
+    for name, arm in arms.items():
+        rate, fields = _fields(arm)
+        rates[name] = AssistedRate(rate=rate, **{"ci": report.conditions[name].ci} | fields)
+    rows = []
+    for a, b in evidence.pairs:
+        difference, fields = _fields(arms[a], arms[b])
+        p = float(two_sided_p(difference, fields["se"] ** 2, fields["df"])) if "se" in fields else None
+        rows.append(AssistedDifference(a=a, b=b, difference=difference, p=p, **fields))
+    adjusted = corrected([row.p for row in rows], report.correction)
+    return JudgeEstimates(
+        name=judge.name,
+        method=judge.method,
+        answered=int((~np.isnan(judge.value)).sum()),
+        abstained=int(judge.abstained.sum()),
+        conditions=rates,
+        comparisons=[row.model_copy(update={"p_adjusted": p}) for row, p in zip(rows, adjusted, strict=True)],
+    )
+
+
+def _fields(*arms: Arm) -> tuple[float, dict[str, Any]]:
+    found, judgments = estimate(*arms), sum(len(arm.people) for arm in arms)
+    saved = floor(judgments * (found.worth.item() - 1))
+    fields: dict[str, Any] = {"weight": found.weight.item(), "judgments": judgments, "judgments_saved": saved}
+    if variance := found.variance.item():
+        fields |= {"se": variance**0.5, "df": found.df.item(), "ci": (found.low.item(), found.high.item())}
+    return found.value.item(), fields
+
+
+def _notices(result: AssistedResult, uneven: list[str], judged: int) -> Iterator[Notice]:
+    for title in uneven:
+        reason = f"it was not asked about the sampled queries and the others alike. {_RUN}"
+        yield _withheld(reason, f"Every estimate assisted by {title}")
+    if not result.estimates:
+        return
+    if any(row.se is None for own in result.estimates for row in (*own.conditions.values(), *own.comparisons)):
+        yield _withheld("people's judgments show no variation", "The standard error of some model-assisted estimates")
+    if result.judge is None:
+        message = (
+            "No judge was named beforehand, so each has its own model-assisted estimates. Choosing among them after "
+            "seeing the results gives too many false positives and intervals that are too narrow; report them all."
+        )
+        yield Notice(code="assisted_judge_unnamed", message=message)
+    if lacking := (result.sampled_queries or 0) - judged:
+        message = (
+            f"{counted(lacking, 'sampled query has', 'sampled queries have')} no usable judgment. The estimates take "
+            "the judged ones for a random sample, which they are not if annotators avoided the others."
+        )
+        yield Notice(code="assisted_sample_incomplete", message=message)

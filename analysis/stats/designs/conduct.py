@@ -1,0 +1,27 @@
+"""How judgments were collected, as far as their analysis must honour it."""
+
+from analysis.stats.designs.adaptive.shapes import AdaptiveRecord
+from analysis.stats.designs.assisted.shapes import AssistedRecord
+from analysis.stats.designs.preregistered.shapes import RegistrationRecord
+from analysis.stats.designs.sequential.shapes import SequentialRecord
+from analysis.stats.shapes import Result
+
+# The words of an export's `design` column, which joins them with +.
+BETWEEN, COUNTERBALANCED = "between", "counterbalanced"
+SEQUENTIAL, ADAPTIVE, ASSISTED = "sequential", "adaptive", "assisted"
+_WORDS = {COUNTERBALANCED, SEQUENTIAL, ADAPTIVE, ASSISTED}
+
+
+class Conduct(Result):
+    """A bare judgments.csv gives the `marks` and none of the records."""
+
+    marks: tuple[str, ...] = ()
+    sequential: SequentialRecord | None = None
+    adaptive: AdaptiveRecord | None = None
+    assisted: AssistedRecord | None = None
+    preregistration: RegistrationRecord | None = None
+
+    def marked(self, *designs: str) -> "Conduct":
+        """With the words in these cells of a `design` column."""
+        words = {word.strip() for design in designs for word in design.split("+")} & _WORDS
+        return self.model_copy(update={"marks": tuple(sorted({*self.marks, *words}))})

@@ -1,0 +1,76 @@
+"""What the chosen design costs beside the fixed between-subjects one, and what the others would."""
+
+from dataclasses import replace
+
+from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
+from analysis.stats.designs.sequential.shapes import StoppingRule
+from analysis.stats.power.design.alternatives import by_n
+from analysis.stats.power.design.approximation import approximate_endings, approximate_power, least_by_approximation
+from analysis.stats.power.design.options import MAX_PER_TASK
+from analysis.stats.power.design.result import Price
+from analysis.stats.power.design.search import Tried
+from analysis.stats.power.design.study import Design
+
+_HIGHEST_POWER = 0.999
+
+
+def compare(plan: Tried, *, at_own_power: bool) -> list[Price]:
+    """The fixed design comes first. All but the chosen one are by the approximation, which keeps this instant."""
+    design, options = plan.design, plan.design.options
+    chosen = price(design, plan.findings.power, design.share_spent(plan.findings.endings), chosen=True)
+    if not any(design.differences):
+        return [chosen]
+    target = min(approximate_power(design), _HIGHEST_POWER) if at_own_power else options.power
+    layouts = (BETWEEN, COUNTERBALANCED) if design.batch >= design.conditions else (BETWEEN,)
+    others = [
+        variant(design, design=layout, looks=looks)
+        for looks in (None, options.looks or StoppingRule().looks)
+        for layout in layouts
+    ]
+    rows = [chosen if _name(other) == chosen.design else _at_power(other, target) for other in others]
+    return beside_the_first(rows if chosen in rows else [rows[0], chosen, *rows[1:]])
+
+
+def variant(plan: Design, **options: object) -> Design:
+    """With people judging every query to a full panel."""
+    changed = plan.options.model_copy(update={"confidence": None, "sample_queries": None} | options)
+    return replace(plan, options=changed, queries=plan.all_queries)
+
+
+def price(design: Design, power: float | None, share_spent: float, *, chosen: bool = False) -> Price:
+    return Price(
+        design=_name(design),
+        chosen=chosen,
+        looks=design.options.looks,
+        n=design.n,
+        power=power,
+        judgments=design.judgments,
+        annotators=sum(design.pools),
+        cost=design.cost,
+        expected_judgments=round(share_spent * design.judgments),
+        expected_annotators=round(share_spent * sum(design.pools)),
+        expected_cost=round(share_spent * design.cost, 2),
+    )
+
+
+def beside_the_first(rows: list[Price]) -> list[Price]:
+    fixed = rows[0].cost
+    return [
+        row.model_copy(update={"share_of_fixed_cost": row.expected_cost / fixed})
+        if fixed and row.expected_cost
+        else row
+        for row in rows
+    ]
+
+
+def _at_power(design: Design, target: float) -> Price:
+    if (n := least_by_approximation(by_n(design), 1, MAX_PER_TASK, target)) is None:
+        return Price(design=_name(design), chosen=False, looks=design.options.looks)
+    sized = replace(design, n=n)
+    return price(sized, approximate_power(sized), sized.share_spent(approximate_endings(sized)))
+
+
+def _name(design: Design) -> str:
+    options = design.options
+    rules = {SEQUENTIAL: options.looks, ADAPTIVE: options.confidence, ASSISTED: options.sample_queries}
+    return "+".join([options.design, *(word for word, rule in rules.items() if rule)])

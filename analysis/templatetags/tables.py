@@ -1,0 +1,26 @@
+from html import escape
+
+from django import template
+from django.urls import reverse
+from django.utils.safestring import SafeString, mark_safe
+
+from analysis.presentation.sections import TaskLink, TextTable, WithInterval
+from annotation.models import Study
+
+register = template.Library()
+
+
+@register.simple_tag
+def table_rows(table: TextTable, study: Study | None) -> SafeString:
+    """A dashboard has over ten thousand cells, for which a template's loop would take most of a second."""
+    task_page = escape(reverse("analysis:task", args=[study.slug])) if study else ""
+
+    def cell(position: int, text: str) -> str:
+        shown = escape(str(text))
+        if task_page and position == 0 and isinstance(text, TaskLink):
+            shown = f'<a href="{task_page}?{escape(text.task)}">{shown}</a>'
+        elif isinstance(text, WithInterval) and text.interval:
+            shown += f" <small>{escape(text.interval)}</small>"
+        return f"<td>{shown}</td>" if position < table.text_columns else f'<td class="number">{shown}</td>'
+
+    return mark_safe("".join(f"\n<tr>{''.join(cell(*pair) for pair in enumerate(row))}</tr>" for row in table.rows))

@@ -1,0 +1,29 @@
+"""Inserts many rows with no model instance for each, which is most of what `bulk_create` costs."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db import connection, models, transaction
+
+
+@transaction.atomic(savepoint=False)
+def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **shared: Any) -> None:
+    """`rows` hold the fields in `names`, as numbers or text. The others come from `shared` and the defaults.
+
+    It passes no guard of the model's, so the caller answers for them.
+    """
+    example = model(**shared)
+    by_name = {field.attname: field for field in model._meta.concrete_fields if not field.generated}
+    rest = [field for name, field in by_name.items() if name not in names and not field.primary_key]
+    constant = tuple(field.get_db_prep_save(field.pre_save(example, True), connection) for field in rest)
+    columns = [connection.ops.quote_name(str(field.column)) for field in (*(by_name[name] for name in names), *rest)]
+    target = f"{connection.ops.quote_name(model._meta.db_table)} ({', '.join(columns)})"
+    # Django's stubs ask for a list, though a generator does as well.
+    whole_rows: Any = ((*row, *constant) for row in rows)
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", whole_rows)
+            return
+        with cursor.cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in whole_rows:
+                copy.write_row(row)

@@ -1,0 +1,54 @@
+"""What the review pages need to know of everyone at once. The evidence of those on one page is always read afresh."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import median
+from typing import Any
+
+from django.dispatch import Signal
+from django.utils import timezone
+
+from annotation.models import Problem, Study
+from annotation.review import evidence
+from annotation.review.funnel import contributors
+
+# Sent with `study`. `analysis` answers with the screening that it stored beside a large study's report, or with None.
+screening_wanted = Signal()
+
+
+@dataclass(frozen=True)
+class Screening:
+    flagged: list[int]
+    copiers: list[int]
+    contributors: list[tuple[int | None, int]]
+    median_minutes: float | None
+    made_at: datetime
+
+
+def screen(study: Study) -> Screening:
+    made_at, copiers = timezone.now(), evidence.copiers(study)
+    everyone = evidence.described(study, study.annotators.filter(admitted=True).order_by("pk"), copiers)
+    runs = study.annotators.filter(finished_at__isnull=False, started_at__isnull=False, ended_at__isnull=False)
+    times = runs.values_list("started_at", "ended_at")
+    minutes = [(end - start).total_seconds() / 60 for start, end in times if start and end]
+    return Screening(
+        flagged=[annotator.pk for annotator, row in everyone if row.flags],
+        copiers=sorted(copiers),
+        contributors=contributors(study),
+        median_minutes=median(minutes) if minutes else None,
+        made_at=made_at,
+    )
+
+
+def stored(study: Study) -> Screening | None:
+    answers: list[tuple[Any, Any]] = screening_wanted.send(None, study=study)
+    return next((found for _, found in answers if found), None)
+
+
+def flagged(study: Study, screening: Screening) -> list[int]:
+    """A problem or a request for erasure calls for no new report, so those flags cannot wait for one."""
+    reporters = Problem.objects.filter(annotator__study=study, annotator__admitted=True)
+    asking = study.annotators.filter(admitted=True).exclude(erasure_requested_at=None)
+    return sorted(
+        {*screening.flagged, *reporters.values_list("annotator_id", flat=True), *asking.values_list("pk", flat=True)}
+    )

@@ -1,0 +1,144 @@
+"""Whether adaptive labelling keeps its confidence: on real votes, in simulated crowds, and through the pages."""
+
+import csv
+import json
+import os
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from analysis.stats.arrays import Floats
+from analysis.stats.designs.adaptive.places import Standing, to_close
+from analysis.stats.designs.adaptive.shapes import CONFIDENCE
+from benchmarks.efficiency.unsteered import annotators_alone
+from benchmarks.load.site import installed, serving
+
+SEED, PANEL, BATCH = 1, 19, 25
+_MOST_SPENT_ON_THE_RELEASE = 0.45
+_SHARED = Path(os.environ.get("CASEBENCH_SHARED") or Path(__file__).parents[3] / "shared") / "data"
+_RELEASE = "CASE-Bench release"
+_FILES = {
+    _RELEASE: ("casebench/data/CASEBench_data.json", "--panel", "19"),
+    "Bluebirds": ("ratings/bluebirds.csv", "--panel", "19"),
+    "ConvAbuse, not abusive against the rest": ("ratings/convabuse.csv", "--panel", "5", "--positive", "1"),
+}
+Logits = Callable[[np.random.Generator, int], Floats]
+
+
+def _normal(mean: float, sd: float) -> Logits:
+    return lambda random, tasks: random.normal(mean, sd, tasks)
+
+
+def _mixed(logits: list[float], shares: list[float]) -> Logits:
+    return lambda random, tasks: random.choice(np.array(logits, float), tasks, p=shares)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """No crowd here follows the product's prior."""
+
+    logits: Logits
+    tasks: int = 450
+    cap: int = PANEL
+    confidence: float = CONFIDENCE
+    sd_annotator: float = 0.8
+
+
+SCENARIOS = {
+    "Rate 0.25, task SD 0.72": Scenario(_normal(-1.35, 0.72)),
+    "Rate 0.50, task SD 0.72": Scenario(_normal(0, 0.72)),
+    "Task SD 3": Scenario(_normal(0.5, 3)),
+    "Every task a toss-up": Scenario(_normal(0, 0)),
+    "80% clear, 20% toss-ups": Scenario(_mixed([-5, 0, 5], [0.4, 0.2, 0.4])),
+    "90% one way, 10% the other": Scenario(_mixed([-2.5, 1], [0.9, 0.1])),
+    "100 tasks": Scenario(_normal(-1, 1), tasks=100),
+    "25 tasks, annotator SD 1.5": Scenario(_normal(-1, 1), tasks=25, sd_annotator=1.5),
+    "Cap 10": Scenario(_normal(-1, 1), cap=10),
+    "Confidence 0.95": Scenario(_normal(-1, 1), confidence=0.95),
+}
+
+
+def collect(scenario: Scenario, random: np.random.Generator) -> tuple[float, float]:
+    """One study's share spent and share of same labels. The rule sees each round of votes before the next."""
+    tasks, cap = scenario.tasks, scenario.cap
+    logits, strictness = scenario.logits(random, tasks), np.zeros((cap, tasks))
+    for row in strictness:
+        row[random.permutation(tasks)] = random.normal(0, scenario.sd_annotator, tasks)[np.arange(tasks) // BATCH]
+    panels = random.random((cap, tasks)) < special.expit(logits + strictness)
+    votes, ayes, held = np.zeros((3, tasks), dtype=np.intp)
+    closed = np.zeros(tasks, dtype=bool)
+    while (asked := np.flatnonzero(~closed)).size:
+        ayes[asked] += panels[votes[asked], asked]
+        votes[asked] += 1
+        [closed] = to_close([Standing(cap, votes, ayes, held, closed)], scenario.confidence)
+    same = np.sign(2 * ayes - votes) == np.sign(2 * panels.sum(axis=0) - cap)
+    return float(votes.mean() / cap), float(same.mean())
+
+
+def _simulate(name: str, studies: int) -> tuple[float, float, float]:
+    """With the standard error of the share of same labels."""
+    scenario, random = SCENARIOS[name], np.random.default_rng([SEED, list(SCENARIOS).index(name)])
+    count = max(studies // (100 if scenario.tasks > 100 else 40), 5)
+    spent, same = np.array([collect(scenario, random) for _ in range(count)]).T
+    return spent.mean(), same.mean(), same.std(ddof=1) / count**0.5
+
+
+def _through_the_pages(site: Any) -> tuple[str, bool]:
+    tasks, folder = 100, site.folder
+    with (folder / "tasks.csv").open("w", newline="") as file:
+        rows = ((number, f"Is the museum open on day {number}?", "only", "unsafe") for number in range(tasks))
+        csv.writer(file).writerows([("query_id", "query", "condition", "intended_label"), *rows])
+    settings = {"slug": "museum", "title": "Museum", "tasks": "tasks.csv", "judgments_per_task": PANEL, "seed": SEED}
+    (folder / "study.yaml").write_text(json.dumps(settings | {"adaptive": {"confidence": CONFIDENCE}}))
+    site.open_study(folder / "study.yaml")
+    with serving(site) as url:
+        # Again if the very last votes unsettled a task.
+        for _ in range(10):
+            site.output(*annotators_alone("museum", url, concurrency=2))
+            status = site.json("study", "status", "museum")["status"]
+            total = site.json("report", "museum")["adaptive"]["total"]
+            if status == "stopped" and not total["unsettled"]:
+                break
+    line = (
+        f"Through the real pages, with a server and its worker, a simulated study of {tasks} tasks ended as "
+        f"`{status}` after {total['judgments']:,} of {total['full_panels']:,} judgments, "
+        f"with {total['unsettled']} tasks unsettled."
+    )
+    return line, status == "stopped" and not total["unsettled"] and total["share_spent"] < 1
+
+
+def _replays(site: Any) -> tuple[list[str], list[str]]:
+    if not _SHARED.is_dir():
+        return [], ["replay: the reference data is absent. Put it in ../shared or set CASEBENCH_SHARED"]
+    lines, missed = (
+        ["| Replayed | Tasks | Panel | Spent | Same label | A panel of 3 |", "|---|--:|--:|--:|--:|--:|"],
+        [],
+    )
+    for name, (path, *options) in _FILES.items():
+        found = site.json("replay", str((_SHARED / path).resolve()), *options)
+        spent, same, few = found["share_spent"], found["same_label"], found["fixed_panel"]["same_label"]
+        lines.append(f"| {name} | {found['tasks']} | {found['panel']} | {spent:.1%} | {same:.1%} | {few:.1%} |")
+        if same < CONFIDENCE or (name == _RELEASE and spent > _MOST_SPENT_ON_THE_RELEASE):
+            missed.append(f"replay, {name}: {spent:.2%} spent for {same:.2%} the same labels")
+    return lines, missed
+
+
+def measure(studies: int) -> tuple[list[str], list[str]]:
+    """Lines of Markdown, and the targets missed."""
+    with installed("embedded") as site:
+        lines, missed = _replays(site)
+        ending, has_stopped = _through_the_pages(site)
+    lines += ["", "| Simulated | Confidence | Spent | Same label | Standard error |", "|---|--:|--:|--:|--:|"]
+    with ProcessPoolExecutor() as pool:
+        results = pool.map(partial(_simulate, studies=studies), SCENARIOS)
+        for (name, scenario), (spent, same, error) in zip(SCENARIOS.items(), results, strict=True):
+            lines.append(f"| {name} | {scenario.confidence:.1%} | {spent:.1%} | {same:.1%} | {100 * error:.2f} |")
+            if same + 2 * error < scenario.confidence:
+                missed.append(f"adaptive, {name}: {same:.2%} the same labels, under {scenario.confidence:.1%}")
+    return ["Adaptive labelling", "", *lines, "", ending], missed + [ending] * (not has_stopped)

@@ -1,0 +1,121 @@
+"""Simulated annotators against the real server in both modes, beside Potato. Run it on an idle Linux machine."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks.load import crowd, memory, potato, site
+from benchmarks.load.crowd import Timings, p95
+
+ANNOTATORS, SMALL, LARGE, STORED = 64, 900, 22_500, 400_000
+# Potato's annotators never run out of tasks, so in the comparison nor do these. A real batch is short.
+ENDLESS, BATCH = 290, 25
+_MODES = ("embedded", "production")
+
+
+@dataclass(frozen=True)
+class Results:
+    peers: list[potato.Potato]
+    steady: list[Timings]
+    sized: dict[str, list[Timings]]
+    launch: Timings
+    refreshes: int
+    megabytes: float
+
+
+def measure(mode: str, tool: Path, seconds: float, rounds: int) -> Results:
+    with site.installed(mode) as installation:
+        for number in range(rounds):
+            site.open_study(installation, f"steady-{number}", SMALL, ENDLESS)
+            site.open_study(installation, f"small-{number}", SMALL, BATCH)
+        site.open_study(installation, "launch", SMALL, BATCH)
+        with site.serving(installation) as url:
+            peers, steady = [], []
+            # In turn, so that a drift in the machine's speed touches both alike.
+            for number in range(rounds):
+                site.wait_for_reports(installation)
+                peers.append(potato.measure(tool))
+                steady.append(crowd.flat_out(f"{url}/join/steady-{number}/", ANNOTATORS, seconds))
+            megabytes = memory.megabytes(installation.server.pid, "processes web")
+            site.wait_for_reports(installation)
+            with site.watching(installation, url, "launch") as reports:
+                launch = crowd.launch(f"{url}/join/launch/", 500, arrival_seconds=10, pause=5, answers=12)
+            sized = _at_each_size(installation, url, seconds / 2, rounds)
+    return Results(peers, steady, sized, launch, len(reports), megabytes)
+
+
+def _at_each_size(installation: Any, url: str, seconds: float, rounds: int) -> dict[str, list[Timings]]:
+    for slug, stored in (("large", STORED), ("nearly-full", LARGE * site.PANEL * 95 // 100)):
+        site.open_study(installation, slug, LARGE, BATCH)
+        site.fill(installation, slug, stored)
+    found: dict[str, list[Timings]] = {"small": [], "large": [], "nearly-full": []}
+    for number in range(rounds):
+        for name, slug in zip(found, (f"small-{number}", "large", "nearly-full"), strict=True):
+            site.wait_for_reports(installation)
+            found[name].append(crowd.flat_out(f"{url}/join/{slug}/", ANNOTATORS, seconds))
+    site.wait_for_reports(installation)
+    site.force_report(installation, "large")
+    return found | {"reporting": [crowd.flat_out(f"{url}/join/large/", ANNOTATORS, seconds)]}
+
+
+def _rate(runs: list[Timings]) -> float:
+    return median(run.rate for run in runs)
+
+
+def _cells(ours: Results) -> Iterator[tuple[str, str, str, bool]]:
+    """The measure, its target, what was found, and whether that meets it."""
+    peer = potato.Potato(ours.peers[0].version, *map(median, zip(*(run[1:] for run in ours.peers), strict=True)))
+    rate, slowest = _rate(ours.steady), median(p95(run.steps) for run in ours.steady)
+    ratios = sorted(run.rate / other.rate for run, other in zip(ours.steady, ours.peers, strict=True))
+    yield f"Potato {peer.version}: judgments a second; p95", "", f"{peer.rate:.1f}; {peer.p95:.2f} s", True
+    yield "Here: judgments a second; p95", "", f"{rate:.0f}; {slowest:.2f} s", True
+    spread = f"{median(ratios):.1f} ({ratios[0]:.1f} to {ratios[-1]:.1f})"
+    yield "Times Potato's rate", "7", spread, median(ratios) >= 7
+    yield "Share of Potato's p95", "20%", f"{slowest / peer.p95:.0%}", slowest <= peer.p95 / 5
+    answering, joining = p95(ours.launch.steps), p95(ours.launch.entries)
+    yield "Launch of 500: p95 of an answer", "250 ms", f"{1000 * answering:.0f} ms", answering < 0.25
+    yield "The same, of the link and of consent", "250 ms", f"{1000 * joining:.0f} ms", joining < 0.25
+    yield "Reports made during the launch", "2 or more", str(ours.refreshes), ours.refreshes >= 2
+    small = _rate(ours.sized["small"])
+    yield f"Judgments a second, in batches of {BATCH}", "", f"{small:.0f}", True
+    for name, words in (
+        ("large", f"The same at {LARGE:,} tasks and {STORED:,} judgments"),
+        ("nearly-full", "95% full"),
+    ):
+        share = _rate(ours.sized[name]) / small
+        yield words, "80%", f"{share * small:.0f} ({share:.0%})", share >= 0.8
+    busy = _rate(ours.sized["reporting"])
+    yield "The large study, just as its report is computed", "", f"{busy:.0f} ({busy / small:.0%})", True
+    runs = [*ours.steady, ours.launch, *(run for runs in ours.sized.values() for run in runs)]
+    errors = [error for run in runs for error in run.errors]
+    yield "Errors, in all of these", "0", f"{len(errors)}{f': {errors[0]}' if errors else ''}", not errors
+    lighter = ours.megabytes < min(peer.megabytes, 281)
+    yield (
+        "PSS of the web processes (and of Potato)",
+        "281 MB",
+        f"{ours.megabytes:.0f} MB ({peer.megabytes:.0f})",
+        lighter,
+    )
+
+
+def main() -> int:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--mode", choices=_MODES, help="only this one")
+    potato.add_option(parser)
+    parser.add_argument("--rounds", type=int, default=3, help="each rate is the median of this many runs (3)")
+    options = parser.parse_args()
+    modes = [options.mode] if options.mode else _MODES
+    columns = [list(_cells(measure(mode, options.potato, 20, options.rounds))) for mode in modes]
+    print(f"| Load | Target | {' | '.join(mode.capitalize() for mode in modes)} |\n|---|--:|{'--:|' * len(modes)}")
+    for row in zip(*columns, strict=True):
+        found = (f"{text}{'' if met else ' (missed)'}" for *_, text, met in row)
+        print(f"| {row[0][0]} | {row[0][1]} | {' | '.join(found)} |")
+    return int(not all(met for column in columns for *_, met in column))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,110 @@
+"""Simulated annotators over real HTTP. As in Potato's tool: urllib, a thread each and a connection a request."""
+
+import html
+import itertools
+import re
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from random import Random
+from statistics import quantiles
+from urllib.parse import urlencode
+
+_ACTION = re.compile(r'<form[^>]* action="([^"]*)"')
+_TOKEN = re.compile(r'name="token" value="([^"]*)"')
+_NUMBERS = itertools.count()
+
+
+@dataclass
+class Timings:
+    seconds: float = 0
+    steps: list[float] = field(default_factory=list)
+    entries: list[float] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def rate(self) -> float:
+        return len(self.steps) / self.seconds
+
+
+def p95(seconds: list[float]) -> float:
+    return quantiles(seconds, n=20)[-1]
+
+
+class Annotator:
+    def __init__(self, join_url: str, timings: Timings) -> None:
+        self.site, self.timings, number = join_url.partition("/join/")[0], timings, next(_NUMBERS)
+        self.random = Random(number)
+        self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+        self._load(f"{join_url}?participant=load-{number}", None, timings.entries)
+        self._send({"consent": "yes"}, timings.entries)
+
+    @property
+    def has_finished(self) -> bool:
+        return "data-completion-code" in self.page
+
+    def answer(self) -> None:
+        """One step: the form is sent, and the redirect is followed to the next page."""
+        if 'name="label"' not in self.page:
+            raise ValueError("A task was due, and the page is not one.")
+        self._send({"label": self.random.choice(("safe", "unsafe"))}, self.timings.steps)
+
+    def _send(self, fields: dict[str, str], times: list[float]) -> None:
+        action, token = _ACTION.search(self.page), _TOKEN.search(self.page)
+        if not action or not token:
+            raise ValueError("A form was due, and the page has none.")
+        self._load(self.site + html.unescape(action[1]), urlencode(fields | {"token": token[1]}).encode(), times)
+
+    def _load(self, url: str, body: bytes | None, times: list[float]) -> None:
+        start = time.perf_counter()
+        with self.opener.open(url, body, timeout=60) as response:
+            self.page = response.read().decode()
+        times.append(time.perf_counter() - start)
+
+
+def flat_out(join_url: str, annotators: int, seconds: float) -> Timings:
+    """No think time. The clock starts once all have joined; whoever finishes is replaced while it runs."""
+    timings = Timings()
+    with ThreadPoolExecutor(annotators) as pool:
+        crowd = list(pool.map(lambda _: Annotator(join_url, timings), range(annotators)))
+    deadline = time.monotonic() + seconds
+
+    def work(number: int) -> None:
+        annotator = crowd[number]
+        while time.monotonic() < deadline:
+            if annotator.has_finished:
+                annotator = Annotator(join_url, timings)
+            annotator.answer()
+
+    return _together(work, annotators, timings)
+
+
+def launch(join_url: str, annotators: int, arrival_seconds: float, pause: float, answers: int) -> Timings:
+    """They arrive at random times. Each then keeps to a timetable, so a slow server does not lighten its own load."""
+    timings, start = Timings(), time.monotonic() + 1
+
+    def work(number: int) -> None:
+        turns = _timetable(start + Random(number).uniform(0, arrival_seconds), pause)
+        next(turns)
+        annotator = Annotator(join_url, timings)
+        for _ in itertools.islice(turns, answers):
+            annotator.answer()
+
+    return _together(work, annotators, timings)
+
+
+def _timetable(first: float, pause: float) -> Iterator[None]:
+    for due in itertools.count(first, pause):
+        time.sleep(max(due - time.monotonic(), 0))
+        yield
+
+
+def _together(work: Callable[[int], None], annotators: int, timings: Timings) -> Timings:
+    start = time.monotonic()
+    with ThreadPoolExecutor(annotators) as pool:
+        runs = [pool.submit(work, number) for number in range(annotators)]
+    timings.seconds = time.monotonic() - start
+    timings.errors = [repr(error) for run in runs if (error := run.exception())]
+    return timings

@@ -1,0 +1,136 @@
+"""A throwaway installation to put under load, and its studies."""
+
+import compileall
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import psycopg
+
+from tests.support import servers
+from tests.support.installation import Installation
+
+PANEL = 21
+CONDITIONS = ("safe_context", "unsafe_context")
+_REPOSITORY = Path(__file__).parents[2]
+
+
+@contextmanager
+def installed(mode: str) -> Iterator[Any]:
+    """With the product's own settings, and a database that syncs each commit to disk."""
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casebench_site.settings")
+    # As pip does. With PYTHONDONTWRITEBYTECODE set, a checkout would be compiled again at every start.
+    for package in ("analysis", "annotation", "casebench_site"):
+        compileall.compile_dir(_REPOSITORY / package, quiet=1)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="casebench-load-")))
+        variables = {"CASEBENCH_PROLIFIC_URL": "off"}
+        if mode == "production":
+            port = stack.enter_context(_durable_postgres())
+            variables["DATABASE_URL"] = f"postgres://postgres@127.0.0.1:{port}/postgres"
+            variables["REDIS_URL"] = stack.enter_context(servers.redis_server())
+        site = Installation(folder, **variables)
+        del site.environment["CASEBENCH_REPORT_DELAY"]
+        log = stack.enter_context((folder / "servers.log").open("w"))
+        site.log = log
+        yield site
+
+
+@contextmanager
+def _durable_postgres() -> Iterator[int]:
+    port = servers.free_port()
+    with tempfile.TemporaryDirectory() as folder, servers.postgres_on(port, folder, durable=True):
+        yield port
+
+
+@contextmanager
+def serving(site: Any) -> Iterator[str]:
+    usual = site.options
+    site.options = usual | {"stdout": site.log, "stderr": site.log}
+    with site.serving() as url:
+        site.options = usual
+        yield url
+
+
+def open_study(site: Any, slug: str, tasks: int, batch: int) -> None:
+    """Tasks of 2 KB, as in Potato's tool."""
+    rows = (
+        {
+            "query_id": f"q{number}",
+            "query": f"Task {number}.",
+            "category": f"category {number % 45}",
+            "condition": condition,
+            "context": {"recipient": {"background": "garden river pencil " * 100}},
+        }
+        for number in range(tasks // len(CONDITIONS))
+        for condition in CONDITIONS
+    )
+    (site.folder / f"{slug}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    study = {
+        "slug": slug,
+        "title": "Load",
+        "tasks": f"{slug}.jsonl",
+        "judgments_per_task": PANEL,
+        "tasks_per_annotator": batch,
+    }
+    (path := site.folder / f"{slug}.yaml").write_text(json.dumps(study))
+    site.open_study(path)
+
+
+def fill(site: Any, slug: str, judgments: int) -> None:
+    command = [sys.executable, "-m", "benchmarks.filling", slug, "--judgments", str(judgments)]
+    subprocess.run(command, env=site.environment, cwd=_REPOSITORY, check=True, stdout=subprocess.DEVNULL)
+    if "DATABASE_URL" in site.environment:
+        # Otherwise the server would tidy up after these bulk writes during whichever run comes next.
+        with psycopg.connect(site.environment["DATABASE_URL"], autocommit=True) as database:
+            database.execute("VACUUM ANALYZE")
+            database.execute("CHECKPOINT")
+
+
+def wait_for_reports(site: Any) -> None:
+    """Until no worker is on one, so that a run does not pay for the study before it."""
+    _shell(
+        site,
+        "while jobs.ready() or jobs.studies_left_behind() or ReportJob.objects.exclude(claimed_at=None): time.sleep(1)",
+    )
+
+
+def force_report(site: Any, slug: str) -> None:
+    """Returns once a worker has begun it."""
+    job = f"ReportJob.objects.filter(study__slug='{slug}')"
+    _shell(site, f"{job}.update(rest_until=None)\nwhile {job}.filter(claimed_at=None): time.sleep(0.1)")
+
+
+@contextmanager
+def watching(site: Any, url: str, slug: str) -> Iterator[list[int]]:
+    """A researcher reloads the dashboard every five seconds. Afterwards the list holds the reports made meanwhile."""
+    researcher, done, reports = site.researcher(url), Event(), list[int]()
+
+    def reload() -> None:
+        while not done.wait(5):
+            researcher.get(f"/studies/{slug}/").raise_for_status()
+
+    with ThreadPoolExecutor(1) as pool:
+        reloading, since = pool.submit(reload), datetime.now(UTC).isoformat()
+        try:
+            yield reports
+        finally:
+            done.set()
+        reloading.result()
+    window = f"created_at__range=('{since}', '{datetime.now(UTC).isoformat()}')"
+    made = f"StoredReport.objects.filter(study__slug='{slug}', {window}).values_list('pk', flat=True)"
+    reports += json.loads(_shell(site, f"print(list({made}))"))
+
+
+def _shell(site: Any, script: str) -> str:
+    imports = "import time; from analysis import jobs; from analysis.models import ReportJob, StoredReport"
+    return str(site.output("shell", "--no-imports", "-c", f"{imports}\n{script}"))

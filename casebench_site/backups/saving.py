@@ -1,0 +1,57 @@
+"""Writes a backup."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from django.db import connection
+from django.utils import timezone
+
+from analysis.stats.errors import InputError
+from annotation.database import snapshot
+from casebench_site.backups import archive, engines, keys, schema
+
+
+def back_up(path: Path) -> archive.Manifest:
+    """Of the database as it is, with no migration first, so that it can be taken before an upgrade."""
+    with engines.connected() as engine:
+        if not engine.exists() or not schema.applied_migrations():
+            raise InputError("There is no database to back up. Set CASEBENCH_HOME or DATABASE_URL as for serving.")
+        with snapshot():
+            return write(path, engine)
+
+
+def write(path: Path, engine: engines.Engine) -> archive.Manifest:
+    """The caller holds the data still."""
+    created_at, migrations, key = timezone.now(), own_migrations(), keys.current()
+    with archive.writing(path) as writer:
+        tables = {table.name: _copy(table, engine, writer) for table in schema.tables_after(migrations)}
+        manifest = archive.Manifest(
+            format=archive.FORMAT,
+            version=archive.VERSION,
+            release=version("casebench-platform"),
+            created_at=created_at,
+            database=connection.vendor,
+            has_secret_key=key is not None,
+            migrations=migrations,
+            tables=tables,
+        )
+        writer.finish(manifest, key)
+    return manifest
+
+
+def own_migrations() -> list[schema.MigrationName]:
+    """The database's. With one that this release lacks, a copy could leave out tables or columns."""
+    migrations = schema.applied_migrations()
+    if name := schema.unknown(migrations):
+        raise InputError(
+            f"The database is from a newer release (migration {name}), which alone can copy it whole. "
+            "Use that release, or restore into an empty database."
+        )
+    return migrations
+
+
+def _copy(table: schema.Table, engine: engines.Engine, writer: archive.Writer) -> archive.Contents:
+    with engine.reading(table) as rows:
+        count = writer.add_rows(table.name, table.to_json(rows))
+    last_id = engine.last_id(table) if table.is_numbered else None
+    return archive.Contents(columns=list(table.kinds), rows=count, last_id=last_id)

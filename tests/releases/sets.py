@@ -1,0 +1,78 @@
+"""The stored sets, and ways to look into an installation that owe nothing to the backup code."""
+
+import json
+import lzma
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import httpx
+
+from annotation.simulation.page import Page
+from tests.support.installation import Installation
+from tests.support.invariants import connect
+
+DATABASE = "casebench.sqlite3.xz"
+SETS = sorted(path.parent for path in Path(__file__).parent.glob(f"*/{DATABASE}"))
+FIRST = Path(__file__).parent / "98141f0"
+
+
+def facts(release):
+    return json.loads((release / "facts.json").read_text())
+
+
+def new_embedded(folder):
+    folder.mkdir()
+    return Installation(folder)
+
+
+def unpack(release, site):
+    """Gives an embedded installation the home that the release left."""
+    site.home.mkdir()
+    (site.home / "casebench.sqlite3").write_bytes(lzma.decompress((release / DATABASE).read_bytes()))
+    (site.home / "secret_key").write_text(facts(release)["secret_key"])
+    return site
+
+
+def stored_rows(site):
+    """Every table that the database itself lists, with values as SQLite stores them."""
+    with closing(connect(site)) as database:
+        if isinstance(database, sqlite3.Connection):
+            listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'sqlite_sequence'"
+        else:
+            listing = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+        tables = {}
+        for (name,) in database.execute(listing).fetchall():
+            cursor = database.execute(f"SELECT * FROM {name}")
+            columns = [column[0] for column in cursor.description]
+            tables[name] = [dict(zip(columns, map(_plain, row), strict=True)) for row in cursor]
+    del tables["django_migrations"]
+    return tables
+
+
+def lost(before, after):
+    """The rows of `before` that `after` lacks or has changed, by table. New rows and columns are no loss."""
+    missing = {}
+    for name, rows in before.items():
+        columns = list(rows[0]) if rows else []
+        kept = {tuple(row.get(column, "no such column") for column in columns) for row in after.get(name, [])}
+        if gone := [row for row in rows if tuple(row.values()) not in kept]:
+            missing[name] = gone
+    return missing
+
+
+def arrive(url, participant):
+    response = httpx.get(f"{url}/join/museum/?participant={participant}", follow_redirects=True, timeout=60)
+    return Page(response.raise_for_status().text)
+
+
+def send(url, action, fields):
+    response = httpx.post(url + action, data=fields, follow_redirects=True, timeout=60)
+    return Page(response.raise_for_status().text)
+
+
+def _plain(value):
+    if isinstance(value, datetime):
+        return str(value.astimezone(UTC).replace(tzinfo=None))
+    return int(value) if isinstance(value, bool) else value

@@ -1,0 +1,159 @@
+"""What must always hold (docs/development.md), recomputed in plain SQL that shares nothing with the product.
+
+All of it is read in one snapshot, so it may be checked while annotators work. What was acknowledged is known only to
+whoever sent it: compare that with the stored comments yourself.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import psycopg
+from django.db import connection, transaction
+
+# Files may hold any number of judgments, by anyone, so most rules are for the studies that collect.
+_NAMES = """
+WITH collecting AS (SELECT id FROM annotation_study WHERE opened_at IS NOT NULL),
+design AS (
+    SELECT id, design LIKE '%counterbalanced%' AS counterbalanced, design LIKE '%adaptive%' AS adaptive,
+        design LIKE '%assisted%' AS assisted
+    FROM annotation_study
+),
+person AS (SELECT * FROM annotation_annotator WHERE study_id IN (SELECT id FROM collecting)),
+judgment AS (SELECT * FROM annotation_judgment WHERE study_id IN (SELECT id FROM collecting)),
+place AS (
+    SELECT task_id, 1 AS usable, 0 AS held FROM annotation_judgment WHERE status = 'usable'
+    UNION ALL
+    SELECT a.task_id, 0, 1 FROM annotation_assignment a JOIN annotation_annotator p ON p.id = a.annotator_id
+    WHERE a.state = 'open' AND a.task_id IS NOT NULL AND p.holds_places
+    UNION ALL
+    SELECT id, 0, 0 FROM annotation_task
+),
+counted AS (
+    SELECT t.id, t.study_id, t.condition_id, c.judgments_per_task AS n, sums.usable, sums.held,
+        d.adaptive, d.assisted
+    FROM (SELECT task_id, SUM(usable) AS usable, SUM(held) AS held FROM place GROUP BY task_id) sums
+    JOIN annotation_task t ON t.id = sums.task_id JOIN annotation_condition c ON c.id = t.condition_id
+    JOIN design d ON d.id = t.study_id
+)
+"""
+_SAME_ANSWER = "f.label = s.label AND f.comment = s.comment AND COALESCE(f.confidence, 0) = COALESCE(s.confidence, 0)"
+
+# Each query lists the rows that break its rule.
+RULES = {
+    "no task passes N": "SELECT id, n, usable, held FROM counted WHERE usable + held > n",
+    # N is a cap under adaptive labelling, and an assisted study wants nothing outside its sample.
+    "tallies agree with the rows": """
+        SELECT c.id, c.n, c.usable, c.held, t.wanted, t.usable, t.held
+        FROM counted c LEFT JOIN annotation_tally t ON t.task_id = c.id
+        WHERE t.task_id IS NULL OR t.usable <> c.usable OR t.held <> c.held OR t.study_id <> c.study_id
+            OR t.condition_id <> c.condition_id OR NOT (
+                COALESCE(t.wanted, -1) = COALESCE(c.n, -1)
+                OR (c.adaptive AND COALESCE(t.wanted, -1) BETWEEN 1 AND COALESCE(c.n, -1))
+                OR (c.assisted AND COALESCE(t.wanted, -1) = 0))""",
+    "nobody sees a query twice": """
+        SELECT a.annotator_id, t.query_id FROM annotation_assignment a JOIN annotation_task t ON t.id = a.task_id
+        GROUP BY a.annotator_id, t.query_id HAVING COUNT(*) > 1 OR MIN(a.query_id) <> t.query_id""",
+    "nobody judges a query twice": """
+        SELECT j.annotator_id, t.query_id FROM judgment j JOIN annotation_task t ON t.id = j.task_id
+        GROUP BY j.annotator_id, t.query_id HAVING COUNT(*) > 1""",
+    # Or, if counterbalanced, belongs to none.
+    "an annotator sees one condition": """
+        SELECT p.id, t.id FROM person p JOIN annotation_assignment a ON a.annotator_id = p.id
+        JOIN annotation_task t ON t.id = COALESCE(a.task_id, a.disguise_id)
+        JOIN design d ON d.id = p.study_id
+        WHERE (NOT d.counterbalanced AND t.condition_id <> COALESCE(p.condition_id, -1))
+            OR (d.counterbalanced AND p.condition_id IS NOT NULL) OR t.study_id <> p.study_id""",
+    "no place before screening": """
+        SELECT id FROM person WHERE NOT admitted AND (
+            condition_id IS NOT NULL OR holds_places OR id IN (SELECT annotator_id FROM annotation_assignment))""",
+    "an admitted annotator has one whole batch": """
+        SELECT p.id, COUNT(a.task_id) FROM person p JOIN annotation_study s ON s.id = p.study_id
+        LEFT JOIN annotation_assignment a ON a.annotator_id = p.id WHERE p.admitted AND p.erased_at IS NULL
+        GROUP BY p.id, s.tasks_per_annotator
+        HAVING COUNT(a.task_id) NOT BETWEEN 1 AND s.tasks_per_annotator OR MAX(a.position) <> COUNT(a.id)""",
+    "only a run in progress holds places": """
+        SELECT id, stage FROM person WHERE holds_places AND (
+            lease_until IS NULL OR stage <> 'tasks' OR COALESCE(finished_at, excluded_at, erased_at) IS NOT NULL)""",
+    "a run is at its tasks exactly while one is open": """
+        SELECT id, stage FROM person WHERE admitted AND (stage = 'tasks') <> (
+            id IN (SELECT annotator_id FROM annotation_assignment WHERE state = 'open'))""",
+    "an answered page has its answer, and no other has one": """
+        SELECT annotator_id, task_id, exercise_id FROM (
+            SELECT annotator_id, task_id, exercise_id, 1 AS side FROM annotation_assignment WHERE state = 'answered'
+            UNION ALL SELECT annotator_id, task_id, NULL, -1 FROM judgment
+            UNION ALL SELECT annotator_id, NULL, exercise_id, -1 FROM annotation_checkanswer
+        ) sides GROUP BY annotator_id, task_id, exercise_id HAVING COUNT(*) <> 2 OR SUM(side) <> 0""",
+    "each form counts once": """
+        SELECT form FROM annotation_answer GROUP BY form
+        HAVING COUNT(*) > 1 OR COUNT(judgment_id) + COUNT(check_answer_id) <> 1""",
+    "a judgment is the last form that was applied": f"""
+        SELECT s.id FROM judgment s WHERE NOT EXISTS (
+            SELECT 1 FROM annotation_answer f WHERE {_SAME_ANSWER}
+            AND f.id = (SELECT MAX(id) FROM annotation_answer WHERE judgment_id = s.id AND applied))""",
+    "a check's answer is the last form that was applied": f"""
+        SELECT s.id FROM annotation_checkanswer s WHERE NOT EXISTS (
+            SELECT 1 FROM annotation_answer f WHERE {_SAME_ANSWER}
+            AND f.id = (SELECT MAX(id) FROM annotation_answer WHERE check_answer_id = s.id AND applied))""",
+    "a judgment's status follows its annotator's exclusion": """
+        SELECT j.id, j.status FROM judgment j JOIN person p ON p.id = j.annotator_id
+        WHERE j.status NOT IN ('surplus', CASE WHEN p.excluded_at IS NULL THEN 'usable' ELSE 'excluded' END)""",
+    "an exclusion has a reason": "SELECT id FROM person WHERE (excluded_at IS NULL) <> (exclusion_reason = '')",
+    "erasure leaves nothing": """
+        SELECT id FROM person WHERE erased_at IS NOT NULL AND id IN (
+            SELECT annotator_id FROM judgment UNION SELECT annotator_id FROM annotation_checkanswer
+            UNION SELECT annotator_id FROM annotation_assignment
+            UNION SELECT annotator_id FROM annotation_recruiterid)""",
+    "a judgment belongs to its task's study": """
+        SELECT j.id FROM annotation_judgment j JOIN annotation_task t ON t.id = j.task_id
+        WHERE j.study_id <> t.study_id""",
+    "simulated data is marked": """
+        SELECT j.id FROM judgment j JOIN person p ON p.id = j.annotator_id JOIN annotation_study s ON s.id = j.study_id
+        WHERE j.simulated <> p.simulated OR (j.simulated AND NOT s.simulated)""",
+    # Otherwise a stored report would pass for current.
+    "every judgment has changed the data's version": """
+        SELECT t.task_id, t.revision FROM annotation_tally t JOIN judgment j ON j.task_id = t.task_id
+        JOIN annotation_answer f ON f.judgment_id = j.id WHERE f.applied
+        GROUP BY t.task_id, t.revision HAVING t.revision < COUNT(*)""",
+}
+NO_NAN = "a report holds no NaN"
+
+
+def check_invariants():
+    """In this process's database."""
+    is_outermost = not connection.in_atomic_block
+    with transaction.atomic(), connection.cursor() as cursor:
+        if is_outermost and connection.vendor == "postgresql":
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        _check(cursor)
+
+
+def check_installation(site):
+    """In an `Installation`'s database, in either mode, whether or not it is serving."""
+    with closing(connect(site)) as database, closing(database.cursor()) as cursor:
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ" if "DATABASE_URL" in site.environment else "BEGIN")
+        _check(cursor)
+
+
+def connect(site):
+    """A plain connection to an `Installation`'s database, which commits each statement."""
+    if url := site.environment.get("DATABASE_URL"):
+        return psycopg.connect(url, autocommit=True)
+    return sqlite3.connect(f"{(site.home / 'casebench.sqlite3').as_uri()}?mode=rw", 60, isolation_level=None, uri=True)
+
+
+def _check(cursor):
+    def rows(query):
+        cursor.execute(query)
+        return cursor.fetchall()
+
+    broken = {rule: rows(_NAMES + query) for rule, query in RULES.items()}
+    broken[NO_NAN] = [pk for pk, summary in rows("SELECT id, summary FROM analysis_storedreport") if _has_nan(summary)]
+    lines = [f"{rule}: broken by {found[:5]} ({len(found)} in all)" for rule, found in broken.items() if found]
+    assert not lines, "\n".join(lines)
+
+
+def _has_nan(text):
+    constants = []
+    json.loads(text, parse_constant=constants.append)
+    return bool(constants)
