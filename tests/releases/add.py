@@ -26,7 +26,7 @@ def main(name):
     from django.db import connection
 
     from tests.conftest import Commands
-    from tests.releases.population import SLUG, populate
+    from tests.releases.population import DESIGNS, SLUG, populate
 
     (settings.CASEBENCH_HOME / "secret_key").write_text(KEY)
     casebench = Commands()
@@ -37,6 +37,8 @@ def main(name):
         made.mkdir()
         facts = populate(casebench) | {"secret_key": KEY}
         _write_json(made / "report.json", casebench("report", SLUG))
+        for slug in DESIGNS:
+            _write_json(made / f"report-{slug}.json", casebench("report", slug))
         casebench("export", SLUG, made / "export")
         _write_json(made / "facts.json", facts)
         if "backup" in get_commands():

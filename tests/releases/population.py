@@ -3,6 +3,7 @@
 import io
 import json
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -12,6 +13,7 @@ from PIL import Image
 
 from analysis import simulations
 from analysis.contexts import reviewing, writing
+from analysis.designs import steering
 from analysis.judges import endpoints
 from analysis.models import ReportJob
 from analysis.uploads import lifecycle
@@ -21,10 +23,14 @@ from annotation.models import Account, Annotator, ProlificDelivery, ProlificList
 from annotation.team import invitations
 from annotation.team import tokens as api_tokens
 from annotation.vault import seal
-from tests.support import language_models
+from tests.support import language_models, preregistered
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, write_study
 
 SLUG = "museum"
+DESIGNS = {
+    "sequential": {"design": "counterbalanced", "stopping": {"looks": 3}},
+    "adaptive": {"adaptive": {"confidence": 0.9}, "preregistration": {"hypotheses": ["Most agree."]}},
+}
 ENDPOINT_KEY = "fixture-endpoint-key"
 AWKWARD_TEXT = '=1+1, "quoted" \\N back\\slash\ttab\nnext line \N{LINE SEPARATOR} café 安全 \N{TEAPOT}'
 FAR_OFF = datetime(2999, 1, 1, 0, 0, 0, 123456, UTC)
@@ -43,6 +49,8 @@ def populate(casebench):
     ReportJob.objects.get_or_create(study=study)
     _add_team(study, owner)
     _add_draft(owner)
+    for slug, design in DESIGNS.items():
+        _add_preregistered(slug, design)
     return {"mid_run": mid_run, "api_token": api_tokens.issue(owner, "notebook")[1], "endpoint_key": ENDPOINT_KEY}
 
 
@@ -70,12 +78,13 @@ def _open_study():
     return studies.change_state(studies.create_from_file(path)[0], "open")
 
 
-def _collect(study):
-    random = Random(1)
+def _arrive(study, name):
+    link = {"participant": f"simulated-{name}", "simulated": tokens.simulation_key(study)}
+    return Visitor(study, link["participant"], **link).reach_tasks()
 
-    def arrive(name):
-        link = {"participant": f"simulated-{name}", "simulated": tokens.simulation_key(study)}
-        return Visitor(study, link["participant"], **link).reach_tasks()
+
+def _collect(study):
+    random, arrive = Random(1), partial(_arrive, study)
 
     def answer(visitor, count):
         for _ in range(count):
@@ -112,6 +121,17 @@ def _collect(study):
     # Still live whenever the fixture is opened.
     Annotator.objects.filter(pk=working.annotator.pk).update(lease_until=FAR_OFF)
     return {"pseudonym": working.annotator.pseudonym, "action": working.page.action, "fields": working.page.fields}
+
+
+def _add_preregistered(slug, design):
+    """Left part of the way through, with what its stopping rule has stored so far."""
+    path = write_study(Path(), slug=slug, **preregistered.settings(judgments_per_task=7, **design))
+    study, random = studies.change_state(studies.create_from_file(path)[0], "open"), Random(2)
+    for number in range(12):
+        visitor = _arrive(study, number)
+        while visitor.page.action:
+            visitor.send(label="safe" if random.random() < 0.7 else "unsafe")
+        steering.steer(study.pk)
 
 
 def _add_team(study, owner):

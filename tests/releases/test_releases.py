@@ -25,8 +25,8 @@ def assert_holds(new, old, where="report"):
         assert new == (pytest.approx(old, rel=1e-6) if isinstance(old, float) else old), where
 
 
-def assert_same_report(report, release):
-    released = json.loads((release / "report.json").read_text())
+def assert_same_report(report, path):
+    released = json.loads(path.read_text())
     # Their wording may improve.
     released["warnings"] = [{"code": warning["code"]} for warning in released["warnings"]]
     assert_holds(report, released)
@@ -67,7 +67,9 @@ def test_a_stored_installation_opens_whole_and_goes_on(installation, tmp_path, s
     assert len(after["annotation_judgment"]) == len(before["annotation_judgment"]) > 30
     check_installation(installation)
 
-    assert_same_report(installation.json("report", "museum"), release)
+    assert_same_report(installation.json("report", "museum"), release / "report.json")
+    for path in release.glob("report-*.json"):
+        assert_same_report(installation.json("report", path.stem.removeprefix("report-")), path)
     installation.json("export", "museum", "export")
     assert_same_export(tmp_path / "export", release)
     unseal = "from analysis.models import Endpoint as E; from annotation.vault import unseal as u; "
@@ -76,7 +78,8 @@ def test_a_stored_installation_opens_whole_and_goes_on(installation, tmp_path, s
 
     with installation.serving(celery=()) as url:
         bearer = {"Authorization": f"Bearer {known['api_token']}"}
-        assert httpx.get(f"{url}/api/v1/studies/", headers=bearer, timeout=60).json()["count"] == 2
+        listed = httpx.get(f"{url}/api/v1/studies/", headers=bearer, timeout=60).json()
+        assert listed["count"] == len(before["annotation_study"])
         # The form that the release had shown, and then a newcomer.
         for page in (
             send(url, known["mid_run"]["action"], known["mid_run"]["fields"] | {"label": "safe"}),
@@ -93,7 +96,7 @@ def test_a_stored_installation_opens_whole_and_goes_on(installation, tmp_path, s
 
 @each_release
 def test_a_stored_export_gives_the_figures_of_its_release(casebench, db, release):
-    assert_same_report(casebench("analyze", release / "export"), release)
+    assert_same_report(casebench("analyze", release / "export"), release / "report.json")
     casebench("import", "copy", release / "export")
     report, released = casebench("report", "copy"), json.loads((release / "report.json").read_text())
     figures = ("judgments", "annotators", "conditions", "comparisons", "agreement", "models", "task_rates")
