@@ -1,5 +1,5 @@
 from analysis.models.contexts import Draft, DraftingJob, DraftingReply, Review, ReviewRule
-from analysis.models.endpoints import Endpoint
+from analysis.models.endpoints import Allowance, Endpoint
 from analysis.models.jobs import ReportJob
 from analysis.models.looks import StoredLook
 from analysis.models.predictions import Judge, Prediction
@@ -10,6 +10,7 @@ from analysis.models.simulations import Simulation
 from analysis.models.uploads import Upload, UploadContent
 
 __all__ = [
+    "Allowance",
     "Draft",
     "DraftingJob",
     "DraftingReply",

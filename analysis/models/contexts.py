@@ -60,6 +60,8 @@ class DraftingJob(models.Model):
     reserved_output_tokens = models.BigIntegerField(default=0)
     settings_ignored = OrderedJSONField(default=list)
     started_by = models.CharField(max_length=200)
+    # Whoever last started or resumed it, and pays from their allowance. Nobody on the command line.
+    spender = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

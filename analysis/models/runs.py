@@ -1,3 +1,4 @@
+from django.conf import settings as site_settings
 from django.db import models
 from django.db.models import Q
 from django.db.models.signals import pre_delete
@@ -67,6 +68,8 @@ class Run(models.Model):
     settings_ignored = OrderedJSONField(default=list, help_text="Those that the model answered without.")
     software_version = models.CharField(max_length=50)
     started_by = models.CharField(max_length=200)
+    # Whoever last started or resumed it, and pays from their allowance. Nobody on the command line.
+    spender = models.ForeignKey(site_settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 
 from annotation.models import Study
@@ -18,6 +19,8 @@ class Simulation(models.Model):
 
     options = OrderedJSONField()
     pilot = models.ForeignKey(Study, models.PROTECT, null=True, related_name="+")
+    study = models.ForeignKey(Study, models.SET_NULL, null=True, related_name="+", help_text="The one it plans.")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     state = models.CharField(max_length=16, choices=State, default=State.WAITING, db_index=True)
     attempts = models.PositiveIntegerField(default=0)
     heard_at = models.DateTimeField(null=True, help_text="When its worker last reported.")

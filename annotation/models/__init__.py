@@ -1,4 +1,4 @@
-from annotation.models.accounts import Account, ApiToken, TeamInvitation
+from annotation.models.accounts import Account, ApiToken, SignInLink, TeamInvitation
 from annotation.models.content import Condition, Exercise, Image, Query, Task
 from annotation.models.members import Member, Role
 from annotation.models.people import Annotator, Arrival, Event, Invitation, RecruiterId
@@ -40,6 +40,7 @@ __all__ = [
     "RecruiterId",
     "Reply",
     "Role",
+    "SignInLink",
     "Study",
     "Tally",
     "Task",

@@ -12,7 +12,18 @@ class Account(models.Model):
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="account")
     invited = models.BooleanField(default=False)
+    guest = models.BooleanField(default=False, help_text="Made for one study. An invited account is a guest too.")
+    disabled_at = models.DateTimeField(null=True, help_text="The last time, even if it has been enabled since.")
     reset_mailed_at = models.DateTimeField(null=True)
+
+
+class SignInLink(models.Model):
+    """Deleted when it is used."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="sign_in_links")
+    digest = models.CharField(max_length=64, unique=True)
+    password_mark = models.CharField(max_length=64, help_text="Changes with the password, which cancels the link.")
+    created_at = models.DateTimeField(auto_now_add=True)
 
 
 class TeamInvitation(models.Model):

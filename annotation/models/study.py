@@ -118,6 +118,7 @@ class Study(models.Model):
     revision = models.PositiveIntegerField(default=0, help_text="Counts the changes that no tally counts.")
 
     pilot_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="pilots")
+    rehearsal_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="rehearsal_copies")
 
     created_at = models.DateTimeField(auto_now_add=True)
     opened_at = models.DateTimeField(null=True)
