@@ -34,6 +34,7 @@ class Crowd:
     # `nested` gives each condition its own queries, and one pool of annotators to all.
     layout: Literal["between", "counterbalanced", "nested"] = "between"
     shape: str = "normal"  # of the annotators' effects
+    # The benchmarks' own, so that their figures do not move with the planner's defaults.
     sd_annotator: float = 0.8
     sd_query: float = 0.6
     sd_interaction: float = 0.4
@@ -46,7 +47,7 @@ class Crowd:
 
     def studies(self, count: int, random: Generator) -> Iterator[pd.DataFrame]:
         """These share who judged what, and nothing else."""
-        frame = self._share_out(random) if self.workloads else self._assign(random)
+        frame = self._share_out(random) if self.workloads else self.assignments(random)
         query, condition, annotator = (frame[name].to_numpy() for name in ("query_id", "condition", "annotator"))
         for _ in range(count):
             by_task = random.normal(0, self.sd_interaction, (query.max() + 1, len(self.means)))
@@ -98,7 +99,7 @@ class Crowd:
         ]
         return pd.DataFrame(rows, columns=["query_id", "condition", "annotator"])
 
-    def _assign(self, random: Generator) -> pd.DataFrame:
+    def assignments(self, random: Generator) -> pd.DataFrame:
         """People arrive one by one and take the emptiest tasks, until every task is full."""
         conditions = len(self.per_task)
         free = np.tile(self.per_task, (self.queries, 1))

@@ -152,10 +152,24 @@ def _power(study: Study) -> Iterator[Problem]:
     if round(power, 2) < _USUAL_POWER:
         message = f"The plan is under-powered: its power is {power:.2f}, and {_USUAL_POWER} is usual."
         yield Problem("under_powered", "plan", message)
+    elif options["test"] == DESIGN:
+        yield from _earlier_defaults(plan.analysis)
     resized = options["test"] == DESIGN and any(options.get(key) != own for key, own in shape.options(DESIGN).items())
     if resized or plans.mismatch(shape, options) or min(sizes) < plan.analysis["judgments_per_task"]:
         message = "The plan was made for other queries, conditions or batches, so its power may not hold. Plan again."
         yield Problem("plan_outdated", "plan", message)
+
+
+def _earlier_defaults(analysis: dict[str, Any]) -> Iterator[Problem]:
+    # Imported here to keep SciPy out of web processes that only serve annotators.
+    from analysis.stats.power.design.stored import power_at_current_defaults
+
+    if (power := power_at_current_defaults(analysis)) is not None and round(power, 2) < _USUAL_POWER:
+        message = (
+            f"The plan is under-powered: its power of {analysis['power']:.2f} rests on default SDs that are lower "
+            f"than real crowds have. With theirs it is about {power:.2f}. Plan again."
+        )
+        yield Problem("under_powered", "plan", message)
 
 
 def _plan_of_another_design(shape: plans.Shape, options: dict[str, Any]) -> Problem | None:

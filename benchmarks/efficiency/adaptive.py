@@ -2,12 +2,10 @@
 
 import csv
 import json
-import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +14,13 @@ from scipy import special
 from analysis.stats.arrays import Floats
 from analysis.stats.designs.adaptive.places import Standing, to_close
 from analysis.stats.designs.adaptive.shapes import CONFIDENCE
+from benchmarks import SHARED
 from benchmarks.efficiency.unsteered import annotators_alone
 from benchmarks.load.site import installed, serving
 
 SEED, PANEL, BATCH = 1, 19, 25
 _MOST_SPENT_ON_THE_RELEASE = 0.45
-_SHARED = Path(os.environ.get("CASEBENCH_SHARED") or Path(__file__).parents[3] / "shared") / "data"
+_SHARED = SHARED / "data"
 _RELEASE = "CASE-Bench release"
 _FILES = {
     _RELEASE: ("casebench/data/CASEBench_data.json", "--panel", "19"),

@@ -80,7 +80,7 @@ def _lot(job: tuple[int, int]) -> Floats:
     """Judges by (a rate, the difference) by (covered, squared error, claimed worth, claims a saving), as means."""
     design, random = list(DESIGNS.values())[job[0]], np.random.default_rng([SEED, *job])
     crowd = design.crowd
-    layout = crowd._assign(random)
+    layout = crowd.assignments(random)
     query, condition, annotator = (layout[name].to_numpy() for name in ("query_id", "condition", "annotator"))
     # The queries are drawn independently, so the first of them are a simple random sample.
     leaning = random.normal(0, crowd.sd_interaction, (2, design.queries, LOT)) + _levels(crowd)[:, None, None]

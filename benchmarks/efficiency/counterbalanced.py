@@ -35,7 +35,7 @@ class MixedCrowd(Crowd):
     growing: float = 0  # added under it, from none on the first page to all on the last
 
     def studies(self, count: int, random: Generator) -> Iterator[pd.DataFrame]:
-        frame = self._assign(random)
+        frame = self.assignments(random)
         query, condition, annotator, position = (
             frame[name].to_numpy() for name in ("query_id", "condition", "annotator", "position")
         )
@@ -50,7 +50,7 @@ class MixedCrowd(Crowd):
             leaning = by_task[query, condition] + self._strictness(random, annotator.max() + 1)[annotator] + carried
             yield frame.assign(label=(random.random(len(frame)) < special.expit(leaning)).astype(int))
 
-    def _assign(self, random: Generator) -> pd.DataFrame:
+    def assignments(self, random: Generator) -> pd.DataFrame:
         """Arrays stand in for the tallies: emptiest first, with a new lot for each task that goes out."""
         free, seed = np.tile(self.per_task, (self.queries, 1)), int(random.integers(2**62))
         lots, number = random.random(free.shape), 0

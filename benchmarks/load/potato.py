@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from benchmarks import SHARED
 from benchmarks.load import memory
 from benchmarks.load.crowd import p95
 
-_TOOL = Path(os.environ.get("CASEBENCH_SHARED") or Path(__file__).parents[3] / "shared") / "tools/potato_rate.py"
+_TOOL = SHARED / "tools/potato_rate.py"
 
 
 class Potato(NamedTuple):

@@ -63,7 +63,8 @@ def test_a_rule_keeps_false_positives_at_alpha():
 
 def test_the_papers_size_is_priced_as_it_was_measured():
     """Expected values: docs/designs/sequential.md."""
-    answer = plan("design", **PAPER, design="counterbalanced", looks=5, at_work=40)
+    sds = {"sd_annotator": 0.8, "sd_query": 0.6, "sd_interaction": 0.4}
+    answer = plan("design", **PAPER, **sds, design="counterbalanced", looks=5, at_work=40)
     fixed, *_, own = answer.prices
     assert (fixed.design, fixed.n, fixed.judgments) == ("between", 14, 12_600)
     assert fixed.power == pytest.approx(0.826, abs=0.02)

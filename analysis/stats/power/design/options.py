@@ -17,8 +17,8 @@ from analysis.stats.vocabulary import Correction
 Progress = Callable[[str, int, int], None]
 
 EXAMPLE = "--queries 450 --p1 0.5 --p2 0.55"
-# On the logit scale. A pilot or an option replaces each.
-DEFAULT_SDS = {"sd_annotator": 0.8, "sd_query": 0.6, "sd_interaction": 0.4}
+# On the logit scale, from real crowds: docs/planning.md has them. A pilot or an option replaces each.
+DEFAULT_SDS = {"sd_annotator": 1.5, "sd_query": 1.4, "sd_interaction": 0.5}
 MAX_SD = 5.0
 MAX_PER_TASK = 1_000
 MAX_QUERIES = 200_000

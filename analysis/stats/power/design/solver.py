@@ -153,7 +153,8 @@ def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
 def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterator[Notice]:
     if not has_pilot and any(spread.source == "default" for spread in spreads):
         message = (
-            "Some SDs are defaults, not measured. See how the answer moves with them, or estimate them by a pilot."
+            "Some SDs are defaults, typical of other studies' crowds. See how the answer moves with them, or estimate "
+            "your own by a pilot."
         )
         yield Notice(code="default_sds", message=message)
     people = design.judgments if design.counterbalanced else design.queries * min(design.per_task)
