@@ -37,6 +37,7 @@ ENGLISH = {
     "give_back": "Please go back to the recruiting site and return your submission. You will not be rejected.",
     # Before the tasks
     "batch_size": "You will get up to {count} tasks, one on each page, and a completion code at the end.",
+    "skip_rule": "You may skip tasks. To get the code, answer at least one.",
     "consent_heading": "Your consent",
     "consent_box": "I have read this and agree to take part",
     "consent_missing": "Tick the box if you agree to take part.",
@@ -132,6 +133,9 @@ ENGLISH = {
     "completed_text": "Your answers are saved.",
     "no_place_heading": "The study ran out of places",
     "no_place_text": "You passed the practice, but there are no tasks left for you. You will still be paid for your time.",
+    "no_answers_heading": "You did not answer any task",
+    "no_answers_text": "The study ends here. With no answers it does not count as completed. Thank you for your time.",
+    "no_answers_return": "Please go back to the recruiting site and return your submission.",
     "screened_out_heading": "This study is not a match",
     "screened_out_text": "You did not reach the pass mark in the practice, so the study ends here. Thank you for trying.",
     "stopped_heading": "You have left the study",

@@ -36,6 +36,8 @@ class Outcome(StrEnum):
     SCREENED_OUT = "screened_out"
     STOPPED = "stopped"
     DECLINED = "declined"
+    # Skipped every task.
+    NO_ANSWERS = "no_answers"
 
 
 # Neither an exclusion nor bad timing withholds pay.

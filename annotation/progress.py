@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 from django.urls import reverse
 
 from analysis.stats.designs.conduct import COUNTERBALANCED
-from analysis.stats.vocabulary import STATUSES, USABLE
+from analysis.stats.vocabulary import NO_ANSWERS, STATUSES, USABLE
 from annotation import recruiters
 from annotation.collection import leases
 from annotation.models import Study
@@ -33,7 +33,7 @@ def condition_progress(study: Study) -> dict[str, ConditionProgress]:
     annotators = (
         study.annotators.filter(admitted=True)
         .values_list("condition_id")
-        .annotate(Count("pk"), Count("finished_at"), Count("excluded_at"))
+        .annotate(Count("pk"), finishers=Count("finished_at", filter=~Q(outcome=NO_ANSWERS)), out=Count("excluded_at"))
     )
     people = {pk: totals for pk, *totals in annotators}
     leased = dict(leases.leased_places(study).values_list("task__condition_id").annotate(Count("pk")))

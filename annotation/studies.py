@@ -84,7 +84,7 @@ def with_codes(procedure: Procedure) -> Procedure:
     """Makes the codes that its recruiter needs and it lacks."""
     if not recruiters.TYPES[procedure.recruiter["type"]].code_per_outcome:
         return procedure
-    codes = {outcome: new_completion_code() for outcome in Outcome if outcome != Outcome.COMPLETED}
+    codes = {each: new_completion_code() for each in Outcome if each not in (Outcome.COMPLETED, Outcome.NO_ANSWERS)}
     return procedure.model_copy(update={"codes": codes | procedure.codes})
 
 

@@ -50,7 +50,7 @@ COLUMNS: dict[str, list[Column]] = {
         _STUDY,
         _ANNOTATOR,
         ("condition", "string", "The arm of the study; empty for someone who was not kept to one."),
-        ("status", "string", "working, finished, dropped_out, excluded, withdrawn or imported."),
+        ("status", "string", "working, finished, no_answers, dropped_out, excluded, withdrawn or imported."),
         ("exclusion_reason", "string", "Why the annotator was excluded."),
         ("consented", "boolean", "Whether consent was recorded here."),
         ("finished", "boolean", "Whether the annotator came to the end of their tasks."),

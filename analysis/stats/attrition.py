@@ -12,7 +12,7 @@ from analysis.stats.judgments import Judgments, encode
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Attrition, Comparison
 from analysis.stats.shapes import ALPHA, Notice, is_significant
-from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, WITHDRAWN, WORKING, listing
+from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, WITHDRAWN, WORKING, listing
 
 # Judgments are excluded a run at a time, so with no ids a test alone would raise false alarms.
 _LEAST_GAP = 0.15
@@ -28,9 +28,10 @@ def attrition(data: Judgments, annotators: pd.DataFrame | None, *, counterbalanc
         return Factor([_EVERY_CONDITION], np.zeros_like(own.codes)) if counterbalanced else own
 
     roster = None if annotators is None else Columns(annotators, "annotators", ("condition", "status"))
-    if roster is not None and {WORKING, FINISHED, DROPPED_OUT, WITHDRAWN} & set(roster["status"].names):
+    if roster is not None and {WORKING, FINISHED, DROPPED_OUT, NO_ANSWERS, WITHDRAWN} & set(roster["status"].names):
         status, condition = roster["status"], arms(roster)
-        dropped, excluded = status.rows_with(DROPPED_OUT) | status.rows_with(WITHDRAWN), status.rows_with(EXCLUDED)
+        dropped = status.rows_with(DROPPED_OUT) | status.rows_with(NO_ANSWERS) | status.rows_with(WITHDRAWN)
+        excluded = status.rows_with(EXCLUDED)
         ended = dropped | excluded | status.rows_with(FINISHED)
         return _counts(condition.names, condition.codes[ended], dropped[ended], excluded[ended], inferred=False)
     source = data.source

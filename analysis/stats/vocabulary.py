@@ -9,6 +9,8 @@ SAFE, UNSAFE = "safe", "unsafe"
 USABLE, EXCLUDED, SURPLUS = STATUSES = ("usable", "excluded", "surplus")
 # How an annotator's run stands. The last is for those known only from a file.
 WORKING, FINISHED, DROPPED_OUT, IMPORTED = "working", "finished", "dropped_out", "imported"
+# Came to the end of their tasks without answering one.
+NO_ANSWERS = "no_answers"
 # Left, and had their answers erased.
 WITHDRAWN = "withdrawn"
 # The condition of data that names none.

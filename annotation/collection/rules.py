@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.collection import exclusions, leases
-from annotation.models import Annotator, Exercise, Study
+from annotation.models import Annotator, Assignment, Exercise, Study
 from annotation.procedure import Outcome
 
 _ACTOR = "exclusion rule"
@@ -47,7 +47,17 @@ def failed_checks(annotator: Annotator) -> str:
     return ""
 
 
+def gave_no_answers(annotator: Annotator) -> bool:
+    """Whether a finished run holds no judgment. Answers to checks count only if a lapse left them no task to skip."""
+    if annotator.judgments.exists():
+        return False
+    skipped = annotator.assignments.filter(state=Assignment.State.SKIPPED).exclude(task=None)
+    return skipped.exists() or not annotator.check_answers.exists()
+
+
 def outcome_of_finishing(annotator: Annotator) -> Outcome:
+    if gave_no_answers(annotator):
+        return Outcome.NO_ANSWERS
     return Outcome.FAILED_CHECKS if not annotator.rules_waived and failed_checks(annotator) else Outcome.COMPLETED
 
 

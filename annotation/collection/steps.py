@@ -60,7 +60,11 @@ def finish_tasks(annotator: Annotator) -> None:
     """Needs the annotator's lock."""
     annotator.finished_at, annotator.holds_places = timezone.now(), False
     annotator.save(update_fields=["finished_at", "holds_places"])
-    _leave_stage(annotator)
+    if rules.gave_no_answers(annotator):
+        # The pages that would follow promise a code.
+        end(annotator, Outcome.NO_ANSWERS)
+    else:
+        _leave_stage(annotator)
 
 
 def enter(annotator: Annotator, stage: Stage) -> bool:

@@ -7,6 +7,7 @@ from analysis.stats.vocabulary import (
     EXCLUDED,
     FINISHED,
     IMPORTED,
+    NO_ANSWERS,
     QUESTION_PREFIX,
     TRUTH,
     WITHDRAWN,
@@ -24,7 +25,7 @@ def add_runs(study: Study, table: Table) -> None:
     """After the judgments. An export has no times, so runs end at the moment of the import."""
     table.check_filled("annotator")
     table.check_length(limits.NAME_CHARACTERS, "annotator")
-    table.check_among("status", (WORKING, FINISHED, DROPPED_OUT, EXCLUDED, WITHDRAWN, IMPORTED))
+    table.check_among("status", (WORKING, FINISHED, DROPPED_OUT, NO_ANSWERS, EXCLUDED, WITHDRAWN, IMPORTED))
     known = {annotator.pseudonym: annotator for annotator in study.annotators.all()}
     known |= {row.value: row.annotator for row in study.recruiter_ids.select_related("annotator")}
     conditions, now = dict(study.conditions.values_list("name", "pk")), timezone.now()
@@ -37,17 +38,18 @@ def add_runs(study: Study, table: Table) -> None:
                 condition_id=conditions.get(condition), simulated=TRUTH.get(simulated.lower(), False), **own
             )
             RecruiterId.objects.create(annotator=known[name], study=study, value=name)
-        if (annotator := known[name]).status != IMPORTED or status not in (FINISHED, DROPPED_OUT, EXCLUDED, WITHDRAWN):
+        if (annotator := known[name]).status != IMPORTED or status in (WORKING, IMPORTED, ""):
             continue
         if status == EXCLUDED:
             annotator.excluded_at, annotator.exclusion_reason = now, reason or "excluded in the imported file"
         elif status == WITHDRAWN:
             annotator.erased_at = now
         else:
-            annotator.lease_until, annotator.finished_at = now, now if status == FINISHED else None
+            annotator.lease_until, annotator.finished_at = now, None if status == DROPPED_OUT else now
+            annotator.outcome = NO_ANSWERS if status == NO_ANSWERS else ""
         ended.append(annotator)
     Annotator.objects.bulk_update(
-        ended, ["lease_until", "finished_at", "excluded_at", "exclusion_reason", "erased_at"], 500
+        ended, ["lease_until", "finished_at", "outcome", "excluded_at", "exclusion_reason", "erased_at"], 500
     )
     _add_replies(table, known)
 

@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, WITHDRAWN, WORKING
+from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, WITHDRAWN, WORKING
 from annotation.models.content import Condition
 from annotation.models.fields import OrderedJSONField
 from annotation.models.study import Study
@@ -116,7 +116,7 @@ class Annotator(models.Model):
         if self.lease_until is None:
             return IMPORTED
         if self.finished_at:
-            return FINISHED
+            return NO_ANSWERS if self.outcome == NO_ANSWERS else FINISHED
         return WORKING if self.lease_until > timezone.now() else DROPPED_OUT
 
     @property

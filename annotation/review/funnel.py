@@ -8,7 +8,7 @@ from django.db.models import Case, Count, Exists, OuterRef, Value, When
 from django.utils import timezone
 
 from analysis.stats.designs.conduct import COUNTERBALANCED
-from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, USABLE, WITHDRAWN, WORKING
+from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, USABLE, WITHDRAWN, WORKING
 from annotation.models import Arrival, Judgment, Study
 from annotation.procedure import Outcome
 
@@ -34,6 +34,7 @@ def status_of_the_admitted() -> Case:
         When(erased_at__isnull=False, then=Value(WITHDRAWN)),
         When(excluded_at__isnull=False, then=Value(EXCLUDED)),
         When(lease_until=None, then=Value(IMPORTED)),
+        When(outcome=NO_ANSWERS, then=Value(NO_ANSWERS)),
         When(finished_at__isnull=False, then=Value(FINISHED)),
         When(lease_until__gt=timezone.now(), then=Value(WORKING)),
         default=Value(DROPPED_OUT),
@@ -70,6 +71,7 @@ def funnel(study: Study, contributed: Counts | None = None) -> list[FunnelRow]:
     statuses = {
         WORKING: "at work",
         DROPPED_OUT: "dropped out",
+        NO_ANSWERS: "answered no task",
         WITHDRAWN: "withdrew",
         EXCLUDED: "excluded",
         FINISHED: "finished",

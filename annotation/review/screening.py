@@ -9,6 +9,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from annotation.models import Problem, Study
+from annotation.procedure import Outcome
 from annotation.review import evidence
 from annotation.review.funnel import contributors
 
@@ -29,7 +30,7 @@ def screen(study: Study) -> Screening:
     made_at, copiers = timezone.now(), evidence.copiers(study)
     everyone = evidence.described(study, study.annotators.filter(admitted=True).order_by("pk"), copiers)
     runs = study.annotators.filter(finished_at__isnull=False, started_at__isnull=False, ended_at__isnull=False)
-    times = runs.values_list("started_at", "ended_at")
+    times = runs.exclude(outcome=Outcome.NO_ANSWERS).values_list("started_at", "ended_at")
     minutes = [(end - start).total_seconds() / 60 for start, end in times if start and end]
     return Screening(
         flagged=[annotator.pk for annotator, row in everyone if row.flags],

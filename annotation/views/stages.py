@@ -82,7 +82,8 @@ def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, ending: 
     participant = RecruiterId.objects.filter(annotator=annotator).values_list("value", flat=True).first() or ""
     # Whether a check was failed is the researcher's to tell.
     usual = Outcome.COMPLETED if annotator.outcome == Outcome.FAILED_CHECKS else annotator.outcome
-    was_debriefed = procedure.debrief_page and annotator.finished_at
+    is_empty = annotator.outcome == Outcome.NO_ANSWERS
+    was_debriefed = procedure.debrief_page and annotator.finished_at and not is_empty
     may_withdraw = not annotator.erased_at and not ending
     return pages.notice(
         request,
@@ -90,6 +91,7 @@ def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, ending: 
         "erased" if annotator.erased_at else ending or usual,
         code=code,
         exit_url=recruiters.of(study).exit_url(code, participant),
+        return_empty_run=is_empty and recruiters.of(study).code_per_outcome,
         debrief=procedure.debrief if annotator.admitted and not was_debriefed else "",
         withdrawal_address=may_withdraw and site_address(request) + reverse("annotation:withdraw", args=[study.slug]),
         withdrawal_code=may_withdraw and leaving.has_given(annotator, visit) and leaving.withdrawal_code(visit),

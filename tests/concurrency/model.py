@@ -146,6 +146,10 @@ class Model:
             self.happened[f"{slot.status or 'check'} answer{' after a skip' if undoes_skip else ''}"] += 1
         if not (run.position or run.finished or run.ended):
             run.finished, run.rules_are_due, run.holding, run.ended = True, True, False, not self.debrief
+            answered, skipped = (run.slots_that_are(state) for state in ("answered", "skipped"))
+            if not any(slot.task for slot in answered) and (not answered or any(slot.task for slot in skipped)):
+                # A run with no answers has no debrief page.
+                run.ended = True
 
     def _come_back(self, run):
         run.rules_are_due = False

@@ -11,7 +11,7 @@ from analysis.exchange.judge_runs import public_name
 from analysis.publishing.methods.words import joined, were
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.power.options import TESTS
-from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, SURPLUS, WITHDRAWN, WORKING, counted
+from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, SURPLUS, WITHDRAWN, WORKING, counted
 from annotation import ending
 from annotation.census import Census
 from annotation.models import Annotator, Condition, Study
@@ -126,7 +126,12 @@ def people(study: Study, census: Census) -> Iterator[str]:
     steps += [f"{count['screened_out']:,} failed the tutorial"] * bool(study.procedure.tutorial)
     steps += [f"{were(count['admitted'])} given tasks"]
     yield f"Of {counted(count['arrived'], 'visitor')} who opened {link}, {joined(steps)}."
-    fates = {FINISHED: "finished", DROPPED_OUT: "dropped out", WITHDRAWN: "withdrew their answers"}
+    fates = {
+        FINISHED: "finished",
+        NO_ANSWERS: "answered no task",
+        DROPPED_OUT: "dropped out",
+        WITHDRAWN: "withdrew their answers",
+    }
     ended = [f"{count[status]:,} {words}" for status, words in fates.items() if count[status]]
     ended += [f"{were(count[s])} {words}" for s, words in ((EXCLUDED, "excluded"), (WORKING, "at work")) if count[s]]
     if ended:

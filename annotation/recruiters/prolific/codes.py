@@ -16,6 +16,7 @@ _RETURN_REASONS = {
     Outcome.SCREENED_OUT: "Did not pass the comprehension check at the start.",
     Outcome.STOPPED: "Chose to stop before the end.",
     Outcome.DECLINED: "Did not consent to take part.",
+    Outcome.NO_ANSWERS: "Did not answer any task.",
 }
 
 

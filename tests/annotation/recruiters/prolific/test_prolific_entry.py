@@ -78,10 +78,23 @@ def test_a_false_token_is_refused_even_where_none_is_required(lab, prolific):
         prolific.entry_token(own, key="forged"),
         prolific.entry_token(own, aud="https://elsewhere.example.org/"),
         prolific.entry_token(own, iss="https://elsewhere.example.org"),
+        # PyJWT 2.10.0 takes any part of the issuer for the whole.
+        prolific.entry_token(own, iss="https://www.prolific"),
         prolific.entry_token(own, prolific=prolific.parameters(own) | {"PROLIFIC_PID": new_id()}),
         jwt.encode(claims, None, "none", {"kid": prolific.key_id}),
     ):
         assert person.arrive(prolific_token=token).status == 400
+
+
+def test_a_run_with_no_answers_gets_no_code_and_is_not_approved(lab, prolific):
+    person = lab.launch().participant().arrive().send()
+    while person.page.labels:
+        person.send(skip="yes")
+    assert (bool(person.page.completion_code), "cc=" in person.html) == (False, False)
+    assert "return your submission" in person.html
+    prolific.enter_code(person.submission, lab.study.completion_code)
+    (row,) = lab("sync")["submissions"]
+    assert (row["run"], row["earned"], row["due"]) == ("no_answers", False, False)
 
 
 def test_a_required_token_that_cannot_be_used_needs_the_apis_word(lab, prolific):
