@@ -16,11 +16,12 @@ Fate = Arrival.Fate
 # Besides the study's status, which is also a reason.
 TAKEN_PART, BARRED = "taken_part", "barred"
 _KNOWN = "SELECT annotator_id, session FROM annotation_recruiterid WHERE study_id = %s AND value = %s"
-_KEEP_ID = "INSERT INTO annotation_recruiterid (annotator_id, study_id, value, session) VALUES (%s, %s, %s, %s)"
+_KEEP_ID = """
+INSERT INTO annotation_recruiterid (annotator_id, study_id, value, folded, session) VALUES (%s, %s, %s, %s, %s)"""
 _QUERIES_UP_TO = "SELECT COUNT(*) FROM (SELECT 1 FROM annotation_query WHERE study_id = %s LIMIT %s) enough"
 _HAS_CONSENTED = "SELECT 1 FROM annotation_arrival WHERE study_id = %s AND digest = %s AND fate = 'consented'"
 _NOTE_ARRIVAL = """
-INSERT INTO annotation_arrival (study_id, digest, fate) VALUES (%s, %s, %s)
+INSERT INTO annotation_arrival (study_id, digest, fate, outcome) VALUES (%s, %s, %s, '')
 ON CONFLICT (study_id, digest) DO UPDATE SET fate = excluded.fate
 WHERE excluded.fate NOT IN ('', annotation_arrival.fate) AND annotation_arrival.fate <> 'consented'"""
 
@@ -104,7 +105,7 @@ def _enrol(study: Study, ticket: Ticket, opted_out: Sequence[str]) -> Annotator:
         started_at=now,
         admitted=False,
     )
-    execute(_KEEP_ID, annotator.pk, study.pk, ticket.participant, ticket.session)
+    execute(_KEEP_ID, annotator.pk, study.pk, ticket.participant, ticket.participant.casefold(), ticket.session)
     return annotator
 
 

@@ -33,6 +33,7 @@ class Arrival(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="arrivals", db_index=False)
     digest = models.CharField(max_length=64, null=True, help_text="A keyed hash of the id, until ids are purged.")  # noqa: DJ001
     fate = models.CharField(max_length=16, choices=Fate, blank=True)
+    outcome = models.CharField(max_length=16, blank=True, help_text="Only after erasure, to show their code again.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "digest"], name="each_arrival_counts_once")]
@@ -66,10 +67,12 @@ class Annotator(models.Model):
     consented_at = models.DateTimeField(null=True)
     consent_version = models.CharField(max_length=200, blank=True)
     first_visit = models.CharField(max_length=32, blank=True)
+    has_similar_id = models.BooleanField(default=False, help_text="Another annotator's id differs only in case.")
     opted_out = OrderedJSONField(default=list, help_text="Categories that they will not be shown.")
 
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.TASKS)
     tutorial_step = models.PositiveIntegerField(default=0)
+    waits_for_tasks = models.BooleanField(default=False, help_text="Passed the tutorial while the study was paused.")
     admitted = models.BooleanField(default=True)
     outcome = models.CharField(max_length=16, blank=True, help_text="A procedure.Outcome, once the run has ended.")
     started_at = models.DateTimeField(null=True)
@@ -135,11 +138,35 @@ class RecruiterId(models.Model):
     annotator = models.OneToOneField(Annotator, models.CASCADE, primary_key=True, related_name="recruiter_id")
     study = models.ForeignKey(Study, models.CASCADE, related_name="recruiter_ids")
     value = models.CharField(max_length=200)
+    folded = models.TextField(blank=True, help_text="The value with its case folded. Empty where it came from a file.")
     session = models.CharField(max_length=200, blank=True, help_text="Must match as well, to resume the run.")
 
     class Meta:
-        indexes = [models.Index(fields=["study", "session"], name="recruiter_session")]
+        indexes = [
+            models.Index(fields=["study", "session"], name="recruiter_session"),
+            models.Index(fields=["study", "folded"], name="recruiter_folded"),
+        ]
         constraints = [models.UniqueConstraint(fields=["study", "value"], name="nobody_takes_part_twice")]
+
+
+class LaterVisit(models.Model):
+    """A run taken up again through the study's link. It may be another person, so it has a consent of its own."""
+
+    annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="later_visits", db_index=False)
+    key = models.CharField(max_length=32)
+    consented_at = models.DateTimeField(null=True, help_text="Empty where no consent was asked for.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["annotator", "key"], name="each_visit_counts_once")]
+
+
+class Withdrawal(models.Model):
+    """Answers that wait for erasure. They are kept here alone, where no report, export or page reads them."""
+
+    annotator = models.OneToOneField(Annotator, models.CASCADE, primary_key=True, related_name="withdrawal")
+    rows = models.TextField(help_text="In Django's JSON serialisation.")
+    erase_at = models.DateTimeField()
+    owners_told = models.BooleanField(default=False)
 
 
 class Invitation(models.Model):

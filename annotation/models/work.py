@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import F, Q
 
-from analysis.stats.vocabulary import STATUSES, USABLE
+from analysis.stats.vocabulary import STATUSES, SURPLUS, USABLE
 from annotation.models.content import Condition, Exercise, Query, Task
 from annotation.models.people import Annotator
 from annotation.models.study import Study
@@ -101,6 +101,7 @@ class Judgment(Standing):
     imported_position = models.PositiveIntegerField(null=True, help_text="Where collected, its assignment has it.")
 
     class Meta:
+        indexes = [models.Index(fields=["study", "task"], condition=Q(status=SURPLUS), name="judgment_surplus")]
         constraints = [
             models.UniqueConstraint(fields=["annotator", "task"], name="one_judgment_per_annotator_and_task"),
             models.CheckConstraint(condition=Q(status__in=STATUSES), name="judgment_status_known"),
