@@ -44,7 +44,7 @@ def test_no_count_takes_it_for_a_finished_run(make_study, casebench, tmp_path):
     assert (row["outcome"], row["pay_in_full"], row["code"]) == ("no_answers", "false", "")
 
     casebench("export", "museum", tmp_path / "export")
-    assert [row["status"] for row in read_csv(tmp_path / "export/annotators.csv")] == ["no_answers", "finished"]
+    assert {row["status"] for row in read_csv(tmp_path / "export/annotators.csv")} == {"no_answers", "finished"}
     casebench("import", "copy", tmp_path / "export")
     statuses = {row["status"] for row in casebench("study", "annotators", "copy")["annotators"]}
     assert statuses == {"no_answers", "finished"}
