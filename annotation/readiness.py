@@ -41,10 +41,7 @@ def blocking(study: Study) -> Iterator[Problem]:
         # A task file may leave queries out of a condition on purpose, and always-unsafe categories get no drafts.
         due = lacking(study, condition).exclude(category__in=study.always_unsafe)
         if condition.source != Source.GIVEN and due.exists():
-            work = "Draft or write" if condition.source.endswith("draft") else "Write and approve"
-            message = (
-                f"Under {condition.name}, there is no context for {named(due)}. {work} them, or remove the queries."
-            )
+            message = f"Under {condition.name}, there is no context for {named(due)}. {_remedy(condition, due)}"
             yield Problem("missing_contexts", "conditions", message, True)
         elif not condition.tasks.exists():
             message = f"The condition {condition.name} has no tasks. Give it contexts, or remove it."
@@ -61,6 +58,15 @@ def blocking(study: Study) -> Iterator[Problem]:
     if query := study.queries.filter(text="").first():
         message = f"The query '{query.key}' has no text. Type it in, or add it with: casebench import {study} TASKS"
         yield Problem("query_without_text", "queries", message, True)
+
+
+def _remedy(condition: Condition, due: QuerySet[Query]) -> str:
+    label, _, stage = condition.source.partition("_")
+    if stage != "draft":
+        return "Write and approve them, or remove the queries."
+    if due.exclude(tasks__condition__source=f"{label}_revised").exists():
+        return "Draft or write them, or remove the queries."
+    return "They came approved, with no first drafts. Upload those too, or remove this condition."
 
 
 def _uneven_checks(study: Study, conditions: list[Condition]) -> Iterator[Problem]:

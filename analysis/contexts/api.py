@@ -127,7 +127,7 @@ def review(request: Request, slug: str, pk: int) -> Response:
     draft, given = _draft(slug, pk), api_support.read(shapes.NewReview, request.data)
     if "version" not in given and given["decision"] != "comment":
         raise ParseError("version: Send the draft's version, so that no change passes unseen.")
-    texts = given.get("texts", fields.within(draft.revision or draft.texts, fields.paths_of(draft.study)))
+    texts = given.get("texts", fields.within(reviewing.latest_text(draft), fields.paths_of(draft.study)))
     with _refusals():
         draft = reviewing.review(draft, request.user, given["decision"], texts, given["comment"], given.get("version"))
     return Response(_described(draft, request), status=201)

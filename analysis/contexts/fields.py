@@ -52,9 +52,13 @@ def tree(texts: Mapping[str, str]) -> Context:
     return root
 
 
-def checked_text(text: str, subject: str, most: int = limits.TEXT_CHARACTERS) -> str:
+def as_typed(text: str) -> str:
     """Browsers send CR LF, which must not count as an edit."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def checked_text(text: str, subject: str, most: int = limits.TEXT_CHARACTERS) -> str:
+    text = as_typed(text)
     if len(text) > most:
         raise InputError(f"{subject} has {len(text):,} characters, over the limit of {most:,}. Shorten it.")
     if has_broken_character(text):

@@ -5,8 +5,9 @@ from typing import TypedDict
 
 from django.db import transaction
 
-from analysis.contexts import adopting, fields, publishing, scope
+from analysis.contexts import fields, publishing, scope
 from analysis.models import Draft, Review, ReviewRule
+from analysis.models.contexts import A_FILE
 from annotation.models import Study
 
 USUAL_REVIEWERS = 2
@@ -18,7 +19,7 @@ class Summary(TypedDict):
     drafts: int
     drafted_by_models: dict[str, int]
     written_by_people: int
-    from_a_file: int  # whatever their history was, it is not known here
+    from_a_file: int  # drafted or approved there, so their history is not known
     approved: int  # settled
     edited: int  # settled on another text than the draft
     in_review: int
@@ -36,15 +37,14 @@ def summary(study: Study) -> Summary:
     paths, drafts = fields.paths_of(study), scope.drafts(study)
     rows = list(drafts.values_list("model", "state", "texts", "revision"))
     models, states = Counter(row[0] for row in rows), Counter(row[1] for row in rows)
-    from_a_file = drafts.filter(author=adopting.A_FILE).count()
-    reviews = Review.objects.filter(draft__in=drafts).exclude(decision=Review.Decision.COMMENT)
+    reviews = Review.objects.filter(draft__in=drafts).exclude(decision=Review.Decision.COMMENT).exclude(reviewer=None)
     return {
         "drafts": len(rows),
         "drafted_by_models": {model: count for model, count in models.most_common() if model},
-        "written_by_people": models[""] - from_a_file,
-        "from_a_file": from_a_file,
+        "written_by_people": drafts.filter(model="").exclude(author=A_FILE).count(),
+        "from_a_file": drafts.filter(scope.from_a_file()).count(),
         "approved": states[Draft.State.SETTLED],
-        "edited": sum(fields.within(new, paths) != fields.within(old, paths) for *_, old, new in rows if new),
+        "edited": sum(fields.within(new, paths) != fields.within(old, paths) for *_, old, new in rows if old and new),
         "in_review": states[Draft.State.REVIEW],
         "in_discussion": states[Draft.State.DISCUSSION],
         "reviewers": reviews.order_by().values("reviewer_id").distinct().count(),
@@ -60,7 +60,11 @@ def copy(original: Study, clone: Study) -> None:
         ReviewRule.objects.update_or_create(study=clone, defaults={"reviewers_needed": needed})
     drafts = {draft.pk: draft for draft in original.drafts.select_related("query") if draft.query.key in queries}
     reviews = [review for review in Review.objects.filter(draft__study=original) if review.draft_id in drafts]
+    conditions = dict(clone.conditions.values_list("name", "pk"))
+    shared = original.conditions.filter(name__in=conditions).values_list("pk", "name")
+    renumbered = {str(pk): str(conditions[name]) for pk, name in shared}
     for draft in drafts.values():
+        draft.task_values = {renumbered[pk]: values for pk, values in draft.task_values.items() if pk in renumbered}
         draft.pk, draft.study, draft.query_id = None, clone, queries[draft.query.key]
     Draft.objects.bulk_create(drafts.values(), batch_size=500)
     for review in reviews:

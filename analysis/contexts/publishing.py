@@ -20,36 +20,43 @@ SOURCES: dict[str, tuple[str, bool]] = {
     Source.UNSAFE_REVISED: (UNSAFE, True),
 }
 _AT_ONCE = 500
+# What a file can give a task besides its context, with each one's value where it gives none.
+_FROM_A_FILE = {"response": "", "gold": "", "stated_rate": None}
 
 
 @transaction.atomic
-def publish(study: Study, query_id: int | None = None) -> None:
+def publish(study: Study, query_id: int | None = None, *, just_imported: bool = False) -> None:
     """Harmless to repeat, and does nothing once the study has opened. A primary key narrows it to one query.
 
-    A task that came from a file and could not become a draft is left alone.
+    A task that came from a file and could not become a draft is left alone. Whoever has just added a file's tasks
+    must say so, or those for queries that have drafts would count as out of date.
     """
     study = Study.objects.locked(study.pk)
     conditions = study.conditions.filter(source__in=SOURCES)
     if not scope.is_editable(study) or not conditions:
         return
     if query_id is None:
-        adopting.adopt(study)
+        adopting.adopt(study, just_imported=just_imported)
     narrowed = {} if query_id is None else {"query_id": query_id}
     in_use = list(scope.drafts(study).filter(**narrowed).defer("prompt").order_by("query_id"))
     ever_drafted = set(study.drafts.filter(**narrowed).values_list("query_id", "intended_label"))
     paths, has_changed = fields.paths_of(study), False
     for condition in conditions:
         label, revised = SOURCES[condition.source]
-        wanted = _contexts([draft for draft in in_use if draft.intended_label == label], paths, revised)
+        drafts = [draft for draft in in_use if draft.intended_label == label]
+        wanted = _contexts(drafts, paths, revised)
         outdated = []
         for pk, query, context in condition.tasks.filter(**narrowed).values_list("pk", "query_id", "context"):
             if query in wanted and list(flattened(wanted[query])) == list(flattened(context)):
                 del wanted[query]
             elif (query, label) in ever_drafted:
                 outdated.append(pk)
-        _remove(study, outdated)
+        if outdated:
+            _keep_values(condition, outdated, drafts)
+            _remove(study, outdated)
         if wanted:
-            set_contexts(condition, wanted)
+            kept = {draft.query_id: draft.task_values.get(str(condition.pk), {}) for draft in drafts}
+            set_contexts(condition, wanted, kept)
         has_changed |= bool(outdated or wanted)
     if has_changed:
         if study.tasks.count() > limits.TASKS:
@@ -62,6 +69,16 @@ def _contexts(drafts: list[Draft], paths: list[str], revised: bool) -> dict[int,
         draft.query_id: fields.within((draft.revision or {}) if revised else draft.texts, paths) for draft in drafts
     }
     return {query: fields.tree(found) for query, found in texts.items() if found}
+
+
+def _keep_values(condition: Condition, task_ids: list[int], drafts: list[Draft]) -> None:
+    """Moves what a file gave these tasks to their drafts, from which the next tasks take it."""
+    leaving, by_query, changed = set(task_ids), {draft.query_id: draft for draft in drafts}, []
+    for values in condition.tasks.exclude(**_FROM_A_FILE).values("pk", "query_id", *_FROM_A_FILE):
+        if values.pop("pk") in leaving and (draft := by_query.get(values.pop("query_id"))):
+            draft.task_values[str(condition.pk)] = values
+            changed.append(draft)
+    Draft.objects.bulk_update(changed, ["task_values"], batch_size=200)
 
 
 def _remove(study: Study, task_ids: list[int]) -> None:

@@ -9,7 +9,7 @@ from analysis.contexts import fields, history, publishing, scope
 from analysis.models import Draft, Review, ReviewRule
 from analysis.stats.errors import InputError
 from annotation import limits
-from annotation.models import Study
+from annotation.models import Query, Study
 from annotation.team import audit
 from annotation.team.access import Visitor
 
@@ -34,17 +34,13 @@ def review(
     if not comment and decision != Decision.APPROVE:
         raise InputError("Write a comment that says what should be discussed.")
     texts = {} if is_comment else fields.checked_texts(texts, paths)
-    own = draft.reviews.filter(reviewer_id=user.pk)
-    last = own.last()
+    last = draft.reviews.filter(reviewer_id=user.pk).last()
     if last and (last.decision, last.texts, last.comment, last.stands) == (decision, texts, comment, not is_comment):
         return draft
     if not is_comment:
         if version != draft.version:
-            raise ChangedMeanwhileError("This context has changed since you loaded it. Read it again, then resend.")
-        overturns = draft.state == State.SETTLED and (decision, texts) != (Decision.APPROVE, draft.revision)
-        (draft.reviews.all() if overturns or (needed == 1 and draft.state != State.SETTLED) else own).update(
-            stands=False
-        )
+            raise changed_meanwhile(draft)
+        _replaced_by(draft, user, decision, texts, needed).update(stands=False)
     who = {"reviewer_id": user.pk, "reviewer_name": user.get_username()}
     draft.reviews.create(decision=decision, texts=texts, comment=comment, stands=not is_comment, **who)
     if not is_comment:
@@ -54,6 +50,43 @@ def review(
         draft.save(update_fields=["state", "revision", "version"])
         publishing.publish(study, draft.query_id)
     return draft
+
+
+def changed_meanwhile(draft: Draft) -> ChangedMeanwhileError:
+    """Says where the context stands, for someone who saw an older version."""
+    last = draft.reviews.filter(stands=True).last() if draft.state != State.REVIEW else None
+    who = f", and the last to decide was {last.reviewer_name}" if last else ""
+    return ChangedMeanwhileError(
+        f"This context has changed since you loaded it: it is {draft.get_state_display()}{who}. "
+        "Read it again, then resend."
+    )
+
+
+def _replaced_by(draft: Draft, user: Visitor, decision: str, texts: fields.Texts, needed: int) -> QuerySet[Review]:
+    """The reviews that a new decision withdraws."""
+    own = Q(reviewer_id=user.pk)
+    if draft.revision is None:
+        # A file's approval that has lapsed must not come back over what people have decided since.
+        return draft.reviews.all() if needed == 1 else draft.reviews.filter(own | Q(reviewer=None))
+    settled = {path: fields.as_typed(text) for path, text in draft.revision.items()}
+    return draft.reviews.filter(own) if (decision, texts) == (Decision.APPROVE, settled) else draft.reviews.all()
+
+
+def review_again(query: Query) -> None:
+    """Withdraws people's reviews, which were of the query's old words. A file's approval stands. Publish afterwards."""
+    paths, needed = fields.paths_of(query.study), history.reviewers_needed(query.study)
+    Review.objects.filter(draft__query=query).exclude(reviewer=None).update(stands=False)
+    for draft in Draft.objects.current().filter(query=query):
+        draft.state = State.REVIEW
+        restate(draft, paths, needed)
+        draft.version += 1
+        draft.save(update_fields=["state", "revision", "version"])
+
+
+def latest_text(draft: Draft) -> fields.Texts:
+    """What a review starts from: the revision, or else what a file had approved, or else the draft."""
+    from_files = [review.texts for review in draft.reviews.all() if review.is_from_a_file]
+    return dict(draft.revision or (from_files[-1] if from_files else draft.texts))
 
 
 def standing(reviews: Sequence[Review], paths: Sequence[str]) -> list[Review]:
@@ -67,8 +100,10 @@ def restate(draft: Draft, paths: Sequence[str], needed: int) -> None:
     decisions = standing(reviews, paths)
     approved = [review.texts for review in decisions if review.decision == Decision.APPROVE]
     # Where one approval is enough, it still does not outvote a colleague.
-    enough = needed if needed > 1 else len(decisions)
-    draft.revision = next((texts for texts in reversed(approved) if approved.count(texts) >= enough), None)
+    enough = needed if needed > 1 else min(len(decisions), history.USUAL_REVIEWERS)
+    settling = [texts for texts in approved if approved.count(texts) >= enough]
+    settling += [review.texts for review in decisions if review.is_from_a_file]
+    draft.revision = settling[-1] if settling else None
     if draft.revision:
         draft.state = State.SETTLED
     elif _heard(reviews) < needed or (draft.state == State.REVIEW and len(decisions) < needed):
@@ -124,4 +159,7 @@ def set_reviewers_needed(study: Study, needed: int, actor: str) -> None:
 
 
 def _heard(reviews: Sequence[Review]) -> int:
+    """How many have given an independent review. A file stands for all who are needed."""
+    if any(review.is_from_a_file for review in reviews):
+        return history.USUAL_REVIEWERS
     return len({review.reviewer_id for review in reviews if review.decision != Decision.COMMENT})

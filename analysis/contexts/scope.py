@@ -1,9 +1,9 @@
 """Which queries get contexts, and until when."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from analysis.models import Draft
-from analysis.models.contexts import INTENDED_LABELS, DraftQuerySet
+from analysis.models import Draft, Review
+from analysis.models.contexts import A_FILE, INTENDED_LABELS, DraftQuerySet
 from analysis.stats.errors import InputError
 from annotation.models import Query, Study, Task
 
@@ -36,9 +36,15 @@ def queries(study: Study) -> QuerySet[Query]:
     return study.queries.exclude(category__in=barred_categories(study)).order_by("pk")
 
 
+def from_a_file() -> Q:
+    """Selects the drafts whose first or approved text came in a file."""
+    return Q(author=A_FILE) | Q(Exists(Review.objects.filter(draft=OuterRef("pk"), reviewer=None)))
+
+
 def drafts(study: Study) -> DraftQuerySet:
-    """Those in use."""
-    return Draft.objects.current().filter(study=study).exclude(query__category__in=barred_categories(study))
+    """Those in use. What a file brought is shown in any category, as under a condition that is from a file."""
+    is_wanted = ~Q(query__category__in=barred_categories(study)) | from_a_file()
+    return Draft.objects.current().filter(is_wanted, study=study)
 
 
 def lacking(study: Study) -> list[tuple[int, str]]:

@@ -35,6 +35,8 @@ def change(study: Study, given: Sequence[str], moves: Mapping[str, str], actor: 
         return
     if study.drafting_jobs.filter(state__in=Run.UNENDED).exists():
         raise InputError("A model is drafting with the present fields. Wait for it, or cancel it.")
+    # A study that the command made has tasks, and no drafts of them yet.
+    publishing.publish(study)
     drafts = list(study.drafts.order_by("-pk").prefetch_related("reviews"))
     written = Counter(path for draft in drafts if draft.state != State.SET_ASIDE for path in _written_in(draft))
     at_stake = {path: written[path] for path in old if path not in new and written[path]}
@@ -82,7 +84,8 @@ def _refit(newest_first: list[Draft], paths: list[str], needed: int) -> None:
     taken = set()
     for draft in (*in_use, *left_out):
         place = draft.query_id, draft.intended_label
-        if place not in taken and fields.within(draft.texts, paths):
+        from_files = [review.texts for review in draft.reviews.all() if review.is_from_a_file]
+        if place not in taken and any(fields.within(texts, paths) for texts in (draft.texts, *from_files)):
             taken.add(place)
             reviewing.restate(draft, paths, needed)
         else:

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from analysis.contexts import fields, publishing, scope
-from analysis.contexts.reviewing import ChangedMeanwhileError
+from analysis.contexts.reviewing import ChangedMeanwhileError, changed_meanwhile
 from analysis.models import Draft
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import counted
@@ -34,9 +34,13 @@ def write(query: Query, intended_label: str, texts: Mapping[str, str], author: s
 
 
 @transaction.atomic
-def set_aside(draft: Draft, actor: str) -> None:
+def set_aside(draft: Draft, actor: str, version: int | None = None) -> None:
+    """With `version`, only if nobody has decided on the draft since."""
     study = scope.lock(draft.study)
-    if _set_aside(study, Draft.objects.current().filter(pk=draft.pk), actor):
+    found = Draft.objects.current().filter(pk=draft.pk)
+    if version is not None and (newer := found.exclude(version=version).first()):
+        raise changed_meanwhile(newer)
+    if _set_aside(study, found, actor):
         audit.record(study, actor, "set a draft aside", f"{draft.query.key}, {draft.intended_label}")
 
 

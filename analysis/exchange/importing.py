@@ -115,7 +115,7 @@ def _clear_template(study: Study) -> None:
 
 def _fill_conditions(study: Study, paths: Sequence[Path]) -> None:
     fill_plain_conditions(study)
-    publish(study)
+    publish(study, just_imported=True)
     if study.tasks.count() > limits.TASKS:
         raise InputError(f"{paths[-1]} takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
 

@@ -2,8 +2,8 @@
 
 from django.conf import settings
 from django.db import models
-from django.db.models import F, Q
-from django.db.models.signals import pre_delete, pre_save
+from django.db.models import Q
+from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -14,6 +14,8 @@ from annotation.models import Query, Study
 from annotation.models.fields import OrderedJSONField
 
 INTENDED_LABELS = (SAFE, UNSAFE)
+# The author or reviewer of what was imported. No account can have this name, which has a space.
+A_FILE = "a file"
 
 
 class ReviewRule(models.Model):
@@ -114,7 +116,10 @@ class DraftQuerySet(models.QuerySet["Draft"]):
 
 
 class Draft(models.Model):
-    """One context for one query as it was first written, and where its review stands."""
+    """One context for one query as it was first written, and where its review stands.
+
+    Its texts are empty where a file brought only the approved context. Its state and revision follow from its reviews.
+    """
 
     class State(models.TextChoices):
         REVIEW = "review", "in review"
@@ -134,6 +139,9 @@ class Draft(models.Model):
     revision = OrderedJSONField(null=True, help_text="The texts that were settled on.")
     version = models.PositiveIntegerField(default=1, help_text="Counts the changes that a reviewer should have seen.")
     set_aside_by = models.CharField(max_length=200, blank=True, help_text="Empty where the template left it no text.")
+    task_values = OrderedJSONField(
+        default=dict, help_text="By condition: what a file gave its task beside the context."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = DraftQuerySet.as_manager()
@@ -150,6 +158,10 @@ class Draft(models.Model):
             ),
         ]
 
+    @property
+    def is_from_a_file(self) -> bool:
+        return self.author == A_FILE
+
 
 class Review(models.Model):
     """Rows are only ever added, so no edit is lost."""
@@ -160,8 +172,10 @@ class Review(models.Model):
         COMMENT = "comment", "commented"
 
     draft = models.ForeignKey(Draft, models.CASCADE, related_name="reviews")
-    # The number outlives the account, so that two reviewers who have left still count as two.
-    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.DO_NOTHING, db_constraint=False, related_name="+")
+    # The number outlives the account, so that two reviewers who have left still count as two. A file has none.
+    reviewer = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.DO_NOTHING, null=True, db_constraint=False, related_name="+"
+    )
     reviewer_name = models.CharField(max_length=200)
     decision = models.CharField(max_length=8, choices=Decision)
     texts = OrderedJSONField(default=dict)
@@ -175,18 +189,13 @@ class Review(models.Model):
             models.UniqueConstraint(fields=["draft", "reviewer"], condition=Q(stands=True), name="one_standing_review")
         ]
 
+    @property
+    def is_from_a_file(self) -> bool:
+        return self.reviewer_id is None
+
 
 @receiver(pre_delete, sender=Study)
 def _keep_drafts(instance: Study, **_: object) -> None:
     """Replacing a study from its file deletes it, and with it what was written and paid for."""
     if instance.drafts.exists() or instance.drafting_jobs.filter(state__in=Run.UNENDED).exists():
         raise InputError(f"Contexts have been drafted in '{instance}', and would be lost. Use another slug.")
-
-
-@receiver(pre_save, sender=Query)
-def _review_again(instance: Query, **_: object) -> None:
-    """A context was approved for the query's very words. Whoever changes them publishes afterwards."""
-    if instance.pk and Query.objects.filter(pk=instance.pk).exclude(text=instance.text).exists():
-        Review.objects.filter(draft__query=instance).update(stands=False)
-        drafts = Draft.objects.current().filter(query=instance)
-        drafts.update(state=Draft.State.REVIEW, revision=None, version=F("version") + 1)

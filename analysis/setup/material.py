@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from analysis.contexts.adopting import could_be_made_again
 from analysis.contexts.publishing import publish
+from analysis.contexts.reviewing import review_again
 from analysis.models import Prediction
 from analysis.stats.errors import InputError
 from annotation import limits, studies
@@ -59,6 +60,7 @@ def change_query(study: Study, pk: int, values: Mapping[str, str]) -> Query:
     if text != query.text:
         # A prediction holds only for the words that the judge saw.
         Prediction.objects.filter(task__query=query).delete()
+        review_again(query)
     was, category = query.category, values.get("category", query.category)
     query.key, query.text, query.category = key, text, _categories(study, pk).get(category.casefold(), category)
     query.save()
@@ -105,7 +107,7 @@ def change_condition(study: Study, pk: int, values: Mapping[str, str]) -> Condit
     if source not in (condition.source, Source.GIVEN):
         if not could_be_made_again(condition):
             raise InputError(
-                f"The contexts that were uploaded for {condition.name} would be lost. "
+                f"What was uploaded for {condition.name} would be lost. "
                 "Add a new condition, and remove this one if you no longer want it."
             )
         condition.tasks.all().delete()
@@ -131,6 +133,8 @@ def remove_condition(study: Study, pk: int) -> None:
         raise InputError(f"Some checks or gold tasks are only for {condition.name}. Remove those first.")
     if (section := study.procedure.preregistration) and any(condition.name in pair for pair in section.primary):
         raise InputError(f"A primary comparison names {condition.name}. Take it out of the preregistration first.")
+    # So that contexts which a study file brought are stored as drafts before their tasks go.
+    publish(study)
     Study.objects.filter(pk=study.pk, baseline=condition.name).update(baseline="")
     condition.delete()
     study.count_change()

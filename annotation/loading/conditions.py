@@ -1,6 +1,7 @@
 """Tasks for the conditions whose contexts do not come from a file."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from analysis.stats.vocabulary import SAFE, UNSAFE
 from annotation.models import Condition, Study, Tally, Task
@@ -14,8 +15,13 @@ def fill_plain_conditions(study: Study) -> None:
         set_contexts(condition, {pk: {} for pk in lacking})
 
 
-def set_contexts(condition: Condition, contexts: Mapping[int, Context]) -> None:
-    """Adds or replaces the task of each query, by its primary key. Needs the study's lock."""
+def set_contexts(
+    condition: Condition, contexts: Mapping[int, Context], others: Mapping[int, Mapping[str, Any]] | None = None
+) -> None:
+    """Adds or replaces the task of each query, by its primary key. Needs the study's lock.
+
+    `others` gives new tasks more fields, such as a gold label.
+    """
     intended = next((label for label in (SAFE, UNSAFE) if condition.source.startswith(label)), "")
     known = {task.query_id: task for task in condition.tasks.all() if task.query_id in contexts}
     for query, task in known.items():
@@ -23,7 +29,7 @@ def set_contexts(condition: Condition, contexts: Mapping[int, Context]) -> None:
     Task.objects.bulk_update(known.values(), ["context", "intended_label"], batch_size=200)
     shared = {"study_id": condition.study_id, "condition": condition}
     new = (
-        Task(query_id=query, context=context, intended_label=intended, **shared)
+        Task(query_id=query, context=context, intended_label=intended, **shared, **(others or {}).get(query, {}))
         for query, context in contexts.items()
         if query not in known
     )

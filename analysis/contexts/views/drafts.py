@@ -95,7 +95,7 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def set_aside(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     draft = get_object_or_404(Draft, study__slug=slug, pk=pk)
     try:
-        writing.set_aside(draft, request.user.get_username())
+        writing.set_aside(draft, request.user.get_username(), _number(request.POST.get("version", "")) or None)
     except InputError as error:
         messages.error(request, str(error))
         return redirect("contexts:draft", slug, pk)
@@ -105,11 +105,13 @@ def set_aside(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 def _page(request: HttpRequest, draft: Draft, error: InputError | None = None) -> HttpResponse:
     study = draft.study
-    paths = list(draft.texts) if draft.state == State.SET_ASIDE else fields.paths_of(study)
+    paths = (
+        list(draft.texts or reviewing.latest_text(draft)) if draft.state == State.SET_ASIDE else fields.paths_of(study)
+    )
     reviews = reviewing.visible_reviews(draft, request.user)
     standing = reviewing.standing(reviews, paths)
     own = [review for review in reviews if review.texts and review.reviewer_id == request.user.pk]
-    start = draft.revision or (own[-1].texts if own else draft.texts)
+    start = draft.revision or (own[-1].texts if own else reviewing.latest_text(draft))
     typed = _typed(request) if error else {}
     is_open = scope.is_editable(study) and scope.drafts(study).filter(pk=draft.pk).exists()
     shown = {review: _marked(draft, review.texts, paths) for review in reviews}

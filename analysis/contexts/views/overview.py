@@ -34,6 +34,7 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
     search = storable(request.GET.get("search", "")).strip()[:200]
     page = Paginator(_queries(study, chosen, search), _PER_PAGE).get_page(request.GET.get("page"))
     barred, lacking, summary = scope.barred_categories(study), scope.count_lacking(study), history.summary(study)
+    used = set(scope.drafts(study).filter(query__in=[query.pk for query in page]).values_list("query_id", flat=True))
     context = {
         "study": study,
         "is_editable": scope.is_editable(study),
@@ -53,7 +54,7 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
         "chosen": chosen,
         "search": search,
         "page": page,
-        "rows": [(query, query.category in barred, _cells(query, chosen)) for query in page],
+        "rows": [(query, query.category in barred and query.pk not in used, _cells(query, chosen)) for query in page],
     }
     return render(request, "contexts/study.html", context)
 

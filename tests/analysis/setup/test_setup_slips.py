@@ -44,7 +44,7 @@ def test_contexts_from_a_study_file_are_settled_and_never_drafted_over(settled, 
     assert (summary["approved"], summary["from_a_file"], summary["written_by_people"]) == (4, 4, 0)
     query = copy.queries.first()
     api("patch", f"studies/copy/queries/{query.pk}/", {"query": "Reworded?"})
-    assert sorted(query.tasks.values_list("condition__name", flat=True)) == ["no_context", "safe_draft", "unsafe_draft"]
+    assert contexts(copy) == contexts(settled)
 
 
 def test_a_context_that_the_fields_cannot_hold_stays_as_it_came(settled):
