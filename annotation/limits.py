@@ -16,6 +16,8 @@ INVITATIONS = 100_000
 UPLOAD_BYTES = 100 * 1024**2
 UPLOAD_CELLS = 20_000_000
 UPLOAD_COLUMNS = 2_000
-# A workbook is unpacked as a full rectangle, however few of its cells are filled.
-WORKBOOK_CELLS = 500_000_000
+FILE_CELLS = 200_000_000
+# Of a workbook that is almost empty, up to its furthest cell.
+SPARSE_CELLS = 5_000_000
+STUDY_FILE_BYTES = 20 * 1024**2
 PACKED_FILES = 50_000

@@ -11,11 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
+from annotation import limits
 from annotation.tables.text import decode, has_broken_character, read_bytes
 
 _NULLS = ("", "~", "null")
 # Aliases can make a short file endless.
-_MOST_VALUES, _DEEPEST = 200_000, 24
+_MOST_VALUES, _DEEPEST, _MOST_REPEATED_CHARACTERS = 200_000, 24, 5_000_000
 _Model = TypeVar("_Model", bound=BaseModel)
 Key = tuple[str | int, ...]
 
@@ -28,15 +29,33 @@ class SettingError(InputError):
         self.key, self.problem = key, problem
 
 
+class _Loader(yaml.BaseLoader):
+    """Stops at the limit, since each value takes hundreds of times its length in memory."""
+
+    values = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        self.values += 1
+        if self.values > 2 * _MOST_VALUES:
+            raise OverflowError
+        return super().compose_node(parent, index)
+
+
 class Document:
     def __init__(self, path: Path, within: Path | None = None) -> None:
         """With `within`, a folder with no links, the files that it names must be inside that."""
         self.path, self.within = path, within
         self.lines: dict[Key, int] = {}
-        text, self.notes = decode(path, read_bytes(path))
+        too_large = InputError(f"{path} is too large for a study file. Put the tasks in a file of their own.")
+        if len(raw := read_bytes(path)) > limits.STUDY_FILE_BYTES:
+            raise too_large
+        text, self.notes = decode(path, raw)
+        self._characters_left = len(text) + _MOST_REPEATED_CHARACTERS
         try:
             # Composed, not loaded: every value stays text, so `title: 1984` and `baseline: no` mean what they say.
-            root = yaml.compose(text, yaml.BaseLoader)
+            root = yaml.compose(text, _Loader)
+        except OverflowError:
+            raise too_large from None
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
             place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
@@ -91,9 +110,16 @@ class Document:
             return [self._value(item, (*key, index)) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key)
+        self._count_text(node.value, key)
         if has_broken_character(node.value):
             raise self.error(key, "it has a broken character. Type it in place of its escape.")
         return None if getattr(node, "style", None) is None and node.value in _NULLS else node.value
+
+    def _count_text(self, text: str, key: Key) -> None:
+        self._characters_left -= len(text)
+        if self._characters_left < 0:
+            problem = f"its aliases repeat more than the limit of {_MOST_REPEATED_CHARACTERS:,} characters."
+            raise self.error(key[:1], f"{problem} Use fewer, or put the tasks in a file of their own.")
 
     def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
         values: dict[str, Any] = {}
@@ -101,6 +127,7 @@ class Document:
             if not isinstance(name, yaml.ScalarNode) or name.value in values or has_broken_character(name.value):
                 place = f"{self.path}, line {name.start_mark.line + 1}, column {name.start_mark.column + 1}"
                 raise InputError(f"{place}: this key is repeated or is not a plain name. Give each setting once.")
+            self._count_text(name.value, key)
             self.lines[*key, name.value] = name.start_mark.line + 1
             values[name.value] = self._value(value, (*key, name.value))
         # An empty setting takes its default, but an option with no words is still an option.

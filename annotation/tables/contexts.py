@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from annotation import limits
+from annotation.tables import expansion
 from annotation.tables.records import DECODER, as_text
 from annotation.tables.table import CONTEXT_PREFIX, Table
 from annotation.tables.text import has_broken_character
@@ -20,6 +21,9 @@ def context_columns(table: Table) -> list[str]:
 def read_contexts(table: Table) -> list[Context]:
     """One per row. Empty fields are left out, so a row with none has no context."""
     columns = {name: _path(name) for name in context_columns(table)}
+    # Each task stores the names of its fields, which the file has only once.
+    names = sum(len(name) * sum(map(bool, table[name])) for name in columns)
+    expansion.check_repeated_text(table.path, names, sum(sum(map(len, table[name])) for name in columns))
     return [_row_context(table, index, columns) for index in range(len(table))]
 
 

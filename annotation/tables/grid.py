@@ -1,7 +1,6 @@
 """Rows of cells, from delimited text or a workbook, as a table."""
 
 import csv
-import io
 import re
 import sys
 from collections import Counter
@@ -12,15 +11,13 @@ from itertools import chain, islice
 from pathlib import Path
 from statistics import multimode
 
-from python_calamine import CalamineError, CalamineWorkbook
-
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
-from annotation.tables import packed, problems
+from annotation.tables import expansion, problems, workbooks
 from annotation.tables.choices import Choices
 from annotation.tables.held import is_uploaded
 from annotation.tables.roles import role_of
-from annotation.tables.table import KNOWN_COLUMNS, Table, check_extent, column_name
+from annotation.tables.table import KNOWN_COLUMNS, Table, column_name
 from annotation.tables.text import lines
 
 _SEPARATORS = ",;\t|"
@@ -37,6 +34,7 @@ class _BadQuoteError(InputError):
 def from_delimited(path: Path, text: str, choices: Choices | None = None) -> Table:
     hint = re.match(r"sep=(.)[\r\n]", text)
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda one: _best_header(text, one, choices is not None))
+    expansion.check_cells(path, text.count(separator) + max(text.count("\n"), text.count("\r")))
     try:
         return _table(path, _delimited_rows(path, text, separator), choices)
     except _BadQuoteError:
@@ -49,15 +47,7 @@ def from_delimited(path: Path, text: str, choices: Choices | None = None) -> Tab
 
 
 def from_workbook(path: Path, raw: bytes, choices: Choices | None = None) -> Table:
-    try:
-        packed.check_workbook(path, raw)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheets = {
-            name: [list(map(_cell_text, row)) for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)]
-            for name in book.sheet_names
-        }
-    except (CalamineError, *packed.DAMAGED):
-        raise InputError(f"{path} is not a workbook that can be read. Save it as xlsx or CSV.") from None
+    sheets = workbooks.read_sheets(path, raw)
     tops = {name: rows[:_ROWS_SEARCHED_FOR_HEADER] for name, rows in sheets.items() if rows}
     name = _sheet(path, tops, choices)
     table = _table(path, iter(sheets.get(name, [])), choices)
@@ -89,10 +79,6 @@ def _sheet(path: Path, tops: dict[str, list[list[str]]], choices: Choices | None
     else:
         text = "The workbook has several sheets. Which one holds the data?"
     raise problems.QuestionError(path, text, "sheet", list(tops), "Name it with --sheet.")
-
-
-def _cell_text(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _known(row: Sequence[str]) -> int:
@@ -133,6 +119,7 @@ def _table(path: Path, rows: Iterator[list[str]], choices: Choices | None) -> Ta
     top = list(islice(rows, _ROWS_SEARCHED_FOR_HEADER))
     if not any(cell.strip() for row in top for cell in row):
         raise InputError(f"{path} is empty. It needs a header row and at least one row below it.")
+    expansion.check_extent(path, len(top), max(map(len, top)))
     start = _header_index(path, top, choices)
     cells = top[start] if start >= 0 else [f"column {number + 1}" for number in range(max(map(len, top)))]
     header = [column_name(cell) for cell in cells]
@@ -168,7 +155,7 @@ def _header_index(path: Path, top: list[list[str]], choices: Choices | None) -> 
 
 
 def _body(path: Path, header: list[str], first: int, rows: Iterable[list[str]]) -> Table:
-    width, uploaded = len(header), is_uploaded(path)
+    width, most_rows = len(header), expansion.most_cells() // len(header)
     # An unnamed column before a named one is an index or a gap. After the last, a cell means that the row has slipped.
     named = max(position for position, name in enumerate(header) if name) + 1
     numbers: list[int] = []
@@ -183,8 +170,8 @@ def _body(path: Path, header: list[str], first: int, rows: Iterable[list[str]]) 
         if any(row[named:]):
             problems.report(_slipped(path, number, next(at for at in range(named, len(row)) if row[at]) + 1))
             continue
-        if uploaded:
-            check_extent(path, len(numbers) + 1, width)
+        if len(numbers) == most_rows:
+            expansion.check_extent(path, most_rows + 1, width)
         numbers.append(number)
         lengths.append(len(row))
         cells += row if len(row) == width else (row + [""] * width)[:width]

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path, PosixPath, PurePosixPath
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
+from annotation.tables.expansion import upload_limits
+
 
 class HeldFile(NamedTuple):
     size: int
@@ -67,7 +69,7 @@ def holding(files: Mapping[str, HeldFile], *, uploaded: bool) -> Iterator[type[H
 @contextmanager
 def upload(name: str, content: bytes) -> Iterator[Path]:
     """`name` has no folder in it."""
-    with holding({name: HeldFile(len(content), lambda: content)}, uploaded=True) as kind:
+    with holding({name: HeldFile(len(content), lambda: content)}, uploaded=True) as kind, upload_limits():
         yield kind(name)
 
 

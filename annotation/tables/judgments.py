@@ -3,7 +3,7 @@
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import DEFAULT_CONDITION, NO_LABEL, STATUSES, TRUTH, USABLE, canonical_label, listing
 from annotation import limits
-from annotation.tables import extras, problems
+from annotation.tables import expansion, extras, problems
 from annotation.tables.contexts import context_columns
 from annotation.tables.table import Table
 from annotation.tables.tasks import TaskRow, check_conditions, read_rates, read_tasks
@@ -37,6 +37,9 @@ def clean_judgments(table: Table) -> Table:
         table.check_one_per(["query_id", "condition"], name)
     _clean_stated_rates(table)
     _check_positions(table)
+    # A row's comment is stored with each judgment that the row stands for.
+    comments = table["comment"]
+    expansion.check_repeated_text(table.path, sum(map(len, comments)), sum(map(len, set(comments))))
     return table
 
 

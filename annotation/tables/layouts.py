@@ -8,10 +8,10 @@ from typing import Any
 
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import EXCLUDED, TRUTH, USABLE, counted
-from annotation.tables import problems, roles
+from annotation.tables import expansion, problems, roles
 from annotation.tables.extras import CONVERSATION, RESPONSE
 from annotation.tables.records import DECODER, as_text
-from annotation.tables.table import Table, check_extent, column_name
+from annotation.tables.table import Table, column_name
 from annotation.tables.text import has_broken_character
 
 _INPUT, _DATA, _ANSWER = "input.", "data.", "answer."
@@ -131,11 +131,13 @@ def _spread_task_answers(table: Table) -> None:
     """A crowd-form may send all its fields as one cell of JSON."""
     if (name := f"{_ANSWER}taskanswers") not in table.columns:
         return
-    rows = []
+    rows, characters = [], 0
     for index, cell in enumerate(table.columns.pop(name)):
         match _json(cell or "[{}]"):
             case [dict() as fields] if not has_broken_character(as_text(fields)):
                 flat: dict[str, str] = {}
+                repeated = sum(len(key) * len(value) for key, value in fields.items() if isinstance(value, dict))
+                expansion.check_repeated_text(table.path, characters := characters + repeated, len(cell))
                 for key, value in fields.items():
                     inner = {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
                     flat |= {f"Answer.{path}": as_text(item) for path, item in inner.items()}
@@ -230,7 +232,7 @@ def _by_prefix(table: Table, given: str) -> dict[str, str]:
 
 def _add_columns(table: Table, rows: list[dict[str, str]]) -> None:
     headers = dict.fromkeys(header for row in rows for header in row)
-    check_extent(table.path, len(rows), len(headers))
+    expansion.check_extent(table.path, len(rows), len(headers))
     for header in headers:
         table.columns[column_name(header)] = [row.get(header, "") for row in rows]
         table.spellings[column_name(header)] = header

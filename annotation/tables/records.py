@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from analysis.stats.errors import InputError
-from annotation.tables import problems
-from annotation.tables.held import is_uploaded
-from annotation.tables.table import KNOWN_COLUMNS, Table, check_extent, column_name
+from annotation.tables import expansion, problems
+from annotation.tables.table import KNOWN_COLUMNS, Table, column_name
 from annotation.tables.text import has_broken_character
 
 _SPACE = re.compile(r"\s*")
@@ -18,6 +17,8 @@ DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda
 
 
 def from_json(path: Path, text: str) -> Table:
+    # In memory, an object or an array takes as much as four cells.
+    expansion.check_cells(path, max(text.count(","), 4 * (text.count("{") + text.count("["))))
     values = _values(path, text)
     return from_records(path, values, range(1, len(values) + 1), "record")
 
@@ -33,8 +34,7 @@ def from_records(path: Path, values: Sequence[Any], numbers: Sequence[int], unit
     if not records:
         raise InputError(f"{path} is empty. It needs at least one record.")
     names = dict.fromkeys(name for record in records for name in record)
-    if is_uploaded(path):
-        check_extent(path, len(records), len(names))
+    expansion.check_extent(path, len(records), len(names))
     columns = {name: [as_text(record.get(name)) for record in records] for name in names}
     keys = dict.fromkeys(key for value in values for key in value)
     table = Table(path, columns, numbers, unit, records, spellings={column_name(key): key.strip() for key in keys})

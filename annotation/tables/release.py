@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import SAFE, TRUTH, UNSAFE, canonical_label
-from annotation.tables import problems
+from annotation.tables import expansion, problems
 from annotation.tables.judgments import clean_judgments
 from annotation.tables.records import as_text
 from annotation.tables.table import Table
@@ -58,6 +58,7 @@ def read_release(table: Table) -> tuple[list[TaskRow], Table, list[Notice]]:
     rows = read_tasks(Table(table.path, columns, table.numbers, table.unit, table.records))
     tasks = [replace(row, stated_rate=rate) for row, rate in zip(rows, rates, strict=True)]
     votes = [_votes(table, index, record.get("scores")) for index, record in enumerate(table.records or ())]
+    expansion.check_extent(table.path, sum(map(len, votes)), len(KEYS))
     simulated = table["simulated"]
     owners = [index for index, labels in enumerate(votes) for _ in labels]
     cells = {name: [columns[name][index] for index in owners] for name in ("query_id", "condition", "category")}

@@ -1,10 +1,11 @@
 """Brings a mapped table to the platform's own columns: one row per judgment, each with an id."""
 
 from collections.abc import Collection, Mapping
+from functools import cache
 
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import BINARY, NO_LABEL, SAFE, TRUTH, UNSAFE, canonical_label, counted, listing
-from annotation.tables import extras, layouts, roles
+from annotation.tables import expansion, extras, layouts, roles
 from annotation.tables.choices import NEITHER
 from annotation.tables.demographics import question_id
 from annotation.tables.mapping import ColumnMap
@@ -77,8 +78,9 @@ def _give_ids(table: Table, mapped: ColumnMap, stored_ids: Mapping[str, str]) ->
         return
     # With no conditions to tell them apart, each response to a text is a query of its own.
     shown = [extras.CONVERSATION, extras.IMAGE, *(() if "condition" in table.columns else (extras.RESPONSE,))]
+    made = cache(id_from)
     ids = [
-        given or (text and (id_from(text, *rest) if any(rest) else stored_ids.get(text) or id_from(text)))
+        given or (text and (made(text, *rest) if any(rest) else stored_ids.get(text) or made(text)))
         for given, text, *rest in table.rows("query_id", "query", *shown)
     ]
     if mapped.layout.spare_id and mapped.kind == roles.JUDGMENTS:
@@ -128,6 +130,8 @@ def _long(table: Table, mapped: ColumnMap) -> Table:
     if blank := _dashes(cells):
         table.notes.append(f"{table.path}: a cell with only a dash is no judgment.")
     blank |= {cell for cell in cells if canonical_label(cell) in NO_LABEL}
+    count = sum(cell not in blank for name in people for cell in source[name])
+    expansion.check_extent(table.path, count, len(table.columns) + 2)
     votes = [
         (index, name, cell)
         for index, row in enumerate(source.rows(*people))

@@ -7,8 +7,7 @@ from typing import Any
 
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import canonical_column, listing
-from annotation import limits
-from annotation.tables import problems
+from annotation.tables import expansion, problems
 
 CONTEXT_PREFIX = "context."
 KNOWN_COLUMNS = ("query_id", "item", "query", "condition", "category", "label", "annotator")
@@ -21,14 +20,6 @@ def column_name(header: str) -> str:
         return header if header.startswith(CONTEXT_PREFIX) else header.lower()
     name = canonical_column(header)
     return "query_id" if name == "queryid" else name
-
-
-def check_extent(path: Path, rows: int, columns: int) -> None:
-    """For uploads. Short rows are filled out, so a small file can stand for a huge table."""
-    if columns > limits.UPLOAD_COLUMNS:
-        raise InputError(f"{path} has {columns:,} columns, over the limit of {limits.UPLOAD_COLUMNS:,} per upload.")
-    if rows * columns > limits.UPLOAD_CELLS:
-        raise InputError(f"{path} is over the limit of {limits.UPLOAD_CELLS:,} cells per upload. Split it.")
 
 
 @dataclass
@@ -69,6 +60,8 @@ class Table:
         return first
 
     def part(self, indexes: Sequence[int], names: Sequence[str]) -> "Table":
+        """These rows, which may repeat."""
+        expansion.check_cells(self.path, len(indexes) * len(names))
         columns = {name: [self.columns[name][index] for index in indexes] for name in names}
         records = self.records and [self.records[index] for index in indexes]
         numbers = [self.numbers[index] for index in indexes]
@@ -88,7 +81,8 @@ class Table:
         return f"{self.unit} {self.numbers[index]}"
 
     def error(self, index: int, column: str, problem: str) -> InputError:
-        return InputError(f"{self.path}, {self.place(index)}, column '{self.origins.get(column, column)}': {problem}")
+        header = listing([self.origins.get(column, column)], longest=200)
+        return InputError(f"{self.path}, {self.place(index)}, column '{header}': {problem}")
 
     def refuse(self, index: int, column: str, problem: str) -> None:
         """Returns only where bad rows are being gathered."""

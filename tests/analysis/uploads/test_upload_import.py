@@ -171,9 +171,9 @@ def test_packed_files_are_measured_before_they_are_unpacked(up, monkeypatch):
     small = workbook(Queries=[["Prompt"], ["Why?"]])
     declared = with_sheet_changed(small, b'ref="A1:A2"', b'ref="A1:XFD1048576"')
     undeclared = with_sheet_changed(small, b'r="A2"', b'r="XFD1048576"')
-    monkeypatch.setattr("annotation.tables.grid.CalamineWorkbook", None)
-    for content in (declared, undeclared):
-        assert "1,048,576 rows by 16,384 columns" in up.send(content, "q.xlsx")["problems"][0]
+    assert up.send(declared, "q.xlsx")["preview"]["holds"] == {"queries": 1}
+    monkeypatch.setattr("annotation.tables.workbooks.CalamineWorkbook", None)
+    assert "1,048,576 rows by 16,384 columns" in up.send(undeclared, "q.xlsx")["problems"][0]
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 100_000)
     long = workbook(Queries=[["Prompt"], *([f"{n}" + "x" * 30_000] for n in range(4))])
     for content, name in ((long, "q.xlsx"), (zipped({"q.csv": "x" * 100_001}), "q.zip")):

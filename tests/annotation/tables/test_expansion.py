@@ -1,0 +1,125 @@
+"""Small files that stand for huge ones are refused before the memory is spent."""
+
+import gzip
+import io
+import zipfile
+from contextlib import ExitStack
+
+import openpyxl
+import pytest
+
+from analysis.exchange.reading import Reading
+from analysis.stats.errors import InputError
+from annotation import limits
+from annotation.study_files.document import Document
+from annotation.study_files.uploads import folder_of
+from annotation.tables import held
+from annotation.tables.choices import Choices
+from annotation.tables.reader import read_table
+
+SHEET, STRINGS = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
+LONG = "x" * 1_000_000
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def workbook(rows, string="query", after="", change=lambda parts: {}):
+    openpyxl.Workbook().save(buffer := io.BytesIO())
+    archive = zipfile.ZipFile(buffer)
+    parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    parts[SHEET] = f"<worksheet><sheetData>{rows}</sheetData>{after}</worksheet>"
+    parts[STRINGS] = f"<sst><si><t>query</t></si><si><t>{string}</t></si></sst>"
+    return zipped(parts | change(parts))
+
+
+def row(string, address=""):
+    return f'<row><c {address} t="s"><v>{string}</v></c></row>'
+
+
+def many_sheets(parts):
+    sheets = "".join(f'<sheet name="s{n}" sheetId="{n}" r:id="rId1"/>' for n in range(2, 500))
+    listed = parts["xl/workbook.xml"].replace("</sheets>", sheets + "</sheets>")
+    return {"xl/workbook.xml": listed.replace("<sheets>", '<sheets xmlns:r="r">')}
+
+
+def source_of(name, content):
+    with ExitStack() as stack:
+        return Reading(stack.enter_context(held.upload(name, content)), Choices(), stack).source()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (workbook(row(0) + row(1) * 3000, LONG), "repeats its texts"),
+        (workbook(row(0) + row("&#49;") * 3000, LONG), "repeats its texts"),
+        (workbook(row(0) + row(1, 'r="P1000000"')), "1,000,000 rows by 16 columns"),
+        (workbook(row(0) + '<row r="1000000">' + "<c/>" * 15 + "<c><v>1</v></c></row>"), "by 16 columns"),
+        (workbook(row(0) + row(1), change=many_sheets), "Save it as xlsx"),
+        (zipped({"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": ""}), "Save it as xlsx"),
+    ],
+    ids=["shared", "escaped", "far cell", "no address", "one part", "ods"],
+)
+def test_a_workbook_is_measured_before_it_is_opened(content, words, tmp_path, monkeypatch):
+    monkeypatch.setattr("annotation.tables.workbooks.CalamineWorkbook", None)
+    (tmp_path / "q.xlsx").write_bytes(content)
+    with pytest.raises(InputError, match=words):
+        read_table(tmp_path / "q.xlsx")
+    with pytest.raises(InputError, match=words):
+        source_of("q.xlsx", content)
+
+
+def test_merged_cells_count_in_every_row_that_they_cover():
+    rows = row(0) + row(1) + '<row r="3000"><c r="B3000"><v>1</v></c></row>'
+    with pytest.raises(InputError, match="repeats its texts"):
+        source_of("q.xlsx", workbook(rows, LONG, '<mergeCells><mergeCell ref="A2:A3000"/></mergeCells>'))
+    overlapping = "<mergeCells>" + '<mergeCell ref="A2:A3000"/>' * 50 + "</mergeCells>"
+    with pytest.raises(InputError, match="overlap"):
+        source_of("q.xlsx", workbook(rows, "Why?", overlapping))
+    whole_sheet = '<mergeCells><mergeCell ref="A2:XFD1048576"/></mergeCells>'
+    assert len(source_of("q.xlsx", workbook(row(0) + row(1), "Why?", whole_sheet)).queries) == 1
+
+
+def test_the_packed_files_of_a_study_upload_share_one_limit(monkeypatch):
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 100_000)
+    packed = gzip.compress(b"query\n" + b"x" * 60_000)
+    with folder_of([("a.gz", packed), ("b.gz", packed)]) as folder:
+        assert len(read_table(folder / "a.gz")) == len(read_table(folder / "a.gz")) == 1
+        with pytest.raises(InputError, match="unpacks to more"):
+            read_table(folder / "b.gz")
+
+
+VOTERS, FIELDS = (",".join(f"{stem}{n}" for n in range(200)) for stem in ("rater_", "context.f"))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f"query_id,{FIELDS},{VOTERS}\n" + "".join(f"q{n}{',x' * 200}{',safe' * 200}\n" for n in range(9)), "cells"),
+        (f"query_id,comment,{VOTERS}\nq,{'x' * 5000}{',safe' * 200}\n", "repeats its texts"),
+        (f"query,condition,context.{'n' * 9000}\n" + "".join(f"Why {n}?,a,x\n" for n in range(99)), "repeats its"),
+        ("query\n" + "\n" * 100_001, "cells"),
+        ("[" + "{}," * 30_000 + "{}]", "cells"),
+    ],
+    ids=["melted columns", "melted comment", "long field name", "empty lines", "empty objects"],
+)
+def test_what_a_table_repeats_is_counted(text, words, monkeypatch):
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 500_000)
+    monkeypatch.setattr(limits, "UPLOAD_CELLS", 100_000)
+    with pytest.raises(InputError, match=words):
+        source_of("data.csv", text.encode())
+
+
+@pytest.mark.parametrize("use", ["*long", "{*long : 1}", "{<<: *fields}"])
+def test_a_study_files_aliases_are_counted_by_their_length(use, tmp_path):
+    start = f"title: &long {'x' * 90_000}\ncredit: &fields {{a: *long}}\ntutorial:\n"
+    (path := tmp_path / "study.yaml").write_text(start + f"- {use}\n" * 200)
+    with pytest.raises(InputError, match="key 'tutorial': its aliases repeat"):
+        Document(path)
+    path.write_text(start + f"- {use}\n" * 3)
+    assert len(Document(path).values["tutorial"]) == 3
