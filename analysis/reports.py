@@ -14,7 +14,7 @@ from analysis.stats.model_report import is_about_models
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import PROTOCOLS
 from annotation import blinding
-from annotation.database import snapshot
+from annotation.database import snapshot_of
 from annotation.models import Reply, Study
 
 # Raise this when a change alters any report, so that stored ones are computed again.
@@ -56,7 +56,7 @@ def refresh(study_id: int) -> StoredReport:
 
 
 def _refreshed(study_id: int) -> StoredReport:
-    with snapshot():
+    with snapshot_of(study_id):
         study = Study.objects.get(pk=study_id)
         stored = latest(study)
         if stored is not None and is_current(study, stored):

@@ -1,15 +1,26 @@
-"""Inserts many rows with no model instance for each, which is most of what `bulk_create` costs."""
+"""Writes many rows quickly, and in statements short enough for a long write to give way between them."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from django.db import connection, models, transaction
+
+from annotation.batches import batches
+
+_Rows = TypeVar("_Rows", bound=models.QuerySet[Any])
+
+
+def in_parts(rows: _Rows, size: int = 900) -> Iterator[_Rows]:
+    """Splits the rows for an update or a deletion, which in one statement could take seconds."""
+    for keys in batches(list(rows.order_by("pk").values_list("pk", flat=True)), size):
+        yield rows.model._default_manager.filter(pk__in=keys)  # type: ignore[misc]
 
 
 @transaction.atomic(savepoint=False)
 def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **shared: Any) -> None:
     """`rows` hold the fields in `names`, as numbers or text. The others come from `shared` and the defaults.
 
+    It makes no model instance for each, which is most of what `bulk_create` costs.
     It passes no guard of the model's, so the caller answers for them.
     """
     example = model(**shared)

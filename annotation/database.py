@@ -13,6 +13,7 @@ from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from analysis.stats.errors import InputError
+from annotation import long_writes
 
 _MIGRATION_LOCK = 0xCA5EBE
 
@@ -32,6 +33,7 @@ def prepare() -> None:
         if connection.vendor != "sqlite":
             _connect_without_the_pool()
         with _one_at_a_time():
+            long_writes.take_back_abandoned()
             executor = MigrationExecutor(connection)
             if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 return
@@ -94,3 +96,14 @@ def snapshot() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
             yield
+
+
+@contextmanager
+def snapshot_of(study_id: int) -> Iterator[None]:
+    """A snapshot in which no long write has the study half changed."""
+    while True:
+        long_writes.wait_for(study_id)
+        with snapshot():
+            if not long_writes.is_held(study_id):
+                yield
+                return

@@ -21,7 +21,7 @@ from analysis.models import Prediction
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import QUESTION_PREFIX, STATUSES
 from annotation.batches import batches
-from annotation.database import snapshot
+from annotation.database import snapshot_of
 from annotation.models import Annotator, Image, Judgment, Reply, Study
 from annotation.review import evidence
 from annotation.tables import extras
@@ -54,7 +54,7 @@ def write_folder(study: Study, folder: Path) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         _refuse_to_overwrite_other_files(study, folder)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
-            with snapshot():
+            with snapshot_of(study.pk):
                 study.refresh_from_db()
                 for name in FILES:
                     with Path(scratch, name).open("wb") as file:
@@ -67,7 +67,7 @@ def write_folder(study: Study, folder: Path) -> list[Path]:
 
 def write_zip(study: Study, target: IO[bytes]) -> None:
     """The same folder, packed."""
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive, snapshot():
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive, snapshot_of(study.pk):
         study.refresh_from_db()
         for name in FILES:
             with archive.open(zip_entry(name), "w", force_zip64=True) as file:

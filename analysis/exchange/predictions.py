@@ -8,13 +8,13 @@ from analysis.exchange.matching import Key, match
 from analysis.models import Judge, Prediction, Run, Sample
 from analysis.stats.shapes import Notice
 from analysis.study_settings import labels_of
-from annotation.batches import batches
+from annotation.bulk import insert
 from annotation.models import Study
 from annotation.tables.table import Table
 
 
 def add_predictions(study: Study, tables: Sequence[Table]) -> tuple[int, list[Notice]]:
-    """Needs the study's lock. Returns how many were added: none, if they were there before."""
+    """Needs a hold on the study, or its lock. Returns how many were added: none, if they were there before."""
     if not tables:
         return 0, []
     tasks = list(study.tasks.values_list("query__key", "condition__name", "pk", "query__text"))
@@ -34,14 +34,13 @@ def add_predictions(study: Study, tables: Sequence[Table]) -> tuple[int, list[No
     for key, (value, table, row) in matched.predictions.items():
         judge, task = judges[key[2:]], task_ids[key[:2]]
         if (judge, task) not in stored and (key.model, key.method) not in run_here:
-            new.append(Prediction(judge_id=judge, task_id=task, value=value, reason=reasons[id(table)][row]))
+            new.append((judge, task, value, reasons[id(table)][row]))
         elif stored.get((judge, task)) != value:
             table.refuse(row, "model", _clash(key, (judge, task) in stored))
         elif (judge, task) in bare and reasons[id(table)][row]:
             explained.append(Prediction(pk=bare[judge, task], reason=reasons[id(table)][row]))
     Prediction.objects.bulk_update(explained, ["reason"], batch_size=200)
-    for some in batches(new, 5000):
-        Prediction.objects.bulk_create(some)
+    insert(Prediction, ("judge_id", "task_id", "value", "reason"), new)
     return len(new), matched.warnings
 
 

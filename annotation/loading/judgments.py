@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
-from annotation.batches import batches
+from annotation.bulk import in_parts, insert
 from annotation.loading.tasks import add_tasks
 from annotation.models import Annotator, ImportedFile, Judgment, RecruiterId, Study
 from annotation.models.people import is_pseudonym
@@ -24,6 +24,10 @@ from annotation.tables.table import Table
 from annotation.tables.tasks import TaskRow
 
 _IDENTITY = ("query_id", "condition", "annotator", "label", "status", "comment")
+_STORED = (
+    *("task_id", "annotator_id", "label", "status", "comment"),
+    *("simulated", "seconds", "confidence", "imported_position"),
+)
 _CONFIDENCE = {str(level): level for level in CONFIDENCE}
 _OF_THE_TASK = ("category", *PER_TASK, "stated_rate")
 
@@ -35,7 +39,8 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
     """
     # A file may hold any number of judgments per task, so N no longer applies.
     study.conditions.update(judgments_per_task=None)
-    study.tallies.update(wanted=None)
+    for tallies in in_parts(study.tallies.exclude(wanted=None)):
+        tallies.update(wanted=None)
     task_ids = _task_ids(study, table)
     digest = _digest(table)
     if not ImportedFile.objects.get_or_create(study=study, digest=digest)[1]:
@@ -52,24 +57,24 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
     # Another tool's confidence would be on another scale.
     confidences = table["confidence"] if is_export(table) else [""] * len(table)
     positions = table.columns.get("position")
-    for rows in batches(fresh, 5000):
-        Judgment.objects.bulk_create(
-            Judgment(
-                study_id=study.pk,
-                task_id=task_ids[row],
-                annotator_id=annotator_ids[row],
-                label=labels[row],
-                status=statuses[row],
-                comment=comments[row],
-                simulated=TRUTH[simulated[row]],
-                seconds=_number(seconds[row]),
-                confidence=_CONFIDENCE.get(confidences[row]),
-                imported_position=int(positions[row]) if positions and positions[row] else None,
-            )
-            for row in rows
+    rows = (
+        (
+            task_ids[row],
+            annotator_ids[row],
+            labels[row],
+            statuses[row],
+            comments[row],
+            TRUTH[simulated[row]],
+            _number(seconds[row]),
+            _CONFIDENCE.get(confidences[row]),
+            int(positions[row]) if positions and positions[row] else None,
         )
+        for row in fresh
+    )
+    insert(Judgment, _STORED, rows, study=study)
     usable = Judgment.objects.filter(task=OuterRef("task"), status=USABLE).values("task").annotate(n=Count("pk"))
-    study.tallies.update(usable=Coalesce(Subquery(usable.values("n")), 0))
+    for tallies in in_parts(study.tallies.all(), 200):
+        tallies.update(usable=Coalesce(Subquery(usable.values("n")), 0))
     study.state = Study.State.IMPORTED
     study.simulated = study.simulated or any(TRUTH[value] for value in simulated)
     study.save(update_fields=["state", "design", "simulated"])

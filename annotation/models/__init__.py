@@ -10,7 +10,7 @@ from annotation.models.prolific import (
     ProlificSubmission,
 )
 from annotation.models.remarks import Problem, Reply, TutorialAnswer
-from annotation.models.study import ImportedFile, Plan, Study
+from annotation.models.study import Hold, ImportedFile, Plan, Study
 from annotation.models.work import Answer, Assignment, CheckAnswer, Judgment, Tally
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "Condition",
     "Event",
     "Exercise",
+    "Hold",
     "Image",
     "ImportedFile",
     "Invitation",

@@ -11,6 +11,7 @@ from django.db.transaction import TransactionManagementError
 from django.urls import reverse
 
 from analysis.stats.errors import InputError
+from annotation import long_writes
 from annotation.models.fields import OrderedJSONField
 from annotation.procedure import PAID_IN_FULL, Outcome, Procedure
 from annotation.signals import announce_change
@@ -70,12 +71,30 @@ class StudyQuerySet(models.QuerySet["Study"]):
         """The study-wide lock. Take it first, before any annotator or tally, and only inside a transaction."""
         if not connection.in_atomic_block:
             raise TransactionManagementError("A study can be locked only inside a transaction.")
+        if long_writes.current():
+            long_writes.lock(pk)
         # NO KEY lets other transactions go on inserting rows that point at the study.
-        return _read("id = %s" + " FOR NO KEY UPDATE" * connection.features.has_select_for_update, pk)
+        condition = "id = %s" + " FOR NO KEY UPDATE" * connection.features.has_select_for_update
+        while True:
+            study, is_held = _read(condition, pk)
+            if not is_held:
+                return study
+            long_writes.wait_for(pk)
 
     def named(self, slug: str) -> "Study":
         """A quicker `get`, for a launch."""
-        return _read("slug = %s", slug)
+        study, is_held = _read("slug = %s", slug)
+        # Nobody may join a study whose opening could still be taken back.
+        if is_held and study.opened_at:
+            long_writes.wait_for(study.pk)
+            return self.named(slug)
+        return study
+
+    def settled(self, slug: str) -> "Study | None":
+        """The study of that name, if any, once no long write has it half changed."""
+        while (study := self.filter(slug=slug).first()) and long_writes.wait_for(study.pk):
+            pass
+        return study
 
 
 class Study(models.Model):
@@ -143,7 +162,10 @@ class Study(models.Model):
         if self.pk is not None:
             unchanged = {name: getattr(self, name) for name in _FIXED_ONCE_OPENED}
             Study.objects.filter(pk=self.pk).exclude(**unchanged).refuse_if_opened()
+        is_new = self.pk is None
         super().save(*args, **kwargs)
+        if is_new and long_writes.current():
+            long_writes.lock(self.pk)
 
     def count_change(self) -> None:
         """Makes the stored reports out of date, and says so once committed. Needs the study's lock."""
@@ -195,10 +217,20 @@ class Study(models.Model):
 _COLUMNS = Columns(Study, "study")
 
 
-def _read(condition: str, value: object) -> Study:
-    if (row := first_row(f"SELECT {_COLUMNS} FROM annotation_study study WHERE {condition}", value)) is None:
+def _read(condition: str, value: object) -> tuple[Study, bool]:
+    """With whether someone else's long write holds it against everyone."""
+    hold = "(SELECT against FROM annotation_hold WHERE study_id = study.id)"
+    if (row := first_row(f"SELECT {_COLUMNS}, {hold} FROM annotation_study study WHERE {condition}", value)) is None:
         raise Study.DoesNotExist
-    return _COLUMNS.take(list(row))
+    return _COLUMNS.take(list(row)), row[-1] == long_writes.EVERYONE and not long_writes.current()
+
+
+class Hold(models.Model):
+    """On SQLite, marks a study that a long write has half changed (see `annotation.long_writes`)."""
+
+    # No foreign key, since the write may delete the study.
+    study_id = models.BigIntegerField(primary_key=True)
+    against = models.CharField(max_length=16, help_text="Who must wait: researchers, or everyone.")
 
 
 class Plan(models.Model):

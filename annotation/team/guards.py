@@ -1,16 +1,19 @@
 """Applies `access` and `blinding` to every route with a study's `slug`: a middleware, and a permission for the API."""
 
 from collections.abc import Callable
+from threading import BoundedSemaphore
 from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import PermissionDenied
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
+from rest_framework.exceptions import APIException
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from annotation import blinding
+from annotation import blinding, long_writes
 from annotation.models import Role, Study
 from annotation.team import access
 from annotation.team.blind_routes import works_blind
@@ -19,11 +22,22 @@ if TYPE_CHECKING:
     # That module imports this one, through the settings.
     from rest_framework.views import APIView
 
+# These follow the very import that may be holding the study.
+_SHOW_PROGRESS = ("uploads:upload", "api:upload")
+# Whoever waits takes a thread, and annotators need the rest.
+_WAITING = BoundedSemaphore(3)
+
 
 class _BlindError(PermissionDenied):
     def __init__(self, study: Study) -> None:
         super().__init__(blinding.refusal(study))
         self.study = study
+
+
+class _BusyError(APIException):
+    status_code = 503
+    default_detail = "A large change to this study, such as an import, is being stored. Try again in a few seconds."
+    wait = 3
 
 
 class StudyAccessMiddleware(MiddlewareMixin):
@@ -36,6 +50,8 @@ class StudyAccessMiddleware(MiddlewareMixin):
                 _admit(request, request.user)
             except _BlindError as error:
                 return render(request, "preregistration/blind.html", {"study": error.study}, status=403)
+            except _BusyError as error:
+                return render(request, "site/busy.html", {"seconds": error.wait}, status=error.status_code)
         return None
 
 
@@ -63,5 +79,20 @@ def _admit(request: HttpRequest, user: access.Visitor) -> None:
     if route and "slug" in route.kwargs:
         study = Study.objects.filter(slug=route.kwargs["slug"]).defer("instructions", "consent").first()
         vars(request)["role"] = access.require(user, study, access.role_needed(route.func, request.method))
+        if study and route.view_name not in _SHOW_PROGRESS and long_writes.is_held(study.pk):
+            _wait_for(study, 1 if request.method == "GET" and route.namespace != "api" else 60)
+            return _admit(request, user)
         if study and not works_blind(route) and not blinding.reveal(study, user.get_username()):
             raise _BlindError(study)
+    return None
+
+
+def _wait_for(study: Study, seconds: float) -> None:
+    if not _WAITING.acquire(blocking=False):
+        raise _BusyError
+    try:
+        long_writes.wait_for(study.pk, seconds)
+    except OperationalError:
+        raise _BusyError from None
+    finally:
+        _WAITING.release()

@@ -9,6 +9,7 @@ from django.db import Error, OperationalError, connection, transaction
 
 from analysis.stats.errors import InputError
 from annotation.database import make_home
+from annotation.long_writes import take_back_abandoned
 from casebench_site.backups.schema import Table
 
 # Long enough for a server that was just told to stop, or a health check, to let go.
@@ -37,6 +38,7 @@ class SQLite:
         """One transaction, which no other process can come into."""
         make_home()
         with closing(connection), ExitStack() as stack:
+            take_back_abandoned()
             # The schema editor needs foreign keys off, and they cannot be switched inside a transaction.
             _run("PRAGMA foreign_keys = OFF")
             _run("PRAGMA cache_size = -50000")

@@ -1,5 +1,6 @@
 """Writes a backup."""
 
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from django.utils import timezone
 
 from analysis.stats.errors import InputError
 from annotation.database import snapshot
+from annotation.long_writes import between_long_writes
 from casebench_site.backups import archive, engines, keys, schema
 
 
@@ -16,7 +18,11 @@ def back_up(path: Path) -> archive.Manifest:
     with engines.connected() as engine:
         if not engine.exists() or not schema.applied_migrations():
             raise InputError("There is no database to back up. Set CASEBENCH_HOME or DATABASE_URL as for serving.")
-        with snapshot():
+        with ExitStack() as reading:
+            with between_long_writes():
+                reading.enter_context(snapshot())
+                # On SQLite a snapshot begins with its first read.
+                schema.applied_migrations()
             return write(path, engine)
 
 

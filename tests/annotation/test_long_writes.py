@@ -1,0 +1,100 @@
+"""A long write is all or nothing, though SQLite commits it in steps. The expected state is the database's own dump."""
+
+import pytest
+from django.db import IntegrityError, connection, transaction
+
+from annotation import long_writes, studies
+from annotation.bulk import insert
+from annotation.long_writes import long_write
+from annotation.models import Event, Hold, Image, Query, Study
+from casebench_site.sqlite import steps
+from tests.support.studies import write_study
+
+
+class StopError(Exception):
+    pass
+
+
+@pytest.fixture
+def draft(transactional_db, tmp_path, monkeypatch):
+    monkeypatch.setattr(steps, "STEP_SECONDS", 0)
+    monkeypatch.setattr(steps, "_PAUSE_SECONDS", 0)
+    return studies.create_from_file(write_study(tmp_path))[0]
+
+
+def dump():
+    tables = [name for name in connection.introspection.table_names() if name.startswith(("annotation", "analysis"))]
+    with connection.cursor() as cursor:
+        return {
+            name: sorted(map(repr, (cursor.execute(f"SELECT * FROM {name}"), cursor.fetchall())[1])) for name in tables
+        }
+
+
+def change_much(study):
+    study = Study.objects.locked(study.pk)
+    study.queries.update(text='it\'s "quoted"; DROP TABLE x -- \N{GRINNING FACE}', category="other")
+    study.tasks.filter(pk=study.tasks.first().pk).delete()
+    study.tasks.update(stated_rate=1 / 3)
+    insert(Query, ("key",), [(f"new{number}",) for number in range(30)], study=study)
+    Image.objects.create(digest="a" * 64, format="png", content=b"\0\xff")
+    studies.clone(study, "copy")
+    Image.objects.all().delete()
+    study.delete()
+
+
+def test_a_failure_takes_back_every_kind_of_change(draft):
+    draft.tasks.update(stated_rate=0.1 + 0.2)
+    Image.objects.create(digest="b" * 64, format="png", content=bytes(range(256)))
+    before = dump()
+
+    @long_write()
+    def fail():
+        change_much(draft)
+        assert dump() != before
+        raise StopError
+
+    with pytest.raises(StopError):
+        fail()
+    assert dump() == before
+
+
+def test_a_success_keeps_everything_and_holds_nothing(draft):
+    told = []
+    with long_write():
+        transaction.on_commit(lambda: told.append(long_writes.current()))
+        change_much(draft)
+        assert told == []
+    assert told == [None]
+    assert [study.slug for study in Study.objects.all()] == ["copy"]
+    assert Study.objects.get().queries.filter(key__startswith="new").count() == 30
+    assert not Hold.objects.exists()
+
+
+def test_an_inner_failure_takes_back_only_its_own_part(draft):
+    @transaction.atomic
+    def repeat_a_key():
+        Query.objects.create(study=draft, key="inner")
+        Query.objects.create(study=draft, key="outer")
+
+    with long_write():
+        Query.objects.create(study=draft, key="outer")
+        with pytest.raises(IntegrityError):
+            repeat_a_key()
+        Query.objects.create(study=draft, key="later")
+    assert set(draft.queries.filter(key__in=["outer", "inner", "later"]).values_list("key", flat=True)) == {
+        "outer",
+        "later",
+    }
+
+
+def test_a_broken_reference_fails_the_whole(draft):
+    before = dump()
+
+    @long_write()
+    def refer_to_nothing():
+        Query.objects.create(study=draft, key="sound")
+        Event.objects.create(study_id=draft.pk + 1000, actor="test", action="noted")
+
+    with pytest.raises(IntegrityError):
+        refer_to_nothing()
+    assert dump() == before
