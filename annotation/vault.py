@@ -9,24 +9,25 @@ if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
 
-def seal(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode()
+def seal(secret: str, key: str = "vault") -> str:
+    """Another `key` is needed again to unseal it."""
+    return _cipher(key).encrypt(secret.encode()).decode()
 
 
-def unseal(sealed: str) -> str:
+def unseal(sealed: str, key: str = "vault") -> str:
     """Empty if nothing is stored, or if the secret key has changed since."""
     if not sealed:
         return ""
     from cryptography.fernet import InvalidToken
 
     try:
-        return _cipher().decrypt(sealed).decode()
+        return _cipher(key).decrypt(sealed).decode()
     except InvalidToken:
         return ""
 
 
-def _cipher() -> "Fernet":
+def _cipher(key: str) -> "Fernet":
     from cryptography.fernet import Fernet
 
     # Stored secrets depend on this salt, whoever they are for.
-    return Fernet(base64.urlsafe_b64encode(salted_hmac("prolific", "vault", algorithm="sha256").digest()))
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("prolific", key, algorithm="sha256").digest()))

@@ -6,6 +6,7 @@ from analysis.models.predictions import Judge, Prediction
 from analysis.models.prompts import Prompt
 from analysis.models.reports import ReportPart, ReportRows, StoredReport
 from analysis.models.runs import Run, Sample
+from analysis.models.sent_forms import SentForm
 from analysis.models.simulations import Simulation
 from analysis.models.uploads import Upload, UploadContent
 
@@ -25,6 +26,7 @@ __all__ = [
     "ReviewRule",
     "Run",
     "Sample",
+    "SentForm",
     "Simulation",
     "StoredLook",
     "StoredReport",
