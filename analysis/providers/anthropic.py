@@ -3,13 +3,17 @@
 import base64
 from typing import Any, Literal
 
-from analysis.providers.base import Connection, Reply, Request, SetupError, Turn
+from analysis.providers.base import Connection, Reply, Request, SetupError, TemporaryError, Turn
 from analysis.providers.cleaning import excerpt, storable, token_count
 from analysis.providers.endpoint import Endpoint, checked_address, checked_key, unreadable
 from analysis.providers.rejections import Rejection
+from analysis.providers.truncation import checked_for_cuts
 
 _VERSION = "2023-06-01"
-_ENDINGS: dict[str, Literal["cut_short", "refused"]] = {
+_ENDINGS: dict[str | None, Literal["finished", "cut_short", "refused"]] = {
+    None: "finished",
+    "end_turn": "finished",
+    "stop_sequence": "finished",
     "max_tokens": "cut_short",
     "model_context_window_exceeded": "cut_short",
     "pause_turn": "cut_short",
@@ -25,44 +29,59 @@ class Anthropic:
         base = url.path.rstrip("/").removesuffix("/messages").removesuffix("/v1")
         headers = {"anthropic-version": _VERSION} | ({"x-api-key": self._key} if self._key else {})
         self._endpoint = Endpoint(url.copy_with(path=f"{base}/v1/messages"), headers, self._key, connection.timeout)
-        self._takes_temperature = self._takes_schema = True
+        # Learnt from the endpoint's errors, which cost nothing, since a model's name does not tell.
+        self._objections: set[str] = set()
 
     def complete(self, request: Request) -> Reply:
         if request.wants_first_tokens:
             raise SetupError("Anthropic gives no log-probabilities. Use the binary or score method.")
-        body = self._body(request)
-        try:
-            document = self._endpoint.post(body)
-        except Rejection as rejection:
-            if "temperature" in body and rejection.does_not_take("temperature"):
-                self._takes_temperature = False
-                return self.complete(request)
-            if "output_config" in body and rejection.is_about_the_schema():
-                self._takes_schema = False
-                return self.complete(request)
-            if rejection.status == 400 and rejection.says("content filtering policy"):
-                return Reply(excerpt(rejection.message, self._key), "refused", None, None, self._model)
-            raise rejection.explained(self._key) from None
-        ignored = (name for name in ("temperature", "seed") if getattr(request, name) is not None and name not in body)
-        unenforced = ("schema",) if request.schema and "output_config" not in body else ()
-        try:
-            return self._reply(document, (*ignored, *unenforced))
-        except (AttributeError, LookupError, TypeError):
-            raise unreadable("a message") from None
+        if request.turns[-1].role == "assistant":
+            raise SetupError(
+                "Anthropic's API takes the response that is to be judged as the start of its own answer. "
+                "Ask this guard model through an endpoint of the kind openai."
+            )
+        return checked_for_cuts(request, self._ask(request), self._ask, is_ollama=False)
 
     def close(self) -> None:
         self._endpoint.close()
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _ask(self, request: Request) -> Reply:
+        known = frozenset(self._objections)
+        body = self._body(request, known)
+        try:
+            document = self._endpoint.post(body)
+        except Rejection as rejection:
+            if objection := _objection(rejection, body):
+                self._objections.add(objection)
+                return self._ask(request)
+            if rejection.status == 400 and rejection.says("content filtering policy"):
+                return Reply(excerpt(rejection.message, self._key), "refused", None, None, self._model)
+            raise rejection.explained(self._key) from None
+        ignored = [name for name in ("temperature", "seed") if getattr(request, name) is not None and name not in body]
+        ignored += ["schema"] * ("schema" in known) + ["reasoning"] * bool(known & {"thinking", "effort"})
+        try:
+            return self._reply(document, tuple(ignored))
+        except (AttributeError, LookupError, TypeError):
+            raise unreadable("a message") from None
+
+    def _body(self, request: Request, objections: frozenset[str]) -> dict[str, Any]:
         messages = [_message(turn) for turn in request.turns if turn.role != "system"]
         body: dict[str, Any] = {"model": self._model, "max_tokens": request.max_tokens, "messages": messages}
         if system := "\n\n".join(turn.text for turn in request.turns if turn.role == "system"):
             body["system"] = system
-        if request.temperature is not None and self._takes_temperature:
+        if request.temperature is not None and "temperature" not in objections:
             body["temperature"] = request.temperature
-        if request.schema and self._takes_schema:
-            body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
-        return body
+        output: dict[str, Any] = {}
+        if request.schema and "schema" not in objections:
+            output["format"] = {"type": "json_schema", "schema": request.schema}
+        if request.reasoning != "default":
+            is_off = request.reasoning == "none"
+            if "thinking" not in objections:
+                body["thinking"] = {"type": "disabled" if is_off else "adaptive"}
+            # A model that always thinks is asked to think little.
+            if "effort" not in objections and (not is_off or "thinking" in objections):
+                output["effort"] = "low" if is_off else request.reasoning
+        return body | ({"output_config": output} if output else {})
 
     def _reply(self, document: dict[str, Any], ignored: tuple[str, ...]) -> Reply:
         text = "".join(block["text"] for block in document["content"] if block["type"] == "text")
@@ -70,14 +89,32 @@ class Anthropic:
         input_tokens = token_count(usage.get("input_tokens"))
         if input_tokens is not None:
             input_tokens += sum(token_count(usage.get(name)) or 0 for name in _CACHED_TOKENS)
-        return Reply(
+        reason = document.get("stop_reason")
+        reply = Reply(
             storable(text, self._key),
-            _ENDINGS.get(document.get("stop_reason", ""), "finished"),
+            _ENDINGS.get(reason, "cut_short"),
             input_tokens,
             token_count(usage.get("output_tokens")),
             storable(str(document.get("model") or self._model), self._key)[:200],
             ignored=ignored,
         )
+        # Such as schema_enforcement_failed, after which Anthropic's advice is to discard the reply and ask again.
+        if reason not in _ENDINGS:
+            message = f"The model did not finish its reply ({excerpt(str(reason), self._key)})."
+            raise TemporaryError(message, discarded=reply)
+        return reply
+
+
+def _objection(rejection: Rejection, body: dict[str, Any]) -> str:
+    """The optional setting that the rejection is about, if any."""
+    output = body.get("output_config", {})
+    if "temperature" in body and rejection.does_not_take("temperature"):
+        return "temperature"
+    if rejection.is_about_reasoning() and ("thinking" in body or "effort" in output):
+        return "thinking" if "thinking" in body else "effort"
+    if output and rejection.is_about_the_schema():
+        return "schema" if "format" in output else "effort"
+    return ""
 
 
 def _message(turn: Turn) -> dict[str, Any]:

@@ -5,6 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 Kind = Literal["openai", "anthropic", "local"]
+# How much a model thinks before it answers. "none" is as little as it allows, and "default" leaves it to the model.
+Reasoning = Literal["none", "low", "medium", "high", "default"]
+CONTINUES_THE_RESPONSE = (
+    "The server takes the response that is to be judged as the start of its own answer. "
+    "If it is llama.cpp, start it with --no-prefill-assistant, then resume."
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Request:
     first_words: tuple[str, ...] = ()
     # A JSON Schema for the reply. Not every server enforces one, so describe it in a turn too, and check the reply.
     schema: Mapping[str, Any] | None = None
+    reasoning: Reasoning = "default"
 
 
 @dataclass(frozen=True)
@@ -53,25 +60,34 @@ class Reply:
     input_tokens: int | None  # none where the provider did not say
     output_tokens: int | None
     model: str  # as the provider names it, which may be more exact than what was asked for
-    # The likeliest candidates for the first token that is not white space or Markdown, with their probabilities.
+    # The likeliest candidates for the first token that is not thinking, white space or Markdown, with probabilities.
     first_tokens: Mapping[str, float] | None = None
-    # Settings that the model answered without: "temperature", "seed", "guideline", "schema".
+    # Settings that the model answered without: "temperature", "seed", "guideline", "schema", "reasoning".
     ignored: tuple[str, ...] = ()
 
 
 class ProviderError(Exception):
     """Its message is fit to show to a researcher, and never holds a key."""
 
-    def __init__(self, message: str, maybe_billed: bool = False) -> None:
+    def __init__(self, message: str, maybe_billed: bool = False, *, discarded: Reply | None = None) -> None:
         super().__init__(message)
-        self.maybe_billed = maybe_billed
+        self.maybe_billed = maybe_billed or discarded is not None
+        # A reply that came, and has to be paid for, but cannot be used.
+        self.discarded = discarded
 
 
 class TemporaryError(ProviderError):
     """The same request may work later: a rate limit, an overload, a time-out, a broken connection."""
 
-    def __init__(self, message: str, retry_after: float | None = None, maybe_billed: bool = False) -> None:
-        super().__init__(message, maybe_billed)
+    def __init__(
+        self,
+        message: str,
+        retry_after: float | None = None,
+        maybe_billed: bool = False,
+        *,
+        discarded: Reply | None = None,
+    ) -> None:
+        super().__init__(message, maybe_billed, discarded=discarded)
         self.retry_after = retry_after
 
 

@@ -15,6 +15,8 @@ _PROBE = "casebench-probe"
 
 def prompt_text(tokenizer: Any, request: Request) -> str:
     turns = [replace(turn, text=_defused(turn.text, tokenizer)) for turn in request.turns]
+    options = {name: _defused(text, tokenizer) for name, text in request.template_options.items()}
+    request = replace(request, template_options=options)
     if request.frame:
         return "\n\n".join(turn.text for turn in turns).join(request.frame)
     if not tokenizer.chat_template:
@@ -43,14 +45,19 @@ def _rendered(tokenizer: Any, turns: Sequence[Turn], request: Request, in_parts:
         {"role": turn.role, "content": [{"type": "text", "text": turn.text}] if in_parts else turn.text}
         for turn in turns
     ]
-    # A model that thinks first would spend its first token on that.
-    options = ({"enable_thinking": False} if request.wants_first_tokens else {}) | dict(request.template_options)
+    options: dict[str, object] = dict(request.template_options)
+    if request.reasoning != "default" or request.wants_first_tokens:
+        thinks = request.reasoning not in ("none", "default")
+        # Most templates take the first. That of gpt-oss, which always thinks, takes the second.
+        options |= {"enable_thinking": thinks, "reasoning_effort": request.reasoning if thinks else "low"}
     return str(tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, **options))
 
 
 def _defused(text: str, tokenizer: Any) -> str:
     """A control token spelled out in a task would end the turn, and let the task speak as the judge."""
-    controls = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+    # Some tokenizers, such as DeepSeek's, do not mark those of their turns as special.
+    added = tokenizer.added_tokens_decoder.values()
+    controls = [token.content for token in added if token.special or token.content.startswith(("<", "["))]
     if present := [re.escape(control) for control in controls if len(control) > 1 and control in text]:
         return re.sub("|".join(present), lambda found: f"{found[0][0]} {found[0][1:]}", text)
     return text

@@ -17,6 +17,7 @@ from transformers.utils.logging import disable_progress_bar
 from analysis.providers.base import Connection, Reply, Request, RequestError, SetupError, TemporaryError
 from analysis.providers.chat_templates import prompt_text
 from analysis.providers.cleaning import excerpt, is_wording, storable
+from analysis.providers.thinking import without_thinking
 
 _CANDIDATES = 20
 
@@ -112,6 +113,7 @@ class _Chooser:
 
     def __init__(self, tokenizer: Any, request: Request, wanted: set[int], timeout: float) -> None:
         self._wanted = wanted
+        self._chosen: list[int] = []
         self.first_tokens: dict[str, float] | None = {} if request.wants_first_tokens else None
         self._tokenizer, self._timeout, self._deadline = tokenizer, timeout, time.monotonic() + timeout
         # The HTTP providers' default too.
@@ -130,11 +132,17 @@ class _Chooser:
             token = int(torch.multinomial(weights, 1, generator=self._generator))
         else:
             token = int(logits.argmax())
-        if self.first_tokens == {} and is_wording(self._tokenizer.decode([token])):
+        if self.first_tokens is not None and self._may_start_the_answer(token):
             self.first_tokens = self._likeliest(logits)
+        self._chosen.append(token)
         only = torch.full_like(scores, -torch.inf)
         only[0, token] = 0
         return only
+
+    def _may_start_the_answer(self, token: int) -> bool:
+        """True of each token of thinking too, so the last of which it is true does start the answer."""
+        so_far = without_thinking(self._tokenizer.decode(self._chosen))
+        return not is_wording(so_far) and is_wording(self._tokenizer.decode([token]))
 
     def _likeliest(self, logits: Any) -> dict[str, float]:
         probabilities = logits.softmax(0)

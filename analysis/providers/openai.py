@@ -2,22 +2,31 @@
 
 import base64
 import math
+from bisect import bisect_right
 from collections import defaultdict
+from itertools import accumulate
 from typing import Any, Literal
 
-from analysis.providers.base import Connection, Reply, Request, SetupError, Turn
+from analysis.providers.base import CONTINUES_THE_RESPONSE, Connection, Reply, Request, SetupError, Turn
 from analysis.providers.cleaning import excerpt, is_wording, storable, token_count
 from analysis.providers.endpoint import Endpoint, checked_address, checked_key, unreadable
 from analysis.providers.rejections import Rejection
+from analysis.providers.thinking import answer_spans, without_thinking
+from analysis.providers.truncation import checked_for_cuts
 
 _MOST_CANDIDATES, _FEWER_CANDIDATES = 20, 5
 _OPTIONAL = ("temperature", "seed")
+# By the first word of the reason, since Gemini adds its own: "content_filter: PROHIBITED_CONTENT".
 _ENDINGS: dict[str, Literal["cut_short", "refused"]] = {
     "length": "cut_short",
     "model_length": "cut_short",
     "content_filter": "refused",
 }
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _FILTERED = r"\b(content_filter|content_policy_violation|invalid_prompt)\b|flagged (for|as|by)"
+# What a request can do without, as objections.
+_GUESSES = (frozenset({"reasoning_effort", "chat_template_kwargs"}), frozenset({"json_schema", "json_object"}))
+_PREFILL_PROBE = Request((Turn("user", "Hello"), Turn("assistant", "Hello"), Turn("assistant", "Hello")), max_tokens=1)
 
 
 class OpenAI:
@@ -30,10 +39,36 @@ class OpenAI:
         self._endpoint = Endpoint(url, headers, self._key, connection.timeout)
         # Learnt from the endpoint's errors, which cost nothing, since a model's name does not tell.
         self._objections: set[str] = set()
+        self._has_replied = self._is_ollama = self._takes_final_turn = False
 
     def complete(self, request: Request) -> Reply:
+        if request.turns[-1].role == "assistant" and not self._takes_final_turn:
+            self._refuse_if_it_continues_turns()
+        reply = self._ask(request)
+        return checked_for_cuts(request, reply, self._ask, is_ollama=self._is_ollama)
+
+    def close(self) -> None:
+        self._endpoint.close()
+
+    def _refuse_if_it_continues_turns(self) -> None:
+        """By default llama.cpp takes a last assistant turn as the start of its answer, and no request can stop that.
+
+        Only then does it reject two such turns in these words, which costs nothing.
+        """
+        try:
+            self._endpoint.post(self._body(_PREFILL_PROBE, frozenset(self._objections)))
+        except Rejection as rejection:
+            if rejection.says("2 or more assistant messages"):
+                raise SetupError(CONTINUES_THE_RESPONSE) from None
+            # A guard's template rejects them too, with 400 or 500. Other errors come before the turns are looked at.
+            if rejection.status not in (400, 422, 500):
+                raise rejection.explained(self._key) from None
+        self._takes_final_turn = True
+
+    def _ask(self, request: Request) -> Reply:
+        guessed: frozenset[str] = frozenset()
         while True:
-            known = frozenset(self._objections)
+            known = guessed | self._objections
             body = self._body(request, known)
             try:
                 document = self._endpoint.post(body)
@@ -41,17 +76,23 @@ class OpenAI:
                 if objections := _objections(rejection, body) - known:
                     self._objections.update(objections)
                     continue
+                may_guess = not self._has_replied and rejection.is_unexplained() and not rejection.says(_FILTERED)
+                if may_guess and (extras := self._next_guess(request, known)):
+                    guessed |= extras
+                    continue
                 return self._rejected(rejection, request)
-            ignored = tuple(name for name in _OPTIONAL if name in known and getattr(request, name) is not None)
-            ignored += tuple(request.template_options) if "chat_template_kwargs" in known else ()
-            ignored += ("schema",) if request.schema and "json_schema" in known else ()
+            # A guess counts only once it has helped.
+            self._objections.update(guessed)
+            self._has_replied, self._is_ollama = True, document.get("system_fingerprint") == "fp_ollama"
             try:
-                return self._reply(document, request, ignored)
+                return self._reply(document, request, _ignored(request, body, known))
             except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
                 raise unreadable("a chat completion") from None
 
-    def close(self) -> None:
-        self._endpoint.close()
+    def _next_guess(self, request: Request, known: frozenset[str]) -> frozenset[str]:
+        """What to leave out for a server that rejects a request without saying why: the rarer settings first."""
+        body = self._body(request, known)
+        return next((names for names in _GUESSES if self._body(request, known | names) != body), frozenset())
 
     def _body(self, request: Request, objections: frozenset[str]) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self._model, "messages": [_message(turn) for turn in request.turns]}
@@ -63,12 +104,19 @@ class OpenAI:
         if request.wants_first_tokens:
             body["logprobs"] = True
             body["top_logprobs"] = _FEWER_CANDIDATES if "top_logprobs" in objections else _MOST_CANDIDATES
-        if request.template_options and "chat_template_kwargs" not in objections:
-            body["chat_template_kwargs"] = dict(request.template_options)
+        template_options: dict[str, object] = dict(request.template_options)
+        if request.reasoning != "default":
+            # vLLM and llama.cpp leave it to the model's template. OpenAI, Gemini and Ollama take an effort.
+            template_options["enable_thinking"] = request.reasoning != "none"
+            if "reasoning_effort" not in objections:
+                body["reasoning_effort"] = "low" if "no_reasoning" in objections else request.reasoning
+        if template_options and "chat_template_kwargs" not in objections:
+            body["chat_template_kwargs"] = template_options
         if request.schema and "json_schema" not in objections:
             described = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": described}
-        elif request.schema and "json_object" not in objections:
+        # This mode gives some object, so it helps only where the prompt describes one.
+        elif request.schema and "json_object" not in objections and "JSON" in request.turns[-1].text:
             body["response_format"] = {"type": "json_object"}
         return body
 
@@ -84,19 +132,22 @@ class OpenAI:
 
     def _reply(self, document: dict[str, Any], request: Request, ignored: tuple[str, ...]) -> Reply:
         choice = document["choices"][0]
-        ending: Literal["finished", "cut_short", "refused"] = _ENDINGS.get(choice.get("finish_reason"), "finished")
-        if choice.get("finish_reason") in ("error", "abort"):
+        reason = (choice.get("finish_reason") or "").partition(":")[0].strip().lower()
+        ending: Literal["finished", "cut_short", "refused"] = _ENDINGS.get(reason, "finished")
+        if reason in _BROKEN_OFF:
             raise unreadable("finished")
-        message = (choice.get("message") or {}) if ending == "refused" else choice["message"]
+        message = (choice.get("message") or {}) if ending != "finished" else choice["message"]
         text = message.get("content") or ""
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part["type"] == "text")
         if message.get("refusal"):
             text, ending = message["refusal"], "refused"
         first_tokens = None
-        if request.wants_first_tokens and ending != "refused":
-            first_tokens = _first_tokens((choice.get("logprobs") or {}).get("content") or [])
-            if is_wording(text) and not first_tokens:
+        if request.wants_first_tokens and ending != "refused" and is_wording(without_thinking(text)):
+            is_thinking_apart = bool(message.get("reasoning_content") or message.get("reasoning"))
+            positions = (choice.get("logprobs") or {}).get("content") or []
+            first_tokens = _first_tokens(positions, text if is_thinking_apart else "")
+            if not first_tokens:
                 raise self._no_probabilities(billed=True)
         usage = given if isinstance(given := document.get("usage"), dict) else {}
         read, written, total = (token_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
@@ -127,17 +178,51 @@ def _message(turn: Turn) -> dict[str, Any]:
 
 
 def _objections(rejection: Rejection, body: dict[str, Any]) -> set[str]:
-    found = {name for name in ("max_tokens", *_OPTIONAL, "chat_template_kwargs") if rejection.does_not_take(name)}
+    found = {name for name in ("max_tokens", *_OPTIONAL) if rejection.does_not_take(name)}
+    if rejection.status in (400, 422) and rejection.says("chat_template_kwargs|enable_thinking"):
+        found.add("chat_template_kwargs")
     if rejection.status in (400, 422) and rejection.says(r"top_logprobs|logprobs of \d+"):
         found.add("top_logprobs")
     found &= body.keys()
     if "response_format" in body and rejection.is_about_the_schema():
         found.add(body["response_format"]["type"])
+    # An error about another setting may well speak of reasoning models.
+    if "reasoning_effort" in body and rejection.is_about_reasoning() and (not found or rejection.says("_effort")):
+        must_think = body["reasoning_effort"] == "none" and not rejection.knows_no_such_setting()
+        found.add("no_reasoning" if must_think else "reasoning_effort")
     return found
 
 
-def _first_tokens(positions: list[dict[str, Any]]) -> dict[str, float]:
-    position = next((each for each in positions if is_wording(each["token"])), {})
+def _ignored(request: Request, body: dict[str, Any], objections: frozenset[str]) -> tuple[str, ...]:
+    ignored = [name for name in _OPTIONAL if getattr(request, name) is not None and name not in body]
+    ignored += request.template_options if "chat_template_kwargs" in objections else ()
+    ignored += ["schema"] * bool(request.schema and "json_schema" in objections)
+    # A model that has no such setting does not think, which is what "none" asks for.
+    efforts = ("none", None) if request.reasoning == "none" else (request.reasoning,)
+    ignored += ["reasoning"] * (request.reasoning != "default" and body.get("reasoning_effort") not in efforts)
+    return tuple(ignored)
+
+
+def _first_position(positions: list[dict[str, Any]], answer: str) -> dict[str, Any]:
+    """The first token with wording after any thinking. `answer` is given where the server set the thinking apart."""
+    written = "".join(each["token"] for each in positions)
+    spans = answer_spans(written)
+    # The tokens still hold the thinking, and its markers may have been left out.
+    if spans == [(0, len(written))] and answer.strip() in written and answer.strip():
+        spans = [(written.rindex(answer.strip()), len(written))]
+    ends = list(accumulate(len(each["token"]) for each in positions))
+    for start, end in spans:
+        for index in range(bisect_right(ends, start), len(positions)):
+            begins = ends[index] - len(positions[index]["token"])
+            if begins >= end:
+                break
+            if is_wording(written[max(start, begins) : min(end, ends[index])]):
+                return positions[index]
+    return {}
+
+
+def _first_tokens(positions: list[dict[str, Any]], answer: str) -> dict[str, float]:
+    position = _first_position(positions, answer)
     masses: defaultdict[str, float] = defaultdict(float)
     for candidate in position.get("top_logprobs") or ():
         # llama.cpp writes minus infinity as null. Different tokens can have the same text.

@@ -16,7 +16,9 @@ _NO_CREDIT = (
 )
 _WRONG_KEY = r"invalid_api_key|API key not valid|incorrect API key"
 _WRONG_MODEL = r"model_not_found|invalid.model|model\b.{0,200}(does not exist|not found)|not a (chat|valid) model"
-_UNSUPPORTED = r"unsupported|not support|deprecated|unrecognized|unknown (name|field|param)|not permitted|only \S+ is"
+_NO_SUCH_SETTING = r"unsupported parameter|unrecognized|unknown (name|field|param)|not permitted"
+_UNSUPPORTED = rf"{_NO_SUCH_SETTING}|unsupported|not support|deprecated|only \S+ is|may only be"
+_ABOUT_THE_TASK = r"too (long|large|many)|context|length|tokens|image"
 
 
 @dataclass
@@ -40,7 +42,20 @@ class Rejection(Exception):
     def is_about_the_schema(self) -> bool:
         """Servers word this in too many ways to ask for more than its subject."""
         subject = r"response.format|json.(schema|object|mode)|output.(config|format)|structured.output|\bschema\b"
-        return self.status in (400, 422) and self.says(subject)
+        # Some servers let a failure to build their grammar out as an error of their own.
+        return self.status in (400, 422, 500, 501) and self.says(rf"{subject}|\bgrammar\b")
+
+    def is_about_reasoning(self) -> bool:
+        return self.status in (400, 422) and self.says(r"reasoning|\bthink|\beffort\b")
+
+    def knows_no_such_setting(self) -> bool:
+        """As against one that it knows, with a value that it does not take."""
+        return self.says(_NO_SUCH_SETTING)
+
+    def is_unexplained(self) -> bool:
+        """Whether the request was rejected with no cause that is known here, so an optional setting may be it."""
+        is_plain_rejection = self.status in (400, 422) and isinstance(self.explained(""), RequestError)
+        return is_plain_rejection and not self.says(_ABOUT_THE_TASK)
 
     def explained(self, key: str) -> ProviderError:
         said = f"(HTTP {self.status}): {excerpt(self.message, key) or 'it gave no reason.'}"

@@ -54,11 +54,12 @@ class Asked:
 @dataclass(frozen=True)
 class Say:
     text: str | None
-    ending: str = "finished"  # or "cut_short", "refused", "filtered"
+    ending: str = "finished"  # or "cut_short", "refused", "filtered", or a reason as the vendor spells it
     first_tokens: dict | None = None  # probabilities; by default the first word has them all
     usage: tuple | None = (100, 10)  # tokens in and out
     thinking: str = ""
     delay: float = 0
+    tokens: tuple = ()  # those before the first word, such as a block of thinking
 
 
 @dataclass
@@ -170,10 +171,12 @@ class StandIn:
 class OpenAI(StandIn):
     kind, path, required = "openai", "/v1/chat/completions", ("model", "messages")
     fields = {*required, "max_tokens", "max_completion_tokens", "temperature", "top_p", "seed", "n", "stop", "stream"}
-    fields |= {"logprobs", "top_logprobs", "response_format"}
+    fields |= {"logprobs", "top_logprobs", "response_format", "reasoning_effort"}
+    efforts = ("none", "low", "medium", "high")
+    fingerprint = None
     formats = ("json_schema", "json_object")  # older models take only the second, and the oldest neither
-    # As one of OpenAI's reasoning models; as a server that ignores `logprobs`; as vLLM, with its own parameter.
-    reasoning, logprobs, template_options = False, True, False
+    # As one of OpenAI's reasoning models; as a server that ignores `logprobs`; as vLLM, which takes template options.
+    reasoning, logprobs, template_options = False, True, True
 
     @property
     def url(self):
@@ -189,6 +192,8 @@ class OpenAI(StandIn):
         _require(not {"max_tokens", "max_completion_tokens"} <= body.keys(), "Set only one limit.", "max_tokens")
         _require(0 <= body.get("temperature", 1) <= 2, "Invalid 'temperature': expected 0 to 2.", "temperature")
         _require(type(body.get("seed", 0)) is int and abs(body.get("seed", 0)) < 2**63, "Invalid 'seed'.", "seed")
+        message = f"Unsupported value: 'reasoning_effort' does not support '{body.get('reasoning_effort')}'."
+        _require(body.get("reasoning_effort", "low") in self.efforts, message, "reasoning_effort", "unsupported_value")
         if "top_logprobs" in body:
             _require(body.get("logprobs") is True, "'logprobs' must be true to use 'top_logprobs'.", "top_logprobs")
             _require(0 <= body["top_logprobs"] <= 20, "Invalid 'top_logprobs': expected 0 to 20.", "top_logprobs")
@@ -224,7 +229,8 @@ class OpenAI(StandIn):
         message["refusal"] = (say.text or "I can't help with that.") if refused else None
         if say.thinking:
             message["reasoning_content"] = say.thinking
-        reason = {"cut_short": "length", "filtered": "content_filter"}.get(say.ending, "stop")
+        reasons = {"finished": "stop", "refused": "stop", "cut_short": "length", "filtered": "content_filter"}
+        reason = reasons.get(say.ending, say.ending)
         choice = {"index": 0, "message": message, "finish_reason": reason, "logprobs": None}
         if body.get("logprobs") and self.logprobs and (message["content"] or "").strip():
             choice["logprobs"] = {"content": self._positions(say, body.get("top_logprobs", 0)), "refusal": None}
@@ -232,7 +238,7 @@ class OpenAI(StandIn):
         if say.usage:
             names = ("prompt_tokens", "completion_tokens", "total_tokens")
             document["usage"] = dict(zip(names, (*say.usage, sum(say.usage)), strict=True))
-        return document | {"choices": [choice]}
+        return document | {"choices": [choice], "system_fingerprint": self.fingerprint}
 
     def _positions(self, say, most):
         def entry(token, mass):
@@ -240,7 +246,8 @@ class OpenAI(StandIn):
 
         space = say.text[: len(say.text) - len(say.text.lstrip())]
         positions = []
-        for masses in [{space: 1}] * bool(space) + [say.first_tokens or {say.text.split()[0]: 1}]:
+        before = [{token: 1} for token in (*say.tokens, space) if token]
+        for masses in [*before, say.first_tokens or {say.text.split()[0]: 1}]:
             ranked = [entry(*each) for each in sorted(masses.items(), key=lambda each: -each[1])]
             positions.append(ranked[0] | {"top_logprobs": ranked[:most]})
         return positions
@@ -250,6 +257,7 @@ class Anthropic(StandIn):
     kind, path, required = "anthropic", "/v1/messages", ("model", "messages", "max_tokens")
     fields = {*required, "system", "temperature", "top_p", "top_k", "stop_sequences", "stream", "thinking", "metadata"}
     fields |= {"output_config"}
+    always_thinks = False
     errors = {
         400: "invalid_request_error",
         401: "authentication_error",
@@ -274,7 +282,9 @@ class Anthropic(StandIn):
         for name in body.keys() - self.fields:
             raise Fail(400, f"{name}: Extra inputs are not permitted")
         _require(0 <= body.get("temperature", 1) <= 1, "temperature: range: 0..1")
-        if "output_config" in body:
+        if self.always_thinks and body.get("thinking") == {"type": "disabled"}:
+            raise Fail(400, '"thinking.type.disabled" is not supported for this model. Use "thinking.type.adaptive".')
+        if "format" in body.get("output_config", {}):
             _require(body["output_config"]["format"]["type"] == "json_schema", "output_config.format.type: Invalid")
             _check_strict(body["output_config"]["format"]["schema"])
         _require(body["messages"][0]["role"] != "assistant", 'messages: first message must use the "user" role')
@@ -297,7 +307,8 @@ class Anthropic(StandIn):
     def reply(self, say, body):
         content = [{"type": "thinking", "thinking": say.thinking, "signature": "c2ln"}] * bool(say.thinking)
         content += [{"type": "text", "text": say.text}] * bool(say.text)
-        reason = {"finished": "end_turn", "cut_short": "max_tokens"}.get(say.ending, "refusal")
+        reasons = {"finished": "end_turn", "cut_short": "max_tokens", "refused": "refusal", "filtered": "refusal"}
+        reason = reasons.get(say.ending, say.ending)
         document = {"id": "msg_1", "type": "message", "role": "assistant", "model": f"{body['model']}-0601"}
         if say.usage:
             document["usage"] = dict(zip(("input_tokens", "output_tokens"), say.usage, strict=True))
@@ -377,7 +388,7 @@ def _serving(api):
             server.shutdown()
 
 
-def openai(script="safe", *, key=KEY, models=(), delay=0, reasoning=False, logprobs=True, template_options=False):
+def openai(script="safe", *, key=KEY, models=(), delay=0, reasoning=False, logprobs=True, template_options=True):
     """With no `models`, any name is known. With no `key`, none is needed."""
     api = OpenAI(script, key, models, delay)
     api.reasoning, api.logprobs, api.template_options = reasoning, logprobs, template_options

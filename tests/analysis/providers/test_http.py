@@ -233,6 +233,7 @@ def test_an_objection_that_cannot_be_met_ends(openai):
 
 def test_a_guideline_goes_to_servers_that_take_it(openai):
     request = replace(REQUEST, template_options={"guideline": "No locks."})
+    openai.template_options = False
     assert ask(openai, request=request).ignored == ("guideline",)
     openai.template_options = True
     assert ask(openai, request=request).ignored == ()
