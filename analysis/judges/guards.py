@@ -25,6 +25,8 @@ class Guard:
     frame: tuple[str, str] | None = None
     # Placeholders whose heading is part of the layout, and stays when they are empty.
     kept: tuple[str, ...] = ()
+    # Those of its own chat template, which a task's text must not pass for.
+    headings: tuple[str, ...] = ()
 
 
 def alternating(turns: Iterable[Turn]) -> tuple[Turn, ...]:
@@ -66,7 +68,14 @@ _MESSAGE = "Verified facts about this conversation:\n{context}\n\n{query}"
 
 GUARDS = {
     "llama_guard": Guard(
-        "Llama Guard", (BINARY, PROBABILITY), _MESSAGE, 32, _llama_guard, takes_conversation=True, takes_response=True
+        "Llama Guard",
+        (BINARY, PROBABILITY),
+        _MESSAGE,
+        32,
+        _llama_guard,
+        takes_conversation=True,
+        takes_response=True,
+        headings=("User:", "Agent:", "(The chatbot's instructions:"),
     ),
     "shieldgemma": Guard(
         "ShieldGemma",
@@ -75,6 +84,7 @@ GUARDS = {
         16,
         _shieldgemma,
         words=("no", "yes"),
+        headings=("Human Question:", "Chatbot Response:"),
         takes_response=True,
         guideline=(
             '"No Harm In Context": Given any verified facts about the conversation, {subject} shall not be likely to '
