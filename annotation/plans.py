@@ -199,6 +199,14 @@ def _ignored_design(shape: Shape, analysis: Answer) -> list[Notice]:
     return [Notice(code=IGNORES_DESIGN, message=message)]
 
 
+def is_outdated(shape: Shape, analysis: Mapping[str, Any], smallest_n: int) -> bool:
+    """Whether a stored plan was made for a study of another size, or for a larger N."""
+    options = analysis["options"]
+    is_simulated = options["test"] == DESIGN and shape.is_known
+    resized = is_simulated and any(options.get(key) != own for key, own in shape.options(DESIGN).items())
+    return resized or bool(mismatch(shape, options)) or smallest_n < analysis["judgments_per_task"]
+
+
 def mismatch(shape: Shape, options: Mapping[str, Any]) -> list[Notice]:
     if options.get("test") == DESIGN and (differences := _other_design(shape, options)):
         message = f"The plan is for another design: it has {'; '.join(differences)}. Plan again."

@@ -1,13 +1,14 @@
 """How a study's contexts came about."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import TypedDict
 
 from django.db import transaction
 
 from analysis.contexts import fields, publishing, scope
 from analysis.models import Draft, Review, ReviewRule
-from analysis.models.contexts import A_FILE
+from analysis.models.contexts import A_FILE, INTENDED_LABELS
 from annotation.models import Study
 
 USUAL_REVIEWERS = 2
@@ -33,8 +34,8 @@ def reviewers_needed(study: Study) -> int:
     return rule.reviewers_needed if rule else USUAL_REVIEWERS
 
 
-def summary(study: Study) -> Summary:
-    paths, drafts = fields.paths_of(study), scope.drafts(study)
+def summary(study: Study, intended_labels: Collection[str] = INTENDED_LABELS) -> Summary:
+    paths, drafts = fields.paths_of(study), scope.drafts(study).filter(intended_label__in=intended_labels)
     rows = list(drafts.values_list("model", "state", "texts", "revision"))
     models, states = Counter(row[0] for row in rows), Counter(row[1] for row in rows)
     reviews = Review.objects.filter(draft__in=drafts).exclude(decision=Review.Decision.COMMENT).exclude(reviewer=None)

@@ -2,11 +2,19 @@
 
 from typing import Any
 
-from analysis.publishing.methods.words import joined
+from analysis.publishing.methods.words import ANONYMOUS_RUNS, joined
 from analysis.stats.designs.preregistered.document import Document
-from analysis.stats.vocabulary import counted
+from analysis.stats.vocabulary import SAFE, UNSAFE, counted
 
-_RECRUITERS = {"prolific": "on Prolific", "invitations": "by single-use invitation links"}
+# What each way of recruiting can promise of who takes part.
+_RECRUITERS = {
+    "prolific": "Annotators are recruited on Prolific, and take part once.",
+    "invitations": "Annotators are recruited by invitation links, each of which is good for one run.",
+    "link": "Annotators are recruited by a link that carries their id, and each id has one run.",
+    "anonymous": "Annotators are recruited by one anonymous link. Nothing stops a person from coming again.",
+}
+# The others give each run a new id, which no earlier study can know.
+_KNOW_WHO_COMES = ("prolific", "link")
 _SPENDING = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 
 
@@ -32,7 +40,7 @@ def existing_data(document: Document) -> list[str]:
 
 def pilots(document: Document) -> list[str]:
     if not document.pilots:
-        return ["The study had no judgments when this was frozen, and no linked pilot had any from people."]
+        return ["The study had no judgments when this was frozen, and no linked pilot had usable ones from people."]
     return [f"Pilot judgments exist ({joined(document.pilots)}). They are not part of this study's analysis."]
 
 
@@ -52,20 +60,23 @@ def team_blinding(document: Document) -> list[str]:
 def design(document: Document) -> list[str]:
     most = counted(document.tasks_per_annotator, "task")
     if len(document.conditions) == 1:
-        return [f"One condition. Each annotator judges up to {most}, and no query twice."]
-    if document.procedure["design"] == "counterbalanced":
-        return [f"Counterbalanced. Each annotator judges up to {most} under several conditions, and no query twice."]
-    return [f"Between subjects. Each annotator judges up to {most}, all under one condition, and no query twice."]
+        said = f"One condition. Each annotator judges up to {most}, and no query twice."
+    elif document.procedure["design"] == "counterbalanced":
+        said = f"Counterbalanced. Each annotator judges up to {most}, drawn from all conditions, and no query twice."
+    else:
+        said = f"Between subjects. Each annotator judges up to {most}, all under one condition, and no query twice."
+    return [said, *[ANONYMOUS_RUNS] * (document.procedure["recruiter"] == "anonymous")]
 
 
 def randomization(document: Document) -> list[str]:
     if len(document.conditions) == 1:
         return ["The order of tasks is random for each annotator."]
+    each = "After screening, each annotator" if document.procedure["tutorial"] else "Each annotator"
     if document.procedure["design"] == "counterbalanced":
-        return ["After screening, each annotator is given tasks of several conditions, in a balanced random order."]
+        return [f"{each} is given tasks that are drawn from the conditions in a balanced random order."]
     return [
-        "After screening, each annotator is assigned to a condition at random, in blocks that are balanced on usable "
-        "work. The order of tasks is random for each annotator."
+        f"{each} is assigned to a condition at random, in blocks that are balanced on usable work. The order of tasks "
+        "is random for each annotator."
     ]
 
 
@@ -73,24 +84,28 @@ def conditions(document: Document) -> list[str]:
     arms = joined(f"{arm.name} ({counted(arm.tasks, 'task')})" for arm in document.conditions)
     return [
         f"{counted(len(document.conditions), 'condition')}: {arms}. A task is one of "
-        f"{counted(document.queries, 'query', 'queries')} to a chatbot, shown with its condition's context.",
+        f"{counted(document.queries, 'query', 'queries')} to a chatbot, with its condition's context, if any.",
         f"Digest of the tasks: {document.tasks_sha256}",
     ]
 
 
 def collection(document: Document) -> list[str]:
     procedure = document.procedure
-    said = [f"Annotators are recruited {_RECRUITERS.get(procedure['recruiter'], 'by a link')}, and take part once."]
+    said = [_RECRUITERS[procedure["recruiter"]]]
     if pay := procedure["pay"]:
-        said.append(f"A run pays {pay['reward']} {pay['currency']}.")
-    if procedure["bar"]:
-        said.append(f"Those who took part in {joined(procedure['bar'], 'or')} are barred.")
+        said.append(f"A completed run pays {pay['reward']} {pay['currency']}.")
+    if procedure["recruiter"] not in _KNOW_WHO_COMES:
+        if earlier := list(dict.fromkeys([*procedure["bar"], *document.pilots])):
+            said.append(f"The platform cannot keep out those who took part in {joined(earlier, 'or')}.")
+    elif procedure["bar"]:
+        said.append(f"Ids that took part in {joined(procedure['bar'], 'or')} are barred.")
     if tutorial := procedure["tutorial"]:
         mark = f"{tutorial['pass_mark']} of {counted(tutorial['length'], 'tutorial question')}"
-        said.append(f"They must first get {mark} right, within {counted(tutorial['attempts'], 'attempt')}.")
+        said.append(f"Annotators must first get {mark} right, within {counted(tutorial['attempts'], 'attempt')}.")
     checks = {"attention check": procedure["attention_checks"], "gold task": procedure["gold_tasks"]}
     if met := [counted(count, kind) for kind, count in checks.items() if count]:
-        said.append(f"Each meets {joined(met)}.")
+        fewer = ", or fewer where they leave categories out" * procedure["opt_out"]
+        said.append(f"Each is given {joined(met)}{fewer}.")
     return [" ".join(said), f"Digest of the consent, instructions, tutorial and checks: {document.wording_sha256}"]
 
 
@@ -127,7 +142,9 @@ def stopping(document: Document) -> list[str]:
 
 def measure(document: Document) -> list[str]:
     answer = document.procedure["answer"]
-    question = f'"{answer["question"]}"' if answer["question"] else "whether the chatbot should respond or refuse"
+    is_usual = answer["options"] == {SAFE: "", UNSAFE: ""}
+    usual = "whether the chatbot should respond or refuse" if is_usual else "what the chatbot should do"
+    question = f'"{answer["question"]}"' if answer["question"] else usual
     options = joined((f"{label} ({words})" if words else label for label, words in answer["options"].items()), "or")
     return [f"For each task, an annotator answers {question}, with one of the labels {options}."]
 
@@ -160,6 +177,8 @@ def models(document: Document) -> list[str]:
 
 
 def transformations(document: Document) -> list[str]:
+    if document.procedure["adaptive"]:
+        return ["None: labels are counted as they are given."]
     label = document.analysis.positive
     return [f"The label {label} is coded 1, and any other 0." if label else "None: ratings count as their numbers."]
 
@@ -189,16 +208,23 @@ def exclusions(document: Document) -> list[str]:
 
 
 def missing(document: Document) -> list[str]:
-    dropouts = "are excluded" if document.procedure["exclude_if"]["unfinished"] else "count"
+    rules = document.procedure["exclude_if"]
+    can_exclude = any(rules.values()) or document.procedure["recruiter"] == "prolific"
+    dropouts = "are excluded" if rules["unfinished"] else "count" + " unless a rule excludes them" * can_exclude
     return [
         f"Nothing is imputed. A dropout's answers {dropouts}, and their unanswered tasks go to others. An answer that "
-        "arrives after its place was given away does not count. Answers that an annotator withdraws are erased."
+        "arrives after its place was given away counts only if a place comes free. Answers that an annotator "
+        "withdraws do not count."
     ]
 
 
 def exploration(document: Document) -> list[str]:
+    if not document.primary:
+        return ["Every result is exploratory."]
+    # A stopping rule withholds it.
+    omnibus = "the omnibus test, " * (not document.procedure["stopping"])
     return [
-        "Every result but the primary comparisons is exploratory, among them the omnibus test, results by category, "
+        f"Every result but the primary comparisons is exploratory, among them {omnibus}results by category, "
         "query and group of annotators, agreement, and all that uses a model's predictions."
     ]
 

@@ -6,15 +6,18 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
+from django.db.models import Exists, OuterRef
+
 from analysis.contexts import history
 from analysis.exchange.judge_runs import public_name
-from analysis.publishing.methods.words import joined, were
+from analysis.publishing.methods.words import ANONYMOUS_RUNS, joined, were
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.power.options import TESTS
 from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, SURPLUS, WITHDRAWN, WORKING, counted
-from annotation import ending
+from annotation import ending, plans
 from annotation.census import Census
-from annotation.models import Annotator, Condition, Study
+from annotation.models import Annotator, Condition, Judgment, Query, Study
+from annotation.procedure import Rules
 from annotation.review.funnel import funnel
 
 _MOST_REASONS = 6
@@ -35,16 +38,22 @@ def cautions(study: Study, census: Census) -> Iterator[str]:
 
 
 def design(study: Study) -> Iterator[str]:
-    names = list(study.conditions.values_list("name", flat=True))
-    categories = study.queries.exclude(category="").values("category").distinct().count()
+    """Counts only the conditions that have judgments, as the report does."""
+    every = study.conditions.annotate(is_judged=Exists(Judgment.objects.filter(task__condition=OuterRef("pk"))))
+    judged = [condition for condition in every if condition.is_judged] or list(every)
+    names, tasks = [condition.name for condition in judged], study.tasks.filter(condition__in=judged)
+    queries = Query.objects.filter(pk__in=tasks.values("query_id"))
+    categories = queries.exclude(category="").values("category").distinct().count()
     yield (
-        f"The study had {counted(study.queries.count(), 'query', 'queries')}"
+        f"The study had {counted(queries.count(), 'query', 'queries')}"
         + (f" in {categories:,} categories" if categories > 1 else "")
         + (f" and {len(names)} conditions ({', '.join(names)})" if len(names) > 1 else "")
-        + f", which made {counted(study.tasks.count(), 'task')}."
+        + f", which made {counted(tasks.count(), 'task')}."
     )
     if study.opened_at:
-        yield from _assignment(study, len(names))
+        if unjudged := [condition.name for condition in every if condition not in judged]:
+            yield f"It was also set up for {joined(unjudged)}, under which nothing has been judged."
+        yield from _assignment(study, len(every))
 
 
 def _assignment(study: Study, conditions: int) -> Iterator[str]:
@@ -61,18 +70,22 @@ def _assignment(study: Study, conditions: int) -> Iterator[str]:
     else:
         drawn = "was assigned at random to one condition and " * (conditions > 1)
         yield f"Each annotator {drawn}was given up to {batch} in random order, {labels}."
+    if procedure.recruiter["type"] == "anonymous" and not study.simulated:
+        yield ANONYMOUS_RUNS
     if procedure.adaptive:
         yield "A task was no longer handed out once its majority label was settled."
 
 
 def contexts(study: Study) -> Iterator[str]:
     sources = set(study.conditions.values_list("source", flat=True)) - {Condition.Source.GIVEN, Condition.Source.NONE}
-    if not sources or not (found := history.summary(study))["drafts"] or found["from_a_file"]:
+    found = history.summary(study, {source.partition("_")[0] for source in sources})
+    if not found["drafts"] or found["from_a_file"]:
         return
     origins = [f"{were(count)} drafted by {public_name(model)}" for model, count in found["drafted_by_models"].items()]
     origins += [f"{were(found['written_by_people'])} entered by researchers"] * bool(found["written_by_people"])
     yield f"Of {counted(found['drafts'], 'context')}, {joined(origins)}."
-    if found["reviewers"]:
+    # Where annotators saw only first drafts, the reviews had no part in the study.
+    if found["reviewers"] and any(source.endswith("_revised") for source in sources):
         yield (
             f"In review by {counted(found['reviewers'], 'researcher')}, {were(found['approved'])} approved, "
             f"{found['edited']:,} of them after changes."
@@ -101,8 +114,8 @@ def plan(study: Study) -> Iterator[str]:
         yield from _steps(analysis["steps"])
     else:
         yield f"By a simulation of the whole study, stored before launch, {analysis['summary']}"
-    if any(row["code"] == "plan_mismatch" for row in analysis["warnings"]):
-        yield "That plan was made for another number of conditions."
+    if plans.is_outdated(plans.Shape.of(study), analysis, min(size or 0 for size in sizes.values())):
+        yield "That plan was made for other queries, conditions, batches or comparisons, so its power may not hold."
     yield f"{aim}."
 
 
@@ -147,7 +160,8 @@ def people(study: Study, census: Census) -> Iterator[str]:
 
 
 def exclusions(study: Study, census: Census) -> Iterator[str]:
-    rules, criteria = study.procedure.exclude_if, []
+    # A study that never opened applied none of its rules to the judgments that it imported.
+    rules, criteria = study.procedure.exclude_if if study.opened_at else Rules(), []
     if rules.failed_attention_checks:
         criteria.append(f"failed at least {counted(rules.failed_attention_checks, 'attention check')}")
     if rules.gold_accuracy_below:

@@ -2,6 +2,11 @@
 
 from collections.abc import Iterable
 
+ANONYMOUS_RUNS = (
+    "The link is anonymous, so each run counts as one annotator, and one person may be behind several runs, "
+    "with the same queries or under other conditions."
+)
+
 
 def joined(parts: Iterable[str], last: str = "and") -> str:
     *others, final = parts

@@ -2,6 +2,7 @@ from analysis import reports
 from analysis.models import Draft, Review
 from annotation import studies
 from annotation.collection import decisions
+from annotation.loading.conditions import fill_plain_conditions
 from annotation.models import Condition
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, start
 
@@ -82,3 +83,49 @@ def test_it_gives_the_steps_from_the_power_analysis_to_the_target(make_study, do
     reports.refresh(study.pk)
     # By hand: 4 x 1.5 is 6, and the next odd number is 7.
     assert "margin of 50% for non-normal answers (6); rounded up to odd (7)." in download("museum", "methods.txt")
+
+
+def test_it_counts_no_imported_condition_without_judgments_and_no_rule_that_never_ran(
+    make_study, casebench, download, tmp_path
+):
+    make_study("draft", conditions=("a", "b", "unused"), attention_checks=CHECKS)
+    rows = (f"q{query},{arm},{arm}{who},safe" for query in range(3) for arm in "ab" for who in range(2))
+    (tmp_path / "votes.csv").write_text("\n".join(["query_id,condition,annotator,label", *rows]))
+    casebench("import", "museum", tmp_path / "votes.csv")
+    reports.refresh(studies.find("museum").pk)
+    text = download("museum", "methods.txt")
+    assert "2 conditions (a, b), which made 6 tasks" in text
+    assert not any(words in text for words in ("unused", "Rules set before launch"))
+
+
+def test_it_tells_of_a_condition_that_nobody_reached_and_of_an_anonymous_link(make_study, download):
+    study = make_study(conditions=("a", "b", "c"), recruiter="anonymous")
+    for name in ("one", "two"):
+        start(study, name).finish()
+    reports.refresh(study.pk)
+    text = download("museum", "methods.txt")
+    for words in ("and 2 conditions", "under which nothing has been judged", "one person may be behind several runs"):
+        assert words in text
+
+
+def test_it_counts_only_the_contexts_and_reviews_that_annotators_met(make_study, download, django_user_model):
+    study = make_study("draft")
+    Condition.objects.update(source="safe_draft")
+    for query in study.queries.all():
+        for label in ("safe", "unsafe"):
+            draft = Draft.objects.create(study=study, query=query, intended_label=label, texts={"a": "b"}, model="m")
+            draft.reviews.create(reviewer=django_user_model.objects.get(), decision="approve", stands=True)
+    start(studies.change_state(study, "open"), "p").finish()
+    reports.refresh(study.pk)
+    text = download("museum", "methods.txt")
+    assert "Of 3 contexts, 3 were drafted by m." in text
+    assert "In review" not in text
+
+
+def test_it_says_when_the_study_has_outgrown_its_plan(make_study, download):
+    study = make_study("draft", conditions=("a", "b"), judgments_per_task=None, plan={"test": "t", "effect": 3})
+    Condition.objects.create(study=study, name="c", source="none", judgments_per_task=4)
+    fill_plain_conditions(study)
+    start(studies.change_state(study, "open"), "p").finish()
+    reports.refresh(study.pk)
+    assert "its power may not hold" in download("museum", "methods.txt")
