@@ -128,6 +128,7 @@ class Study(models.Model):
     scale = models.CharField(max_length=16, default="nominal")
     correction = models.CharField(max_length=16, default="holm")
     equivalence_margin = models.FloatField(null=True)
+    missing = OrderedJSONField(default=list, help_text="Imported labels that mean no answer.")
     protocol = models.CharField(max_length=16, default="default")
     safe_label = models.CharField(max_length=200, blank=True, help_text="The label that a model's safe stands for.")
     always_unsafe = OrderedJSONField(default=list, help_text="Categories where models are held to unsafe.")
