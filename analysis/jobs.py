@@ -5,6 +5,7 @@ from time import monotonic
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Least
 from django.utils import timezone
 
 from analysis import reports
@@ -15,6 +16,11 @@ from annotation.outages import is_outage
 
 # A claim silent for this long belongs to a worker that died. If not, the work is repeated and nothing is harmed.
 ABANDONED_AFTER = timedelta(seconds=20)
+MOST_CRASHES = 3
+_GAVE_UP = (
+    f"Its worker stopped {MOST_CRASHES} times, perhaps for lack of memory, so no report is computed and no stopping "
+    "rule is applied. Once the cause is mended, save the analysis settings to try again."
+)
 RETRY_AFTER = timedelta(minutes=1)
 _RETRY_AFTER_OUTAGE = timedelta(seconds=5)
 # During collection, reports take about a tenth of one core.
@@ -53,14 +59,20 @@ def request_report(study_id: int) -> bool:
 
 def end_rest(study_id: int) -> None:
     """For a change whose result a researcher is waiting to see."""
-    ReportJob.objects.filter(pk=study_id).update(rest_until=None, hurried_at=timezone.now())
+    one_more_try = Least("crashes", MOST_CRASHES - 1)
+    ReportJob.objects.filter(pk=study_id).update(rest_until=None, hurried_at=timezone.now(), crashes=one_more_try)
+
+
+def has_given_up(study_id: int) -> bool:
+    """Whether analysing the study has killed its worker too often to be tried again unasked."""
+    return ReportJob.objects.filter(pk=study_id, crashes__gte=MOST_CRASHES).exists()
 
 
 def due() -> QuerySet[ReportJob]:
     now = timezone.now()
     long_ago = now - ABANDONED_AFTER
     abandoned = Q(claimed_at__lte=long_ago) & (Q(heard_at=None) | Q(heard_at__lte=long_ago))
-    return ReportJob.objects.filter(Q(due_at__lte=now, claimed_at=None) | abandoned)
+    return ReportJob.objects.filter(Q(due_at__lte=now, claimed_at=None) | abandoned, crashes__lt=MOST_CRASHES)
 
 
 def is_resting(job: ReportJob) -> bool:
@@ -80,8 +92,12 @@ def run(study_id: int) -> bool:
     mine, claimed_at = due().filter(pk=study_id), timezone.now()
     if (job := mine.first()) is None or is_resting(job):
         return False
+    crashes = job.crashes + (job.claimed_at is not None)
+    if crashes >= MOST_CRASHES:
+        mine.update(due_at=claimed_at, claimed_at=None, crashes=crashes, error=_GAVE_UP)
+        return False
     # Clearing due_at before the data is read means that any later change asks again.
-    if not mine.update(due_at=None, rest_until=None, claimed_at=claimed_at, heard_at=claimed_at):
+    if not mine.update(due_at=None, rest_until=None, claimed_at=claimed_at, heard_at=claimed_at, crashes=crashes):
         return False
     claim = ReportJob.objects.filter(pk=study_id, claimed_at=claimed_at)
     try:
@@ -89,13 +105,14 @@ def run(study_id: int) -> bool:
             rest = _refresh(study_id)
     except Exception as error:
         wait = _RETRY_AFTER_OUTAGE if is_outage(error) else RETRY_AFTER
-        claim.update(claimed_at=None, due_at=timezone.now() + wait, error=f"{type(error).__name__}: {error}")
+        message = f"It will be tried again within a minute. {type(error).__name__}: {error}"
+        claim.update(claimed_at=None, due_at=timezone.now() + wait, error=message)
         raise
     if rest is None:
-        claim.update(claimed_at=None, error="")
+        claim.update(claimed_at=None, error="", crashes=0)
         return False
     claim.exclude(hurried_at__gte=claimed_at).update(rest_until=timezone.now() + rest)
-    claim.update(claimed_at=None, error="", due_at=_after_the_delay())
+    claim.update(claimed_at=None, error="", crashes=0, due_at=_after_the_delay())
     return True
 
 

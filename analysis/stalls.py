@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import connection
 from django.db.models import Max, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
@@ -18,8 +17,8 @@ from annotation.models.study import Rehearsal
 
 # Longer than a live worker needs to start a job, or to take over a report or a run.
 _PATIENCE = timedelta(seconds=45)
-# A rehearsal reports only between runs, and on SQLite an import cannot report at all.
-_REHEARSAL_PATIENCE, _SQLITE_UPLOAD_PATIENCE = timedelta(minutes=2), timedelta(minutes=4)
+# A rehearsal reports only between runs.
+_REHEARSAL_PATIENCE = timedelta(minutes=2)
 _EMBEDDED_REMEDY = "Start or restart 'casebench serve', and look in its log for the cause."
 _PRODUCTION_REMEDY = "Check that Redis, beat and a Celery worker for each queue are running, and read their logs."
 
@@ -64,14 +63,13 @@ def _of_study(study: Study) -> Iterator[Stall]:
     yield from _in_queue("drafting job", study.drafting_jobs.filter(state__in=Run.UNENDED), DraftingJob.objects.all())
     rehearsals = study.rehearsals.filter(state__in=Rehearsal.UNENDED)
     yield from _in_queue("rehearsal", rehearsals, Rehearsal.objects.all(), _REHEARSAL_PATIENCE)
-    patience = _SQLITE_UPLOAD_PATIENCE if connection.vendor == "sqlite" else _PATIENCE
-    yield from _in_queue("upload", study.uploads.filter(state__in=Upload.BUSY), Upload.objects.all(), patience)
+    yield from _in_queue("upload", study.uploads.filter(state__in=Upload.BUSY), Upload.objects.all())
 
 
 def _report_waits_since(job: ReportJob) -> datetime | None:
     if job.claimed_at:
         return job.heard_at or job.claimed_at
-    if job.due_at is None or jobs.is_resting(job):
+    if job.due_at is None or job.crashes >= jobs.MOST_CRASHES or jobs.is_resting(job):
         return None
     since = max(job.due_at, min(job.rest_until or job.due_at, timezone.now()))
     # After each report the job is due once more. If that has nothing to do, nobody is waiting for it.

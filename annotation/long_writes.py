@@ -68,6 +68,12 @@ def lock(study_id: int) -> None:
             steps.hold(study_id, EVERYONE)
 
 
+def finish_at_once() -> None:
+    """Nobody sees what follows before the long write has ended. It holds up other writers, so keep it short."""
+    if steps := current():
+        steps.make_last()
+
+
 def is_held(study_id: int) -> bool:
     """By someone else's long write."""
     if connection.vendor != "sqlite" or current():

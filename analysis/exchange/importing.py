@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from analysis.contexts.publishing import publish
 from analysis.exchange.dataset import ANALYSIS_OPTIONS, MODEL_OPTIONS, settings_of
@@ -15,15 +15,16 @@ from analysis.exchange.sources import Source
 from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL, Conduct
 from analysis.stats.errors import InputError
 from analysis.stats.shapes import Notice
+from analysis.stats.vocabulary import listing
 from analysis.study_settings import change_settings, labels_of
-from annotation import limits, studies
+from annotation import limits, long_writes, studies
 from annotation.loading.conditions import fill_plain_conditions
 from annotation.loading.demographics import add_demographics
 from annotation.loading.judgments import add_judgments
 from annotation.loading.queries import add_queries
 from annotation.loading.runs import add_runs
 from annotation.loading.tasks import add_tasks
-from annotation.models import Reply, Study
+from annotation.models import Reply, Study, Task
 from annotation.tables import problems
 from annotation.tables.choices import Choices
 
@@ -38,12 +39,12 @@ class Imported:
 
 def import_paths(slug: str, paths: Sequence[Path], choices: Choices | None = None, **options: object) -> Imported:
     """`options` set how the study is analysed."""
-    study = Study.objects.filter(slug=slug).first()
+    study = Study.objects.settled(slug)
     with ExitStack() as stack:
         readings = [reading_for(study, path, choices or Choices(), stack) for path in paths]
         for reading in readings:
             reading.asks_about_labels = not options.keys() & {"positive", "safe_label", "scale"}
-        # Everything is read and checked before the transaction, which on SQLite holds up every other writer.
+        # Everything is read before the write begins, since researchers wait for a study that is being changed.
         return import_sources(slug, [reading.source() for reading in readings], paths, **options)
 
 
@@ -54,33 +55,28 @@ def reading_for(study: Study | None, path: Path, choices: Choices, stack: ExitSt
     return Reading(path, choices, stack, dict(plain.values_list("text", "key")), labels_of(study))
 
 
-@transaction.atomic
+@long_writes.long_write()
 def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **options: object) -> Imported:
     title = next((source.title for source in sources if source.title), slug)
     study = Study.objects.filter(slug=slug).first() or studies.new_study(slug, title=title)
-    study = Study.objects.locked(study.pk)
-    sources = _with_votes_once(study, sources)
+    long_writes.hold(study.pk)
+    # Annotators at work wait for the study's lock, so an opened study is locked only once its predictions are in.
+    if not study.opened_at:
+        study = Study.objects.locked(study.pk)
+    sources, before = _with_votes_once(study, sources), _counts(study)
+    judgments, notes = 0, []
     if has_content := any(source.queries or source.tasks or source.judgments for source in sources):
-        Study.objects.filter(pk=study.pk).refuse_if_opened()
-    before = _counts(study)
-    if not before["queries"] and any(source.annotators is not None and source.judgments for source in sources):
-        _clear_template(study)
-    for source in sources:
-        add_tasks(study, source.tasks)
-        add_queries(study, source.queries)
-    problems.stop_if_any()
-    judgments = sum(_add_judgments(study, source) for source in sources)
-    for source in sources:
-        if source.annotators:
-            add_runs(study, source.annotators)
-        _adopt_settings(study, source, is_repeat=not judgments and study.tasks.count() == before["tasks"])
-    study.save()
-    if has_content and study.state == Study.State.DRAFT:
-        _fill_conditions(study, paths)
+        judgments, notes = _add_content(study, sources)
+        _adopt(study, sources, is_repeat=not judgments and study.tasks.count() == before["tasks"])
+        if study.state == Study.State.DRAFT:
+            _fill_conditions(study, paths)
+    predictions, warnings = add_predictions(study, [table for source in sources for table in source.predictions])
+    if not has_content:
+        study = Study.objects.locked(study.pk)
+        _adopt(study, sources, is_repeat=True)
     for source in sources:
         if source.demographics:
             add_demographics(study, source.demographics)
-    predictions, warnings = add_predictions(study, [table for source in sources for table in source.predictions])
     problems.stop_if_any()
     try:
         change_settings(study, options)
@@ -88,7 +84,30 @@ def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **op
         raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
     new = {name: count - before[name] for name, count in _counts(study).items()}
     added = {"queries": 0, "tasks": 0, "judgments": judgments, "predictions": predictions} | new
-    return Imported(study, added, [note for source in sources for note in source.notes], warnings)
+    return Imported(study, added, [*(note for source in sources for note in source.notes), *notes], warnings)
+
+
+def _add_content(study: Study, sources: list[Source]) -> tuple[int, list[str]]:
+    """Stores queries, tasks and judgments. Returns how many judgments were new, and notes."""
+    Study.objects.filter(pk=study.pk).refuse_if_opened()
+    was_draft = study.state == Study.State.DRAFT
+    if not study.queries.exists() and any(source.annotators is not None and source.judgments for source in sources):
+        _clear_template(study)
+    for source in sources:
+        add_tasks(study, source.tasks)
+        add_queries(study, source.queries)
+    problems.stop_if_any()
+    judgments = sum(_add_judgments(study, source) for source in sources)
+    return judgments, _drop_unused_design(study) if was_draft and study.state == Study.State.IMPORTED else []
+
+
+def _adopt(study: Study, sources: list[Source], *, is_repeat: bool) -> None:
+    """Takes over what an export says of its study and its annotators."""
+    for source in sources:
+        if source.annotators:
+            add_runs(study, source.annotators)
+        _adopt_settings(study, source, is_repeat=is_repeat)
+    study.save()
 
 
 def _add_judgments(study: Study, source: Source) -> int:
@@ -111,6 +130,25 @@ def _clear_template(study: Study) -> None:
     study.conditions.exclude(pk__in=study.exercises.exclude(condition=None).values("condition")).delete()
     for name in ANALYSIS_OPTIONS:
         setattr(study, name, getattr(Study(), name))
+
+
+def _drop_unused_design(study: Study) -> list[str]:
+    """A draft's conditions and baseline describe a collection that will not take place. Says what was dropped."""
+    notes = []
+    with_exercises = study.exercises.exclude(condition=None).values("condition")
+    empty = study.conditions.exclude(Exists(Task.objects.filter(condition=OuterRef("pk")))).exclude(
+        pk__in=with_exercises
+    )
+    if names := list(empty.values_list("name", flat=True)):
+        empty.delete()
+        notes.append(f"The study's empty conditions were removed, since the file has none of them: {listing(names)}.")
+    if study.baseline and not study.judgments.filter(task__condition__name=study.baseline).exists():
+        notes.append(
+            f"The baseline, {study.baseline}, has no judgments here, so every pair of conditions is compared. "
+            "To compare each with one of them, choose it as the baseline."
+        )
+        study.baseline = ""
+    return notes
 
 
 def _fill_conditions(study: Study, paths: Sequence[Path]) -> None:

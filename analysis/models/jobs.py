@@ -12,4 +12,5 @@ class ReportJob(models.Model):
     heard_at = models.DateTimeField(null=True, help_text="When its worker last reported.")
     rest_until = models.DateTimeField(null=True, help_text="During collection, no report starts before this.")
     hurried_at = models.DateTimeField(null=True, help_text="When a researcher last cut a rest short.")
+    crashes = models.PositiveIntegerField(default=0, help_text="How many workers in a row have died on it.")
     error = models.TextField(blank=True)

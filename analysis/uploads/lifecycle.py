@@ -13,7 +13,7 @@ from analysis.heartbeat import heartbeat
 from analysis.models import Upload, UploadContent
 from analysis.stats.errors import InputError
 from analysis.uploads import previews, wording
-from annotation import limits
+from annotation import limits, long_writes
 from annotation.models import Study
 from annotation.outages import is_outage
 from annotation.tables import problems
@@ -24,7 +24,6 @@ from annotation.team import audit
 State = Upload.State
 TOO_LARGE = "The file is over the limit of 100 MB per upload. Split it, or import it on the command line."
 KEPT_FOR = timedelta(days=1)
-# On SQLite an import's transaction shuts out its heartbeat, but also any worker that would take it over.
 _ABANDONED_AFTER = timedelta(minutes=1)
 _MOST_ATTEMPTS = 3
 # Up to here a file takes a second or two, and nobody need wait for a worker. Packed, it may be far larger.
@@ -104,6 +103,9 @@ def clear_old() -> None:
     # Looking first saves taking SQLite's write lock every few seconds.
     if (old := Upload.objects.filter(created_at__lte=timezone.now() - KEPT_FOR)).exists():
         old.delete()
+    # A crash can come between an import and the removal of its file.
+    if (spent := UploadContent.objects.filter(upload__state=State.DONE)).exists():
+        spent.delete()
 
 
 def run(pk: int) -> None:
@@ -116,6 +118,8 @@ def run(pk: int) -> None:
         if upload.attempts > _MOST_ATTEMPTS:
             raise InputError(f"Its worker stopped {_MOST_ATTEMPTS} times, perhaps for lack of memory. Split the file.")
         with heartbeat(claim):
+            if long_writes.wait_for(upload.study_id):
+                upload.study.refresh_from_db()
             if upload.state == State.READING:
                 preview, found = previews.preview(upload)
                 claim.update(state=State.PREVIEWED, claimed_at=None, preview=preview, problems=found)
@@ -140,7 +144,7 @@ def _import(upload: Upload, claim: QuerySet[Upload]) -> None:
     with previews.reading_of(upload) as reading:
         source = previews.checked_source(upload.study, reading)
         source.credit = upload.choices.get("credit", source.credit)
-        with transaction.atomic(), problems.gathering():
+        with long_writes.long_write(), problems.gathering():
             imported = import_sources(upload.study.slug, [source], [reading.path])
             notes = [*dict.fromkeys(imported.notes), *(notice.message for notice in imported.warnings)]
             result = {"added": imported.added, "notes": notes}
@@ -148,12 +152,13 @@ def _import(upload: Upload, claim: QuerySet[Upload]) -> None:
             preview = upload.preview | {
                 "columns": [row | {"examples": []} for row in upload.preview.get("columns", ())]
             }
+            long_writes.finish_at_once()
             if not claim.update(state=State.DONE, claimed_at=None, result=result, preview=preview, problems=[]):
                 raise _NoLongerWantedError
-            UploadContent.objects.filter(upload=upload).delete()
             audit.record(
                 upload.study, upload.actor, "imported a file", f"{upload.name}: {wording.added(imported.added)}"
             )
+    UploadContent.objects.filter(upload=upload).delete()
 
 
 def _move(upload: Upload, state: str, **fields: Any) -> Upload:

@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -47,6 +48,32 @@ def test_a_dead_workers_job_is_taken_over(study):
     ReportJob.objects.update(claimed_at=timezone.now() - timedelta(minutes=3))
     jobs.run(study.pk)
     assert reports.is_current(study, reports.latest(study))
+
+
+def test_a_report_that_kills_its_worker_is_given_up_until_a_researcher_asks(study, monkeypatch, researcher):
+    class KilledError(BaseException):
+        """Like a kill, it gets past every handler."""
+
+    def kill(_):
+        deaths.append(1)
+        raise KilledError
+
+    deaths = []
+    with monkeypatch.context() as patched:
+        patched.setattr(reports, "refresh", kill)
+        for _ in range(8):
+            long_ago = timezone.now() - timedelta(minutes=3)
+            ReportJob.objects.exclude(claimed_at=None).update(claimed_at=long_ago, heard_at=long_ago)
+            make_due()
+            tasks.request_missed_reports()
+            with suppress(KilledError):
+                jobs.run(study.pk)
+    assert len(deaths) == 3
+    assert "Its worker stopped 3 times" in researcher.get("/studies/museum/").text
+
+    change_settings(study, {})
+    assert jobs.run(study.pk)
+    assert "Its worker stopped" not in researcher.get("/studies/museum/").text
 
 
 def test_a_lost_signal_is_made_up_for(study):

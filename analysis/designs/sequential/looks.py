@@ -16,7 +16,8 @@ from annotation.models import Event, Study
 
 def steer(study: Study) -> None:
     """A worker calls this every few seconds, perhaps twice at once. With no look due, it costs two queries."""
-    if not _number_due(study):
+    # A look reads the same data as a report, and would kill the worker as well.
+    if not _number_due(study) or jobs.has_given_up(study.pk):
         return
     with snapshot():
         study = Study.objects.get(pk=study.pk)
