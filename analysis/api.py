@@ -9,8 +9,7 @@ from rest_framework.exceptions import NotFound, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis import judge_api, reports, simulations, tasks
-from analysis.models import Simulation
+from analysis import allowance_api, judge_api, reports, simulations, tasks
 from analysis.serializers import SimulationSerializer, StudyFilter, StudySerializer
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import DesignOptions
@@ -93,7 +92,7 @@ def simulation_list(request: Request) -> Response:
     if pilot and pilot not in access.slugs_of(request.user):
         raise ParseError(f"There is no study {listing([pilot])!a} among yours. Choose another pilot_study.")
     with api_support.refusals():
-        simulation = simulations.request(given)
+        simulation = simulations.request(given, access.signed_in(request.user))
     tasks.wake_a_worker(tasks.run_simulation, simulation.pk)
     headers = {"Location": reverse("api:simulation", args=[simulation.pk])}
     return Response(simulations.describe(simulation), status=202, headers=headers)
@@ -103,8 +102,7 @@ def simulation_list(request: Request) -> Response:
 @api_view(["GET"])
 def simulation_detail(request: Request, pk: int) -> Response:
     """Its progress, and then its result."""
-    visible = access.rows_of(request.user, Simulation.objects.all(), "pilot")
-    return Response(simulations.describe(get_object_or_404(visible, pk=pk)))
+    return Response(simulations.describe(get_object_or_404(simulations.visible_to(request.user), pk=pk)))
 
 
 urlpatterns = [
@@ -115,4 +113,5 @@ urlpatterns = [
     path("simulations/", simulation_list, name="simulations"),
     path("simulations/<int:pk>/", simulation_detail, name="simulation"),
     *judge_api.urlpatterns,
+    *allowance_api.urlpatterns,
 ]

@@ -107,7 +107,8 @@ def cancel(request: Request, pk: int) -> Response:
 def resume(request: Request, pk: int) -> Response:
     """Asks only for what is missing."""
     with _refusals():
-        return _accepted(runs.resume(_run(request, pk, Role.EDITOR), parse(Limits, api_support.body(request))))
+        run, actor = _run(request, pk, Role.EDITOR), proposals.actor_of(request.user)
+        return _accepted(runs.resume(run, parse(Limits, api_support.body(request)), actor))
 
 
 def _run(request: Request, pk: int, needed: Role) -> Run:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from analysis.views import judges, judges_endpoints, judges_prompts, judges_replies
+from analysis.views import judges, judges_allowances, judges_endpoints, judges_prompts, judges_replies
 
 app_name = "judges"
 urlpatterns = [
@@ -13,6 +13,7 @@ urlpatterns = [
     path("studies/<slug:slug>/judges/predictions/<int:pk>/", judges_replies.prediction, name="prediction"),
     path("studies/<slug:slug>/judges/requests/<int:pk>/", judges_replies.sample, name="sample"),
     path("studies/<slug:slug>/judges/prompts/", judges_prompts.editor, name="prompts"),
+    path("spending/", judges_allowances.page, name="allowances"),
     path("endpoints/", judges_endpoints.page, name="endpoints"),
     path("endpoints/<slug:name>/remove/", judges_endpoints.remove, name="remove_endpoint"),
 ]

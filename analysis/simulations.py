@@ -5,6 +5,7 @@ from datetime import timedelta
 from time import monotonic
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -16,7 +17,9 @@ from analysis.stats.power.design.options import DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN, parse_options
 from annotation import studies
+from annotation.models import Role, Study
 from annotation.outages import is_outage
+from annotation.team import access
 
 State = Simulation.State
 _MOST_ATTEMPTS = 3
@@ -28,8 +31,8 @@ class _NoLongerWantedError(Exception):
     """It was cancelled, or another worker has taken it over."""
 
 
-def request(values: Mapping[str, object]) -> Simulation:
-    """`values` are the options of `power design`, with `pilot_study` a slug."""
+def request(values: Mapping[str, object], owner: User | None = None, study: Study | None = None) -> Simulation:
+    """`values` are the options of `power design`, with `pilot_study` a slug. `study` is the one that it plans."""
     options = {"test": DESIGN, **values}
     slug = options.pop("pilot_study", None)
     pilot = studies.find(str(slug)) if slug else None
@@ -37,7 +40,24 @@ def request(values: Mapping[str, object]) -> Simulation:
     parsed.check_the_design()
     if pilot is None:
         parsed.check_enough_without_a_pilot()
-    return Simulation.objects.create(options=parsed.to_dict(), pilot=pilot)
+    return Simulation.objects.create(options=parsed.to_dict(), pilot=pilot, owner=owner, study=study)
+
+
+def visible_to(user: access.Visitor) -> QuerySet[Simulation]:
+    """One that plans a study or draws on a pilot is for that team, and any other for whoever asked for it."""
+    theirs = access.studies_of(user)
+    # One that was stored with no owner is treated like a study with no members.
+    own = Q(owner=user) if access.is_guest(user) else Q(owner=user) | Q(owner=None)
+    return Simulation.objects.filter(
+        Q(study=None) | Q(study__in=theirs),
+        Q(pilot=None) | Q(pilot__in=theirs),
+        own | Q(study__isnull=False) | Q(pilot__isnull=False),
+    )
+
+
+def check_may_cancel(user: access.Visitor, simulation: Simulation) -> None:
+    if simulation.owner != user and (study := simulation.study or simulation.pilot):
+        access.require(user, study, Role.EDITOR)
 
 
 def cancel(pk: int) -> None:

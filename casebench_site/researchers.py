@@ -3,18 +3,21 @@
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.core import signing
 from django.core.exceptions import ValidationError
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from analysis.stats.errors import InputError
+from annotation.models import SignInLink
+from annotation.team import accounts, keys
 
 LINK_LIFETIME = timedelta(hours=1)
 _SALT = "casebench.sign_in"
 
 
-def get_or_create(name: str) -> User:
+def get_or_create(name: str, *, guest: bool = False) -> User:
+    """`guest` applies only to an account that is new."""
     if user := User.objects.filter(username=name).first():
         return user
     user = User(username=name)
@@ -24,6 +27,8 @@ def get_or_create(name: str) -> User:
     except ValidationError:
         raise InputError(f"'{name}' cannot be a name. Use up to 150 letters, digits and @ . + - _") from None
     user.save()
+    if guest:
+        accounts.set_guest(user, True)
     return user
 
 
@@ -34,16 +39,22 @@ def set_administrator(user: User, administrator: bool) -> None:
 
 
 def sign_in_path(user: User) -> str:
-    return reverse("sign_in_by_link", args=[signing.dumps([user.pk, _password_mark(user)], salt=_SALT)])
+    """A new link, which works once."""
+    SignInLink.objects.filter(created_at__lte=timezone.now() - LINK_LIFETIME).delete()
+    secret = keys.new()
+    user.sign_in_links.create(digest=keys.digest(secret), password_mark=_password_mark(user))
+    return reverse("sign_in_by_link", args=[secret])
 
 
-def user_of_link(token: str) -> User | None:
-    try:
-        pk, mark = signing.loads(token, salt=_SALT, max_age=LINK_LIFETIME)
-    except signing.BadSignature:
-        return None
-    user = User.objects.filter(pk=pk, is_active=True).first()
-    return user if user and constant_time_compare(mark, _password_mark(user)) else None
+def find_link(secret: str) -> SignInLink | None:
+    live = SignInLink.objects.filter(created_at__gt=timezone.now() - LINK_LIFETIME, user__is_active=True)
+    link = live.filter(digest=keys.digest(secret)).select_related("user").first()
+    return link if link and constant_time_compare(link.password_mark, _password_mark(link.user)) else None
+
+
+def use_up(link: SignInLink) -> bool:
+    """Of two requests at once, only one gets True."""
+    return bool(SignInLink.objects.filter(pk=link.pk).delete()[0])
 
 
 def _password_mark(user: User) -> str:

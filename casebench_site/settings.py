@@ -60,6 +60,7 @@ MIDDLEWARE = [
     # Every page is closed unless its view says otherwise.
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "annotation.team.guards.StudyAccessMiddleware",
+    "annotation.team.lockout.remember_browsers",
     "django.contrib.messages.middleware.MessageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -100,9 +101,10 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 PASSWORD_RESET_TIMEOUT = 24 * 60 * 60
-# One name at one address. By address alone, a guesser would shut out a whole campus, or everyone behind a proxy.
+# One name from one source. By address alone, a guesser would shut out a whole campus.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_FAILURE_LIMIT = 5
+AXES_CLIENT_IP_CALLABLE = "annotation.team.lockout.source"
+AXES_FAILURE_LIMIT = "annotation.team.lockout.failure_limit"
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True

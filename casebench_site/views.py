@@ -1,3 +1,5 @@
+import re
+
 from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
@@ -9,6 +11,10 @@ from django.views.decorators.cache import never_cache
 from annotation.models import Study
 from annotation.team import access
 from casebench_site import researchers
+
+# How browsers announce a page that nobody has asked for yet, and how the programs that preview links name themselves.
+_PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
+_PREVIEWER = re.compile(r"bot\b|preview|externalhit|whatsapp|mattermost|ms-office|microsoft office", re.IGNORECASE)
 
 
 @login_not_required
@@ -31,11 +37,21 @@ def health(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @never_cache
 def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
-    user = researchers.user_of_link(token)
-    if user is None:
+    link = researchers.find_link(token)
+    if link and _is_only_looking(request):
+        return render(request, "site/link_waiting.html")
+    if not (link and researchers.use_up(link)):
         return render(request, "site/link_expired.html", status=403)
-    login(request, user, access.SIGN_IN_BACKEND)
+    login(request, link.user, access.SIGN_IN_BACKEND)
     return redirect(settings.LOGIN_REDIRECT_URL)
+
+
+def _is_only_looking(request: HttpRequest) -> bool:
+    """Such a request gets a button, and leaves the link unused."""
+    if request.method != "GET":
+        return request.method != "POST"
+    is_prefetch = any(name in request.headers for name in _PREFETCH_HEADERS)
+    return is_prefetch or bool(_PREVIEWER.search(request.headers.get("User-Agent", "")))
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:

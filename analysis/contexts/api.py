@@ -210,7 +210,7 @@ def cancel(request: Request, slug: str, pk: int) -> Response:
 @api_view(["POST"])
 def resume(request: Request, slug: str, pk: int) -> Response:
     with _refusals():
-        return _accepted(jobs.resume(_job(slug, pk), parse(Limits, api_support.body(request))))
+        return _accepted(jobs.resume(_job(slug, pk), parse(Limits, api_support.body(request)), actor_of(request.user)))
 
 
 def _study(slug: str) -> Study:

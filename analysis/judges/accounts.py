@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, Generic, Protocol, TypeVar
 
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from analysis.judges import costs
+from analysis.judges import allowances, costs
 from analysis.judges.costs import Tokens
 from analysis.models import DraftingJob, Run
 from analysis.providers.base import Reply, Request
@@ -31,6 +32,7 @@ class Accounts(ABC, Generic[Question]):
         self._claim = self._attempt.filter(state=Run.State.RUNNING)
         self._prices, self._worst = prices, worst
         self._committed = costs.used(prices) + costs.reserved(prices)
+        self._meter = allowances.Meter(job)
 
     @abstractmethod
     def store_failure(self, question: Question, message: str) -> None: ...
@@ -45,11 +47,16 @@ class Accounts(ABC, Generic[Question]):
     def can_afford(self, question: Question) -> bool:
         return costs.fits_cap(self._prices, self._committed + self._worst(question.request))
 
+    @transaction.atomic
     def reserve(self, question: Question) -> bool:
-        """Stored before the request is sent, so that it counts against the cap even after a crash."""
+        """Stored before the request is sent, so that it counts against the cap and the budget even after a crash.
+
+        False if the claim is lost. Raises what `allowances.Meter.reserve` does.
+        """
         worst = self._worst(question.request)
         if not self._claim.update(**_added("reserved_", worst)):
             return False
+        self._meter.reserve(worst)
         self._committed += worst
         return True
 
@@ -68,6 +75,7 @@ class Accounts(ABC, Generic[Question]):
 
     def _settle(self, released: Tokens, used: Tokens, **fields: object) -> None:
         self._row.update(**_added("reserved_", Tokens() - released), **_added("", used), **fields)
+        self._meter.add(used - released)
         self._committed += used - released
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.db import transaction
 
-from analysis.models import Endpoint, Run
+from analysis.models import Allowance, Endpoint, Run
 from analysis.providers.base import SetupError
 from analysis.providers.connecting import INSTALL_LINE
 from analysis.stats.errors import InputError
@@ -75,11 +75,14 @@ def save(name: str, kind: str, address: str, *, key_variable: str = "", key: str
     return Endpoint.objects.update_or_create(name=name, defaults=values)[0]
 
 
+@transaction.atomic
 def remove(name: str) -> None:
+    """Its allowances go too, so that they do not pass to a later endpoint of that name."""
     if name in BUILT_IN:
         raise InputError(f"The endpoint '{name}' is built in, and cannot be removed.")
     if not Endpoint.objects.filter(name=name).delete()[0]:
         raise InputError(f"There is no endpoint '{listing([name])}'. To see them all: casebench endpoint list")
+    Allowance.objects.filter(endpoint=name).delete()
 
 
 def describe(endpoint: Endpoint) -> dict[str, object]:

@@ -67,7 +67,7 @@ class Options(Limits):
     ablate: _Fields = Field([], title="Ablate", description="context fields; one judge for every subset of them")
 
 
-_Parsed = TypeVar("_Parsed", bound=Limits)
+_Parsed = TypeVar("_Parsed", bound=BaseModel)
 
 
 def parse(model: type[_Parsed], values: Mapping[str, object]) -> _Parsed:

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from django.db.models import Exists, OuterRef
 
-from analysis.judges import ablation, endpoints, prompts, versions, work
+from analysis.judges import ablation, allowances, endpoints, prompts, versions, work
 from analysis.judges.options import DEFAULT_CONCURRENCY, DEFAULT_SAMPLES, DEFAULT_TIMEOUT, Limits, Options
 from analysis.models import DraftingJob, Endpoint, Judge, Prediction, Run, Sample
 from analysis.providers.base import Kind
@@ -15,6 +15,7 @@ from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import PROBABILITY, SCORE, canonical_removed, listing
 from annotation import limits, studies
 from annotation.models import Study
+from annotation.team import access
 
 _MOST_ABLATED = 8
 _LONGEST_REMOVED = cast(int, Judge._meta.get_field("removed").max_length)
@@ -23,13 +24,15 @@ _LONGEST_REMOVED = cast(int, Judge._meta.get_field("removed").max_length)
 class Actor(NamedTuple):
     name: str
     administrator: bool
+    account: User | None = None
 
 
 COMMAND_LINE = Actor(studies.COMMAND_LINE, administrator=True)
 
 
 def actor_of(user: AbstractBaseUser | AnonymousUser) -> Actor:
-    return Actor(user.get_username(), isinstance(user, User) and user.is_staff)
+    account = access.signed_in(user)
+    return Actor(account.username, account.is_staff, account)
 
 
 def propose(study: Study, options: Options, actor: Actor) -> Run:
@@ -60,6 +63,7 @@ def propose(study: Study, options: Options, actor: Actor) -> Run:
     namesakes = study.runs.filter(name=run.name, method=run.method).select_related("prompt").order_by("pk")
     run = next((earlier for earlier in namesakes if _identity(earlier) == _identity(run)), run)
     run.endpoint = endpoint.name
+    allowances.take_on(run, actor.account)
     check_name(run)
     apply_limits(run, options)
     return run

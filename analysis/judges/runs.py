@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from analysis.judges import endpoints, predicting, proposals, versions, work
+from analysis.judges import allowances, endpoints, predicting, proposals, versions, work
 from analysis.judges.options import Limits, Options
 from analysis.models import Judge, Run
 from analysis.stats.errors import InputError
@@ -30,9 +30,12 @@ def start(study: Study, options: Options, actor: proposals.Actor, *, foreground:
 
 
 @transaction.atomic
-def resume(run: Run, limits: Limits, *, foreground: bool = False) -> Run:
+def resume(
+    run: Run, limits: Limits, actor: proposals.Actor = proposals.COMMAND_LINE, *, foreground: bool = False
+) -> Run:
     Study.objects.locked(run.study_id)
     run = Run.objects.get(pk=run.pk)
+    allowances.take_on(run, actor.account)
     proposals.check_name(run)
     proposals.apply_limits(run, limits)
     return _queue(run, foreground)

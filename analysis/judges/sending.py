@@ -17,7 +17,7 @@ from typing import Generic, TypeVar, cast
 
 from django.db import transaction
 
-from analysis.judges import costs, pacing
+from analysis.judges import allowances, costs, pacing
 from analysis.judges.accounts import Accounts, Question
 from analysis.models import DraftingJob, Run
 from analysis.providers.base import (
@@ -102,18 +102,26 @@ class Sender(ABC, Generic[Question]):
 
     def _send(self, provider: Provider) -> None:
         while not self._ending and len(self._in_flight) < self._pace.width and (pending := self._next()):
-            if not self._accounts.can_afford(pending.question):
+            if refusal := self._reserve(pending.question):
                 # Replies in flight will cost less than was reserved for them, which may make room.
-                if not self._in_flight:
-                    cap = costs.amount(self._cap or 0)
-                    self.stop(State.CAPPED, f"The next request could have passed the spending cap of {cap}.")
-                return
-            if not self._accounts.reserve(pending.question):
-                self.stop(State.CANCELLED)
+                if refusal[0] != State.CAPPED or not self._in_flight:
+                    self.stop(*refusal)
                 return
             self._queued.remove(pending)
             pending.tries += 1
             self._in_flight[_on_a_thread(partial(provider.complete, pending.question.request))] = pending
+
+    def _reserve(self, question: Question) -> Ending | None:
+        """Why the request cannot be sent, if it cannot."""
+        if not self._accounts.can_afford(question):
+            cap = costs.amount(self._cap or 0)
+            return State.CAPPED, f"The next request could have passed the spending cap of {cap}."
+        try:
+            return None if self._accounts.reserve(question) else (State.CANCELLED, "")
+        except allowances.OverBudgetError as error:
+            return State.CAPPED, str(error)
+        except allowances.WithdrawnError as error:
+            return State.CANCELLED, str(error)
 
     def _next(self) -> _Pending[Question] | None:
         """A request that waits for another try keeps its place, so a server that is down is not sent the rest."""

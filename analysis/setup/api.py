@@ -13,6 +13,7 @@ from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis import simulations
 from analysis.models import Simulation
 from analysis.setup import checks, creating, designs, material, pilots, rehearsals, settings
 from analysis.setup import serializers as shapes
@@ -23,10 +24,10 @@ from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN
 from analysis.tasks import wake_a_worker
 from annotation import api_support, plans, studies
-from annotation.models import Study
+from annotation.models import Role, Study
 from annotation.models.study import Rehearsal
 from annotation.study_files import writing
-from annotation.team import access
+from annotation.team import access, guards
 
 
 def _doc(method: str, name: str, summary: str, **options: Any) -> Callable[[Any], Any]:
@@ -86,9 +87,11 @@ def study_settings(request: Request, slug: str) -> Response:
             raise ParseError("Send the keys of a study file as one JSON object.")
         with api_support.refusals():
             settings.change(request.user, _study(slug), dict(request.data.items()))
-    return Response(writing.settings_of(_study(slug)))
+    values = writing.settings_of(_study(slug))
+    return Response(values if guards.role_in(request._request) != Role.VIEWER else _without_codes(values))
 
 
+@access.needs(read=Role.EDITOR)
 @_doc("GET", "study_file", "The study file with its tables and images", responses={(200, "application/zip"): bytes})
 @api_view(["GET"])
 def study_file(request: Request, slug: str) -> HttpResponse:
@@ -262,6 +265,12 @@ def _study(slug: str) -> Study:
     return get_object_or_404(Study, slug=slug)
 
 
+def _without_codes(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A code gets whoever has it paid, and so can the address that finishers are sent to."""
+    recruiter = {key: value for key, value in values["recruiter"].items() if key != "redirect"}
+    return {**values, "completion_code": None, "codes": {}, "recruiter": recruiter}
+
+
 def _setup(study: Study, notes: list[str] | None = None) -> dict[str, Any]:
     found = checks.problems(study)
     return {name: getattr(study, name) for name in ("slug", "title", "status", "join_path")} | {
@@ -278,7 +287,7 @@ def _rehearsal(job: Rehearsal) -> dict[str, Any]:
 
 def _store_plan(request: Request, study: Study, given: Mapping[str, Any]) -> None:
     if "simulation" in given:
-        done = access.rows_of(request.user, Simulation.objects.filter(state=Simulation.State.DONE), "pilot")
+        done = simulations.visible_to(request.user).filter(state=Simulation.State.DONE)
         if (simulation := done.filter(pk=given["simulation"]).first()) is None:
             raise InputError("No simulation with that id is done.")
         plans.adopt(study, DesignAnalysis.model_validate(simulation.result))

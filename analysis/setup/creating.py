@@ -15,7 +15,7 @@ from analysis.contexts.fields import checked_paths
 from analysis.contexts.publishing import publish
 from analysis.stats.errors import InputError
 from annotation import studies
-from annotation.models import Condition, Study
+from annotation.models import Condition, Role, Study
 from annotation.study_files import uploads
 from annotation.study_files.reading import Reach, read_study_file
 from annotation.team import access, audit
@@ -77,6 +77,7 @@ def from_template(user: access.Visitor, key: str, title: str, slug: str = "") ->
 
 @transaction.atomic
 def from_study(user: access.Visitor, original: Study, title: str = "", slug: str = "") -> Study:
+    access.require(user, original, Role.EDITOR)
     study = studies.clone(original, slug or free_slug(original.slug, "-copy"))
     study.title = title or study.title
     study.save(update_fields=["title"])

@@ -7,7 +7,7 @@ from django.core.validators import RegexValidator
 
 from analysis.setup import creating, pilots
 from annotation import limits
-from annotation.models import Condition, Study
+from annotation.models import Condition, Role, Study
 from annotation.team import access
 
 SLUG = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,49}\Z", "Use up to 50 letters, digits, hyphens or underscores.")
@@ -66,7 +66,7 @@ class CloneForm(Form):
     slug = Text("Slug of the copy (optional)", validators=[SLUG])
 
     def offer(self, user: access.Visitor) -> "CloneForm":
-        rows = access.studies_of(user).order_by("-pk").values_list("slug", "title")
+        rows = access.studies_of(user, Role.EDITOR).order_by("-pk").values_list("slug", "title")
         choices = [(slug, f"{title} ({slug})") for slug, title in rows]
         self.fields["original"] = forms.ChoiceField(label="Study to copy", choices=choices)
         return self

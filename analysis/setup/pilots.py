@@ -17,7 +17,7 @@ from analysis.stats.vocabulary import USABLE
 from annotation import plans, studies
 from annotation.models import Condition, Study
 from annotation.study_files.designs import SECTIONS
-from annotation.team import access, audit
+from annotation.team import access, audit, copies
 
 QUERIES, JUDGMENTS_PER_TASK = 30, 5
 _SECOND_CLICK = timedelta(minutes=1)
@@ -39,7 +39,7 @@ def create(
     procedure = pilot.procedure.model_copy(update=dict.fromkeys(SECTIONS))
     Study.objects.filter(pk=pilot.pk).update(pilot_of=study, stored_procedure=procedure.stored())
     plans.set_directly(pilot, judgments_per_task)
-    studies.share_team(study.members.all(), pilot)
+    copies.share_team(study)
     audit.record(pilot, user.get_username(), "created", f"as a pilot of {study}")
     settings.change(user, study, {"bar": [*study.procedure.bar, pilot.slug]})
     return Study.objects.get(pk=pilot.pk)

@@ -21,7 +21,7 @@ from annotation.models.study import Rehearsal
 from annotation.outages import is_outage
 from annotation.simulation.annotator import Crowd, Ending
 from annotation.simulation.crowd import check_can_simulate, simulate
-from annotation.team import access, audit
+from annotation.team import access, audit, copies
 
 State = Rehearsal.State
 _MOST_ATTEMPTS = 3
@@ -38,6 +38,7 @@ def request(user: access.Visitor, study: Study, options: Mapping[str, Any], *, o
     if on_copy:
         title, slug = f"{study.title[:180]} (rehearsal)", creating.free_slug(study.slug, "-rehearsal")
         original, study = study, creating.from_study(user, study, title, slug)
+        copies.make_rehearsal_copy(study, original)
         try:
             studies.change_state(study, "open", user.get_username())
         except InputError as error:

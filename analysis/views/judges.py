@@ -97,7 +97,8 @@ def cancel(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def resume(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, study__slug=slug, pk=pk)
     try:
-        runs.resume(run, parse(Limits, {name: request.POST.get(name) for name in Limits.model_fields}))
+        limits = parse(Limits, {name: request.POST.get(name) for name in Limits.model_fields})
+        runs.resume(run, limits, proposals.actor_of(request.user))
     except InputError as error:
         messages.error(request, in_form_words(str(error)))
     else:

@@ -10,8 +10,8 @@ from django.shortcuts import redirect, render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST, require_safe
 
+from analysis import simulations
 from analysis.forms import PlannerForm, in_form_words, planner_values
-from analysis.models import Simulation
 from analysis.presentation.plans import power_curve, steps_table
 from analysis.stats.errors import InputError
 from analysis.stats.power import power_analysis
@@ -32,7 +32,7 @@ def planner(request: HttpRequest) -> HttpResponseBase:
     values = _values(request)
     test = values["test"]
     if test == DESIGN:
-        recent = access.rows_of(request.user, Simulation.objects.order_by("-pk"), "pilot")[:_RECENT]
+        recent = simulations.visible_to(request.user).order_by("-pk")[:_RECENT]
         return render(request, "analysis/design.html", page_context(request, values) | {"recent": recent})
     context = page_context(request, values) | {"query": urlencode(values)}
     try:

@@ -1,7 +1,4 @@
-"""A whole study's simulation: start it, watch it, read it, and make it a study's quota.
-
-One that draws on a pilot is for those who can see that study. Any other holds only numbers that were typed in.
-"""
+"""A whole study's simulation: start it, watch it, read it, and make it a study's quota."""
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
@@ -28,11 +25,12 @@ from annotation.views.responses import attachment
 @require_POST
 def start(request: HttpRequest) -> HttpResponse:
     values = planner_values(DESIGN, request.POST)
-    pilot = values.get("pilot_study")
+    pilot, slug = values.get("pilot_study"), request.GET.get("study")
+    study = access.study_for(request.user, slug) if slug else None
     try:
         if pilot and pilot not in access.slugs_of(request.user):
             raise InputError(f"There is no study '{pilot}' among yours. Choose another pilot.")
-        simulation = simulations.request(values)
+        simulation = simulations.request(values, access.signed_in(request.user), study)
     except InputError as error:
         context = page_context(request, values) | {"error": in_form_words(DESIGN, str(error))}
         return render(request, "analysis/design.html", context, status=400)
@@ -56,7 +54,8 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    simulations.cancel(_visible(request, pk).pk)
+    simulations.check_may_cancel(request.user, _visible(request, pk))
+    simulations.cancel(pk)
     return _to_the_answer(request, pk)
 
 
@@ -94,7 +93,7 @@ def _to_the_answer(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _visible(request: HttpRequest, pk: int, **filters: str) -> Simulation:
-    return get_object_or_404(access.rows_of(request.user, Simulation.objects.all(), "pilot"), pk=pk, **filters)
+    return get_object_or_404(simulations.visible_to(request.user), pk=pk, **filters)
 
 
 def _finished(request: HttpRequest, pk: int) -> Simulation:

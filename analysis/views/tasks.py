@@ -14,6 +14,7 @@ from analysis.stats.designs.conduct import ADAPTIVE
 from analysis.stats.vocabulary import USABLE
 from annotation.models import Study
 from annotation.presentation import material
+from annotation.team import guards
 
 
 @require_safe
@@ -28,10 +29,12 @@ def task(request: HttpRequest, slug: str) -> HttpResponse:
     counts = [[label, whole(count), percent(count / sum(votes.values()))] for label, count in votes.items()]
     is_adaptive = ADAPTIVE in conduct_of(study).marks
     columns = slice(2 if is_adaptive else 3)
-    judgments = shown.judgments.order_by("-comment", "pk").values_list(
-        "annotator__pseudonym", "label", "status", "comment"
-    )
-    rows = [[who or "unidentified", *cells] for who, *cells in judgments[:MOST_ROWS]]
+    headings = {"annotator__pseudonym": "Annotator", "label": "Label", "status": "Status"}
+    judgments = shown.judgments.order_by("pk")
+    # People write about themselves in comments, so viewers get none.
+    if guards.roles(request)["can_edit"]:
+        headings["comment"], judgments = "Comment", judgments.order_by("-comment", "pk")
+    rows = [[who or "unidentified", *cells] for who, *cells in judgments.values_list(*headings)[:MOST_ROWS]]
     predictions = shown.predictions.select_related("judge").order_by("judge__removed", "judge__name", "judge__method")
     context = {
         "study": study,
@@ -40,7 +43,7 @@ def task(request: HttpRequest, slug: str) -> HttpResponse:
         "material": material(shown),
         "votes": TextTable(["Label", "Usable judgments", "Share"][columns], [row[columns] for row in counts]),
         "is_adaptive": is_adaptive,
-        "judgments": TextTable(["Annotator", "Label", "Status", "Comment"], rows, 4),
+        "judgments": TextTable(list(headings.values()), rows, len(headings)),
         "predictions": [(row, stated_value(row)) for row in predictions[:MOST_ROWS]],
         "cut": first_of(judgments.count()),
     }

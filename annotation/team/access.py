@@ -9,14 +9,13 @@ from typing import TypeVar
 
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 
 from annotation.models import Account, Member, Role, Study
 
 Visitor = AbstractBaseUser | AnonymousUser
 _View = TypeVar("_View", bound=Callable[..., object])
-_Row = TypeVar("_Row", bound=Model)
 # For signing in without a password. The backend before it only throttles.
 SIGN_IN_BACKEND = "django.contrib.auth.backends.ModelBackend"
 _NO_STUDY = "No study of yours is here."
@@ -38,11 +37,11 @@ def role_needed(view: Callable[..., object], method: str | None) -> Role:
 
 
 def studies_of(user: Visitor, at_least: Role = Role.VIEWER) -> QuerySet[Study]:
-    """A study with no members belongs to every account that was made on the command line."""
+    """A study with no members belongs to every account that is not a guest."""
     if user.pk is None:
         return Study.objects.none()
     members = Member.objects.filter(study=OuterRef("pk"))
-    unclaimed = ~Exists(members) & ~Exists(Account.objects.filter(user_id=user.pk, invited=True))
+    unclaimed = ~Exists(members) & ~Exists(_as_guest(user))
     return Study.objects.filter(Exists(members.filter(user_id=user.pk, role__gte=at_least)) | unclaimed)
 
 
@@ -50,17 +49,12 @@ def slugs_of(user: Visitor) -> list[str]:
     return list(studies_of(user).values_list("slug", flat=True))
 
 
-def rows_of(user: Visitor, rows: QuerySet[_Row], study_field: str) -> QuerySet[_Row]:
-    """Leaves out the rows that belong to a study which the user cannot see."""
-    return rows.filter(Q(**{study_field: None}) | Q(**{f"{study_field}__in": studies_of(user)}))
-
-
 def role_of(user: Visitor, study: Study) -> Role | None:
     if user.pk is None:
         return None
     if roles := dict(study.members.values_list("user_id", "role")):
         return Role(roles[user.pk]) if user.pk in roles else None
-    return None if came_by_invitation(user) else Role.OWNER
+    return None if is_guest(user) else Role.OWNER
 
 
 def signed_in(user: Visitor) -> User:
@@ -71,6 +65,16 @@ def signed_in(user: Visitor) -> User:
 
 def came_by_invitation(user: Visitor) -> bool:
     return Account.objects.filter(user_id=signed_in(user).pk, invited=True).exists()
+
+
+def is_guest(user: Visitor) -> bool:
+    """A guest came by invitation or was made for one study. It has only the roles and budgets that it is given."""
+    return _as_guest(user).exists()
+
+
+def require_administrator(user: Visitor) -> None:
+    if not signed_in(user).is_staff:
+        raise PermissionDenied("This needs an administrator.")
 
 
 def require(user: Visitor, study: Study | None, needed: Role) -> Role:
@@ -95,3 +99,7 @@ def study_for(user: Visitor, slug: str, needed: Role = Role.VIEWER) -> Study:
 
 def add_owner(study: Study, user: Visitor) -> None:
     Member.objects.update_or_create(study=study, user=signed_in(user), defaults={"role": Role.OWNER})
+
+
+def _as_guest(user: Visitor) -> QuerySet[Account]:
+    return Account.objects.filter(Q(invited=True) | Q(guest=True), user_id=signed_in(user).pk)

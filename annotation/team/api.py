@@ -1,7 +1,8 @@
-"""The API for members, invitations, tokens and the log."""
+"""The API for members, invitations, accounts, tokens and the log."""
 
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -13,7 +14,7 @@ from rest_framework.response import Response
 
 from annotation import api_support
 from annotation.models import Role, Study
-from annotation.team import access, audit, invitations, members, tokens
+from annotation.team import access, accounts, audit, invitations, members, tokens
 from annotation.team import serializers as shapes
 from annotation.views.responses import site_address
 
@@ -37,7 +38,7 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 )
 @api_view(["GET"])
 def member_list(request: Request, slug: str) -> Response:
-    """With no members, every account that was made on the command line is an owner."""
+    """With no members, every account that is not a guest is an owner."""
     found = members.of(get_object_or_404(Study, slug=slug))
     if role := api_support.read(shapes.MemberFilter, request.query_params).get("role"):
         found = found.filter(role=members.ROLES[role])
@@ -157,6 +158,42 @@ def token_detail(request: Request, pk: int) -> Response:
     return Response(status=204)
 
 
+@extend_schema(
+    operation_id="accounts_list",
+    tags=_TEAM,
+    parameters=[api_support.PAGE],
+    responses=api_support.paged("Account", shapes.AccountSerializer),
+)
+@api_view(["GET"])
+def account_list(request: Request) -> Response:
+    """For administrators."""
+    access.require_administrator(request.user)
+    return api_support.page(request, accounts.visible_to(access.signed_in(request.user)), _account)
+
+
+@extend_schema(
+    operation_id="accounts_set", tags=_TEAM, request=shapes.AccountSerializer, responses=shapes.AccountSerializer
+)
+@api_view(["PUT"])
+def account_detail(request: Request, name: str) -> Response:
+    """For administrators. Disabling ends the account's sessions, tokens, links and invitations for good."""
+    access.require_administrator(request.user)
+    # As a plain dictionary, since a form with no such field would count as false.
+    given = api_support.read(shapes.AccountSerializer, api_support.body(request))
+    with api_support.refusals():
+        user = accounts.named(name)
+        if given["disabled"]:
+            accounts.disable(user, access.signed_in(request.user))
+        else:
+            accounts.enable(user)
+    return Response(_account(user))
+
+
+def _account(user: User) -> dict[str, object]:
+    flags = {"admin": user.is_staff, "guest": access.is_guest(user), "disabled": not user.is_active}
+    return {"name": user.username, **flags}
+
+
 def _shown_once(document: dict[str, Any]) -> Response:
     return Response(document, status=201, headers={"Cache-Control": "no-store"})
 
@@ -167,6 +204,8 @@ urlpatterns = [
     path("studies/<slug:slug>/team-invitations/", invitation_list, name="team_invitations"),
     path("studies/<slug:slug>/team-invitations/<int:pk>/", invitation_detail, name="team_invitation"),
     path("studies/<slug:slug>/log/", log, name="team_log"),
+    path("accounts/", account_list, name="team_accounts"),
+    path("accounts/<str:name>/", account_detail, name="team_account"),
     path("tokens/", token_list, name="team_tokens"),
     path("tokens/<int:pk>/", token_detail, name="team_token"),
 ]

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from analysis.stats.errors import InputError
 from annotation.models import Account, Role, Study, TeamInvitation
-from annotation.team import audit, keys, mail, members
+from annotation.team import audit, copies, keys, mail, members
 
 LIFETIME = timedelta(days=7)
 MOST_WAITING = 50
@@ -73,11 +73,13 @@ def accept(invitation: TeamInvitation, user: User) -> None:
         user.save()
         Account.objects.create(user=user, invited=True)
     study.members.update_or_create(user=user, defaults={"role": invitation.role})
+    copies.share_team(study)
     audit.record(study, user.username, "joined as a member", _described(invitation))
 
 
 def _live() -> QuerySet[TeamInvitation]:
-    return TeamInvitation.objects.filter(expires_at__gt=timezone.now()).select_related("study", "invited_by")
+    unexpired = TeamInvitation.objects.filter(expires_at__gt=timezone.now(), invited_by__is_active=True)
+    return unexpired.select_related("study", "invited_by")
 
 
 def _described(invitation: TeamInvitation) -> str:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from analysis.stats.errors import InputError
 from annotation.models import Member, Role, Study
 from annotation.studies import COMMAND_LINE
-from annotation.team import access, audit
+from annotation.team import access, audit, copies
 
 ROLES = {role.name.lower(): role for role in Role}
 
@@ -21,9 +21,11 @@ def of(study: Study) -> QuerySet[Member]:
 
 
 def account_named(name: str) -> User:
-    user = User.objects.filter(username=name, is_active=True).first() if name.isprintable() else None
+    user = User.objects.filter(username=name).first() if name.isprintable() else None
     if user is None:
         raise InputError("No account has that name. Check its spelling, or send an invitation instead.")
+    if not user.is_active:
+        raise InputError("That account is disabled. An administrator can enable it.")
     return user
 
 
@@ -47,10 +49,13 @@ def set_role(study: Study, user: User, role: Role | None, by: User | None) -> No
     else:
         study.members.update_or_create(user=user, defaults={"role": role})
         audit.record(study, actor, "changed a role" if before else "added a member", f"{user.username}: {word(role)}")
+    copies.share_team(study)
 
 
 def take_charge(study: Study, by: User | None) -> None:
     """Locks the study, inside the caller's transaction. The first to change a team of nobody becomes its owner."""
+    if (main := copies.main_study(study)) != study:
+        raise InputError(f"The study '{study}' is a copy of '{main}', and has its team. Change the team there.")
     Study.objects.locked(study.pk)
     if by is None:
         return
@@ -58,6 +63,7 @@ def take_charge(study: Study, by: User | None) -> None:
     if not study.members.exists():
         access.add_owner(study, by)
         audit.record(study, by.username, "claimed the study")
+        copies.share_team(study)
 
 
 @transaction.atomic

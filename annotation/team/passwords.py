@@ -4,7 +4,7 @@ from datetime import timedelta
 from threading import Thread
 
 from django.contrib.auth.models import User
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
@@ -15,9 +15,19 @@ from annotation.team import mail
 _MAIL_AT_MOST_EVERY = timedelta(minutes=5)
 
 
+class _ResetTokens(PasswordResetTokenGenerator):
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
+        """Disabling an account cancels its links for good."""
+        disabled_at = Account.objects.filter(user=user).values_list("disabled_at", flat=True).first()
+        return f"{super()._make_hash_value(user, timestamp)}{disabled_at or ''}"
+
+
+reset_tokens = _ResetTokens()
+
+
 def reset_path(user: User) -> str:
     number = urlsafe_base64_encode(str(user.pk).encode())
-    return reverse("team:reset", args=[number, default_token_generator.make_token(user)])
+    return reverse("team:reset", args=[number, reset_tokens.make_token(user)])
 
 
 def mail_links(address: str) -> None:

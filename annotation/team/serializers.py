@@ -37,6 +37,13 @@ class IssuedInvitationSerializer(TeamInvitationSerializer):
     emailed = serializers.BooleanField(read_only=True)
 
 
+class AccountSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(read_only=True)
+    admin = serializers.BooleanField(read_only=True)
+    guest = serializers.BooleanField(read_only=True)
+    disabled = serializers.BooleanField()
+
+
 class TokenSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField(read_only=True)
     name = serializers.CharField(max_length=tokens.LONGEST_NAME)

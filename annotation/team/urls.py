@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotation.team.views import accepting, account, resetting, team
+from annotation.team.views import accepting, account, administration, resetting, team
 
 app_name = "team"
 urlpatterns = [
@@ -17,7 +17,7 @@ urlpatterns = [
     path("account/email/", account.email, name="email"),
     path("account/tokens/", account.make_token, name="make_token"),
     path("account/tokens/<int:pk>/revoke/", account.revoke_token, name="revoke_token"),
-    path("accounts/", resetting.accounts, name="accounts"),
+    path("accounts/", administration.page, name="accounts"),
     path("password/", resetting.forgotten, name="forgotten"),
     path("password/<slug:uidb64>/<slug:token>/", resetting.Reset.as_view(), name="reset"),
 ]

@@ -35,7 +35,11 @@ ROUTES = {
     **each("analysis:planner analysis:simulations api:simulations api:endpoints", ACCOUNT),
     **each("team:account team:password team:email team:make_token api:team_tokens", ACCOUNT),
     **each("team:revoke_token api:team_token", OWN, pk="token"),
-    **each("team:accounts", ADMINISTRATOR),
+    **each("team:accounts api:team_accounts", ADMINISTRATOR),
+    **each("api:team_account", ADMINISTRATOR, name="=viewer"),
+    **each("judges:allowances", ACCOUNT, ADMINISTRATOR),
+    **each("api:allowances", ACCOUNT),
+    **each("api:allowance", ADMINISTRATOR, endpoint="=lab", name="=viewer"),
     **each("judges:endpoints", ACCOUNT, ADMINISTRATOR),
     **each("judges:remove_endpoint", ADMINISTRATOR, name="=lab"),
     # Team
@@ -55,7 +59,8 @@ ROUTES = {
     # Plans, where the study is named in the form or is the simulation's pilot
     **each("analysis:store_plan", EDITOR, query={"study": "slug", "test": "=t"}),
     **each("analysis:store_simulation", EDITOR, query={"study": "slug"}, pk="simulation"),
-    **each("analysis:simulation analysis:heat_map analysis:cancel_simulation api:simulation", VIEWER, pk="simulation"),
+    **each("analysis:simulation analysis:heat_map api:simulation", VIEWER, pk="simulation"),
+    **each("analysis:cancel_simulation", EDITOR, pk="simulation"),
     # Annotators
     **each("annotation:annotators annotation:funnel annotation:decide annotation:invite", VIEWER, EDITOR),
     **each("api:review_annotators api:review_exclude api:review_restore api:review_invitations", VIEWER, EDITOR),
@@ -83,9 +88,10 @@ ROUTES = {
     **each("preregistration:unblind api:preregistration_unblind", VIEWER, OWNER),
     **each("preregistration:file api:preregistration_file", VIEWER, EDITOR, name="=osf.md"),
     # Setting up
-    **each("setup:study setup:file setup:queries setup:conditions setup:wording setup:exercises", VIEWER, EDITOR),
-    **each("setup:settings setup:design setup:plan setup:recruit setup:launch", VIEWER, EDITOR),
-    **each("api:setup_steps api:setup_state api:setup_settings api:setup_file api:setup_queries", VIEWER, EDITOR),
+    **each("setup:study setup:queries setup:conditions setup:wording setup:exercises", VIEWER, EDITOR),
+    **each("setup:file api:setup_file setup:settings", EDITOR),
+    **each("setup:design setup:plan setup:recruit setup:launch", VIEWER, EDITOR),
+    **each("api:setup_steps api:setup_state api:setup_settings api:setup_queries", VIEWER, EDITOR),
     **each("api:setup_conditions api:setup_plan api:setup_pilots api:setup_rehearsals", VIEWER, EDITOR),
     **each("setup:query api:setup_query", VIEWER, EDITOR, pk="query"),
     **each("setup:condition api:setup_condition", VIEWER, EDITOR, pk="condition"),

@@ -17,6 +17,10 @@ from tests.support import language_models
 from tests.support.studies import CHECKS, start
 
 SLUG, TITLE, PARTICIPANT = "hidden-slug", "A hidden title", "hidden-participant-id"
+# What gets someone paid, and what annotators wrote. No viewer may be shown any of it.
+CODES = {"completion_code": "HIDDENCODE", "codes": {"screened_out": "HIDDENOTHERCODE"}}
+COMMENT = "A hidden remark"
+NOT_FOR_VIEWERS = ("HIDDENCODE", "HIDDENOTHERCODE", COMMENT)
 MEMBERS = {"viewer": Role.VIEWER, "editor": Role.EDITOR, "owner": Role.OWNER}
 OUTSIDERS = ("outsider", "invited", "neighbour")
 
@@ -36,13 +40,17 @@ class Site:
     """A study with one of each kind of row, its team, and people who are not in it."""
 
     def __init__(self, make_study, casebench):
-        study = make_study(slug=SLUG, title=TITLE, attention_checks=CHECKS[:1])
+        study = make_study(slug=SLUG, title=TITLE, attention_checks=CHECKS[:1], **CODES)
         annotator = start(study, PARTICIPANT).finish()
+        for answers in (study.judgments, annotator.annotator.check_answers):
+            answers.update(comment=COMMENT)
+        annotator.annotator.problems.create(text=COMMENT)
+        annotator.annotator.replies.create(question="why", text=COMMENT)
         users = {name: User.objects.create_user(name) for name in (*MEMBERS, *OUTSIDERS)}
         members = {name: study.members.create(user=users[name], role=role) for name, role in MEMBERS.items()}
         Account.objects.create(user=users["invited"], invited=True)
         # A draft, so that no change to it is refused merely for coming too late.
-        next_door = make_study("draft", slug="next-door", recruiter="prolific")
+        next_door = make_study("draft", slug="next-door", recruiter="prolific", **CODES)
         next_door.members.create(user=users["neighbour"], role=Role.OWNER)
 
         with language_models.openai(key="") as server:

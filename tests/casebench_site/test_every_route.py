@@ -5,7 +5,17 @@ from django.contrib.auth.models import User
 
 from annotation.models import Role
 from tests.casebench_site.routes import ACCOUNT, ADMINISTRATOR, OWN, PUBLIC, ROUTES
-from tests.casebench_site.site import MEMBERS, OUTSIDERS, PARTICIPANT, SLUG, TITLE, VIEWS, Site, every_view
+from tests.casebench_site.site import (
+    MEMBERS,
+    NOT_FOR_VIEWERS,
+    OUTSIDERS,
+    PARTICIPANT,
+    SLUG,
+    TITLE,
+    VIEWS,
+    Site,
+    every_view,
+)
 
 
 def test_every_route_is_classified():
@@ -56,6 +66,8 @@ def faults(site, name, method):
             yield f"{who} was shown the study's name"
         if who != "owner" and PARTICIPANT in text:
             yield f"{who} was shown a participant id"
+        if who not in ("editor", "owner") and any(secret in text for secret in NOT_FOR_VIEWERS):
+            yield f"{who} was shown a completion code or an annotator's comment"
         if "script-src 'self';" not in response["Content-Security-Policy"]:
             yield "it has no content security policy"
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from analysis.contexts import fields, scope
 from analysis.contexts.drafting import prompt
-from analysis.judges import endpoints
+from analysis.judges import allowances, endpoints
 from analysis.judges.options import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Limits
 from analysis.judges.proposals import Actor, set_limits
 from analysis.judges.runs import ABANDONED_AFTER, MOST_CRASHES, unattended
@@ -55,6 +55,7 @@ def propose(study: Study, options: Options, actor: Actor) -> DraftingJob:
         timeout=DEFAULT_TIMEOUT,
         started_by=actor.name,
     )
+    allowances.take_on(job, actor.account)
     set_limits(job, options)
     return job
 
@@ -75,9 +76,10 @@ def start(study: Study, options: Options, actor: Actor) -> DraftingJob:
 
 
 @transaction.atomic
-def resume(job: DraftingJob, given: Limits) -> DraftingJob:
+def resume(job: DraftingJob, given: Limits, actor: Actor) -> DraftingJob:
     study = scope.lock(job.study)
     job = DraftingJob.objects.get(pk=job.pk)
+    allowances.take_on(job, actor.account)
     if other := under_way(study):
         if other == job and all(getattr(job, name) == value for name, value in given.given_limits().items()):
             return job

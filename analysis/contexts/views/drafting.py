@@ -82,7 +82,7 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     typed = {name: storable(request.POST.get(name, "")) for name in options.Limits.model_fields}
     if request.method == "POST":
         try:
-            return _started(jobs.resume(job, options.parse(options.Limits, typed)))
+            return _started(jobs.resume(job, options.parse(options.Limits, typed), actor_of(request.user)))
         except InputError as refusal:
             error = in_form_words(str(refusal))
     described = status.describe(job)

@@ -3,15 +3,21 @@ from argparse import SUPPRESS
 from getpass import getpass
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from analysis.judges import endpoints
+from analysis.judges import allowances, endpoints
+from analysis.judges.options import parse
 from analysis.stats.errors import InputError
+from analysis.stats.power.options import flag
 from annotation.management import base
+from annotation.team import accounts
+
+_TERMS = allowances.Terms.model_fields
 
 
 class Command(base.Command):
-    help = "List, add or remove the endpoints where judges' models are asked."
+    help = "List, add or remove the endpoints where models are asked, and say who may spend on them."
     example = "endpoint add lab --base-url https://llm.example.org/v1 --key-variable LAB_API_KEY"
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -29,8 +35,23 @@ class Command(base.Command):
         add.add_argument("--key", "--api-key", "--token", dest="stray_key", help=SUPPRESS)
         remove = base.add_subcommand(actions, "remove", "Remove an endpoint and its key.", "endpoint remove lab")
         remove.add_argument("name", metavar="NAME")
+        base.add_subcommand(actions, "allowances", "Show who may spend what.", "endpoint allowances")
+        grant = base.add_subcommand(
+            actions, "grant", "Let an account spend, up to a total.", "endpoint grant openai student --tokens 2000000"
+        )
+        revoke = base.add_subcommand(actions, "revoke", "Stop an account's spending.", "endpoint revoke openai student")
+        for action in (grant, revoke):
+            action.add_argument("name", metavar="NAME")
+            action.add_argument("account", metavar="ACCOUNT")
+        for name, field in _TERMS.items():
+            grant.add_argument(flag(name), metavar="AMOUNT", help=field.description)
+        grant.add_argument("--unlimited", action="store_true", help="in place of --tokens or --budget")
 
     def run(self, **options: Any) -> base.Document:
+        if options["action"] == "allowances":
+            return {"allowances": allowances.listing(User.objects.order_by("username"))}
+        if options["action"] in ("grant", "revoke"):
+            return {"allowances": [_decide(options)]}
         if options["action"] == "add":
             if options["stray"] or options["stray_key"]:
                 raise InputError("A key is never an argument, which others can see. Use --store-key alone.")
@@ -42,10 +63,22 @@ class Command(base.Command):
         return {"endpoints": [endpoints.describe(endpoint) for endpoint in endpoints.every()]}
 
     def show(self, document: base.Document) -> None:
+        if "allowances" in document:
+            rows = ([row["account"], row["endpoint"], row["summary"]] for row in document["allowances"])
+            self.table(["Account", "Endpoint", "Allowance"], rows)
+            return
         self.table(
             ["Endpoint", "Kind", "Address", "Key"],
             ([row["name"], row["kind"], row["base_url"] or "-", _key_source(row)] for row in document["endpoints"]),
         )
+
+
+def _decide(options: dict[str, Any]) -> base.Document:
+    user, endpoint = accounts.named(options["account"]), options["name"]
+    if options["action"] == "revoke":
+        return allowances.describe(allowances.revoke(user, endpoint))
+    terms = parse(allowances.Terms, {name: options[name] for name in _TERMS})
+    return allowances.describe(allowances.grant(user, endpoint, terms, unlimited=options["unlimited"]))
 
 
 def _key_source(row: base.Document) -> str:

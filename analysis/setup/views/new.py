@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 from analysis.setup import checks, creating
 from analysis.setup.forms import CloneForm, TemplateForm, UploadForm
 from analysis.setup.views.pages import carried_out, done, page, sent
-from annotation.models import Study
+from annotation.models import Role, Study
 from annotation.study_files import writing
 from annotation.team import access, audit
 
@@ -44,7 +44,7 @@ def new(request: HttpRequest) -> HttpResponse:
         "template": template,
         "clone": clone,
         "upload": upload,
-        "can_clone": access.studies_of(user).exists(),
+        "can_clone": access.studies_of(user, Role.EDITOR).exists(),
         "refused": [form for form in (template, clone, upload) if form.errors],
     }
     return response or render(request, "setup/new.html", context, status=400 if request.method == "POST" else 200)
@@ -58,6 +58,7 @@ def resume(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(next((step for step in steps if step.state == "to_do"), steps[-1]).path)
 
 
+@access.needs(read=Role.EDITOR)
 @require_safe
 def study_file(request: HttpRequest, slug: str) -> HttpResponse:
     return zip_response(get_object_or_404(Study, slug=slug), request.user.get_username())

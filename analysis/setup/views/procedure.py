@@ -8,8 +8,9 @@ from analysis.setup import checks, settings
 from analysis.setup.settings_forms import ExerciseForm, RecruitForm, WordingForm, YamlForm
 from analysis.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
 from annotation import recruiters
-from annotation.models import Exercise, Study
+from annotation.models import Exercise, Role, Study
 from annotation.study_files import editing, writing
+from annotation.team import access, guards
 from annotation.views.responses import site_address
 from annotation.wording import either
 
@@ -41,6 +42,8 @@ def remove_exercise(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     return attempt(request, study, "exercises", lambda: settings.remove_exercise(request.user, study, pk), "Removed.")
 
 
+# They hold the completion codes.
+@access.needs(read=Role.EDITOR)
 @page
 def all_settings(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
@@ -60,6 +63,10 @@ def all_settings(request: HttpRequest, slug: str) -> HttpResponse:
 def recruit(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     form = RecruitForm(study, sent(request, "recruit"))
+    if guards.role_in(request) == Role.VIEWER:
+        # A code gets whoever has it paid, and so can the address that finishers are sent to.
+        for name in (*form.groups["Codes"], "recruiter__redirect"):
+            del form.fields[name]
     form.fields["minutes"].help_text = f"Our estimate is {checks.estimated_minutes(study):.0f}."
     link = site_address(request) + study.join_path + recruiters.of(study).link_query(study)
     return saved(request, form, "recruit") or show(request, study, "recruit", form=form, link=link)

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from analysis.stats.errors import InputError
 from annotation.models import Role, Study
-from annotation.team import access, audit, invitations, mail, members
+from annotation.team import access, audit, copies, invitations, mail, members
 from annotation.team.forms import InvitationForm, MemberForm
 from annotation.views.responses import site_address
 
@@ -26,8 +26,12 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
 @_for_owners
 @require_POST
 def claim(request: HttpRequest, slug: str) -> HttpResponse:
-    members.claim(get_object_or_404(Study, slug=slug), access.signed_in(request.user))
-    messages.success(request, "You own this study. Only its members can see it now.")
+    try:
+        members.claim(get_object_or_404(Study, slug=slug), access.signed_in(request.user))
+    except InputError as error:
+        messages.error(request, f"Nothing was changed. {error}")
+    else:
+        messages.success(request, "You own this study. Only its members can see it now.")
     return redirect("team:study", slug)
 
 
@@ -110,8 +114,10 @@ def log(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _page(request: HttpRequest, study: Study, status: int = 200, **extra: object) -> HttpResponse:
+    main = copies.main_study(study)
     context = {
         "study": study,
+        "main": main if main != study else None,
         "members": members.of(study),
         "roles": members.ROLES.items(),
         "invitations": invitations.waiting(study),

@@ -31,6 +31,7 @@ class Command(base.Command):
             server.watch()
 
     def show(self, document: base.Document) -> None:
-        self.say(f"\nResearcher sign-in (valid for an hour):\n  {document['researcher_url']}")
+        self.say(f"\nResearcher sign-in (works once, within an hour):\n  {document['researcher_url']}")
+        self.say("  For another: casebench researcher demo")
         self.say(f"\nAnnotator link:\n  {document['annotator_url']}")
         self.say("\nCtrl+C stops the server.")

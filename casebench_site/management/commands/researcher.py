@@ -8,7 +8,7 @@ from django.db import transaction
 from analysis.stats.errors import InputError
 from annotation import studies
 from annotation.management import base
-from annotation.team import access, members, passwords, tokens
+from annotation.team import access, accounts, members, passwords, tokens
 from casebench_site import researchers
 
 
@@ -19,20 +19,39 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="NAME")
         parser.add_argument(
-            "--admin", action=BooleanOptionalAction, help="let them set endpoints and reset passwords, or not"
+            "--admin", action=BooleanOptionalAction, help="let them manage endpoints, budgets and accounts, or not"
         )
-        parser.add_argument("--study", metavar="SLUG", help="the study in which they get --role")
+        parser.add_argument(
+            "--guest", action=BooleanOptionalAction, help="a guest has only the roles and budgets that it is given"
+        )
+        parser.add_argument("--study", metavar="SLUG", help="where they get --role; a new account is then a guest")
         parser.add_argument("--role", choices=[*members.ROLES, "none"], help="none removes them from --study")
         parser.add_argument("--token", metavar="LABEL", help="also print a new API token, listed under this label")
         parser.add_argument("--reset", action="store_true", help="also print a link to choose a new password")
+        switch = parser.add_mutually_exclusive_group()
+        switch.add_argument("--disable", action="store_true", help="shut the account out, and end its tokens and links")
+        switch.add_argument("--enable", action="store_true", help="let a disabled account in again")
 
     @transaction.atomic
     def run(self, **options: Any) -> base.Document:
         if (options["study"] is None) != (options["role"] is None):
             raise InputError("Give --study and --role together.")
-        user = researchers.get_or_create(options["name"])
+        name = options["name"]
+        # A mistyped name must not make an account where one was meant to lose something.
+        if options["disable"] or options["enable"] or options["role"] == "none":
+            user = accounts.named(name)
+        else:
+            user = researchers.get_or_create(name, guest=bool(options["study"]))
+        if options["guest"] is not None:
+            accounts.set_guest(user, options["guest"])
         if options["admin"] is not None:
             researchers.set_administrator(user, options["admin"])
+        if options["disable"]:
+            accounts.disable(user, by=None)
+        elif options["enable"]:
+            accounts.enable(user)
+        if not user.is_active and (options["token"] is not None or options["reset"]):
+            raise InputError(f"The account {user} is disabled, so it gets no token or link. Add --enable.")
         if options["role"]:
             study = studies.find(options["study"])
             if not study.members.exists() and options["role"] != "owner":
@@ -42,8 +61,10 @@ class Command(base.Command):
         document = {
             "name": user.username,
             "admin": user.is_staff,
-            "sign_in_path": researchers.sign_in_path(user),
+            "sign_in_path": researchers.sign_in_path(user) if user.is_active else None,
             "invited": access.came_by_invitation(user),
+            "guest": access.is_guest(user),
+            "disabled": not user.is_active,
             "roles": {slug: members.word(role) for slug, role in memberships},
         }
         if options["token"] is not None:
@@ -59,12 +80,19 @@ class Command(base.Command):
             self.say(f"{document['name']} is an administrator.")
         if document["roles"]:
             self.table(["Study", "Role"], document["roles"].items())
+        if document["disabled"]:
+            self.say(f"The account is disabled. To let it in again: casebench researcher {document['name']} --enable")
+            return
+        if document["guest"]:
+            self.say("As a guest, it sees only its own studies. To let it spend on models: casebench endpoint grant")
+        elif document["roles"]:
+            self.say("It also owns every study that has no members. To end that, add --guest.")
         if "token" in document:
             self.say(f"API token, not shown again:\n  {document['token']}")
         if "reset_path" in document:
             self.say(f"Link to choose a password, valid for a day:\n  {base.public_link(document['reset_path'])}")
         else:
-            self.say(f"Sign-in link, valid for an hour:\n  {base.public_link(document['sign_in_path'])}")
+            self.say(f"Sign-in link, which works once within an hour:\n  {base.public_link(document['sign_in_path'])}")
         if not settings.CASEBENCH_URL:
             self.say("If the server has another address, change the start of the link or set CASEBENCH_URL.")
         if "reset_path" not in document:

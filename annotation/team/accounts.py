@@ -1,0 +1,59 @@
+"""What an administrator does to accounts: finds, disables and enables them."""
+
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from analysis.stats.errors import InputError
+from annotation.models import Account, TeamInvitation
+from annotation.team import access
+
+
+def named(name: str) -> User:
+    """Enabled or not."""
+    user = User.objects.filter(username=name).first() if name.isprintable() else None
+    if user is None:
+        raise InputError("No account has that name. Check its spelling.")
+    return user
+
+
+def visible_to(user: User) -> QuerySet[User]:
+    """Every account for an administrator, and otherwise one's own."""
+    everyone = User.objects.select_related("account").order_by("username")
+    return everyone if user.is_staff else everyone.filter(pk=user.pk)
+
+
+def set_guest(user: User, guest: bool) -> None:
+    # Whoever accepts an invitation chooses the name, so it may not be the person whom the name suggests.
+    if not guest and access.came_by_invitation(user):
+        raise InputError(f"The account {user} came by invitation, so it stays a guest. Give it roles and budgets.")
+    Account.objects.update_or_create(user=user, defaults={"guest": guest})
+
+
+@transaction.atomic
+def disable(user: User, by: User | None) -> None:
+    """Ends every way into the account for good, except its password. `by` is None on the command line."""
+    # Locked, so that two administrators cannot disable each other at once.
+    administrators = list(User.objects.filter(is_staff=True, is_active=True).order_by("pk").select_for_update())
+    if administrators == [user]:
+        raise InputError(f"{user} is the last administrator. First make another: casebench researcher NAME --admin")
+    if user == by:
+        raise InputError("You cannot disable your own account. Ask another administrator.")
+    user.is_active = False
+    user.save(update_fields=["is_active"])
+    Account.objects.update_or_create(user=user, defaults={"disabled_at": timezone.now()})
+    # Deleted, or whoever had stolen one would be let in again with the account's holder.
+    for rows in (user.api_tokens.all(), user.sign_in_links.all(), TeamInvitation.objects.filter(invited_by=user)):
+        rows.delete()
+    for session in Session.objects.filter(expire_date__gt=timezone.now()):
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()
+
+
+def enable(user: User) -> None:
+    """It has its roles, its budgets and its password again."""
+    user.is_active = True
+    user.save(update_fields=["is_active"])
