@@ -16,6 +16,8 @@ class StudySerializer(serializers.Serializer[Any]):
     join_path = serializers.CharField()
     link_path = serializers.CharField(help_text="The annotator link, with its recruiter's placeholders.")
     reminders = serializers.ListField(child=serializers.CharField())
+    pay = serializers.DictField(allow_null=True, help_text="The reward for one run and its currency, if one is set.")
+    pay_notices = serializers.ListField(child=serializers.DictField(), help_text="code, date, people and message.")
     stalled_jobs = serializers.ListField(child=serializers.DictField(child=serializers.CharField()))
     queries = serializers.IntegerField()
     tasks = serializers.IntegerField()

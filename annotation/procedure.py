@@ -86,11 +86,15 @@ class Question(Section):
 
 
 class Pay(Section):
-    """What the researcher pays for one run, outside the platform. Prolific has terms of its own."""
+    """What the researcher pays for one run, outside the platform: 0 for volunteers. Prolific has its own terms."""
 
-    reward: Decimal = Field(gt=0, le=1_000_000, decimal_places=2)
+    reward: Decimal = Field(ge=0, le=1_000_000, decimal_places=2)
     currency: str = Field("GBP", pattern="^[A-Z]{3}$")
     minutes: int | None = Field(None, ge=1, le=1440)
+
+    @property
+    def shown(self) -> str:
+        return f"{self.currency} {self.reward:.2f}"
 
 
 class Procedure(Section):

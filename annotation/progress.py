@@ -10,8 +10,9 @@ from django.urls import reverse
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.vocabulary import NO_ANSWERS, STATUSES, USABLE
 from annotation import recruiters
-from annotation.collection import leases
+from annotation.collection import leases, pay
 from annotation.models import Study
+from annotation.review import pay_notices
 from annotation.signals import stalled_jobs
 
 
@@ -85,6 +86,8 @@ def study_status(study: Study, counted: Mapping[str, int] | None = None) -> dict
         "join_path": join_path,
         "link_path": join_path + recruiters.of(study).link_query(study),
         "reminders": reminders(study),
+        "pay": {"reward": f"{rate.reward:.2f}", "currency": rate.currency} if (rate := pay.rate(study)) else None,
+        "pay_notices": [notice.as_json() for notice in pay_notices.of(study)],
         "stalled_jobs": stalled_jobs(study),
         "queries": study.queries.count(),
         "tasks": sum(progress.tasks for progress in conditions.values()),

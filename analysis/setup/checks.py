@@ -11,6 +11,7 @@ from analysis.stats.power.design.options import DEFAULT_SDS, MAX_CONDITIONS, MAX
 from analysis.stats.power.options import DESIGN
 from analysis.stats.vocabulary import listing
 from annotation import plans, readiness, recruiters
+from annotation.collection.pay import NO_RATE
 from annotation.models import Condition, ProlificListing, Study
 from annotation.readiness import Problem, lacking, named
 from annotation.recruiters.prolific.money import MINIMUM_HOURLY
@@ -63,6 +64,8 @@ def pay_of(study: Study) -> dict[str, Any]:
         return dict(stored["pay"] or {})
     listing = ProlificListing.objects.filter(study=study).first()
     terms = stored["recruiter"] | (listing.terms if listing else {})
+    if listed := recruiters.of(study).listed_pay(study):
+        terms |= {"reward": f"{listed.reward:.2f}", "currency": listed.currency}
     return {name: terms.get(name) for name in ("reward", "currency", "minutes")}
 
 
@@ -210,6 +213,10 @@ def _pay(study: Study) -> Iterator[Problem]:
     if not pay.get("reward"):
         if recruiters.of(study).type == "prolific":
             yield Problem("no_pay", "recruit", "Prolific needs a reward for each run.")
+        else:
+            yield Problem("no_pay", "recruit", f"{NO_RATE} Set one, or 0 for volunteers.")
+        return
+    if not float(pay["reward"]):
         return
     minutes, currency, plan = pay.get("minutes") or 0, pay["currency"], study.plans.order_by("pk").last()
     # Our usual timings are only a guess, so they overrule the researcher's own only as part of a plan.

@@ -209,7 +209,7 @@ class RecruitForm(SettingsForm):
             ("prolific", "Prolific. The platform lists the study there, and approves and pays from here."),
         ],
     )
-    reward = number("Reward for one run", "Such as 3.50. Empty for volunteers.")
+    reward = number("Reward for one run", "Such as 3.50. 0 for volunteers.")
     currency = Text("Currency", "Such as GBP or USD, which are the two that Prolific takes.", max_length=3)
     minutes = number("Minutes that a run takes")
     completion_code = Text("Completion code", "Shown on the last page.", required=True)

@@ -7,7 +7,14 @@ from django.db.models import Max
 from django.utils import timezone
 
 from annotation import recruiters
-from annotation.models import Event, Study
+from annotation.collection import pay
+from annotation.models import Event, PayNotice, Study
+
+# How long owners are told before a purge takes the ids of people who may be unpaid.
+_NOTICE = timedelta(days=14)
+# After a silence this long, the worker is taken to have been off.
+_OFF_AFTER = timedelta(hours=1)
+_CHECK_IN_EVERY = timedelta(minutes=10)
 
 
 def note_if_filled(study: Study) -> None:
@@ -26,6 +33,43 @@ def purge_time(study: Study) -> datetime | None:
     closed = _logged(study, Study.State.CLOSED, Study.STOPPED)
     last: datetime = max(time for time in (*times, closed, study.opened_at) if time)
     return last + timedelta(days=days)
+
+
+def unpaid_near_purge(study: Study) -> int:
+    """How many people's pay is neither approved nor exported. 0 until it is time to tell the owners."""
+    days = study.procedure.retention_days
+    if days is None or study.opened_at is None:
+        return 0
+    horizon = timezone.now() + _notice_period(study)
+    # The first test needs no query, and most studies fail it.
+    if study.opened_at + timedelta(days=days) > horizon or (due := purge_time(study)) is None or due > horizon:
+        return 0
+    return len(pay.unpaid(study))
+
+
+def held_until(study: Study) -> datetime:
+    """When the purge may take the ids of unpaid people: never before the owners' notice has had its time."""
+    notice = study.pay_notices.filter(kind=PayNotice.Kind.PURGE).first()
+    earliest = (_counted_from(notice) if notice else timezone.now()) + _notice_period(study)
+    return max(earliest, purge_time(study) or earliest)
+
+
+def count_notice_time(notice: PayNotice) -> None:
+    """Record that the worker is running. While it is off the notice waits, since nobody can act on it."""
+    now = timezone.now()
+    if now - notice.checked_at > _CHECK_IN_EVERY:
+        unchanged = PayNotice.objects.filter(pk=notice.pk, checked_at=notice.checked_at)
+        unchanged.update(given_at=_counted_from(notice), checked_at=now)
+
+
+def _counted_from(notice: PayNotice) -> datetime:
+    silence = timezone.now() - notice.checked_at
+    return notice.given_at + silence if silence > _OFF_AFTER else notice.given_at
+
+
+def _notice_period(study: Study) -> timedelta:
+    """Never longer than the retention period, which the consent page promised."""
+    return min(_NOTICE, timedelta(days=study.procedure.retention_days or 0))
 
 
 def purge_if_due(study: Study) -> None:

@@ -1,3 +1,4 @@
+from annotation.collection.pay import NO_RATE
 from annotation.management import base
 
 _COLLECTING = {"tasks": "Tasks", "judgments_per_task": "N"} | {
@@ -22,6 +23,10 @@ def show_status(command: base.Command, status: base.Document) -> None:
         command.say(f"Annotator link: {base.public_link(status['link_path'])}")
     for stall in status["stalled_jobs"]:
         command.say(stall["message"])
+    command.warn(status["pay_notices"])
+    if status["status"] != "imported" and not status["simulated"] and status["pay"] is None:
+        where = "Add 'pay' to the study file" if status["status"] == "draft" else "Give --reward to 'study payments'"
+        command.say(f"{NO_RATE} {where}, with 0 for volunteers.")
     for reminder in status["reminders"]:
         command.say(reminder)
     if status["status"] == "draft":

@@ -1,6 +1,7 @@
 from annotation.models.accounts import Account, ApiToken, SignInLink, TeamInvitation
 from annotation.models.content import Condition, Exercise, Image, Query, Task
 from annotation.models.members import Member, Role
+from annotation.models.pay import PayNotice, PayRate
 from annotation.models.people import Annotator, Arrival, Event, Invitation, RecruiterId
 from annotation.models.prolific import (
     ProlificBonus,
@@ -30,6 +31,8 @@ __all__ = [
     "Invitation",
     "Judgment",
     "Member",
+    "PayNotice",
+    "PayRate",
     "Plan",
     "Problem",
     "ProlificBonus",

@@ -34,6 +34,7 @@ class ProlificListing(models.Model):
     reward = models.PositiveIntegerField(default=0)
     minutes = models.FloatField(null=True, help_text="The estimate that participants are shown.")
     median_minutes = models.FloatField(null=True)
+    filters = OrderedJSONField(null=True, help_text="Who may take part, in words, as of the last draft.")
     mismatch = models.TextField(blank=True, help_text="Why the study there would not work with the one here.")
 
     synced_at = models.DateTimeField(null=True, help_text="When the newest complete reading began.")
@@ -85,6 +86,7 @@ class ProlificSubmission(models.Model):
     pseudonym = models.CharField(max_length=16, default=new_submission_pseudonym, help_text="If it has no annotator.")
     status = models.CharField(max_length=32, blank=True)
     entered = models.CharField(max_length=16, blank=True, help_text="The outcome whose code was entered.")
+    submitted_on = models.DateField(null=True, help_text="While it awaits review. A time would point at its run.")
     return_requested = models.BooleanField(default=False)
     exclusion_due = models.BooleanField(default=False, help_text="Set when the status changes, cleared when acted on.")
     approval = models.ForeignKey(ProlificPayment, models.PROTECT, null=True, related_name="approvals")

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from pydantic import Field, field_validator
 
 from annotation import limits
 from annotation.models import Annotator, Study
-from annotation.procedure import Section
+from annotation.procedure import Pay, Section
 
 # Braces, or the ID of our own printed link, are a placeholder left in. Everyone would share one run.
 _ID = re.compile(rf"(?!ID$)[^{{}}\x00-\x1f]{{1,{limits.NAME_CHARACTERS}}}")
@@ -22,6 +23,19 @@ class Entry:
     participant: str
     # Where there is one, it must match for the run to be resumed.
     session: str = ""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is left to pay of one run's reward, supposing that it was earned."""
+
+    # None if it is not known.
+    owed: Decimal | None
+    note: str = ""
+    # What the recruiter adds to the payment file.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    # The run earned the reward, and its participant id has since been erased or purged.
+    earned_without_id: bool = False
 
 
 class IdNeededError(Exception):
@@ -50,6 +64,9 @@ class Recruiter(Section):
     code_per_outcome: ClassVar[bool] = False
     # Whether opening the link twice could give another answer, so that the browser is sent on to a lasting address.
     link_is_fleeting: ClassVar[bool] = False
+    # Whether it has a record of each run, which outlives the participant id, and what that adds to the payment file.
+    keeps_submissions: ClassVar[bool] = False
+    payment_columns: ClassVar[tuple[str, ...]] = ()
 
     type: str
 
@@ -78,8 +95,16 @@ class Recruiter(Section):
         """Whether the study exists on the recruiter's side, where real people may find it."""
         return False
 
-    def payment_columns(self, study: Study) -> dict[int, dict[str, str]]:
-        """What the recruiter adds to the payment file, by annotator."""
+    def listed_pay(self, study: Study) -> Pay | None:
+        """The reward that the recruiter itself reports, which outranks any setting here."""
+        return None
+
+    def own_pay(self, study: Study) -> Pay | None:
+        """The reward in the recruiter's part of the study's settings."""
+        return None
+
+    def standings(self, study: Study, reward: Decimal | None) -> dict[str, Standing]:
+        """By session. A run that has none is owed the whole reward."""
         return {}
 
     def stored(self) -> dict[str, Any]:

@@ -58,6 +58,11 @@ class ChangedSerializer(serializers.Serializer[Any]):
     changed = serializers.IntegerField()
 
 
+class RewardSerializer(serializers.Serializer[Any]):
+    reward = serializers.CharField(required=False, help_text="For one run, such as 3.50. Kept for later files.")
+    currency = serializers.CharField(required=False, help_text="Such as GBP.")
+
+
 class InvitingSerializer(serializers.Serializer[Any]):
     count = serializers.IntegerField(min_value=1, max_value=limits.INVITATIONS)
 
@@ -119,13 +124,17 @@ def invitations(request: Request, slug: str) -> Response:
 
 @access.needs(write=Role.OWNER)
 @extend_schema(
-    operation_id="annotators_payments", tags=_TAGS, request=None, responses={(200, "text/csv"): OpenApiTypes.BINARY}
+    operation_id="annotators_payments",
+    tags=_TAGS,
+    request=RewardSerializer,
+    responses={(200, "text/csv"): OpenApiTypes.BINARY},
 )
 @api_view(["POST"])
 def payment_file(request: Request, slug: str) -> StreamingHttpResponse:
-    """For owners. Who is to be paid, by recruiter id. Taking it is logged."""
+    """For owners. Who is owed how much, by recruiter id. Taking it is logged."""
+    given = api_support.read(RewardSerializer, request.data)
     with api_support.refusals():
-        rows = payments(get_object_or_404(Study, slug=slug), request.user.get_username())
+        rows = payments(get_object_or_404(Study, slug=slug), request.user.get_username(), **given)
     return attachment(f"{slug}-payments.csv", rows)
 
 

@@ -1,31 +1,60 @@
-"""Whom to pay. The file has no pseudonym, so that it does not link ids to judgments."""
+"""Whom to pay, and how much. The file has no pseudonym, so that it does not link ids to judgments."""
 
 from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
 
 from django.db.models import Count, Q
 
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import DROPPED_OUT, WORKING
 from annotation import recruiters
-from annotation.collection import rules
-from annotation.models import Annotator, Assignment, Event, Study
+from annotation.collection import pay, rules
+from annotation.models import Annotator, Assignment, Event, ProlificListing, Study
 from annotation.procedure import PAID_IN_FULL
+from annotation.recruiters.base import Standing
+from annotation.recruiters.prolific import sync
 from annotation.tables.writer import csv_chunks
 
-_HEADER = ("study", "participant", "session", "outcome", "pay_in_full", "code", "pages_answered", "minutes")
+_RUN = ("study", "participant", "session", "outcome", "pay_in_full", "code", "pages_answered", "minutes", "simulated")
+_OWED = ("amount", "currency", "exported_before", "note")
+_NOTHING = Decimal(0)
+
+Row = dict[str, Any]
 
 
-def payments(study: Study, actor: str) -> Iterator[bytes]:
-    """Logs that the ids were taken out."""
+def payments(study: Study, actor: str, reward: str = "", currency: str = "") -> Iterator[bytes]:
+    """The payment file, as CSV. Logs that the ids were taken out. A `reward` is stored, for later files too."""
     if not study.opened_at:
         raise InputError(f"The study '{study}' has not collected anything here, so there is nobody to pay.")
+    if listing := ProlificListing.objects.filter(study=study).first():
+        # Whoever was approved since the last reading would otherwise be owed again.
+        sync.catch_up(listing)
+    if reward.strip():
+        pay.set_rate(study, reward, currency, actor)
+    elif currency.strip() and not ((rate := pay.rate(study)) and rate.currency == currency.strip().upper()):
+        raise InputError("A currency needs its reward. Give both, or neither.")
+    exported = set(pay.earners(study).exclude(pk__in=pay.unexported(study)).values_list("pk", flat=True))
+    # Logged first, so that someone who finishes while the rows are read never passes for exported.
+    detail = f"{study.recruiter_ids.count():,} ids"
+    Event.objects.create(study=study, actor=actor, action=pay.EXPORTED, detail=detail)
+    rows = list(_rows(study, exported))
+    header = list(dict.fromkeys([*_RUN, *recruiters.of(study).payment_columns, *_OWED]))
+    return csv_chunks(header, (map(row.get, header) for row in rows))
+
+
+def _rows(study: Study, exported: set[int]) -> Iterator[Row]:
+    recruiter, rate = recruiters.of(study), pay.rate(study)
+    reward = rate.reward if rate else None
+    standings, in_full = recruiter.standings(study, reward), Standing(reward)
+    shared = {"study": study.slug, "currency": rate.currency if rate else "", "simulated": False}
     answered = Count("annotator__assignments", filter=Q(annotator__assignments__state=Assignment.State.ANSWERED))
-    theirs, rows = recruiters.of(study).payment_columns(study), []
     for known in study.recruiter_ids.select_related("annotator__study").annotate(answered=answered).order_by("value"):
-        annotator = known.annotator
+        annotator, standing = known.annotator, standings.pop(known.session, in_full)
         outcome = annotator.outcome or _outcome_so_far(annotator)
-        row = {
-            "study": study.slug,
+        has_earned = outcome in PAID_IN_FULL and not annotator.simulated and annotator.started_at
+        yield {
+            **shared,
             "participant": known.value,
             "session": known.session,
             "outcome": outcome,
@@ -34,11 +63,30 @@ def payments(study: Study, actor: str) -> Iterator[bytes]:
             "pages_answered": known.answered,
             "minutes": None if annotator.minutes is None else round(annotator.minutes, 1),
             "simulated": annotator.simulated,
+            "exported_before": annotator.pk in exported,
+            **standing.columns,
+            **_owed(standing if has_earned else Standing(_NOTHING)),
         }
-        rows.append(row | theirs.get(annotator.pk, {}))
-    header = [*_HEADER, "simulated", *next(iter(theirs.values()), ())]
-    Event.objects.create(study=study, actor=actor, action="exported payments", detail=f"{len(rows):,} ids")
-    return csv_chunks(header, (map(row.get, header) for row in rows))
+    # Erasure takes the id and not the pay.
+    for session, standing in standings.items():
+        if standing.earned_without_id and standing.owed != 0:
+            yield shared | {"session": session, "pay_in_full": True} | standing.columns | _owed(standing)
+    if not (recruiter.keeps_submissions or study.ids_purged_at):
+        for annotator in pay.earners(study).filter(recruiter_id=None):
+            yield {
+                **shared,
+                "outcome": annotator.outcome,
+                "pay_in_full": True,
+                "code": study.code_for(annotator.outcome),
+                "exported_before": annotator.pk in exported,
+                **_owed(Standing(reward, "Their id was erased. Pay them by their code.")),
+            }
+
+
+def _owed(standing: Standing) -> Row:
+    if standing.owed is None:
+        return {"amount": None, "note": standing.note or "No reward is set for this study."}
+    return {"amount": f"{standing.owed:.2f}", "note": standing.note}
 
 
 def _outcome_so_far(annotator: Annotator) -> str:

@@ -19,6 +19,7 @@ from annotation.models import Exercise, ProlificListing, Role, Study
 from annotation.recruiters.prolific import (
     account,
     drafts,
+    filters,
     ledger,
     listings,
     overview,
@@ -142,6 +143,7 @@ def _page(request: HttpRequest, listing: ProlificListing, typed: dict[str, Any] 
         "study": listing.study,
         "prolific": status,
         "draft": typed or draft,
+        "shown": {name: typed.get(f"shown_{name}") for name in draft} if typed else draft,
         "published": listing.status not in ("", ProlificListing.DRAFT),
         "begun": account.has_begun(listing),
         "suggested_total": listing.places + status["places_needed"],
@@ -162,10 +164,8 @@ def _act(listing: ProlificListing, action: str, form: QueryDict, actor: str) -> 
             account.link(listing, form.get("id", ""), actor)
             return "The Prolific study is linked."
         case "draft":
-            changes: dict[str, Any] = {name: form.get(name, "").strip() or None for name in drafts.CHANGEABLE}
-            for name in ("countries", "languages"):
-                changes[name] = [each.strip() for each in form.get(name, "").split(";") if each.strip()]
-            drafts.save(listing, changes, _number(form, "places"), actor)
+            total = _number(form, "places") if _was_edited(form, "places") else None
+            drafts.save(listing, _draft_changes(form), total, actor)
             return "The draft is saved on Prolific. Nothing is spent until you publish it."
         case "sync":
             sync.run(listing)
@@ -180,6 +180,21 @@ def _act(listing: ProlificListing, action: str, form: QueryDict, actor: str) -> 
             steering.steer(listing, action, actor)
             return f"Prolific has {steering.ACTIONS[action]}."
     raise Http404
+
+
+def _was_edited(form: QueryDict, name: str) -> bool:
+    """A field that was left as the page showed it must not undo what has been set on Prolific."""
+    return name in form and form.get(name, "").strip() != form.get(f"shown_{name}")
+
+
+def _draft_changes(form: QueryDict) -> dict[str, Any]:
+    typed = {name: form.get(name, "").strip() for name in drafts.CHANGEABLE if _was_edited(form, name)}
+    changes: dict[str, Any] = {name: text or None for name, text in typed.items()}
+    for name in typed.keys() & {"countries", "languages"}:
+        changes[name] = [each.strip() for each in typed[name].split(";") if each.strip()]
+    if "filters" in typed:
+        changes["filters"] = filters.from_lines(typed["filters"].splitlines())
+    return changes
 
 
 def _quote(listing: ProlificListing, kind: str, form: QueryDict) -> ledger.Quote:

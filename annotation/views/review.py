@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import counted
-from annotation import blinding, limits
-from annotation.collection import decisions, leaving, retention
+from annotation import blinding, limits, recruiters
+from annotation.collection import decisions, leaving, pay, retention
 from annotation.models import Annotator, Problem, Role, Study
 from annotation.recruiters.invitations import invite
 from annotation.review import evidence, screening
@@ -59,7 +59,11 @@ def annotators(request: HttpRequest, slug: str) -> HttpResponse:
         .select_related("annotator", "task__query", "task__condition")
         .order_by("-pk")[:_RECENT],
         "events": study.events.select_related("annotator")[:_RECENT],
-        "purge_time": retention.purge_time(study),
+        "purge_time": retention.held_until(study)
+        if retention.unpaid_near_purge(study)
+        else retention.purge_time(study),
+        "rate": pay.rate(study),
+        "rate_is_listed": recruiters.of(study).listed_pay(study) is not None,
     }
     return render(request, "review/annotators.html", context)
 
@@ -121,7 +125,8 @@ def erase(request: HttpRequest, slug: str) -> HttpResponse:
         messages.error(request, str(error))
         return redirect("annotation:annotators", slug)
     if not request.POST.get("confirmed"):
-        return render(request, "review/erase.html", {"study": study, "person": person})
+        context = {"study": study, "person": person, "unpaid": pay.warning_before_erasing(person)}
+        return render(request, "review/erase.html", context)
     leaving.erase(person, request.user.get_username())
     messages.success(request, f"Erased {person.pseudonym}. Remove that pseudonym from earlier exports and backups too.")
     return redirect("annotation:annotators", slug)
@@ -129,9 +134,14 @@ def erase(request: HttpRequest, slug: str) -> HttpResponse:
 
 @access.needs(write=Role.OWNER)
 @require_POST
-def payment_file(request: HttpRequest, slug: str) -> StreamingHttpResponse:
+def payment_file(request: HttpRequest, slug: str) -> HttpResponseBase:
     study = get_object_or_404(Study.objects.exclude(opened_at=None), slug=slug)
-    return attachment(f"{slug}-payments.csv", payments(study, request.user.get_username()))
+    reward, currency = (request.POST.get(name, "") for name in ("reward", "currency"))
+    try:
+        return attachment(f"{slug}-payments.csv", payments(study, request.user.get_username(), reward, currency))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("annotation:annotators", slug)
 
 
 @require_POST

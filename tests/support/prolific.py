@@ -23,7 +23,17 @@ PROJECT, WORKSPACE = "1" * 24, "2" * 24
 FILTERS = {
     "current-country-of-residence": {"0": "United Kingdom", "1": "United States", "2": "Ireland"},
     "fluent-languages": {"19": "English", "26": "German"},
+    "sex": {"0": "Male", "1": "Female"},
 }
+OFFERED = [
+    *(
+        {"filter_id": name, "type": "select", "data_type": "ChoiceID", "choices": each}
+        for name, each in FILTERS.items()
+    ),
+    {"filter_id": "custom_blocklist", "type": "select", "data_type": "ParticipantID", "choices": {}},
+    {"filter_id": "approval_rate", "type": "range", "data_type": "integer", "min": 0, "max": 100},
+    {"filter_id": "age", "type": "range", "data_type": "integer", "min": 18, "max": 100},
+]
 TRANSITIONS = {
     ("UNPUBLISHED", "PUBLISH"): "ACTIVE",
     ("ACTIVE", "PAUSE"): "PAUSED",
@@ -136,8 +146,7 @@ class StandIn:
             case "GET", ["workspaces", _, "balance"]:
                 return {"currency_code": self.currency}
             case "GET", ["filters"]:
-                selects = [{"filter_id": name, "choices": choices} for name, choices in FILTERS.items()]
-                return {"results": [*selects, {"filter_id": "approval_rate", "min": 0, "max": 100}]}
+                return {"results": OFFERED}
             case "POST", ["study-cost-calculator"]:
                 return {"total_cost": with_fee(body["reward"] * body["total_available_places"])}
             case _, ["studies", *rest]:
@@ -153,6 +162,7 @@ class StandIn:
         raise HttpError(404)
 
     def _studies(self, method, path, body):
+        _check_filters(body.get("filters") or [])
         if not path:
             codes = body["completion_codes"]
             actions = [action for code in codes for action in code["actions"]]
@@ -172,6 +182,7 @@ class StandIn:
                 _require(list(body) == ["total_available_places"])
                 _require(body["total_available_places"] >= study["total_available_places"], "Places can only grow.")
                 study["status"] = "ACTIVE" if study["status"] == "COMPLETED" else study["status"]
+            _require(not (study.get("filter_set_id") and body.get("filters")), "A filter set takes no more filters.")
             study.update(body)
         return study
 
@@ -248,6 +259,20 @@ class StandIn:
 def _require(condition, detail="The request is not valid."):
     if not condition:
         raise HttpError(400, detail)
+
+
+def _check_filters(filters):
+    for given in filters:
+        if given["filter_id"] in ("and", "or"):
+            _check_filters(given["selected_filters"])
+            continue
+        offer = next((each for each in OFFERED if each["filter_id"] == given["filter_id"]), None)
+        _require(offer, "No such filter.")
+        if offer["type"] == "range":
+            bounds = [bound for bound in given["selected_range"].values() if bound is not None]
+            _require(bounds and all(isinstance(bound, int) for bound in bounds), "The bounds must be integers.")
+        elif offer["data_type"] == "ChoiceID":
+            _require(set(given["selected_values"]) <= set(offer["choices"]), "No such choice.")
 
 
 def _found(table, key):

@@ -12,6 +12,7 @@ from annotation.models import ProlificListing
 from annotation.recruiters.prolific import (
     account,
     drafts,
+    filters,
     ledger,
     listings,
     overview,
@@ -88,6 +89,8 @@ class Command(base.Command):
         state = (status["status"] or "linked").lower() if status["prolific_study_id"] else "not there yet"
         self.say(f"{status['slug']} on Prolific: {state}. API token: {'stored' if status['has_token'] else 'none'}.")
         self.say(f"Places: {status['places'] or 'none known'}. More needed: {status['places_needed']}.")
+        if self.action in ("status", "draft") and status["filters"] is not None:
+            self.say(f"Filters when the draft was last saved: {', '.join(status['filters']) or 'none'}.")
         if counts := ", ".join(f"{count} {name.lower()}" for name, count in status["counts"].items()):
             self.say(f"Submissions: {counts}. Due for approval: {status['due']}.")
         if self.action in ("status", "link"):
@@ -124,6 +127,8 @@ def _add_options(parser: ArgumentParser, action: str) -> None:
             add("--countries", nargs="*", metavar="NAME", help="of residence, as Prolific spells them")
             add("--languages", nargs="*", metavar="NAME", help="fluent in any of these")
             add("--min-approval-rate", metavar="PERCENT")
+            summary = "any of Prolific's, such as age=18..40 or 'sex=Female; Male'; ID= removes it; repeatable"
+            add("--filter", dest="filters", action="append", metavar="ID=VALUE", help=summary)
         case "link":
             add("id", metavar="PROLIFIC_STUDY_ID")
         case "places":
@@ -159,6 +164,8 @@ def _act(listing: ProlificListing, options: dict[str, Any]) -> None:
             account.store_token(listing, token, actor)
         case "draft":
             changes = {name: options[name] for name in drafts.CHANGEABLE if options[name] is not None}
+            if "filters" in changes:
+                changes["filters"] = filters.from_lines(changes["filters"])
             drafts.save(listing, changes, options["places"], actor)
         case "link":
             account.link(listing, options["id"], actor)

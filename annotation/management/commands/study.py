@@ -1,5 +1,6 @@
 import io
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from django.db import transaction
 
 from analysis.stats.errors import InputError
 from annotation import blinding, freezing, limits, studies
-from annotation.collection import decisions, leaving
+from annotation.collection import decisions, leaving, pay
 from annotation.management import base
 from annotation.management.display import show_annotators, show_status
 from annotation.models import Study
@@ -37,7 +38,7 @@ _ON_ONE_STUDY = {
     "exclude": ("Take annotators' work out of the analysis and reopen its places.", "a-3f9c01b27d44 --reason bot"),
     "restore": ("Undo exclusions.", "a-3f9c01b27d44"),
     "erase": ("Delete one person's answers and id for good, at their request.", "a-3f9c01b27d44 --yes"),
-    "payments": ("Write participant ids with how each run ended.", "payments.csv"),
+    "payments": ("Write participant ids with how each run ended, and the amount owed.", "payments.csv"),
 }
 
 
@@ -78,6 +79,8 @@ class Command(base.Command):
         on["phrases"] = base.add_subcommand(actions, "phrases", summary, "study phrases arabic.csv")
         for name in ("payments", "phrases"):
             on[name].add_argument("file", type=Path, metavar="FILE", help="a CSV file that does not exist yet")
+        on["payments"].add_argument("--reward", default="", metavar="AMOUNT", help="for one run; kept for later files")
+        on["payments"].add_argument("--currency", default="", metavar="CODE", help="of --reward, such as GBP")
 
     def run(self, **options: Any) -> base.Document:
         action = options["action"]
@@ -93,7 +96,11 @@ class Command(base.Command):
         if action == "file":
             return {"file": str(write_new_file(options["file"], lambda: [writing.as_zip(study)]))}
         if action == "payments":
-            return {"file": str(write_new_file(options["file"], lambda: payments(study, studies.COMMAND_LINE)))}
+            rows_owed = partial(payments, study, studies.COMMAND_LINE, options["reward"], options["currency"])
+            written = write_new_file(options["file"], rows_owed)
+            if pay.rate(study) is None:
+                self.note([f"{pay.NO_RATE} Write it again with --reward and --currency."])
+            return {"file": str(written)}
         if action == "invite":
             return {"links": [base.public_link(path) for path in invite(study, options["count"], studies.COMMAND_LINE)]}
         if action == "annotators":
@@ -135,7 +142,8 @@ class Command(base.Command):
             person = leaving.find(study, options["who"])
             if not options["yes"]:
                 count = person.judgments.count()
-                raise InputError(f"This deletes {person.pseudonym}'s id and {count:,} judgments for good. Add --yes.")
+                loss = f"This deletes {person.pseudonym}'s id and {count:,} judgments for good."
+                raise InputError(" ".join(filter(None, (loss, pay.warning_before_erasing(person), "Add --yes."))))
             leaving.erase(person, studies.COMMAND_LINE)
             self.note([f"Erased {person.pseudonym}. Remove that pseudonym from earlier exports and backups too."])
         return study

@@ -53,7 +53,7 @@ def link(listing: ProlificListing, remote_id: str, actor: str) -> None:
                 )
             current.submissions.all().delete()
             blank = dict.fromkeys(("workspace", "currency", "status", "mismatch", "sealed_webhook_secret"), "")
-            unknown = dict.fromkeys(("minutes", "median_minutes", "synced_at", "sync_due_at"))
+            unknown = dict.fromkeys(("filters", "minutes", "median_minutes", "synced_at", "sync_due_at"))
             _store(listing, remote_id=remote_id, places=0, reward=0, **blank, **unknown)
             log.record(listing, actor, "linked a study")
     except IntegrityError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from difflib import get_close_matches
+from decimal import Decimal
 from html import escape
 from typing import Any
 
@@ -10,46 +10,59 @@ from pydantic import ValidationError
 
 from analysis.stats.errors import InputError
 from annotation.models import ProlificListing
-from annotation.recruiters.prolific import codes, listings, log, places, replies, sync
+from annotation.recruiters.prolific import codes, filters, listings, log, places, replies, sync
 from annotation.recruiters.prolific.client import Client
 from annotation.recruiters.prolific.recruiter import Prolific
 from annotation.recruiters.prolific.transport import NoAnswerError, ProlificError
 
 # A study file is fixed once its study opens, and these must still be open to correction.
-CHANGEABLE = ("reward", "minutes", "countries", "languages", "min_approval_rate")
+CHANGEABLE = ("reward", "minutes", *filters.NAMED, "filters")
 MOST_PLACES = 100_000
 _DESCRIPTION = "You will read requests that were sent to a chatbot, and give your own judgment of each."
 
 
 def save(listing: ProlificListing, changes: Mapping[str, Any], total: int | None, actor: str) -> None:
+    """`changes` are settings from CHANGEABLE. Whatever they leave out stays as it is on Prolific."""
     api = listings.client(listing)
     listings.require_real(listing.study)
     listings.require_public_address()
-    listing.terms = listing.terms | dict(changes)
-    total = total or listing.places or places.annotators_needed(listing.study)
-    fields = _fields(listing, _checked_terms(listing), total, api)
-    if _has_draft(listing, api):
-        api.change_study(listing.remote_id, fields)
-        listing.save(update_fields=["terms"])
+    remote = _draft_there(listing, api)
+    changed_filters = _change_terms(listing, changes)
+    terms = listings.terms(listing)
+    there = round(remote.total_available_places or 0) if remote else 0
+    total = total or there or listing.places or places.annotators_needed(listing.study)
+    if remote:
+        # What is on Prolific stands, unless it is given anew.
+        kept = {"reward": remote.reward and Decimal(round(remote.reward)) / 100}
+        kept["minutes"] = remote.estimated_completion_time
+        terms = terms.model_copy(update={name: value for name, value in kept.items() if value and name not in changes})
+    fields = _fields(listing, terms, total)
+    wanted = [each for each in terms.all_filters().values() if not each.is_empty]
+    offered = api.filters() if wanted or changed_filters or (remote and remote.filters) else []
+    chosen = _merged_filters(wanted, changed_filters, remote, offered)
+    if remote is None:
+        _create(listing, fields | _first_fields(terms) | {"filters": chosen}, api)
     else:
-        _create(listing, fields, api)
-    log.record(listing, actor, "saved the draft", f"{fields['total_available_places']} places")
+        api.change_study(remote.id, fields | ({} if chosen == (remote.filters or []) else {"filters": chosen}))
+    listing.filters = [filters.described(each, offered) for each in chosen]
+    listing.save(update_fields=["terms", "filters"])
+    log.record(listing, actor, "saved the draft", f"{total} places")
     sync.catch_up(listing)
 
 
-def _has_draft(listing: ProlificListing, api: Client) -> bool:
+def _draft_there(listing: ProlificListing, api: Client) -> replies.Study | None:
     if not listing.remote_id:
-        return False
+        return None
     try:
-        status = api.study(listing.remote_id).status
+        remote = api.study(listing.remote_id)
     except ProlificError as error:
         # It was deleted on Prolific, as only drafts can be.
         if error.status == 404 and listing.status == ProlificListing.DRAFT:
-            return False
+            return None
         raise
-    if status != ProlificListing.DRAFT:
+    if remote.status != ProlificListing.DRAFT:
         raise InputError("The study is published, so only its places can change.")
-    return True
+    return remote
 
 
 def _create(listing: ProlificListing, fields: Mapping[str, Any], api: Client) -> None:
@@ -65,34 +78,57 @@ def _create(listing: ProlificListing, fields: Mapping[str, Any], api: Client) ->
     listing.refresh_from_db()
 
 
-def _checked_terms(listing: ProlificListing) -> Prolific:
+def _change_terms(listing: ProlificListing, changes: Mapping[str, Any]) -> set[str]:
+    """Check the changes and put them into the unsaved listing. Returns the ids of the filters that they name."""
+    earlier = listings.terms(listing)
     try:
-        return listings.terms(listing)
+        given = Prolific.model_validate({"type": earlier.type, **changes})
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"The draft's '{first['loc'][0]}' is not valid. {first['msg']}.") from None
+    general = {each.filter_id for each in given.filters}
+    named = {filter_id for name, filter_id in filters.NAMED.items() if name in changes}
+    kept = [each for each in earlier.filters if each.filter_id not in general | named]
+    # An empty one is kept where it must outrank a named setting.
+    new = [each for each in given.filters if not each.is_empty or each.filter_id in filters.NAMED.values()]
+    stored = [each.model_dump(mode="json", exclude_defaults=True) for each in (*kept, *new)]
+    listing.terms = listing.terms | dict(changes) | ({"filters": stored} if general or earlier.filters else {})
+    return general | named
 
 
-def _fields(listing: ProlificListing, terms: Prolific, total: int, api: Client) -> dict[str, Any]:
+def _merged_filters(
+    wanted: Sequence[filters.Filter], changed: set[str], remote: replies.Study | None, offered: Sequence[replies.Filter]
+) -> list[filters.Sent]:
+    """Those on Prolific, except for the ids that were `changed`, and then any of ours that it lacks."""
+    there = (remote and remote.filters) or []
+    if remote and remote.filter_set_id:
+        if changed:
+            raise InputError("The draft uses a filter set, which Prolific cannot mix with filters. Change it there.")
+        return there
+    # A misspelt removal would otherwise do nothing, in silence.
+    for name in changed - {each.get("filter_id") for each in there} - set(filters.NAMED.values()):
+        filters.check_known(name, offered)
+    kept = [each for each in there if each.get("filter_id") not in changed]
+    present = {each.get("filter_id") for each in kept}
+    return kept + [filters.as_sent(each, offered) for each in wanted if each.filter_id not in present]
+
+
+def _fields(listing: ProlificListing, terms: Prolific, total: int) -> dict[str, Any]:
+    """What every save sends."""
     study = listing.study
     if terms.reward is None or terms.minutes is None:
         raise InputError("The draft needs a reward and an estimated time. Give 'reward' and 'minutes'.")
     if not total:
         raise InputError(f"The study '{study}' needs no annotators. Set its judgments per task, or give the places.")
-    paragraphs = (terms.description or _DESCRIPTION).split("\n\n")
-    fields = {
+    fields: dict[str, Any] = {
         "name": study.title,
         "internal_name": study.slug,
-        "description": "".join(f"<p>{escape(paragraph, quote=False)}</p>" for paragraph in paragraphs),
         "external_study_url": listings.study_url(listing),
         "prolific_id_option": "url_parameters",
         "completion_codes": codes.completion_codes(study),
         "total_available_places": total,
         "estimated_completion_time": terms.minutes,
         "reward": int(terms.reward * 100),
-        "device_compatibility": ["desktop", "tablet", "mobile"],
-        "study_labels": ["annotation"],
-        "filters": _filters(terms, api),
     }
     if study.procedure.content_warning or terms.content == "explicit":
         fields |= {"content_warnings": [terms.content], "content_warning_details": study.procedure.content_warning}
@@ -103,29 +139,11 @@ def _fields(listing: ProlificListing, terms: Prolific, total: int, api: Client) 
     return fields
 
 
-def _filters(terms: Prolific, api: Client) -> list[dict[str, Any]]:
-    wanted = {"current-country-of-residence": terms.countries, "fluent-languages": terms.languages}
-    offered = api.filters() if any(wanted.values()) else []
-    filters: list[dict[str, Any]] = [
-        {"filter_id": name, "selected_values": _choice_ids(offered, name, labels)}
-        for name, labels in wanted.items()
-        if labels
-    ]
-    if terms.min_approval_rate:
-        filters.append(
-            {"filter_id": "approval_rate", "selected_range": {"lower": terms.min_approval_rate, "upper": 100}}
-        )
-    return filters
-
-
-def _choice_ids(offered: Sequence[replies.Filter], name: str, labels: Sequence[str]) -> list[str]:
-    choices = next((each.choices for each in offered if each.filter_id == name), None)
-    if not choices:
-        raise InputError(f"Prolific offers no filter '{name}'. Leave it out, and set it on the draft on Prolific.")
-    ids = {str(label).casefold(): key for key, label in choices.items()}
-    for label in labels:
-        if label.casefold() not in ids:
-            nearest = get_close_matches(label.casefold(), ids, cutoff=0)
-            hint = ", ".join(str(choices[ids[each]]) for each in nearest)
-            raise InputError(f"Prolific's filter '{name}' has no choice '{label}'. The nearest are: {hint}.")
-    return list(dict.fromkeys(ids[label.casefold()] for label in labels))
+def _first_fields(terms: Prolific) -> dict[str, Any]:
+    """What only a new draft is given, so that edits on Prolific stand."""
+    paragraphs = (terms.description or _DESCRIPTION).split("\n\n")
+    return {
+        "description": "".join(f"<p>{escape(paragraph, quote=False)}</p>" for paragraph in paragraphs),
+        "device_compatibility": ["desktop", "tablet", "mobile"],
+        "study_labels": ["annotation"],
+    }

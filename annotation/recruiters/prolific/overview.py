@@ -25,6 +25,7 @@ def status(listing: ProlificListing, site: str = "") -> dict[str, Any]:
         "currency": listing.currency or None,
         "reward": money.decimal(listing.reward) if listing.reward else None,
         "places": listing.places or None,
+        "filters": listing.filters,
         "places_needed": places.to_add(listing, people),
         "due": sum(person.is_due for person in people),
         "synced_at": listing.synced_at,

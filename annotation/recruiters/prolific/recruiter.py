@@ -3,17 +3,18 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlencode
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from annotation import limits
 from annotation.models import Annotator, ProlificListing, Study
-from annotation.procedure import Name, Text
-from annotation.recruiters.base import Entry, Recruiter, WrongLinkError
+from annotation.procedure import Name, Pay, Text
+from annotation.recruiters.base import Entry, Recruiter, Standing, WrongLinkError
 from annotation.recruiters.prolific import entry as newcomers
-from annotation.recruiters.prolific import roster
+from annotation.recruiters.prolific import roster, standings
+from annotation.recruiters.prolific.filters import NAMED, Filter, Range, from_mapping
 
 # Prolific's own ids are this long. Others are let through for trials, as long as they are safe in an API path.
 ID_LENGTH = 24
@@ -24,6 +25,8 @@ PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 class Prolific(Recruiter):
     code_per_outcome = True
     link_is_fleeting = True
+    keeps_submissions = True
+    payment_columns = standings.COLUMNS
 
     reward: Decimal | None = Field(None, gt=0, le=1000, decimal_places=2)
     # Only for a study with no API token. With one, the workspace says.
@@ -33,9 +36,38 @@ class Prolific(Recruiter):
     countries: list[Name] = []
     languages: list[Name] = []
     min_approval_rate: int | None = Field(None, ge=0, le=100)
+    filters: list[Filter] = Field([], max_length=100)
     content: Literal["sensitive", "explicit"] = "sensitive"
     project: str = Field("", pattern=f"^([A-Za-z0-9]{{{ID_LENGTH}}})?$")
     signed_entry: bool = False
+
+    @field_validator("filters", mode="before")
+    @classmethod
+    def _short_form(cls, given: object) -> object:
+        return from_mapping(given) if isinstance(given, Mapping) else given
+
+    @field_validator("filters")
+    @classmethod
+    def _named_once(cls, given: list[Filter]) -> list[Filter]:
+        names = [each.filter_id for each in given]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"'{twice[0]}' is given twice. Put its choices, or its groups, into one")
+        return given
+
+    def all_filters(self) -> dict[str, Filter]:
+        """By id, with those that the named settings stand for. An entry in `filters` outranks such a setting."""
+        rate = Range(lower=self.min_approval_rate, upper=100) if self.min_approval_rate else None
+        named = [
+            Filter(filter_id=NAMED["countries"], selected_values=self.countries),
+            Filter(filter_id=NAMED["languages"], selected_values=self.languages),
+            Filter(filter_id=NAMED["min_approval_rate"], selected_range=rate),
+        ]
+        return {each.filter_id: each for each in (*named, *self.filters)}
+
+    def stored(self) -> dict[str, Any]:
+        settings = self.model_dump(mode="json", exclude={"filters"})
+        given = [each.model_dump(mode="json", exclude_defaults=True) for each in self.filters]
+        return settings | ({"filters": given} if given else {})
 
     def link_query(self, study: Study) -> str:
         return "?" + "&".join(f"{name}={{{{%{name}%}}}}" for name in PARAMETERS)
@@ -67,5 +99,14 @@ class Prolific(Recruiter):
     def is_listed(self, study: Study) -> bool:
         return ProlificListing.objects.filter(study=study).exclude(remote_id="").exists()
 
-    def payment_columns(self, study: Study) -> dict[int, dict[str, str]]:
-        return roster.payment_columns(study)
+    def listed_pay(self, study: Study) -> Pay | None:
+        if (listing := ProlificListing.objects.filter(study=study).exclude(reward=0).first()) is None:
+            return None
+        return Pay(reward=Decimal(listing.reward) / 100, currency=listing.currency or self.currency)
+
+    def own_pay(self, study: Study) -> Pay | None:
+        return Pay(reward=self.reward, currency=self.currency) if self.reward else None
+
+    def standings(self, study: Study, reward: Decimal | None) -> dict[str, Standing]:
+        listing = ProlificListing.objects.filter(study=study).first()
+        return standings.by_session(listing, reward) if listing else {}

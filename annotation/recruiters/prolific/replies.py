@@ -34,6 +34,8 @@ class Study(BaseModel):
     estimated_completion_time: float | None = None
     reward: float | None = None
     total_cost: float | None = None
+    filters: list[dict[str, Any]] | None = None
+    filter_set_id: str | None = None
 
 
 class Submission(BaseModel):
@@ -53,6 +55,8 @@ class Submission(BaseModel):
 
 class Filter(BaseModel):
     filter_id: str | None = None
+    type: str | None = None
+    data_type: str | None = None
     choices: dict[str, Any] | None = None
 
 

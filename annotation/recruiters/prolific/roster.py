@@ -12,7 +12,7 @@ from analysis.stats.vocabulary import listing as listed
 from annotation.batches import batches
 from annotation.models import Annotator, ProlificBonus, ProlificListing, ProlificPayment, ProlificSubmission, Study
 from annotation.procedure import PAID_IN_FULL
-from annotation.recruiters.prolific import log, money
+from annotation.recruiters.prolific import log
 
 # Prolific approves in the background and reports no failure. A submission has one reward however often it is approved.
 APPROVAL_LOST_AFTER = timedelta(hours=1)
@@ -47,6 +47,10 @@ class Person:
         """By a researcher. A code for leaving asks too, and someone who declines at first may enter it and finish."""
         entered = self.submission.entered
         return self.submission.return_requested and (not entered or entered in PAID_IN_FULL)
+
+    @property
+    def agreed_to_return(self) -> bool:
+        return self.was_asked_to_return and self.submission.status == ProlificSubmission.RETURNED
 
     @property
     def is_due(self) -> bool:
@@ -85,23 +89,6 @@ def bonuses_sent(study_id: int, *, except_for: Collection[str] = ()) -> dict[int
     """With those whose outcome is unknown, for advice that would otherwise invite a second payment."""
     sent = ProlificBonus.objects.filter(payment__listing_id=study_id).exclude(reason__in=except_for)
     return dict(sent.values_list("submission_id").annotate(Sum("amount")))
-
-
-def payment_columns(study: Study) -> dict[int, dict[str, str]]:
-    """For the payment export, by annotator's primary key. One with no known submission is absent."""
-    listing = ProlificListing.objects.filter(study=study).first()
-    if listing is None:
-        return {}
-    bonuses = bonuses_paid(study.pk)
-    return {
-        person.annotator.pk: {
-            "prolific_status": person.submission.status,
-            "bonus": money.decimal(bonuses.get(person.submission.pk, 0)),
-            "currency": listing.currency,
-        }
-        for person in people(listing)
-        if person.annotator
-    }
 
 
 def forget(study: Study, annotator: Annotator | None) -> None:

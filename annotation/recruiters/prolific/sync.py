@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC
 from statistics import median
 from urllib.parse import parse_qs
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Value
+from django.db.models.functions import Replace
 from django.utils import timezone
 
 from analysis.stats.errors import InputError
@@ -19,7 +22,7 @@ from annotation.recruiters.prolific.recruiter import PARAMETERS
 
 # Work that is not paid for is not used.
 _EXCLUDING = {ProlificSubmission.RETURNED: "Returned on Prolific", ProlificSubmission.REJECTED: "Rejected on Prolific"}
-_FOLLOWED = ("status", "entered", "return_requested", "exclusion_due")
+_FOLLOWED = ("status", "entered", "submitted_on", "return_requested", "exclusion_due")
 
 
 def run(listing: ProlificListing) -> replies.Study:
@@ -55,6 +58,7 @@ def run(listing: ProlificListing) -> replies.Study:
         if stored:
             _store(listing, submissions)
             _exclude(study, listing)
+            _lift_overturned(study, listing)
             ledger.close_those_seen(listing)
     return remote
 
@@ -76,6 +80,10 @@ def _store(listing: ProlificListing, submissions: Sequence[replies.Submission]) 
         if (status := remote.status or "UNKNOWN") != row.status:
             row.status, row.exclusion_due = status, status in _EXCLUDING
         row.entered = outcomes.get((remote.code or "").strip(), "")
+        if status != ProlificSubmission.AWAITING_REVIEW:
+            row.submitted_on = None
+        elif submitted := remote.completed_at or remote.started_at:
+            row.submitted_on = submitted.astimezone(UTC).date()
         row.return_requested = bool(remote.return_requested)
         if before != [getattr(row, name) for name in _FOLLOWED]:
             changed.append(row)
@@ -98,6 +106,18 @@ def _exclude(study: Study, listing: ProlificListing) -> None:
         if names := [annotator.pseudonym for _, annotator in pairs if annotator.excluded_by != By.RESEARCHER]:
             decisions.exclude(study, names, reason, "Prolific", by=By.RECRUITER)
         listing.submissions.filter(pk__in=[row.pk for row, _ in pairs]).update(exclusion_due=False)
+
+
+def _lift_overturned(study: Study, listing: ProlificListing) -> None:
+    """Restore those whose rejection or return Prolific has undone. A rule's or a researcher's exclusion stays."""
+    undone = listing.submissions.exclude(status__in=(*_EXCLUDING, "", "UNKNOWN")).values("remote_id")
+    people = study.annotators.filter(recruiter_id__session__in=undone)
+    if names := list(people.filter(excluded_by=By.RECRUITER).values_list("pseudonym", flat=True)):
+        # This applies the rules again.
+        decisions.restore(study, names, "Prolific")
+    for reason in _EXCLUDING.values():
+        stale = people.filter(excluded_by=By.RESEARCHER, exclusion_reason__contains=f"{reason}; ")
+        stale.update(exclusion_reason=Replace("exclusion_reason", Value(f"{reason}; ")))
 
 
 def _median_minutes(study: Study, submissions: Sequence[replies.Submission]) -> float | None:

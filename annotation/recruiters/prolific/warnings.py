@@ -5,9 +5,9 @@ from statistics import median
 
 from analysis.stats.vocabulary import listing as listed
 from annotation import vault
-from annotation.models import ProlificBonus, ProlificListing, ProlificPayment, ProlificSubmission, Study
+from annotation.models import ProlificListing, ProlificPayment, Study
 from annotation.procedure import Outcome
-from annotation.recruiters.prolific import listings, money, roster
+from annotation.recruiters.prolific import auto_approval, listings, money, roster, standings
 from annotation.recruiters.prolific.recruiter import ID_LENGTH
 
 
@@ -28,11 +28,11 @@ def all_of(listing: ProlificListing, people: list[roster.Person]) -> dict[str, s
         found["payment_unknown"] = f"Prolific has not confirmed payment {listed(numbers)}. Look there, then settle it."
     if listing.status == ProlificListing.ACTIVE and study.status != Study.State.OPEN:
         found["turning_away"] = f"Prolific is recruiting, but the study here is {study.status}. Pause recruitment."
-    lost = (ProlificSubmission.TIMED_OUT, ProlificSubmission.RETURNED)
-    # A bonus that others had on top of their reward does not stand in for it.
-    extras = ProlificBonus.objects.filter(payment__listing_id=listing.pk).exclude(submission__status__in=lost)
-    bonuses = roster.bonuses_sent(listing.pk, except_for=set(extras.values_list("reason", flat=True)))
-    unpaid = [each for each in people if each.earned and each.submission.status in lost and not _agreed(each)]
+    if deadline := auto_approval.approaching(listing):
+        found["auto_approval"] = deadline.message
+    bonuses = standings.bonuses_in_place_of_rewards(listing)
+    lost = [each for each in people if each.submission.status in standings.LOST]
+    unpaid = [each for each in lost if each.earned and not each.agreed_to_return]
     if names := [each.name for each in unpaid if bonuses.get(each.submission.pk, 0) < listing.reward]:
         found["finished_unpaid"] = (
             f"Finished here, but timed out or returned on Prolific, and so unpaid: {listed(names)}. "
@@ -65,10 +65,6 @@ def low_pay(listing: ProlificListing) -> dict[str, str]:
         f"{money.shown(int(reward * 60 / minutes), currency)} an hour, below Prolific's minimum of "
         f"{money.shown(minimum, currency)}. {remedy}"
     }
-
-
-def _agreed(person: roster.Person) -> bool:
-    return person.was_asked_to_return and person.submission.status == ProlificSubmission.RETURNED
 
 
 def _own_median(study: Study) -> float | None:

@@ -3,7 +3,7 @@ import pytest
 from analysis.stats.errors import InputError
 from annotation.collection import decisions, leaving
 from annotation.models import Event
-from annotation.recruiters.prolific import client, listings, quotes, roster
+from annotation.recruiters.prolific import client, listings, quotes
 from tests.support.installation import read_csv
 
 BONUS = ("bonus", "--all", "--amount", "0.75", "--reason", "overtime")
@@ -150,11 +150,7 @@ def test_a_bonus_is_in_currency_and_each_reason_is_paid_once(lab):
     assert "Left out" in lab.spend(*BONUS)["notes"][0]
     assert "same amount before" in lab.spend("bonus", second.name, "--amount", "0.75", "--reason", "thanks")["notes"][0]
     assert (first.submission["bonus_payments"], second.submission["bonus_payments"]) == ([3000], [75, 75])
-    assert roster.payment_columns(lab.study)[second.annotator.pk] == {
-        "prolific_status": "AWAITING REVIEW",
-        "bonus": "1.50",
-        "currency": "GBP",
-    }
+    assert [row["bonus"] for row in lab("status")["submissions"]] == ["30.00", "1.50"]
     for amount in ("0", "-1", "1,50", "0.005", "1e2", "NaN", "5000"):
         assert "bonus" in lab.refused("bonus", "--all", f"--amount={amount}", "--reason", "more")
     assert "either pseudonyms, or --all" in lab.refused("bonus", "--amount", "1", "--reason", "more")
@@ -261,7 +257,7 @@ def test_the_payment_file_has_prolifics_status_and_the_bonuses(lab, casebench, t
     assert {row["participant"]: [row[name] for name in columns] for row in read_csv(tmp_path / "pay.csv")} == {
         paid.submission["participant"]: [paid.submission["id"], "APPROVED", "0.75", "GBP"],
         returned.submission["participant"]: [returned.submission["id"], "RETURNED", "0.00", "GBP"],
-        unsynced.submission["participant"]: [unsynced.submission["id"], "", "", ""],
+        unsynced.submission["participant"]: [unsynced.submission["id"], "AWAITING REVIEW", "0.00", "GBP"],
     }
 
 

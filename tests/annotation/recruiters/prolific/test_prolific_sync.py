@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from annotation.collection import decisions, leaving, retention
 from annotation.models import ProlificListing
-from annotation.recruiters.prolific import roster
 from annotation.recruiters.prolific.tasks import poll_prolific
 
 WEBHOOK = "/prolific/webhook/"
@@ -135,13 +134,14 @@ def test_events_count_once_in_any_order_and_only_if_signed(lab, prolific):
 
 
 @pytest.mark.parametrize("how", ["erasure", "retention"])
-def test_someone_forgotten_stays_forgotten_and_is_still_paid(lab, prolific, casebench, monkeypatch, how):
+def test_someone_forgotten_stays_forgotten_and_is_still_paid(lab, prolific, casebench, monkeypatch, tmp_path, how):
     person = lab.launch().finisher()
     annotator = person.annotator
     if how == "erasure":
         leaving.erase(annotator, "researcher")
     else:
         casebench("study", "close", "museum")
+        casebench("study", "payments", "museum", tmp_path / "pay.csv")
         monkeypatch.setattr(retention, "purge_time", lambda _: timezone.now())
         retention.purge_if_due(lab.study)
     (row,) = lab("sync")["submissions"]
@@ -153,4 +153,3 @@ def test_someone_forgotten_stays_forgotten_and_is_still_paid(lab, prolific, case
 
     rows = [row for model in apps.get_app_config("annotation").get_models() for row in model.objects.all()]
     assert person.submission["participant"] not in serializers.serialize("json", rows)
-    assert roster.payment_columns(lab.study) == {}

@@ -1,0 +1,82 @@
+"""What a run pays, and who has earned it and may not have had it."""
+
+from datetime import datetime
+from decimal import Decimal
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from pydantic import ValidationError
+
+from analysis.stats.errors import InputError
+from annotation import recruiters
+from annotation.models import Annotator, Event, PayRate, Study
+from annotation.procedure import PAID_IN_FULL, Pay
+
+EXPORTED = "exported payments"
+NO_RATE = "No reward is set for this study, so the payment file gives no amounts."
+
+
+def rate(study: Study) -> Pay | None:
+    """The reward for one run, or None if nobody has given one. A plan's figure is a budget, so it never counts."""
+    recruiter = recruiters.of(study)
+    if listed := recruiter.listed_pay(study):
+        return listed
+    if given := PayRate.objects.filter(study=study).first():
+        return Pay(reward=Decimal(given.cents) / 100, currency=given.currency)
+    return recruiter.own_pay(study) or study.procedure.pay
+
+
+def set_rate(study: Study, reward: str, currency: str, actor: str) -> None:
+    """Store the reward of a study that has opened. The currency may be empty if the study has one."""
+    if recruiters.of(study).listed_pay(study):
+        raise InputError("Prolific sets this study's reward. To pay more, send a bonus.")
+    earlier, currency = rate(study), currency.strip().upper()
+    try:
+        new = Pay.model_validate({"reward": reward.strip(), "currency": currency or (earlier and earlier.currency)})
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("reward",):
+            raise InputError("The reward is not an amount. Write it like 3.50, or 0 for volunteers.") from None
+        raise InputError("The reward needs its currency, as three letters such as GBP.") from None
+    if earlier and (earlier.reward, earlier.currency) == (new.reward, new.currency):
+        return
+    with transaction.atomic():
+        Study.objects.locked(study.pk)
+        PayRate.objects.update_or_create(study=study, defaults={"cents": new.reward * 100, "currency": new.currency})
+        Event.objects.create(study=study, actor=actor, action="set the reward", detail=new.shown)
+
+
+def earners(study: Study) -> QuerySet[Annotator]:
+    """The real people who earned the reward, excluded or not, including those with only optional pages left."""
+    earned = Q(outcome__in=PAID_IN_FULL) | Q(outcome="", finished_at__isnull=False)
+    return study.annotators.filter(earned, simulated=False, started_at__isnull=False)
+
+
+def unexported(study: Study) -> QuerySet[Annotator]:
+    """Those who earned the reward after the last payment file was written."""
+    written: datetime | None = study.events.filter(action=EXPORTED).values_list("created_at", flat=True).first()
+    everyone = earners(study)
+    return everyone.exclude(finished_at__lte=written).exclude(ended_at__lte=written) if written else everyone
+
+
+def unpaid(study: Study) -> set[int]:
+    """The annotators who have an id and are owed pay that was neither approved nor exported."""
+    sessions = dict(unexported(study).filter(recruiter_id__isnull=False).values_list("pk", "recruiter_id__session"))
+    if not sessions:
+        return set()
+    pay = rate(study)
+    if pay and not pay.reward:
+        return set()
+    standings = recruiters.of(study).standings(study, pay and pay.reward)
+    return {pk for pk, session in sessions.items() if session not in standings or standings[session].owed != 0}
+
+
+def warning_before_erasing(annotator: Annotator) -> str:
+    """What an owner should know before this person's id goes. Empty if nothing is owed."""
+    study = annotator.study
+    if annotator.pk not in unpaid(study):
+        return ""
+    pay = rate(study)
+    return (
+        f"They have earned {pay.shown if pay else 'the reward'}, which was neither approved nor exported. "
+        "Pay them or download the payment file first."
+    )

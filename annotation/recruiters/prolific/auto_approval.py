@@ -1,0 +1,55 @@
+"""Prolific approves and pays, by itself, any submission that is left awaiting review."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from django.utils import timezone
+
+from analysis.stats.vocabulary import counted
+from annotation.models import ProlificListing, ProlificSubmission
+from annotation.procedure import PAID_IN_FULL
+from annotation.recruiters.prolific.roster import APPROVAL_LOST_AFTER
+
+# Prolific's help centre: on the 21st day, just after midnight GMT.
+APPROVES_AFTER = timedelta(days=21)
+NOTICE = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Deadline:
+    people: int
+    # Of the submission that has waited longest.
+    submitted_on: date
+    is_read_from_prolific: bool
+
+    @property
+    def day(self) -> date:
+        return self.submitted_on + APPROVES_AFTER
+
+    @property
+    def message(self) -> str:
+        count, day = counted(self.people, "submission"), f"{self.day.day} {self.day:%B %Y}"
+        waiting = "Awaiting review" if self.is_read_from_prolific else "Unless you have reviewed them there"
+        return (
+            f"Prolific approves and pays a submission by itself after {APPROVES_AFTER.days} days. The oldest is due "
+            f"at the start of {day} (UTC). {waiting}: {count}. Review them before then."
+        )
+
+
+def approaching(listing: ProlificListing) -> Deadline | None:
+    """None until a submission is within a week of being approved."""
+    now = timezone.now()
+    is_read = bool(listing.sealed_token and listing.synced_at and not listing.sync_error)
+    waiting = listing.submissions.filter(status=ProlificSubmission.AWAITING_REVIEW).exclude(submitted_on=None)
+    waiting = waiting.exclude(approval__created_at__gt=now - APPROVAL_LOST_AFTER)
+    days = [day for day in waiting.values_list("submitted_on", flat=True) if day]
+    if not is_read:
+        # Our own record must do for the runs that Prolific has told us nothing of, and old news runs out.
+        known = listing.submissions.exclude(status__in=("", "RESERVED", "ACTIVE")).values("remote_id")
+        runs = listing.study.annotators.filter(simulated=False, outcome__in=PAID_IN_FULL)
+        ends = runs.filter(recruiter_id__isnull=False).exclude(recruiter_id__session__in=known)
+        days += [end.date() for end in ends.values_list("ended_at", flat=True) if end]
+        days = [day for day in days if day + APPROVES_AFTER > now.date()]
+    if not days or min(days) + APPROVES_AFTER - NOTICE > now.date():
+        return None
+    return Deadline(len(days), min(days), is_read)

@@ -1,0 +1,51 @@
+"""What Prolific's record leaves of each reward, for the payment file and its reminders."""
+
+from decimal import Decimal
+
+from annotation.models import ProlificBonus, ProlificListing, ProlificPayment, ProlificSubmission
+from annotation.recruiters.base import Standing
+from annotation.recruiters.prolific import money, roster
+
+COLUMNS = ("prolific_status", "bonus", "currency")
+# Prolific pays these nothing, even if the run was finished here.
+LOST = (ProlificSubmission.TIMED_OUT, ProlificSubmission.RETURNED)
+_NOTHING = Decimal(0)
+
+
+def by_session(listing: ProlificListing, reward: Decimal | None) -> dict[str, Standing]:
+    """One for each submission, and for each run whose submission has not been read."""
+    bonuses, instead = roster.bonuses_paid(listing.pk), bonuses_in_place_of_rewards(listing)
+    unread = "Its submission has not been read from Prolific, which may have paid it. Pay only there."
+    stale = " Prolific could not be read just now, so check there." if listing.sync_error else ""
+    found = dict.fromkeys(listing.study.recruiter_ids.values_list("session", flat=True), Standing(reward, unread))
+    for row in ProlificSubmission.objects.filter(listing_id=listing.pk).select_related("approval").order_by("pk"):
+        owed, note = _left(roster.Person(row, None), reward, instead.get(row.pk, 0)) if row.status else (reward, unread)
+        columns = {"prolific_status": row.status, "bonus": money.decimal(bonuses.get(row.pk, 0))}
+        found[row.remote_id] = Standing(owed, note + stale * (owed != 0), columns, earned_without_id=row.earned)
+    return found
+
+
+def bonuses_in_place_of_rewards(listing: ProlificListing) -> dict[int, int]:
+    """Cents, by submission. A bonus that others had on top of their reward does not stand in for it."""
+    extras = ProlificBonus.objects.filter(payment__listing_id=listing.pk).exclude(submission__status__in=LOST)
+    return roster.bonuses_sent(listing.pk, except_for=set(extras.values_list("reason", flat=True)))
+
+
+def _left(person: roster.Person, reward: Decimal | None, bonus_cents: int) -> tuple[Decimal | None, str]:
+    submission = person.submission
+    if submission.status == ProlificSubmission.APPROVED:
+        return _NOTHING, "Paid on Prolific."
+    if submission.status in ("PARTIALLY APPROVED", "SCREENED OUT"):
+        return None, "Prolific paid a part. See there how much."
+    if submission.status == ProlificSubmission.REJECTED:
+        return _NOTHING, "Rejected on Prolific."
+    if person.agreed_to_return:
+        return _NOTHING, "Returned on Prolific, as you asked."
+    if submission.status in LOST:
+        left = None if reward is None else max(_NOTHING, reward - Decimal(bonus_cents) / 100)
+        return left, "Paid on Prolific, as a bonus." if left == 0 else "Finished here. Pay it on Prolific, as a bonus."
+    if submission.status == ProlificSubmission.AWAITING_REVIEW and submission.approval and not person.awaits_review:
+        if submission.approval.state == ProlificPayment.State.PENDING:
+            return None, f"Payment {submission.approval.number} may have gone through. Settle it."
+        return _NOTHING, "Approved, and being paid on Prolific."
+    return reward, "You asked for a return." if person.was_asked_to_return else "Approve it on Prolific."
