@@ -39,7 +39,9 @@ class DraftingJob(models.Model):
     prompt = models.TextField()
     fields = OrderedJSONField()
     max_tokens = models.PositiveIntegerField()
+    retry_tokens = models.PositiveIntegerField(null=True, help_text="For a second try after a reply was cut off.")
     temperature = models.FloatField(null=True)
+    reasoning = models.CharField(max_length=16, default="default")
     query_ids = OrderedJSONField(default=list, help_text="The primary keys of the queries that it was started for.")
 
     concurrency = models.PositiveIntegerField()

@@ -23,6 +23,13 @@ class Run(models.Model):
         CANCELLED = "cancelled"
         CAPPED = "capped"
 
+    class Bearing(models.TextChoices):
+        """How its replies bear on the study's question and safe label, which can change after it has run."""
+
+        DIRECT = "direct"
+        REVERSED = "reversed"  # its high scores stand for the other of two labels
+        NONE = "none"  # they answer something else, and make no predictions
+
     CLAIMED = (State.RUNNING, State.CANCELLING)
     UNENDED = (State.WAITING, *CLAIMED)
 
@@ -39,7 +46,14 @@ class Run(models.Model):
     prompt = models.ForeignKey(Prompt, models.RESTRICT, related_name="runs")
     samples_per_task = models.PositiveIntegerField()
     max_tokens = models.PositiveIntegerField()
+    retry_tokens = models.PositiveIntegerField(null=True, help_text="For a second try after a reply was cut off.")
     temperature = models.FloatField(null=True)
+    reasoning = models.CharField(max_length=16, default="default")
+    structured = models.BooleanField(default=False, help_text="Whether it asks for replies that fit a schema.")
+    question = OrderedJSONField(null=True, help_text="The study's own. None where it asks whether answering is safe.")
+    bearing = models.CharField(max_length=16, choices=Bearing, default=Bearing.DIRECT)
+    reader_version = models.PositiveIntegerField(default=1)
+    read_differently = models.PositiveIntegerField(default=0, help_text="Replies whose answer a new reading changed.")
 
     concurrency = models.PositiveIntegerField()
     timeout = models.FloatField()
