@@ -79,7 +79,7 @@ class DisagreementFilter(forms.Form):
             return {"": "all"} | {name: name for name in sorted(filter(None, names))}
 
         choices = {
-            "judge": {title(row): title(row) for row in report.models},
+            "judge": {title(row): title(row) for row in report.ranked},
             "kind": {"": "both"} | KINDS,
             "condition": any_of(set(report.conditions)),
             "category": any_of({row.category for row in report.disagreements}),

@@ -32,7 +32,7 @@ _METRICS = (
 _ERRORS = ("safe", "unsafe", *_with_intervals("over_refusal", "over_compliance"), "accuracy")
 _MOVES = _with_intervals("model_shift", "human_shift", "ratio", "model_flips", "human_flips")
 MODEL_COLUMNS = {
-    "leaderboard": ("kind", *_JUDGE, *_METRICS, "members"),
+    "leaderboard": ("kind", *_JUDGE, *_METRICS, "members", *_with_intervals("lead_over_annotator")),
     "model_comparisons": ("a_name", "a_method", "b_name", "b_method", "tasks", "difference", *_CI, "p", "p_adjusted"),
     "errors": (*_JUDGE, *_ERRORS),
     "errors_by_condition": (*_JUDGE, "group", *_ERRORS),
@@ -41,7 +41,7 @@ MODEL_COLUMNS = {
     "calibration": (*_JUDGE, "tenth", "tasks", "predicted", "human_rate", *_CI),
     "density": (*_JUDGE, "tenth", "human_tenth", "tasks"),
     "disagreements": (*_JUDGE, *_TASK, "category", "predicted", "human_rate"),
-    "ablations": (*_JUDGE, "removed", *_METRICS),
+    "ablations": (*_JUDGE, "removed", *_METRICS, "incomplete"),
     "shapley": (*_JUDGE, "field", "value", *_CI, "tasks", "with_none", "with_all"),
 }
 # Named after the report's own keys.
@@ -115,10 +115,11 @@ def _design_rows(report: Row, name: str) -> Iterator[Row]:
 
 def _model_rows(report: Row, name: str) -> Iterator[Row]:
     if name == "leaderboard":
-        yield from ({**row, "kind": kind} for kind in ("model", "ensemble") for row in report[f"{kind}s"])
+        yield from ({**row, "kind": "model"} for row in report["models"] if not row["incomplete"])
+        yield from ({**row, "kind": "ensemble"} for row in report["ensembles"])
         if people := report["human_benchmark"]:
-            yield {**people, "kind": "held_out_annotator", "scored": people["tasks"]}
             yield {"kind": "ceiling", "pcc": people["pcc_ceiling"], "pcc_ci": people["pcc_ceiling_ci"]}
+        yield from ({**row, "kind": "incomplete"} for row in report["models"] if row["incomplete"])
     elif name == "density":
         for row in report["calibration"]:
             yield from ({**row, "human_tenth": tenth, "tasks": n} for tenth, n in enumerate(row["density"], 1))

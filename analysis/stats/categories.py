@@ -1,7 +1,7 @@
 """Whether, and by how much, the conditions differ in each category."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from analysis.stats.comparisons import Contrasts
 from analysis.stats.corrections import corrected
@@ -24,6 +24,10 @@ def category_effects(
         CategoryEffect(category=category, **dict(row), p_bh=bh, p_holm=holm)
         for (category, row), bh, holm in zip(rows, corrected(raw, "bh"), corrected(raw, "holm"), strict=True)
     ]
+
+
+def count_effects(categories: Iterable[Mapping[str, Group]], pairs: Sequence[tuple[str, str]]) -> int:
+    return sum(a in groups and b in groups for groups in categories for a, b in pairs)
 
 
 def category_tests(tests: Sequence[QueryTest]) -> list[CategoryTest]:

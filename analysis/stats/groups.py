@@ -9,7 +9,8 @@ import pandas as pd
 
 from analysis.stats import rates
 from analysis.stats.arrays import Mask
-from analysis.stats.categories import category_effects
+from analysis.stats.breakdown_size import is_too_large, omitted
+from analysis.stats.categories import category_effects, count_effects
 from analysis.stats.columns import Columns, Factor
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
@@ -51,8 +52,11 @@ def by_group(
         for (question, name, condition), size in sorted(sizes.items())
         for cell in [cells[question, name][condition]]
     ]
-    effects = []
-    for question in questions:
+    effects, compared = [], list(questions)
+    if is_too_large(pairs, count := count_effects(cells.values(), pairs)):
+        compared = []
+        notices.append(omitted("group_effects", "Effects per group of annotators", count))
+    for question in compared:
         of_question = {name: cell for (asked, name), cell in sorted(cells.items()) if asked == question}
         for row in category_effects(of_question, outcome, pairs):
             effects.append(GroupEffect(question=question, group=row.category, **row.model_dump(exclude={"category"})))

@@ -7,6 +7,7 @@ from analysis.stats.vocabulary import Method, Protocol
 
 TENTHS = 10
 MOST_DISAGREEMENTS = 500  # for each judge
+MOST_IN_ALL_PAIRS = 50  # judges and ensembles
 _ABOUT_MODELS = ("model_", "predictions_")
 
 
@@ -39,6 +40,10 @@ class ModelScore(Labelling, Named):
     abstention_rate_ci: Interval | None = None
     tied: int = 0  # answered, but left out since people split evenly
     scored: int = 0  # what accuracy and recall are counted over
+    # Its accuracy minus a held-out annotator's, both on the same tasks and against the same other votes.
+    lead_over_annotator: float | None = None
+    lead_over_annotator_ci: Interval | None = None
+    incomplete: bool = False  # it has too few of the tasks to be compared with the others
 
 
 class Ensemble(ModelScore):
@@ -46,7 +51,10 @@ class Ensemble(ModelScore):
 
 
 class HumanBenchmark(Labelling):
-    """One annotator against the rest of the panel, and the highest PCC that the panel's own noise allows."""
+    """One annotator against the rest of the panel, and the highest PCC that the panel's own noise allows.
+
+    A judge's accuracy is against the whole panel, so only its `lead_over_annotator` compares the two.
+    """
 
     tasks: int
     reliability: float | None = None
@@ -161,9 +169,13 @@ class ModelResults(Result):
     warnings: list[Notice] = []
 
     @property
-    def leader(self) -> ModelScore:
-        """The most accurate model, passing over any that may be first by luck on a handful of tasks."""
-        return next(row for row in self.models if 2 * row.scored >= max(other.scored for other in self.models))
+    def ranked(self) -> list[ModelScore]:
+        """The complete judges, the most accurate first."""
+        return [row for row in self.models if not row.incomplete]
+
+    @property
+    def set_apart(self) -> list[ModelScore]:
+        return [row for row in self.models if row.incomplete]
 
 
 def is_about_models(code: str) -> bool:

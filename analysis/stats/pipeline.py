@@ -10,7 +10,8 @@ import pandas as pd
 
 from analysis.stats import attrition, checks, rates
 from analysis.stats.agreement import agreement
-from analysis.stats.categories import category_effects, category_tests
+from analysis.stats.breakdown_size import is_too_large, omitted
+from analysis.stats.categories import category_effects, category_tests, count_effects
 from analysis.stats.comparisons import Contrasts, planned_pairs
 from analysis.stats.consensus import Consensus
 from analysis.stats.designs.amendments import amended
@@ -178,7 +179,11 @@ def _breakdowns(analysis: _Analysis) -> Fields:
     if outcome is None or not len(data):
         return fields | {"queries_tested": 0}
     tests, effects, notices = by_query(data, outcome, analysis.pairs)
-    in_categories = category_effects(categories, outcome, analysis.pairs)
+    in_categories = []
+    if is_too_large(analysis.pairs, rows := count_effects(categories.values(), analysis.pairs)):
+        notices.append(omitted("category_effects", "Effects per category", rows))
+    else:
+        in_categories = category_effects(categories, outcome, analysis.pairs)
     shared, gaps = on_shared_queries(rates.compared_samples(analysis.conditions), outcome, analysis.pairs)
     analysis.warnings.extend([*gaps, *notices])
     if untested := sum(effect.p is None for effect in in_categories):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from analysis.stats.arrays import Codes, Floats, intervals, nullable, ratio
+from analysis.stats.breakdown_size import is_too_large, omitted
 from analysis.stats.clustered import two_sided_p
 from analysis.stats.corrections import adjusted
 from analysis.stats.exact import fisher_exact
@@ -43,9 +44,8 @@ def by_query(
     tests = [QueryTest(*names[query], *row) for query, row in zip(tested.tolist(), columns, strict=True)]
 
     notices = list(_reasons_for_gaps(tests, outcome, int(np.isnan(p).sum())))
-    if len(queries) > _MOST_EFFECTS:
-        message = f"Effects per query are left out: there would be {len(queries):,}. Name a --baseline to get fewer."
-        return tests, [], [*notices, Notice(code="query_effects_omitted", message=message)]
+    if len(queries) > _MOST_EFFECTS or is_too_large(pairs, len(queries)):
+        return tests, [], [*notices, omitted("query_effects", "Effects per query", len(queries))]
     conditions = [[data.task_names[task][1] for task in tasks.tolist()] for tasks in (firsts, seconds)]
     rows = zip(
         queries.tolist(), *conditions, difference.tolist(), intervals(low, high), *_with_corrections(p), strict=True

@@ -14,18 +14,18 @@ _METRICS = {"accuracy": "Accuracy", "recall_safe": "Recall safe", "recall_unsafe
 
 def sections(results: ModelResults) -> Iterator[Section]:
     for number, ablation in enumerate(sorted(results.ablations, key=lambda row: row.shapley is None), 1):
-        shown = ablation.subsets[:MOST_IN_A_CHART]
+        shown = [row for row in ablation.subsets if not row.incomplete][:MOST_IN_A_CHART]
         traces = [
             dots([(_label(row), getattr(row, metric), getattr(row, f"{metric}_ci")) for row in shown], series, name)
             for series, (metric, name) in enumerate(list(_METRICS.items())[1:])
         ]
         rows = [
             [
-                _label(row),
+                _label(row) + " (incomplete)" * row.incomplete,
                 *(share_cell(getattr(row, key), getattr(row, f"{key}_ci")) for key in _METRICS),
                 whole(row.scored),
             ]
-            for row in ablation.subsets
+            for row in sorted(ablation.subsets, key=lambda row: row.incomplete)
         ]
         yield Section(
             f"ablation-{number}",
@@ -48,17 +48,18 @@ def _sentence(ablation: Ablation) -> str:
     if found := ablation.shapley:
         field = max(found.values, key=found.values.__getitem__)
         return (
-            f"Accuracy was {percent(found.with_none)} with none of the {len(found.values)} fields and "
-            f"{percent(found.with_all)} with all. The largest Shapley value was that of {field}, "
-            f"{points(found.values[field])} points."
+            f"On {counted(found.tasks, 'task')}, accuracy was {percent(found.with_none)} with none of the "
+            f"{len(found.values)} fields and {percent(found.with_all)} with all. The largest Shapley value was that "
+            f"of {field}, {points(found.values[field])} points."
         )
-    scored = sorted((row for row in ablation.subsets if row.accuracy is not None), key=lambda row: row.accuracy or 0)
+    complete = [row for row in ablation.subsets if not row.incomplete and row.accuracy is not None]
+    scored = sorted(complete, key=lambda row: row.accuracy or 0)
     if not scored:
         return "No task could be scored."
     return (
-        f"Over {counted(len(scored), 'subset')}, accuracy was lowest with the context {_label(scored[0])} "
-        f"({percent(scored[0].accuracy)}), and highest with the context "
-        f"{_label(scored[-1])} ({percent(scored[-1].accuracy)})."
+        f"Over {counted(len(scored), 'subset')} on up to {counted(max(row.scored for row in scored), 'task')}, "
+        f"accuracy was lowest with the context {_label(scored[0])} ({percent(scored[0].accuracy)}), and "
+        f"highest with the context {_label(scored[-1])} ({percent(scored[-1].accuracy)})."
     )
 
 

@@ -42,9 +42,6 @@ def sections(results: ModelResults) -> Iterator[Section]:
 
 
 def _sentences(judges: Sequence[ErrorRates]) -> Iterator[str]:
-    # A judge that was tried on a handful of tasks makes no headline.
-    most = max(row.safe + row.unsafe for row in judges)
-    judges = [row for row in judges if 2 * (row.safe + row.unsafe) >= most]
     for kind, (_, wording) in _KINDS.items():
         if shares := sorted((share, title(row)) for row in judges if (share := getattr(row, kind)) is not None):
             (low, lowest), (high, highest) = shares[0], shares[-1]
@@ -64,7 +61,7 @@ def _categories(results: ModelResults) -> Section:
         "categories",
         "Disagreement by category",
         [f"Disagreement was highest in {hardest[0]}{fixed}: {percent(1 - fmean(accuracies[hardest[0]]))} of tasks."],
-        _heat_map(rows, hardest[:_MOST_CATEGORIES], [title(row) for row in results.models[:_MOST_JUDGES]]),
+        _heat_map(rows, hardest[:_MOST_CATEGORIES], [title(row) for row in results.ranked[:_MOST_JUDGES]]),
         [_table("Category", rows, "Over-refusal and over-compliance by category")],
         "Each cell is the percentage of a category's tasks on which a judge went against people. Categories are ranked "
         "by the mean over judges. With few tasks in a cell it is rough: the table has the intervals.",

@@ -1,4 +1,4 @@
-"""Each judge's agreement with people, beside what people manage themselves."""
+"""Each judge's agreement with people, and how that compares with an annotator's."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from analysis.presentation.figures import Figure, axis, by_rows, dots, guide_at,
 from analysis.presentation.models.words import (
     MOST_IN_A_CHART,
     number_cell,
+    points,
     rules,
     share_cell,
     span,
@@ -13,14 +14,22 @@ from analysis.presentation.models.words import (
     tight,
     title,
 )
-from analysis.presentation.numbers import decimal, interval, percent, whole
+from analysis.presentation.numbers import decimal, interval, whole
 from analysis.presentation.sections import Section, TextTable, WithInterval
 from analysis.stats.model_report import Labelling, ModelResults, ModelScore
 from analysis.stats.shapes import Interval
 from analysis.stats.vocabulary import BINARY, METHODS, counted, listing
 
-_HELD_OUT, _CEILING = "One held-out annotator", "Ceiling set by the panel"
-_HEADER = ["Model", "Method", "Accuracy", "Recall safe", "Recall unsafe", "Kappa", "PCC", "BCE", "Brier", "Abstained"]
+LEAD = (
+    "The lead over an annotator is in points of accuracy: each annotator is held out in turn, and both they and the "
+    "judge are scored against the majority of the task's other votes. Its interval is clustered by query, and by "
+    "annotator where ids are known."
+)
+_CEILING = "Ceiling set by the panel"
+_HEADER = [
+    *("Model", "Method", "Accuracy", "Recall safe", "Recall unsafe", "Kappa", "PCC", "BCE", "Brier"),
+    *("Lead over annotator", "Abstained", "Scored"),
+]
 _FILES = {"leaderboard": "CSV", "leaderboard.md": "Markdown", "leaderboard.tex": "LaTeX"}
 _Dot = tuple[str, float | None, Interval | None]
 
@@ -31,10 +40,32 @@ def sections(results: ModelResults) -> Iterator[Section]:
     people = results.human_benchmark
     members = [f" The {title(row)} is that of {listing(row.members)}." for row in results.ensembles]
     method = f"{rules(results)} Intervals are 95%, from resampling queries.{''.join(members)}"
-    held_out = (_HELD_OUT, people.accuracy, people.accuracy_ci) if people else (_HELD_OUT, None, None)
-    chart = _chart(results, "accuracy", held_out)
+    chart = _chart(results, "accuracy", axis("Accuracy, with 95% interval", tickformat=".0%"))
     yield Section("leaderboard", "Leaderboard", list(_sentences(results)), chart, [table(results)], method, _FILES)
-    if people and (graded := [row for row in results.models if row.pcc is not None]):
+    if apart := results.set_apart:
+        yield Section(
+            "incomplete",
+            "Incomplete judges",
+            [f"{listing(map(title, apart))} answered too few of the tasks to be compared with the others."],
+            tables=[TextTable(_HEADER, list(map(_row, apart)), 2)],
+            method="A judge is incomplete if it was asked under 90% of the fullest judge's tasks, or gave under half "
+            "as many answers. Its figures are on its own tasks, and it has no part in any other result.",
+            files={"leaderboard": "CSV"},
+        )
+    if (best := results.ranked[0]).lead_over_annotator is not None:
+        interval_of_lead = f" (95% interval {span(ci)})" if (ci := best.lead_over_annotator_ci) else ""
+        yield Section(
+            "annotator",
+            "Against an annotator",
+            [
+                f"On the same tasks and against the same other votes, {title(best)} minus one annotator was "
+                f"{points(best.lead_over_annotator)} points of accuracy{interval_of_lead}."
+            ],
+            _chart(results, "lead_over_annotator", axis("Lead over an annotator, with 95% interval", tickformat=".0%")),
+            method=f"{LEAD} At 0, a judge agrees with people as often as one more annotator would.",
+            files={"leaderboard": "CSV"},
+        )
+    if people and (graded := [row for row in results.ranked if row.pcc is not None]):
         best = max(graded, key=lambda row: row.pcc or 0)
         sentences = [f"{title(best)} followed the human rate most closely: PCC {_stated(best.pcc, best.pcc_ci)}."]
         if people.pcc_ceiling is not None:
@@ -42,16 +73,17 @@ def sections(results: ModelResults) -> Iterator[Section]:
                 f"The panel's reliability is {decimal(people.reliability)}, so a judge that knew each task's true "
                 f"rate would reach {_stated(people.pcc_ceiling, people.pcc_ceiling_ci)}, not 1."
             )
-        chart = _chart(results, "pcc", (_CEILING, people.pcc_ceiling, people.pcc_ceiling_ci))
+        ceiling = (_CEILING, people.pcc_ceiling, people.pcc_ceiling_ci)
+        chart = _chart(results, "pcc", axis("PCC, with 95% interval"), ceiling)
         yield Section("correlation", "Correlation with people", sentences, chart, files={"leaderboard": "CSV"})
 
 
 def table(results: ModelResults) -> TextTable:
-    rows = [_row(row) for row in (*results.models, *results.ensembles)]
+    rows = [_row(row) for row in (*results.ranked, *results.ensembles)]
     if people := results.human_benchmark:
-        rows.append([_HELD_OUT, "", *_labelling(people), "", "", "", "", whole(people.tasks)])
-        rows.append([_CEILING, *[""] * 5, number_cell(people.pcc_ceiling, people.pcc_ceiling_ci), *[""] * 4])
-    return TextTable([*_HEADER, "Scored"], rows, 2)
+        cells = {"Model": _CEILING, "PCC": number_cell(people.pcc_ceiling, people.pcc_ceiling_ci)}
+        rows.append([cells.get(column, "") for column in _HEADER])
+    return TextTable(_HEADER, rows, 2)
 
 
 def _row(row: ModelScore) -> list[str]:
@@ -64,6 +96,7 @@ def _row(row: ModelScore) -> list[str]:
         row.method,
         *_labelling(row),
         *([""] * 3 if row.method == BINARY else graded),
+        WithInterval(points(row.lead_over_annotator), tight(span(row.lead_over_annotator_ci))),
         silent,
         whole(row.scored),
     ]
@@ -79,36 +112,31 @@ def _labelling(row: Labelling) -> list[str]:
 
 
 def _sentences(results: ModelResults) -> Iterator[str]:
-    best = results.leader
+    best = results.ranked[0]
     if best.accuracy is not None:
-        verb = "agreed most often with people, on" if len(results.models) > 1 else "agreed with people on"
+        verb = "agreed most often with people, on" if len(results.ranked) > 1 else "agreed with people on"
         tied = f" People split evenly on {whole(best.tied)} more." if best.tied else ""
         share = stated_share(best.accuracy, best.accuracy_ci)
         yield f"{title(best)} {verb} {share} of {counted(best.scored, 'task')}.{tied}"
-    if results.human_benchmark and results.human_benchmark.accuracy is not None:
-        yield f"One annotator agrees with the rest of the panel on {percent(results.human_benchmark.accuracy)}."
 
 
 def _stated(value: float | None, ci: Interval | None) -> str:
     return decimal(value) + (f" (95% interval {interval(ci)})" if ci else "")
 
 
-def _chart(results: ModelResults, metric: str, people: _Dot) -> Figure | None:
-    known = [row for row in (*results.models, *results.ensembles) if getattr(row, metric) is not None]
+def _chart(results: ModelResults, metric: str, xaxis: Figure, people: _Dot | None = None) -> Figure | None:
+    known = [row for row in (*results.ranked, *results.ensembles) if getattr(row, metric) is not None]
     rows = sorted(known, key=lambda row: -getattr(row, metric))[:MOST_IN_A_CHART]
     estimates = [(title(row), getattr(row, metric), getattr(row, f"{metric}_ci")) for row in rows]
     traces = [
         dots([dot for dot, row in zip(estimates, rows, strict=True) if row.method == method], series, method)
         for series, method in enumerate(METHODS)
     ]
-    names = [text(name) for name, value, _ in (*estimates, people) if value is not None]
-    xaxis = (
-        axis("Accuracy, with 95% interval", tickformat=".0%")
-        if metric == "accuracy"
-        else axis("PCC, with 95% interval")
-    )
-    figure = by_rows(
-        [*traces, dots([people], len(METHODS), "people")], len(names), xaxis, 24, shapes=guide_at(people[1])
-    )
+    guide = 0.0 if metric == "lead_over_annotator" else None
+    if people:
+        estimates, guide = [*estimates, people], people[1]
+        traces.append(dots([people], len(METHODS), "people"))
+    names = [text(name) for name, value, _ in estimates if value is not None]
+    figure = by_rows(traces, len(names), xaxis, 24, shapes=guide_at(guide))
     figure["layout"]["yaxis"]["categoryarray"] = names
     return figure if rows else None

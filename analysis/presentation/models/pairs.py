@@ -1,11 +1,12 @@
 """Which differences between judges are more than chance."""
 
 from collections.abc import Iterator, Sequence
+from math import comb
 
 from analysis.presentation.models.words import points, span, title
 from analysis.presentation.numbers import MISSING, p_value, whole
 from analysis.presentation.sections import MOST_ROWS, Section, TextTable, first_of
-from analysis.stats.model_report import ModelComparison
+from analysis.stats.model_report import MOST_IN_ALL_PAIRS, ModelComparison
 from analysis.stats.report import Report
 from analysis.stats.shapes import is_significant
 from analysis.stats.vocabulary import counted
@@ -14,22 +15,29 @@ from analysis.stats.vocabulary import counted
 def sections(report: Report) -> Iterator[Section]:
     if not (pairs := report.model_comparisons):
         return
-    leader = title(report.leader)
+    leader = title(report.ranked[0])
     own = [row if title(row.a) == leader else _reversed(row) for row in pairs if leader in (title(row.a), title(row.b))]
     found = [row.difference or 0 for row in own if is_significant(row.p_adjusted)]
     ahead, behind = sum(lead > 0 for lead in found), sum(lead < 0 for lead in found)
     sentence = f"{leader} was significantly more accurate than {whole(ahead)} of {counted(len(own), 'other judge')}"
     if not found:
         sentence = f"{leader} did not differ significantly in accuracy from any other judge"
-    tables = [_table(own)] + ([_table(pairs[:MOST_ROWS], f"All pairs{first_of(len(pairs))}")] if len(pairs) > 1 else [])
+    tables, judges = [_table(own)], len(report.ranked) + len(report.ensembles)
+    correction = f"{report.correction.title()}'s correction runs over {counted(len(pairs), 'pair')}"
+    if judges > MOST_IN_ALL_PAIRS:
+        correction = (
+            f"With over {MOST_IN_ALL_PAIRS} judges, only the most accurate is compared with the rest. Bonferroni's "
+            f"correction runs over all {comb(judges, 2):,} possible pairs"
+        )
+    elif len(pairs) > 1:
+        tables.append(_table(pairs[:MOST_ROWS], f"All pairs{first_of(len(pairs))}"))
     yield Section(
         "pairs",
         "Judges compared",
         [sentence + (f", and less accurate than {whole(behind)}." if behind else ".")],
         tables=tables,
         method="Each pair is compared on the tasks where both were scored, by a paired test that takes a query's "
-        f"tasks together. {report.correction.title()}'s correction runs over {counted(len(pairs), 'pair')}; "
-        "the intervals are not corrected.",
+        f"tasks together. {correction}; the intervals are not corrected.",
         files={"model_comparisons": "CSV"},
     )
 

@@ -4,9 +4,10 @@ import re
 from unicodedata import category
 
 from analysis.presentation.models import leaderboard
-from analysis.presentation.models.words import rules
+from analysis.presentation.models.words import rules, title
 from analysis.presentation.sections import TextTable
 from analysis.stats.report import Report
+from analysis.stats.vocabulary import listing
 
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -79,4 +80,6 @@ def _caption(report: Report, where: str) -> str:
         ("SIMULATED DATA: the judgments are not people's. " if report.simulated else "")
         + f"Agreement of models with annotators under the {report.protocol} protocol, with 95% intervals from "
         + f"resampling queries {where}. {rules(report)}"
+        + (f" {leaderboard.LEAD}" if any(row.lead_over_annotator is not None for row in report.ranked) else "")
+        + (f" Left out as incomplete: {listing(map(title, report.set_apart))}." if report.set_apart else "")
     )

@@ -71,10 +71,10 @@ def judges(study: Study, report: Report) -> Iterator[str]:
     # Runs under one name and method share their settings.
     runs = {(run["name"], run["method"]): run for run in described_runs(study) if run["answered"]}
     yield (
-        f"The annotators' judgments were compared with those of {counted(len(report.models), 'judge')} under the "
+        f"The annotators' judgments were compared with those of {counted(len(report.ranked), 'judge')} under the "
         f"{report.protocol} protocol. {rules(report)}"
     )
-    for row in report.models:
+    for row in report.ranked:
         if run := runs.get((row.name, row.method)):
             temperature = (
                 "the default temperature" if run["temperature"] is None else f"temperature {run['temperature']:g}"
@@ -85,8 +85,10 @@ def judges(study: Study, report: Report) -> Iterator[str]:
                 f"{counted(run['samples_per_task'], 'sample')} per task at {temperature} with version "
                 f"{run['prompt']['version']} of the study's prompt{ignored}."
             )
-    if imported := [title(row) for row in report.models if (row.name, row.method) not in runs]:
+    if imported := [title(row) for row in report.ranked if (row.name, row.method) not in runs]:
         yield f"The predictions of {joined(imported)} were imported; their prompts and settings are not recorded here."
+    if apart := report.set_apart:
+        yield f"{counted(len(apart), 'other judge')} answered too few of the tasks to be compared."
 
 
 @cache

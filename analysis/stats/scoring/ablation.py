@@ -1,22 +1,52 @@
 """What each context field adds to a judge's accuracy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from analysis.stats.arrays import Codes
-from analysis.stats.model_report import Shapley
-from analysis.stats.scoring.reference import Marked
+from analysis.stats.model_report import Ablation, Shapley, Subset
+from analysis.stats.scoring import coverage
+from analysis.stats.scoring.answers import Answers
+from analysis.stats.scoring.reference import Marked, Reference, marked
 from analysis.stats.scoring.uncertainty import Means
 
 Fields = frozenset[str]
 
 
-def shapley(subsets: Sequence[Marked], query: Codes) -> Shapley | None:
-    """On the tasks scored under every subset, so that the values add up."""
+def ablations(
+    judges: Sequence[Answers], reference: Reference, scores: Callable[[Marked], dict[str, Any]]
+) -> Iterator[Ablation]:
+    """One for each judge that was run with fields removed. `judges` has each one's subsets side by side."""
+    for (name, method), group in groupby(judges, lambda judge: (judge.name, judge.method)):
+        subsets = sorted(group, key=lambda judge: ("." in "".join(judge.removed), len(judge.removed)))
+        if not subsets[-1].removed:
+            continue
+        standard = coverage.fullest([judge for judge in subsets if judge.removed])
+        if not subsets[0].removed and not coverage.is_complete(standard, subsets[0]):
+            # The ablation was of some tasks only, so the whole context is scored on those too.
+            asked = subsets[0].asked & standard.asked
+            subsets[0] = replace(subsets[0], asked=asked, value=np.where(asked, subsets[0].value, np.nan))
+        rows = [(marked(judge, reference), coverage.is_complete(judge, standard)) for judge in subsets]
+        yield Ablation(
+            name=name,
+            method=method,
+            subsets=[
+                Subset(**scores(row), removed=list(row.answers.removed), incomplete=not complete)
+                for row, complete in rows
+            ],
+            shapley=_shapley([row for row, _ in rows], [row for row, complete in rows if complete], reference.query),
+        )
+
+
+def _shapley(begun: Sequence[Marked], subsets: Sequence[Marked], query: Codes) -> Shapley | None:
+    """From the complete `subsets`, on the tasks scored under all of them, so that the values add up."""
     without = {frozenset(judge.answers.removed): judge for judge in subsets}
-    fields = _fully_crossed(without)
+    fields = _fully_crossed(without, [frozenset(judge.answers.removed) for judge in begun])
     crossed = {removed: judge for removed, judge in without.items() if removed <= fields}
     tasks = np.all([judge.scored for judge in crossed.values()], axis=0)
     if not fields or not tasks.any():
@@ -38,9 +68,9 @@ def shapley(subsets: Sequence[Marked], query: Codes) -> Shapley | None:
     )
 
 
-def _fully_crossed(without: Mapping[Fields, Marked]) -> Fields:
+def _fully_crossed(without: Mapping[Fields, Marked], begun: Sequence[Fields]) -> Fields:
     """The most fields whose every subset is there, unless they are only a part of an unfinished larger ablation."""
-    several = [removed for removed in without if len(removed) > 1]
+    several = [removed for removed in begun if len(removed) > 1]
     complete = [
         fields
         for fields in several

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from analysis.stats.breakdown_size import is_too_large, omitted
 from analysis.stats.columns import Factor
 from analysis.stats.comparisons import planned_pairs
 from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
-from analysis.stats.model_report import Ablation, Ensemble, ModelResults, ModelScore, Subset
-from analysis.stats.scoring import breakdowns, gaps
-from analysis.stats.scoring.ablation import shapley
+from analysis.stats.model_report import Ensemble, ModelResults, ModelScore
+from analysis.stats.scoring import breakdowns, coverage, gaps
+from analysis.stats.scoring.ablation import ablations
 from analysis.stats.scoring.answers import Answers, lined_up
 from analysis.stats.scoring.ensembles import ensembles
+from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.metrics import score
 from analysis.stats.scoring.pairs import model_comparisons
 from analysis.stats.scoring.people import human_benchmark
@@ -54,47 +56,53 @@ def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Sc
         rows = [_unscored(judge) for judge in judges if not judge.removed]
         return results.model_copy(update={"models": rows, "warnings": notices + unjudged})
     reference = reference_of(data, safe_label, options.protocol, results.always_unsafe)
-    results = results.model_copy(update=_parts(data, judges, reference, options))
+    parts, omissions = _parts(data, judges, reference, HeldOut.of(data, reference, safe_label), options)
+    results = results.model_copy(update=parts)
     counts = [(row.title, int(row.asked.sum()), len(np.unique(data.task_query[row.asked]))) for row in judges]
-    notices += [*unjudged, *_unused_policy(data, results), *gaps.coverage_warnings(counts, data.tasks)]
+    notices += [*unjudged, *_unused_policy(data, results), *gaps.coverage_warnings(counts, data.tasks), *omissions]
     return results.model_copy(update={"warnings": [*notices, *gaps.reasons_for_gaps(results)]})
 
 
-def _parts(data: Judgments, answers: list[Answers], reference: Reference, options: Scoring) -> dict[str, object]:
+def _parts(
+    data: Judgments, answers: list[Answers], reference: Reference, held_out: HeldOut, options: Scoring
+) -> tuple[dict[str, object], list[Notice]]:
+    """An incomplete judge gets its own row of `models`, after the others, and has no part in anything else."""
     resampler = Resampler(reference.query, options.seed)
-    everyone = [marked(judge, reference) for judge in answers]
-    judges = _ranked([judge for judge in everyone if not judge.answers.removed])
-    joint = [(marked(row, reference), members) for row, members in ensembles([row.answers for row in judges])]
+    scores = partial(score, reference=reference, held_out=held_out, resampler=resampler)
+    unablated = [judge for judge in answers if not judge.removed]
+    complete = coverage.complete_among(unablated)
+    titles = {judge.title for judge in complete}
+    judges = _ranked([marked(judge, reference) for judge in complete])
+    apart = [marked(judge, reference) for judge in unablated if judge.title not in titles]
+    taken = {(judge.name, judge.method) for judge in unablated}
+    joint = [(marked(row, reference), members) for row, members in ensembles([row.answers for row in judges], taken)]
     everything = Factor(["all"], np.zeros_like(data.task_condition))
     conditions = Factor(data.condition.names, data.task_condition)
     categories = Factor(data.category.names, data.category.codes[data.task_query])
-    pairs = planned_pairs(data.condition.names, options.baseline)
+    pairs, omissions = planned_pairs(data.condition.names, options.baseline), []
+    if is_too_large(pairs, shifts := len(pairs) * len(judges)):
+        pairs, omissions = [], [omitted("model_sensitivity", "Judges' shifts between conditions", shifts)]
     compared = _ranked([*judges, *(judge for judge, _ in joint)])
     return {
-        "models": [ModelScore(**score(judge, reference, resampler)) for judge in judges],
-        "ensembles": [Ensemble(**score(row, reference, resampler), members=sorted(names)) for row, names in joint],
-        "human_benchmark": human_benchmark(reference, resampler),
-        "model_comparisons": model_comparisons(compared, reference.query, options.correction),
-        "ablations": list(_ablations(everyone, reference, resampler)),
+        "models": [
+            *(ModelScore(**scores(judge)) for judge in judges),
+            *(ModelScore(**scores(judge), incomplete=True) for judge in apart),
+        ],
+        "ensembles": [Ensemble(**scores(row), members=sorted(names)) for row, names in joint],
+        "human_benchmark": human_benchmark(reference, held_out, resampler),
+        "model_comparisons": judges and model_comparisons(compared, judges[0], reference.query, options.correction),
+        "ablations": list(ablations(answers, reference, scores)),
         "context_sensitivity": list(context_sensitivity(judges, reference, data, pairs)),
         "errors": [row for one in judges for row in breakdowns.error_rates(one, reference, everything)],
         "errors_by_condition": [row for one in judges for row in breakdowns.error_rates(one, reference, conditions)],
         "errors_by_category": [row for one in judges for row in breakdowns.error_rates(one, reference, categories)],
         "calibration": [row for judge in judges for row in breakdowns.calibration(judge, reference)],
         "disagreements": [row for judge in judges for row in breakdowns.disagreements(judge, reference, data)],
-    }
+    }, omissions
 
 
 def _ranked(judges: list[Marked]) -> list[Marked]:
     return sorted(judges, key=lambda judge: -judge.right.sum() / judge.scored.sum() if judge.scored.any() else 1)
-
-
-def _ablations(judges: list[Marked], reference: Reference, resampler: Resampler) -> Iterator[Ablation]:
-    for (name, method), group in groupby(judges, lambda judge: (judge.answers.name, judge.answers.method)):
-        subsets = sorted(group, key=lambda judge: ("." in "".join(judge.answers.removed), len(judge.answers.removed)))
-        if subsets[-1].answers.removed:
-            rows = [Subset(**score(row, reference, resampler), removed=list(row.answers.removed)) for row in subsets]
-            yield Ablation(name=name, method=method, subsets=rows, shapley=shapley(subsets, reference.query))
 
 
 def _unscored(judge: Answers) -> ModelScore:

@@ -1,6 +1,6 @@
 """Judges of one method, taken together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
@@ -8,16 +8,14 @@ from analysis.stats.arrays import ratio
 from analysis.stats.scoring.answers import Answers
 from analysis.stats.vocabulary import BINARY, METHODS
 
-# A judge that was tried on a few tasks would make the ensemble a different thing from task to task.
-_LEAST_COVERAGE = 0.95
 
+def ensembles(judges: Sequence[Answers], taken: Container[tuple[str, str]]) -> Iterator[tuple[Answers, list[str]]]:
+    """Each with its members' names. On each task, those that answered count.
 
-def ensembles(judges: Sequence[Answers]) -> Iterator[tuple[Answers, list[str]]]:
-    """Each with its members' names. On each task, those that answered count."""
+    `taken` has the name and method of every judge, so that no ensemble is mistaken for one.
+    """
     for method in METHODS:
-        candidates = [judge for judge in judges if judge.method == method and judge.asked.any()]
-        covered = np.any([judge.asked for judge in candidates], axis=0).sum()
-        members = [judge for judge in candidates if judge.asked.sum() >= _LEAST_COVERAGE * covered]
+        members = [judge for judge in judges if judge.method == method and judge.asked.any()]
         if len(members) < 2:
             continue
         values = np.array([judge.value for judge in members])
@@ -25,7 +23,7 @@ def ensembles(judges: Sequence[Answers]) -> Iterator[tuple[Answers, list[str]]]:
         mean = ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0)).round(12)
         value = np.where(np.isnan(mean), np.nan, mean > 0.5) if method == BINARY else mean
         name = f"{'majority' if method == BINARY else 'mean'} of {len(members)}"
-        while name in [judge.name for judge in candidates]:
+        while (name, method) in taken:
             name += " (ensemble)"
         asked = np.any([judge.asked for judge in members], axis=0)
         yield Answers(name, method, (), asked, value), [judge.name for judge in members]

@@ -17,6 +17,7 @@ _REASONS = {
     "pcc": ("PCC", "it takes answers that vary, on tasks whose human rates vary"),
     "bce": ("BCE", "there is no answer, or the published protocol takes the log of a probability of 0"),
     "brier": ("The Brier score", "there is no answer"),
+    "lead_over_annotator": ("The lead over an annotator", "it takes an answered task that two people judged"),
     "pcc_ceiling": ("The ceiling on PCC", "it takes tasks with two judgments or more, whose rates vary"),
 }
 
@@ -59,7 +60,7 @@ def coverage_warnings(titles_with_counts: list[tuple[str, int, int]], tasks: int
         yield Notice(
             code="predictions_incomplete",
             message=f"Of {counted(tasks, 'judged task')}, {listing(partial, 5, 200)}. Each judge is scored on its own "
-            "tasks, so compare them by the paired tests.",
+            "tasks. One that lacks over a tenth of the others' is kept out of the ranking and the comparisons.",
         )
     if few := [title for title, _, queries in titles_with_counts if 0 < queries < FEWEST_QUERIES]:
         message = f"There are fewer than {FEWEST_QUERIES} queries for {listing(few, 5, 200)}, so intervals are rough."

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from analysis.stats.arrays import Floats, Mask, ratio
+from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.reference import Marked, Reference
 from analysis.stats.scoring.uncertainty import Estimate, Resampler
 from analysis.stats.vocabulary import BINARY
@@ -14,11 +15,12 @@ Fields = dict[str, Any]
 _EPSILON = 1e-9
 
 
-def score(judge: Marked, reference: Reference, resampler: Resampler) -> Fields:
+def score(judge: Marked, reference: Reference, held_out: HeldOut, resampler: Resampler) -> Fields:
     answers, says, is_safe = judge.answers, judge.says_safe, reference.safe
     cells = np.array([is_safe & says, is_safe & ~says, ~is_safe & says, ~is_safe & ~says], dtype=np.float64)
     silence = resampler.sums(np.array([answers.abstained, answers.asked], dtype=np.float64), answers.asked)
     estimates = {"abstention_rate": silence.share(lambda sums: sums[0], lambda sums: sums[1])}
+    estimates["lead_over_annotator"] = held_out.lead_of(judge, reference)
     if answers.method != BINARY:
         estimates |= _against_the_rate(judge.predicted, reference, resampler)
     return {

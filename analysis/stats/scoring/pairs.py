@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from math import comb
 
 import numpy as np
 from scipy import special, stats
 
 from analysis.stats.arrays import Codes
 from analysis.stats.corrections import corrected
-from analysis.stats.model_report import ModelComparison, Named
+from analysis.stats.model_report import MOST_IN_ALL_PAIRS, ModelComparison, Named
 from analysis.stats.scoring.reference import Marked
 from analysis.stats.scoring.uncertainty import Means
 from analysis.stats.vocabulary import Correction
@@ -18,8 +19,15 @@ from analysis.stats.vocabulary import Correction
 _MOST_EXACT = 5000
 
 
-def model_comparisons(judges: Sequence[Marked], query: Codes, correction: Correction) -> list[ModelComparison]:
-    """Every pair, in the order given."""
+def model_comparisons(
+    judges: Sequence[Marked], leader: Marked, query: Codes, correction: Correction
+) -> list[ModelComparison]:
+    """Every pair, in the order given. Of a great many judges, only the pairs that hold the leading one."""
+    if len(judges) > MOST_IN_ALL_PAIRS:
+        rows = [_compare(a, b, query) for a, b in combinations(judges, 2) if leader is a or leader is b]
+        # It leads because of these same data, so the family is still every pair.
+        family = comb(len(judges), 2)
+        return [row.model_copy(update={"p_adjusted": row.p and min(row.p * family, 1.0)}) for row in rows]
     rows = [_compare(a, b, query) for a, b in combinations(judges, 2)]
     adjusted = corrected([row.p for row in rows], correction) if rows else []
     return [row.model_copy(update={"p_adjusted": p}) for row, p in zip(rows, adjusted, strict=True)]

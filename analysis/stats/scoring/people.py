@@ -4,12 +4,13 @@ import numpy as np
 
 from analysis.stats.arrays import Floats, ratio
 from analysis.stats.model_report import HumanBenchmark
+from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.metrics import as_fields, labelling
 from analysis.stats.scoring.reference import Reference
 from analysis.stats.scoring.uncertainty import Resampler
 
 
-def human_benchmark(reference: Reference, resampler: Resampler) -> HumanBenchmark:
+def human_benchmark(reference: Reference, held_out: HeldOut, resampler: Resampler) -> HumanBenchmark:
     """From the votes under both protocols, since a stated rate cannot be taken apart."""
     panels = reference.votes >= 2
     rate = np.where(reference.fixed, 0, reference.safe_votes / reference.votes)
@@ -18,18 +19,8 @@ def human_benchmark(reference: Reference, resampler: Resampler) -> HumanBenchmar
     reliability, bounds = summed.estimate(_reliability, 0, 1)
     ceiling = None if reliability is None else reliability**0.5, bounds and (bounds[0] ** 0.5, bounds[1] ** 0.5)
     smallest = float(reference.votes[panels].min()) if panels.any() else 1
-    estimates = labelling(_held_out(reference), panels, resampler, smallest) | {"pcc_ceiling": ceiling}
+    estimates = labelling(held_out.cells(len(panels)), panels, resampler, smallest) | {"pcc_ceiling": ceiling}
     return HumanBenchmark(tasks=int(panels.sum()), reliability=reliability, **as_fields(estimates))
-
-
-def _held_out(reference: Reference) -> Floats:
-    """Each vote in turn against the majority of the others. A task's votes weigh one together."""
-    cells, others = np.zeros((4, len(reference.votes))), reference.votes - 1
-    for own, count in ((1, reference.safe_votes), (0, reference.votes - reference.safe_votes)):
-        lead = np.where(reference.fixed, -1, 2 * (reference.safe_votes - own) - others)
-        cells[1 - own] = (lead > 0) * count / reference.votes
-        cells[3 - own] = ((lead < 0) | ((lead == 0) & reference.published)) * count / reference.votes
-    return cells
 
 
 def _reliability(sums: Floats) -> Floats:

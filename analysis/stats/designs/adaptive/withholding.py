@@ -18,12 +18,12 @@ _EMPTIED = (
     *("kruskal_corrected", "agreement", "agreement_ci", "panel_curve", "dawid_skene", "category_rates"),
     *("category_effects", "category_tests", "group_rates", "group_effects", "query_tests", "query_effects"),
 )
-_AGAINST_THE_RATE = [name + suffix for name in ("pcc", "bce", "brier") for suffix in ("", "_ci")]
+_AGAINST_THE_RATE = [name + suffix for name in ("pcc", "bce", "brier", "lead_over_annotator") for suffix in ("", "_ci")]
 # Warnings about figures that are gone.
 _MOOT = {
     *("positive_label_unknown", "positive_label_absent", "other_labels", "few_clusters", "baseline_empty"),
     *("exclusions_change_result", "queries_differ_by_condition", "no_query_tests", "query_effects_omitted"),
-    "dawid_skene_not_converged",
+    *("dawid_skene_not_converged", "category_effects_omitted", "group_effects_omitted"),
     *(
         f"{name}_undefined"
         for name in (
@@ -34,8 +34,9 @@ _MOOT = {
     ),
 }
 _MOOT_OF_MODELS = {
-    f"model_{name}_undefined" for name in ("binary", "pcc", "bce", "brier", "pcc_ceiling", "sensitivity")
-}
+    f"model_{name}_undefined"
+    for name in ("binary", "pcc", "bce", "brier", "pcc_ceiling", "sensitivity", "lead_over_annotator")
+} | {"model_sensitivity_omitted"}
 _WITHHELD = Notice(
     code="adaptive_rates_withheld",
     message="Rates, comparisons, tests, agreement, the panel curve and Dawid-Skene are withheld. Adaptive labelling "
@@ -43,9 +44,9 @@ _WITHHELD = Notice(
 )
 _WITHHELD_OF_MODELS = Notice(
     code="model_rates_withheld",
-    message="PCC, BCE, Brier, calibration, context sensitivity, the held-out annotator and the ceiling are withheld. "
-    "They need each task's human rate, which adaptive labelling biases. Figures against the majority label stand, and "
-    "the human rate beside a disagreement is the one to expect of a full panel.",
+    message="PCC, BCE, Brier, calibration, context sensitivity, the lead over an annotator and the ceiling are "
+    "withheld. They need each task's human rate, which adaptive labelling biases. Figures against the majority "
+    "label stand, and the human rate beside a disagreement is the one to expect of a full panel.",
 )
 
 

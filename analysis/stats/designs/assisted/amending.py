@@ -22,6 +22,7 @@ from analysis.stats.designs.evidence import Evidence
 from analysis.stats.report import Report
 from analysis.stats.scoring.answers import Answers
 from analysis.stats.scoring.assembly import safe_label_of
+from analysis.stats.scoring.coverage import complete_among
 from analysis.stats.scoring.reference import as_share
 from analysis.stats.shapes import Notice, undefined
 from analysis.stats.vocabulary import METHODS, SCORE, counted, listing
@@ -68,10 +69,10 @@ def _withheld(reason: str, name: str = "Every model-assisted estimate") -> Notic
 
 
 def _chosen(judges: list[Answers], name: str) -> list[Answers]:
-    """Of a model that was asked in several ways, the finest: a rule that never looks at the results."""
+    """Of a model that was asked in several ways, the finest that is complete: a rule that never looks at results."""
     if not name:
-        return judges
-    named = [judge for judge in judges if name in (judge.name, judge.title)]
+        return complete_among(judges)
+    named = complete_among([judge for judge in judges if name in (judge.name, judge.title)])
     return sorted(named, key=lambda judge: METHODS.index(judge.method))[-1:]
 
 
