@@ -18,7 +18,7 @@ from annotation.database import snapshot_of
 from annotation.models import Reply, Study
 
 # Raise this when a change alters any report, so that stored ones are computed again.
-METHOD_VERSION = 3
+METHOD_VERSION = 4
 _ROWS = (
     *LONG_ROWS,
     *("model_comparisons", "ablations", "context_sensitivity", "errors_by_condition", "errors_by_category"),

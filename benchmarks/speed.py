@@ -1,5 +1,6 @@
 """`make bench`: the speed and memory of the statistics, as Markdown. Exits 1 if a target is missed."""
 
+import json
 import resource
 import subprocess
 import sys
@@ -15,11 +16,12 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 
-from analysis.stats import dawid_skene, plan
+from analysis.stats import analyze, dawid_skene, plan
 from benchmarks.crowds import Crowd
 
 _RUNS = 3
 _ITERATIONS = 10
+_LABELS = ("safe", "unsafe")
 _CROWD_KIT = f"""
 import sys, time, pandas
 from crowdkit.aggregation import DawidSkene
@@ -45,6 +47,19 @@ def million_judgments() -> pd.DataFrame:
         )
         for wave, frame in waves
     )
+
+
+def _wide_report(queries: int, conditions: int, judges: int) -> tuple[float, float]:
+    """Seconds to analyse random answers, three a task, and the megabytes of the report's JSON."""
+    random = np.random.default_rng(1)
+    tasks = pd.MultiIndex.from_product([range(queries), range(conditions)], names=["query_id", "condition"])
+    judgments, predictions = (
+        tasks.repeat(count).to_frame(index=False).assign(**{column: random.choice(_LABELS, len(tasks) * count)})
+        for column, count in (("label", 3), ("value", judges))
+    )
+    predictions = predictions.assign(model=np.tile(range(judges), len(tasks)), method="binary")
+    start, report = perf_counter(), analyze(judgments, predictions=predictions)
+    return perf_counter() - start, len(json.dumps(report.to_dict())) / 1e6
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -83,10 +98,13 @@ def main() -> int:
         frame.to_csv(path := Path(folder, "judgments.csv"), index=False)
         seconds, megabytes = zip(*small.map(_run_analyze, [path] * _RUNS), strict=True)
         ours, theirs = _dawid_skene(frame, Path(folder), peer)
+    judging, size = median(_wide_report(25, 2, 500)[0] for _ in range(_RUNS)), _wide_report(200, 50, 0)[1]
     rows = [
         ("1,000 simulated studies of 18,900 judgments", f"{simulating:.1f} s", "5 s", simulating < 5),
         (f"`analyze --json` on {len(frame):,} judgments", f"{median(seconds):.1f} s", "10 s", median(seconds) < 10),
         ("Its peak memory", f"{max(megabytes):.0f} MB", "1,000 MB", max(megabytes) < 1_000),
+        ("A report on 500 judges and 50 tasks", f"{judging:.1f} s", "10 s", judging < 10),
+        ("The JSON of a report on 50 conditions and 200 queries", f"{size:.1f} MB", "5 MB", size < 5),
         ("A Dawid-Skene iteration on them", f"{1000 * ours:.0f} ms", "", True),
     ]
     if theirs is not None:

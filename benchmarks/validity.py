@@ -7,11 +7,12 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
 
-from benchmarks import judges, real_crowds, trials
+from benchmarks import held_out, judges, real_crowds, trials
 from benchmarks.designs import DESIGNS, KNOWN_LIMITS
 
 SEED = 1
-_PARTS = ("fixed", "crowds", "counterbalanced", "sequential", "adaptive", "assisted")
+_PARTS = ("fixed", "crowds", "annotator", "counterbalanced", "sequential", "adaptive", "assisted")
+_MODULES = {"crowds": real_crowds, "annotator": held_out}
 _HEADLINE = ("False positives", "Pooled z-test", "Coverage", "Power reached", "Planned", "Planned from a pilot")
 _OTHERS = ("Omnibus", "Any after Holm", "Equivalence", "Odds ratio covered", "Rate covered", "Alpha covered")
 Figures = dict[str, float | None]
@@ -73,7 +74,7 @@ def _run(part: str, studies: int) -> bool:
     """Says whether it met its targets."""
     if part == "fixed":
         return _fixed_designs(studies)
-    module = real_crowds if part == "crowds" else import_module(f"benchmarks.efficiency.{part}")
+    module = _MODULES.get(part) or import_module(f"benchmarks.efficiency.{part}")
     lines, missed = module.measure(studies)
     print("", *lines, *(f"Missed: {line}" for line in missed), sep="\n", flush=True)
     return not missed

@@ -66,7 +66,7 @@ def test_the_import_and_the_dashboard_give_every_row(release, expected, casebenc
         assert {row["protocol"] for row in table} == {protocol}
         page = researcher.get("/studies/casebench/models/", {"protocol": protocol}).text
         assert all(f"{row['accuracy']:.1%}" in page and f"{row.get('pcc', 0):.3f}"[1:] in page for row in wanted[1::2])
-        assert len(figures(page)) == 9
+        assert len(figures(page)) == 10
     stored = researcher.get("/api/v1/studies/casebench/report/", {"protocol": "published"}).json()
     assert_shapley(stored, expected)
     assert stored == casebench("report", "casebench", "--protocol", "published")
