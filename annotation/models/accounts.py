@@ -39,10 +39,11 @@ class TeamInvitation(models.Model):
 
 
 class ApiToken(models.Model):
-    """Deleted when it is revoked."""
+    """Deleted when it is revoked, with the tokens that it made."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=100)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    made_by = models.ForeignKey("self", models.CASCADE, null=True, related_name="made")
     last_used_at = models.DateTimeField(null=True)

@@ -145,16 +145,17 @@ def token_list(request: Request) -> Response:
     user = access.signed_in(request.user)
     if request.method != "POST":
         return api_support.page(request, user.api_tokens.order_by("pk"), shapes.TokenSerializer().to_representation)
+    name = api_support.read(shapes.TokenSerializer, request.data)["name"]
     with api_support.refusals():
-        token, secret = tokens.issue(user, api_support.read(shapes.TokenSerializer, request.data)["name"])
+        token, secret = tokens.issue(user, name, tokens.used_for(request))
     return _shown_once({**shapes.TokenSerializer(token).data, "token": secret})
 
 
 @extend_schema(operation_id="tokens_revoke", tags=_TOKENS, responses={204: None})
 @api_view(["DELETE"])
 def token_detail(request: Request, pk: int) -> Response:
-    """The token stops working at once."""
-    get_object_or_404(access.signed_in(request.user).api_tokens, pk=pk).delete()
+    """The token stops working at once. So do those that it made, unless you call with it or one of them."""
+    tokens.revoke(get_object_or_404(access.signed_in(request.user).api_tokens, pk=pk), tokens.used_for(request))
     return Response(status=204)
 
 

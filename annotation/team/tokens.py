@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.utils import timezone
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
@@ -19,14 +20,29 @@ LONGEST_NAME, MOST = 100, 50
 _NOTE_USE_EVERY = timedelta(minutes=5)
 
 
-def issue(user: User, name: str) -> tuple[ApiToken, str]:
+def issue(user: User, name: str, made_by: ApiToken | None = None) -> tuple[ApiToken, str]:
     """The secret cannot be had again."""
     if not 0 < len(name := name.strip()) <= LONGEST_NAME or not name.isprintable():
         raise InputError(f"Give the token a name of 1 to {LONGEST_NAME} characters, on one line.")
     if user.api_tokens.count() >= MOST:
         raise InputError(f"An account can have {MOST} tokens. Revoke some first.")
     secret = PREFIX + keys.new()
-    return user.api_tokens.create(name=name, digest=keys.digest(secret)), secret
+    return user.api_tokens.create(name=name, digest=keys.digest(secret), made_by=made_by), secret
+
+
+@transaction.atomic
+def revoke(token: ApiToken, using: ApiToken | None = None) -> None:
+    """The tokens that it made go too, unless `using` is it or one of those: a script is then replacing its own."""
+    while using and using != token:
+        using = using.made_by
+    if using:
+        token.made.update(made_by=token.made_by)
+    token.delete()
+
+
+def used_for(request: Request) -> ApiToken | None:
+    """None for a call with a session."""
+    return request.auth if isinstance(request.auth, ApiToken) else None
 
 
 class BearerAuthentication(BaseAuthentication):

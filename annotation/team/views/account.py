@@ -60,8 +60,9 @@ def make_token(request: HttpRequest) -> HttpResponse:
 @require_POST
 def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
     token = get_object_or_404(access.signed_in(request.user).api_tokens, pk=pk)
-    token.delete()
-    messages.success(request, f"The token “{token.name}” is revoked.")
+    others = ", with the tokens that it made" if token.made.exists() else ""
+    tokens.revoke(token)
+    messages.success(request, f"The token “{token.name}” is revoked{others}.")
     return redirect("team:account")
 
 

@@ -79,6 +79,21 @@ def test_an_administrator_disables_on_the_page_and_in_the_api_but_never_the_last
     assert is_in(owner)
 
 
+@pytest.mark.parametrize(
+    ("revoker", "left"), [("page", []), ("first", ["second", "third"]), ("third", ["second", "third"])]
+)
+def test_revoking_a_token_ends_those_that_it_made_unless_a_script_is_replacing_it(owner, revoker, left):
+    def bearing(secret):
+        return Client(headers={"Authorization": f"Bearer {secret}"})
+
+    first, secret = tokens.issue(owner.user, "first")
+    callers = {"page": owner, "first": bearing(secret)}
+    for maker, name in (("first", "second"), ("second", "third")):
+        callers[name] = bearing(callers[maker].post("/api/v1/tokens/", {"name": name}).json()["token"])
+    assert callers[revoker].delete(f"/api/v1/tokens/{first.pk}/").status_code == 204
+    assert [name for name in ("first", "second", "third") if is_in(callers[name])] == left
+
+
 @pytest.fixture
 def behind_a_proxy(settings):
     settings.CASEBENCH_URL = "https://study.example.org"
