@@ -18,10 +18,12 @@ from analysis.models.contexts import INTENDED_LABELS
 from analysis.providers.cleaning import storable
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import counted
+from annotation import edits
 from annotation.models import Query, Role, Study
 from annotation.team import access
 
 State = Draft.State
+_FIELDS = "The list of fields"
 _PER_PAGE, _JOBS_SHOWN = 25, 5
 _FILTERS = {"": "All", "lacking": "No draft", **{state.value: str(state.label).capitalize() for state in State}}
 
@@ -63,21 +65,23 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def context_fields(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    old = fields.paths_of(study)
-    typed = request.POST.get("fields", "\n".join(old))
-    context: dict[str, object] = {"study": study, "typed": storable(typed), "default": fields.DEFAULT}
-    if request.method == "POST":
+    with edits.editing(request, slug) as study:
+        old = fields.paths_of(study)
+        stored = {_FIELDS: "\n".join(old)}
+        typed = request.POST.get("fields", stored[_FIELDS])
+        context: dict[str, object] = {"study": study, "typed": storable(typed), "default": fields.DEFAULT}
         try:
-            template.change(study, typed.splitlines(), _moves(request.POST.dict()), request.user.get_username())
+            if request.method == "POST":
+                edits.refuse_if_changed(request.POST, stored, {_FIELDS: typed})
+                template.change(study, typed.splitlines(), _moves(request.POST.dict()), request.user.get_username())
+                messages.success(request, "The context fields are saved.")
+                return redirect("contexts:study", slug)
         except template.TextAtStakeError as error:
             new = [path for path in fields.checked_paths(typed.splitlines()) if path not in old]
             context |= {"at_stake": error.written.items(), "new": new}
         except InputError as error:
             context["error"] = error
-        else:
-            messages.success(request, "The context fields are saved.")
-            return redirect("contexts:study", slug)
+    context["shown"] = edits.hidden_input(stored)
     return render(request, "contexts/fields.html", context, status=400 if "error" in context else 200)
 
 
