@@ -92,6 +92,7 @@ ENGLISH = {
     "finish": "Finish",
     "save_change": "Save and go on",
     "skip": "Skip this task",
+    "not_skipped": "This task was not skipped, because that looked like a double tap. To skip it, press Skip again.",
     "previous": "Change my previous answer",
     "changing": "You have answered this task. You can change your answer here.",
     "form_used": "You had already sent that page, so your earlier answer stands.",

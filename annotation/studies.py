@@ -15,7 +15,7 @@ from analysis.stats.power.result import Answer
 from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import listing
 from annotation import limits, plans, readiness, recruiters, wording
-from annotation.collection import lots
+from annotation.collection import lots, surplus
 from annotation.loading.conditions import fill_plain_conditions
 from annotation.loading.exercises import add_exercises, copy_exercises
 from annotation.loading.images import add_images, request_fields
@@ -247,6 +247,8 @@ def change_state(study: Study, action: str, actor: str = COMMAND_LINE) -> Study:
             study.count_change()
     study.state = ACTIONS[action]
     study.save(update_fields=["state", "opened_at", "positive", "scale", "design"])
+    # Answers that came while it was closed may count again.
+    surplus.promote(study)
     if is_first:
         opened.send(Study, study=study, actor=actor)
     return study

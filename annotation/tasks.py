@@ -3,7 +3,7 @@
 from celery import shared_task
 
 from annotation import database
-from annotation.collection import retention, rules
+from annotation.collection import leases, retention, rules
 from annotation.models import Study
 
 
@@ -12,6 +12,7 @@ def tend_studies() -> None:
     """What falls due with time alone. Admission settles dropouts too, but nobody may come."""
     for study in Study.objects.exclude(opened_at=None):
         rules.settle_if_due(study)
+        leases.settle_if_due(study)
         retention.note_if_filled(study)
         retention.purge_if_due(study)
     database.forget_deleted_rows()

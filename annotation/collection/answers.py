@@ -10,7 +10,7 @@ from django.db.models import F
 
 from analysis.stats.vocabulary import EXCLUDED, SURPLUS, USABLE
 from annotation.batches import batches
-from annotation.collection import leases, rules, runs, steps
+from annotation.collection import leases, rules, runs, steps, surplus
 from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgment, Study, Tally
 from annotation.signals import announce_change
 
@@ -58,6 +58,7 @@ def record(submission: Submission) -> Receipt:
         receipt = _record(annotator, assignment, submission)
         if annotator.study.procedure.exclude_if and (annotator.finished_at or annotator.rules_applied):
             rules.apply(annotator)
+        leases.settle_places(annotator.study)
         annotator.study.count_change()
         return receipt
 
@@ -70,7 +71,7 @@ def _assignment(annotator: Annotator, submission: Submission) -> Assignment | No
 
 def _moves_places(annotator: Annotator, assignment: Assignment, submission: Submission) -> bool:
     """Whether this could take or free a place, directly or through a rule, or end the run with no judgment."""
-    if assignment.state == State.SKIPPED:
+    if assignment.state in (State.SKIPPED, State.DROPPED):
         return submission.label is not None
     if assignment.state != State.OPEN:
         return assignment.exercise_id is not None and not annotator.has_live_lease
@@ -88,7 +89,7 @@ def _find_place(annotator: Annotator, assignment: Assignment, submission: Submis
         _come_back(annotator, assignment)
     if not undoes_skip or annotator.excluded_at or annotator.study.state == Study.State.CLOSED:
         return
-    leases.release_lapsed(annotator.study)
+    leases.settle_places(annotator.study)
     free = Tally.objects.filter(leases.HAS_FREE_PLACE, task__assignments=assignment)
     if Tally.objects.filter(pk__in=free).update(held=F("held") + 1):
         assignment.state = State.OPEN
@@ -98,12 +99,12 @@ def _come_back(annotator: Annotator, current: Assignment) -> None:
     """Keeps or takes back what places it can. Nobody is asked for the rest, bar the answer that is on its way."""
     study = annotator.study
     is_closed = study.state == Study.State.CLOSED
-    if annotator.holds_places and not is_closed:
+    if annotator.holds_places and not is_closed and not surplus.exists(study):
         rules.lift(annotator)
         leases.hold(annotator)
         return
     leases.release([annotator])
-    leases.release_lapsed(study)
+    leases.settle_places(study)
     if not is_closed:
         rules.lift(annotator)
     welcome = not annotator.excluded_at and not is_closed
@@ -193,6 +194,7 @@ def _correct(annotator: Annotator, standing: Judgment | CheckAnswer, submission:
         right = submission.label in standing.exercise.right_labels
         CheckAnswer.objects.filter(pk=standing.pk).update(right=right, **changes)
     else:
-        Judgment.objects.filter(pk=standing.pk).update(**changes)
+        # The tally first, as when a surplus answer is given a place, so that the two cannot deadlock.
         Tally.objects.filter(task_id=standing.task_id).update(revision=F("revision") + 1)
+        Judgment.objects.filter(pk=standing.pk).update(**changes)
     return True

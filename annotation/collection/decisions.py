@@ -15,19 +15,22 @@ def exclude(study: Study, pseudonyms: Sequence[str], reason: str, actor: str, by
     """All or nothing. Returns how many were not excluded before."""
     if not reason.strip():
         raise InputError("The reason is empty. Say why the annotator is excluded (--reason).")
-    annotators = _locked(study, pseudonyms)
+    locked = Study.objects.locked(study.pk)
+    annotators = _locked(locked, pseudonyms)
     newly = sum(annotator.excluded_at is None for annotator in annotators)
     for annotator in annotators:
         # Another's reason stays on record.
         earlier = f"{annotator.exclusion_reason}; " if annotator.excluded_by not in ("", by) else ""
         exclusions.exclude(annotator, earlier + reason.strip(), actor, by)
+    leases.settle_places(locked)
     return newly
 
 
 @transaction.atomic
 def restore(study: Study, pseudonyms: Sequence[str], actor: str) -> int:
     """Returns how many count again. Undoing a rule's exclusion is final; under any other, the rules still apply."""
-    annotators = _locked(study, pseudonyms)
+    locked = Study.objects.locked(study.pk)
+    annotators = _locked(locked, pseudonyms)
     excluded = [annotator for annotator in annotators if annotator.excluded_at]
     for annotator in annotators:
         annotator.rules_waived |= annotator.excluded_by == By.RULE
@@ -35,11 +38,11 @@ def restore(study: Study, pseudonyms: Sequence[str], actor: str) -> int:
         exclusions.restore(annotator, actor)
         if annotator.rules_applied:
             rules.apply(annotator)
+    leases.settle_places(locked)
     return sum(annotator.excluded_at is None for annotator in excluded)
 
 
 def _locked(study: Study, pseudonyms: Sequence[str]) -> list[Annotator]:
-    Study.objects.locked(study.pk)
     known = dict(study.annotators.filter(admitted=True).values_list("pseudonym", "pk"))
     if unknown := [name for name in pseudonyms if name not in known]:
         raise InputError(f"The study '{study}' has no annotator '{unknown[0]}'. Use a pseudonym from annotators.csv.")

@@ -11,7 +11,7 @@ By = Annotator.ExcludedBy
 
 
 def exclude(annotator: Annotator, reason: str, actor: str, by: By) -> None:
-    """Needs the study's lock and the annotator's."""
+    """Needs the study's lock and the annotator's, and `leases.settle_places` afterwards."""
     leases.release([annotator])
     annotator.excluded_at = annotator.excluded_at or timezone.now()
     annotator.exclusion_reason, annotator.excluded_by = reason, by
@@ -26,9 +26,9 @@ def restore(annotator: Annotator, actor: str) -> None:
     excluded = list(annotator.judgments.filter(status=EXCLUDED))
     if not annotator.excluded_at and not excluded:
         return
-    leases.release_lapsed(annotator.study)
     annotator.excluded_at, annotator.exclusion_reason, annotator.excluded_by = None, "", ""
     annotator.save(update_fields=["excluded_at", "exclusion_reason", "excluded_by"])
+    leases.settle_places(annotator.study)
     for judgment in excluded:
         tally = Tally.objects.filter(task_id=judgment.task_id)
         has_room = tally.filter(wanted=None).exists() or tally.filter(leases.HAS_FREE_PLACE).exists()

@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotation.batches import batches
+from annotation.collection import surplus
 from annotation.models import Annotator, Assignment, Study, Tally
 from annotation.statements import first_row, stamp
 
@@ -39,7 +41,15 @@ def has_places(study: Study, opted_out: Sequence[str] = ()) -> bool:
     unwanted = Q(task__query__category__in=opted_out)
     if opted_out and study.tallies.filter(HAS_FREE_PLACE).exclude(unwanted).exists():
         return True
-    return Assignment.objects.filter(HOLDS_A_PLACE, annotator__in=lapsed_leases(study)).exclude(unwanted).exists()
+    lapsed = _lapsed_places(study).exclude(unwanted)
+    if not surplus.exists(study):
+        return lapsed.exists()
+    claimed = surplus.waiting(study).filter(task__in=lapsed.values("task"))
+    return bool(Counter(lapsed.values_list("task")) - Counter(claimed.values_list("task")))
+
+
+def _lapsed_places(study: Study) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(HOLDS_A_PLACE, annotator__in=lapsed_leases(study))
 
 
 def hold(annotator: Annotator) -> None:
@@ -60,11 +70,22 @@ def locked_annotator(pk: int) -> Annotator:
     return Annotator.objects.select_for_update(of=["self"], no_key=True).select_related("study").get(pk=pk)
 
 
-def release_lapsed(study: Study) -> None:
-    if not first_row(_ANY_LAPSED, study.pk, stamp(timezone.now())):
-        return
-    # One who is locked is answering at this instant. Waiting for them while holding a tally could deadlock.
-    release(list(lapsed_leases(study).select_for_update(no_key=True, skip_locked=True)))
+def settle_places(study: Study) -> None:
+    """Frees the places of lapsed leases, and gives every free place that a surplus answer waits for to that answer.
+
+    Call it after freeing a place, and before taking one.
+    """
+    if first_row(_ANY_LAPSED, study.pk, stamp(timezone.now())):
+        # One who is locked is answering at this instant. Waiting for them while holding a tally could deadlock.
+        release(list(lapsed_leases(study).select_for_update(no_key=True, skip_locked=True)))
+    surplus.promote(study)
+
+
+def settle_if_due(study: Study) -> None:
+    """For a surplus answer whose place has lapsed, when nobody else comes. Takes the study's lock."""
+    if surplus.exists(study) and _lapsed_places(study).filter(task__in=surplus.waiting(study).values("task")).exists():
+        with transaction.atomic():
+            settle_places(Study.objects.locked(study.pk))
 
 
 def release(annotators: Iterable[Annotator]) -> None:

@@ -137,6 +137,7 @@ def _delete_answers(annotator: Annotator, which: Q) -> None:
     Answer.objects.filter(Q(judgment__in=judgments) | Q(check_answer__in=checks)).delete()
     for rows in (judgments, checks, annotator.replies.filter(which), annotator.problems.filter(which)):
         rows.delete()
+    leases.settle_places(annotator.study)
     annotator.study.count_change()
 
 

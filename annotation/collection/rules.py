@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.collection import exclusions, leases
+from annotation.collection import exclusions, leases, surplus
 from annotation.models import Annotator, Assignment, Exercise, Study
 from annotation.procedure import Outcome
 
@@ -91,10 +91,11 @@ def _unsettled_dropouts(study: Study) -> QuerySet[Annotator]:
 
 def settle_dropouts(study: Study) -> None:
     """Frees their places and applies the rules to them. Needs the study's lock."""
-    leases.release_lapsed(study)
+    leases.settle_places(study)
     if study.procedure.exclude_if:
         for annotator in _unsettled_dropouts(study).select_for_update(no_key=True, skip_locked=True):
             apply(annotator)
+        surplus.promote(study)
 
 
 def _mark(annotator: Annotator, *, applied: bool) -> None:

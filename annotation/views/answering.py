@@ -14,6 +14,8 @@ from annotation.views.stencils import Blanks
 
 # The most that its column holds.
 _LAST_POSITION = 2**31 - 1
+# A double tap takes less than this, and reading a task takes more.
+_DOUBLE_TAP_SECONDS = 0.8
 
 
 @pages.annotator_page
@@ -33,11 +35,15 @@ def task(request: HttpRequest, token: str, position: int) -> HttpResponse:
         return _show(request, visit, position, shown, form)
     given = {"label": None} if skipping else form.cleaned_data
     seconds = round(max(time.time() - shown.shown_at, 0), 2)
+    if skipping and request.POST.get("after_skip") and seconds < _DOUBLE_TAP_SECONDS:
+        # The task is shown again without `after_skip`, so a skip that was meant goes through next time.
+        return pages.after_sending(visit, "?kept=not_skipped")
     submission = answers.Submission(annotator.pk, visit.key, position, shown.key, seconds=seconds, **given)
     if following := usual_answer.record(annotator, submission):
         return pages.after_sending(visit, position=following)
-    receipt = answers.record(submission)
-    return pages.after_sending(visit, "" if receipt == answers.Receipt.SAVED else f"?kept={receipt}&at={position}")
+    if (receipt := answers.record(submission)) != answers.Receipt.SAVED:
+        return pages.after_sending(visit, f"?kept={receipt}&at={position}")
+    return pages.after_sending(visit, "?after=skip" if skipping else "")
 
 
 def _show(
@@ -83,6 +89,7 @@ def _render(
         given=refused.data if refused else page.earlier,
         previous=page.previous and visit.path(page.previous),
         break_minutes=f"{study.lease_minutes:g}" if every and done and done % every == 0 and not page.earlier else "",
+        after_skip=request.GET.get("after") == "skip",
         kept=request.GET.get("kept"),
         change_path=visit.path(kept_at) if kept_at else "",
     )

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import time
 from contextlib import closing
 from datetime import timedelta
 
@@ -13,9 +14,8 @@ from django.utils import timezone
 from analysis import reports
 from annotation import studies
 from annotation.models import Annotator, Event, Problem, Study
-from annotation.simulation.page import Page
 from annotation.tasks import tend_studies
-from tests.support.studies import CHECKS, TUTORIAL, Visitor, assert_tallies_match_rows, start, statuses
+from tests.support.studies import CHECKS, TUTORIAL, Visitor, assert_tallies_match_rows, leave, start, statuses
 
 
 def everything_stored():
@@ -36,11 +36,6 @@ def withdrawal_code(visitor):
 
 def withdraw_by_code(visitor, code):
     return visitor.get(f"/withdraw/{visitor.study.slug}/").send(code=code)
-
-
-def leave(visitor, **fields):
-    path = re.search(r'href="(/run/[^"]+/leave/)"', visitor.html)[1]
-    return visitor.send(Page(f'<form action="{path}">'), **fields)
 
 
 @pytest.mark.parametrize("settings", [{}, {"content_warning": "Grim."}])
@@ -90,6 +85,21 @@ def test_a_skipped_task_goes_to_someone_else_and_costs_nothing(make_study):
     visitor.send(first, label="safe")
     assert visitor.finish().page.completion_code == study.completion_code
     assert statuses(study) == {"usable": 2, "surplus": 1}
+
+
+def test_a_second_tap_that_lands_on_the_next_page_skips_nothing(make_study):
+    visitor = start(make_study(queries=4), "p").send(skip="yes").send(skip="yes")
+    assert ("Task 2 of 4" in visitor.html, "was not skipped" in visitor.html) == (True, True)
+    # Neither a skip that was meant nor a fast answer is held up.
+    assert "Task 3 of 4" in visitor.send(skip="yes").html
+    assert "Task 4 of 4" in visitor.send(label="safe").html
+
+
+def test_two_skips_in_a_row_go_through_once_there_was_time_to_see_the_task(make_study, monkeypatch):
+    visitor = start(make_study(), "p").send(skip="yes")
+    later = time.time() + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert "Task 3 of 3" in visitor.send(skip="yes").html
 
 
 def test_skipping_can_be_switched_off(make_study):

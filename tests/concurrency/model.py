@@ -5,6 +5,7 @@ It imports nothing of the product and keeps no counters. Only the random draws a
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import count
 
 LEASE_MINUTES = 30
 RIGHT_ON_CHECKS = "safe"
@@ -33,6 +34,7 @@ class Slot:
     comment: str = ""
     status: str = ""
     visit: int | None = None
+    answered_at: int = 0  # by the model's count of first answers
     # Whether each acknowledged answer was applied, by its comment.
     acknowledged: dict[str, bool] = field(default_factory=dict)
 
@@ -66,7 +68,7 @@ class Run:
 class Model:
     def __init__(self, tasks, n, batch, checks, rules, debrief):
         self.tasks, self.n, self.batch, self.checks, self.rules, self.debrief = tasks, n, batch, checks, rules, debrief
-        self.runs, self.happened = [], Counter()
+        self.runs, self.happened, self.clock = [], Counter(), count()
 
     def usable(self):
         return Counter(slot.task for run in self.runs for slot in run.slots.values() if slot.status == "usable")
@@ -81,6 +83,14 @@ class Model:
 
     def is_filled(self):
         return self.usable() == dict.fromkeys(self.tasks, self.n)
+
+    def give_places_to_surplus(self):
+        """After anything that may free a place, and before anything that may take one."""
+        waiting = [slot for run in self.runs if not run.excluded_by for slot in run.slots.values()]
+        for slot in sorted(waiting, key=lambda slot: slot.answered_at):
+            if slot.status == "surplus" and slot.task in self.free():
+                slot.status = "usable"
+                self.happened["surplus answer given a place"] += 1
 
     def admit(self, pages):
         """Takes the task, or None, at each position of the batch that was drawn."""
@@ -115,6 +125,7 @@ class Model:
             notice = None
             self._close(run, slot, form, label, comment)
         self._apply_rules(run)
+        self.give_places_to_surplus()
         return notice
 
     def _answer_again(self, run, slot, form, label, comment):
@@ -140,6 +151,7 @@ class Model:
         slot.state = "answered" if label else "skipped"
         if label:
             slot.label, slot.comment, slot.visit = label, comment, form.visit
+            slot.answered_at = next(self.clock)
             run.first_comments[form], slot.acknowledged[comment] = comment, True
             if slot.task:
                 slot.status = "usable" if has_place else "excluded" if run.excluded_by else "surplus"
@@ -164,10 +176,12 @@ class Model:
             run.holding, run.idle_minutes = True, 0
 
     def sweep(self):
+        self.give_places_to_surplus()
         for run in self.runs:
             if run.idle_minutes >= LEASE_MINUTES and not run.erased:
                 run.rules_are_due = True
                 self._apply_rules(run)
+        self.give_places_to_surplus()
 
     def _apply_rules(self, run):
         if not self.rules or not run.rules_are_due:
@@ -199,7 +213,9 @@ class Model:
         self._apply_rules(run)
 
     def _count_again(self, run):
-        run.excluded_by, free = "", self.free()
+        run.excluded_by = ""
+        self.give_places_to_surplus()
+        free = self.free()
         for slot in run.slots.values():
             if slot.status == "excluded":
                 slot.status = "usable" if slot.task in free else "surplus"

@@ -53,6 +53,7 @@ DAMAGE = [
     ("a check's answer is the last form that was applied", "UPDATE annotation_checkanswer SET comment = 'other'"),
     ("a judgment's status follows its annotator's exclusion", "UPDATE annotation_judgment SET status = 'usable'"),
     ("a judgment's status follows its annotator's exclusion", "UPDATE annotation_judgment SET status = 'excluded'"),
+    ("no surplus answer waits beside a free place", "UPDATE annotation_judgment SET status = 'surplus'"),
     ("an exclusion has a reason", "UPDATE annotation_annotator SET excluded_at = NULL"),
     ("erasure leaves nothing", f"UPDATE annotation_annotator SET erased_at = started_at WHERE {FIRST_ANNOTATOR}"),
     (

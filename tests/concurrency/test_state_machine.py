@@ -41,6 +41,7 @@ SEED = int(os.environ.get("CASEBENCH_MACHINE_SEED", 1))
 NOTICES = {"form_used": "You had already sent that page", "locked": "That task was answered already"}
 CONDITIONS = ("first_arm", "second_arm", "third_arm")
 FIRST_VISIT = 0
+MEANT_SKIP = {"skip": "yes", "after_skip": ""}
 
 Size = namedtuple("Size", "queries conditions n batch")
 
@@ -154,7 +155,7 @@ class Collection(RuleBasedStateMachine):
     def send(self, person, form, label, comment=None):
         """No label skips."""
         comment, page = comment or f"answer {next(self.numbers)}", person.pages[form]
-        person.browser.send(page, **({"label": label, "comment": comment} if label else {"skip": "yes"}))
+        person.browser.send(page, **({"label": label, "comment": comment} if label else MEANT_SKIP))
         person.sent.append((form, label, comment))
         person.visit, person.address = form.visit, page.action.rsplit("/", 2)[0]
         notice = self.model.send(person.run, form, label, comment)
@@ -262,6 +263,8 @@ class Collection(RuleBasedStateMachine):
         self.reached["expire"] += 1
         for person in self.people if who is None else [pick(self.people, who)]:
             self.wait(person, minutes)
+        leases.settle_if_due(self.study)
+        self.model.give_places_to_surplus()
         if swept:
             rules.settle_if_due(self.study)
             self.model.sweep()
@@ -273,6 +276,7 @@ class Collection(RuleBasedStateMachine):
         person = pick(self.not_yet_excluded(), who)
         decisions.exclude(self.study, [person.annotator.pseudonym], "a test", "tester")
         self.model.exclude(person.run)
+        self.model.give_places_to_surplus()
 
     @precondition(excluded)
     @rule(who=PICKS)
@@ -281,6 +285,7 @@ class Collection(RuleBasedStateMachine):
         person = pick(self.excluded(), who)
         decisions.restore(self.study, [person.annotator.pseudonym], "tester")
         self.model.restore(person.run)
+        self.model.give_places_to_surplus()
 
     @precondition(not_ended)
     @rule(who=PICKS)
@@ -299,6 +304,7 @@ class Collection(RuleBasedStateMachine):
         person = pick(self.with_something_to_withdraw(), who)
         self.leave(person, understood="yes")
         self.model.withdraw(person.run, FIRST_VISIT)
+        self.model.give_places_to_surplus()
         self.look(person)
 
     def leave(self, person, **choice):
@@ -350,6 +356,8 @@ class Collection(RuleBasedStateMachine):
         self.reached.update(self.model.happened)
         for person in self.people:
             self.wait(person, LEASE_MINUTES)
+        leases.settle_if_due(self.study)
+        self.model.give_places_to_surplus()
         while person := self.admit():
             while person.form:
                 self.send(person, person.form, "safe")
@@ -465,3 +473,8 @@ def test_a_skip_is_undone_after_its_next_holder_has_lapsed(tmp_path):
 def test_a_judgment_is_restored_after_its_next_holder_has_lapsed(tmp_path):
     history = [("exclude", 0), ("arrive", []), ("expire", 2, LEASE_MINUTES, False), ("restore", 0)]
     assert "restored as usable" in play(tmp_path, history)
+
+
+def test_a_restored_judgment_gets_its_place_back_when_the_next_holder_lapses(tmp_path):
+    history = [("exclude", 0), ("arrive", []), ("restore", 0), ("expire", 2, LEASE_MINUTES, False)]
+    assert play(tmp_path, history) >= {"restored as surplus", "surplus answer given a place"}

@@ -98,6 +98,14 @@ RULES = {
     "a judgment's status follows its annotator's exclusion": """
         SELECT j.id, j.status FROM judgment j JOIN person p ON p.id = j.annotator_id
         WHERE j.status NOT IN ('surplus', CASE WHEN p.excluded_at IS NULL THEN 'usable' ELSE 'excluded' END)""",
+    # In a closed study, an answer that came after the closing stays surplus.
+    "no surplus answer waits beside a free place": """
+        SELECT j.id FROM judgment j JOIN person p ON p.id = j.annotator_id
+        JOIN annotation_tally t ON t.task_id = j.task_id JOIN annotation_study s ON s.id = j.study_id
+        WHERE j.status = 'surplus' AND p.excluded_at IS NULL AND t.wanted > t.usable + t.held AND (
+            s.state <> 'closed' OR (SELECT MAX(created_at) FROM annotation_answer WHERE judgment_id = j.id) < (
+                SELECT MAX(created_at) FROM annotation_event WHERE study_id = s.id AND action IN ('closed', 'stopped')
+            ))""",
     "an exclusion has a reason": "SELECT id FROM person WHERE (excluded_at IS NULL) <> (exclusion_reason = '')",
     "erasure leaves nothing": """
         SELECT id FROM person WHERE erased_at IS NOT NULL AND id IN (

@@ -52,6 +52,10 @@ class Visitor:
         page = page or self.page
         return self._see(Client(enforce_csrf_checks=True).post(page.action, page.fields | fields, follow=True))
 
+    def skip(self):
+        """As someone who has read the task, and so not as the second half of a double tap."""
+        return self.send(skip="yes", after_skip="")
+
     def follow(self, words):
         """The link with these words."""
         return self.get(unescape(re.search(rf'href="([^"]+)"[^>]*>{words}<', self.html)[1]))
@@ -89,6 +93,11 @@ class Visitor:
 
 def start(study, participant):
     return Visitor(study, participant).reach_tasks()
+
+
+def leave(visitor, **fields):
+    path = re.search(r'href="(/run/[^"]+/leave/)"', visitor.html)[1]
+    return visitor.send(Page(f'<form action="{path}">'), **fields)
 
 
 def admit(study, participant, simulated=False):

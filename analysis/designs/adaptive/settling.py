@@ -13,7 +13,7 @@ from django.db.models import Count, F, Sum
 from analysis.stats.designs.adaptive.shapes import LARGEST_CAP
 from analysis.stats.vocabulary import USABLE
 from annotation.batches import batches
-from annotation.collection import leases, rules, stopping
+from annotation.collection import leases, rules, stopping, surplus
 from annotation.database import snapshot
 from annotation.models import Study, Tally
 
@@ -48,6 +48,7 @@ def settle(study: Study, confidence: float) -> None:
         with transaction.atomic():
             locked = Study.objects.locked(study.pk)
             _apply(changes)
+            surplus.promote(locked)
             _announce_if_stopped(locked, sum(task.revision for task in tasks))
     if not changes:
         _at_rest[study.pk, study.opened_at] = state
