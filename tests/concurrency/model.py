@@ -47,6 +47,7 @@ class Run:
     holding: bool = True
     finished: bool = False
     ended: bool = False
+    empty: bool = False
     withdrawn: bool = False
     erased: bool = False
     excluded_by: str = ""
@@ -160,8 +161,8 @@ class Model:
             run.finished, run.rules_are_due, run.holding, run.ended = True, True, False, not self.debrief
             answered, skipped = (run.slots_that_are(state) for state in ("answered", "skipped"))
             if not any(slot.task for slot in answered) and (not answered or any(slot.task for slot in skipped)):
-                # A run with no answers has no debrief page.
-                run.ended = True
+                # A run with no answers has no debrief page, and no code.
+                run.ended = run.empty = True
 
     def _come_back(self, run):
         run.rules_are_due = False

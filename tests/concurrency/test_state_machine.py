@@ -140,7 +140,8 @@ class Collection(RuleBasedStateMachine):
         if position is None:
             assert not page.labels
             assert (page.action is None) == run.ended
-            assert not (run.ended and run.finished) or page.completion_code == self.study.completion_code
+            has_earned = run.ended and run.finished and not run.empty
+            assert page.completion_code == (self.study.completion_code if has_earned else None)
             return
         self.model.open_page(run)
         assert page.action == f"{person.address}/{position}/"
