@@ -114,6 +114,7 @@ def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, *
         list(Event.objects.filter(study__slug=slug).order_by("pk")),
     )
     pilots = list(Study.objects.filter(pilot_of__slug=slug).values_list("pk", flat=True))
+    rehearsal_copies = list(Study.objects.filter(rehearsal_of__slug=slug).values_list("pk", flat=True))
     main = Study.objects.filter(slug=slug).values_list("pilot_of", flat=True).first()
     try:
         _make_way(slug, replace=replace)
@@ -123,6 +124,7 @@ def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, *
     # A study that lost its team would be open to every account.
     share_team(team, study)
     Study.objects.filter(pk__in=pilots).update(pilot_of=study)
+    Study.objects.filter(pk__in=rehearsal_copies).update(rehearsal_of=study)
     for event in log:
         when, event.pk, event.study = event.created_at, None, study
         event.save()
