@@ -1,22 +1,37 @@
-"""What the API's views share: reading a request, paging, and refusing bad input."""
+"""What the API's views share: reading a request, paging, versions, and refusing bad input."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, inline_serializer
 from rest_framework import serializers
-from rest_framework.exceptions import ParseError
+from rest_framework.exceptions import APIException, ParseError
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.providers.cleaning import storable
 from analysis.stats.errors import InputError
+from annotation import edits
+from annotation.models import Study
 
 Shape = type[serializers.Serializer[Any]]
 PAGE = OpenApiParameter("page", int)
+IF_MATCH = OpenApiParameter(
+    "If-Match", str, "header", description="The ETag that you read. If that is out of date, 412 and nothing changes."
+)
+
+
+class _OutdatedError(APIException):
+    status_code = 412
+
+    def __init__(self, current: Mapping[str, Any]) -> None:
+        # Set directly, since the base class would turn every value into text.
+        message = "This has changed since you read it, so nothing was saved. `current` has what is stored."
+        self.detail: Any = {"detail": message, "current": current, "etag": _etag(current)}
 
 
 def body(request: Request) -> dict[str, Any]:
@@ -57,6 +72,29 @@ def refusals() -> Iterator[None]:
     except InputError as error:
         # It may quote half a character, which no response can carry.
         raise ParseError(storable(str(error))) from None
+
+
+def tagged(body: Mapping[str, Any], editable: Mapping[str, Any] | None = None) -> Response:
+    """With the ETag that `unless_changed` takes: that of the part of the body that can be edited, or of all of it."""
+    return Response(body, headers={"ETag": _etag(editable or body)})
+
+
+@contextmanager
+def unless_changed(request: Request, study: Study, read: Callable[[Study], Mapping[str, Any]]) -> Iterator[None]:
+    """Refuses a write whose If-Match is not the ETag of what `read` gives. One without that header goes ahead."""
+    if (expected := request.headers.get("If-Match", "*")) == "*":
+        yield
+        return
+    with transaction.atomic():
+        current = read(Study.objects.locked(study.pk))
+        # A proxy that compresses adds to the tag, or marks it as weak.
+        if edits.digest(current) not in expected:
+            raise _OutdatedError(current)
+        yield
+
+
+def _etag(values: Mapping[str, Any]) -> str:
+    return f'"{edits.digest(values)}"'
 
 
 def _first(problems: Any) -> str:

@@ -64,7 +64,7 @@ def compare(data: Mapping[str, Any], stored: Mapping[str, object], typed: Mappin
     """`data` is the request's. A form that does not say what it showed is taken to be fresh."""
     present = {name: digest(value) for name, value in stored.items()}
     # A field that the page did not have yet was as good as empty.
-    shown = dict.fromkeys(stored, digest(None)) | said if (said := _shown_in(data)) else present
+    shown = dict.fromkeys(stored, digest(None)) | said if (said := shown_in(data)) else present
     outdated = [name for name in stored if present[name] not in (shown[name], digest(typed.get(name)))]
     theirs = [name for name in outdated if digest(typed.get(name)) == shown[name]]
     return Comparison(stored, shown, theirs, [name for name in outdated if name not in theirs])
@@ -84,7 +84,7 @@ def hidden_input(stored: Mapping[str, object]) -> str:
 
 def same_hidden_input(data: Mapping[str, Any]) -> str:
     """For a form that is refused before it can be compared."""
-    return _hidden_input(_shown_in(data))
+    return _hidden_input(shown_in(data))
 
 
 def digest(value: object) -> str:
@@ -141,7 +141,8 @@ def _hidden_input(digests: Mapping[str, str]) -> str:
     return format_html('<input type="hidden" name="{}" value="{}">', FIELD, json.dumps(digests))
 
 
-def _shown_in(data: Mapping[str, Any]) -> dict[str, str]:
+def shown_in(data: Mapping[str, Any]) -> dict[str, str]:
+    """The digest of each thing that a sent form's page showed, by name."""
     try:
         return dict(json.loads(data.get(FIELD, "{}")))
     except (RecursionError, TypeError, ValueError):

@@ -55,23 +55,33 @@ def summary(request: Request, slug: str) -> Response:
     return _summary(slug)
 
 
-@_documented("contexts_set_fields", "Change the context fields", {200: shapes.ContextsSummary}, shapes.ContextFields)
+@_documented(
+    "contexts_set_fields",
+    "Change the context fields",
+    {200: shapes.ContextsSummary},
+    shapes.ContextFields,
+    parameters=[api_support.IF_MATCH],
+)
 @api_view(["PUT"])
 def context_fields(request: Request, slug: str) -> Response:
     given = api_support.read(shapes.ContextFields, request.data)
-    with _refusals():
+    with _refusals(), api_support.unless_changed(request, _study(slug), _settings):
         template.change(_study(slug), given["context_fields"], given["moves"], request.user.get_username())
     return _summary(slug)
 
 
 @access.needs(write=Role.OWNER)
 @_documented(
-    "contexts_set_reviewers", "Need one reviewer or two", {200: shapes.ContextsSummary}, shapes.ContextReviewers
+    "contexts_set_reviewers",
+    "Need one reviewer or two",
+    {200: shapes.ContextsSummary},
+    shapes.ContextReviewers,
+    parameters=[api_support.IF_MATCH],
 )
 @api_view(["PUT"])
 def reviewers(request: Request, slug: str) -> Response:
     needed = api_support.read(shapes.ContextReviewers, request.data)["reviewers_needed"]
-    with _refusals():
+    with _refusals(), api_support.unless_changed(request, _study(slug), _settings):
         reviewing.set_reviewers_needed(_study(slug), needed, request.user.get_username())
     return _summary(slug)
 
@@ -227,8 +237,12 @@ def _job(slug: str, pk: int) -> DraftingJob:
 
 def _summary(slug: str) -> Response:
     study = _study(slug)
-    more = {"context_fields": fields.paths_of(study), "lacking": len(scope.lacking(study))}
-    return Response({**history.summary(study), **more})
+    settings = _settings(study)
+    return api_support.tagged({**history.summary(study), **settings, "lacking": len(scope.lacking(study))}, settings)
+
+
+def _settings(study: Study) -> dict[str, Any]:
+    return {"context_fields": fields.paths_of(study), "reviewers_needed": history.reviewers_needed(study)}
 
 
 def _described(draft: Draft, request: Request) -> dict[str, Any]:

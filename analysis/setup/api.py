@@ -22,6 +22,7 @@ from analysis.setup.views.new import zip_response
 from analysis.stats.errors import InputError
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN
+from analysis.stats.power.result import Answer
 from analysis.tasks import wake_a_worker
 from annotation import api_support, plans, studies
 from annotation.models import Role, Study
@@ -31,6 +32,8 @@ from annotation.team import access, guards
 
 
 def _doc(method: str, name: str, summary: str, **options: Any) -> Callable[[Any], Any]:
+    if method in ("PATCH", "PUT"):
+        options["parameters"] = [api_support.IF_MATCH]
     return extend_schema(methods=[method], operation_id=name, summary=summary, tags=["setup"], **options)
 
 
@@ -67,8 +70,11 @@ def setup(request: Request, slug: str) -> Response:
 @api_view(["POST"])
 def state(request: Request, slug: str) -> Response:
     action = _valid(shapes.StudyStateSerializer, request)["action"]
+    # The check is of a draft, so afterwards it could not say what the study was opened in spite of.
+    found = checks.problems(study := _study(slug))
     with api_support.refusals():
-        return Response(_setup(studies.change_state(_study(slug), action, request.user.get_username())))
+        study = studies.change_state(study, action, request.user.get_username())
+    return Response(_setup(study) | {"checks": list(map(asdict, found))})
 
 
 @_doc("GET", "settings_read", "The settings, as the keys of a study file", responses={200: shapes.SETTINGS})
@@ -85,10 +91,10 @@ def study_settings(request: Request, slug: str) -> Response:
     if request.method == "PATCH":
         if not isinstance(request.data, Mapping):
             raise ParseError("Send the keys of a study file as one JSON object.")
-        with api_support.refusals():
+        with api_support.refusals(), api_support.unless_changed(request, _study(slug), writing.settings_of):
             settings.change(request.user, _study(slug), dict(request.data.items()))
     values = writing.settings_of(_study(slug))
-    return Response(values if guards.role_in(request._request) != Role.VIEWER else _without_codes(values))
+    return api_support.tagged(values if guards.role_in(request._request) != Role.VIEWER else _without_codes(values))
 
 
 @access.needs(read=Role.EDITOR)
@@ -133,15 +139,21 @@ def queries(request: Request, slug: str) -> Response:
     responses=shapes.StudyQuerySerializer,
 )
 @_doc("DELETE", "query_remove", "Remove a query with its contexts", responses={204: None})
-@api_view(["PATCH", "DELETE"])
+@_doc("GET", "query_read", "One query", responses=shapes.StudyQuerySerializer)
+@api_view(["GET", "PATCH", "DELETE"])
 def query(request: Request, slug: str, pk: int) -> Response:
-    get_object_or_404((study := _study(slug)).queries, pk=pk)
-    with api_support.refusals():
+    def read(study: Study) -> Mapping[str, Any]:
+        return shapes.StudyQuerySerializer(get_object_or_404(study.queries, pk=pk)).data
+
+    stored = read(study := _study(slug))
+    if request.method not in ("PATCH", "DELETE"):
+        return api_support.tagged(stored)
+    with api_support.refusals(), api_support.unless_changed(request, study, read):
         if request.method == "DELETE":
             material.remove_query(study, pk)
             return Response(status=204)
         changed = material.change_query(study, pk, _valid(shapes.StudyQuerySerializer, request))
-    return Response(shapes.StudyQuerySerializer(changed).data)
+    return api_support.tagged(shapes.StudyQuerySerializer(changed).data)
 
 
 @_doc(
@@ -177,15 +189,21 @@ def conditions(request: Request, slug: str) -> Response:
     responses=shapes.StudyConditionSerializer,
 )
 @_doc("DELETE", "condition_remove", "Remove a condition with its tasks", responses={204: None})
-@api_view(["PATCH", "DELETE"])
+@_doc("GET", "condition_read", "One condition", responses=shapes.StudyConditionSerializer)
+@api_view(["GET", "PATCH", "DELETE"])
 def condition(request: Request, slug: str, pk: int) -> Response:
-    get_object_or_404((study := _study(slug)).conditions, pk=pk)
-    with api_support.refusals():
+    def read(study: Study) -> Mapping[str, Any]:
+        return shapes.StudyConditionSerializer(get_object_or_404(study.conditions, pk=pk)).data
+
+    stored = read(study := _study(slug))
+    if request.method not in ("PATCH", "DELETE"):
+        return api_support.tagged(stored)
+    with api_support.refusals(), api_support.unless_changed(request, study, read):
         if request.method == "DELETE":
             material.remove_condition(study, pk)
             return Response(status=204)
         changed = material.change_condition(study, pk, _valid(shapes.StudyConditionSerializer, request))
-    return Response(shapes.StudyConditionSerializer(changed).data)
+    return api_support.tagged(shapes.StudyConditionSerializer(changed).data)
 
 
 @_doc("GET", "plan_read", "N and the stored plan", responses=shapes.StudyPlanSerializer)
@@ -202,14 +220,8 @@ def plan(request: Request, slug: str) -> Response:
     if request.method == "PUT":
         with api_support.refusals():
             _store_plan(request, study, _valid(shapes.NewPlanSerializer, request))
-    stored, shape = study.plans.order_by("pk").last(), plans.Shape.of(study)
-    return Response(
-        {
-            "by_condition": dict(study.conditions.values_list("name", "judgments_per_task")),
-            "analysis": stored and stored.analysis,
-            "planner_options": shape.options(DESIGN) if shape.is_known else None,
-        }
-    )
+    stored, shape = _stored_plan(study), plans.Shape.of(study)
+    return api_support.tagged(stored | {"planner_options": shape.options(DESIGN) if shape.is_known else None}, stored)
 
 
 @_doc("GET", "pilots_list", "List the pilots", parameters=[api_support.PAGE], responses=_paged(shapes.PilotSerializer))
@@ -285,18 +297,28 @@ def _rehearsal(job: Rehearsal) -> dict[str, Any]:
     return rehearsals.describe(job) | {"status_url": reverse("api:setup_rehearsal", args=[job.study.slug, job.pk])}
 
 
+def _stored_plan(study: Study) -> dict[str, Any]:
+    newest = study.plans.order_by("pk").last()
+    sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
+    return {"by_condition": sizes, "analysis": newest and newest.analysis}
+
+
 def _store_plan(request: Request, study: Study, given: Mapping[str, Any]) -> None:
+    analysis: Answer | None = None
     if "simulation" in given:
         done = simulations.visible_to(request.user).filter(state=Simulation.State.DONE)
         if (simulation := done.filter(pk=given["simulation"]).first()) is None:
             raise InputError("No simulation with that id is done.")
-        plans.adopt(study, DesignAnalysis.model_validate(simulation.result))
+        analysis = DesignAnalysis.model_validate(simulation.result)
     elif "power" in given:
         if given["power"].get("test") == DESIGN:
             raise InputError(f"POST a whole study's options to {reverse('api:simulations')}, and give its id here.")
-        plans.adopt(study, plans.compute(plans.Shape.of(study), {key: str(v) for key, v in given["power"].items()}))
-    else:
-        plans.set_directly(study, given.get("judgments_per_task") or given["by_condition"])
+        analysis = plans.compute(plans.Shape.of(study), {key: str(v) for key, v in given["power"].items()})
+    with api_support.unless_changed(request, study, _stored_plan):
+        if analysis:
+            plans.adopt(study, analysis)
+        else:
+            plans.set_directly(study, given.get("judgments_per_task") or given["by_condition"])
 
 
 def _valid(shape: type[shapes.Shape], request: Request) -> dict[str, Any]:

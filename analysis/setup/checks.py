@@ -157,8 +157,7 @@ def _power(study: Study) -> Iterator[Problem]:
         yield Problem("under_powered", "plan", message)
     elif options["test"] == DESIGN:
         yield from _earlier_defaults(plan.analysis)
-    resized = options["test"] == DESIGN and any(options.get(key) != own for key, own in shape.options(DESIGN).items())
-    if resized or plans.mismatch(shape, options) or min(sizes) < plan.analysis["judgments_per_task"]:
+    if plans.is_outdated(shape, plan.analysis, min(sizes)):
         message = "The plan was made for other queries, conditions or batches, so its power may not hold. Plan again."
         yield Problem("plan_outdated", "plan", message)
 

@@ -7,6 +7,7 @@ from django.core.validators import RegexValidator
 
 from analysis.setup import creating, pilots
 from annotation import limits
+from annotation.edits import EditForm
 from annotation.models import Condition, Role, Study
 from annotation.team import access
 
@@ -86,18 +87,20 @@ class NewQueriesForm(Form):
         return [{"text": text, "category": self.cleaned_data["category"]} for text in texts]
 
 
-class QueryForm(Form):
+class QueryForm(Form, EditForm):
     text = Text("Query", rows=5, required=True)
     category = Text("Category")
     key = Text("Id", "The query_id of files.", required=True)
 
 
-class ConditionForm(Form):
+class ConditionForm(Form, EditForm):
     name = Text("Name", "Annotators never see it.", required=True)
     source = forms.ChoiceField(label="Its contexts", choices=SOURCES)
 
 
-class QuotaForm(Form):
+class QuotaForm(Form, EditForm):
+    is_saved_whole = True
+
     def __init__(self, study: Study, data: Any = None) -> None:
         super().__init__(data)
         self.conditions = {f"n_{condition.pk}": condition for condition in study.conditions.all()}
@@ -106,7 +109,8 @@ class QuotaForm(Form):
         bounds: dict[str, Any] = {"min_value": 1, "max_value": limits.JUDGMENTS_PER_TASK, "required": False}
         self.fields["n"] = forms.IntegerField(
             label="Judgments per task",
-            help_text="How many people judge each task. With an odd number, votes cannot tie.",
+            help_text="How many people judge each task. With an odd number, votes cannot tie."
+            + " A number here replaces those below that you leave as they are." * self.is_unequal,
             initial=None if self.is_unequal else next(iter(sizes), None),
             **bounds,
         )
@@ -120,6 +124,9 @@ class QuotaForm(Form):
 
     def quota(self) -> dict[str, int]:
         given = self.cleaned_data
+        # Whoever empties some boxes means the rest as exceptions. Otherwise they only showed what was stored.
+        if given["n"] and all(given[name] for name in self.conditions):
+            given = given | dict.fromkeys(self.conditions.keys() - set(self.changed_data))
         return {condition.name: given[name] or given["n"] or 0 for name, condition in self.conditions.items()}
 
 

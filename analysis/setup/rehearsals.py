@@ -49,6 +49,8 @@ def request(user: access.Visitor, study: Study, options: Mapping[str, Any], *, o
     check_can_simulate(study)
     if study.rehearsals.filter(state__in=Rehearsal.UNENDED).exists():
         raise InputError("Simulated annotators are on their way to this study already.")
+    # At once, so that no person gets in before the worker's first annotator.
+    Study.objects.filter(pk=study.pk).update(simulated=True)
     audit.record(study, user.get_username(), "sent simulated annotators")
     return Rehearsal.objects.create(study=study, options=dict(options))
 

@@ -11,6 +11,7 @@ from analysis.setup.forms import Form, Text
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import canonical_label
 from annotation import wording
+from annotation.edits import EditForm
 from annotation.models import Exercise, Study
 from annotation.procedure import Outcome
 from annotation.study_files import writing
@@ -36,7 +37,7 @@ def number(label: str, help_text: str = "") -> Text:
     return field
 
 
-class SettingsForm(Form):
+class SettingsForm(Form, EditForm):
     """A field `a__b` stands for the key `b` under `a`. Only what was changed is sent on, and empty is the default."""
 
     groups: ClassVar[dict[str, tuple[str, ...]]] = {}
@@ -45,9 +46,7 @@ class SettingsForm(Form):
         super().__init__(data)
         self.study, self.current = study, writing.settings_of(study)
         self.adapt()
-        for name, field in self.fields.items():
-            # A change is one from what the page showed, so that a stale page does not undo a colleague's work.
-            field.show_hidden_initial = data is None or self.add_initial_prefix(name) in data
+        for name in self.fields:
             key, _, inner = name.partition("__")
             value = (self.current.get(key) or {}).get(inner) if inner else self.current.get(key)
             self.initial.setdefault(name, str(value).removesuffix(".0") if isinstance(value, float) else value)
@@ -274,4 +273,5 @@ class ExerciseForm(Form):
 
 
 class YamlForm(Form):
-    text = Text("Settings", rows=30, required=True, max_length=2_000_000, strip=False, show_hidden_initial=True)
+    text = Text("Settings", rows=30, required=True, max_length=2_000_000, strip=False)
+    hidden_input = ""  # the view's, since it compares key by key

@@ -64,6 +64,9 @@ def change_state(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     if (action := request.POST.get("action", "")) not in studies.ACTIONS:
         raise Http404
+    if action == "open" and study.state == Study.State.DRAFT:
+        messages.info(request, "Read the pre-launch check, and open the study from here.")
+        return redirect("setup:launch", slug)
     try:
         studies.change_state(study, action, request.user.get_username())
     except InputError as error:

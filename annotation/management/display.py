@@ -9,7 +9,7 @@ _COLLECTING = {"tasks": "Tasks", "judgments_per_task": "N"} | {
 def show_status(command: base.Command, status: base.Document) -> None:
     command.say(f"{status['title']} ({status['slug']}): {status['status']}")
     if status["simulated"]:
-        command.say("This study holds simulated judgments.")
+        command.say("This study holds simulated judgments, and admits no people.")
     columns = {"tasks": "Tasks", "usable": "Usable"} if status["status"] == "imported" else _COLLECTING
     command.table(
         ["Condition", *columns.values()],
@@ -19,7 +19,7 @@ def show_status(command: base.Command, status: base.Document) -> None:
         ),
     )
     command.say("Judgments: {usable:,} usable, {excluded:,} excluded, {surplus:,} surplus.".format(**status))
-    if status["status"] != "imported":
+    if status["status"] != "imported" and not status["simulated"]:
         command.say(f"Annotator link: {base.public_link(status['link_path'])}")
     for stall in status["stalled_jobs"]:
         command.say(stall["message"])
@@ -30,7 +30,7 @@ def show_status(command: base.Command, status: base.Document) -> None:
     for reminder in status["reminders"]:
         command.say(reminder)
     if status["status"] == "draft":
-        command.say(f"Next: casebench study open {status['slug']}")
+        command.say(f"Next: casebench study check {status['slug']}, and then casebench study open {status['slug']}")
 
 
 def show_annotators(command: base.Command, review: base.Document) -> None:

@@ -33,6 +33,8 @@ def invite(study: Study, count: int, actor: str) -> list[str]:
     """The path of each new invitation."""
     if study.procedure.recruiter["type"] != "invitations":
         raise InputError(f"The study '{study}' takes no invitations. Its study file needs 'recruiter: invitations'.")
+    if study.simulated:
+        raise InputError(f"The study '{study}' holds simulated annotators, and admits no people. Invite to a copy.")
     if not 1 <= count <= limits.INVITATIONS:
         raise InputError(f"Ask for a whole number of invitations, from 1 to {limits.INVITATIONS:,}.")
     codes = [secrets.token_hex(10) for _ in range(count)]

@@ -14,6 +14,7 @@ from analysis.stats.vocabulary import SMALLEST_GROUP, counted
 from annotation.models import Study
 
 _AGREEMENT = {"alpha": "Krippendorff's alpha", "fleiss": "Fleiss' kappa", "ac1": "Gwet's AC1"}
+_MOST_PAIRS = 6
 _LIBRARIES = ("NumPy", "SciPy", "pandas")
 
 
@@ -43,7 +44,11 @@ def tests(report: Report) -> Iterator[str]:
 
 
 def _comparisons(report: Report) -> Iterator[str]:
+    tested, conditions = [row for row in report.comparisons if row.p is not None], len(report.conditions)
     pairs = f"Each condition was compared with {report.baseline}" if report.baseline else "Conditions were compared"
+    if len(tested) < (conditions - 1 if report.baseline else conditions * (conditions - 1) // 2):
+        pairs = f"Of the pairs of conditions, {were(len(tested))} compared"
+        pairs += f" ({joined(f'{row.a} with {row.b}' for row in tested)})" * (len(tested) <= _MOST_PAIRS)
     clusters = "by query and by annotator"
     if report.annotators is None:
         clusters = "by query (annotator ids were missing, so intervals may be too narrow)"

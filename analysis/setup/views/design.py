@@ -1,21 +1,21 @@
 """The page of the plan step on which the design is chosen."""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import reverse
 
 from analysis.setup.design_form import DesignForm
 from analysis.setup.views.pages import page, saved, sent, show
 from analysis.stats.designs.counterbalanced.shapes import WHEN_BETWEEN_IS_SAFER
-from annotation import plans
-from annotation.models import Study
+from annotation import edits, plans
 
 
 @page
 def design(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    form, can_plan = DesignForm(study, sent(request, "design")), plans.Shape.of(study).is_known
-    if response := saved(request, form, "plan"):
+    with edits.editing(request, slug) as study:
+        form, can_plan = DesignForm(study, sent(request, "design")), plans.Shape.of(study).is_known
+        response = saved(request, form, "plan")
+    if response:
         to_planner = can_plan and request.POST.get("onward") == "planner"
         return redirect(reverse("analysis:planner", query={"study": slug})) if to_planner else response
     return show(request, study, "plan", "design", form=form, can_plan=can_plan, safer=WHEN_BETWEEN_IS_SAFER)

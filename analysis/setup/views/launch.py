@@ -1,5 +1,6 @@
 """The steps for the plan and the launch, with pilots and rehearsals."""
 
+from functools import partial
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -7,14 +8,15 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
-from analysis.setup import designs, pilots, rehearsals
+from analysis.setup import designs, opening, pilots, rehearsals
 from analysis.setup.forms import PilotForm, QuotaForm, RehearsalForm
 from analysis.setup.settings_forms import BatchForm
 from analysis.setup.tasks import run_rehearsal
 from analysis.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
 from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import listing
 from analysis.tasks import wake_a_worker
-from annotation import plans, recruiters, studies
+from annotation import edits, plans, recruiters
 from annotation.models import Study
 from annotation.team import access
 from annotation.views.responses import site_address
@@ -22,19 +24,22 @@ from annotation.views.responses import site_address
 
 @page
 def plan(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    quota, batch = QuotaForm(study, sent(request, "quota")), BatchForm(study, sent(request, "batch"))
     pilot = PilotForm(sent(request, "pilot"))
 
     def set_quota() -> HttpResponse:
-        plans.set_directly(study, quota.quota())
-        return done(request, study, "plan", "The number of judgments per task is set.")
+        plans.set_directly(study, sizes := quota.quota())
+        each = listing((f"{size:,} under {name}" for name, size in sizes.items()), len(sizes), 220)
+        told = f"{max(sizes.values()):,}" if len(set(sizes.values())) == 1 else each
+        return done(request, study, "plan", f"The number of judgments per task is set: {told}.")
 
     def make_pilot() -> HttpResponse:
         made = pilots.create(request.user, study, **pilot.cleaned_data)
         return done(request, made, "launch", f"This is the pilot, {made}. Launch it like any other study.")
 
-    if response := carried_out(quota, set_quota) or saved(request, batch, "plan") or carried_out(pilot, make_pilot):
+    with edits.editing(request, slug) as study:
+        quota, batch = QuotaForm(study, sent(request, "quota")), BatchForm(study, sent(request, "batch"))
+        response = carried_out(quota, set_quota) or saved(request, batch, "plan")
+    if response := response or carried_out(pilot, make_pilot):
         return response
     shape = plans.Shape.of(study)
     judgments, annotators = designs.workload(study, shape)
@@ -58,11 +63,10 @@ def plan(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page
 def launch(request: HttpRequest, slug: str) -> HttpResponse:
-    study, actor = get_object_or_404(Study, slug=slug), request.user.get_username()
-    if sent(request, "open"):
-        return attempt(
-            request, study, "launch", lambda: studies.change_state(study, "open", actor), "The study is open."
-        )
+    study = get_object_or_404(Study, slug=slug)
+    if data := sent(request, "open"):
+        open_it = partial(opening.open_as_checked, study, request.user.get_username(), data)
+        return attempt(request, study, "launch", open_it, "The study is open.")
     form = RehearsalForm(sent(request, "rehearsal"))
 
     def rehearse() -> HttpResponse:

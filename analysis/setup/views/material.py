@@ -8,8 +8,9 @@ from django.shortcuts import get_object_or_404
 from analysis.setup import material
 from analysis.setup.forms import ConditionForm, NewQueriesForm, QueryForm
 from analysis.setup.settings_forms import ComparisonForm
-from analysis.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
+from analysis.setup.views.pages import attempt, carried_out, done, edited, page, saved, sent, show
 from analysis.stats.vocabulary import counted
+from annotation import edits
 from annotation.models import Condition, Study
 
 _PER_PAGE = 25
@@ -32,27 +33,29 @@ def queries(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page
 def query(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    row = get_object_or_404(study.queries, pk=pk)
-    if sent(request, "remove"):
-        return attempt(request, study, "queries", lambda: material.remove_query(study, pk), f"Removed {row.key}.")
-    form = QueryForm(sent(request, "query"), initial={name: getattr(row, name) for name in QueryForm.base_fields})
-
     def save() -> HttpResponse:
         return done(request, study, "queries", f"Saved {material.change_query(study, pk, form.cleaned_data).key}.")
 
-    return carried_out(form, save) or show(request, study, "queries", "query", form=form, query=row)
+    with edits.editing(request, slug) as study:
+        row = get_object_or_404(study.queries, pk=pk)
+        form = QueryForm(sent(request, "query"), initial={name: getattr(row, name) for name in QueryForm.base_fields})
+        response = edited(request, form, save)
+    if sent(request, "remove"):
+        return attempt(request, study, "queries", lambda: material.remove_query(study, pk), f"Removed {row.key}.")
+    return response or show(request, study, "queries", "query", form=form, query=row)
 
 
 @page
 def conditions(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    form, comparison = ConditionForm(sent(request, "condition")), ComparisonForm(study, sent(request, "comparison"))
+    with edits.editing(request, slug) as study:
+        comparison = ComparisonForm(study, sent(request, "comparison"))
+        response = saved(request, comparison, "conditions")
+    form = ConditionForm(sent(request, "condition"))
 
     def add() -> HttpResponse:
         return done(request, study, "conditions", f"Added {material.add_condition(study, **form.cleaned_data).name}.")
 
-    if response := carried_out(form, add) or saved(request, comparison, "conditions"):
+    if response := response or carried_out(form, add):
         return response
     rows = study.conditions.annotate(task_count=Count("tallies")).order_by("pk")
     return show(
@@ -69,16 +72,16 @@ def conditions(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page
 def condition(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    row = get_object_or_404(study.conditions, pk=pk)
-    if sent(request, "remove"):
-        return attempt(
-            request, study, "conditions", lambda: material.remove_condition(study, pk), f"Removed {row.name}."
-        )
-    form = ConditionForm(sent(request, "condition"), initial={"name": row.name, "source": row.source})
-
     def save() -> HttpResponse:
         changed = material.change_condition(study, pk, form.cleaned_data)
         return done(request, study, "conditions", f"Saved {changed.name}.")
 
-    return carried_out(form, save) or show(request, study, "conditions", "condition", form=form, condition=row)
+    with edits.editing(request, slug) as study:
+        row = get_object_or_404(study.conditions, pk=pk)
+        form = ConditionForm(sent(request, "condition"), initial={"name": row.name, "source": row.source})
+        response = edited(request, form, save)
+    if sent(request, "remove"):
+        return attempt(
+            request, study, "conditions", lambda: material.remove_condition(study, pk), f"Removed {row.name}."
+        )
+    return response or show(request, study, "conditions", "condition", form=form, condition=row)

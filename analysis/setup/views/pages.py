@@ -9,9 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from analysis.setup import checks, settings
+from analysis.setup import checks, opening, settings
 from analysis.setup.settings_forms import SettingsForm
 from analysis.stats.errors import InputError
+from annotation import edits
 from annotation.models import Study
 from annotation.team import guards
 
@@ -31,6 +32,7 @@ def show(request: HttpRequest, study: Study, step: str, template: str = "", **co
         "step": steps[position],
         "following": next(iter(steps[position + 1 :]), None),
         "problems": [(row, by_key[row.step]) for row in found if step in (row.step, "launch")],
+        "problems_shown": opening.hidden_input(found),
         "is_blocked": any(row.blocking for row in found),
         "is_editor": is_editor,
         "editable": is_editor and study.state == Study.State.DRAFT,
@@ -42,6 +44,13 @@ def show(request: HttpRequest, study: Study, step: str, template: str = "", **co
 def sent(request: HttpRequest, name: str) -> Any:
     """The data, if this is the form that was sent."""
     return request.POST if request.POST.get("form") == name else None
+
+
+def edited(request: HttpRequest, form: edits.EditForm, action: Callable[[], HttpResponse]) -> HttpResponse | None:
+    """As `carried_out`, for a form that was built and is saved inside `edits.editing`."""
+    if response := carried_out(form, action):
+        edits.tell_of_kept(request, form.kept)
+    return response
 
 
 def carried_out(form: forms.Form, action: Callable[[], HttpResponse]) -> HttpResponse | None:
@@ -71,7 +80,7 @@ def saved(request: HttpRequest, form: SettingsForm, route: str) -> HttpResponse 
         onward = request.POST.get("onward", "")
         return done(request, form.study, onward if onward in checks.STEPS else route, "Saved.", notes)
 
-    return carried_out(form, save)
+    return edited(request, form, save)
 
 
 def attempt(request: HttpRequest, study: Study, route: str, action: Callable[[], object], message: str) -> HttpResponse:

@@ -24,7 +24,7 @@ from annotation.study_files.translations import blank_translation
 from annotation.tables.text import read_bytes
 from annotation.tables.writer import write_new_file
 
-_ON_ONE_STUDY = {
+ON_ONE_STUDY = {
     "open": ("Admit annotators.", ""),
     "pause": ("Turn newcomers away for now; those at work finish.", ""),
     "close": ("End collection; those at work finish.", ""),
@@ -54,6 +54,7 @@ def _create(path: Path, *, replace: bool) -> tuple[Study, list[str]]:
 class Command(base.Command):
     help = "Create a study and steer its collection."
     example = "study create museum/study.yaml"
+    on_one_study = ON_ONE_STUDY
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
@@ -61,7 +62,7 @@ class Command(base.Command):
         create.add_argument("file", type=Path, metavar="FILE", help="the study's YAML file, or a zip that holds it")
         create.add_argument("--replace", action="store_true", help="in place of a draft with the same slug")
         on = {}
-        for name, (summary, more) in _ON_ONE_STUDY.items():
+        for name, (summary, more) in self.on_one_study.items():
             on[name] = base.add_subcommand(actions, name, summary, f"study {name} museum {more}")
             on[name].add_argument("slug", metavar="SLUG")
         on["file"].add_argument("file", type=Path, metavar="FILE", help="a zip that does not exist yet")

@@ -17,7 +17,7 @@ from casebench_site.server import Server
 
 
 class Command(base.Command):
-    help = "Send simulated annotators through an open study's real pages. Marks the study as simulated for good."
+    help = "Send simulated annotators through an open study's real pages. It admits no people afterwards."
     example = "simulate museum-test --concurrency 32"
 
     def add_arguments(self, parser: CommandParser) -> None:

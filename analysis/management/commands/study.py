@@ -1,0 +1,29 @@
+"""Adds the pre-launch check to annotation's `study` command, which cannot import the planner that the check uses."""
+
+from dataclasses import asdict
+from typing import Any
+
+from analysis.setup import checks
+from annotation import studies
+from annotation.management import base
+from annotation.management.commands import study
+from annotation.progress import study_status
+
+
+class Command(study.Command):
+    on_one_study = {"check": ("Show what keeps a draft from opening, and the warnings.", ""), **study.ON_ONE_STUDY}
+
+    def run(self, **options: Any) -> base.Document:
+        if options["action"] not in ("check", "open"):
+            return super().run(**options)
+        chosen = studies.find(options["slug"])
+        found = [asdict(problem) for problem in checks.problems(chosen)]
+        status = super().run(**options) if options["action"] == "open" else study_status(chosen)
+        return status | {"checks": found}
+
+    def show(self, document: base.Document) -> None:
+        for problem in document.get("checks", ()):
+            self.say(f"{'Blocks' if problem['blocking'] else 'Warning'} ({problem['code']}): {problem['message']}")
+        if document.get("checks") == [] and document["status"] == "draft":
+            self.say("Nothing is missing.")
+        super().show(document)
