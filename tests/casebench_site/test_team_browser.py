@@ -51,6 +51,22 @@ def test_an_owner_invites_a_viewer_who_sees_the_charts(embedded, browser, policy
         for address in (owner.get_by_label("Password link").input_value(), f"{url}/password/"):
             viewer.goto(address)
             inspect(viewer)
+
+        owner.get_by_role("link", name="Spending").click()
+        owner.get_by_label("Account", exact=True).select_option("colleague")
+        owner.get_by_label("Endpoint", exact=True).select_option("openai")
+        for label, amount in (("Budget", "20"), ("Input price", "2.50"), ("Output price", "10")):
+            owner.get_by_label(label).fill(amount)
+        owner.get_by_role("button", name="Grant").click()
+        assert owner.get_by_role("cell", name="0.00 of 20.00 spent").is_visible()
+        inspect(owner)
+        owner.goto(f"{url}/accounts/")
+        owner.get_by_role("button", name="Disable colleague").click()
+        inspect(owner)
+        owner.get_by_role("button", name="Disable the account").click()
+        inspect(owner, "accounts disabled")
+        viewer.goto(f"{url}/studies/museum/")
+        assert "/sign-in/" in viewer.url
         assert policy_violations == []
 
         # The control: the policy is in force, and this test would hear of a violation.
