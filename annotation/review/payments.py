@@ -1,6 +1,7 @@
 """Whom to pay, and how much. The file has no pseudonym, so that it does not link ids to judgments."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -13,7 +14,8 @@ from annotation.collection import pay, rules
 from annotation.models import Annotator, Assignment, Event, ProlificListing, Study
 from annotation.procedure import PAID_IN_FULL
 from annotation.recruiters.base import Standing
-from annotation.recruiters.prolific import sync
+from annotation.recruiters.prolific import bonuses, sync
+from annotation.recruiters.prolific.standings import lost_finishers
 from annotation.tables.writer import csv_chunks
 
 _RUN = ("study", "participant", "session", "outcome", "pay_in_full", "code", "pages_answered", "minutes", "simulated")
@@ -27,9 +29,7 @@ def payments(study: Study, actor: str, reward: str = "", currency: str = "") -> 
     """The payment file, as CSV. Logs that the ids were taken out. A `reward` is stored, for later files too."""
     if not study.opened_at:
         raise InputError(f"The study '{study}' has not collected anything here, so there is nobody to pay.")
-    if listing := ProlificListing.objects.filter(study=study).first():
-        # Whoever was approved since the last reading would otherwise be owed again.
-        sync.catch_up(listing)
+    doubts = _read_prolific(study)
     if reward.strip():
         pay.set_rate(study, reward, currency, actor)
     elif currency.strip() and not ((rate := pay.rate(study)) and rate.currency == currency.strip().upper()):
@@ -38,15 +38,31 @@ def payments(study: Study, actor: str, reward: str = "", currency: str = "") -> 
     # Logged first, so that someone who finishes while the rows are read never passes for exported.
     detail = f"{study.recruiter_ids.count():,} ids"
     Event.objects.create(study=study, actor=actor, action=pay.EXPORTED, detail=detail)
-    rows = list(_rows(study, exported))
+    rows = list(_rows(study, exported, doubts))
     header = list(dict.fromkeys([*_RUN, *recruiters.of(study).payment_columns, *_OWED]))
     return csv_chunks(header, (map(row.get, header) for row in rows))
 
 
-def _rows(study: Study, exported: set[int]) -> Iterator[Row]:
+def _read_prolific(study: Study) -> dict[str, str]:
+    """Catch up with what Prolific has paid. Returns, by session, why an amount cannot be known."""
+    if (listing := ProlificListing.objects.filter(study=study).exclude(sealed_token="").first()) is None:
+        return {}
+    sync.catch_up(listing)
+    lost = lost_finishers(listing)
+    try:
+        paid = [row for row, found in zip(lost, bonuses.unrecorded(listing, lost), strict=True) if found]
+    except InputError:
+        return {row.remote_id: "Prolific could not be asked whether a bonus has paid this." for row in lost}
+    return {row.remote_id: "Prolific shows a bonus that is not on record here, and may be the reward." for row in paid}
+
+
+def _rows(study: Study, exported: set[int], doubts: dict[str, str]) -> Iterator[Row]:
     recruiter, rate = recruiters.of(study), pay.rate(study)
     reward = rate.reward if rate else None
     standings, in_full = recruiter.standings(study, reward), Standing(reward)
+    for session, doubt in doubts.items():
+        if standings[session].owed != 0:
+            standings[session] = replace(standings[session], owed=None, note=doubt)
     shared = {"study": study.slug, "currency": rate.currency if rate else "", "simulated": False}
     answered = Count("annotator__assignments", filter=Q(annotator__assignments__state=Assignment.State.ANSWERED))
     for known in study.recruiter_ids.select_related("annotator__study").annotate(answered=answered).order_by("value"):

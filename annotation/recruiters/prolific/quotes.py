@@ -7,10 +7,22 @@ from analysis.stats.vocabulary import counted
 from analysis.stats.vocabulary import listing as listed
 from annotation import limits
 from annotation.models import ProlificBonus, ProlificListing, ProlificPayment
-from annotation.recruiters.prolific import client, ledger, listings, money, places, replies, roster, sync, warnings
+from annotation.recruiters.prolific import (
+    bonuses,
+    client,
+    ledger,
+    listings,
+    money,
+    places,
+    replies,
+    roster,
+    sync,
+    warnings,
+)
 from annotation.recruiters.prolific.ledger import Kind, Quote
 
 _LARGEST_BONUS = 1000_00
+_PAID_THERE = "Prolific shows a bonus of this amount that is not on record here, for"
 _ENDED = (ProlificListing.COMPLETED, "AWAITING REVIEW")
 
 
@@ -80,8 +92,8 @@ def approve(listing: ProlificListing, names: Sequence[str]) -> Quote:
     people, notes = _first(people, client.APPROVALS_AT_ONCE)
     if unearned := [each.name for each in people if not each.earned]:
         notes.append(f"No finished run is on record for {listed(unearned)}.")
-    bonuses = roster.bonuses_sent(listing.pk)
-    if covered := [each.name for each in people if bonuses.get(each.submission.pk, 0) >= listing.reward > 0]:
+    sent = roster.bonuses_sent(listing.pk)
+    if covered := [each.name for each in people if sent.get(each.submission.pk, 0) >= listing.reward > 0]:
         notes.append(f"Had bonuses as large as the reward, which may have stood in for it: {listed(covered)}.")
     ids = [each.submission.remote_id for each in people]
     return Quote(
@@ -110,7 +122,12 @@ def bonus(listing: ProlificListing, names: Sequence[str], amount: str, reason: s
     if not (unpaid := [each for each in chosen if each.submission.pk not in had]):
         who = f"Everyone chosen has had the bonus '{reason}'" if chosen else "Nobody has finished yet"
         raise InputError(f"{who}. Nothing more was spent.")
-    people, notes = _first(unpaid, client.BONUSES_AT_ONCE)
+    payable, paid_there = _not_paid_there(listing, unpaid, cents)
+    if not payable:
+        raise InputError(f"{_PAID_THERE} everyone chosen. Nothing more was spent. To add to it, pay on Prolific.")
+    people, notes = _first(payable, client.BONUSES_AT_ONCE)
+    if paid_there:
+        notes.append(f"{_PAID_THERE} {listed(paid_there)}, so they are left out.")
     if len(unpaid) < len(chosen):
         notes.append(f"Left out, having had this bonus: {len(chosen) - len(unpaid)}.")
     alike = set(earlier.filter(amount=cents).values_list("submission_id", flat=True))
@@ -136,6 +153,20 @@ def bonus(listing: ProlificListing, names: Sequence[str], amount: str, reason: s
         evidence={"submission": rows[0].remote_id, "amount": cents, "before": before},
         notes=notes,
     )
+
+
+def _not_paid_there(
+    listing: ProlificListing, people: list[roster.Person], cents: int
+) -> tuple[list[roster.Person], list[str]]:
+    """Split off, by name, those who had such a bonus without our record. Looks only as far as one payment goes."""
+    paid: list[str] = []
+    readings = bonuses.unrecorded(listing, [each.submission for each in people])
+    for seen, (person, amounts) in enumerate(zip(people, readings, strict=True), 1):
+        if amounts[cents]:
+            paid.append(person.name)
+        if seen - len(paid) == client.BONUSES_AT_ONCE:
+            break
+    return [each for each in people if each.name not in paid], paid
 
 
 def _begin(listing: ProlificListing, kind: Kind) -> tuple[int, client.Client, replies.Study]:
