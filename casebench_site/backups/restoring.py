@@ -13,7 +13,7 @@ from django.utils import timezone
 from analysis.stats.errors import InputError
 from annotation.database import make_home
 from annotation.models import Annotator
-from casebench_site.backups import archive, engines, keys, saving, schema
+from casebench_site.backups import archive, carrying, engines, keys, saving, schema
 
 _UNFIT_ROWS = (DataError, IntegrityError, ProgrammingError, ValueError, TypeError, IndexError, OverflowError)
 
@@ -34,16 +34,19 @@ def restore(path: Path, *, replace: bool) -> Restored:
         safety_copy, old_key = (settings.CASEBENCH_HOME / f"{stem}.{ending}" for ending in ("zip", archive.KEY))
         try:
             with keys.adopting(backup.key, old_key), engine.alone():
-                _clear(engine, safety_copy, replace)
+                later = _clear(engine, safety_copy, replace)
                 try:
                     applied = _rebuild(engine, backup, tables)
+                    carried = carrying.carry_over(later, backup.manifest.created_at)
                 except BaseException:
                     # The rollback keeps the data, and the copy may be what filled the disk.
                     safety_copy.unlink(missing_ok=True)
                     raise
         except OSError as error:
             raise InputError(f"{error.filename or settings.CASEBENCH_HOME} cannot be used: {error.strerror}.") from None
-    notes = keys.notes(backup.key) + [f"The secret key that was here is kept in {old_key}."] * old_key.exists()
+    notes = (
+        carried + keys.notes(backup.key) + [f"The secret key that was here is kept in {old_key}."] * old_key.exists()
+    )
     return Restored(backup.manifest, applied, safety_copy if safety_copy.exists() else None, notes)
 
 
@@ -60,7 +63,7 @@ def _tables_of(backup: archive.Reader) -> list[schema.Table]:
     return [table.in_order(manifest.tables[table.name].columns) for table in tables]
 
 
-def _clear(engine: engines.Engine, safety_copy: Path, replace: bool) -> None:
+def _clear(engine: engines.Engine, safety_copy: Path, replace: bool) -> carrying.Later:
     tables = schema.tables_after(saving.own_migrations())
     engine.lock(tables)
     if schema.hold_data(tables):
@@ -71,8 +74,10 @@ def _clear(engine: engines.Engine, safety_copy: Path, replace: bool) -> None:
             )
         make_home()
         saving.write(safety_copy, engine)
+    later = carrying.read(tables)
     for name in (*(table.name for table in tables), MigrationRecorder.Migration._meta.db_table):
         engine.drop(name)
+    return later
 
 
 def _rebuild(engine: engines.Engine, backup: archive.Reader, tables: list[schema.Table]) -> int:

@@ -64,7 +64,7 @@ def assert_same_rows(one, other):
 
 def test_every_kind_of_column_is_one_that_a_backup_can_hold():
     """Another kind needs its conversions in casebench_site/backups/schema.py."""
-    held = ("AutoField", "IntegerField", "FloatField", "BooleanField", "DateTimeField", "BinaryField")
+    held = ("AutoField", "IntegerField", "FloatField", "BooleanField", "DateField", "DateTimeField", "BinaryField")
     held += ("CharField", "SlugField", "TextField", "IPAddressField", "ForeignKey", "OneToOneField")
     kinds = {field.get_internal_type() for model in apps.get_models() for field in model._meta.concrete_fields}
     assert [kind for kind in kinds if not kind.endswith(held)] == []

@@ -1,0 +1,78 @@
+"""What a restore must not undo: erasures, and the record that a payment file was taken."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db import connection
+
+from analysis.stats.vocabulary import counted, listing
+from annotation.collection import leaving, pay
+from annotation.models import Annotator, Event, Study
+from casebench_site.backups.schema import Table
+
+_ACTOR = "restore"
+# In SQL, since the database that is being replaced may be from an earlier release.
+_PEOPLE = """
+SELECT study.slug, person.pseudonym FROM annotation_annotator person
+JOIN annotation_study study ON study.id = person.study_id WHERE """
+_ERASED = _PEOPLE + "person.erased_at IS NOT NULL"
+_FINISHED = _PEOPLE + "person.finished_at IS NOT NULL AND person.started_at IS NOT NULL AND NOT person.simulated"
+_EXPORTS = """
+SELECT study.slug, event.actor, event.detail, event.created_at FROM annotation_event event
+JOIN annotation_study study ON study.id = event.study_id WHERE event.action = %s ORDER BY event.id"""
+
+# A study's slug, and a pseudonym in it.
+Person = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Later:
+    """What the database that is being replaced knew."""
+
+    erased: set[Person] = field(default_factory=set)
+    finished: set[Person] = field(default_factory=set)
+    exports: list[tuple[str, str, str, datetime]] = field(default_factory=list)
+    slugs: set[str] = field(default_factory=set)
+
+
+def read(tables: Collection[Table]) -> Later:
+    """Before the tables are dropped."""
+    if not any(table.name == Annotator._meta.db_table and "erased_at" in table.kinds for table in tables):
+        return Later()
+    with connection.cursor() as cursor:
+
+        def rows(sql: str, *values: str) -> list[Any]:
+            cursor.execute(sql, values or None)
+            return list(cursor.fetchall())
+
+        slugs = {slug for (slug,) in rows("SELECT slug FROM annotation_study")}
+        return Later(set(rows(_ERASED)), set(rows(_FINISHED)), rows(_EXPORTS, pay.EXPORTED), slugs)
+
+
+def carry_over(later: Later, backed_up_at: datetime) -> list[str]:
+    """Apply it to the restored data. Returns what the user must be told."""
+    studies, notes = {study.slug: study for study in Study.objects.all()}, []
+    people = Annotator.objects.filter(erased_at=None).values_list("study__slug", "pseudonym", "pk")
+    if back := [pk for slug, name, pk in people.iterator() if (slug, name) in later.erased]:
+        for pk in back:
+            leaving.erase(Annotator.objects.get(pk=pk), _ACTOR)
+        notes.append(f"Erased again, as they had been since the backup: {counted(len(back), 'annotator')}.")
+    for slug, actor, detail, stored_time in later.exports:
+        if slug in studies and (time := stored_time.replace(tzinfo=UTC)) > backed_up_at:
+            event = Event.objects.create(study=studies[slug], actor=actor, action=pay.EXPORTED, detail=detail)
+            Event.objects.filter(pk=event.pk).update(created_at=time)
+    finished = set(Annotator.objects.exclude(finished_at=None).values_list("study__slug", "pseudonym"))
+    if lost := later.finished - finished:
+        notes.append(
+            f"{counted(len(lost), 'person', 'people')} finished after the backup, in "
+            f"{listing(sorted({slug for slug, _ in lost}))}, and the payment file here does not list them as owed. "
+            "To pay them, restore the saved data into another CASEBENCH_HOME and write the file there."
+        )
+    if unknown := [slug for slug, study in studies.items() if study.opened_at and slug not in later.slugs]:
+        notes.append(
+            f"Nothing here records what happened after the backup in {listing(unknown)}. Repeat any later erasure, "
+            "and compare the payment file with those that you have paid from."
+        )
+    return notes

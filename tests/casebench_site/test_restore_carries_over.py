@@ -1,0 +1,36 @@
+"""A restore brings nobody back who was erased, and forgets no payment file."""
+
+from pathlib import Path
+
+from tests.releases.sets import stored_rows
+from tests.support.installation import read_csv
+from tests.support.studies import write_study
+
+_FINISH = """
+from django.test.utils import setup_test_environment
+from annotation.models import Study
+from tests.support.studies import start
+setup_test_environment()
+for who in {people}:
+    start(Study.objects.get(), who).finish()
+"""
+
+
+def test_a_restore_erases_again_and_says_who_is_left_unpaid(installation):
+    site = installation
+    site.environment["PYTHONPATH"] = str(Path(__file__).parents[2])
+    site.open_study(write_study(site.folder, judgments_per_task=3, pay={"reward": 2}))
+    site.output("shell", "-c", _FINISH.format(people=["secret-id", "paid"]))
+    site.json("backup", "b.zip")
+    site.json("study", "payments", "museum", "first.csv")
+    site.json("study", "erase", "museum", "secret-id", "--yes")
+    site.output("shell", "-c", _FINISH.format(people=["late"]))
+
+    said = site.run("restore", "b.zip", "--replace").stderr
+    assert "Erased again" in said
+    assert "1 person finished after the backup" in said
+    stored = stored_rows(site)
+    assert ("secret-id" in str(stored), len(stored["annotation_judgment"])) == (False, 3)
+    site.json("study", "payments", "museum", "second.csv")
+    rows = read_csv(site.folder / "second.csv")
+    assert [(row["participant"], row["exported_before"]) for row in rows] == [("paid", "true"), ("", "true")]
