@@ -16,6 +16,11 @@ def in_parts(rows: _Rows, size: int = 900) -> Iterator[_Rows]:
         yield rows.model._default_manager.filter(pk__in=keys)  # type: ignore[misc]
 
 
+def delete_in_parts(rows: models.QuerySet[Any]) -> None:
+    for part in in_parts(rows, 300):
+        part.delete()
+
+
 @transaction.atomic(savepoint=False)
 def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **shared: Any) -> None:
     """`rows` hold the fields in `names`, as numbers or text. The others come from `shared` and the defaults.

@@ -1,13 +1,12 @@
 """Keeps the tasks of the drafted and the revised conditions equal to what is stored."""
 
-from django.db import transaction
-
 from analysis.contexts import adopting, fields, scope
 from analysis.models import Draft, Prediction
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import SAFE, UNSAFE, counted
 from annotation import limits
 from annotation.loading.conditions import set_contexts
+from annotation.long_writes import long_write
 from annotation.models import Condition, Event, Study, Task
 from annotation.tables.contexts import Context, flattened
 
@@ -24,7 +23,7 @@ _AT_ONCE = 500
 _FROM_A_FILE = {"response": "", "gold": "", "stated_rate": None}
 
 
-@transaction.atomic
+@long_write()
 def publish(study: Study, query_id: int | None = None, *, just_imported: bool = False) -> None:
     """Harmless to repeat, and does nothing once the study has opened. A primary key narrows it to one query.
 

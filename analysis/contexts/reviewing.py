@@ -9,6 +9,7 @@ from analysis.contexts import fields, history, publishing, scope
 from analysis.models import Draft, Review, ReviewRule
 from analysis.stats.errors import InputError
 from annotation import limits
+from annotation.long_writes import long_write
 from annotation.models import Query, Study
 from annotation.team import audit
 from annotation.team.access import Visitor
@@ -139,7 +140,7 @@ def following(queue: QuerySet[Draft], last: Draft | None) -> Draft | None:
     return queue.filter(later).first() or queue.exclude(pk=last.pk).first()
 
 
-@transaction.atomic
+@long_write()
 def set_reviewers_needed(study: Study, needed: int, actor: str) -> None:
     study = scope.lock(study)
     if needed not in (1, 2):

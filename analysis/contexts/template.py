@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from django.db import transaction
-
 from analysis.contexts import fields, history, publishing, reviewing, scope
 from analysis.models import Draft, Review, Run
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
+from annotation.long_writes import long_write
 from annotation.models import Study
 from annotation.team import audit
 
@@ -26,7 +25,7 @@ class TextAtStakeError(InputError):
         self.written = written
 
 
-@transaction.atomic
+@long_write()
 def change(study: Study, given: Sequence[str], moves: Mapping[str, str], actor: str) -> None:
     """`moves` says where the text of each dropped field goes. Text that goes nowhere returns with its field."""
     study = scope.lock(study)

@@ -10,6 +10,7 @@ from analysis.contexts.reviewing import ChangedMeanwhileError, changed_meanwhile
 from analysis.models import Draft
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import counted
+from annotation.long_writes import long_write
 from annotation.models import Query, Study
 from annotation.team import audit
 
@@ -48,7 +49,7 @@ def unreviewed_by_models(study: Study) -> QuerySet[Draft]:
     return scope.drafts(study).exclude(model="").filter(reviews=None)
 
 
-@transaction.atomic
+@long_write()
 def set_aside_unreviewed(study: Study, actor: str) -> int:
     """So that another model or prompt can draft them again."""
     study = scope.lock(study)

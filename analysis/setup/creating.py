@@ -15,6 +15,7 @@ from analysis.contexts.fields import checked_paths
 from analysis.contexts.publishing import publish
 from analysis.stats.errors import InputError
 from annotation import studies
+from annotation.long_writes import long_write
 from annotation.models import Condition, Role, Study
 from annotation.study_files import uploads
 from annotation.study_files.reading import Reach, read_study_file
@@ -75,7 +76,7 @@ def from_template(user: access.Visitor, key: str, title: str, slug: str = "") ->
     return own(user, study, f"from the template {key}")
 
 
-@transaction.atomic
+@long_write()
 def from_study(user: access.Visitor, original: Study, title: str = "", slug: str = "") -> Study:
     access.require(user, original, Role.EDITOR)
     study = studies.clone(original, slug or free_slug(original.slug, "-copy"))
@@ -103,7 +104,7 @@ def from_upload(
         if Study.objects.filter(slug=slug).exists():
             raise InputError(f"A study '{slug}' exists already. Choose another slug.")
         analysis = studies.plan_from_file(file)
-        with transaction.atomic():
+        with long_write():
             study = studies.create(file, analysis, slug=slug, title=title or file.settings.title, context_fields=paths)
             publish(study)
             own(user, study, "from a study file")

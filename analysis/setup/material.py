@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import TypeVar
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from analysis.contexts.adopting import could_be_made_again
@@ -13,7 +12,9 @@ from analysis.contexts.reviewing import review_again
 from analysis.models import Prediction
 from analysis.stats.errors import InputError
 from annotation import limits, studies
+from annotation.bulk import delete_in_parts
 from annotation.loading.conditions import fill_plain_conditions
+from annotation.long_writes import long_write
 from annotation.models import Condition, Query, Study
 
 Source = Condition.Source
@@ -27,7 +28,7 @@ def queries_of(study: Study, search: str = "") -> QuerySet[Query]:
     return found
 
 
-@transaction.atomic
+@long_write()
 def add_queries(study: Study, rows: Sequence[Mapping[str, str]]) -> list[Query]:
     """Each row has a `text`, and may have a `category` and a `key`. One that is there already is left out."""
     study = studies.locked_draft(study)
@@ -50,7 +51,7 @@ def add_queries(study: Study, rows: Sequence[Mapping[str, str]]) -> list[Query]:
     return new
 
 
-@transaction.atomic
+@long_write()
 def change_query(study: Study, pk: int, values: Mapping[str, str]) -> Query:
     study = studies.locked_draft(study)
     query = _still_there(study.queries.filter(pk=pk).first())
@@ -76,7 +77,7 @@ def change_query(study: Study, pk: int, values: Mapping[str, str]) -> Query:
     return query
 
 
-@transaction.atomic
+@long_write()
 def remove_query(study: Study, pk: int) -> None:
     """With its tasks and contexts."""
     study = studies.locked_draft(study)
@@ -85,7 +86,7 @@ def remove_query(study: Study, pk: int) -> None:
     study.count_change()
 
 
-@transaction.atomic
+@long_write()
 def add_condition(study: Study, name: str, source: str) -> Condition:
     study = studies.locked_draft(study)
     _check_name(study.conditions.all(), name)
@@ -98,7 +99,7 @@ def add_condition(study: Study, name: str, source: str) -> Condition:
     return condition
 
 
-@transaction.atomic
+@long_write()
 def change_condition(study: Study, pk: int, values: Mapping[str, str]) -> Condition:
     study = studies.locked_draft(study)
     condition = _still_there(study.conditions.filter(pk=pk).first())
@@ -110,7 +111,7 @@ def change_condition(study: Study, pk: int, values: Mapping[str, str]) -> Condit
                 f"What was uploaded for {condition.name} would be lost. "
                 "Add a new condition, and remove this one if you no longer want it."
             )
-        condition.tasks.all().delete()
+        delete_in_parts(condition.tasks.all())
     if study.baseline == condition.name:
         Study.objects.filter(pk=study.pk).update(baseline=name)
     if section := study.procedure.preregistration:
@@ -125,7 +126,7 @@ def change_condition(study: Study, pk: int, values: Mapping[str, str]) -> Condit
     return condition
 
 
-@transaction.atomic
+@long_write()
 def remove_condition(study: Study, pk: int) -> None:
     study = studies.locked_draft(study)
     condition = _still_there(study.conditions.filter(pk=pk).first())
@@ -136,6 +137,7 @@ def remove_condition(study: Study, pk: int) -> None:
     # So that contexts which a study file brought are stored as drafts before their tasks go.
     publish(study)
     Study.objects.filter(pk=study.pk, baseline=condition.name).update(baseline="")
+    delete_in_parts(condition.tasks.all())
     condition.delete()
     study.count_change()
 

@@ -6,7 +6,6 @@ from random import Random
 from statistics import median
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Count, Sum
 from django.utils import timezone
 
@@ -15,6 +14,7 @@ from analysis.stats.errors import InputError
 from analysis.stats.power.options import DESIGN
 from analysis.stats.vocabulary import USABLE
 from annotation import plans, studies
+from annotation.long_writes import long_write
 from annotation.models import Condition, Study
 from annotation.study_files.designs import SECTIONS
 from annotation.team import access, audit, copies
@@ -23,7 +23,7 @@ QUERIES, JUDGMENTS_PER_TASK = 30, 5
 _SECOND_CLICK = timedelta(minutes=1)
 
 
-@transaction.atomic
+@long_write()
 def create(
     user: access.Visitor, study: Study, queries: int = QUERIES, judgments_per_task: int = JUDGMENTS_PER_TASK
 ) -> Study:

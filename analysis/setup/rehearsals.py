@@ -9,13 +9,13 @@ from typing import Any, cast
 import httpx
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
-from django.db import transaction
 from django.db.models import F, Q, Sum
 from django.utils import timezone
 
 from analysis.setup import creating
 from analysis.stats.errors import InputError
 from annotation import studies
+from annotation.long_writes import long_write
 from annotation.models import Study
 from annotation.models.study import Rehearsal
 from annotation.outages import is_outage
@@ -32,7 +32,7 @@ class _NoLongerWantedError(Exception):
     """It was cancelled, or another worker has taken it over."""
 
 
-@transaction.atomic
+@long_write()
 def request(user: access.Visitor, study: Study, options: Mapping[str, Any], *, on_copy: bool) -> Rehearsal:
     """`options` are fields of a Crowd. A draft is opened first."""
     if on_copy:

@@ -8,13 +8,14 @@ from django.db import transaction
 from analysis.contexts.publishing import publish
 from analysis.stats.errors import InputError
 from annotation import studies
+from annotation.long_writes import long_write
 from annotation.models import Exercise, Study
 from annotation.study_files import editing, writing
 from annotation.study_files.reading import EXERCISE_KEYS
 from annotation.team import access, audit
 
 
-@transaction.atomic
+@long_write()
 def change(user: access.Visitor, study: Study, changes: Mapping[str, Any]) -> list[str]:
     """Takes the keys of a study file, and returns notes."""
     study = studies.locked_draft(study)
@@ -29,7 +30,7 @@ def change(user: access.Visitor, study: Study, changes: Mapping[str, Any]) -> li
     return notes
 
 
-@transaction.atomic
+@long_write()
 def add_exercise(user: access.Visitor, study: Study, kind: Exercise.Kind, task: Mapping[str, Any]) -> None:
     study = studies.locked_draft(study)
     before = _exercises(study)
@@ -44,7 +45,7 @@ def _exercises(study: Study) -> set[str]:
     return set(map(repr, study.exercises.values_list("kind", "condition_id", "text", "context", "right_labels")))
 
 
-@transaction.atomic
+@long_write()
 def remove_exercise(user: access.Visitor, study: Study, pk: int) -> None:
     study = studies.locked_draft(study)
     if (exercise := study.exercises.filter(pk=pk).first()) is None:

@@ -9,6 +9,7 @@ from random import Random
 
 from django.db.models import Min
 
+from annotation.batches import batches
 from annotation.models import Study
 from annotation.statements import execute
 
@@ -20,7 +21,10 @@ _LOT = "(((%s * {x} + %s) %% {p} * {x} + %s) %% {p} * {x} + %s) %% {p}".format(x
 def draw_first(study: Study) -> None:
     first_task = study.tallies.aggregate(first=Min("pk", default=0))["first"]
     values = _drawn(Random(f"{study.seed}:lots"), first_task)
-    execute(f"UPDATE annotation_tally SET lot = {_LOT} WHERE study_id = %s", *values, study.pk)
+    draw = f"UPDATE annotation_tally SET lot = {_LOT} WHERE task_id BETWEEN %s AND %s AND study_id + 0 = %s"
+    # In parts, so that a long write can give way. The sum keeps SQLite from reading the whole study for each.
+    for some in batches(list(study.tallies.order_by("pk").values_list("pk", flat=True)), 2000):
+        execute(draw, *values, some[0], some[-1], study.pk)
 
 
 def hand_out(task_ids: Sequence[int], random: Random) -> None:

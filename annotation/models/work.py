@@ -59,6 +59,8 @@ class Assignment(models.Model):
     state = models.CharField(max_length=8, choices=State, default=State.OPEN)
 
     class Meta:
+        # Deleting a draft's task would otherwise read every assignment of every study.
+        indexes = [models.Index(fields=["disguise"], condition=Q(disguise__isnull=False), name="assignment_disguise")]
         constraints = [
             models.UniqueConstraint(fields=["annotator", "position"], name="one_task_per_position"),
             models.UniqueConstraint(fields=["annotator", "query"], name="no_query_seen_twice"),

@@ -3,10 +3,9 @@
 import secrets
 from collections.abc import Mapping
 
-from django.db import transaction
-
 from analysis.stats.errors import InputError
 from annotation import limits
+from annotation.long_writes import long_write
 from annotation.models import Annotator, Event, Invitation, Study
 from annotation.recruiters.base import Entry, Redirecting, WrongLinkError, is_id
 
@@ -28,7 +27,7 @@ class Invitations(Redirecting):
         codes.delete()
 
 
-@transaction.atomic
+@long_write()
 def invite(study: Study, count: int, actor: str) -> list[str]:
     """The path of each new invitation."""
     if study.procedure.recruiter["type"] != "invitations":

@@ -3,12 +3,11 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from django.db import transaction
-
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
 from annotation import design_rules, recruiters, studies
 from annotation.loading.exercises import add_exercises
+from annotation.long_writes import long_write
 from annotation.models import ProlificListing, Study
 from annotation.procedure import Procedure
 from annotation.study_files import uploads, writing
@@ -17,7 +16,7 @@ from annotation.study_files.reading import Reach, read_settings
 from annotation.study_files.settings import LATER
 
 
-@transaction.atomic
+@long_write()
 def change(study: Study, changes: Mapping[str, Any], visible: Collection[str]) -> list[str]:
     """Each key replaces that setting whole, and None restores its default. `visible` are the slugs that `bar` may name.
 

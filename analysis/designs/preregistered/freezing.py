@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from django.db import transaction
-
 from analysis.designs.preregistered.drafting import document_of
 from analysis.models.registrations import Registration
 from analysis.stats.designs.conduct import Conduct
@@ -11,6 +9,7 @@ from analysis.stats.designs.preregistered.document import Document, sha256
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
 from annotation import blinding
+from annotation.long_writes import long_write
 from annotation.models import Study
 from annotation.team import audit
 
@@ -29,7 +28,7 @@ def frozen_text(study: Study) -> str | None:
     return stored.document if (stored := newest(study)) else None
 
 
-@transaction.atomic
+@long_write()
 def freeze(study: Study, actor: str) -> None:
     """Does nothing where the frozen version still describes the draft. Otherwise a new one replaces it."""
     study = Study.objects.locked(study.pk)

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from django.db import transaction
 
 from analysis.stats.errors import InputError
 from annotation import blinding, freezing, limits, studies
 from annotation.collection import decisions, leaving, pay
+from annotation.long_writes import long_write
 from annotation.management import base
 from annotation.management.display import show_annotators, show_status
 from annotation.models import Study
@@ -128,7 +128,7 @@ class Command(base.Command):
         if action in studies.ACTIONS:
             return studies.change_state(study, action)
         if action == "clone":
-            with transaction.atomic():
+            with long_write():
                 copy = studies.clone(study, options["new_slug"])
                 studies.share_team(study.members.all(), copy)
             return copy
