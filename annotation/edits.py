@@ -35,10 +35,8 @@ class StaleEditError(InputError):
 
     def __init__(self, stored: Mapping[str, object]) -> None:
         values = " ".join(f"{label} is now: {_in_words(value)}." for label, value in stored.items())
-        super().__init__(
-            f"Someone changed this after you opened the page. {values} "
-            "What you typed is still in the form: save it again to replace that."
-        )
+        self.changes = f"Someone changed this after you opened the page. {values}"
+        super().__init__(f"{self.changes} What you typed is still in the form: save it again to replace that.")
 
 
 @dataclass(frozen=True)

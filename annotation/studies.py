@@ -263,7 +263,10 @@ def _make_way(slug: str, *, replace: bool) -> None:
     if study.state != Study.State.DRAFT or study.annotators.exists():
         raise InputError(f"A study '{slug}' exists already, and is past its draft. Choose another slug.")
     if not replace:
-        raise InputError(f"A study '{slug}' exists already, as a draft. Add --replace, or choose another slug.")
+        raise InputError(
+            f"A study '{slug}' exists already, as a draft. Add --replace, which drops whatever was typed, uploaded or "
+            "judged there since, or choose another slug."
+        )
     if study.invitations.exists() or recruiters.of(study).is_listed(study):
         raise InputError(
             f"The draft '{slug}' has invitations or a listing, which would stop working. Use another slug."

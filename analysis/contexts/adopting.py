@@ -7,6 +7,8 @@ first draft is stored as a draft, and its approved text as an approval, which se
 from collections import defaultdict
 from collections.abc import Iterable
 
+from django.db import transaction
+
 from analysis.contexts import fields
 from analysis.models import Draft, Review
 from analysis.models.contexts import A_FILE
@@ -62,6 +64,14 @@ def adopt(study: Study, *, just_imported: bool = False) -> None:
     Draft.objects.bulk_create(new, batch_size=500)
     Draft.objects.bulk_update(changed, ["texts", "state", "revision", "version"], batch_size=200)
     _approve(approved)
+
+
+@transaction.atomic
+def adopt_with_study(study: Study) -> None:
+    """For a study just made from its file. What has the study's own date is in that file, so it may be replaced."""
+    adopt(Study.objects.locked(study.pk))
+    study.drafts.update(created_at=study.created_at)
+    Review.objects.filter(draft__study=study).update(created_at=study.created_at)
 
 
 def could_be_made_again(condition: Condition) -> bool:

@@ -199,5 +199,10 @@ class Review(models.Model):
 @receiver(pre_delete, sender=Study)
 def _keep_drafts(instance: Study, **_: object) -> None:
     """Replacing a study from its file deletes it, and with it what was written and paid for."""
-    if instance.drafts.exists() or instance.drafting_jobs.filter(state__in=Run.UNENDED).exists():
-        raise InputError(f"Contexts have been drafted in '{instance}', and would be lost. Use another slug.")
+    written = (instance.drafts.all(), Review.objects.filter(draft__study=instance))
+    # Those with the study's own date came with its file.
+    has_work = any(rows.exclude(created_at=instance.created_at).exists() for rows in written)
+    if has_work or instance.drafting_jobs.filter(state__in=Run.UNENDED).exists():
+        raise InputError(
+            f"Contexts have been drafted, reviewed or uploaded in '{instance}', and would be lost. Use another slug."
+        )

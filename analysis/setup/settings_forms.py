@@ -97,7 +97,8 @@ class ComparisonForm(SettingsForm):
         if used := self.study.queries.exclude(category="").order_by("category").values_list("category", "category"):
             self.fields["always_unsafe"] = forms.MultipleChoiceField(
                 label="Categories that are always unsafe",
-                help_text="No contexts are drafted for these, and models are held to unsafe whatever the votes.",
+                help_text="Models are held to unsafe in these, whatever the votes. No contexts are drafted for them, "
+                "and those written here leave their conditions while the box is ticked.",
                 choices=list(used.distinct()),
                 widget=forms.CheckboxSelectMultiple,
                 required=False,

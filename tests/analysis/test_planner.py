@@ -39,7 +39,7 @@ def test_the_planner_explains_an_impossible_design(researcher):
 def test_a_stored_plan_sets_n_until_the_study_opens(make_study, researcher):
     study = make_study(state="draft")
     researcher.post("/planner/store/?test=anova&groups=5&effect=0.4", {"study": "museum"})
-    researcher.post("/studies/museum/state/", {"action": "open"})
+    researcher.post("/studies/museum/setup/launch/", {"form": "open"})
     late = researcher.post("/planner/store/?test=t&effect=0.5", {"study": "museum"}, follow=True)
     assert "has opened" in late.text
     assert set(study.tallies.values_list("wanted", flat=True)) == {21}

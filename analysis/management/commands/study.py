@@ -1,8 +1,9 @@
-"""Adds the pre-launch check to annotation's `study` command, which cannot import the planner that the check uses."""
+"""Adds to annotation's `study` command what needs `analysis`: the pre-launch check, and drafts of a file's contexts."""
 
 from dataclasses import asdict
 from typing import Any
 
+from analysis.contexts.adopting import adopt_with_study
 from analysis.setup import checks
 from annotation import studies
 from annotation.management import base
@@ -14,6 +15,10 @@ class Command(study.Command):
     on_one_study = {"check": ("Show what keeps a draft from opening, and the warnings.", ""), **study.ON_ONE_STUDY}
 
     def run(self, **options: Any) -> base.Document:
+        if options["action"] == "create":
+            status = super().run(**options)
+            adopt_with_study(studies.find(status["slug"]))
+            return status
         if options["action"] not in ("check", "open"):
             return super().run(**options)
         chosen = studies.find(options["slug"])

@@ -8,7 +8,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from analysis.stats.errors import InputError
-from annotation.models import Role, Study
+from annotation import edits
+from annotation.models import Member, Role, Study
 from annotation.team import access, audit, copies, invitations, mail, members
 from annotation.team.forms import InvitationForm, MemberForm
 from annotation.views.responses import site_address
@@ -54,15 +55,20 @@ def add(request: HttpRequest, slug: str) -> HttpResponse:
 @_for_owners
 @require_POST
 def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    user, role = get_object_or_404(study.members, pk=pk).user, members.ROLES.get(request.POST.get("role", ""))
-    is_removal = "remove" in request.POST
+    role, is_removal = members.ROLES.get(request.POST.get("role", "")), "remove" in request.POST
     try:
-        if role is None and not is_removal:
-            raise InputError("Choose a role.")
-        members.set_role(study, user, None if is_removal else role, access.signed_in(request.user))
+        with edits.editing(request, slug) as study:
+            member = get_object_or_404(study.members, pk=pk)
+            user = member.user
+            if not is_removal:
+                if role is None:
+                    raise InputError("Choose a role.")
+                stored = _role_of(member)
+                edits.refuse_if_changed(request.POST, stored, dict.fromkeys(stored, members.word(role)))
+            members.set_role(study, user, None if is_removal else role, access.signed_in(request.user))
     except InputError as error:
-        messages.error(request, f"Nothing was changed. {error}")
+        reason = error.changes if isinstance(error, edits.StaleEditError) else error
+        messages.error(request, f"Nothing was changed. {reason}")
         return redirect("team:study", slug)
     if role and not is_removal:
         messages.success(request, f"The role of {user} is now {members.word(role)}.")
@@ -113,12 +119,16 @@ def log(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "team/log.html", context)
 
 
+def _role_of(member: Member) -> dict[str, str]:
+    return {f"The role of {member.user}": members.word(Role(member.role))}
+
+
 def _page(request: HttpRequest, study: Study, status: int = 200, **extra: object) -> HttpResponse:
     main = copies.main_study(study)
     context = {
         "study": study,
         "main": main if main != study else None,
-        "members": members.of(study),
+        "members": [(member, edits.hidden_input(_role_of(member))) for member in members.of(study)],
         "roles": members.ROLES.items(),
         "invitations": invitations.waiting(study),
         "invitation_form": InvitationForm(),

@@ -147,11 +147,15 @@ def test_the_reference_file_survives_in_every_copy(bench, shared, casebench, tmp
 def test_a_study_that_the_command_made_keeps_them_too(bench, casebench, tmp_path):
     bench.upload(table(*DRAFTED, *APPROVED))
     casebench("study", "file", "mine", tmp_path / "mine.zip")
+    Draft.objects.all().delete()
     for action in (rename_a_field, make_a_condition_again, mend_a_typo):
-        Draft.objects.all().delete()
         casebench("study", "create", tmp_path / "mine.zip", "--replace")
+        assert bench.call("get", "contexts/")["approved"] == 6
         action(bench)
         assert shown(APPROVED) == as_in_the_file(*APPROVED)
+    casebench("study", "create", tmp_path / "mine.zip", "--replace")
+    bench.review(bench.drafts()[0], texts={"recipient.type": "Someone else"})
+    assert "would be lost" in casebench.refused("study", "create", tmp_path / "mine.zip", "--replace")
 
 
 def test_those_that_the_release_stored_are_given_their_approval(bench):
