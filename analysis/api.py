@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis import allowance_api, judge_api, reports, simulations, tasks
+from analysis.judges.removal import api as removal_api
 from analysis.serializers import SimulationSerializer, StudyFilter, StudySerializer
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import DesignOptions
@@ -113,5 +114,6 @@ urlpatterns = [
     path("simulations/", simulation_list, name="simulations"),
     path("simulations/<int:pk>/", simulation_detail, name="simulation"),
     *judge_api.urlpatterns,
+    *removal_api.urlpatterns,
     *allowance_api.urlpatterns,
 ]

@@ -1,5 +1,6 @@
 from django.urls import path
 
+from analysis.judges.removal import views as removal
 from analysis.views import downloads, models, planner, simulations, studies, tasks
 
 app_name = "analysis"
@@ -15,6 +16,8 @@ urlpatterns = [
     path("studies/<slug:slug>/models/", models.overview, name="models"),
     path("studies/<slug:slug>/models/disagreements/", models.disagreements, name="disagreements"),
     path("studies/<slug:slug>/models/settings/", studies.change_scoring, name="scoring"),
+    path("studies/<slug:slug>/models/judges/", removal.stored, name="judges"),
+    path("studies/<slug:slug>/models/judges/<int:pk>/remove/", removal.remove, name="remove_judge"),
     path("planner/", planner.planner, name="planner"),
     path("planner/store/", planner.store_plan, name="store_plan"),
     path("planner/simulations/", simulations.start, name="simulations"),

@@ -13,6 +13,8 @@ from analysis.stats.vocabulary import STATUSES, USABLE, listing
 
 # Votes are counted in a tasks-by-labels table, which free text in the label column would blow up.
 MAX_LABELS = 250
+# Comparing conditions takes time and memory by the square of their number.
+MAX_CONDITIONS = 100
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,11 @@ def usable_judgments(frame: pd.DataFrame) -> Judgments:
         raise InputError(
             f"Column 'label' has {len(data.label):,} different values, over the limit of {MAX_LABELS}. "
             "Check that it holds answers and not free text."
+        )
+    if len(data.condition) > MAX_CONDITIONS:
+        raise InputError(
+            f"Column 'condition' has {len(data.condition):,} different values, over the limit of {MAX_CONDITIONS}. "
+            "Check that it holds the study's arms, or analyse them in parts."
         )
     return data
 

@@ -75,6 +75,9 @@ ROUTES = {
     # Judges
     **each("judges:study judges:start judges:prompts api:judge_runs api:judge_estimate", VIEWER, EDITOR),
     **each("judges:estimate", EDITOR),
+    **each("analysis:judges api:judge_list", VIEWER, EDITOR),
+    **each("analysis:remove_judge", EDITOR, pk="judge"),
+    **each("api:judge_detail", VIEWER, EDITOR, pk="judge"),
     **each("judges:run judges:cancel judges:resume", VIEWER, EDITOR, pk="run"),
     **each("api:judge_run api:judge_cancel api:judge_resume", VIEWER, EDITOR, pk="run"),
     **each("judges:prediction", VIEWER, EDITOR, pk="prediction"),

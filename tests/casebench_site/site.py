@@ -79,6 +79,7 @@ class Site:
             "invitation": invitations.issue(study, Role.VIEWER, "", users["owner"]).invitation.pk,
             "token": tokens.issue(users["owner"], "notebook")[0].pk,
             "run": Run.objects.get().pk,
+            "judge": study.judges.first().pk,
             "prediction": Prediction.objects.first().pk,
             "sample": Sample.objects.first().pk,
             "simulation": simulation.pk,

@@ -13,6 +13,7 @@ from annotation.team import audit
 
 CHANGED_SETTINGS = "changed the analysis settings"
 OPENED = "opened"
+REMOVED_ASSISTING_JUDGE = "removed a judge that assists the estimates"
 STATE_ACTIONS = (OPENED, Study.State.PAUSED, Study.State.CLOSED)
 _By = Annotator.ExcludedBy
 
@@ -29,7 +30,7 @@ def settings_changed(study: Study) -> list[str]:
 
 def deviations(study: Study) -> list[Notice]:
     visible = blinding.visible_since(study)
-    found = (*_of_people(study, visible), *_of_the_ending(study), *_of_the_blinding(study, visible))
+    found = (*_of_people(study, visible), *_of_judges(study), *_of_the_ending(study), *_of_the_blinding(study, visible))
     return [Notice(code=code, message=message) for code, message in found]
 
 
@@ -48,6 +49,12 @@ def _of_people(study: Study, visible: datetime | None) -> Iterator[tuple[str, st
         yield "restored_by_hand", f"The team restored {counted(count, 'excluded annotator')}{against}."
     if count := study.events.filter(action="erased").exclude(actor="the annotator").count():
         yield "erased_by_hand", f"The team erased the answers of {counted(count, 'annotator')}."
+
+
+def _of_judges(study: Study) -> Iterator[tuple[str, str]]:
+    # Running a judge again until its estimates please would go unseen otherwise.
+    for event in study.events.filter(action=REMOVED_ASSISTING_JUDGE).order_by("pk"):
+        yield "judge_removed", f"On {_day(event.created_at)}, the team {event.action}: {event.detail}."
 
 
 def _of_the_ending(study: Study) -> Iterator[tuple[str, str]]:

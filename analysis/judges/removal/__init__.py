@@ -1,0 +1,1 @@
+"""Removing a judge from a study, whether it was imported or run here."""
