@@ -16,8 +16,7 @@ from annotation.team import access
 @require_safe
 @never_cache
 def stored(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    return render(request, "judges/stored.html", {"study": study, "judges": service.stored_judges(study)})
+    return _list(request, get_object_or_404(Study, slug=slug))
 
 
 @access.needs(read=Role.EDITOR)
@@ -27,7 +26,7 @@ def remove(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     if (judge := service.by_id(study, pk)) is None:
         messages.info(request, "That judge is not in the study. It may have been removed already.")
-        return redirect("analysis:judges", slug)
+        return _list(request, study, status=404)
     runs.close_abandoned()
     context = {"study": study, "judge": judge, "consequences": service.consequences(study, judge)}
     try:
@@ -43,3 +42,8 @@ def remove(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     else:
         messages.success(request, f"{judge.title} is removed. The report is being computed again.")
     return redirect("analysis:judges", slug)
+
+
+def _list(request: HttpRequest, study: Study, status: int = 200) -> HttpResponse:
+    context = {"study": study, "judges": service.stored_judges(study)}
+    return render(request, "judges/stored.html", context, status=status)
