@@ -7,8 +7,7 @@ import dj_database_url
 
 from analysis.stats.errors import InputError
 from casebench_site.environment import home
-
-WEB_THREADS = 8
+from casebench_site.web.lanes import LANES
 
 
 def database() -> dict[str, Any]:
@@ -31,5 +30,5 @@ def database() -> dict[str, Any]:
     if config.get("ENGINE") != "django.db.backends.postgresql" or not config["NAME"]:
         raise InputError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/NAME. Unset it for SQLite.")
     given: Any = config.get("OPTIONS", {})
-    pool = {"min_size": 1, "max_size": WEB_THREADS + 2}
+    pool = {"min_size": 1, "max_size": sum(lane.threads for lane in LANES)}
     return config | {"ENGINE": "casebench_site.postgresql", "OPTIONS": {"pool": pool, "connect_timeout": 10, **given}}

@@ -3,53 +3,45 @@
 import gc
 import os
 import signal
+import socket
 import sys
 import warnings
-from importlib import import_module
 from threading import Thread
 from typing import Any
+from wsgiref.types import WSGIApplication
 
-from casebench_site import databases, environment
+from casebench_site import environment
+from casebench_site.web import lanes
 
 WEB_PROCESSES = 2
 
 
 def web(socket_fd: str) -> None:
-    from gunicorn.app.wsgiapp import run
+    from casebench_site.web import forks, service
 
-    options = {
-        "bind": f"fd://{socket_fd}",
-        "workers": WEB_PROCESSES,
-        "worker-class": "casebench_site.web_worker.FairWorker",
-        "threads": databases.WEB_THREADS,
-        "worker-tmp-dir": environment.home(),
-        "keep-alive": 15,
-        "graceful-timeout": 5,
-        "log-level": "warning",
-    }
-    flags = [f"--{name}={value}" for name, value in options.items()]
-    sys.argv = ["gunicorn", *flags, "--no-control-socket", "casebench_site.wsgi"]
-    _load_before_forking()
+    application, listener = _load_before_forking(), socket.socket(fileno=int(socket_fd))
     # A thread that holds a lock in the database waits this long for its turn after each statement.
     sys.setswitchinterval(0.001)
-    run()
+    forks.keep_running(lambda: service.run(application, listener), WEB_PROCESSES)
 
 
-def _load_before_forking() -> None:
+def _load_before_forking() -> WSGIApplication:
     """So that the web processes share one copy of the code, and none keeps its first visitor waiting."""
     from django.conf import settings
     from django.urls import reverse
 
-    import_module("casebench_site.wsgi")
+    from casebench_site.wsgi import application
+
     options: Any = settings.DATABASES["default"]["OPTIONS"]
     if "pool" in options:
         # A launch should not have to wait for new connections.
-        options["pool"]["min_size"] = databases.WEB_THREADS
+        options["pool"]["min_size"] = lanes.ANNOTATORS.threads
     reverse("annotation:join", args=["any"])
     # The collector writes to every object that it visits, which would give each process a copy after all.
     gc.freeze()
     # A request makes thousands of objects and frees nearly all of them itself.
     gc.set_threshold(20_000)
+    return application
 
 
 def worker() -> None:
@@ -79,7 +71,7 @@ def _stop_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    # Gunicorn and Celery both import from the working directory, where a researcher's analysis.py would shadow ours.
+    # Celery imports from the working directory, where a researcher's analysis.py would shadow ours.
     os.environ["CASEBENCH_HOME"] = str(environment.home())
     os.chdir(environment.home())
     Thread(target=_stop_with_parent, daemon=True).start()

@@ -185,13 +185,10 @@ LOGGING = {
         "text": {"()": "casebench_site.monitoring.logs.TextFormatter"},
         "json": {"()": "casebench_site.monitoring.logs.JsonFormatter"},
     },
-    "filters": {"divert": {"()": "casebench_site.monitoring.logs.DivertToRoot"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": CASEBENCH_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "casebench.request": {"level": "INFO"},
-        # Gunicorn's own handler would print a failed request's address.
-        "gunicorn.error": {"filters": ["divert"]},
         # Its warnings only repeat the status of refused requests.
         "django.request": {"level": "ERROR"},
         # Its warnings quote what was typed as a name, which is sometimes a password.

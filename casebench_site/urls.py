@@ -2,9 +2,10 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
 from annotation.views import prolific_webhook
-from casebench_site import views
+from casebench_site import bad_requests, views
 from casebench_site.monitoring import views as monitoring
 
+handler400 = bad_requests.refuse
 handler403 = views.forbidden
 urlpatterns = [
     # First, since routes are tried in order and nearly every request is an annotator's.

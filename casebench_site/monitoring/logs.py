@@ -46,14 +46,6 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line)
 
 
-class DivertToRoot(logging.Filter):
-    """Keeps a logger's records from its own handlers, even from those that are added later."""
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        logging.getLogger().handle(record)
-        return False
-
-
 def format_handlers(logger: logging.Logger, **_: object) -> None:
     """For the handlers that Celery makes from its own options."""
     for handler in logger.handlers:
@@ -72,8 +64,9 @@ def _message(record: logging.LogRecord) -> str:
         # Django's own words quote the path, and sometimes a header.
         return f"Status {getattr(record, 'status_code', 'unknown')} at {route_of(getattr(record, 'request', None))}"
     template = _describe(record.msg) if isinstance(record.msg, BaseException) else str(record.msg)
-    if record.name == "gunicorn.error" and (words := re.match("Invalid request|Error handling request", template)):
-        return words[0]
+    if record.name == "aiohttp.server" and template.startswith("Error handling request"):
+        # It goes on to give the client's address.
+        return "Error handling request"
     arguments: Any = record.args
     if isinstance(arguments, Mapping):
         # Celery gives a failed task's exception as text, under this name.

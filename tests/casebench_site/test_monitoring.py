@@ -110,7 +110,7 @@ def test_requests_are_logged_only_as_json_and_polls_never(db, settings, caplog, 
     ("logger", "message", "arguments", "kept"),
     [
         ("django.request", "Internal Server Error: %s", (f"/run/{SECRET}/",), "unmatched"),
-        ("gunicorn.error", "Error handling request %s %s", ("GET", f"/run/{SECRET}/"), "Error handling request"),
+        ("aiohttp.server", "Error handling request from %s", (SECRET,), "Error handling request"),
         ("celery.app.trace", "Task %(name)s: %(exc)s", ({"name": "tend", "exc": SECRET},), "Task tend"),
         ("other", "Failed: %s", (KeyError(SECRET),), "Failed: KeyError"),
         ("other", KeyError(SECRET), (), "KeyError"),

@@ -189,7 +189,7 @@ def test_no_log_holds_a_secret_even_after_failures(site, visitor):
     # Each failure was logged, and as JSON.
     assert 'violates check constraint "refused"' in logs.pop("postgres")
     lines = {name: list(map(json.loads, log.splitlines())) for name, log in logs.items()}
-    loggers = {"django.request", "django.security.csrf", "django.security.DisallowedHost", "gunicorn.error"}
+    loggers = {"django.request", "django.security.csrf", "django.security.DisallowedHost", "aiohttp.server"}
     assert loggers <= {line["logger"] for line in lines["web"]}
     assert all(any("CheckViolation" in line.get("traceback", "") for line in lines[name]) for name in ("web", "worker"))
     assert any(line.get("status") in (502, 503) for line in lines["proxy"])
