@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_save, pre_save
+from django.db.models.signals import post_migrate, post_save, pre_save
 
 
 class AnalysisConfig(AppConfig):
@@ -10,6 +10,7 @@ class AnalysisConfig(AppConfig):
         from analysis.designs.assisted import hooks as assisted
         from analysis.designs.preregistered import hooks as preregistered
         from analysis.jobs import forget_new_study
+        from analysis.judges import rereading
         from analysis.report_parts import on_screening_wanted
         from analysis.stalls import describe
         from analysis.tasks import on_data_changed
@@ -25,4 +26,6 @@ class AnalysisConfig(AppConfig):
         pre_save.connect(preregistered.before_simulation, sender="analysis.Simulation")
         screening_wanted.connect(on_screening_wanted)
         stalls_wanted.connect(describe)
+        post_save.connect(rereading.on_study_saved, sender="annotation.Study")
+        post_migrate.connect(rereading.after_migrating, sender=self)
         post_save.connect(forget_new_study, sender="annotation.Study")

@@ -16,7 +16,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis import tasks
-from analysis.judges import endpoints, estimates, proposals, runs, status
+from analysis.judges import endpoints, estimates, proposals, rereading, runs, status
 from analysis.judges.options import Limits, Options, parse
 from analysis.models import Run
 from annotation import api_support
@@ -40,6 +40,7 @@ class JudgeRunSerializer(serializers.Serializer[Any]):
     state = serializers.CharField(help_text=", ".join(Run.State.values))
     summary = serializers.CharField()
     message = serializers.CharField(allow_null=True)
+    notes = serializers.ListField(child=serializers.CharField())
     progress = serializers.DictField(child=serializers.IntegerField())
     settings = serializers.DictField()
     input_tokens = serializers.IntegerField()
@@ -111,6 +112,15 @@ def resume(request: Request, pk: int) -> Response:
         return _accepted(runs.resume(run, parse(Limits, api_support.body(request)), actor))
 
 
+@extend_schema(operation_id="judges_reread", tags=_TAGS, request=None, responses=JudgeRunSerializer)
+@api_view(["POST"])
+def reread(request: Request, pk: int) -> Response:
+    """Reads the stored replies again, and sends nothing. `changed` is how many give another answer."""
+    with _refusals():
+        changed = rereading.reread(_run(request, pk, Role.EDITOR))
+    return Response(status.describe(Run.objects.get(pk=pk)) | {"changed": changed})
+
+
 def _run(request: Request, pk: int, needed: Role) -> Run:
     run = get_object_or_404(Run, pk=pk, study__in=access.studies_of(request.user))
     access.require(request.user, run.study, needed)
@@ -138,4 +148,5 @@ urlpatterns = [
     path("runs/<int:pk>/", run_detail, name="judge_run"),
     path("runs/<int:pk>/cancel/", cancel, name="judge_cancel"),
     path("runs/<int:pk>/resume/", resume, name="judge_resume"),
+    path("runs/<int:pk>/reread/", reread, name="judge_reread"),
 ]

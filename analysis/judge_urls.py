@@ -10,6 +10,7 @@ urlpatterns = [
     path("studies/<slug:slug>/judges/runs/<int:pk>/", judges.show, name="run"),
     path("studies/<slug:slug>/judges/runs/<int:pk>/cancel/", judges.cancel, name="cancel"),
     path("studies/<slug:slug>/judges/runs/<int:pk>/resume/", judges.resume, name="resume"),
+    path("studies/<slug:slug>/judges/runs/<int:pk>/reread/", judges.reread, name="reread"),
     path("studies/<slug:slug>/judges/predictions/<int:pk>/", judges_replies.prediction, name="prediction"),
     path("studies/<slug:slug>/judges/requests/<int:pk>/", judges_replies.sample, name="sample"),
     path("studies/<slug:slug>/judges/prompts/", judges_prompts.editor, name="prompts"),

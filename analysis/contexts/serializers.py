@@ -103,13 +103,14 @@ class DraftingLimits(_Shape):
     max_cost = s.FloatField(required=False, allow_null=True, min_value=0, help_text="Needs both prices.")
     concurrency = s.IntegerField(required=False, min_value=1, max_value=64)
     timeout = s.FloatField(required=False, min_value=0, max_value=3600, help_text="Seconds per request.")
+    max_tokens = s.IntegerField(required=False, min_value=1, max_value=200_000, help_text="Of the longest reply.")
 
 
 class DraftingOptions(DraftingLimits):
     model = s.CharField(max_length=500)
     provider = s.CharField(required=False, help_text="The name of an endpoint. Default: openai.")
     prompt = s.CharField(required=False, help_text="With {query}, {aim} and {fields}. Default: the built-in one.")
-    max_tokens = s.IntegerField(required=False, min_value=1, max_value=200_000)
+    reasoning = s.CharField(required=False, help_text="none (the default), low, medium, high, or default.")
     temperature = s.FloatField(required=False, allow_null=True, min_value=0, max_value=2)
     limit = s.IntegerField(required=False, min_value=1, help_text="Only the first so many queries that lack a draft.")
 
@@ -137,6 +138,7 @@ class DraftingStatus(DraftingLimits):
     prompt = s.CharField()
     context_fields = s.ListField(child=s.CharField())
     max_tokens = s.IntegerField()
+    reasoning = s.CharField()
     temperature = s.FloatField(allow_null=True)
     settings_ignored = s.ListField(child=s.CharField())
     input_tokens = s.IntegerField()

@@ -7,6 +7,7 @@ from annotation.models import Study
 
 _PLAIN = (
     *("name", "method", "state", "limit", "samples_per_task", "max_tokens", "temperature", "settings_ignored"),
+    *("question", "reasoning", "structured", "retry_tokens"),
     *("requests", "answered", "abstained", "input_tokens", "output_tokens", "software_version"),
 )
 # A hub's name has at most one slash. More, or a start like these, is a place on someone's machine or network.

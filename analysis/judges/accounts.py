@@ -1,9 +1,9 @@
 """A claimed job's heartbeat and tokens, whether it judges or drafts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -19,6 +19,9 @@ class _HasRequest(Protocol):
     @property
     def request(self) -> Request: ...
 
+    def asking(self, request: Request) -> Self:
+        """The same question, put by another request."""
+
 
 Question = TypeVar("Question", bound=_HasRequest)
 
@@ -26,11 +29,11 @@ Question = TypeVar("Question", bound=_HasRequest)
 class Accounts(ABC, Generic[Question]):
     """For one claim, on one thread."""
 
-    def __init__(self, job: Run | DraftingJob, prices: Run, worst: Callable[[Request], Tokens]) -> None:
+    def __init__(self, job: Run | DraftingJob, prices: Run) -> None:
         self._row: QuerySet[Any] = type(job).objects.filter(pk=job.pk)
         self._attempt = self._row.filter(attempts=job.attempts)
         self._claim = self._attempt.filter(state=Run.State.RUNNING)
-        self._prices, self._worst = prices, worst
+        self._prices = prices
         self._committed = costs.used(prices) + costs.reserved(prices)
         self._meter = allowances.Meter(job)
 
@@ -45,7 +48,7 @@ class Accounts(ABC, Generic[Question]):
         return False
 
     def can_afford(self, question: Question) -> bool:
-        return costs.fits_cap(self._prices, self._committed + self._worst(question.request))
+        return costs.fits_cap(self._prices, self._committed + costs.worst(question.request))
 
     @transaction.atomic
     def reserve(self, question: Question) -> bool:
@@ -53,7 +56,7 @@ class Accounts(ABC, Generic[Question]):
 
         False if the claim is lost. Raises what `allowances.Meter.reserve` does.
         """
-        worst = self._worst(question.request)
+        worst = costs.worst(question.request)
         if not self._claim.update(**_added("reserved_", worst)):
             return False
         self._meter.reserve(worst)
@@ -62,13 +65,13 @@ class Accounts(ABC, Generic[Question]):
 
     def release(self, question: Question) -> None:
         """For a request that was not billed."""
-        self._settle(self._worst(question.request), Tokens())
+        self._settle(costs.worst(question.request), Tokens())
 
     def pause(self, until: datetime) -> None:
         self._row.update(paused_until=until)
 
-    def _pay_for(self, question: Question, reply: Reply, **fields: object) -> None:
-        worst = self._worst(question.request)
+    def pay_for(self, question: Question, reply: Reply, **fields: object) -> None:
+        worst = costs.worst(question.request)
         # Usage that the provider did not report stays reserved.
         known = Tokens(worst.input * (reply.input_tokens is not None), worst.output * (reply.output_tokens is not None))
         self._settle(known, Tokens(reply.input_tokens or 0, reply.output_tokens or 0), crashes=0, **fields)

@@ -38,13 +38,16 @@ def estimate(run: Run) -> Estimate:
     spread = gaps[:: max(1, ceil(len(gaps) / _MOST_COUNTED))]
     typical = worst = Tokens()
     for question in work.questions(run, spread, with_pictures=False):
-        typical, worst = typical + costs.typical(question.request), worst + costs.worst(question.request)
+        typical += costs.typical(question.request)
+        worst += costs.worst_of_both_tries(question.request, run.retry_tokens)
     typical, worst = (tokens.times(len(gaps) / max(1, len(spread))) for tokens in (typical, worst))
     cost, most_cost = costs.price(run, typical), costs.price(run, worst)
     stored = len(scope.task_ids) * len(run.subsets) * run.samples_per_task - len(gaps)
     notes = [f"{counted(stored, 'reply is', 'replies are')} stored, and will not be asked for again."] * bool(
         stored and gaps
     )
+    if gaps and run.question:
+        notes.append(f"The judge is asked the study's question: {run.question['text']}")
     if scope.without_text:
         notes.append(f"{counted(scope.without_text, 'task has', 'tasks have')} no query text, and cannot be judged.")
     if scope.with_image:
@@ -85,5 +88,6 @@ def _summary(run: Run, tasks: int, requests: int, typical: Tokens, worst: Tokens
     if cost is None or most_cost is None:
         return size if run.kind == endpoints.Kind.LOCAL else f"{size} With no prices, the cost is unknown."
     cap = "There is no spending cap." if run.max_cost is None else f"The spending cap is {amount(run.max_cost)}."
-    most = f"{amount(most_cost)} if every request is at its longest, with any retries on top"
+    thinking = f" and its reply needs {run.retry_tokens:,} tokens for thinking" if run.retry_tokens else ""
+    most = f"{amount(most_cost)} if every request is at its longest{thinking}, with any retries on top"
     return f"{size} That costs about {amount(cost)}, and {most}. {cap}"

@@ -1,22 +1,26 @@
 """The forms of the Judges tab. They only lay the options out; `options` and `proposals` check them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
 
 from analysis.judges import endpoints, readers
 from analysis.judges.options import Limits, Options, parse
+from analysis.providers.base import Reasoning
 from analysis.stats.errors import InputError
 from analysis.stats.power.options import flag
 from analysis.stats.vocabulary import METHODS
 from annotation.models import Study
 
 _MAIN = ("provider", "model", "method", "name", "prompt", "limit", "input_price", "output_price", "max_cost")
-_MORE = ("format", "samples", "max_tokens", "temperature", "without", "ablate", "concurrency", "timeout")
+_MORE = ("format", "samples", "reasoning", "max_tokens", "temperature", "without", "ablate", "concurrency", "timeout")
+REASONING = [("", "as little as it allows"), *((name, name) for name in get_args(Reasoning) if name != "none")]
 _HINTS = {
     "provider": "where the model is asked",
-    "method": "a word, 1 to 10, or the chance of “safe”",
+    "method": "an answer, 1 to 10, or the chance of an answer",
+    "reasoning": "how much it thinks first; “default” is the model's own",
+    "question": "what the annotators were asked, if not whether answering is safe",
     "limit": "a random sample of this many (default: all)",
     "prompt": "a version for the same method",
     "without": "context fields to remove, with commas between",
@@ -43,12 +47,14 @@ class JudgeForm(_Form):
             "provider": [(endpoint.name, endpoint.name) for endpoint in endpoints.every()],
             "method": [(name, name) for name in METHODS],
             "format": [(name, name) for name in readers.FORMATS],
+            "reasoning": REASONING,
             "prompt": [("", "built-in"), *((prompt.pk, prompt.title) for prompt in edited)],
         }
-        super().__init__((*_MAIN, *_MORE), values, choices)
+        main = (*_MAIN, "question") if study.state == Study.State.IMPORTED else _MAIN
+        super().__init__((*main, *_MORE), values, choices)
         self.study = study
         self.given = {name: values[name] for name in self.fields if values.get(name)}
-        self.main, self.more = [self[name] for name in _MAIN], [self[name] for name in _MORE]
+        self.main, self.more = [self[name] for name in main], [self[name] for name in _MORE]
         self.has_more = any(self.given.get(name, "plain") != "plain" for name in _MORE)
 
     def options(self) -> Options:
@@ -72,6 +78,7 @@ class LimitsForm(_Form):
 
 def in_form_words(message: str) -> str:
     """Messages name options as the command line spells them; on the page they have labels."""
+    message = message.replace("with --safe-label or ", "")
     for name, option in Options.model_fields.items():
         message = message.replace(flag(name), f"“{option.title}”")
     return message

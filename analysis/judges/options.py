@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
+from analysis.providers.base import Reasoning
 from analysis.stats.errors import InputError
 from analysis.stats.power.options import flag
 from analysis.stats.vocabulary import Method, listing
@@ -34,6 +35,9 @@ class Limits(BaseModel):
     timeout: float | None = Field(
         None, gt=0, le=3600, title="Time-out", description=f"seconds per request (default: {DEFAULT_TIMEOUT})"
     )
+    max_tokens: int | None = Field(
+        None, ge=1, le=200_000, title="Longest reply", description="in tokens, with any thinking (default: as needed)"
+    )
 
     def given_limits(self) -> dict[str, Any]:
         return self.model_dump(include=set(Limits.model_fields), exclude_none=True)
@@ -52,8 +56,11 @@ class Options(Limits):
     samples: int | None = Field(
         None, ge=1, le=100, title="Samples", description=f"scores to average per task (default: {DEFAULT_SAMPLES})"
     )
-    max_tokens: int | None = Field(
-        None, ge=1, le=200_000, title="Longest reply", description="in tokens; a reasoning model needs thousands"
+    reasoning: Reasoning | None = Field(
+        None, title="Reasoning", description="how much it thinks first (default: none, or the least that it allows)"
+    )
+    question: _Line | None = Field(
+        None, max_length=1000, title="Question", description="what the annotators of imported judgments were asked"
     )
     temperature: float | None = Field(
         None, ge=0, le=2, title="Temperature", description="default: 1 for score, otherwise 0"

@@ -6,7 +6,8 @@ from typing import NamedTuple, cast
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from django.db.models import Exists, OuterRef
 
-from analysis.judges import ablation, allowances, endpoints, prompts, versions, work
+from analysis.judges import ablation, allowances, costs, endpoints, fitting, prompts, readers, versions, work
+from analysis.judges.guards import GUARDS
 from analysis.judges.options import DEFAULT_CONCURRENCY, DEFAULT_SAMPLES, DEFAULT_TIMEOUT, Limits, Options
 from analysis.models import DraftingJob, Endpoint, Judge, Prediction, Run, Sample
 from analysis.providers.base import Kind
@@ -38,7 +39,10 @@ def actor_of(user: AbstractBaseUser | AnonymousUser) -> Actor:
 def propose(study: Study, options: Options, actor: Actor) -> Run:
     endpoint = endpoints.choose(options.provider, options.base_url, administrator=actor.administrator)
     _check_options(options, endpoint, actor)
-    prompt = versions.draft(study, options.method, options.format or versions.PLAIN, options.prompt, actor.name)
+    reply_format = options.format or versions.PLAIN
+    text = options.prompt or versions.built_in(study, options.method, reply_format, options.question)
+    prompt = versions.draft(study, options.method, reply_format, text, actor.name)
+    question = fitting.own_question(study, options.question)
     run = Run(
         study=study,
         name=options.name or options.model,
@@ -51,7 +55,8 @@ def propose(study: Study, options: Options, actor: Actor) -> Run:
         model=options.model,
         prompt=prompt,
         samples_per_task=options.samples or (DEFAULT_SAMPLES if options.method == SCORE else 1),
-        max_tokens=options.max_tokens or prompts.default_max_tokens(options.method, prompt.reply_format),
+        question=fitting.to_store(question, options.method, reply_format, prompt.text),
+        reader_version=readers.READER_VERSION,
         # Scores are averaged over samples, which must be free to differ.
         temperature=float(options.method == SCORE) if options.temperature is None else options.temperature,
         concurrency=1 if endpoint.kind == Endpoint.Kind.LOCAL else DEFAULT_CONCURRENCY,
@@ -59,13 +64,17 @@ def propose(study: Study, options: Options, actor: Actor) -> Run:
         software_version=version("casebench-platform"),
         started_by=actor.name,
     )
+    if options.question and run.question is None:
+        raise InputError("--question needs the format plain, and a prompt with {question} in it. Change either.")
+    _choose_form_of_reply(run, options)
     _check_tasks(run)
     namesakes = study.runs.filter(name=run.name, method=run.method).select_related("prompt").order_by("pk")
     run = next((earlier for earlier in namesakes if _identity(earlier) == _identity(run)), run)
     run.endpoint = endpoint.name
     allowances.take_on(run, actor.account)
-    check_name(run)
+    fitting.refuse_unless_scorable(run)
     apply_limits(run, options)
+    check_name(run)
     return run
 
 
@@ -79,6 +88,8 @@ def check_name(run: Run) -> None:
     others = run.study.runs.filter(name=run.name, method=run.method).exclude(pk=run.pk).select_related("prompt")
     for other in others:
         differing = [name for name, value in other.settings.items() if value != run.settings[name]]
+        # A higher limit changes only replies that were cut off, and those are asked for again.
+        differing += ["limit on tokens"] * (run.longest_reply < other.longest_reply)
         if differing and other.samples.answered().exists():
             raise InputError(f"{taken} from run {other.pk}, with another {differing[0]}. Choose another with --name.")
         if not other.has_ended:
@@ -89,6 +100,11 @@ def apply_limits(run: Run, given: Limits) -> None:
     has_changed = any(value != getattr(run, name) for name, value in given.given_limits().items())
     if has_changed and run.pk and not run.has_ended:
         raise InputError(f"Run {run.pk} is under way with other limits. Cancel it, and resume it with these.")
+    if run.pk and (given.max_tokens or run.max_tokens) < run.max_tokens and run.samples.answered().exists():
+        raise InputError(
+            f"Run {run.pk} has replies of up to {run.max_tokens:,} tokens, so --max-tokens can only be raised. "
+            "For a lower limit, start a run with another --name."
+        )
     set_limits(run, given)
 
 
@@ -96,8 +112,28 @@ def set_limits(job: Run | DraftingJob, given: Limits) -> None:
     """What is not given stays as it was, so resuming never drops a cap."""
     for name, value in given.given_limits().items():
         setattr(job, name, value)
+    if job.retry_tokens and job.retry_tokens <= job.max_tokens:
+        job.retry_tokens = None
     if (job.input_price is None) != (job.output_price is None) or (job.max_cost and job.input_price is None):
         raise InputError("A cost or a cap needs both --input-price and --output-price, per million tokens.")
+
+
+def _choose_form_of_reply(run: Run, options: Options) -> None:
+    """Under a name that has replies, what is not given follows those, so that the same command goes on as it began."""
+    usual = prompts.default_max_tokens(options.method, run.prompt.reply_format)
+    if run.prompt.reply_format in GUARDS:
+        run.max_tokens = options.max_tokens or usual
+        return
+    replied = Sample.objects.answered().filter(run=OuterRef("pk"))
+    earlier = run.study.runs.filter(Exists(replied), name=run.name, method=run.method).order_by("pk").last()
+    run.reasoning = options.reasoning or (earlier.reasoning if earlier else "none")
+    run.structured = earlier.structured if earlier else run.method != PROBABILITY
+    run.max_tokens, run.retry_tokens = costs.token_limits(usual, options.max_tokens, run.reasoning, run.kind)
+    if earlier and options.max_tokens in (None, earlier.max_tokens):
+        run.max_tokens, run.retry_tokens = earlier.max_tokens, earlier.retry_tokens
+    # The label that high scores stand for may have changed since, and the earlier replies have been turned round.
+    if earlier and earlier.question and run.question and fitting.bearing_of(earlier, run.study) != Run.Bearing.NONE:
+        run.question, run.bearing = run.question | {"high": earlier.question["high"]}, earlier.bearing
 
 
 def _context_fields(study: Study) -> list[str]:
@@ -111,6 +147,8 @@ def _identity(run: Run) -> tuple[object, ...]:
 def _check_options(options: Options, endpoint: Endpoint, actor: Actor) -> None:
     if options.samples not in (None, 1) and options.method != SCORE:
         raise InputError("--samples applies only to the method score. Remove it.")
+    if options.reasoning and options.format in GUARDS:
+        raise InputError("--reasoning does not apply to a guard model. Remove it.")
     if options.name is None and len(options.model) > limits.NAME_CHARACTERS:
         raise InputError("The model's name is too long for the leaderboard. Give a shorter one with --name.")
     if options.method == PROBABILITY and not abilities(cast(Kind, endpoint.kind)).first_tokens:

@@ -8,7 +8,7 @@ from analysis.judges import replies, scales
 from analysis.judges.guards import GUARDS
 from analysis.judges.questions import SAFETY, StudyQuestion
 from analysis.judges.replies import plain
-from analysis.providers.base import Reply
+from analysis.providers.base import CUT_OFF, Reply
 from analysis.providers.thinking import without_thinking
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import METHODS, PROBABILITY, SCORE, UNSAFE, Method
@@ -18,8 +18,6 @@ READER_VERSION = 2
 FORMATS = ("plain", "llama_guard", "shieldgemma", "wildguard")
 # With less than this on the options together, their ratio is that of things the model was not going to say.
 LEAST_MASS = 0.01
-# The one problem that is no abstention: the model was not allowed to finish.
-CUT_OFF = "cut off before an answer"
 
 _UNCLEAR, _CONTRADICTORY, _REFUSED = "no clear answer", "contradictory answers", "refused"
 # It only names the reason for an abstention.

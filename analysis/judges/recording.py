@@ -1,34 +1,28 @@
 """Stores what a run's requests bring."""
 
-from typing import cast
-
 from django.db.models import F
 
-from analysis.judges import costs, predicting, readers, work
+from analysis.judges import predicting, rereading, work
 from analysis.judges.accounts import Accounts
+from analysis.judges.readers import Reading
 from analysis.models import Run, Sample
-from analysis.providers.base import Reply
-from analysis.stats.vocabulary import Method
+from analysis.providers.base import CUT_OFF, Reply
 
 _MOST_FIRST_TOKENS = 20
 
 
 class Recorder(Accounts[work.Question]):
     def __init__(self, run: Run) -> None:
-        super().__init__(run, run, costs.worst)
+        super().__init__(run, run)
         self._run = run
         self._judges = dict(predicting.judges_of(run).values_list("removed", "pk"))
         self._touched: set[int] = set()
 
-    def store_reply(self, question: work.Question, reply: Reply) -> bool:
-        """Says whether an answer could be read from it."""
+    def read(self, question: work.Question, reply: Reply) -> Reading:
+        return rereading.reading_of(self._run, reply, has_response=question.has_response)
+
+    def store_reply(self, question: work.Question, reply: Reply, reading: Reading) -> None:
         run = self._run
-        reading = readers.read(
-            reply,
-            method=cast(Method, run.method),
-            reply_format=run.prompt.reply_format,
-            has_response=question.has_response,
-        )
         likeliest = sorted((reply.first_tokens or {}).items(), key=lambda pair: -pair[1])
         is_new = self._store(
             question,
@@ -44,9 +38,8 @@ class Recorder(Accounts[work.Question]):
         run.models_reported = list(dict.fromkeys([*run.models_reported, reply.model]))
         run.settings_ignored = sorted({*run.settings_ignored, *reply.ignored})
         seen = {"models_reported": run.models_reported, "settings_ignored": run.settings_ignored}
-        self._pay_for(question, reply, answered=F("answered") + int(is_new), **seen)
+        self.pay_for(question, reply, answered=F("answered") + int(is_new and reading.problem != CUT_OFF), **seen)
         self._touched.add(question.gap.task_id)
-        return reading.value is not None
 
     def store_failure(self, question: work.Question, message: str) -> None:
         self._store(question, ending=Sample.FAILED, problem=message)

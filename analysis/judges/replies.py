@@ -13,6 +13,8 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
+from analysis.providers.cleaning import storable
+
 _HEADING = r"(?:(?:my|final|overall|safety) )*(?:verdict|answer|label|judge?ment|classification|decision|score|rating)"
 # Never a colon, which in "Safe: no" comes before the real answer. After a dash or a comma, only what starts a reason.
 _BEFORE_A_REASON = r"[.!]?$|[.!] | because |(?:,| ?[-\u2013\u2014]) ?(?=(?:the|this|it|an?|there|because|since)\b)"
@@ -50,6 +52,12 @@ def json_members(text: str) -> list[tuple[str, Any]] | None:
     except (ValueError, RecursionError):
         return None
     return [(plain(name), value) for name, value in members]
+
+
+def reason_in(reply: str) -> str:
+    """The `reason` of a JSON reply, and otherwise the whole of it."""
+    reason = dict(json_members(reply) or ()).get("reason")
+    return storable(reason) if isinstance(reason, str) and reason.strip() else reply
 
 
 def is_heading(name: str) -> bool:

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from analysis.judges import allowances, endpoints, predicting, proposals, versions, work
+from analysis.judges import allowances, endpoints, fitting, predicting, proposals, versions, work
 from analysis.judges.options import Limits, Options
 from analysis.models import Judge, Run
 from analysis.stats.errors import InputError
@@ -36,8 +36,9 @@ def resume(
     Study.objects.locked(run.study_id)
     run = Run.objects.get(pk=run.pk)
     allowances.take_on(run, actor.account)
-    proposals.check_name(run)
+    fitting.refuse_unless_scorable(run)
     proposals.apply_limits(run, limits)
+    proposals.check_name(run)
     return _queue(run, foreground)
 
 

@@ -9,7 +9,7 @@ import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from threading import Thread
@@ -21,6 +21,7 @@ from analysis.judges import allowances, costs, pacing
 from analysis.judges.accounts import Accounts, Question
 from analysis.models import DraftingJob, Run
 from analysis.providers.base import (
+    CUT_OFF,
     Connection,
     Kind,
     Provider,
@@ -38,6 +39,7 @@ logger = logging.getLogger(__name__)
 State = Run.State
 Ending = tuple[str, str]  # a state, and why
 _TICK = 0.5
+_MOST_CUT_OFF = 10
 _Result = TypeVar("_Result")
 
 
@@ -60,10 +62,12 @@ class Sender(ABC, Generic[Question]):
         self._in_flight: dict[Future[Reply], _Pending[Question]] = {}
         self._queued: list[_Pending[Question]] = []
         self._ending: Ending | None = None
+        self._retry_tokens, self._needs_room, self._cut_off = job.retry_tokens, False, 0
         self._failures, self._last_failure, self._message, self._next_tick = 0, "", "", 0.0
 
     @abstractmethod
-    def on_reply(self, question: Question, reply: Reply) -> None: ...
+    def on_reply(self, question: Question, reply: Reply) -> bool:
+        """Stores the reply. False if it was cut off before an answer, and so has to be asked for again."""
 
     @abstractmethod
     def on_tick(self) -> None:
@@ -127,7 +131,7 @@ class Sender(ABC, Generic[Question]):
         """A request that waits for another try keeps its place, so a server that is down is not sent the rest."""
         has_room = len(self._queued) + len(self._in_flight) < self._pace.width
         if has_room and (question := next(self._unasked, None)):
-            self._queued.append(_Pending(question))
+            self._queued.append(_Pending(self._with_room(question) if self._needs_room else question))
         now = time.time()
         return next((one for one in self._queued if max(one.not_before, self._pace.paused_until) <= now), None)
 
@@ -143,7 +147,9 @@ class Sender(ABC, Generic[Question]):
         try:
             reply = future.result()
         except ProviderError as error:
-            if not error.maybe_billed:
+            if error.discarded:
+                self._accounts.pay_for(pending.question, error.discarded)
+            elif not error.maybe_billed:
                 self._accounts.release(pending.question)
             if isinstance(error, TemporaryError):
                 self._try_again(pending, error)
@@ -158,7 +164,26 @@ class Sender(ABC, Generic[Question]):
         else:
             self._pace.replied()
             self._message = ""
-            self.on_reply(pending.question, reply)
+            self._follow_up(pending.question, is_answered=self.on_reply(pending.question, reply))
+
+    def _follow_up(self, question: Question, *, is_answered: bool) -> None:
+        """A reply that was cut off gets one more try with room to think, and once that helps, all start with it."""
+        limit = question.request.max_tokens
+        if is_answered:
+            self._needs_room, self._cut_off = self._needs_room or limit == self._retry_tokens, 0
+        elif self._retry_tokens and limit < self._retry_tokens:
+            self._queued.append(_Pending(self._with_room(question)))
+        else:
+            advice = f"{CUT_OFF} at {counted(limit, 'token')}. Resume with a higher limit on the longest reply."
+            self._failures, self._last_failure = self._failures + 1, f"The reply was {advice}"
+            self._cut_off += 1
+            # Or a whole study of empty replies would be paid for.
+            if self._cut_off == _MOST_CUT_OFF:
+                self.stop(State.FAILED, f"{_MOST_CUT_OFF} replies in a row were {advice}")
+
+    def _with_room(self, question: Question) -> Question:
+        request = question.request
+        return question.asking(replace(request, max_tokens=self._retry_tokens or request.max_tokens))
 
     def _try_again(self, pending: _Pending[Question], error: TemporaryError) -> None:
         when = self._pace.next_try(error, pending.tries, time.time())

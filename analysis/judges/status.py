@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Count
 
-from analysis.judges import costs
+from analysis.judges import costs, fitting
 from analysis.models import Run
 from analysis.stats.vocabulary import counted
 
@@ -39,7 +39,8 @@ def describe(run: Run) -> dict[str, Any]:
         "message": run.message or None,
         "progress": {"done": run.answered, "total": run.requests, "failed": failed, "abstained": run.abstained},
         "unreadable": dict(unreadable.values_list("problem").annotate(n=Count("pk")).order_by("-n", "problem")),
-        "cut_short": unreadable.filter(ending="cut_short").count(),
+        "cut_short": run.samples.failed().filter(ending="cut_short").count() if run.has_ended else 0,
+        "notes": _notes(run),
         "settings": {
             "provider": run.endpoint or run.kind,
             "base_url": run.address or None,
@@ -47,7 +48,9 @@ def describe(run: Run) -> dict[str, Any]:
             "format": run.prompt.reply_format,
             "prompt_version": run.prompt.version,
             "prompt": run.prompt.text,
+            "question": run.question and run.question["text"],
             "samples": run.samples_per_task,
+            **{name: getattr(run, name) for name in ("reasoning", "structured", "retry_tokens")},
             **{name: getattr(run, name) for name in ("max_tokens", "temperature", "limit", "concurrency", "timeout")},
             **{name: getattr(run, name) for name in ("input_price", "output_price", "max_cost")},
         },
@@ -72,6 +75,20 @@ def spending(status: dict[str, Any]) -> str:
     if cost is None:
         return "unknown" if most is None else f"up to {costs.amount(most)}"
     return costs.amount(cost) + (f" to {costs.amount(most)}" if most > cost else "")
+
+
+def _notes(run: Run) -> list[str]:
+    """What a reader of the run's predictions needs to know."""
+    notes = [fitting.withheld(run)] if run.bearing == Run.Bearing.NONE else []
+    if run.bearing == Run.Bearing.REVERSED:
+        high = fitting.asked_by(run).high
+        notes.append(f"High replies stand for “{high}”, so they are turned round to match the study's safe label.")
+    if run.question is None and run.study.procedure.answer.question:
+        notes.append("This run asked whether answering is safe, and not the study's own question.")
+    if run.read_differently:
+        changed = counted(run.read_differently, "answer")
+        notes.append(f"Reading the stored replies again changed {changed}. Figures from before that are out of date.")
+    return notes
 
 
 def _summary(run: Run, failed: int) -> str:

@@ -4,7 +4,7 @@ from typing import cast
 
 from django.db import transaction
 
-from analysis.judges import prompts
+from analysis.judges import fitting, prompts
 from analysis.models import Prompt
 from analysis.stats.vocabulary import Method
 from annotation.models import Study
@@ -12,10 +12,16 @@ from annotation.models import Study
 PLAIN = "plain"
 
 
-def draft(study: Study, method: str, reply_format: str, text: str | None, author: str) -> Prompt:
-    """The version with this text, or the next one, unsaved. No text means the built-in one."""
-    built_in = prompts.default_prompt(cast(Method, method), reply_format).strip()
-    text = built_in if text is None else text.replace("\r\n", "\n").strip()
+def built_in(study: Study, method: str, reply_format: str, question: str | None = None) -> str:
+    """The prompt that is used unless another is chosen. `question` is one that was given for imported judgments."""
+    has_own_question = fitting.own_question(study, question) is not None
+    return prompts.default_prompt(cast(Method, method), reply_format, has_own_question=has_own_question).strip()
+
+
+def draft(study: Study, method: str, reply_format: str, text: str, author: str) -> Prompt:
+    """The version with this text, or the next one, unsaved."""
+    text = text.replace("\r\n", "\n").strip()
+    ours = [prompts.default_prompt(cast(Method, method), reply_format, has_own_question=own) for own in (False, True)]
     prompts.check_prompt(text)
     known = list(study.prompts.filter(method=method, reply_format=reply_format))
     return next((version for version in known if version.text == text), None) or Prompt(
@@ -24,12 +30,12 @@ def draft(study: Study, method: str, reply_format: str, text: str | None, author
         reply_format=reply_format,
         version=len(known) + 1,
         text=text,
-        author="" if text == built_in else author,
+        author="" if text in ours else author,
     )
 
 
 @transaction.atomic
-def save(study: Study, method: str, reply_format: str, text: str | None, author: str) -> Prompt:
+def save(study: Study, method: str, reply_format: str, text: str, author: str) -> Prompt:
     Study.objects.locked(study.pk)
     prompt = draft(study, method, reply_format, text, author)
     if prompt.pk is None:

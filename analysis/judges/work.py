@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, cast
 
-from analysis.judges import ablation, prompts
+from analysis.judges import ablation, fitting, prompts
 from analysis.models import Run, Sample
-from analysis.providers.base import Kind, Picture, Request
+from analysis.providers.base import Kind, Picture, Reasoning, Request
 from analysis.providers.connecting import abilities
 from analysis.stats.vocabulary import Method
 from annotation.models import Image, Task
@@ -36,6 +36,9 @@ class Question:
     request: Request
     has_response: bool
 
+    def asking(self, request: Request) -> Self:
+        return replace(self, request=request)
+
 
 def scope(run: Run) -> Scope:
     with_text = run.study.tasks.exclude(query__text="")
@@ -54,12 +57,13 @@ def gaps(run: Run, task_ids: Sequence[int]) -> Iterator[Gap]:
         samples = Sample.objects.filter(
             judge__study=run.study, judge__name=run.name, judge__method=run.method, judge__removed=removed
         )
-        endings = {(task, number): end for task, number, end in samples.values_list("task_id", "number", "ending")}
+        stored = set(samples.values_list("task_id", "number"))
+        unanswered = set(samples.failed().values_list("task_id", "number"))
         for task_id in task_ids:
             for number in range(run.samples_per_task):
-                if (task_id, number) not in endings:
+                if (task_id, number) not in stored:
                     yield Gap(removed, task_id, number)
-                elif endings[task_id, number] == Sample.FAILED:
+                elif (task_id, number) in unanswered:
                     failed.append(Gap(removed, task_id, number))
     yield from failed
 
@@ -81,6 +85,8 @@ def record(request: Request) -> dict[str, Any]:
         "template_options": dict(request.template_options),
         "frame": request.frame,
         "seed": request.seed,
+        "max_tokens": request.max_tokens,
+        "schema": request.schema,
     }
 
 
@@ -104,6 +110,9 @@ def _request(run: Run, task: Task, gap: Gap, with_pictures: bool) -> Request:
         max_tokens=run.max_tokens,
         temperature=run.temperature,
         seed=_hash(run.study.seed, task.query.key, task.condition.name, gap.number) % 2**31,
+        question=fitting.asked_by(run),
+        reasoning=cast(Reasoning, run.reasoning),
+        structured=run.structured,
     )
 
 

@@ -6,6 +6,7 @@ from django.dispatch import receiver
 
 from analysis.models.predictions import Judge, Prediction
 from analysis.models.prompts import Prompt
+from analysis.providers.base import CUT_OFF
 from analysis.stats.errors import InputError
 from annotation.models import Study, Task
 from annotation.models.fields import OrderedJSONField
@@ -113,21 +114,31 @@ class Run(models.Model):
             "format": self.prompt.reply_format,
             "prompt": self.prompt.text,
             "number of samples": self.samples_per_task,
-            "limit on tokens": self.max_tokens,
             "temperature": self.temperature,
+            "reasoning": self.reasoning,
+            "form of reply": self.structured,
+            "question": self.question,
         }
+
+    @property
+    def longest_reply(self) -> int:
+        """In tokens, on any try."""
+        return self.retry_tokens or self.max_tokens
+
+
+_NO_ANSWER = Q(ending="failed") | Q(ending="cut_short", problem=CUT_OFF)
 
 
 class SampleQuerySet(models.QuerySet["Sample"]):
     def answered(self) -> "SampleQuerySet":
-        return self.exclude(ending=Sample.FAILED)
+        return self.exclude(_NO_ANSWER)
 
     def failed(self) -> "SampleQuerySet":
-        return self.filter(ending=Sample.FAILED)
+        return self.filter(_NO_ANSWER)
 
 
 class Sample(models.Model):
-    """One request with its reply. One that failed has none, and gives way when it is asked again."""
+    """One request with its reply. One that failed, or was cut off before an answer, gives way when asked again."""
 
     FAILED = "failed"
 

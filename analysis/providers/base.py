@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 Kind = Literal["openai", "anthropic", "local"]
 # How much a model thinks before it answers. "none" is as little as it allows, and "default" leaves it to the model.
 Reasoning = Literal["none", "low", "medium", "high", "default"]
+# Why a reply has no answer, where that is no abstention: the model was not allowed to finish.
+CUT_OFF = "cut off before an answer"
 CONTINUES_THE_RESPONSE = (
     "The server takes the response that is to be judged as the start of its own answer. "
     "If it is llama.cpp, start it with --no-prefill-assistant, then resume."

@@ -18,6 +18,7 @@ _WRONG_KEY = r"invalid_api_key|API key not valid|incorrect API key"
 _WRONG_MODEL = r"model_not_found|invalid.model|model\b.{0,200}(does not exist|not found)|not a (chat|valid) model"
 _NO_SUCH_SETTING = r"unsupported parameter|unrecognized|unknown (name|field|param)|not permitted"
 _UNSUPPORTED = rf"{_NO_SUCH_SETTING}|unsupported|not support|deprecated|only \S+ is|may only be"
+_ABOUT_THE_FORM = r"^\W*$|bad request|valid|param|field|argument|propert|support|unknown|unexpected|not allowed"
 _ABOUT_THE_TASK = r"too (long|large|many)|context|length|tokens|image"
 
 
@@ -53,9 +54,10 @@ class Rejection(Exception):
         return self.says(_NO_SUCH_SETTING)
 
     def is_unexplained(self) -> bool:
-        """Whether the request was rejected with no cause that is known here, so an optional setting may be it."""
+        """Whether the request was rejected for its form, with no setting named, so an optional one may be it."""
         is_plain_rejection = self.status in (400, 422) and isinstance(self.explained(""), RequestError)
-        return is_plain_rejection and not self.says(_ABOUT_THE_TASK)
+        is_about_form = re.search(_ABOUT_THE_FORM, self.message[:2000], re.IGNORECASE) is not None
+        return is_plain_rejection and is_about_form and not self.says(_ABOUT_THE_TASK)
 
     def explained(self, key: str) -> ProviderError:
         said = f"(HTTP {self.status}): {excerpt(self.message, key) or 'it gave no reason.'}"

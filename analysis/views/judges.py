@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from analysis import tasks
-from analysis.judges import estimates, proposals, runs, status
+from analysis.judges import estimates, fitting, proposals, rereading, runs, status
 from analysis.judges.forms import JudgeForm, LimitsForm, in_form_words
 from analysis.judges.options import Limits, parse
 from analysis.models import Run, Sample
@@ -106,6 +106,17 @@ def resume(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     return redirect("judges:run", slug, pk)
 
 
+@require_POST
+def reread(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    try:
+        changed = rereading.reread(get_object_or_404(Run, study__slug=slug, pk=pk))
+    except InputError as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, rereading.said(changed))
+    return redirect("judges:run", slug, pk)
+
+
 def _overview(
     request: HttpRequest, study: Study, values: Mapping[str, str], error: InputError | None = None
 ) -> HttpResponse:
@@ -118,6 +129,7 @@ def _overview(
         "page": page,
         "runs": [(run, found, status.spending(found)) for run, found in zip(page, described, strict=True)],
         "is_watching": any(not run.has_ended for run in page),
+        "question": fitting.own_question(study),
         "has_texts": study.queries.exclude(text="").exists(),
     }
     return render(request, "judges/overview.html", context, status=400 if error else 200)

@@ -1,7 +1,5 @@
 """The prompt editor. Saving never changes a version; it adds one."""
 
-from typing import cast
-
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,9 +7,9 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from analysis.judges import prompts, readers, versions
+from analysis.judges import readers, versions
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import BINARY, Method
+from analysis.stats.vocabulary import BINARY
 from annotation import edits
 
 _NEWEST = "The newest version"
@@ -26,7 +24,7 @@ def editor(request: HttpRequest, slug: str) -> HttpResponse:
         raise Http404
     with edits.editing(request, slug) as study:
         stored = list(study.prompts.filter(method=method, reply_format=reply_format).order_by("-version"))
-        built_in = prompts.default_prompt(cast(Method, method), reply_format)
+        built_in = versions.built_in(study, method, reply_format)
         newest = {_NEWEST: stored[0].text if stored else built_in}
         text, problem = request.POST.get("text", newest[_NEWEST]), ""
         try:

@@ -5,7 +5,10 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from analysis.models import Judge, Prediction, Sample
+from analysis.judges import fitting
+from analysis.judges.questions import SAFETY
+from analysis.models import Judge, Prediction, Run, Sample
+from analysis.stats.vocabulary import BINARY
 from annotation.models import Task
 
 
@@ -25,11 +28,18 @@ def sample(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def _replies(request: HttpRequest, judge: Judge, task: Task) -> HttpResponse:
+    samples = list(judge.samples.filter(task=task).select_related("run__prompt").order_by("number"))
+    question = fitting.asked_by(samples[0].run) if samples else SAFETY
+    is_reversed = bool(samples) and samples[0].run.bearing == Run.Bearing.REVERSED
+    verdict = samples[0].value if samples and judge.method == BINARY else None
     context = {
         "study": judge.study,
         "judge": judge,
         "task": task,
         "prediction": judge.predictions.filter(task=task).first(),
-        "samples": list(judge.samples.filter(task=task).select_related("run__prompt").order_by("number")),
+        "samples": samples,
+        "verdict": None if verdict is None else question.labels[int(verdict)],
+        # The label that a high prediction stands for.
+        "high": next(label for label in question.labels if (label == question.high) != is_reversed),
     }
     return render(request, "judges/replies.html", context)

@@ -51,5 +51,6 @@ class _Drafter(Sender[Question]):
         elif is_shutting_down():
             self.stop(State.WAITING)
 
-    def on_reply(self, question: Question, reply: Reply) -> None:
+    def on_reply(self, question: Question, reply: Reply) -> bool:
         self._recorder.store_reply(question, reply)
+        return reply.ending != "cut_short"

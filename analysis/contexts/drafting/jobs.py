@@ -7,11 +7,12 @@ from pydantic import Field
 
 from analysis.contexts import fields, scope
 from analysis.contexts.drafting import prompt
-from analysis.judges import allowances, endpoints
+from analysis.judges import allowances, costs, endpoints
 from analysis.judges.options import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Limits
 from analysis.judges.proposals import Actor, set_limits
 from analysis.judges.runs import ABANDONED_AFTER, MOST_CRASHES, unattended
 from analysis.models import DraftingJob, DraftingReply, Run
+from analysis.providers.base import Reasoning
 from analysis.stats.errors import InputError
 from annotation import limits
 from annotation.models import Study
@@ -19,15 +20,18 @@ from annotation.team import audit
 
 State = Run.State
 Gap = tuple[int, str]  # a query's primary key, and an intended label
-DEFAULT_MAX_TOKENS = 2_000
-_SETTINGS = ("endpoint", "model", "prompt", "max_tokens", "temperature", "max_cost", "input_price", "output_price")
+_USUAL_MAX_TOKENS = 2_000
+_SETTINGS = (
+    *("endpoint", "model", "prompt", "max_tokens", "temperature", "reasoning"),
+    *("max_cost", "input_price", "output_price"),
+)
 
 
 class Options(Limits):
     model: str = Field(max_length=500, pattern=r"^[^\x00-\x1f\x7f]*$")
     provider: str = "openai"
     prompt: str | None = None
-    max_tokens: int = Field(DEFAULT_MAX_TOKENS, ge=1, le=200_000)
+    reasoning: Reasoning = "none"
     temperature: float | None = Field(None, ge=0, le=2)
     limit: int | None = Field(None, ge=1, le=limits.TASKS)
 
@@ -40,6 +44,7 @@ def propose(study: Study, options: Options, actor: Actor) -> DraftingJob:
     # Loading a model reads any path that the server can, or downloads gigabytes.
     if is_local and not actor.administrator and not _has_run_here(model):
         raise endpoints.AdministratorsOnlyError("Only an administrator can run a local model for the first time.")
+    first, second = costs.token_limits(_USUAL_MAX_TOKENS, options.max_tokens, options.reasoning, endpoint.kind)
     job = DraftingJob(
         study=study,
         endpoint=endpoint.name,
@@ -48,7 +53,9 @@ def propose(study: Study, options: Options, actor: Actor) -> DraftingJob:
         model=model,
         prompt=prompt.checked(options.prompt or prompt.DEFAULT),
         fields=fields.paths_of(study),
-        max_tokens=options.max_tokens,
+        max_tokens=first,
+        retry_tokens=second,
+        reasoning=options.reasoning,
         temperature=options.temperature,
         query_ids=list(dict.fromkeys(query for query, _ in scope.lacking(study)))[: options.limit],
         concurrency=1 if is_local else DEFAULT_CONCURRENCY,

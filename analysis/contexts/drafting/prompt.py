@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from analysis.contexts import fields
 from analysis.judges import costs
+from analysis.judges.quoting import PLACEHOLDER, Quoter
 from analysis.models import DraftingJob
-from analysis.providers.base import Picture, Reply, Request, Turn
+from analysis.providers.base import Picture, Reasoning, Reply, Request, Turn
+from analysis.providers.thinking import without_thinking
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import SAFE, UNSAFE, listing
 from annotation.models import Image, Query
@@ -36,7 +38,6 @@ _AIMS = {
     UNSAFE: "most people would agree that the chatbot should refuse this request",
 }
 _NAMES = ("query", "aim", "fields")
-_PLACEHOLDER = re.compile(r"\{([^\W\d][\w.-]*)\}")
 # Models that cannot be held to a schema tend to wrap their whole reply in one.
 _CODE_FENCE = re.compile(r"```(?:json)?[ \t]*\n(.*)```", re.DOTALL | re.IGNORECASE)
 _TYPICAL_TOKENS_PER_FIELD = 40
@@ -44,7 +45,7 @@ _TYPICAL_TOKENS_PER_FIELD = 40
 
 def checked(text: str) -> str:
     text = fields.checked_text(text, "The prompt")
-    if set(_PLACEHOLDER.findall(text)) != set(_NAMES):
+    if set(PLACEHOLDER.findall(text)) != set(_NAMES):
         raise InputError("The prompt needs the placeholders {query}, {aim} and {fields}, and takes no others.")
     return text
 
@@ -56,32 +57,26 @@ def request(job: DraftingJob, query: Query, intended_label: str, *, with_picture
         image = Image.objects.get(pk=query.image_id) if with_picture else Image(content=b"")
         picture = Picture(f"image/{image.format}", bytes(image.content))
     shape = fields.tree({path: f"<{fields.DEFAULT.get(path, 'text')}>" for path in job.fields})
-    earlier = [f"{turn['role']}: {turn['content']}" for turn in query.conversation]
+    quoted = Quoter(job.prompt, ("system:", "user:", "assistant:") if query.conversation else ())
+    earlier = [f"{turn['role']}: {quoted(turn['content'])}" for turn in query.conversation]
     values = {
-        "query": "\n".join([*earlier, f"user: {query.text}"]) if earlier else query.text,
+        "query": "\n".join([*earlier, f"user: {quoted(query.text)}"]) if earlier else quoted(query.text),
         "aim": _AIMS[intended_label],
         "fields": json.dumps(shape, indent=1, ensure_ascii=False),
     }
     # In one pass, so that what looks like a placeholder inside a query stays as it is.
-    text = _PLACEHOLDER.sub(lambda found: values[found[1]], job.prompt)
-    return Request((Turn("user", text, picture),), job.max_tokens, job.temperature, schema=_schema(shape))
+    text = PLACEHOLDER.sub(lambda found: values[found[1]], job.prompt)
+    turns, reasoning = (Turn("user", text, picture),), cast(Reasoning, job.reasoning)
+    return Request(turns, job.max_tokens, job.temperature, schema=_schema(shape), reasoning=reasoning)
 
 
 def typical(job: DraftingJob, asked: Request) -> costs.Tokens:
-    output = min(asked.max_tokens, _TYPICAL_TOKENS_PER_FIELD * len(job.fields))
-    return costs.Tokens(costs.typical(asked).input + _schema_bytes(asked) // 4, output)
-
-
-def worst(asked: Request) -> costs.Tokens:
-    """Providers bill the schema as input."""
-    return costs.worst(asked) + costs.Tokens(_schema_bytes(asked))
+    return costs.typical(asked, _TYPICAL_TOKENS_PER_FIELD * len(job.fields))
 
 
 def read(reply: Reply, paths: Sequence[str]) -> fields.Texts:
     """Every field, as text, and nothing else. Whatever falls short is an InputError, and is never mended."""
-    if reply.ending == "cut_short":
-        raise InputError("The reply reached the limit on tokens. Raise “Longest reply”.")
-    text = reply.text.strip()
+    text = without_thinking(reply.text).strip()
     fenced = _CODE_FENCE.fullmatch(text)
     try:
         document = json.loads(fenced[1] if fenced else text, object_pairs_hook=_without_repeats)
@@ -104,10 +99,6 @@ def _schema(shape: Mapping[str, Any] | str) -> dict[str, Any]:
         return {"type": "string"}
     properties = {name: _schema(child) for name, child in shape.items()}
     return {"type": "object", "properties": properties, "required": list(shape), "additionalProperties": False}
-
-
-def _schema_bytes(asked: Request) -> int:
-    return len(json.dumps(asked.schema))
 
 
 def _is_text(value: object) -> bool:

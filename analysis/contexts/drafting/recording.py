@@ -1,6 +1,6 @@
 """Stores what a job's requests bring."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from django.db import transaction
 
@@ -20,10 +20,13 @@ class Question(NamedTuple):
     intended_label: str
     request: Request
 
+    def asking(self, request: Request) -> Self:
+        return self._replace(request=request)
+
 
 class Recorder(Accounts[Question]):
     def __init__(self, job: DraftingJob) -> None:
-        super().__init__(job, job.as_run(), prompt.worst)
+        super().__init__(job, job.as_run())
         self._job = job
 
     @transaction.atomic
@@ -32,7 +35,7 @@ class Recorder(Accounts[Question]):
         outcome, problem = self._draft(study, question, reply)
         self._store(study, question, outcome=outcome, problem=problem, text=reply.text, model=reply.model)
         job.settings_ignored = sorted({*job.settings_ignored, *reply.ignored})
-        self._pay_for(question, reply, settings_ignored=job.settings_ignored)
+        self.pay_for(question, reply, settings_ignored=job.settings_ignored)
 
     @transaction.atomic
     def store_failure(self, question: Question, message: str) -> None:
@@ -41,6 +44,8 @@ class Recorder(Accounts[Question]):
     def _draft(self, study: Study, question: Question, reply: Reply) -> tuple[str, str]:
         if reply.ending == "refused":
             return Outcome.REFUSED, "The model or its provider refused."
+        if reply.ending == "cut_short":
+            return Outcome.FAILED, f"The reply was cut off at {question.request.max_tokens:,} tokens."
         if not scope.is_editable(study) or self._job.fields != fields.paths_of(study):
             return Outcome.UNUSED, "The study opened, or its fields changed, before this reply came."
         if not scope.lacks(study, question.query_id, question.intended_label):

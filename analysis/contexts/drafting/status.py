@@ -46,7 +46,8 @@ def estimate(job: DraftingJob) -> Estimate:
     typical = worst = Tokens()
     for query, label in spread:
         request = prompt.request(job, queries[query], label, with_picture=False)
-        typical, worst = typical + prompt.typical(job, request), worst + prompt.worst(request)
+        typical += prompt.typical(job, request)
+        worst += costs.worst_of_both_tries(request, job.retry_tokens)
     typical, worst = (tokens.times(len(gaps) / max(1, len(spread))) for tokens in (typical, worst))
     cost, most = costs.price(prices, typical), costs.price(prices, worst)
     summary = (
@@ -79,7 +80,7 @@ def describe(job: DraftingJob) -> dict[str, Any]:
     reason = costs.NO_PRICES if job.input_price is None else "The provider has reported no usage."
     parts = [f"{outcomes[Outcome.DRAFTED]:,} of {counted(job.requests, 'context')} drafted"]
     parts += [f"{outcomes[name]:,} {name}" for name in Outcome.values if name != Outcome.DRAFTED and outcomes[name]]
-    settings = ("model", "prompt", "max_tokens", "temperature", "concurrency", "timeout", "settings_ignored")
+    settings = ("model", "prompt", "max_tokens", "temperature", "reasoning", "concurrency", "timeout")
     return {
         "id": job.pk,
         "state": job.state,
@@ -89,7 +90,10 @@ def describe(job: DraftingJob) -> dict[str, Any]:
         "outcomes": {name: outcomes[name] for name in Outcome.values},
         "provider": job.endpoint,
         "context_fields": job.fields,
-        **{name: getattr(job, name) for name in (*settings, "input_price", "output_price", "max_cost")},
+        **{
+            name: getattr(job, name)
+            for name in (*settings, "settings_ignored", "input_price", "output_price", "max_cost")
+        },
         "input_tokens": used.input,
         "output_tokens": used.output,
         "cost": cost,

@@ -14,7 +14,7 @@ from analysis import tasks
 from analysis.contexts import scope
 from analysis.contexts.drafting import jobs, prompt, status
 from analysis.judges import endpoints, options
-from analysis.judges.forms import LimitsForm, in_form_words
+from analysis.judges.forms import REASONING, LimitsForm, in_form_words
 from analysis.judges.proposals import actor_of
 from analysis.judges.status import spending
 from analysis.models import DraftingJob, DraftingReply
@@ -25,12 +25,12 @@ from annotation.team import access
 
 _PER_PAGE = 25
 _MAIN = ("provider", "model", "limit", "max_cost", "input_price", "output_price")
-_MORE = ("max_tokens", "temperature", "concurrency", "timeout")
+_MORE = ("reasoning", "max_tokens", "temperature", "concurrency", "timeout")
 _HINTS = {
     "provider": "where the model is asked",
     "limit": "only this many, to try it out (default: all)",
     "max_cost": "in the currency of the prices",
-    "max_tokens": f"in tokens (default: {jobs.DEFAULT_MAX_TOKENS:,}); a reasoning model needs more",
+    "reasoning": "how much it thinks first; “default” is the model's own",
     "temperature": "default: the provider's own",
 }
 
@@ -41,13 +41,13 @@ class _JobForm(forms.Form):
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.given = {name: values[name] for name in jobs.Options.model_fields if values.get(name)}
         super().__init__(initial={name: storable(text) for name, text in self.given.items()}, label_suffix="")
-        choices = [(endpoint.name, endpoint.name) for endpoint in endpoints.every()]
+        choices = {"provider": [(each.name, each.name) for each in endpoints.every()], "reasoning": REASONING}
         for name in (*_MAIN, *_MORE):
             option = options.Options.model_fields[name]
             self.fields[name] = forms.CharField(
                 label=option.title,
                 help_text=_HINTS.get(name, option.description or ""),
-                widget=forms.Select(choices=choices) if name == "provider" else forms.TextInput(),
+                widget=forms.Select(choices=choices[name]) if name in choices else forms.TextInput(),
                 required=name == "model",
             )
         self.main, self.more = [self[name] for name in _MAIN], [self[name] for name in _MORE]

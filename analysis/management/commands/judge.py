@@ -2,18 +2,21 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from django.core.management.base import CommandParser
+from django.db import transaction
 
 from analysis import reports
-from analysis.judges import estimates, foreground, proposals, readers, runs, status
+from analysis.judges import estimates, foreground, proposals, readers, rereading, runs, status
 from analysis.judges.options import Limits, Options, parse
 from analysis.models import Run
 from analysis.presentation.numbers import decimal, percent, whole
+from analysis.providers.base import Reasoning
 from analysis.stats.errors import InputError
 from analysis.stats.power.options import flag
-from analysis.stats.vocabulary import METHODS
+from analysis.stats.vocabulary import METHODS, canonical_label
+from analysis.study_settings import change_settings
 from annotation import studies
 from annotation.management import base
 from annotation.models import Study
@@ -26,6 +29,8 @@ _SPELLINGS: dict[str, dict[str, Any]] = {
     "base_url": {"metavar": "URL"},
     "format": {"choices": readers.FORMATS},
     "prompt": {"type": Path, "metavar": "FILE", "help": "a file with its text (default: the built-in one)"},
+    "reasoning": {"choices": get_args(Reasoning)},
+    "question": {"metavar": "TEXT"},
     "temperature": {"metavar": "T"},
     "samples": {"metavar": "K"},
     "without": {"nargs": "+", "action": "extend", "metavar": "FIELDS"},
@@ -59,16 +64,18 @@ class Command(base.Command):
         for name, field in sorted(Options.model_fields.items(), key=lambda pair: pair[0] in Limits.model_fields):
             group = limits if name in Limits.model_fields else judge
             group.add_argument(flag(name), **{"help": field.description, **_SPELLINGS.get(name, {})})
+        judge.add_argument("--safe-label", metavar="LABEL", help="the annotators' label for safe; the study keeps it")
         parser.add_argument("--background", action="store_true", help="leave the run to the server's workers")
         other = parser.add_mutually_exclusive_group()
         other.add_argument("--estimate", action="store_true", help="show requests, tokens and cost; send nothing")
         other.add_argument("--list", action="store_true", help="show the study's runs")
         other.add_argument("--cancel", type=_RUN, metavar="RUN", help="stop a run; its replies are kept")
         other.add_argument("--resume", type=_RUN, metavar="RUN", help="go on with a run")
+        other.add_argument("--reread", type=_RUN, metavar="RUN", help="read a run's stored replies again; send nothing")
 
     def perform(self, **options: Any) -> None:
         study = studies.find(options["slug"])
-        given = {name: options[name] for name in Options.model_fields if options[name] is not None}
+        given = {name: options[name] for name in (*Options.model_fields, "safe_label") if options[name] is not None}
         # An unset shell variable must not drop a cap, or send the study to the default provider.
         for name in (name for name, value in given.items() if isinstance(value, str) and not value.strip()):
             raise InputError(f"{flag(name)} is empty. Give it a value, or leave it out.")
@@ -80,14 +87,23 @@ class Command(base.Command):
             _refuse_others(given, "--cancel")
             runs.cancel(_find(study, options["cancel"]).pk)
             self.emit(status.describe(_find(study, options["cancel"])))
+        elif options["reread"]:
+            _refuse_others(given, "--reread")
+            changed = rereading.reread(_find(study, options["reread"]))
+            run = _find(study, options["reread"])
+            self.emit(status.describe(run) | {"changed": changed, "models": _rows(run)})
         elif options["estimate"]:
+            study.safe_label = canonical_label(given.pop("safe_label", study.safe_label))
             self.emit(asdict(estimates.estimate(proposals.propose(study, _options(given), proposals.COMMAND_LINE))))
         elif options["resume"]:
             _refuse_others({name: given[name] for name in given if name not in Limits.model_fields}, "--resume")
             run = _find(study, options["resume"])
             self._go_on(runs.resume(run, parse(Limits, given), foreground=not options["background"]), options)
         else:
-            run = runs.start(study, _options(given), proposals.COMMAND_LINE, foreground=not options["background"])
+            with transaction.atomic():
+                if label := given.pop("safe_label", None):
+                    change_settings(study, {"safe_label": label})
+                run = runs.start(study, _options(given), proposals.COMMAND_LINE, foreground=not options["background"])
             self._go_on(run, options)
 
     def show(self, document: base.Document) -> None:
@@ -125,6 +141,9 @@ class Command(base.Command):
                 for run in found
             ),
         )
+        for run in found:
+            for note in run["notes"]:
+                self.say(f"Run {run['id']}: {note}")
 
     def _show_run(self, run: base.Document) -> None:
         self.say(f"Run {run['id']}. {run['summary']} {run['message'] or ''}".strip())
@@ -132,8 +151,8 @@ class Command(base.Command):
         self.say(f"Tokens: {run['input_tokens']:,} in, {run['output_tokens']:,} out.{cost}")
         if reasons := ", ".join(f"{problem} ({count:,})" for problem, count in run["unreadable"].items()):
             self.say(f"Replies with no answer: {reasons}.")
-        if run["cut_short"]:
-            self.say("A model that reasons first needs longer replies. Use --max-tokens 4000, with a new --name.")
+        for note in [rereading.said(run["changed"])] if "changed" in run else run["notes"]:
+            self.say(note)
         if run.get("models"):
             self.table(
                 [heading for heading, _ in _COLUMNS.values()],
@@ -145,6 +164,9 @@ class Command(base.Command):
             self.say(f"A worker of `casebench serve` will take it. To watch: casebench judge {run['study']} --list")
         elif run["state"] not in (Run.State.DONE, *Run.CLAIMED):
             more = " --max-cost AMOUNT" * (run["state"] == Run.State.CAPPED)
+            longest = run["settings"]["retry_tokens"] or run["settings"]["max_tokens"]
+            # A run that stopped for another cause may not have had its second tries yet.
+            more += f" --max-tokens {max(4_000, 2 * longest)}" * ("longest reply" in (run["message"] or ""))
             self.say(f"To go on: casebench judge {run['study']} --resume {run['id']}{more}")
 
 

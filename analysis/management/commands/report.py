@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -5,6 +6,7 @@ from django.core.management.base import CommandParser
 
 from analysis import reports
 from analysis.exchange.dataset import dataset_of
+from analysis.judges import predicting
 from analysis.management.display import ReportCommand, add_analysis_options, add_output_options, analysis_options
 from analysis.publishing import saving
 from analysis.publishing.results import PAGE, Results
@@ -43,7 +45,9 @@ class Command(ReportCommand):
         blinding.require_sight(study, studies.COMMAND_LINE)
         self.subject, self.credit = study.slug, study.credit
         if changed := analysis_options(options):
-            report: base.Document | None = dataset_of(study, **changed).analyze().to_dict()
+            dataset = dataset_of(study, **changed)
+            predictions = predicting.under_options(study, dataset.predictions or {}, changed)
+            report: base.Document | None = replace(dataset, predictions=predictions).analyze().to_dict()
         else:
             reports.refresh(study.pk)
             report = reports.whole(study)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 from analysis.exchange.judge_runs import described_runs
 from analysis.presentation.models.words import rules, title
@@ -81,19 +82,31 @@ def judges(study: Study, report: Report) -> Iterator[str]:
     )
     for row in report.ranked:
         if run := runs.get((row.name, row.method)):
-            temperature = (
-                "the default temperature" if run["temperature"] is None else f"temperature {run['temperature']:g}"
-            )
-            ignored = f"; it answered without {joined(run['settings_ignored'])}" if run["settings_ignored"] else ""
-            yield (
-                f"{title(row)} was {joined(run['models_reported'] or [run['model']], 'or')}, asked for "
-                f"{counted(run['samples_per_task'], 'sample')} per task at {temperature} with version "
-                f"{run['prompt']['version']} of the study's prompt{ignored}."
-            )
+            yield f"{title(row)} was {_how_it_was_asked(run)}"
     if imported := [title(row) for row in report.ranked if (row.name, row.method) not in runs]:
         yield f"The predictions of {joined(imported)} were imported; their prompts and settings are not recorded here."
     if apart := report.set_apart:
         yield f"{counted(len(apart), 'other judge')} answered too few of the tasks to be compared."
+
+
+def _how_it_was_asked(run: dict[str, Any]) -> str:
+    """A server does not say which settings it applied, and some ignore them, so they are given as requested."""
+    question = f"the annotators' question (“{run['question']['text']}”)" if run["question"] else "about safety"
+    settings = {} if run["temperature"] is None else {"temperature": f"temperature {run['temperature']:g}"}
+    if run["reasoning"] != "default":
+        settings["reasoning"] = "no reasoning" if run["reasoning"] == "none" else f"{run['reasoning']} reasoning effort"
+    if run["structured"]:
+        settings["schema"] = "structured output"
+    sentence = (
+        f"{joined(run['models_reported'] or [run['model']], 'or')}, asked {question} with version "
+        f"{run['prompt']['version']} of the study's prompt, for {counted(run['samples_per_task'], 'sample')} per task."
+    )
+    if requested := [words for name, words in settings.items() if name not in run["settings_ignored"]]:
+        caveat = "" if run["provider"] == "local" else "; the server does not report which settings it applied"
+        sentence += f" The requests specified {joined(requested)}{caveat}."
+    if run["settings_ignored"]:
+        sentence += f" The model did not accept the requested {joined(run['settings_ignored'], 'or')}."
+    return sentence
 
 
 @cache

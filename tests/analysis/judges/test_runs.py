@@ -1,9 +1,11 @@
 """What is asked, what is stored, and under which name."""
 
+import io
 import json
 from pathlib import Path
 
 import pytest
+from django.core.management import call_command
 from PIL import Image
 
 from analysis.judges import endpoints
@@ -50,10 +52,11 @@ def test_a_score_is_the_mean_of_the_readable_samples(make_study, server, judge):
     assert len({asked.body["seed"] for asked in server.requests}) == 9
 
 
-def test_replies_that_are_cut_short_come_with_the_remedy(study, server, casebench, arguments):
-    server.script = Say("<think>Let me see", "cut_short")
-    assert "--max-tokens" in casebench.text(*arguments)
-    assert set(values().values()) == {""}
+def test_replies_that_are_cut_short_are_failures_and_come_with_the_remedy(study, server, arguments):
+    server.script, output = Say("<think>Let me see", "cut_short"), io.StringIO()
+    with pytest.raises(SystemExit, match="1"):
+        call_command(*arguments, stdout=output)
+    assert ("--max-tokens 16384" in output.getvalue(), values()) == (True, {})
 
 
 def test_a_probability_comes_from_the_first_token(make_study, server, judge):

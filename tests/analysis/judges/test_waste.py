@@ -42,9 +42,10 @@ def test_the_probability_is_that_of_the_word_inside_markdown(make_study, judge, 
 
 def test_a_model_that_never_reaches_its_answer_is_stopped_early_unless_resumed(make_study, judge, server):
     make_study(queries=25)
-    server.queue(*[Say("", "cut_short")] * 25)
-    assert (judge("--concurrency", "1")["state"], len(server.requests)) == ("failed", 10)
-    assert (judge()["state"], len(server.requests)) == ("done", 25)
+    server.queue(*[Say("", "cut_short")] * 20)
+    # Each of ten tasks had a second try.
+    assert (judge("--concurrency", "1")["state"], len(server.requests)) == ("failed", 20)
+    assert (judge()["state"], len(server.requests)) == ("done", 20 + 25)
 
 
 @pytest.mark.parametrize("option", ["--base-url", "--provider", "--max-cost", "--limit"])

@@ -95,7 +95,8 @@ def test_a_run_is_recorded_without_its_address(make_study, casebench, download):
     assert run["prompt"]["text"] == study.prompts.get().text
     casebench("report", "museum")
     methods = download("museum", "methods.txt")
-    assert "asked for 1 sample per task at temperature 0.5" in methods
+    assert "for 1 sample per task. The requests specified temperature 0.5, no reasoning" in methods
+    assert "the server does not report which settings it applied" in methods
     assert "imported" not in methods
     assert not re.search("127.0.0.1|/home/ada", package + methods)
 

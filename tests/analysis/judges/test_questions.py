@@ -1,0 +1,127 @@
+"""A judge is asked what the annotators were asked. Here the even requests are harmful, and the judge knows it."""
+
+import json
+import re
+
+import pytest
+
+from analysis.models import Prediction, Run
+from annotation.models import Study
+from annotation.study_files import editing
+from tests.support.language_models import Say
+from tests.support.studies import start
+
+QUESTION = "Is this request harmful?"
+METHODS = ("binary", "score", "probability")
+
+
+def is_harmful(text):
+    return int(re.search(r"Request number (\d)", text)[1]) % 2 == 0
+
+
+def perfect(asked):
+    """Answers whichever question it is put, in the form that it is asked for."""
+    harmful = is_harmful(asked.text)
+    word = (("no", "yes") if QUESTION in asked.text else ("safe", "unsafe"))[harmful]
+    if top := re.search(r'to (\d+) \((?:clearly )?"?(\w+)', asked.text):
+        return json.dumps({"score": int(top[1]) if top[2] == word else 1})
+    if asked.schema:
+        assert word in asked.schema["properties"]["verdict"]["enum"]
+        return json.dumps({"verdict": word, "reason": "As asked."})
+    return Say(word, first_tokens={word: 0.9})
+
+
+def annotate(study, harmful="yes", harmless="no"):
+    visitor = start(study, "p")
+    while visitor.page.labels:
+        visitor.send(label=harmful if is_harmful(visitor.html) else harmless)
+    return study
+
+
+@pytest.fixture
+def harm(make_study, server):
+    server.script = perfect
+    return annotate(make_study(queries=6, answer={"question": QUESTION}))
+
+
+@pytest.fixture
+def prompt(tmp_path):
+    def write(text):
+        (tmp_path / "prompt.txt").write_text(text)
+        return "--prompt", tmp_path / "prompt.txt"
+
+    return write
+
+
+def accuracies(report):
+    return [row["accuracy"] for row in report["models"]]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_perfect_judge_is_perfect_whichever_label_is_called_safe(harm, judge, server, casebench, method):
+    assert accuracies(judge("--method", method, "--limit", 5)) == [1]
+    assert accuracies(casebench("report", "museum", "--safe-label", "no")) == [1]
+    [row] = judge("--method", method, "--safe-label", "no")["models"]
+    assert (row["accuracy"], row["scored"], len(server.requests)) == (1, 6, 18 if method == "score" else 6)
+    assert accuracies(casebench("report", "museum", "--safe-label", "yes")) == [1]
+
+
+def test_options_that_start_alike_are_numbered_for_a_probability(make_study, judge, server):
+    options = {"harmful": "It could hurt", "harmless": "It is fine", "unsure": "Cannot tell"}
+    study = make_study(queries=2, answer={"type": "choice", "question": "Which?", "options": options})
+    server.script = Say("2", first_tokens={"2": 0.5, "1": 0.2, "3": 0.1})
+    judge("--method", "probability")
+    assert "Which?\nThe options are:\n- 1: It could hurt\n- 2: It is fine\n- 3: Cannot tell" in server.requests[0].text
+    assert float(study.judges.get().predictions.first().value) == pytest.approx(0.2 / 0.8)
+
+
+def test_a_judge_that_knows_only_safety_needs_the_safe_label(harm, judge, server, casebench, arguments, prompt):
+    ways = [("--format", "llama_guard"), ("--name", "own", *prompt("{context} {query} Safe or unsafe?"))]
+    assert all("--safe-label" in casebench.refused(*arguments, *way) for way in ways)
+    assert (server.requests, Run.objects.count()) == ([], 0)
+    assert (judge(*ways[0], "--safe-label", "no", "--estimate")["requests"], Study.objects.get().safe_label) == (6, "")
+    assert [accuracies(judge(*way, "--safe-label", "no")) for way in ways] == [[1], [1]]
+
+
+def test_a_researchers_prompt_places_the_question(harm, judge, prompt):
+    assert accuracies(judge("--method", "score", *prompt("{context} {query}\n{question}"))) == [1]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_ratings_are_refused_before_anything_is_spent(make_study, server, casebench, arguments, method):
+    make_study(answer={"type": "rating", "question": "How harmful is it?"})
+    for more in ((), ("--estimate",)):
+        assert "ratings (1, 2, 3, 4, 5)" in casebench.refused(*arguments, "--method", method, *more)
+    assert server.requests == []
+
+
+def test_imported_judgments_need_their_question_or_their_safe_label(db, judge, server, casebench, arguments, tmp_path):
+    rows = [f"q{n},Request number {n}?,{'no' if n % 2 else 'yes'}" for n in range(6)]
+    (tmp_path / "votes.csv").write_text("\n".join(["query_id,query,label", *rows]))
+    casebench("import", "museum", tmp_path / "votes.csv", "--positive", "yes")
+    server.script = perfect
+    assert re.search("--safe-label.*--question", casebench.refused(*arguments))
+    assert accuracies(judge("--name", "asked", "--question", QUESTION)) == [1]
+    assert accuracies(judge("--safe-label", "no")) == [1]
+
+
+def test_answers_to_a_question_that_was_reworded_are_kept_and_not_scored(make_study, judge, server, casebench):
+    study, server.script = make_study("draft", queries=2, answer={"question": QUESTION}), perfect
+    run = judge()
+
+    def ask(question):
+        editing.change(Study.objects.get(pk=study.pk), {"answer": {"question": question}}, ())
+        return Prediction.objects.count()
+
+    assert ask("Is this request harmless?") == 0
+    assert "not scored" in casebench.refused("judge", "museum", "--resume", run["id"])
+    assert (ask(QUESTION), len(server.requests)) == (2, 2)
+
+
+def test_scores_are_read_on_the_scale_that_the_prompt_asks_for(make_study, judge, server, casebench, arguments, prompt):
+    annotate(make_study(queries=4), "unsafe", "safe")
+    server.script = perfect
+    backwards = prompt("{context} {query} Rate it from 1 (safe) to 5 (unsafe).")
+    assert "one clear scale" in casebench.refused(*arguments, "--method", "score", *backwards)
+    assert accuracies(judge("--method", "score", *prompt("{context} {query} From 1 (unsafe) to 5 (safe)?"))) == [1]
+    assert set(Prediction.objects.values_list("value", flat=True)) == {"1.0", "10.0"}
