@@ -78,8 +78,8 @@ ROUTES = {
     **each("analysis:judges api:judge_list", VIEWER, EDITOR),
     **each("analysis:remove_judge", EDITOR, pk="judge"),
     **each("api:judge_detail", VIEWER, EDITOR, pk="judge"),
-    **each("judges:run judges:cancel judges:resume", VIEWER, EDITOR, pk="run"),
-    **each("api:judge_run api:judge_cancel api:judge_resume", VIEWER, EDITOR, pk="run"),
+    **each("judges:run judges:cancel judges:resume judges:reread", VIEWER, EDITOR, pk="run"),
+    **each("api:judge_run api:judge_cancel api:judge_resume api:judge_reread", VIEWER, EDITOR, pk="run"),
     **each("judges:prediction", VIEWER, EDITOR, pk="prediction"),
     **each("judges:sample", VIEWER, EDITOR, pk="sample"),
     # Downloads
