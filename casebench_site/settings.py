@@ -61,6 +61,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "annotation.team.guards.StudyAccessMiddleware",
     "annotation.team.lockout.remember_browsers",
+    "casebench_site.repeats.RepeatedFormMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
