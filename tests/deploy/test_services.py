@@ -160,6 +160,23 @@ def test_without_redis_the_server_stays_ready_and_the_worker_waits(site, visitor
     wait_for_a_report(site, visitor, "no-broker", 3)
 
 
+def test_wrong_passwords_through_the_proxy_lock_only_their_own_address(site, visitor):
+    script = "from django.contrib.auth.models import User; User.objects.create_user('holder', password='right')"
+    site.installation.output("shell", "-c", script)
+    trust = ssl.create_default_context(cafile=site.certificate_authority())
+
+    def try_password(password, address, forged):
+        transport = httpx.HTTPTransport(verify=trust, local_address=address)
+        with httpx.Client(base_url=site.public_url, transport=transport, timeout=60) as client:
+            token = client.get("/sign-in/").cookies["csrftoken"]
+            form = {"username": "holder", "password": password, "csrfmiddlewaretoken": token}
+            headers = {"Origin": site.public_url, "X-Forwarded-For": f"203.0.113.{forged}"}
+            return client.post("/sign-in/", data=form, headers=headers).status_code
+
+    assert [try_password("a guess", "127.0.0.2", number) for number in range(5)] == [200] * 4 + [429]
+    assert try_password("right", "127.0.0.3", 0) == 302
+
+
 def test_no_log_holds_a_secret_even_after_failures(site, visitor):
     participant, join_path = "5f3c9a7e1b2d4c6f8a0e1234", open_study(site, "private")
     with refusing_rows(site, "annotation_recruiterid"), pytest.raises(httpx.HTTPStatusError, match="'50"):

@@ -8,6 +8,7 @@ from analysis.models import Simulation
 from annotation import studies
 from annotation.models import Role, Study
 from annotation.team import invitations, members
+from tests.support.studies import write_study
 
 JSON = "application/json"
 SMALL = {"p1": 0.3, "p2": 0.7, "queries": 10, "n": 3, "simulations": 100}
@@ -72,6 +73,12 @@ def test_a_copys_team_is_changed_in_its_study(editor, owner, casebench):
     assert owner.post("/api/v1/studies/main-rehearsal/team-invitations/", {"role": "owner"}).status_code == 400
     assert "copy of 'main'" in casebench.refused("researcher", "editor", "--study", "main-pilot", "--role", "owner")
     assert "Make an invitation link" not in owner.get("/studies/main-pilot/team/").text
+
+
+def test_copies_stay_with_a_draft_that_is_replaced(editor, tmp_path):
+    main, _ = studies.create_from_file(write_study(tmp_path, slug="main"), replace=True)
+    members.set_role(main, editor.user, None, by=None)
+    assert listed(editor) == set()
 
 
 def test_claiming_a_study_claims_its_copies(sign_in):
