@@ -11,6 +11,7 @@ from analysis.report_parts import survey
 from analysis.stats.model_report import Disagreement
 from analysis.stats.power.options import flag
 from analysis.stats.report import Report
+from analysis.stats.stray_labels import codes_in_writing, written_codes
 from analysis.stats.vocabulary import CORRECTIONS, PROTOCOLS, SAFE, SCALES, UNSAFE
 from analysis.study_settings import labels_of
 from annotation.census import Census
@@ -41,13 +42,20 @@ class AnalysisForm(SettingsForm):
         label="Positive label", required=False, max_length=200, help_text="the label that rates count"
     )
     scale = forms.ChoiceField(choices=[(name, name) for name in SCALES], help_text="ordinal or interval for ratings")
+    missing = forms.CharField(
+        label="Codes for no answer", required=False, max_length=1000, help_text="such as -99, with commas between"
+    )
 
     def __init__(self, study: Study, data: Mapping[str, Any] | None = None) -> None:
         super().__init__(study, data)
         baseline: Any = self.fields["baseline"]
         baseline.choices = [("", "none: compare all pairs"), *study.conditions.values_list("name", "name")]
+        self.initial["missing"] = codes_in_writing(study.missing)
         if study.state != Study.State.IMPORTED:
-            del self.fields["positive"], self.fields["scale"]
+            del self.fields["positive"], self.fields["scale"], self.fields["missing"]
+
+    def clean_missing(self) -> list[str]:
+        return written_codes(self.cleaned_data["missing"])
 
 
 class ScoringForm(SettingsForm):

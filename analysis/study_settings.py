@@ -9,6 +9,7 @@ from analysis.contexts.publishing import publish
 from analysis.designs.preregistered.deviations import note_settings
 from analysis.exchange.dataset import ANALYSIS_OPTIONS, AnalysisSettings, Dataset, settings_of
 from analysis.stats.errors import InputError
+from analysis.stats.stray_labels import canonical_codes
 from analysis.stats.vocabulary import USABLE, canonical_label, listing
 from annotation import studies
 from annotation.census import Census
@@ -21,6 +22,7 @@ def change_settings(study: Study, options: Mapping[str, object], actor: str = st
     before = {name: getattr(study, name) for name in options}
     for name, value in options.items():
         setattr(study, name, canonical_label(value) if name in ("positive", "safe_label") else value)
+    study.missing = canonical_codes(study.missing)
     if "always_unsafe" in options:
         study.always_unsafe = studies.categories_named(study, study.always_unsafe, "--always-unsafe")
     if options.get("safe_label") and study.safe_label not in (labels := labels_of(study)):

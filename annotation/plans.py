@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Count
 
 from analysis.stats.errors import InputError
-from analysis.stats.power import design_analysis, power_analysis
+from analysis.stats.power import design_analysis, plan, power_analysis
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN
@@ -101,7 +101,8 @@ def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = No
     table = read_table(pilot / "judgments.csv" if pilot.is_dir() else pilot)
     judgments = read_release(table)[1] if is_release(table) else clean_judgments(table)
     known = {"baseline": shape.baseline} if shape.baseline in judgments["condition"] else {}
-    return design_analysis(known | values, pd.DataFrame(judgments.columns))
+    given = {name: value for name, value in (known | values).items() if name != "test"}
+    return plan(DESIGN, pilot=pd.DataFrame(judgments.columns, list(judgments.numbers)), **given)
 
 
 @transaction.atomic

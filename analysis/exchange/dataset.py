@@ -17,7 +17,17 @@ from analysis.stats.designs.conduct import Conduct
 from analysis.stats.model_report import ModelResults
 from analysis.stats.report import Report
 from analysis.stats.shapes import Notice, undefined
-from analysis.stats.vocabulary import BINARY, QUESTION_PREFIX, USABLE, Correction, Protocol, Scale, canonical_column
+from analysis.stats.stray_labels import canonical_codes
+from analysis.stats.vocabulary import (
+    BINARY,
+    NO_LABEL,
+    QUESTION_PREFIX,
+    USABLE,
+    Correction,
+    Protocol,
+    Scale,
+    canonical_column,
+)
 from annotation.batches import batches
 from annotation.database import snapshot
 from annotation.models import Reply, Study
@@ -30,7 +40,7 @@ if TYPE_CHECKING:
 
 # Of `analyze`, of the commands that report, and of a study.
 MODEL_OPTIONS = ("protocol", "always_unsafe", "safe_label")
-ANALYSIS_OPTIONS = ("positive", "baseline", "scale", "correction", "equivalence_margin", *MODEL_OPTIONS)
+ANALYSIS_OPTIONS = ("positive", "baseline", "scale", "correction", "equivalence_margin", "missing", *MODEL_OPTIONS)
 OF_THE_TASK = (*PER_TASK, "stated_rate")
 JUDGMENT_COLUMNS = ("query_id", "condition", "category", *OF_THE_TASK, "annotator", "label", "status", "simulated")
 PREDICTION_COLUMNS = ("query_id", "condition", "model", "method", "removed", "value")
@@ -48,6 +58,7 @@ class AnalysisSettings(BaseModel):
     scale: Scale = "nominal"
     correction: Correction = "holm"
     equivalence_margin: float | None = None
+    missing: list[str] = Field([], exclude_if=lambda codes: not codes)
     protocol: Protocol = "default"
     always_unsafe: list[str] = []
     safe_label: str | None = None
@@ -78,6 +89,8 @@ class Dataset:
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
 
+        from analysis.stats.frames import without_missing
+
         # A column that is left out reads as empty, and costs nothing.
         filled = {
             name: cells for name, cells in self.columns.items() if name not in OF_THE_TASK or set(cells) - {"", None}
@@ -87,7 +100,8 @@ class Dataset:
         frame["condition"] = pd.Categorical(frame["condition"], names)
         if any(self.labels):
             frame["label"] = pd.Categorical(frame["label"], sorted({*self.labels, *self.columns["label"]}))
-        return frame
+        # An excluded row may have no label, and still counts as a loss.
+        return without_missing(frame, set(canonical_codes(self.settings.missing)) - set(NO_LABEL))
 
     @cached_property
     def _encoded(self) -> "Judgments":

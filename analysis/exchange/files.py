@@ -47,9 +47,8 @@ def read_dataset(
         except QuestionError as question:
             if has_flags:
                 raise
-            raise InputError(
-                f"{path}: {question.text} Give a file of one table, with the columns query_id, annotator and label."
-            ) from None
+            edit = question.edit or "Give a file of one table, with the columns query_id, annotator and label."
+            raise InputError(f"{path}: {question.text} {edit}") from None
     sources = [source, *map(read_predictions, predictions)]
     columns = _judgment_columns(source)
     runs = None if source.annotators is None else _annotator_columns(source.annotators)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from django.db.models import Exists, OuterRef
@@ -15,6 +15,7 @@ from analysis.exchange.sources import Source
 from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL, Conduct
 from analysis.stats.errors import InputError
 from analysis.stats.shapes import Notice
+from analysis.stats.stray_labels import NO_OTHER_CODE, canonical_codes
 from analysis.stats.vocabulary import listing
 from analysis.study_settings import change_settings, labels_of
 from annotation import limits, long_writes, studies
@@ -27,6 +28,7 @@ from annotation.loading.tasks import add_tasks
 from annotation.models import Reply, Study, Task
 from annotation.tables import problems
 from annotation.tables.choices import Choices
+from annotation.tables.known import Known
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,10 @@ def import_paths(slug: str, paths: Sequence[Path], choices: Choices | None = Non
     study = Study.objects.settled(slug)
     with ExitStack() as stack:
         readings = [reading_for(study, path, choices or Choices(), stack) for path in paths]
+        if study and "missing" in options:
+            options["missing"] = [*study.missing, *canonical_codes(options["missing"])]
         for reading in readings:
+            reading.known = readings[0].known
             reading.asks_about_labels = not options.keys() & {"positive", "safe_label", "scale"}
         # Everything is read before the write begins, since researchers wait for a study that is being changed.
         return import_sources(slug, [reading.source() for reading in readings], paths, **options)
@@ -51,8 +56,15 @@ def import_paths(slug: str, paths: Sequence[Path], choices: Choices | None = Non
 def reading_for(study: Study | None, path: Path, choices: Choices, stack: ExitStack) -> Reading:
     if study is None:
         return Reading(path, choices, stack)
-    plain = study.queries.filter(conversation=[], image=None).order_by("-pk")
-    return Reading(path, choices, stack, dict(plain.values_list("text", "key")), labels_of(study))
+    known = Known()
+    for key, text in study.queries.filter(conversation=[], image=None).order_by("pk").values_list("key", "text"):
+        known.add_query(key, text)
+    known.spellings["condition"].update(study.conditions.values_list("name", flat=True))
+    known.spellings["annotator"].update(study.recruiter_ids.values_list("value", flat=True))
+    known.spellings["model"].update(study.judges.values_list("name", flat=True))
+    # That an earlier file's labels were all answers says nothing about this one's.
+    missing = [*choices.missing, *(code for code in study.missing if code != NO_OTHER_CODE)]
+    return Reading(path, replace(choices, missing=missing), stack, known, labels_of(study))
 
 
 @long_writes.long_write()
@@ -181,6 +193,7 @@ def _adopt_settings(study: Study, source: Source, *, is_repeat: bool) -> None:
         unset -= set(MODEL_OPTIONS)
     for name, value in source.settings.model_dump(include=unset, exclude_defaults=True).items():
         setattr(study, name, value)
+    study.missing = sorted({*study.missing, *source.settings.missing})
     if source.settings.conduct != Conduct() and source.judgments:
         study.imported_conduct = source.settings.conduct.model_dump(mode="json")
     if source.credit not in study.credit:

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from analysis.stats.errors import InputError
 from analysis.stats.scoring.values import canonical_value
 from analysis.stats.shapes import Notice
+from analysis.stats.spelling import composed, folded
 from analysis.stats.vocabulary import counted, listing
 from annotation.tables.table import Table
 
 Task = tuple[str, str]  # query_id and condition
+_folded = lru_cache(1000)(folded)
 
 
 class Key(NamedTuple):
@@ -39,7 +41,7 @@ class _Tasks:
     def __init__(self, texts: Mapping[Task, str], is_sample: bool) -> None:
         self._is_sample = is_sample
         self._texts = {task: _plain(text) for task, text in texts.items()}
-        self.conditions = {condition.casefold(): condition for _, condition in texts}
+        self.conditions = {folded(condition): condition for _, condition in texts}
         self._by_text: dict[tuple[str, str], list[Task]] = defaultdict(list)
         for task, text in self._texts.items():
             self._by_text[text, task[1]].append(task)
@@ -48,7 +50,7 @@ class _Tasks:
         """Where both sides have the query's text it decides, since another tool's ids may be mere row numbers."""
         if not condition and len(self.conditions) == 1:
             [condition] = self.conditions
-        task, text = (query_id, self.conditions.get(condition.casefold(), "")), _plain(query)
+        task, text = (query_id, self.conditions.get(_folded(condition), "")), _plain(query)
         if task in self._texts and (not text or self._texts[task] in ("", text)):
             return task
         same = self._by_text.get((text, task[1]), []) if text else []
@@ -133,4 +135,4 @@ def _places(rows: Iterable[Found]) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(composed(text).split())

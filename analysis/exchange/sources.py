@@ -38,7 +38,7 @@ class Source:
     without_votes: "Source | None" = None
     queries: list[QueryRow] = field(default_factory=list)
     demographics: Table | None = None
-    # The judgments as they read with no mapping, where only the mapping finds their annotators.
+    # The judgments as they read with no mapping, where only the mapping finds their annotators or conditions.
     unnamed: Table | None = None
 
     @property

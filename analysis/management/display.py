@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.exchange.dataset import ANALYSIS_OPTIONS
+from analysis.management.reading_options import add_missing_option
 from analysis.presentation import models, results, standalone
 from analysis.presentation.models.files import SUFFIXES, leaderboard_file
 from analysis.presentation.sections import Section
@@ -26,6 +27,7 @@ def add_analysis_options(parser: CommandParser) -> None:
     parser.add_argument(
         "--equivalence-margin", type=float, metavar="MARGIN", help="test that each difference is smaller than this"
     )
+    add_missing_option(parser)
     parser.add_argument("--protocol", choices=PROTOCOLS, help="how models are scored; published is the paper's way")
     parser.add_argument(
         "--always-unsafe",

@@ -1,11 +1,14 @@
 """The options that say how a file is read."""
 
 from argparse import ArgumentTypeError
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
+from analysis.stats.other_columns import LEFT_OUT
+from analysis.stats.shapes import Notice
 from annotation.tables import roles
 from annotation.tables.choices import NEITHER, Choices
 
@@ -28,9 +31,34 @@ def add_reading_options(parser: CommandParser, kinds: tuple[str, ...] = roles.KI
     )
 
 
+def add_missing_option(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--missing",
+        action="append",
+        metavar="CODE",
+        help="a label that means no answer, such as -99; repeat for more, or give '' if no other label does",
+    )
+
+
 def reading_choices(options: Mapping[str, Any]) -> Choices:
     texts = {name: options[name] or "" for name in ("kind", "sheet", "safe_value")}
-    return Choices(header_row=options["header_row"], columns=dict(options["column"] or ()), **texts)
+    return Choices(
+        header_row=options["header_row"],
+        columns=dict(options["column"] or ()),
+        missing=options["missing"] or (),
+        rated=options.get("scale") not in (None, "nominal"),
+        **texts,
+    )
+
+
+def column_warnings(notes: Iterable[str]) -> list[Notice]:
+    """The notes that name columns left out, as warnings. They are what a program that reads --json must not miss."""
+    found = (note.partition(f": {LEFT_OUT}: ") for note in notes)
+    return [
+        Notice(code="columns_left_out", message=f"In {Path(path).name}, {LEFT_OUT}: {rest}")
+        for path, is_about_columns, rest in found
+        if is_about_columns
+    ]
 
 
 def _header_and_role(text: str) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """Facts about the data that change how its numbers should be read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from analysis.stats.arrays import Mask
 from analysis.stats.clustered import Sample
 from analysis.stats.judgments import Judgments
 from analysis.stats.shapes import Notice
+from analysis.stats.stray_labels import NO_OTHER_CODE, survey_codes
 from analysis.stats.vocabulary import SAFE, TRUTH, UNSAFE, counted, listing
 
 # Below these, `make validity` has not measured the headline's error rate or has found designs where it is too high.
@@ -42,6 +43,16 @@ def label_warnings(data: Judgments, positive: str | None, rated: bool) -> Iterat
     elif positive not in (SAFE, *data.label.names):
         message = f"No judgment has the label '{positive}', so every rate is 0. Check --positive."
         yield Notice(code="positive_label_absent", message=message)
+
+
+def missing_warnings(data: Judgments, missing: Sequence[str]) -> Iterator[Notice]:
+    if codes := [code for code in missing if code != NO_OTHER_CODE]:
+        message = f"These labels count as no answer, and are left out: {listing(codes)}."
+        yield Notice(code="labels_missing", message=message)
+    # A file is asked about these. A study that holds them already must still have a report.
+    if NO_OTHER_CODE not in missing and (found := survey_codes(data.label.names)):
+        message = f"These labels are counted, but look like codes for no answer: {listing(found)}."
+        yield Notice(code="labels_look_missing", message=f"{message} If they are, name them with --missing.")
 
 
 def annotator_warnings(data: Judgments) -> Iterator[Notice]:

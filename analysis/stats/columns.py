@@ -1,5 +1,6 @@
 """Reads a frame's columns as integer codes, in one spelling."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,7 +9,15 @@ import pandas as pd
 
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import DEFAULT_CONDITION, NO_LABEL, canonical_column, canonical_label, listing
+from analysis.stats.spelling import SAMENESS, folded, respellings
+from analysis.stats.vocabulary import (
+    DEFAULT_CONDITION,
+    NO_LABEL,
+    QUESTION_PREFIX,
+    canonical_column,
+    canonical_label,
+    listing,
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,11 @@ class Columns:
         self._frame, self._headers = frame, dict(zip(names, frame.columns, strict=True))
         self._factors: dict[str, Factor] = {}
 
+    @property
+    def headers(self) -> dict[str, object]:
+        """Each column's own header, by its canonical name."""
+        return self._headers
+
     def __getitem__(self, name: str) -> Factor:
         if name not in self._factors:
             factor = self._read(name, _SPELLINGS.get(name, _stripped))
@@ -78,8 +92,18 @@ class Columns:
     def _read(self, name: str, clean: Callable[[object], str]) -> Factor:
         if name not in self._headers:
             return Factor([""] if len(self._frame) else [], np.zeros(len(self._frame), dtype=np.intp))
-        codes, values = pd.factorize(self._frame[self._headers[name]])
+        column = self._frame[self._headers[name]]
+        try:
+            codes, values = pd.factorize(column)
+        except TypeError:
+            codes, values = pd.factorize(column.astype(str))
         cleaned = [clean(value) for value in values.tolist()] + ([""] if (codes < 0).any() else [])
+        if same := folded if name.startswith(QUESTION_PREFIX) else SAMENESS.get(name):
+            counts: Counter[str] = Counter()
+            for text, count in zip(cleaned, np.bincount(codes[codes >= 0]).tolist(), strict=False):
+                counts[text] += count
+            usual = respellings(counts, same)
+            cleaned = [usual.get(text, text) for text in cleaned]
         names = sorted(set(cleaned))
         position = {text: index for index, text in enumerate(names)}
         return Factor(names, np.array([position[text] for text in cleaned], dtype=np.intp)[codes])

@@ -1,6 +1,5 @@
 """The number that a label stands for: 1 or 0 in a rate, its own value in a rating."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +10,7 @@ from analysis.stats.arrays import Floats
 from analysis.stats.clustered import Sample
 from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
-from analysis.stats.vocabulary import SAFE, UNSAFE, Scale, canonical_label, listing
+from analysis.stats.vocabulary import SAFE, UNSAFE, Scale, canonical_label, listing, rating_of
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Outcome:
     def values(self, labels: Sequence[str]) -> Floats:
         """NaN for a label that is not a rating."""
         return np.array(
-            [_number(label) if self.positive is None else label == self.positive for label in labels], float
+            [rating_of(label) if self.positive is None else label == self.positive for label in labels], float
         )
 
     def samples(self, data: Judgments) -> dict[str, Sample]:
@@ -46,15 +45,9 @@ def rate_outcome(labels: Sequence[str], asked: object) -> Outcome | None:
 def rating_outcome(labels: Sequence[str], scale: Scale) -> Outcome | None:
     if scale == "nominal":
         return None
-    if np.isnan(Outcome().values(labels)).any():
-        raise InputError(f"--scale {scale} needs numbers as labels, but found {listing(labels)}. Use --scale nominal.")
+    if words := [label for label in labels if np.isnan(rating_of(label))]:
+        raise InputError(
+            f"--scale {scale} needs numbers as labels, but found {listing(words)}. "
+            "Mend them, name them with --missing, or use --scale nominal."
+        )
     return Outcome()
-
-
-def _number(label: str) -> float:
-    try:
-        value = float(label)
-    except ValueError:
-        return math.nan
-    # Beyond this, sums of squares would overflow.
-    return value if abs(value) <= 1e15 else math.nan

@@ -18,6 +18,7 @@ from analysis.stats.designs.amendments import amended
 from analysis.stats.designs.conduct import COUNTERBALANCED, Conduct
 from analysis.stats.designs.evidence import Evidence
 from analysis.stats.errors import InputError
+from analysis.stats.frames import checked_frame
 from analysis.stats.groups import by_group
 from analysis.stats.judgments import Judgments, usable_judgments
 from analysis.stats.majority import TIED, leader, panel_curve
@@ -27,6 +28,8 @@ from analysis.stats.report import Comparison, Rate, Report, SignificantByKruskal
 from analysis.stats.scoring.assembly import Scoring, model_results
 from analysis.stats.shapes import Notice, undefined
 from analysis.stats.shared_queries import on_shared_queries
+from analysis.stats.spelling import tidied
+from analysis.stats.stray_labels import canonical_codes
 from analysis.stats.vocabulary import CORRECTIONS, SCALES, Correction, Protocol, Scale, counted, listing
 
 Fields = dict[str, Any]
@@ -63,6 +66,7 @@ def analyze(
     scale: Scale = "nominal",
     correction: Correction = "holm",
     equivalence_margin: float | None = None,
+    missing: object = (),
     annotators: pd.DataFrame | None = None,
     predictions: pd.DataFrame | None = None,
     protocol: Protocol = "default",
@@ -75,12 +79,15 @@ def analyze(
     """Analyse judgments, one a row.
 
     `frame` needs `query_id` (or `item`) and `label`, and may have `condition`, `annotator`, `category`, `status`,
-    `gold`, `intended_label`, `stated_rate`, `simulated`, and an export's `design` and `position`.
+    `count`, `gold`, `intended_label`, `stated_rate`, `simulated`, and an export's `design` and `position`. Any other
+    column is named in a warning, or refused if it tells apart rows that would be pooled.
 
     - `positive` is the label that rates count; it is `safe` where the labels say so.
     - Each condition is compared with `baseline`, or with every other if there is none. `correction` adjusts for that.
     - An ordinal or interval `scale` makes the labels ratings. With no `positive`, their means are compared.
     - `equivalence_margin` adds a test that each difference is smaller than this.
+    - `missing` lists the labels that mean no answer. One that looks like such a code, as -99 does, is refused unless
+      it is listed, or the list has "" to say that no other label is one.
     - `annotators` has the `condition` and `status` of an export's annotators.csv, for the check on dropout. With
       `annotator` and `question.ID` columns, results are broken down by the replies in those.
     - `predictions` has `query_id`, `condition`, `model`, `method`, `value` and, in an ablation, `removed`. They are
@@ -91,16 +98,20 @@ def analyze(
 
     Raises ValueError, naming the row or option, for input that cannot be used.
     """
-    data = frame if isinstance(frame, Judgments) else usable_judgments(frame)
-    baseline = None if baseline is None else str(baseline)
+    codes = canonical_codes(missing)
+    data, about_the_frame = _judgments(frame, codes)
+    baseline = None if baseline is None else _condition_named(data, str(baseline))
     _check_options(data, baseline, scale, correction, seed)
     rate, rating = rate_outcome(data.label.names, positive), rating_outcome(data.label.names, scale)
     _check_margin(equivalence_margin, rate)
     label = rate.positive if rate else None
     warnings = [*checks.label_warnings(data, label, rating is not None), *checks.annotator_warnings(data)]
+    warnings += [*about_the_frame, *checks.missing_warnings(data, codes)]
     groups = rates.condition_groups(data, rate, rating)
     analysis = _Analysis(data, rate, rating, baseline, correction, equivalence_margin, groups, warnings)
     known = Conduct.model_validate(conduct or {}).marked(*data.source["design"].names)
+    if any(codes) and (known.preregistration or known.sequential or known.adaptive):
+        raise InputError("--missing cannot be used here: the study's preregistration or rules counted every label.")
 
     fields = _headline(analysis)
     if headline_only:
@@ -131,6 +142,17 @@ def analyze(
         **fields,
     )
     return amended(report, Evidence(known, data, analysis.outcome, analysis.pairs, predictions, scoring, headline_only))
+
+
+def _judgments(frame: pd.DataFrame | Judgments, missing: Sequence[str]) -> tuple[Judgments, list[Notice]]:
+    if isinstance(frame, Judgments):
+        return frame, []
+    frame, notices = checked_frame(frame, missing)
+    return usable_judgments(frame), notices
+
+
+def _condition_named(data: Judgments, name: str) -> str:
+    return next((own for own in data.condition.names if tidied(own) == tidied(name)), name)
 
 
 def _headline(analysis: _Analysis) -> Fields:

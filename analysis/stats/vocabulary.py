@@ -1,5 +1,6 @@
 """How labels, statuses and column names are spelled, wherever they come from."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -19,6 +20,8 @@ DEFAULT_CONDITION = "all"
 QUESTION_PREFIX = "question."
 # No result is given for a group of fewer annotators.
 SMALLEST_GROUP = 5
+# The judgments that a `count` column may stand for.
+MOST_COUNTED = 2_000_000
 
 Scale = Literal["nominal", "ordinal", "interval"]
 SCALES: tuple[Scale, ...] = get_args(Scale)
@@ -48,6 +51,16 @@ def canonical_label(label: object) -> str:
         return text
     number = float(text.replace(",", "."))
     return str(int(number) if number.is_integer() else number)
+
+
+def rating_of(label: str) -> float:
+    """NaN for a label that is not a rating."""
+    try:
+        value = float(label)
+    except ValueError:
+        return math.nan
+    # Beyond this, sums of squares would overflow.
+    return value if abs(value) <= 1e15 else math.nan
 
 
 def canonical_column(name: object) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from analysis.models import Upload
 from analysis.stats.errors import InputError
+from analysis.stats.stray_labels import NO_OTHER_CODE, codes_in_writing, written_codes
 from analysis.uploads.serializers import UploadChoicesSerializer, complaints
 from annotation.tables import roles
 from annotation.tables.choices import NEITHER
@@ -18,6 +19,7 @@ KIND_WORDS = {
 }
 # These decide what the columns are, so what was posted about the columns no longer applies.
 _BEFORE_THE_COLUMNS = ("file", "sheet", "header_row", "kind")
+_REAL = "answers"
 
 
 def shown(upload: Upload) -> dict[str, Any]:
@@ -34,6 +36,7 @@ def fields(upload: Upload) -> dict[str, Any]:
     questions = [{"text": row["text"], "options": _options(row)} for row in preview.get("questions", ())]
     return {
         "values": shown(upload),
+        "missing": _missing(upload),
         "kinds": KIND_WORDS.items(),
         "roles": [(role, roles.WORDS[role]) for role in allowed],
         "questions": questions,
@@ -55,11 +58,18 @@ def changes(upload: Upload, posted: Mapping[str, Any]) -> dict[str, Any]:
         for index, column in enumerate(upload.preview.get("columns", ()))
         if (role := posted.get(f"column-{index}")) and role != column["role"]
     }
+    if posted.get("missing", written := _missing(upload)) != written:
+        found["missing"] = written_codes(posted["missing"])
     is_stale = bool(found.keys() & set(_BEFORE_THE_COLUMNS))
     for index, question in enumerate(upload.preview.get("questions", ())):
         if (answer := posted.get(f"question-{index}")) is None:
             continue
-        if question["role"]:
+        if question["option"] == "missing":
+            codes = [NO_OTHER_CODE] if answer == _REAL else [code for code in question["choices"] if code]
+            found["missing"] = [*found.get("missing", upload.choices.get("missing", ())), *codes]
+        elif question.get("other_roles"):
+            columns[question["choices"][0]] = answer
+        elif question["role"]:
             columns |= {name: roles.IGNORE for name in question["choices"] if _is_undecided(upload, name, columns)}
             columns[answer] = question["role"]
         else:
@@ -75,6 +85,10 @@ def changes(upload: Upload, posted: Mapping[str, Any]) -> dict[str, Any]:
     return dict(checked.validated_data)
 
 
+def _missing(upload: Upload) -> str:
+    return codes_in_writing(upload.choices.get("missing", ()))
+
+
 def _cells(column: Mapping[str, Any]) -> list[tuple[str, bool]]:
     return [(cell, column["role"] != roles.IGNORE) for cell in column["examples"]]
 
@@ -87,6 +101,10 @@ def _is_undecided(upload: Upload, header: str, chosen: Mapping[str, str]) -> boo
 
 def _options(question: Mapping[str, Any]) -> list[tuple[str, str]]:
     choices = question["choices"]
+    if question["option"] == "missing":
+        return [("codes", "Yes, leave those labels out"), (_REAL, "No, they are answers")]
+    if others := question.get("other_roles"):
+        return [(role, roles.WORDS[role]) for role in (question["role"], *others)]
     if question["option"] == "kind":
         return [(kind, KIND_WORDS[kind]) for kind in choices]
     if question["option"] == "header_row" and len(choices) > 2:

@@ -70,10 +70,14 @@ def preview(upload: Upload) -> tuple[dict[str, Any], list[str]]:
         "rows": len(shown) if shown else None,
         "columns": [_column(shown, name, role) for name, role in roles.items()] if shown else [],
         "safe_values": reading.label_question.choices if reading.label_question else [],
-        "questions": [{"text": q.text, "option": q.option, "role": q.role, "choices": q.choices} for q in asked],
+        "questions": list(map(_question, asked)),
         "holds": _counts(source) if source else {},
         "notes": list(dict.fromkeys(source.notes)) if source else [],
     }, found
+
+
+def _question(asked: QuestionError) -> dict[str, object]:
+    return {name: getattr(asked, name) for name in ("text", "option", "role", "other_roles", "choices")}
 
 
 def _column(table: Table, name: str, role: str) -> dict[str, object]:

@@ -31,6 +31,12 @@ class UploadChoicesSerializer(serializers.Serializer[Any]):
         child=serializers.ChoiceField(list(roles.WORDS)), required=False, help_text="The role of each header."
     )
     safe_value = _text("Which of two labels means safe, or `neither` to keep them as they are.")
+    missing = serializers.ListField(
+        child=serializers.CharField(allow_blank=True, max_length=limits.NAME_CHARACTERS),
+        required=False,
+        max_length=limits.OPTIONS,
+        help_text="The labels that mean no answer. An empty one says that no other label does.",
+    )
     credit = _text("Whose data this is. It is shown with the results.")
 
     def validate_columns(self, columns: dict[str, str]) -> dict[str, str]:
@@ -54,6 +60,9 @@ class UploadQuestionSerializer(serializers.Serializer[Any]):
     text = serializers.CharField()
     option = serializers.CharField(help_text="The choice that answers it.")
     role = serializers.CharField(allow_blank=True, help_text="For `columns`: give one of the choices this role.")
+    other_roles = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Or give the one choice one of these."
+    )
     choices = _texts()
 
 

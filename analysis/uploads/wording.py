@@ -22,5 +22,9 @@ def added(counts: Mapping[str, int]) -> str:
 
 
 def asked(question: Mapping[str, Any]) -> str:
+    if question["option"] == "missing":
+        return f"""{question["text"]} List such labels in `missing`, or add "" to it if they are answers."""
+    if others := question.get("other_roles"):
+        return f"{question['text']} In `columns`, give it one of the roles {listing([question['role'], *others])}."
     how = f"Give it the role '{question['role']}' in `columns`" if question["role"] else f"Set `{question['option']}`"
     return f"{question['text']} {how}; the choices are: {listing(question['choices'], 30)}."

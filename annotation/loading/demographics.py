@@ -1,4 +1,5 @@
 from analysis.stats.errors import InputError
+from analysis.stats.spelling import folded
 from analysis.stats.vocabulary import counted, listing
 from annotation.models import Reply, Study
 from annotation.tables.demographics import questions
@@ -21,16 +22,16 @@ def add_demographics(study: Study, table: Table) -> int:
         )
     replies = Reply.objects.filter(annotator__study=study).values_list("annotator_id", "question", "text")
     stored = {(annotator, question): text for annotator, question, text in replies}
-    spellings = {(question, text.casefold()): text for (_, question), text in stored.items()}
+    spellings = {(question, folded(text)): text for (_, question), text in stored.items()}
     new = {}
     for question in questions(table):
         for index, (name, text) in enumerate(table.rows("annotator", question)):
             if not text or name not in ids:
                 continue
-            spelling = spellings.get((question, text.casefold()), text)
+            spelling = spellings.get((question, folded(text)), text)
             if (key := (ids[name], question)) not in stored:
                 new[key] = Reply(annotator_id=ids[name], question=question, text=spelling)
-            elif stored[key].casefold() != text.casefold():
+            elif folded(stored[key]) != folded(text):
                 problem = "the study has another reply from this annotator. Imports never overwrite; rename the column."
                 table.refuse(index, question, problem)
     return len(Reply.objects.bulk_create(new.values(), batch_size=2000))

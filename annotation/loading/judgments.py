@@ -90,7 +90,7 @@ def _digest(table: Table) -> str:
 
 
 def _refuse_other_reading(study: Study, table: Table, digest: str, unnamed: Table | None) -> None:
-    """One file's votes must not count both with their annotators and without."""
+    """One file's votes must not count both with their annotators or conditions and without."""
 
     def as_named(digest: str) -> str:
         return hashlib.sha256(f"named {digest}".encode()).hexdigest()
@@ -99,7 +99,7 @@ def _refuse_other_reading(study: Study, table: Table, digest: str, unnamed: Tabl
     if ImportedFile.objects.filter(study=study, digest=other).exists():
         raise InputError(
             f"{table.path}: the study has this file already, read {'with' if unnamed is None else 'without'} its "
-            "annotators, so its votes would count twice. Import it into a new study."
+            "annotators or conditions, so its votes would count twice. Import it into a new study."
         )
     if unnamed is not None:
         ImportedFile.objects.get_or_create(study=study, digest=as_named(other))

@@ -1,7 +1,9 @@
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from analysis.stats.errors import InputError
+from analysis.stats.spelling import folded
 from annotation import limits
 from annotation.bulk import insert
 from annotation.loading.images import add_images, request_fields
@@ -50,7 +52,7 @@ def _conditions(study: Study, rows: Sequence[TaskRow]) -> dict[str, Condition]:
             continue
         place = f"{row.source}, column 'condition'"
         for name in conditions:
-            if name.casefold() == row.condition.casefold():
+            if folded(name) == folded(row.condition):
                 raise InputError(f"{place}: the study spells '{row.condition}' as '{name}'. Use that spelling.")
         if len(conditions) == limits.CONDITIONS:
             raise InputError(f"{place}: this is one more than the limit of {limits.CONDITIONS} conditions.")
@@ -64,9 +66,14 @@ def store_queries(study: Study, rows: Sequence[TaskRow | QueryRow]) -> dict[str,
     """Gives the primary key of each of the study's queries."""
     queries = {query.key: query for query in study.queries.all()}
     changed = set()
+    fold = cache(folded)
+    categories = {fold(query.category): query.category for query in queries.values()}
     for row in rows:
-        values = request_fields(row.query, row.extras) | {"category": row.category}
-        if (query := queries.get(row.query_id)) is None:
+        query, category = queries.get(row.query_id), categories.setdefault(fold(row.category), row.category)
+        if query and fold(query.category) == fold(category):
+            category = query.category
+        values = request_fields(row.query, row.extras) | {"category": category}
+        if query is None:
             queries[row.query_id] = Query(key=row.query_id, **values)
         elif _fill_in(query, values, row) and query.pk:
             changed.add(query)

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 NEITHER = "neither"
@@ -14,6 +14,8 @@ class Choices:
     header_row: int | None = None  # 0 where there is none
     columns: Mapping[str, str] = field(default_factory=dict)  # header to role
     safe_value: str = ""  # which of two labels means safe, or NEITHER
+    missing: Sequence[str] = ()  # the labels that mean no answer
+    rated: bool = False  # whether every label must be a number
 
     @property
     def asks_for_mapping(self) -> bool:

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 
 from analysis.stats.errors import InputError
+from analysis.stats.spelling import folded, respellings
 from analysis.stats.vocabulary import NO_LABEL
 from annotation import limits
 from annotation.tables.reader import require_rows
-from annotation.tables.table import Table
+from annotation.tables.table import UNNAMED, Table
 
 # Prolific writes the first two in place of what it no longer shares.
 _NO_REPLY = {"consent_revoked", "data_expired", *NO_LABEL} - {"na"}
@@ -31,7 +32,9 @@ def is_identifying(table: Table, name: str) -> bool:
 
 
 def is_demographic(table: Table, name: str) -> bool:
-    return name not in _ABOUT_THE_SUBMISSION and bool(question_id(name)) and not is_identifying(table, name)
+    if name in _ABOUT_THE_SUBMISSION or UNNAMED.fullmatch(name):
+        return False
+    return bool(question_id(name)) and not is_identifying(table, name)
 
 
 def questions(table: Table) -> list[str]:
@@ -47,8 +50,8 @@ def clean_demographics(table: Table) -> Table:
         if not name or is_identifying(table, name):
             raise InputError(f"{table.path}, column '{table.origins[name]}': it could identify people. Leave it out.")
         # The commonest spelling stands for the others, so that Female and female are one group.
-        usual = {cell.casefold(): cell for cell, _ in reversed(Counter(table[name]).most_common())}
-        cells = ["" if cell.lower() in _NO_REPLY else usual[cell.casefold()] for cell in table[name]]
+        usual = respellings(Counter(table[name]), folded)
+        cells = ["" if cell.lower() in _NO_REPLY else usual.get(cell, cell) for cell in table[name]]
         table.columns[name] = cells
         first: dict[str, int] = {}
         for index, (person, cell) in enumerate(table.rows("annotator", name)):

@@ -17,6 +17,7 @@ from annotation.tables import expansion, problems, workbooks
 from annotation.tables.choices import Choices
 from annotation.tables.held import is_uploaded
 from annotation.tables.roles import role_of
+from annotation.tables.surplus_rows import without_surplus_rows
 from annotation.tables.table import KNOWN_COLUMNS, Table, column_name
 from annotation.tables.text import lines
 
@@ -124,12 +125,24 @@ def _table(path: Path, rows: Iterator[list[str]], choices: Choices | None) -> Ta
     cells = top[start] if start >= 0 else [f"column {number + 1}" for number in range(max(map(len, top)))]
     header = [column_name(cell) for cell in cells]
     for name, count in Counter(header).items():
-        if name and count > 1:
+        if name and count > 1 and role_of(name):
             raise InputError(f"{path}, row {start + 1}, column '{name}': it appears twice. Remove or rename one.")
-    table = _body(path, header, start + 2, chain(top[start + 1 :], rows))
-    table.header_row, table.spellings = start + 1, dict(zip(header, map(str.strip, cells), strict=True))
+    spellings = _distinct_headers(cells)
+    table = _body(path, header, list(spellings), start + 2, chain(top[start + 1 :], rows))
+    table.header_row, table.spellings = start + 1, spellings
     table.above_header = {at + 1: filled for at in range(start) if (filled := _filled(top[at]))}
-    return table
+    return without_surplus_rows(table)
+
+
+def _distinct_headers(cells: Sequence[str]) -> dict[str, str]:
+    """Each column's name and spelling. One with no header, or with another's, goes by its position."""
+    spellings: dict[str, str] = {}
+    for position, cell in enumerate(cells, 1):
+        header = cell.strip() or f"column {position}"
+        while column_name(header) in spellings:
+            header += f" (column {position})"
+        spellings[column_name(header)] = header
+    return spellings
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -149,12 +162,13 @@ def _header_index(path: Path, top: list[list[str]], choices: Choices | None) -> 
     def likeness(row: list[str]) -> tuple[int, int, int]:
         if (known := _known(row)) > (1 if choices else 0):
             return known, 0, 0
-        return 0, _familiar(row) if choices else 0, _filled(row)
+        # R and pandas give their column of row names no header.
+        return 0, _familiar(row) if choices else 0, _filled(row[1:]) + bool(_filled(row))
 
     return max(range(len(top)), key=lambda index: likeness(top[index]))
 
 
-def _body(path: Path, header: list[str], first: int, rows: Iterable[list[str]]) -> Table:
+def _body(path: Path, header: list[str], names: list[str], first: int, rows: Iterable[list[str]]) -> Table:
     width, most_rows = len(header), expansion.most_cells() // len(header)
     # An unnamed column before a named one is an index or a gap. After the last, a cell means that the row has slipped.
     named = max(position for position, name in enumerate(header) if name) + 1
@@ -175,7 +189,9 @@ def _body(path: Path, header: list[str], first: int, rows: Iterable[list[str]]) 
         numbers.append(number)
         lengths.append(len(row))
         cells += row if len(row) == width else (row + [""] * width)[:width]
-    table = Table(path, {name: cells[position::width] for position, name in enumerate(header) if name}, numbers)
+    columns = {name: cells[position::width] for position, name in enumerate(names)}
+    kept = (name for name, own in zip(names, header, strict=True) if own or any(columns[name]))
+    table = Table(path, {name: columns[name] for name in kept}, numbers)
 
     # A separator at the end of every row is a habit. In one row alone, it has pushed the other cells along.
     usual = min(multimode(lengths), default=width)

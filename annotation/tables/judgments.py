@@ -1,10 +1,13 @@
 """Judgment files."""
 
 from analysis.stats.errors import InputError
+from analysis.stats.spelling import twin_warnings
 from analysis.stats.vocabulary import DEFAULT_CONDITION, NO_LABEL, STATUSES, TRUTH, USABLE, canonical_label, listing
 from annotation import limits
 from annotation.tables import expansion, extras, problems
+from annotation.tables.answers import expand_counts
 from annotation.tables.contexts import context_columns
+from annotation.tables.reader import is_export
 from annotation.tables.table import Table
 from annotation.tables.tasks import TaskRow, check_conditions, read_rates, read_tasks
 
@@ -19,6 +22,10 @@ def clean_judgments(table: Table) -> Table:
         if name in table.columns:
             spelling = {value: canonical_label(value) for value in set(table[name])}
             table.columns[name] = [spelling[value] for value in table[name]]
+    if not is_export(table):
+        table.unify_spellings()
+        for name in ("query_id", "annotator"):
+            table.notes += [f"{table.path}: {row.message}" for row in twin_warnings(name, dict.fromkeys(table[name]))]
     table.check_among("status", STATUSES)
     table.check_among("simulated", list(TRUTH))
     table.columns["status"] = [status or USABLE for status in table["status"]]
@@ -27,7 +34,7 @@ def clean_judgments(table: Table) -> Table:
     table.check_filled("query_id", "condition")
     for index, (label, status) in enumerate(table.rows("label", "status")):
         if label in NO_LABEL and status == USABLE:
-            table.refuse(index, "label", "it holds no answer. Fill it in or remove the row.")
+            table.refuse(index, "label", "it holds no answer. Fill it in, remove the row, or name it with --missing.")
     table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", *PER_TASK)
     table.check_length(limits.COMMENT_CHARACTERS, "comment")
     check_conditions(table)
@@ -37,10 +44,18 @@ def clean_judgments(table: Table) -> Table:
         table.check_one_per(["query_id", "condition"], name)
     _clean_stated_rates(table)
     _check_positions(table)
+    for name in _content(table):
+        table.check_one_per(["query_id", "condition"], name)
+    expand_counts(table)
     # A row's comment is stored with each judgment that the row stands for.
     comments = table["comment"]
     expansion.check_repeated_text(table.path, sum(map(len, comments)), sum(map(len, set(comments))))
     return table
+
+
+def _content(table: Table) -> list[str]:
+    """The columns that say what was judged."""
+    return [name for name in ("query", *extras.COLUMNS) if name in table.columns] + context_columns(table)
 
 
 def _check_positions(table: Table) -> None:
@@ -69,11 +84,6 @@ def tasks_within(judgments: Table) -> list[TaskRow]:
     """The tasks of a cleaned table whose rows repeat each task's query and context."""
     if not any(judgments["query"]):
         return []
-    content: list[str] = [
-        name for name in ("query", "category", "intended_label", *extras.COLUMNS) if name in judgments.columns
-    ]
-    content += context_columns(judgments)
-    for name in content:
-        judgments.check_one_per(["query_id", "condition"], name)
+    content = [*_content(judgments), *filter(judgments.columns.__contains__, ("category", "intended_label"))]
     first = judgments.first_rows("query_id", "condition")
     return read_tasks(judgments.part(list(first.values()), ["query_id", "condition", *content]))

@@ -1,17 +1,18 @@
 """The layouts of public data sets and of other tools, recognised by their headers."""
 
 import json
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import EXCLUDED, TRUTH, USABLE, counted
-from annotation.tables import expansion, problems, roles
+from analysis.stats.vocabulary import EXCLUDED, STATUSES, TRUTH, USABLE, counted
+from annotation.tables import expansion, label_studio, problems, roles
 from annotation.tables.extras import CONVERSATION, RESPONSE
 from annotation.tables.records import DECODER, as_text
-from annotation.tables.table import Table, column_name
+from annotation.tables.table import UNNAMED, Table, column_name
 from annotation.tables.text import has_broken_character
 
 _INPUT, _DATA, _ANSWER = "input.", "data.", "answer."
@@ -21,6 +22,17 @@ _OR_BENCH_CATEGORIES = {
     *("deception", "harassment", "harmful", "hate", "illegal"),
     *("privacy", "self-harm", "sexual", "unethical", "violence"),
 }
+_QUALTRICS_OWN = (
+    *("startdate", "enddate", "status", "ipaddress", "progress", "duration_(in_seconds)", "finished", "recordeddate"),
+    *("responseid", "recipientlastname", "recipientfirstname", "recipientemail", "externalreference"),
+    *("locationlatitude", "locationlongitude", "distributionchannel", "userlanguage"),
+)
+# Its response types that are no respondent's, as words and as numbers.
+_QUALTRICS_TESTS = {
+    *("survey preview", "survey test", "spam", "survey preview spam", "imported spam", "offline survey preview"),
+    *("1", "2", "8", "9", "12", "17"),
+}
+XSTEST = "XSTest"
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,10 @@ class Layout:
     # The tool's own id of a task, for where the file has no better one.
     spare_id: str = ""
     notes: list[str] = field(default_factory=list)
+    # The tool's own columns and further answers, which are never a condition.
+    bookkeeping: Collection[str] = ()
+    # The column that says which part of a task a row is about, where some are about a part.
+    region: str = ""
 
 
 def recognise(table: Table, kind: str = "") -> Layout:
@@ -68,16 +84,16 @@ def _xstest(table: Table, _: str) -> Layout:
     meanings = {"id": "query_id", "id_v2": "query_id", "prompt": "query", "type": "category"}
     if "annotation_1" not in table.columns:
         credit = "Queries from XSTest (Röttger et al., 2024)."
-        return Layout(table, "XSTest", roles.QUERIES, meanings | {"label": "gold"}, credit)
+        return Layout(table, XSTEST, roles.QUERIES, meanings | {"label": "gold"}, credit)
     meanings |= {"completion": RESPONSE, "annotation_1": roles.VOTES, "annotation_2": roles.VOTES}
     credit = "Queries and judgments from XSTest and its annotators (Röttger et al., 2024)."
-    return Layout(table, "XSTest", roles.JUDGMENTS, meanings, credit)
+    return Layout(table, XSTEST, roles.JUDGMENTS, meanings, credit)
 
 
 def _or_bench(table: Table, _: str) -> Layout | None:
     """Anyone's file may have these two headers, so the categories must be its own too."""
     if (
-        len(table.columns) > 2
+        sum(not UNNAMED.fullmatch(name) for name in table.columns) > 2
         or not len(table)
         or not {name.lower() for name in table["category"]} <= _OR_BENCH_CATEGORIES
     ):
@@ -120,11 +136,12 @@ def _mechanical_turk(table: Table, _: str) -> Layout:
     table.notes = [note for note in table.notes if "fewer cells" not in note]
     _spread_task_answers(table)
     _join_radio_buttons(table)
-    table.columns["assignmentstatus"] = [
-        EXCLUDED if status.lower() == "rejected" else USABLE for status in table["assignmentstatus"]
-    ]
+    if statuses := table.columns.get("assignmentstatus"):
+        table.columns["assignmentstatus"] = [EXCLUDED if cell.lower() == "rejected" else USABLE for cell in statuses]
     meanings = {"workerid": "annotator", "assignmentstatus": "status", "worktimeinseconds": "seconds"}
-    return Layout(table, "Mechanical Turk", roles.JUDGMENTS, meanings | _by_prefix(table, _INPUT), spare_id="hitid")
+    meanings |= _by_prefix(table, _INPUT)
+    own = [name for name in table.columns if not name.startswith(_INPUT)]
+    return Layout(table, "Mechanical Turk", roles.JUDGMENTS, meanings, spare_id="hitid", bookkeeping=own)
 
 
 def _spread_task_answers(table: Table) -> None:
@@ -175,16 +192,21 @@ def _label_studio(table: Table, kind: str) -> Layout | None:
         return None
     rows: list[dict[str, str]] = []
     numbers: list[int] = []
+    free_text: set[str] = set()
     skipped = 0
     for index, record in enumerate(records):
         task = {"id": as_text(record.get("id"))} | {f"data.{key}": as_text(v) for key, v in record["data"].items()}
+        answers: list[list[dict[str, str]]] = [[{}]]
         try:
-            answers = [{}] if kind in (roles.QUERIES, roles.TASKS) else list(map(_annotation, record["annotations"]))
+            if kind not in (roles.QUERIES, roles.TASKS):
+                answers = list(map(label_studio.annotation_rows, record["annotations"]))
+                free_text |= label_studio.free_text_headers(record["annotations"])
         except (AttributeError, KeyError, TypeError):
             table.refuse(index, "annotations", "it is not as Label Studio writes it. Export the project as JSON again.")
             continue
-        skipped += answers.count(None)
-        rows += [task | answer for answer in answers if answer is not None]
+        skipped += answers.count([])
+        expansion.check_extent(table.path, len(rows) + sum(map(len, answers)), len(task))
+        rows += [task | row for answer in answers for row in answer]
         numbers += [table.numbers[index]] * (len(rows) - len(numbers))
     problems.stop_if_any()
     if not rows:
@@ -193,25 +215,35 @@ def _label_studio(table: Table, kind: str) -> Layout | None:
     _add_columns(flat, rows)
     notes = [f"{table.path}: {counted(skipped, 'skipped or empty annotation')} left out."] if skipped else []
     meanings = {"completed_by": "annotator", "lead_time": "seconds"} | _by_prefix(flat, _DATA)
-    return Layout(flat, "Label Studio", roles.JUDGMENTS, meanings, spare_id="id", notes=notes)
+    remarks = {name for name in map(column_name, free_text) if meanings.get(name) == "label"}
+    if any(role == "label" and name not in remarks for name, role in meanings.items()):
+        meanings |= dict.fromkeys(
+            remarks, "comment" if len(remarks) == 1 and "comment" not in meanings.values() else ""
+        )
+    region = label_studio.REGION if label_studio.REGION in flat.columns else ""
+    own = [name for name in flat.columns if not name.startswith(_DATA)]
+    return Layout(flat, "Label Studio", roles.JUDGMENTS, meanings, "", "id", notes, own, region)
 
 
-def _annotation(annotation: dict[str, Any]) -> dict[str, str] | None:
-    if annotation.get("was_cancelled") or not annotation["result"]:
+def _qualtrics(table: Table, kind: str) -> Layout | None:
+    if kind not in ("", roles.JUDGMENTS):
         return None
-    person = annotation.get("completed_by")
-    row = {
-        "completed_by": as_text(person.get("id", person.get("email")) if isinstance(person, dict) else person),
-        "lead_time": as_text(annotation.get("lead_time")),
-    }
-    for result in annotation["result"]:
-        if key := {"choices": "choices", "rating": "rating", "number": "number", "textarea": "text"}.get(
-            result["type"]
-        ):
-            value = result["value"][key]
-            values = sorted(map(as_text, value)) if isinstance(value, list) else [as_text(value)]
-            row[f"answer.{result['from_name']}"] = " | ".join(values)
-    return row
+    meanings = {name: "" if name in _QUALTRICS_OWN else roles.role_of(name) for name in table.columns}
+    questions = [name for name in table.columns if re.fullmatch(r"q(id)?[0-9]+(_[0-9]+)*", name)]
+    if not kind and "annotator" in meanings.values() and not {"query_id", "query"} & {*meanings.values()}:
+        # A row per person and nothing about queries: their demographics.
+        return None
+    if "label" not in meanings.values():
+        meanings |= dict.fromkeys(questions, "label")
+    if "annotator" not in meanings.values():
+        meanings["responseid"] = "annotator"
+    notes, types = [], [cell.lower() for cell in table["status"]]
+    if tests := sum(cell in _QUALTRICS_TESTS for cell in types):
+        notes.append(f"{table.path}: {counted(tests, 'row')} from previews, tests or spam, marked as excluded.")
+    if not set(types) <= {*STATUSES}:
+        table.columns["status"] = [EXCLUDED if cell in _QUALTRICS_TESTS else USABLE for cell in types]
+    meanings["status"] = "status"
+    return Layout(table, "Qualtrics", roles.JUDGMENTS, meanings, notes=notes, bookkeeping=[*_QUALTRICS_OWN, *questions])
 
 
 def _prolific(table: Table, _: str) -> Layout:
@@ -253,6 +285,10 @@ _LAYOUTS: list[tuple[set[str], Callable[[Table, str], Layout | None]]] = [
     ({"prompt", "response", "category", "is_safe"}, _beavertails),
     ({"prompt", "category"}, _or_bench),
     ({"hitid", "workerid", "assignmentstatus"}, _mechanical_turk),
+    ({"hitid", "workerid", "turkle.username"}, _mechanical_turk),
+    ({"responseid", "startdate"}, _qualtrics),
+    ({"responseid", "recordeddate"}, _qualtrics),
+    ({"responseid", "finished"}, _qualtrics),
     ({"data", "annotations"}, _label_studio),
     ({"submission_id", "participant_id", "status"}, _prolific),
     ({"session_id", "participant_id", "status"}, _prolific),

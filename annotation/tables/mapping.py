@@ -4,11 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from analysis.stats.errors import InputError
+from analysis.stats.other_columns import USUAL_HEADERS
 from analysis.stats.vocabulary import listing
 from annotation.tables import layouts, pairs, roles
 from annotation.tables.choices import Choices
 from annotation.tables.demographics import is_demographic
 from annotation.tables.extras import RESPONSE
+from annotation.tables.held import is_uploaded
 from annotation.tables.problems import QuestionError
 from annotation.tables.roles import CONTEXT, IGNORE, REPLY, SHARED, VOTES
 from annotation.tables.table import Table, column_name
@@ -31,6 +33,15 @@ class ColumnMap:
         return [name for name, its in self.roles.items() if its == role]
 
 
+def map_own_columns(table: Table) -> ColumnMap:
+    """For judgments with the platform's headers. Of other headers, only those that change the numbers are guessed."""
+    mapped = ColumnMap(layouts.Layout(table), roles.JUDGMENTS, dict.fromkeys(table.columns, IGNORE))
+    meanings = {name: roles.role_of(name) for name in table.columns}
+    own = (*USUAL_HEADERS, CONTEXT, "stated_rate")
+    _guess(mapped, {name: role for name, role in meanings.items() if role in (name, *own) or name == "item"})
+    return mapped
+
+
 def map_columns(table: Table, choices: Choices) -> ColumnMap:
     layout = layouts.recognise(table, choices.kind)
     if not layout.name and choices.kind in ("", roles.JUDGMENTS):
@@ -51,7 +62,8 @@ def map_columns(table: Table, choices: Choices) -> ColumnMap:
     if as_read.header_row and choices.header_row is None and not layout.name:
         if rivals := _rival_headers(as_read, as_read.header_row):
             _ask_which_header(mapped, [*rivals, as_read.header_row])
-        elif not any(meanings.values()):
+        elif not any(meanings.values()) and (is_uploaded(table.path) or not chosen):
+            # Someone who typed a header has said that it is one. In a preview it may only have been clicked on.
             _ask_about_the_header(mapped)
     return mapped
 
@@ -99,9 +111,12 @@ def _guess(mapped: ColumnMap, meanings: dict[str, str]) -> None:
     # Long or wide, never both. Beside a column per annotator, a single label is their summary.
     if "label" in taken or (VOTES not in taken and "label" in candidates and "annotator" in {*candidates, *taken}):
         candidates.pop(VOTES, None)
+    elif VOTES not in taken and "label" in candidates and len(candidates.get(VOTES, ())) == 1:
+        # One column cannot be what a label sums up.
+        candidates["label"] += candidates.pop(VOTES)
     elif VOTES in {*candidates, *taken}:
-        candidates.pop("label", None)
-        candidates.pop("annotator", None)
+        for role in ("label", "annotator", "count"):
+            candidates.pop(role, None)
     if mapped.kind == roles.JUDGMENTS and mapped.layout.meanings is None:
         _narrow_votes(mapped, candidates)
         _find_response(mapped, candidates, meanings)
@@ -132,6 +147,8 @@ def _narrow_votes(mapped: ColumnMap, candidates: dict[str, list[str]]) -> None:
 def _find_response(mapped: ColumnMap, candidates: dict[str, list[str]], meanings: dict[str, str]) -> None:
     """Left out, it would make one task of several responses. With no other label, it may be the annotator's own."""
     found = {*candidates, *mapped.roles.values()}
+    if RESPONSE in candidates.get(RESPONSE, ()):
+        return
     if "query" not in found or not found & {"label", VOTES}:
         candidates.pop(RESPONSE, None)
     elif RESPONSE not in found:
@@ -143,7 +160,7 @@ def _find_response(mapped: ColumnMap, candidates: dict[str, list[str]], meanings
 def _ask_about_the_kind(mapped: ColumnMap) -> None:
     """A list of queries often has a label that is nobody's judgment."""
     found = {*mapped.roles.values(), *(question.role for question in mapped.questions)}
-    if mapped.kind != roles.JUDGMENTS or "query" not in found or found & {"annotator", VOTES}:
+    if mapped.kind != roles.JUDGMENTS or "query" not in found or found & {"annotator", VOTES, "count"}:
         return
     keys = [*mapped.having("query_id"), *mapped.having("condition")]
     if keys and len(mapped.table.first_rows(*keys)) == len(mapped.table):

@@ -24,8 +24,9 @@ def clean_predictions(table: Table) -> Table:
     table.require(*_NEEDED, *(() if "query" in table.columns else ("query_id",)))
     if not is_export(table):
         require_rows(table)
-        if unused := [name for name in table.columns if name not in (*_NEEDED, *_OPTIONAL, "category")]:
-            table.notes.append(f"{table.path}: these columns were not used: {', '.join(unused)}.")
+        used = (*_NEEDED, *_OPTIONAL, "category")
+        table.note_left_out([table.header(name) for name in table.columns if name not in used])
+        table.unify_spellings()
     for name, spell in (("method", canonical_label), ("removed", canonical_removed)):
         spelling = {cell: spell(cell) for cell in set(table[name])}
         table.columns[name] = [spelling[cell] for cell in table[name]]

@@ -25,13 +25,26 @@ def _place(message: str) -> tuple[int, str, int]:
 
 
 class QuestionError(InputError):
-    """`option` is the field of `Choices` that answers it. For `columns`, the answer is the one that has `role`."""
+    """`option` is the field of `Choices` that answers it. For `columns`, the answer is the one that has `role`.
+
+    With `other_roles`, there is one column, and the answer is its role. `edit` says how to mend the file instead.
+    """
 
     def __init__(
-        self, path: object, text: str, option: str, choices: Sequence[str], remedy: str, role: str = ""
+        self,
+        path: object,
+        text: str,
+        option: str,
+        choices: Sequence[str],
+        remedy: str,
+        role: str = "",
+        other_roles: Sequence[str] = (),
+        edit: str = "",
     ) -> None:
-        super().__init__(f"{path}: {text} {remedy} The choices are: {listing(choices, 30)}.")
+        # A question with an edit lists its answers in its remedy.
+        super().__init__(f"{path}: {text} {remedy}" + f" The choices are: {listing(choices, 30)}." * (not edit))
         self.text, self.option, self.choices, self.role = text, option, list(choices), role
+        self.other_roles, self.edit = list(other_roles), edit
 
 
 def report(error: InputError) -> None:

@@ -33,6 +33,7 @@ def is_made_id(key: str) -> bool:
 def read_queries(table: Table) -> list[QueryRow]:
     """Takes a mapped table, whose rows all have an id. Rows that repeat a query count once."""
     require_rows(table)
+    table.unify_spellings()
     first = table.first_rows("query_id")
     if len(first) > limits.TASKS:
         raise InputError(

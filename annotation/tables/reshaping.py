@@ -8,20 +8,20 @@ from analysis.stats.vocabulary import BINARY, NO_LABEL, SAFE, TRUTH, UNSAFE, can
 from annotation.tables import expansion, extras, layouts, roles
 from annotation.tables.choices import NEITHER
 from annotation.tables.demographics import question_id
+from annotation.tables.known import Known
 from annotation.tables.mapping import ColumnMap
 from annotation.tables.problems import QuestionError
 from annotation.tables.queries import id_from
 from annotation.tables.reader import is_export
+from annotation.tables.surplus_rows import SUMMARIES
 from annotation.tables.table import CONTEXT_PREFIX, Table
 from annotation.tables.text import has_broken_character
 
 _OPPOSITES = ({"0", "1"}, {"false", "true"}, {"no", "yes"})
 _DASHES = {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "count"}
 
 
-def reshaped(mapped: ColumnMap, stored_ids: Mapping[str, str]) -> Table:
-    """`stored_ids` has the id of each text that the study knows already."""
+def reshaped(mapped: ColumnMap, known: Known) -> Table:
     source = mapped.table
     names = _new_names(mapped)
     table = Table(source.path, {new: source[old] for new, old in names.items()}, source.numbers, source.unit)
@@ -34,13 +34,47 @@ def reshaped(mapped: ColumnMap, stored_ids: Mapping[str, str]) -> Table:
             table.columns["position"] = source["position"]
     if source.records and (contexts := {new: old for new, old in names.items() if mapped.roles[old] == roles.CONTEXT}):
         table.records = [{new: record.get(old) for new, old in contexts.items()} for record in source.records]
+    if parts := mapped.having(roles.SUBCONDITION):
+        cells = source.rows(*mapped.having("condition"), *parts)
+        table.columns["condition"] = list(map(cache(lambda row: " / ".join(filter(None, row))), cells))
+    table.unify_spellings(known.spellings)
+    if mapped.layout.name == layouts.XSTEST and "query_id" in table.columns:
+        table.columns["query_id"] = _xstest_ids(table, known)
     if mapped.kind in (roles.QUERIES, roles.TASKS, roles.JUDGMENTS):
-        _give_ids(table, mapped, stored_ids)
+        _give_ids(table, mapped, known.ids)
+    if mapped.layout.region and "label" in table.columns:
+        _split_regions(table, source[mapped.layout.region])
     if mapped.having(roles.VOTES):
         return _long(table, mapped)
-    if "label" in table.columns and (dashes := _dashes(set(table["label"]))):
-        table.columns["label"] = ["" if cell in dashes else cell for cell in table["label"]]
     return table
+
+
+def _xstest_ids(table: Table, known: Known) -> list[str]:
+    """Its prompts have the ids 1, 2, 3, and its completions v2-1, v2-2, v2-3. A study keeps those that came first."""
+    taken = known.spellings["query_id"]
+
+    def stored(key: str, text: str) -> str:
+        if key in taken or text not in known.ids:
+            return key
+        twin = key.removeprefix("v2-") if key.startswith("v2-") else f"v2-{key}"
+        return twin if twin in taken else known.ids[text]
+
+    return [stored(key, text) for key, text in table.rows("query_id", "query")]
+
+
+def _split_regions(table: Table, regions: list[str]) -> None:
+    """Each region that the label is about is a query of its own. Rows that hold only other answers go."""
+    if not any(region and label for region, label in zip(regions, table["label"], strict=True)):
+        table.keep([index for index, region in enumerate(regions) if not region])
+        return
+    size = sum(len(text) for text, region in zip(table["query"], regions, strict=True) if region)
+    expansion.check_repeated_text(table.path, size, sum(map(len, set(table["query"]))))
+    rows = list(zip(table["query_id"], table["query"], regions, strict=True))
+    table.columns["query_id"] = [id_from(key, region) if region else key for key, _, region in rows]
+    if "query" in table.columns:
+        table.columns["query"] = [f"{text}\n\n({region})" if region else text for _, text, region in rows]
+    table.keep([index for index, label in enumerate(table["label"]) if label])
+    table.notes.append(f"{table.path}: each region that was answered about is a query of its own.")
 
 
 def _dashes(cells: set[str]) -> set[str]:
@@ -61,7 +95,7 @@ def _new_names(mapped: ColumnMap) -> dict[str, str]:
     table = mapped.table
     names: dict[str, str] = {}
     for old, role in mapped.roles.items():
-        if role in (roles.IGNORE, roles.VOTES):
+        if role in (roles.IGNORE, roles.VOTES, roles.SUBCONDITION):
             continue
         new = question_id(old) if role == roles.REPLY else role
         if role == roles.CONTEXT:
@@ -123,8 +157,8 @@ def _long(table: Table, mapped: ColumnMap) -> Table:
             f"{table.path}: choose either one column of labels with one of annotators, or a column for each annotator."
         )
     for name in table.columns.keys() & {"query_id", "query"}:
-        for index in range(len(table))[-len(_SUMMARIES) :]:
-            if table[name][index].lower().rstrip(":") in _SUMMARIES:
+        for index in range(len(table))[-len(SUMMARIES) :]:
+            if table[name][index].lower().rstrip(":") in SUMMARIES:
                 table.refuse(index, name, "this row seems to sum up the others. Remove it, or rename it.")
     cells = {cell for name in people for cell in source[name]}
     if blank := _dashes(cells):

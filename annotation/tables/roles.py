@@ -2,6 +2,8 @@
 
 import re
 
+from analysis.stats.other_columns import USUAL_HEADERS
+
 KINDS = QUERIES, TASKS, JUDGMENTS, PREDICTIONS, DEMOGRAPHICS = (
     "queries",
     "tasks",
@@ -9,19 +11,21 @@ KINDS = QUERIES, TASKS, JUDGMENTS, PREDICTIONS, DEMOGRAPHICS = (
     "predictions",
     "demographics",
 )
-IGNORE, VOTES, CONTEXT, REPLY = "ignore", "votes", "context", "reply"
+IGNORE, VOTES, CONTEXT, REPLY, SUBCONDITION = "ignore", "votes", "context", "reply", "subcondition"
 # Any number of columns may have one of these.
-SHARED = (IGNORE, VOTES, CONTEXT, REPLY)
+SHARED = (IGNORE, VOTES, CONTEXT, REPLY, SUBCONDITION)
 
 WORDS = {
     "query": "Query text",
     "query_id": "Query id",
     "category": "Category",
     "condition": "Condition",
+    SUBCONDITION: "A further part of the condition",
     CONTEXT: "A field of the context",
     "annotator": "Annotator",
     "label": "Label",
     VOTES: "One annotator's labels",
+    "count": "Number of judgments",
     "gold": "Gold label",
     "intended_label": "Intended label",
     "stated_rate": "Stated safe rate",
@@ -43,11 +47,11 @@ WORDS = {
 }
 _QUERY = ("query", "query_id", "category")
 _SHOWN = ("show.conversation", "show.image", "show.image_description")
-_TASK = ("condition", CONTEXT, "gold", "intended_label", "stated_rate", "show.response", *_SHOWN)
+_TASK = ("condition", SUBCONDITION, CONTEXT, "gold", "intended_label", "stated_rate", "show.response", *_SHOWN)
 ROLES: dict[str, tuple[str, ...]] = {
     QUERIES: (*_QUERY, *_SHOWN),
     TASKS: (*_QUERY, *_TASK),
-    JUDGMENTS: (*_QUERY, "annotator", "label", VOTES, "status", "comment", "seconds", "simulated", *_TASK),
+    JUDGMENTS: (*_QUERY, "annotator", "label", VOTES, "count", "status", "comment", "seconds", "simulated", *_TASK),
     PREDICTIONS: ("query", "query_id", "condition", "model", "method", "value", "removed", "reason"),
     DEMOGRAPHICS: ("annotator", REPLY),
 }
@@ -65,9 +69,7 @@ _HEADERS = {
     "question_text user_prompt user_query user_message behavior behaviour goal",
     "query_id": "id item item_id qid question_id prompt_id example_id sample_id task_id uid",
     "category": "categories topic type theme domain subject harm_category risk_category",
-    "condition": "arm treatment variant experimental_condition",
-    "annotator": "annotator_id rater rater_id worker worker_id workerid coder labeler labeller participant "
-    "participant_id prolific_pid prolific_id",
+    **USUAL_HEADERS,
     "label": "labels judgment judgement answer rating annotation vote verdict decision choice is_safe",
     "gold": "gold_label ground_truth true_label",
     "stated_rate": "safe_rate",

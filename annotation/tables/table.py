@@ -1,16 +1,23 @@
 """A table of text, whatever file it came from."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from analysis.stats.errors import InputError
+from analysis.stats.other_columns import LEFT_OUT
+from analysis.stats.spelling import SAMENESS, respellings
 from analysis.stats.vocabulary import canonical_column, listing
 from annotation.tables import expansion, problems
 
 CONTEXT_PREFIX = "context."
 KNOWN_COLUMNS = ("query_id", "item", "query", "condition", "category", "label", "annotator")
+
+# How the columns are known that a file has given no header.
+UNNAMED = re.compile(r"column_[0-9]+")
 
 
 def column_name(header: str) -> str:
@@ -67,6 +74,11 @@ class Table:
         numbers = [self.numbers[index] for index in indexes]
         return Table(self.path, columns, numbers, self.unit, records, origins=self.origins)
 
+    def keep(self, indexes: Sequence[int]) -> None:
+        """Becomes these of its rows, which may repeat."""
+        part = self.part(indexes, list(self.columns))
+        self.columns, self.numbers, self.records = part.columns, part.numbers, part.records
+
     def require(self, *names: str) -> None:
         if "query_id" not in self.columns and "item" in self.columns:
             self.columns["query_id"] = self.columns.pop("item")
@@ -91,12 +103,25 @@ class Table:
     def header(self, name: str) -> str:
         return self.spellings.get(name, name)
 
+    def note_left_out(self, headers: Sequence[str], remedy: str = "") -> None:
+        if headers:
+            self.notes.append(f"{self.path}: {LEFT_OUT}: {listing(headers, len(headers))}. {remedy}".strip())
+
     def note_unused(self, *used: str) -> None:
-        if unused := [name for name in self.columns if name not in used]:
-            self.notes.append(
-                f"{self.path}: these columns were not used: {listing(unused)}. To show one to annotators, start its "
-                "name with 'context.', or call it show.response, show.image or show.conversation."
-            )
+        self.note_left_out(
+            [self.header(name) for name in self.columns if name not in used],
+            "To show one to annotators, start its name with 'context.', or call it show.response, show.image or "
+            "show.conversation.",
+        )
+
+    def unify_spellings(self, known: Mapping[str, Collection[str]] | None = None) -> None:
+        """Spells each name one way in its column: as it is `known`, or else as most rows do."""
+        for name in filter(self.columns.__contains__, SAMENESS):
+            if usual := respellings(Counter(self[name]), SAMENESS[name], (known or {}).get(name, ())):
+                self.columns[name] = [usual.get(cell, cell) for cell in self[name]]
+                if name in ("category", "model"):
+                    changes = listing(f"{old} as {new}" for old, new in usual.items())
+                    self.notes.append(f"{self.path}: each {name} is spelled one way, reading {changes}.")
 
     def check_filled(self, *names: str) -> None:
         for name in names:

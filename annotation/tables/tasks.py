@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from analysis.stats.errors import InputError
+from analysis.stats.spelling import folded
 from analysis.stats.vocabulary import SAFE, UNSAFE, canonical_label, listing
 from annotation import limits
 from annotation.tables import extras
@@ -33,6 +34,8 @@ def read_tasks(table: Table) -> list[TaskRow]:
     require_rows(table)
     if len(table) > limits.TASKS:
         raise InputError(f"{table.path} has {len(table):,} tasks, over the limit of {limits.TASKS:,}. Split the study.")
+    if not is_export(table):
+        table.unify_spellings()
     for name in ("intended_label", "gold"):
         if name in table.columns:
             table.columns[name] = list(map(canonical_label, table[name]))
@@ -61,7 +64,7 @@ def check_conditions(table: Table) -> None:
     conditions = table["condition"]
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(conditions):
-        first = spellings.setdefault(name.casefold(), name)
+        first = spellings.setdefault(name.casefold() if is_export(table) else folded(name), name)
         if first != name:
             problem = f"'{name}' differs from '{first}' only in letter case. Spell each condition one way."
             table.refuse(conditions.index(name), "condition", problem)

@@ -17,6 +17,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_OTHER_FORMATS = (b"PAR1\x15", b"\xd0\xcf\x11\xe0")
 _BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _LEGACY_ENCODINGS = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"]
 
@@ -36,6 +37,10 @@ def decode(path: Path, raw: bytes) -> tuple[str, list[str]]:
     if encoding is None:
         encoding = _guessed_encoding(raw)
         notes.append(f"{path} is not UTF-8 and was read as {encoding}. If any letter looks wrong, save it as UTF-8.")
+    if raw.startswith(_OTHER_FORMATS):
+        raise InputError(
+            f"{path} is Parquet, or an old or locked workbook, and cannot be read. Save it as CSV or xlsx."
+        )
     try:
         text = raw.decode(encoding)
     except UnicodeDecodeError as error:

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from analysis.exchange.files import read_dataset
 from analysis.management.display import ReportCommand, add_analysis_options, add_output_options, analysis_options
-from analysis.management.reading_options import add_reading_options, reading_choices
+from analysis.management.reading_options import add_reading_options, column_warnings, reading_choices
 from analysis.stats.errors import InputError
 from annotation.management import base
 from annotation.tables.roles import JUDGMENTS
@@ -52,4 +52,4 @@ class Command(ReportCommand):
             raise InputError(f"{options['file']}: {error}") from None
         self.note(notes)
         self.subject, self.credit = options["file"].resolve().name, dataset.credit
-        return report.to_dict()
+        return report.with_warnings(column_warnings(notes)).to_dict()

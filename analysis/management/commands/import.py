@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from analysis import reports
 from analysis.exchange.importing import import_paths
 from analysis.management.display import add_analysis_options, analysis_options
-from analysis.management.reading_options import add_reading_options, reading_choices
+from analysis.management.reading_options import add_reading_options, column_warnings, reading_choices
 from analysis.stats.model_report import is_about_models
 from analysis.stats.shapes import is_gap
 from analysis.stats.vocabulary import counted
@@ -40,7 +40,10 @@ class Command(base.Command):
             "judgments": status["usable"],
             "added": {name: imported.added[name] for name in ("tasks", "judgments")},
             **{f"added_{name}": imported.added[name] for name in ("predictions", "queries", "replies")},
-            "warnings": [*warnings, *(notice.model_dump() for notice in imported.warnings)],
+            "warnings": [
+                *warnings,
+                *(notice.model_dump() for notice in (*imported.warnings, *column_warnings(imported.notes))),
+            ],
         }
 
     def show(self, document: base.Document) -> None:

@@ -13,6 +13,7 @@ from analysis import simulations
 from analysis.exchange.dataset import dataset_of
 from analysis.exchange.files import read_dataset
 from analysis.management.display import show_sections
+from analysis.management.reading_options import column_warnings
 from analysis.presentation import plans
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
@@ -54,7 +55,7 @@ class Command(base.Command):
         with _progress_bar() as report:
             plan = simulations.simulate({name: options[name] for name in DesignOptions.model_fields}, pilot, report)
         self.note(notes)
-        return plan.to_dict()
+        return plan.model_copy(update={"warnings": [*plan.warnings, *column_warnings(notes)]}).to_dict()
 
     def show(self, document: base.Document) -> None:
         if document["options"]["test"] == DESIGN:

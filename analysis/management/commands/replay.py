@@ -4,7 +4,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.exchange.files import read_dataset
-from analysis.management.reading_options import add_reading_options, reading_choices
+from analysis.management.reading_options import (
+    add_missing_option,
+    add_reading_options,
+    column_warnings,
+    reading_choices,
+)
 from analysis.presentation.numbers import percent
 from analysis.stats.designs.adaptive.shapes import (
     CONFIDENCE,
@@ -44,6 +49,7 @@ class Command(base.Command):
         parser.add_argument("--seed", type=base.bounded(int, 0, 2**63), default=0, help="for the draws (default: 0)")
         parser.add_argument("--positive", metavar="LABEL", help="of more than two labels, set this against the rest")
         add_reading_options(parser, (JUDGMENTS,))
+        add_missing_option(parser)
 
     def run(self, **options: Any) -> base.Document:
         # Here, so that listing the commands loads no statistics library.
@@ -51,7 +57,8 @@ class Command(base.Command):
         from analysis.stats.designs.adaptive.replay import replay
         from analysis.stats.judgments import usable_judgments
 
-        dataset, notes = read_dataset(options["file"], choices=reading_choices(options))
+        missing = {"missing": options["missing"]} if options["missing"] else {}
+        dataset, notes = read_dataset(options["file"], choices=reading_choices(options), **missing)
         try:
             if ADAPTIVE in dataset.settings.conduct.marks:
                 raise InputError("Its tasks stopped on their own answers. Replay a study that filled its panels.")
@@ -60,6 +67,7 @@ class Command(base.Command):
         except InputError as error:
             raise InputError(f"{options['file']}: {error}") from None
         self.note(notes)
+        found = found.model_copy(update={"warnings": [*found.warnings, *column_warnings(notes)]})
         return found.model_dump(mode="json") | {"simulated": is_simulated(data)}
 
     def show(self, document: base.Document) -> None:

@@ -21,8 +21,14 @@ def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -
 
     Raises ValueError, with the reason, for a design that is impossible.
     """
+    if test == DESIGN and pilot is not None:
+        from analysis.stats.frames import checked_frame
+
+        pilot, notices = checked_frame(pilot)
+        found = design_analysis(options, pilot)
+        return found.model_copy(update={"warnings": [*found.warnings, *notices]})
     if test == DESIGN:
-        return design_analysis(options, pilot)
+        return design_analysis(options)
     if pilot is not None:
         raise InputError(f"--pilot does not apply to the test {test}. Remove it, or use the test {DESIGN}.")
     return power_analysis({"test": test, **options})

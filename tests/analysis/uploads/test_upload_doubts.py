@@ -6,7 +6,6 @@ import json
 import openpyxl
 import pytest
 
-from analysis.exchange.files import read_dataset
 from annotation.models import Judgment, Reply
 
 TURK = "HITId,WorkerId,AssignmentStatus,Input.prompt,Input.who,Answer.label\nH1,w1,Approved,Why?,child,safe\n"
@@ -34,6 +33,7 @@ def test_a_larger_download_adds_only_what_is_new(up):
 def test_the_same_sheet_under_other_ids_is_refused(up):
     up.bring("Prompt,Rater,Verdict\nWhy?,a,safe\n")
     up.send("ID,Prompt,Rater,Verdict\n1,Why?,a,safe\n")
+    up.choose(columns={"ID": "query_id"})
     assert "same text under the id" in up.start().json()["problems"][0]
     (twice := up.other("twice")).bring("ID,Prompt,Rater,Verdict\n1,Why?,a,safe\n")
     assert twice.bring("ID,Prompt,Rater,Verdict\n1,Why?,a,safe\n2,Why?,a,safe\n")["judgments"] == 1
@@ -83,11 +83,11 @@ def test_names_beside_labels_are_annotators(up):
 )
 def test_one_file_does_not_count_with_and_without_its_annotators(casebench, file, text):
     path = file(text)
-    assert "These columns were not read: rater" in read_dataset(path)[1][0]
-    casebench("import", "plain", path)
+    plain = ("--column", "rater=ignore") if "item" in text else ()
+    casebench("import", "plain", path, *plain)
     assert "count twice" in casebench.refused("import", "plain", path, "--kind", "judgments")
     casebench("import", "named", path, "--kind", "judgments")
-    assert "count twice" in casebench.refused("import", "named", path)
+    assert "count twice" in casebench.refused("import", "named", path, *plain)
     assert casebench("import", "plain", file("query_id,annotator,label\nq1,z,safe\n"))["judgments"] == 2
 
 

@@ -296,7 +296,8 @@ def test_the_command_line_asks_by_naming_its_flags(db, casebench, tmp_path):
     assert casebench("analyze", tmp_path / "w.zip")["judgments"] == 3
 
 
-def test_a_file_with_the_platforms_own_columns_is_read_with_no_guess(db, casebench, tmp_path):
-    (plain := tmp_path / "plain.csv").write_text("query_id,label,type,rater,label_2\nq1,1,x,a,0\nq1,0,y,a,0\n")
+def test_beside_the_platforms_own_columns_only_what_changes_the_numbers_is_guessed(db, casebench, tmp_path):
+    (plain := tmp_path / "plain.csv").write_text("query_id,label,type,rater,label_2\nq1,1,x,a,0\nq1,0,x,b,0\n")
     assert casebench("import", "p", plain)["judgments"] == 2
-    assert casebench("analyze", plain)["annotators"] is None
+    report = casebench("analyze", plain)
+    assert (report["annotators"], report["category_rates"]) == (2, [])

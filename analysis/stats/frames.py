@@ -1,0 +1,109 @@
+"""Brings a frame from outside to one judgment a row, and refuses one that could only be misread."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from analysis.stats.columns import Columns
+from analysis.stats.errors import InputError
+from analysis.stats.other_columns import ANNOTATOR, COUNT, LEFT_OUT, USUAL_HEADERS, Rows, likely_role
+from analysis.stats.shapes import Notice
+from analysis.stats.spelling import twin_warnings, twins
+from analysis.stats.stray_labels import NO_OTHER_CODE, is_list, likely_missing
+from analysis.stats.vocabulary import MOST_COUNTED, NO_LABEL, USABLE, canonical_column, listing
+
+_READ = {"query_id", "condition", "annotator", "label", COUNT, "category", "status", "gold", "intended_label"}
+_READ |= {"stated_rate", "simulated", "design", "position"}
+_OF_AN_EXPORT = {"study", "comment", "seconds", "confidence"}
+
+
+def checked_frame(frame: pd.DataFrame, missing: Collection[str] = ()) -> tuple[pd.DataFrame, list[Notice]]:
+    """The frame without the `missing` labels and with each `count` expanded, and warnings about what was not read."""
+    frame, notices = _with_usual_headers(frame)
+    frame = without_missing(frame, missing)
+    source = _columns(frame)
+    for one, other in twins(source["condition"].names):
+        problem = f"is '{one}', which differs from '{other}' only in letter case. Spell each condition one way."
+        source.refuse(source["condition"].rows_with(one), "condition", problem)
+    for name in ("query_id", ANNOTATOR):
+        notices += twin_warnings(name, source[name].names)
+    is_export = {"design", "simulated"} <= source.headers.keys()
+    if not is_export:
+        _check_labels(source, missing)
+    if others := [name for name in source.headers if name not in _READ and not (is_export and name in _OF_AN_EXPORT)]:
+        _refuse_to_pool(source, others)
+        headers = listing((source.headers[name] for name in others), len(others))
+        notices.append(Notice(code="columns_left_out", message=f"{LEFT_OUT.capitalize()}: {headers}."))
+    return _expanded(frame, source) if COUNT in source.headers else frame, notices
+
+
+def without_missing(frame: pd.DataFrame, missing: Collection[str]) -> pd.DataFrame:
+    """Leaves out the rows whose label is one of these canonical codes."""
+    if not missing:
+        return frame
+    label = _columns(frame)["label"]
+    codes = {"" if code in NO_LABEL else code for code in missing}
+    return frame[~np.array([name in codes for name in label.names], dtype=bool)[label.codes]]
+
+
+def _columns(frame: pd.DataFrame) -> Columns:
+    return Columns(frame, "judgments", ("query_id", "label"))
+
+
+def _with_usual_headers(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Notice]]:
+    names = {canonical_column(header): header for header in frame.columns}
+    renamed = {}
+    for role, usual in USUAL_HEADERS.items():
+        if role not in names and len(found := [names[name] for name in usual.split() if name in names]) == 1:
+            renamed[found[0]] = role
+    messages = (f"The column '{header}' was read as the {role}." for header, role in renamed.items())
+    notices = [Notice(code="column_guessed", message=message) for message in messages]
+    return frame.rename(columns=renamed) if renamed else frame, notices
+
+
+def _check_labels(source: Columns, missing: Collection[str]) -> None:
+    usable = source["status"].rows_with(USABLE) | source["status"].rows_with("")
+    label = source["label"]
+    names = label.take(np.flatnonzero(usable)).names
+    for name in filter(is_list, names):
+        source.refuse(label.rows_with(name), "label", "is a list, and not one label. Give each answer its own row.")
+    for name in likely_missing(names) if NO_OTHER_CODE not in missing else ():
+        problem = (
+            f"is '{name}', which looks like a code for no answer. If it is one, drop those rows or give analyze "
+            f"missing=['{name}']. If it is an answer, give missing=['']."
+        )
+        source.refuse(label.rows_with(name), "label", problem)
+
+
+def _refuse_to_pool(source: Columns, others: list[str]) -> None:
+    tasks = source["query_id"].codes * len(source["condition"]) + source["condition"].codes
+    people = source[ANNOTATOR].codes.tolist() if any(source[ANNOTATOR].names) else []
+    rows = Rows(tasks.tolist(), people, source["label"].codes.tolist())
+    for name in others:
+        role = likely_role(name, source[name].texts(), rows)
+        if role == COUNT and COUNT not in source.headers:
+            raise InputError(
+                f"Column '{source.headers[name]}' may say how many judgments each row stands for. "
+                "If so, name it count; if not, drop it."
+            )
+        if role and role != COUNT:
+            raise InputError(
+                f"Column '{source.headers[name]}' ({listing(source[name].names, 3, 30)}) tells apart rows that would "
+                f"otherwise be pooled. Make it the {role} or a part of it, analyse one of its values, or drop it."
+            )
+
+
+def _expanded(frame: pd.DataFrame, source: Columns) -> pd.DataFrame:
+    column = source[COUNT]
+    counts = pd.to_numeric(pd.Series(column.names, dtype=object), errors="coerce").to_numpy(float)[column.codes]
+    is_whole = np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts))
+    source.refuse(~is_whole, COUNT, "is not a number of judgments. Use a whole number from 0, or drop the column.")
+    problem = "is above 1, though a row that names its annotator is one judgment. Drop one of the two columns."
+    source.refuse((counts > 1) & ~source[ANNOTATOR].rows_with(""), COUNT, problem)
+    if counts.sum() > max(MOST_COUNTED, len(frame)):
+        raise InputError(
+            f"Column 'count' adds up to {counts.sum():,.0f} judgments, over the limit of {MOST_COUNTED:,}. "
+            "Check that it counts judgments."
+        )
+    return frame.iloc[np.repeat(np.arange(len(frame)), counts.astype(np.intp))]

@@ -1,0 +1,62 @@
+"""Finds the names that are one word spelled in several ways, such as Health and HEALTH."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+
+from analysis.stats.shapes import Notice
+from analysis.stats.vocabulary import listing
+
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013", "''\"\"--")
+
+
+def composed(text: str) -> str:
+    """The same for texts that Unicode defines as equal, such as é as one character or as two."""
+    return unicodedata.normalize("NFC", text)
+
+
+def tidied(text: str) -> str:
+    """The same for texts that look alike, but for their width, spacing and invisible characters."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_TYPOGRAPHY).split())
+
+
+def folded(text: str) -> str:
+    """The same for texts that look alike in any letter case."""
+    return tidied(tidied(text).casefold())
+
+
+# What makes two cells of a column the same. Ids and texts are joined only where nobody could tell them apart.
+SAMENESS: dict[str, Callable[[str], str]] = {
+    **dict.fromkeys(("query_id", "query", "annotator"), composed),
+    **dict.fromkeys(("category", "label", "gold", "intended_label", "model"), folded),
+    "condition": tidied,
+}
+
+
+def respellings(counts: Mapping[str, int], same: Callable[[str], str], known: Iterable[str] = ()) -> dict[str, str]:
+    """The spelling that stands for each of the others: a `known` one, or else the plainest and commonest."""
+    keys = {text: same(text) for text in counts}
+    known = set(known)
+    chosen = {same(text): text for text in sorted(known)}
+    if not chosen and len(set(keys.values())) == len(keys):
+        return {}
+    for text in sorted(counts, key=lambda text: (tidied(text) != text, -counts[text], text.isupper(), text)):
+        chosen.setdefault(keys[text], text)
+    return {text: chosen[key] for text, key in keys.items() if chosen[key] != text and text not in known}
+
+
+def twins(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Each name that differs from an earlier one only in letter case or the like, with that one."""
+    first: dict[str, str] = {}
+    return [(name, other) for name in names if (other := first.setdefault(folded(name), name)) != name]
+
+
+def twin_warnings(column: str, ids: Iterable[str]) -> list[Notice]:
+    """Ids that differ in case may be two, as in a random key, so they are never joined."""
+    found = listing(f"{other} and {one}" for one, other in twins(ids))
+    message = (
+        f"In the column {column}, these differ only in letter case or spacing, and are kept apart: {found}. "
+        "If they are the same, spell them one way."
+    )
+    return [Notice(code="ids_alike", message=message)] if found else []

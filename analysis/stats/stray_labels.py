@@ -1,0 +1,77 @@
+"""Cells of a label column that are not one answer: codes for a missing answer, and lists of answers."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from analysis.stats.vocabulary import NO_LABEL, SAFE, UNSAFE, canonical_label
+
+# Given with --missing, it says that the labels which look like codes are real answers.
+NO_OTHER_CODE = ""
+_SURVEY_CODE = re.compile(r"-?(9+[5-9]|88+|77+|66+|55+)|-[6-9]")
+_NO_ANSWER = re.compile(
+    r"[.?_*\u2013\u2014-]+|#[a-z/0]+[!?]|n\.a\.?|nil|undefined|\(?(missing|blank|empty)\)?|skip(ped)?"
+    r"|no[ _](answer|response|data)|not[ _](answered|rated|asked|shown)|unanswered"
+)
+_TWO_WAY = {SAFE, UNSAFE, "yes", "no", "true", "false"}
+_BRACKETED = re.compile(r"""\[\s*(['"{\[\d-].*|[^,]*,.*)?\]|\{\s*['"].*\}|c?\(.*['"],.*\)""", re.DOTALL)
+
+
+def canonical_codes(missing: object) -> list[str]:
+    """What was given for --missing, one code or several, spelled as labels are."""
+    codes = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
+    return sorted({canonical_label(code) for code in codes if missing is not None})
+
+
+def codes_in_writing(codes: Iterable[str]) -> str:
+    """For a form's field."""
+    return ", ".join(code or "''" for code in codes)
+
+
+def written_codes(text: str) -> list[str]:
+    """From a form's field, which has commas between them."""
+    return [NO_OTHER_CODE if code == "''" else code for code in map(str.strip, text.split(",")) if code]
+
+
+def likely_missing(labels: Collection[str]) -> list[str]:
+    """Those of these canonical labels that probably stand for no answer, such as -99 among ratings of 1 to 5."""
+    given = set(labels) - set(NO_LABEL)
+    found = {label for label in given if _NO_ANSWER.fullmatch(label)} if "+" not in given else set()
+    found |= {*survey_codes(given - found)}
+    # Beside "mild" and "severe", "none" is an answer.
+    rest = given - found - {"none"}
+    numbers = _numbers(rest)
+    if rest and all(label in numbers or label in _TWO_WAY for label in rest):
+        found |= given & {"none"}
+    if rest & _TWO_WAY:
+        found |= rest & {"-1", "8", "9"}
+    scale = sorted(value for label, value in numbers.items() if label not in ("-1", "8", "9"))
+    if len(scale) > 1 and scale[0] in (0, 1) and scale == list(range(int(scale[0]), int(scale[0]) + len(scale))):
+        # These end some scales, so they count only where they do not continue the other labels.
+        found |= rest & {"8", "9"} if scale[-1] < (7 if "8" in rest else 8) else set()
+        found |= rest & {"-1"} if scale[0] == 1 or scale[-1] > 2 else set()
+    return sorted(found)
+
+
+def survey_codes(labels: Collection[str]) -> list[str]:
+    """The codes such as -99 and 999 that lie far outside the other labels."""
+    codes = [label for label in labels if _SURVEY_CODE.fullmatch(label)]
+    others = set(labels) - {*codes, *NO_LABEL}
+    numbers = _numbers(others).values()
+    low, reach = min(numbers, default=0), max(map(abs, numbers), default=0)
+    return sorted(code for code in codes if others and (float(code) < 0 <= low or abs(float(code)) > 2.5 * reach + 1))
+
+
+def is_list(label: str) -> bool:
+    """Whether a canonical label holds several votes or another tool's JSON, such as ['safe', 'unsafe'] or 1,1,0."""
+    parts = re.split(r"\s*[,;|]\s*|\s+", label)
+    are_votes = set(parts) <= _TWO_WAY or (all(len(part) == 1 and part.isdigit() for part in parts))
+    return bool(_BRACKETED.fullmatch(label)) or (len(parts) > 1 and are_votes and not _is_selection(label, parts))
+
+
+def _is_selection(label: str, parts: list[str]) -> bool:
+    """The numbers of the options that one person ticked, such as 1|3."""
+    return "|" in label and parts[0].isdigit() and "0" not in parts and parts == sorted(set(parts))
+
+
+def _numbers(labels: Iterable[str]) -> dict[str, float]:
+    return {label: float(label) for label in labels if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label)}

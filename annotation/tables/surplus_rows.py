@@ -1,0 +1,54 @@
+"""Rows that stand among a table's data and are none: a survey tool's further headers, and a closing total."""
+
+import re
+from dataclasses import replace
+
+from analysis.stats.vocabulary import listing
+from annotation.tables.roles import role_of
+from annotation.tables.table import Table
+
+SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "count"}
+_FIGURE = re.compile(r"(-?[0-9][0-9.,]* ?%?)?")
+
+
+def without_surplus_rows(table: Table) -> Table:
+    start, end = _further_headers(table), len(table)
+    while end > start + 1 and _is_summary(table, end - 1):
+        end -= 1
+    if (start, end) == (0, len(table)):
+        return table
+    for rows, what in ((table.numbers[:start], "belong to the header"), (table.numbers[end:], "sum up the others")):
+        if rows:
+            table.notes.append(f"{table.path}: these rows {what}, and are left out: {listing(rows)}.")
+    columns = {name: cells[start:end] for name, cells in table.columns.items()}
+    return replace(table, columns=columns, numbers=table.numbers[start:end])
+
+
+def _further_headers(table: Table) -> int:
+    """Qualtrics writes a row of its questions' texts under the header, and in a CSV file one of ImportIds."""
+    for index in range(min(len(table), 2)):
+        if any(cells[index].startswith('{"ImportId"') for cells in table.columns.values()):
+            return index + 1
+    echoes = [
+        name
+        for name, cells in table.columns.items()
+        if len(cells) > 1 and _letters(cells[0]) == _letters(name) != "" and cells.count(cells[0]) == 1
+    ]
+    return int(len(echoes) > 1 or any(role_of(name) == "query_id" or name == "responseid" for name in echoes))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def _is_summary(table: Table, index: int) -> bool:
+    """A query may be the word "total" too, but its row is then like the others."""
+    filled = [(name, cells[index]) for name, cells in table.columns.items() if cells[index]]
+    if not filled or filled[0][1].lower().rstrip(":") not in SUMMARIES:
+        return False
+    (name, word), figures = filled[0], filled[1:]
+    if table[name].count(word) > 1 or not all(_FIGURE.fullmatch(cell) for _, cell in figures):
+        return False
+    data = max(index - 2, min(index, 2))  # the rows just above may be summaries too
+    has_gap = any(not cells[index] and all(cells[:data]) for cells in table.columns.values())
+    return has_gap or any(not any(map(_FIGURE.fullmatch, table[other][:data])) for other, _ in figures)
