@@ -14,7 +14,8 @@ x-platform: &platform
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   volumes: ["home:/data"]
-  environment:
+  environment: &settings
+    CASEBENCH_HOME: /data
     CASEBENCH_URL: ${CASEBENCH_URL:?put the public address in .env, such as https://study.example.org}
     CASEBENCH_SECRET_KEY: ${CASEBENCH_SECRET_KEY:?put one in .env, from openssl rand -hex 32}
     DATABASE_URL: postgres://casebench:${POSTGRES_PASSWORD:?put one in .env, from openssl rand -hex 32}@postgres:5432/casebench
@@ -25,11 +26,18 @@ x-platform: &platform
     CASEBENCH_MAIL_FROM:
     CASEBENCH_PROLIFIC_URL:
     CASEBENCH_REPORT_DELAY:
-    OPENAI_API_KEY:
-    ANTHROPIC_API_KEY:
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_started}
+
+# An endpoint's key may have any name that ends in _API_KEY, so these services get all of .env.
+x-with-model-keys: &with-model-keys
+  <<: *platform
+  env_file: [{path: .env, required: false}]
+  environment:
+    <<: *settings
+    OPENAI_API_KEY:
+    ANTHROPIC_API_KEY:
 
 x-check: &check
   interval: 15s
@@ -45,8 +53,9 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
 
+  # It checks for a key before a run is started, and commands are run in it.
   web:
-    <<: *platform
+    <<: *with-model-keys
     command: [casebench, serve, --host, 0.0.0.0, --port, "8000"]
     ports: ["127.0.0.1:${CASEBENCH_PORT:-8000}:8000"]
     stop_grace_period: 20s
@@ -71,7 +80,7 @@ services:
 
   # A slot each for two judges' runs, drafting, a simulation and a rehearsal.
   slow-worker:
-    <<: *platform
+    <<: *with-model-keys
     command: [celery, --quiet, -A, casebench_site, worker, --queues=slow, --concurrency=5, --hostname=slow@%h]
     # Time for models' replies that are in flight, and already paid for.
     stop_grace_period: 120s

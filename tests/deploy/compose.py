@@ -43,20 +43,21 @@ def filled_in(**more):
     return {"CASEBENCH_URL": "https://study.example.org"} | {name: secrets.token_hex(32) for name in names} | more
 
 
-def config(variables):
-    """Runs `docker compose config` on a copy of .env.example that has these values."""
+def config(variables, added=""):
+    """Runs `docker compose config` with a copy of .env.example that has these values, and any lines added."""
     text = (ROOT / ".env.example").read_text()
     assert all(f"\n{name}=\n" in text for name in variables)
-    with tempfile.NamedTemporaryFile("w") as file:
-        file.write(re.sub(r"(?m)^(\w+)=$", lambda line: line[0] + variables.get(line[1], ""), text))
-        file.flush()
-        command = [*_compose(), "--env-file", file.name, "config", "--format", "json"]
+    with tempfile.TemporaryDirectory() as folder:
+        filled = re.sub(r"(?m)^(\w+)=$", lambda line: line[0] + variables.get(line[1], ""), text)
+        Path(folder, ".env").write_text(filled + added)
+        shutil.copy(ROOT / "docker-compose.yml", folder)
+        command = [*_compose(), "config", "--format", "json"]
         bare = {"PATH": _PATH, "HOME": str(Path.home())}
-        return subprocess.run(command, cwd=ROOT, env=bare, capture_output=True, text=True)
+        return subprocess.run(command, cwd=folder, env=bare, capture_output=True, text=True)
 
 
-def services(variables):
-    result = config(variables)
+def services(variables, added=""):
+    result = config(variables, added)
     assert (result.returncode, result.stderr) == (0, "")
     # Its output escapes dollars again.
     return json.loads(result.stdout.replace("$$", "$"))["services"]
@@ -96,8 +97,9 @@ class Deployment(ExitStack):
         own = {key: self._local(value) for key, value in service["environment"].items() if value is not None}
         # The image's user is not root, and Celery warns of one that is.
         machine = {"PATH": _PATH, "HOME": str(self.folder), "PYTHONWARNINGS": "ignore:You're running the worker"}
-        image = image_variables() | {"CASEBENCH_HOME": str(self.folder / "home")} if "build" in service else {}
-        return image | own | machine
+        if "build" in service:
+            own = image_variables() | own | {"CASEBENCH_HOME": str(self.folder / "home")}
+        return own | machine
 
     def command(self, name):
         return list(map(self._local, self.services[name]["command"]))

@@ -30,6 +30,14 @@ def test_only_the_proxy_can_be_reached_from_other_machines():
     assert published == {("web", "127.0.0.1"), ("proxy", None)}
 
 
+def test_a_models_key_of_any_name_reaches_only_the_services_that_use_it():
+    found = services(filled_in(OPENAI_API_KEY="built-in"), "MY_LAB_2_API_KEY=custom\nCASEBENCH_HOME=/elsewhere\n")
+    for variable, key in (("OPENAI_API_KEY", "built-in"), ("MY_LAB_2_API_KEY", "custom")):
+        given = {name: service["environment"].get(variable) for name, service in found.items()}
+        assert given == dict.fromkeys(found) | {"web": key, "slow-worker": key}
+    assert {found[name]["environment"]["CASEBENCH_HOME"] for name in PLATFORM} == {"/data"}
+
+
 @pytest.mark.parametrize("name", filled_in())
 def test_no_secret_has_a_default(name):
     result = config(filled_in() | {name: ""})
