@@ -76,6 +76,15 @@ class Image(models.Model):
         return f"{self.digest}.{self.format}"
 
 
+class ScreenImage(models.Model):
+    """The copy of an image that pages show. It has no format while it is being made."""
+
+    # No foreign key, so that it never stands in the way of taking an import back.
+    digest = models.CharField(max_length=64, primary_key=True)
+    format = models.CharField(max_length=8)
+    content = models.BinaryField()
+
+
 class Request(Content):
     """What was sent to the chatbot."""
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -92,10 +93,13 @@ def _picture(table: Table, index: int, name: str) -> Picture | None:
         content = read_bytes(path)
         with Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
             image.load()
+            if getattr(image, "n_frames", 1) * image.width * image.height > limits.ANIMATION_PIXELS:
+                most = f"{limits.ANIMATION_PIXELS // 10**6} million pixels in all its frames"
+                raise InputError(f"'{listing([name])}' is over the limit of {most}. Make it smaller or shorter.")
             return Picture(hashlib.sha256(content).hexdigest(), _FORMATS[image.format or ""], path)
     except InputError as error:
         table.refuse(index, IMAGE, str(error))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except (OSError, SyntaxError, ValueError, IndexError, struct.error, Image.DecompressionBombError):
         problem = f"'{listing([name])}' is not a whole PNG, JPEG, GIF or WebP image. Save it as one of those."
         table.refuse(index, IMAGE, problem)
     return None

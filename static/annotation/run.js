@@ -5,6 +5,13 @@
 const welcome = document.querySelector("[data-address]");
 if (welcome) history.replaceState(null, "", welcome.dataset.address);
 
+// Shrunk to fit, the screenshot of a whole page would be a thin strip. It scrolls instead.
+for (const image of document.querySelectorAll(".panes a img")) {
+  const fit = () => image.parentNode.classList.toggle("tall", image.naturalHeight > 2 * image.naturalWidth);
+  image.addEventListener("load", fit);
+  fit();
+}
+
 const form = document.querySelector("form.answer");
 if (form) {
   if (form.querySelector("[data-key]")) offerShortcuts();
