@@ -16,7 +16,7 @@ def test_from_the_release_to_table_2_and_a_disagreement(shared, embedded, browse
         expect(best).to_contain_text("90.7%")
         page.get_by_role("link", name="Published protocol").click()
         expect(best).to_contain_text("90.1%")
-        expect(page.locator(".chart.js-plotly-plot")).to_have_count(9)
+        expect(page.locator(".chart.js-plotly-plot")).to_have_count(10)
         inspect(page)
         with page.expect_download() as download:
             page.get_by_role("link", name="Leaderboard: LaTeX").click()
@@ -37,3 +37,26 @@ def test_from_the_release_to_table_2_and_a_disagreement(shared, embedded, browse
     expect(page.locator(".chart.js-plotly-plot")).to_have_count(page.locator(".chart").count())
     expect(page.get_by_text("recipient, 10.7 points")).to_be_visible()
     assert problems == []
+
+
+def test_a_trial_judge_is_shown_apart_and_can_be_removed(embedded, browser):
+    judgments = [f"q{query},p{who},{'un' * (query % 5 <= who)}safe" for query in range(30) for who in range(3)]
+    predictions = [f"q{query},full,binary,{'un' * (query % 5 < 3)}safe" for query in range(30)]
+    predictions += [f"q{query},trial,binary,{'un' * (query < 2)}safe" for query in range(4)]
+    (embedded.folder / "judgments.csv").write_text("\n".join(["query_id,annotator,label", *judgments]))
+    (embedded.folder / "predictions.csv").write_text("\n".join(["query_id,model,method,value", *predictions]))
+    embedded.json("import", "museum", "judgments.csv", "predictions.csv")
+    page = browser.new_page(viewport=DESKTOP)
+    with embedded.serving() as url:
+        page.goto(url + embedded.json("researcher", "lab")["sign_in_path"])
+        page.goto(url + "/studies/museum/models/")
+        expect(page.locator("#incomplete")).to_contain_text("trial (binary) answered too few")
+        expect(page.locator("#leaderboard")).not_to_contain_text("trial")
+        inspect(page, "models with a trial")
+        page.get_by_role("link", name="Remove a judge").click()
+        inspect(page)
+        page.get_by_role("link", name="Remove trial (binary)").click()
+        inspect(page)
+        page.get_by_role("button", name="Remove the judge").click()
+        expect(page.get_by_text("trial (binary) is removed")).to_be_visible()
+        expect(page.locator("tbody tr")).to_have_count(1)

@@ -157,6 +157,17 @@ def test_the_named_judge_leads_and_otherwise_each_comes_with_a_warning(study):
     assert judges("") == (["m (binary)", "m (probability)", "n (probability)"], True)
 
 
+@pytest.mark.parametrize("name", ["m", ""])
+def test_a_trial_by_a_finer_method_does_not_take_the_judges_place(study, name):
+    judgments, good = study
+    scores, conduct = good.assign(method="score", value=1 + 9 * good.value), {"random_sample": True, "judge": name}
+    alone, beside = (
+        assisted(judgments, pd.concat(own), {"assisted": conduct}) for own in ([scores], [scores, good[:4]])
+    )
+    assert beside.assisted == alone.assisted
+    assert [row.title for row in beside.assisted.estimates] == ["m (score)"]
+
+
 def test_what_cannot_be_estimated_is_null_with_its_reason(study):
     judgments, predictions = study
     assert "casebench judge" in reason(assisted(judgments, None))
