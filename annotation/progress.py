@@ -12,7 +12,7 @@ from analysis.stats.vocabulary import NO_ANSWERS, STATUSES, USABLE
 from annotation import recruiters
 from annotation.collection import leases, pay
 from annotation.models import Study
-from annotation.review import pay_notices
+from annotation.review import pay_notices, withdrawals
 from annotation.signals import stalled_jobs
 
 
@@ -57,7 +57,11 @@ def condition_progress(study: Study) -> dict[str, ConditionProgress]:
 
 
 def reminders(study: Study) -> list[str]:
-    """What a draft should have before it goes to real people."""
+    """What the study's owners should see to."""
+    return [*_missing_from_consent(study), *map(withdrawals.notice, withdrawals.pending(study))]
+
+
+def _missing_from_consent(study: Study) -> list[str]:
     if study.state != Study.State.DRAFT or not study.consent:
         return []
     missing = [key for key in ("contact", "ethics_approval") if not getattr(study.procedure, key)]

@@ -9,6 +9,10 @@ data_changed = Signal()
 stalls_wanted = Signal()
 # Sent with `study` and `actor`, inside the transaction that first opens it.
 opened = Signal()
+# Sent with `study` and `erased`, inside the transaction that excludes an annotator or takes out their answers.
+annotator_removed = Signal()
+# Sent with `study` and `names`, which are the id and the pseudonym, inside the transaction that erases someone.
+annotator_erased = Signal()
 
 
 def announce_change(study_id: int) -> None:

@@ -3,8 +3,9 @@
 from celery import shared_task
 
 from annotation import database
-from annotation.collection import leases, retention, rules
+from annotation.collection import leases, leaving, retention, rules, steps
 from annotation.models import Study
+from annotation.review import withdrawals
 
 
 @shared_task
@@ -13,6 +14,9 @@ def tend_studies() -> None:
     for study in Study.objects.exclude(opened_at=None):
         rules.settle_if_due(study)
         leases.settle_if_due(study)
+        leaving.erase_if_due(study)
+        withdrawals.mail_owners(study)
+        steps.end_held_up_runs(study)
         retention.note_if_filled(study)
         retention.purge_if_due(study)
     database.forget_deleted_rows()

@@ -18,6 +18,7 @@ urlpatterns = [
     path("studies/<slug:slug>/annotators/", review.annotators, name="annotators"),
     path("studies/<slug:slug>/annotators/decide/", review.decide, name="decide"),
     path("studies/<slug:slug>/annotators/erase/", review.erase, name="erase"),
+    path("studies/<slug:slug>/annotators/object/", review.object_to_erasure, name="object"),
     path("studies/<slug:slug>/annotators/payments/", review.payment_file, name="payments"),
     path("studies/<slug:slug>/annotators/invitations/", review.invitation_file, name="invite"),
     path("studies/<slug:slug>/annotators/funnel.csv", review.funnel_file, name="funnel"),

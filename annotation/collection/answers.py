@@ -65,8 +65,7 @@ def record(submission: Submission) -> Receipt:
 
 def _assignment(annotator: Annotator, submission: Submission) -> Assignment | None:
     """None after a withdrawal, when nothing more may be stored."""
-    has_withdrawn = annotator.erased_at or (annotator.erasure_requested_at and annotator.outcome)
-    return None if has_withdrawn else annotator.assignments.filter(position=submission.position).first()
+    return None if annotator.has_withdrawn else annotator.assignments.filter(position=submission.position).first()
 
 
 def _moves_places(annotator: Annotator, assignment: Assignment, submission: Submission) -> bool:

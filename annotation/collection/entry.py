@@ -7,10 +7,10 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from annotation.collection import leases, steps
-from annotation.collection.tokens import Ticket
-from annotation.models import Annotator, Arrival, Study
+from annotation.collection.tokens import Ticket, Visit
+from annotation.models import Annotator, Arrival, LaterVisit, Study
 from annotation.recruiters.base import WrongLinkError
-from annotation.statements import execute, first_row
+from annotation.statements import every_row, execute, first_row
 
 Fate = Arrival.Fate
 # Besides the study's status, which is also a reason.
@@ -18,6 +18,7 @@ TAKEN_PART, BARRED = "taken_part", "barred"
 _KNOWN = "SELECT annotator_id, session FROM annotation_recruiterid WHERE study_id = %s AND value = %s"
 _KEEP_ID = """
 INSERT INTO annotation_recruiterid (annotator_id, study_id, value, folded, session) VALUES (%s, %s, %s, %s, %s)"""
+_SAME_BUT_FOR_CASE = "SELECT annotator_id FROM annotation_recruiterid WHERE study_id = %s AND folded = %s"
 _QUERIES_UP_TO = "SELECT COUNT(*) FROM (SELECT 1 FROM annotation_query WHERE study_id = %s LIMIT %s) enough"
 _HAS_CONSENTED = "SELECT 1 FROM annotation_arrival WHERE study_id = %s AND digest = %s AND fate = 'consented'"
 _NOTE_ARRIVAL = """
@@ -39,6 +40,20 @@ def known_annotator(study: Study, ticket: Ticket) -> Annotator | None:
     return Annotator.objects.get(pk=known[0])
 
 
+def visit_to(annotator: Annotator, key: str) -> Visit:
+    """A visit to a run that has begun, marked with whether it has given its own consent."""
+    return Visit(annotator.pk, key, key == annotator.first_visit or annotator.later_visits.filter(key=key).exists())
+
+
+def consent_again(annotator: Annotator, key: str) -> None:
+    """Records the consent of a visit other than the first. Harmless to repeat."""
+    if key != annotator.first_visit and annotator.stage != Annotator.Stage.ENDED:
+        visit = LaterVisit(
+            annotator=annotator, key=key, consented_at=timezone.now() if annotator.consented_at else None
+        )
+        LaterVisit.objects.bulk_create([visit], ignore_conflicts=True)
+
+
 def batch_size(study: Study) -> int:
     """The most pages that a batch can have."""
     tasks: int = first_row(_QUERIES_UP_TO, study.pk, study.tasks_per_annotator)[0]
@@ -47,7 +62,7 @@ def batch_size(study: Study) -> int:
 
 def check_welcome(study: Study, ticket: Ticket) -> None:
     """For someone with no run yet. Raises TurnedAwayError."""
-    if _has_consented(study, ticket.participant):
+    if has_consented(study, ticket.participant):
         raise TurnedAwayError(TAKEN_PART)
     _check_not_barred(study, ticket)
     if reason := why_no_place(study):
@@ -57,7 +72,7 @@ def check_welcome(study: Study, ticket: Ticket) -> None:
 def _check_not_barred(study: Study, ticket: Ticket) -> None:
     barred = study.procedure.bar
     for earlier in () if ticket.simulated or not barred else Study.objects.filter(slug__in=barred):
-        if earlier.recruiter_ids.filter(value=ticket.participant).exists() or _has_consented(
+        if earlier.recruiter_ids.filter(value=ticket.participant).exists() or has_consented(
             earlier, ticket.participant
         ):
             raise TurnedAwayError(BARRED)
@@ -73,6 +88,7 @@ def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Anno
     # This locks their arrival, so a second consent of theirs waits here.
     is_first = note_arrival(study, ticket.participant, Fate.CONSENTED)
     if known := known_annotator(study, ticket):
+        consent_again(known, ticket.visit)
         return known
     if not is_first:
         raise TurnedAwayError(TAKEN_PART)
@@ -82,6 +98,8 @@ def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Anno
     _check_not_barred(study, ticket)
     if ticket.session and study.recruiter_ids.filter(session=ticket.session).exclude(annotator=annotator).exists():
         raise WrongLinkError
+    if len(alike := every_row(_SAME_BUT_FOR_CASE, study.pk, ticket.participant.casefold())) > 1:
+        Annotator.objects.filter(pk__in=[pk for (pk,) in alike]).update(has_similar_id=True)
     first_stage = steps.stages(study)[0]
     # Admission looks for a place itself.
     if first_stage != Annotator.Stage.TASKS and (reason := why_no_place(study)):
@@ -115,7 +133,18 @@ def note_arrival(study: Study, participant: str, fate: str = "") -> bool:
         return bool(execute(_NOTE_ARRIVAL, study.pk, _digest(study, participant), str(fate)))
 
 
-def _has_consented(study: Study, participant: str) -> bool:
+def note_erasure(study: Study, participant: str, outcome: str) -> None:
+    """Keeps, under the hash of their id, how the run ended, so that the study's link still shows their code."""
+    note_arrival(study, participant, Fate.CONSENTED)
+    study.arrivals.filter(digest=_digest(study, participant)).update(outcome=outcome)
+
+
+def outcome_before_erasure(study: Study, participant: str) -> str:
+    """Empty for anyone who was not erased."""
+    return study.arrivals.filter(digest=_digest(study, participant)).values_list("outcome", flat=True).first() or ""
+
+
+def has_consented(study: Study, participant: str) -> bool:
     return first_row(_HAS_CONSENTED, study.pk, _digest(study, participant)) is not None
 
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 from analysis.stats.vocabulary import EXCLUDED, SURPLUS, USABLE
 from annotation.collection import leases
 from annotation.models import Annotator, Event, Judgment, Tally
+from annotation.signals import annotator_removed
 
 By = Annotator.ExcludedBy
 
@@ -17,18 +18,25 @@ def exclude(annotator: Annotator, reason: str, actor: str, by: By) -> None:
     annotator.exclusion_reason, annotator.excluded_by = reason, by
     annotator.save(update_fields=["excluded_at", "exclusion_reason", "excluded_by"])
     reopen_places(annotator.judgments.all())
-    annotator.judgments.filter(status=USABLE).update(status=EXCLUDED)
+    if annotator.judgments.filter(status=USABLE).update(status=EXCLUDED):
+        annotator_removed.send(Annotator, study=annotator.study, erased=False)
     _record(annotator, actor, "excluded", reason)
 
 
 def restore(annotator: Annotator, actor: str) -> None:
-    """Needs both locks. A judgment whose place has gone to someone else comes back as surplus."""
-    excluded = list(annotator.judgments.filter(status=EXCLUDED))
-    if not annotator.excluded_at and not excluded:
+    """Needs both locks."""
+    if not annotator.excluded_at and not annotator.judgments.filter(status=EXCLUDED).exists():
         return
     annotator.excluded_at, annotator.exclusion_reason, annotator.excluded_by = None, "", ""
     annotator.save(update_fields=["excluded_at", "exclusion_reason", "excluded_by"])
+    usable, surplus = count_again(annotator)
+    _record(annotator, actor, "restored", f"{usable} usable, {surplus} surplus")
+
+
+def count_again(annotator: Annotator) -> tuple[int, int]:
+    """Makes their excluded judgments usable, or surplus where the place has gone. Returns how many of each."""
     leases.settle_places(annotator.study)
+    excluded = list(annotator.judgments.filter(status=EXCLUDED))
     for judgment in excluded:
         tally = Tally.objects.filter(task_id=judgment.task_id)
         has_room = tally.filter(wanted=None).exists() or tally.filter(leases.HAS_FREE_PLACE).exists()
@@ -36,7 +44,7 @@ def restore(annotator: Annotator, actor: str) -> None:
         judgment.status = USABLE if has_room else SURPLUS
         judgment.save(update_fields=["status"])
     surplus = sum(judgment.status == SURPLUS for judgment in excluded)
-    _record(annotator, actor, "restored", f"{len(excluded) - surplus} usable, {surplus} surplus")
+    return len(excluded) - surplus, surplus
 
 
 def reopen_places(judgments: QuerySet[Judgment]) -> None:

@@ -2,20 +2,25 @@
 
 import hashlib
 import re
+from datetime import timedelta
 
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
 from analysis.stats.errors import InputError
+from analysis.stats.vocabulary import listing
 from annotation import recruiters
-from annotation.collection import entry, exclusions, leases, rules, steps
+from annotation.collection import entry, exclusions, leases, rules, steps, withholding
 from annotation.collection.tokens import Visit
-from annotation.models import Annotator, Answer, Assignment, Event, RecruiterId, Study
+from annotation.models import Annotator, Assignment, Event, RecruiterId, Study, Withdrawal
 from annotation.models.study import CODE_ALPHABET
 from annotation.procedure import Outcome
-from annotation.signals import announce_change
+from annotation.signals import annotator_erased, annotator_removed, announce_change
 
+ASKED, ERASED, OBJECTED = "asked for erasure", "erased", "objected to erasure"
+# The annotator's phrases state it too.
+_TIME_TO_OBJECT = timedelta(days=14)
 _THEMSELVES = "the annotator"
 _CODE_LETTERS = 12
 
@@ -29,20 +34,58 @@ def stop(visit: Visit) -> None:
 
 
 def withdraw(visit: Visit) -> None:
-    """Erases what this visit gave. Others may know the id, so the rest waits for the researcher."""
+    """Ends the run and erases what this visit gave.
+
+    Others may know the id, so the other visits' answers are only withheld, until owners have had time to object.
+    """
     with steps.locked_run(visit.annotator_id) as annotator:
         if annotator.erased_at:
             return
-        if has_given(annotator, visit):
-            if _answering_visits(annotator) <= {visit.key}:
-                _erase(annotator, _THEMSELVES)
+        if earlier := Withdrawal.objects.filter(annotator=annotator).first():
+            if visit.key != annotator.first_visit and visit.key not in earlier.rows:
                 return
-            _end_run(annotator)
-            _delete_answers(annotator, Q(visit=visit.key))
-        if not annotator.erasure_requested_at:
-            annotator.erasure_requested_at = timezone.now()
-            annotator.save(update_fields=["erasure_requested_at"])
-            _log(annotator, _THEMSELVES, "asked for erasure")
+            withholding.put_back(earlier.rows)
+        if has_given(annotator, visit) and _answering_visits(annotator) <= {visit.key}:
+            _erase(annotator, _THEMSELVES)
+            return
+        _end_run(annotator)
+        withholding.delete_answers_of_visit(annotator, visit.key)
+        _withhold(annotator)
+
+
+def object_to_erasure(study: Study, pseudonym: str, reason: str, actor: str) -> None:
+    """An owner's word that someone else used the id. The withheld answers count again, and the run stays ended."""
+    if not reason.strip():
+        raise InputError("The reason is empty. Say why you think that another person asked for the erasure.")
+    with steps.locked_run(find(study, pseudonym).pk) as annotator:
+        if (withdrawal := Withdrawal.objects.filter(annotator=annotator).first()) is None:
+            raise InputError(f"No erasure of {listing([pseudonym])} is waiting, so there is nothing to object to.")
+        withholding.put_back(withdrawal.rows)
+        withdrawal.delete()
+        annotator.erasure_requested_at = None
+        annotator.save(update_fields=["erasure_requested_at"])
+        if not annotator.excluded_at:
+            exclusions.count_again(annotator)
+        if annotator.admitted and study.procedure.exclude_if:
+            rules.apply(annotator)
+        leases.settle_places(annotator.study)
+        _log(annotator, actor, OBJECTED, reason.strip())
+        annotator.study.count_change()
+
+
+def erase_if_due(study: Study) -> None:
+    """Erases those whose withdrawal nobody objected to. A request from before answers were withheld starts its wait."""
+    due = Q(withdrawal=None) | Q(withdrawal__erase_at__lte=timezone.now())
+    asking = study.annotators.filter(due, erasure_requested_at__isnull=False)
+    for pk in list(asking.values_list("pk", flat=True)):
+        with steps.locked_run(pk) as annotator:
+            if not asking.filter(pk=pk).exists():
+                continue
+            if Withdrawal.objects.filter(annotator=annotator).exists():
+                _erase(annotator, _THEMSELVES)
+            else:
+                _end_run(annotator)
+                _withhold(annotator)
 
 
 def erase(annotator: Annotator, actor: str) -> None:
@@ -73,7 +116,8 @@ def visit_of(study: Study, code: str) -> Visit | None:
     annotator = study.annotators.filter(pk=number).first() if number.isdecimal() and len(number) < 18 else None
     if annotator is None:
         return None
-    visits = (Visit(annotator.pk, key) for key in {annotator.first_visit, *_answering_visits(annotator)} if key)
+    keys = {annotator.first_visit, *annotator.later_visits.values_list("key", flat=True), *_answering_visits(annotator)}
+    visits = (Visit(annotator.pk, key) for key in keys if key)
     return next(
         (visit for visit in visits if constant_time_compare(withdrawal_code(visit).replace("-", ""), typed)), None
     )
@@ -96,7 +140,7 @@ def _end_run(annotator: Annotator) -> None:
         # Only the optional pages were left.
         steps.enter(annotator, Annotator.Stage.ENDED)
         return
-    steps.end(annotator, Outcome.STOPPED)
+    steps.end(annotator, Outcome.NO_PLACE if annotator.is_held_up else Outcome.STOPPED)
     if annotator.lease_until:
         leases.release([annotator])
         annotator.assignments.filter(state=Assignment.State.OPEN).update(state=Assignment.State.DROPPED)
@@ -105,41 +149,43 @@ def _end_run(annotator: Annotator) -> None:
         announce_change(annotator.study_id)
 
 
+def _withhold(annotator: Annotator) -> None:
+    rows, now = withholding.take_out(annotator), timezone.now()
+    Withdrawal.objects.update_or_create(
+        annotator=annotator, defaults={"rows": rows}, create_defaults={"rows": rows, "erase_at": now + _TIME_TO_OBJECT}
+    )
+    Annotator.objects.filter(pk=annotator.pk, erasure_requested_at=None).update(erasure_requested_at=now)
+    _log(annotator, _THEMSELVES, ASKED)
+    annotator_removed.send(Annotator, study=annotator.study, erased=True)
+
+
 def _erase(annotator: Annotator, actor: str) -> None:
     """Leaves the pseudonym, the condition and how the run ended, for the funnel and for cleaning past exports."""
-    study = annotator.study
+    study, names = annotator.study, [annotator.pseudonym]
     _end_run(annotator)
-    _delete_answers(annotator, Q())
+    withholding.delete_all_answers(annotator)
+    Withdrawal.objects.filter(annotator=annotator).delete()
     annotator.assignments.all().delete()
-    annotator.tutorial_answers.all().delete()
     annotator.events.update(detail="")
     recruiters.of(study).forget(study, annotator)
     if known := RecruiterId.objects.filter(annotator=annotator).first():
-        entry.note_arrival(study, known.value, entry.Fate.CONSENTED)
+        names.append(known.value)
+        entry.note_erasure(study, known.value, annotator.outcome)
         known.delete()
     Annotator.objects.filter(pk=annotator.pk).update(
         erased_at=timezone.now(),
         erasure_requested_at=None,
         opted_out=[],
+        has_similar_id=False,
         excluded_at=None,
         exclusion_reason="",
         excluded_by="",
         rules_applied=True,
     )
-    _log(annotator, actor, "erased")
+    _log(annotator, actor, ERASED)
+    annotator_removed.send(Annotator, study=study, erased=True)
+    annotator_erased.send(Annotator, study=study, names=names)
 
 
-def _delete_answers(annotator: Annotator, which: Q) -> None:
-    judgments, checks = annotator.judgments.filter(which), annotator.check_answers.filter(which)
-    answered = Q(task__in=judgments.values("task")) | Q(exercise__in=checks.values("exercise"))
-    annotator.assignments.filter(answered).update(state=Assignment.State.DROPPED)
-    exclusions.reopen_places(judgments)
-    Answer.objects.filter(Q(judgment__in=judgments) | Q(check_answer__in=checks)).delete()
-    for rows in (judgments, checks, annotator.replies.filter(which), annotator.problems.filter(which)):
-        rows.delete()
-    leases.settle_places(annotator.study)
-    annotator.study.count_change()
-
-
-def _log(annotator: Annotator, actor: str, action: str) -> None:
-    Event.objects.create(study_id=annotator.study_id, annotator=annotator, actor=actor, action=action)
+def _log(annotator: Annotator, actor: str, action: str, detail: str = "") -> None:
+    Event.objects.create(study_id=annotator.study_id, annotator=annotator, actor=actor, action=action, detail=detail)

@@ -63,6 +63,10 @@ def outcome_of_finishing(annotator: Annotator) -> Outcome:
 
 def apply(annotator: Annotator) -> None:
     """Needs the study's lock and the annotator's. Leaves alone what a researcher or a recruiter decided."""
+    if annotator.has_withdrawn:
+        # Their checks cannot be read. An objection brings them back, and applies the rules.
+        _mark(annotator, applied=True)
+        return
     unfinished = annotator.study.procedure.exclude_if.unfinished and not annotator.finished_at
     reason = "" if annotator.rules_waived else failed_checks(annotator) or ("did not finish" if unfinished else "")
     if not reason:

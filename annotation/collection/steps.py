@@ -84,6 +84,17 @@ def end(annotator: Annotator, outcome: Outcome) -> None:
     annotator.save(update_fields=["stage", "outcome", "ended_at"])
 
 
+def end_held_up_runs(study: Study) -> None:
+    """Those whom a pause kept from the tasks are owed their pay once the study is over, even if they never return."""
+    waiting = list(study.annotators.filter(waits_for_tasks=True, stage=Stage.TUTORIAL).values_list("pk", flat=True))
+    if not waiting or study.status in (Study.State.OPEN, Study.State.PAUSED):
+        return
+    for pk in waiting:
+        with locked_run(pk) as annotator:
+            if annotator.is_held_up:
+                end(annotator, Outcome.NO_PLACE)
+
+
 @contextmanager
 def locked_run(annotator_id: int) -> Iterator[Annotator]:
     """A transaction that holds the study's lock and the annotator's."""
@@ -103,4 +114,8 @@ def _after_feedback(annotator: Annotator) -> None:
     if verdict == tutorial.Verdict.FAILED:
         end(annotator, Outcome.SCREENED_OUT)
     elif verdict == tutorial.Verdict.PASSED and not _leave_stage(annotator):
-        end(annotator, Outcome.NO_PLACE)
+        if annotator.study.state == Study.State.PAUSED:
+            annotator.waits_for_tasks = True
+            annotator.save(update_fields=["waits_for_tasks"])
+        else:
+            end(annotator, Outcome.NO_PLACE)

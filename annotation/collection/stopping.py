@@ -6,7 +6,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from annotation import recruiters
-from annotation.models import Event, Role, Study
+from annotation.models import Event, Study
 from annotation.team import mail
 
 ACTOR = "stopping rule"
@@ -41,8 +41,7 @@ def announce(study: Study, message: str) -> None:
 
 
 def _mail_owners(study: Study, message: str) -> None:
-    owners = study.members.filter(role=Role.OWNER, user__is_active=True).exclude(user__email="")
     subject, path = f"The study '{study}' has stopped", reverse("analysis:study", args=[study.slug])
-    for address in owners.values_list("user__email", flat=True):
-        if not mail.send(address, subject, "team/stopped.txt", path, title=study.title, message=message):
+    for owner in mail.owners(study):
+        if not mail.send(owner.email, subject, "team/stopped.txt", path, title=study.title, message=message):
             Event.objects.create(study=study, actor=ACTOR, action="could not email an owner")

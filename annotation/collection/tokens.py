@@ -51,22 +51,24 @@ class Visit:
 
     annotator_id: int
     key: str = field(default_factory=_random_key)
+    # Until then it can only consent, leave, report a problem or read the last page.
+    has_consented: bool = True
 
     def sign(self) -> str:
         return self._token
 
     @cached_property
     def _token(self) -> str:
-        return _signer("visit").sign(f"{self.annotator_id}-{self.key}")
+        return _signer("visit").sign(f"{self.annotator_id}-{self.key}{'' if self.has_consented else '-new'}")
 
     @classmethod
     def unsign(cls, token: str) -> Self:
-        annotator_id, key = _signer("visit").unsign(token).split("-")
-        return cls(int(annotator_id), key).known_as(token)
+        annotator_id, key, *is_new = _signer("visit").unsign(token).split("-")
+        return cls(int(annotator_id), key, not is_new).known_as(token)
 
     def known_as(self, token: str) -> Self:
         """A copy whose addresses hold this token."""
-        visit = type(self)(self.annotator_id, self.key)
+        visit = type(self)(self.annotator_id, self.key, self.has_consented)
         vars(visit)["_token"] = token
         return visit
 

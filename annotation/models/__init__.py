@@ -2,7 +2,7 @@ from annotation.models.accounts import Account, ApiToken, SignInLink, TeamInvita
 from annotation.models.content import Condition, Exercise, Image, Query, Task
 from annotation.models.members import Member, Role
 from annotation.models.pay import PayNotice, PayRate
-from annotation.models.people import Annotator, Arrival, Event, Invitation, RecruiterId
+from annotation.models.people import Annotator, Arrival, Event, Invitation, LaterVisit, RecruiterId, Withdrawal
 from annotation.models.prolific import (
     ProlificBonus,
     ProlificDelivery,
@@ -30,6 +30,7 @@ __all__ = [
     "ImportedFile",
     "Invitation",
     "Judgment",
+    "LaterVisit",
     "Member",
     "PayNotice",
     "PayRate",
@@ -50,4 +51,5 @@ __all__ = [
     "Task",
     "TeamInvitation",
     "TutorialAnswer",
+    "Withdrawal",
 ]

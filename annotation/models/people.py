@@ -110,7 +110,7 @@ class Annotator(models.Model):
 
     @property
     def status(self) -> str:
-        if self.erased_at:
+        if self.has_withdrawn:
             return WITHDRAWN
         if self.excluded_at:
             return EXCLUDED
@@ -121,6 +121,16 @@ class Annotator(models.Model):
         if self.finished_at:
             return NO_ANSWERS if self.outcome == NO_ANSWERS else FINISHED
         return WORKING if self.lease_until > timezone.now() else DROPPED_OUT
+
+    @property
+    def has_withdrawn(self) -> bool:
+        """Their answers are erased, or are withheld until they are."""
+        return bool(self.erased_at or self.erasure_requested_at)
+
+    @property
+    def is_held_up(self) -> bool:
+        """A pause came between the tutorial and the tasks. However their run ends from here, it is paid."""
+        return self.waits_for_tasks and self.stage == self.Stage.TUTORIAL
 
     @property
     def has_live_lease(self) -> bool:

@@ -14,9 +14,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation import api_support, limits
-from annotation.collection import decisions
+from annotation.collection import decisions, leaving
 from annotation.models import Role, Study
 from annotation.recruiters.invitations import invite
+from annotation.review import withdrawals
 from annotation.review.evidence import FLAGS, evidence
 from annotation.review.payments import payments
 from annotation.team import access
@@ -51,6 +52,17 @@ class RestoringSerializer(serializers.Serializer[Any]):
 
 
 class ExcludingSerializer(RestoringSerializer):
+    reason = serializers.CharField(max_length=limits.COMMENT_CHARACTERS)
+
+
+class WithdrawalSerializer(serializers.Serializer[Any]):
+    annotator = serializers.CharField(source="annotator.pseudonym")
+    requested_at = serializers.DateTimeField(source="annotator.erasure_requested_at")
+    erase_at = serializers.DateTimeField()
+
+
+class ObjectingSerializer(serializers.Serializer[Any]):
+    annotator = serializers.CharField(help_text="A pseudonym.")
     reason = serializers.CharField(max_length=limits.COMMENT_CHARACTERS)
 
 
@@ -106,6 +118,30 @@ def restore(request: Request, slug: str) -> Response:
 
 
 @extend_schema(
+    operation_id="annotators_withdrawals",
+    tags=_TAGS,
+    parameters=[api_support.PAGE],
+    responses=api_support.paged("Withdrawal", WithdrawalSerializer),
+)
+@api_view(["GET"])
+def withdrawal_list(request: Request, slug: str) -> Response:
+    """Those whose answers are withheld, and will be erased unless an owner objects."""
+    rows = withdrawals.pending(get_object_or_404(Study, slug=slug))
+    return api_support.page(request, rows, lambda row: WithdrawalSerializer(row).data)
+
+
+@access.needs(write=Role.OWNER)
+@extend_schema(operation_id="annotators_object", tags=_TAGS, request=ObjectingSerializer, responses=ChangedSerializer)
+@api_view(["POST"])
+def object_to_erasure(request: Request, slug: str) -> Response:
+    """For owners who think that another person used the id. The withheld answers count again."""
+    study, given = get_object_or_404(Study, slug=slug), api_support.read(ObjectingSerializer, request.data)
+    with api_support.refusals():
+        leaving.object_to_erasure(study, given["annotator"], given["reason"], request.user.get_username())
+    return Response({"changed": 1})
+
+
+@extend_schema(
     operation_id="annotators_invite",
     tags=_TAGS,
     request=InvitingSerializer,
@@ -142,6 +178,8 @@ urlpatterns = [
     path("studies/<slug:slug>/annotators/", annotator_list, name="review_annotators"),
     path("studies/<slug:slug>/annotators/exclude/", exclude, name="review_exclude"),
     path("studies/<slug:slug>/annotators/restore/", restore, name="review_restore"),
+    path("studies/<slug:slug>/annotators/withdrawals/", withdrawal_list, name="review_withdrawals"),
+    path("studies/<slug:slug>/annotators/object/", object_to_erasure, name="review_object"),
     path("studies/<slug:slug>/annotators/invitations/", invitations, name="review_invitations"),
     path("studies/<slug:slug>/annotators/payments/", payment_file, name="review_payments"),
 ]

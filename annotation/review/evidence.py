@@ -15,7 +15,7 @@ from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Length
 
 from annotation.batches import batches
-from annotation.models import Annotator, Assignment, CheckAnswer, Exercise, Judgment, Problem, Study
+from annotation.models import Annotator, Assignment, CheckAnswer, Exercise, Judgment, LaterVisit, Problem, Study
 
 FLAGS = {
     "failed_attention": "failed an attention check",
@@ -25,6 +25,8 @@ FLAGS = {
     "constant": "one answer throughout",
     "pasted": "pasted comment",
     "skipped_most": "skipped most tasks",
+    "several_visits": "several visits",
+    "similar_id": "id like another's",
     "reported_problem": "reported a problem",
     "asked_for_erasure": "asked for erasure",
 }
@@ -105,6 +107,7 @@ def _describe_all(
     evaded = skips.filter(exercise__kind=Exercise.Kind.ATTENTION).values_list("annotator_id", flat=True)
     evaders = set(evaded) if skipped else set()
     reporters = set(Problem.objects.filter(theirs).values_list("annotator_id", flat=True))
+    returners = set(LaterVisit.objects.filter(theirs).values_list("annotator_id", flat=True))
 
     def describe(annotator: Annotator) -> Evidence:
         own = work.get(annotator.pk, _Work())
@@ -119,7 +122,11 @@ def _describe_all(
             "fast": own.timed >= _FEWEST_TIMED and (own.median_seconds or 0) < study.procedure.fast_seconds,
             "constant": own.count >= _FEWEST_CONSTANT and own.labels == 1,
             "pasted": own.seen_pasting or annotator.pk in copiers,
-            "skipped_most": annotator.finished_at and skipped.get(annotator.pk, 0) > own.count,
+            "skipped_most": annotator.finished_at
+            and not annotator.has_withdrawn
+            and skipped.get(annotator.pk, 0) > own.count,
+            "several_visits": annotator.pk in returners,
+            "similar_id": annotator.has_similar_id,
             "reported_problem": annotator.pk in reporters,
             "asked_for_erasure": annotator.erasure_requested_at,
         }

@@ -32,6 +32,7 @@ def status_of_the_admitted() -> Case:
     """`Annotator.status`, for the database to work out."""
     return Case(
         When(erased_at__isnull=False, then=Value(WITHDRAWN)),
+        When(erasure_requested_at__isnull=False, then=Value(WITHDRAWN)),
         When(excluded_at__isnull=False, then=Value(EXCLUDED)),
         When(lease_until=None, then=Value(IMPORTED)),
         When(outcome=NO_ANSWERS, then=Value(NO_ANSWERS)),

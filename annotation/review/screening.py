@@ -5,10 +5,11 @@ from datetime import datetime
 from statistics import median
 from typing import Any
 
+from django.db.models import Q
 from django.dispatch import Signal
 from django.utils import timezone
 
-from annotation.models import Problem, Study
+from annotation.models import Study
 from annotation.procedure import Outcome
 from annotation.review import evidence
 from annotation.review.funnel import contributors
@@ -47,9 +48,11 @@ def stored(study: Study) -> Screening | None:
 
 
 def flagged(study: Study, screening: Screening) -> list[int]:
-    """A problem or a request for erasure calls for no new report, so those flags cannot wait for one."""
-    reporters = Problem.objects.filter(annotator__study=study, annotator__admitted=True)
-    asking = study.annotators.filter(admitted=True).exclude(erasure_requested_at=None)
-    return sorted(
-        {*screening.flagged, *reporters.values_list("annotator_id", flat=True), *asking.values_list("pk", flat=True)}
+    """Some flags come with no new judgment, and so with no new report. Those cannot wait for one."""
+    raising = (
+        Q(problems__isnull=False),
+        Q(later_visits__isnull=False),
+        Q(has_similar_id=True) | Q(erasure_requested_at__isnull=False),
     )
+    found = (study.annotators.filter(reason, admitted=True).values_list("pk", flat=True) for reason in raising)
+    return sorted(set(screening.flagged).union(*found))

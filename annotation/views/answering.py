@@ -21,7 +21,7 @@ _DOUBLE_TAP_SECONDS = 0.8
 @pages.annotator_page
 def task(request: HttpRequest, token: str, position: int) -> HttpResponse:
     visit = Visit.unsign(token)
-    if position > _LAST_POSITION:
+    if position > _LAST_POSITION or not visit.has_consented:
         return pages.to_current_page(visit)
     if request.method != "POST":
         return _show(request, visit, position, RenderedForm())

@@ -13,7 +13,7 @@ from annotation.presentation import consent_facts
 from annotation.procedure import Outcome
 from annotation.recruiters.base import IdNeededError, NotNowError, WrongLinkError
 from annotation.recruiters.link import Link
-from annotation.views.pages import annotator_page, notice, show, to_current_page, turned_away
+from annotation.views.pages import annotator_page, ending, notice, show, to_current_page, turned_away
 from annotation.views.stencils import Blanks
 
 
@@ -36,6 +36,9 @@ def join(request: HttpRequest, slug: str) -> HttpResponse:
         # Asked even when the study is full, because this may be someone coming back.
         return show(request, study, "participant", errors=[("participant", "id_invalid")] if error.invalid else [])
     except WrongLinkError:
+        # Erasure deletes the invitation, which is also the id.
+        if (invitation := request.GET.get("invitation", "").strip()) and entry.has_consented(study, invitation):
+            return _taken_part(request, study, invitation)
         return notice(request, study, "wrong_link", status=400)
     except entry.TurnedAwayError as refusal:
         return turned_away(request, study, refusal.reason)
@@ -71,7 +74,7 @@ def _arrive(request: HttpRequest, study: Study) -> HttpResponse:
 
 def _resume(study: Study, ticket: Ticket) -> HttpResponse | None:
     known = entry.known_annotator(study, ticket)
-    return to_current_page(Visit(known.pk, ticket.visit)) if known else None
+    return to_current_page(entry.visit_to(known, ticket.visit)) if known else None
 
 
 def _welcome(request: HttpRequest, study: Study, ticket: Ticket) -> HttpResponse:
@@ -99,19 +102,27 @@ def _answer_consent(request: HttpRequest, study: Study, ticket: Ticket) -> HttpR
 def _decline(request: HttpRequest, study: Study, ticket: Ticket) -> HttpResponse:
     if known := entry.known_annotator(study, ticket):
         # They agreed on another page, so there is a run to leave.
-        return HttpResponseRedirect(Visit(known.pk, ticket.visit).page_path("leave"), status=303)
+        return HttpResponseRedirect(entry.visit_to(known, ticket.visit).page_path("leave"), status=303)
+    if entry.has_consented(study, ticket.participant):
+        return _taken_part(request, study, ticket.participant)
     entry.note_arrival(study, ticket.participant, entry.Fate.DECLINED)
-    code = study.code_for(Outcome.DECLINED)
-    return notice(
-        request, study, "declined", code=code, exit_url=recruiters.of(study).exit_url(code, ticket.participant)
-    )
+    return ending(request, study, "declined", Outcome.DECLINED, ticket.participant)
 
 
 def _turn_away(request: HttpRequest, study: Study, ticket: Ticket, reason: str) -> HttpResponse:
+    if reason == entry.TAKEN_PART:
+        return _taken_part(request, study, ticket.participant)
     entry.note_arrival(
         study, ticket.participant, entry.Fate.BARRED if reason == entry.BARRED else entry.Fate.TURNED_AWAY
     )
     return turned_away(request, study, reason)
+
+
+def _taken_part(request: HttpRequest, study: Study, participant: str) -> HttpResponse:
+    """For someone whose id is erased or purged. They may have earned their pay, so nothing asks them to give it up."""
+    if outcome := entry.outcome_before_erasure(study, participant):
+        return ending(request, study, "erased", outcome, participant)
+    return notice(request, study, entry.TAKEN_PART)
 
 
 def _consent_page(

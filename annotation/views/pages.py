@@ -18,7 +18,7 @@ from annotation import limits, recruiters
 from annotation.collection import runs
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator, Study
-from annotation.procedure import Outcome, Procedure
+from annotation.procedure import PAID_IN_FULL, Outcome, Procedure
 from annotation.views import answer_fields, outage
 
 View = Callable[..., HttpResponse]
@@ -94,7 +94,19 @@ def show_material(
 
 
 def notice(request: HttpRequest, study: Study | None, name: str, status: int = 200, **context: Any) -> HttpResponse:
-    return show(request, study, "notice", status=status, heading=f"{name}_heading", text=f"{name}_text", **context)
+    """`context` may name another phrase as its `text`."""
+    phrases: dict[str, Any] = {"heading": f"{name}_heading", "text": f"{name}_text"}
+    return show(request, study, "notice", status=status, **(phrases | context))
+
+
+def ending(
+    request: HttpRequest, study: Study, name: str, outcome: str, participant: str, **context: Any
+) -> HttpResponse:
+    """A notice with the outcome's code, and the way back to the recruiter."""
+    code = study.code_for(outcome)
+    keeps_pay = name in ("erased", "erasure_requested") and outcome in PAID_IN_FULL
+    exit_url = recruiters.of(study).exit_url(code, participant)
+    return notice(request, study, name, code=code, exit_url=exit_url, keeps_pay=keeps_pay, **context)
 
 
 def turned_away(request: HttpRequest, study: Study, reason: str, visit: Visit | None = None) -> HttpResponse:
@@ -108,11 +120,14 @@ def turned_away(request: HttpRequest, study: Study, reason: str, visit: Visit | 
         exit_url=exit_url,
         give_back=bool(exit_url),
         visit=visit,
+        may_go_on=visit and reason in (Study.State.OPEN, Study.State.PAUSED),
     )
 
 
 def to_current_page(visit: Visit, query: str = "", position: int | None = None) -> HttpResponse:
     """Looks its position up, unless it is given."""
+    if not visit.has_consented:
+        return HttpResponseRedirect(visit.path(), status=303)
     return HttpResponseRedirect(visit.path(position or runs.current_position(visit)) + query, status=303)
 
 

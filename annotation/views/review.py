@@ -16,7 +16,7 @@ from annotation import blinding, limits, recruiters
 from annotation.collection import decisions, leaving, pay, retention
 from annotation.models import Annotator, Problem, Role, Study
 from annotation.recruiters.invitations import invite
-from annotation.review import evidence, screening
+from annotation.review import evidence, screening, withdrawals
 from annotation.review.funnel import funnel
 from annotation.review.payments import payments
 from annotation.tables.writer import csv_chunks
@@ -54,7 +54,7 @@ def annotators(request: HttpRequest, slug: str) -> HttpResponse:
         "chosen": chosen,
         "page": page,
         "rows": [row for _, row in evidence.described(study, shown, screened.copiers)],
-        "erasure_requests": study.annotators.exclude(erasure_requested_at=None),
+        "withdrawals": [(row, withdrawals.notice(row)) for row in withdrawals.pending(study)],
         "problems": Problem.objects.filter(annotator__study=study)
         .select_related("annotator", "task__query", "task__condition")
         .order_by("-pk")[:_RECENT],
@@ -79,6 +79,7 @@ def annotator(request: HttpRequest, slug: str, pseudonym: str) -> HttpResponse:
     context = {
         "study": study,
         "person": person,
+        "withdrawals": [(row, withdrawals.notice(row)) for row in withdrawals.pending(study).filter(annotator=person)],
         "blind": not blinding.reveal(study, request.user.get_username()),
         "evidence": next((row for _, row in described), None),
         "checks": person.check_answers.select_related("exercise").order_by("pk"),
@@ -129,6 +130,20 @@ def erase(request: HttpRequest, slug: str) -> HttpResponse:
         return render(request, "review/erase.html", context)
     leaving.erase(person, request.user.get_username())
     messages.success(request, f"Erased {person.pseudonym}. Remove that pseudonym from earlier exports and backups too.")
+    return redirect("annotation:annotators", slug)
+
+
+@access.needs(write=Role.OWNER)
+@require_POST
+def object_to_erasure(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    name, reason = (request.POST.get(field, "").replace("\0", "") for field in ("annotator", "reason"))
+    try:
+        leaving.object_to_erasure(study, name, reason[: limits.COMMENT_CHARACTERS], request.user.get_username())
+    except InputError as error:
+        messages.error(request, f"Nothing was changed. {error}")
+    else:
+        messages.success(request, "The answers are kept. A judgment whose place had been taken is now surplus.")
     return redirect("annotation:annotators", slug)
 
 

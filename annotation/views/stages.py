@@ -1,25 +1,29 @@
 """The pages of a run around its tasks. They share one address, and the server says which is due."""
 
 from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 
 from annotation import recruiters, wording
 from annotation.collection import entry, leaving, runs, steps, tutorial
 from annotation.collection.tokens import Visit
 from annotation.forms import OpeningForm, PracticeForm, QuestionsForm
-from annotation.models import Annotator, RecruiterId
-from annotation.presentation import material
+from annotation.models import Annotator, RecruiterId, Study
+from annotation.presentation import consent_facts, material
 from annotation.procedure import Outcome
 from annotation.views import pages
 from annotation.views.responses import site_address
 
 Stage = Annotator.Stage
+# Why there was no place, by the last change of state in the study's log.
+_NO_PLACE_WHEN = {"opened": "no_place", "paused": "left_in_pause", "closed": "too_late", "stopped": "too_late"}
 
 
 @pages.annotator_page
 def run(request: HttpRequest, token: str) -> HttpResponse:
     visit, annotator = pages.run_of(token)
+    if not visit.has_consented and annotator.stage != Stage.ENDED:
+        return _consent_again(request, visit, annotator)
     if annotator.stage == Stage.TASKS:
         return pages.to_current_page(visit)
     if request.method != "POST":
@@ -46,6 +50,20 @@ def instructions(request: HttpRequest, token: str) -> HttpResponse:
     return pages.show(request, annotator.study, "instructions", visit=visit)
 
 
+def _consent_again(request: HttpRequest, visit: Visit, annotator: Annotator) -> HttpResponse:
+    """The same id may be another person, who has seen neither the consent nor the warning."""
+    study, form = annotator.study, None
+    if "decline" in request.POST:
+        return HttpResponseRedirect(visit.page_path("leave"), status=303)
+    if request.method == "POST":
+        form = OpeningForm(study, request.POST, consent=bool(study.consent), opt_out=False)
+        if form.is_valid():
+            entry.consent_again(annotator, visit.key)
+    if (known := entry.visit_to(annotator, visit.key)).has_consented:
+        return pages.to_current_page(known)
+    return pages.show(request, study, "consent", form, visit=visit, facts=consent_facts(study))
+
+
 def _form(request: HttpRequest, annotator: Annotator) -> forms.Form:
     study = annotator.study
     if annotator.stage == Stage.WARNING:
@@ -61,6 +79,8 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
     study = annotator.study
     if annotator.stage == Stage.ENDED:
         return last_page(request, visit, annotator)
+    if annotator.is_held_up and study.state == Study.State.PAUSED:
+        return pages.notice(request, study, "paused", text="paused_after_practice", visit=visit, may_go_on=True)
     # Once the tutorial has begun it goes on, since passing it is paid even if no place is left.
     if not annotator.admitted and not annotator.tutorial_step and (reason := entry.why_no_place(study)):
         return pages.turned_away(request, study, reason, visit)
@@ -69,6 +89,7 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
         page = tutorial.page(annotator)
         right = wording.either(study.procedure, page.exercise.right_labels)
         shown = {"page": page, "material": material(page.exercise), "right_answer": right}
+        context["tasks_come_next"] = page.verdict == tutorial.Verdict.PASSED and not entry.why_no_place(study)
         return pages.show_material(request, study, "tutorial", refused, **context, **shown)
     if annotator.admitted:
         context["previous"] = (position := runs.last_changeable(annotator, visit)) and visit.path(position)
@@ -76,25 +97,38 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
     return pages.show(request, study, annotator.stage, refused, 200, replies=replies, **context)
 
 
-def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, ending: str = "") -> HttpResponse:
+def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, participant: str = "") -> HttpResponse:
+    """`participant` is for the way back to the recruiter, where the id has just been erased."""
     study, procedure = annotator.study, annotator.study.procedure
-    code = study.code_for(annotator.outcome)
-    participant = RecruiterId.objects.filter(annotator=annotator).values_list("value", flat=True).first() or ""
-    # Whether a check was failed is the researcher's to tell.
-    usual = Outcome.COMPLETED if annotator.outcome == Outcome.FAILED_CHECKS else annotator.outcome
     is_empty = annotator.outcome == Outcome.NO_ANSWERS
     was_debriefed = procedure.debrief_page and annotator.finished_at and not is_empty
-    may_withdraw = not annotator.erased_at and not ending
-    return pages.notice(
+    may_withdraw = not annotator.has_withdrawn
+    return pages.ending(
         request,
         study,
-        "erased" if annotator.erased_at else ending or usual,
-        code=code,
-        exit_url=recruiters.of(study).exit_url(code, participant),
+        _ending_name(annotator),
+        annotator.outcome,
+        participant or participant_id(annotator),
         return_empty_run=is_empty and recruiters.of(study).code_per_outcome,
         debrief=procedure.debrief if annotator.admitted and not was_debriefed else "",
         withdrawal_address=may_withdraw and site_address(request) + reverse("annotation:withdraw", args=[study.slug]),
         withdrawal_code=may_withdraw and leaving.has_given(annotator, visit) and leaving.withdrawal_code(visit),
+        leave_path=visit.page_path("leave"),
         consent_copy=bool(annotator.consented_at),
         kept=request.GET.get("kept"),
     )
+
+
+def participant_id(annotator: Annotator) -> str:
+    return RecruiterId.objects.filter(annotator=annotator).values_list("value", flat=True).first() or ""
+
+
+def _ending_name(annotator: Annotator) -> str:
+    """The name that the last page's heading and text have among the phrases."""
+    if annotator.has_withdrawn:
+        return "erased" if annotator.erased_at else "erasure_requested"
+    if annotator.outcome == Outcome.NO_PLACE:
+        states = annotator.study.events.filter(action__in=_NO_PLACE_WHEN, created_at__lte=annotator.ended_at)
+        return _NO_PLACE_WHEN[states.values_list("action", flat=True).first() or "opened"]
+    # Whether a check was failed is the researcher's to tell.
+    return Outcome.COMPLETED if annotator.outcome == Outcome.FAILED_CHECKS else annotator.outcome

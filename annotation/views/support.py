@@ -8,7 +8,7 @@ from annotation.collection.tokens import RenderedForm, Visit
 from annotation.forms import ProblemForm, WithdrawalForm
 from annotation.models import Annotator, Study
 from annotation.views import pages
-from annotation.views.stages import last_page
+from annotation.views.stages import last_page, participant_id
 
 
 @pages.annotator_page
@@ -39,9 +39,8 @@ def leave(request: HttpRequest, token: str) -> HttpResponse:
     if form and form.is_valid():
         return _withdraw(request, visit)
     may_stop = not (annotator.outcome or annotator.finished_at) and leaving.has_given(annotator, visit)
-    return pages.show(
-        request, annotator.study, "leave", form, visit=visit, may_stop=may_stop, ended=bool(annotator.outcome)
-    )
+    context = {"may_stop": may_stop, "held_up": annotator.is_held_up, "ended": bool(annotator.outcome)}
+    return pages.show(request, annotator.study, "leave", form, 200, visit=visit, **context)
 
 
 @pages.annotator_page
@@ -58,8 +57,8 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _withdraw(request: HttpRequest, visit: Visit) -> HttpResponse:
-    leaving.withdraw(visit)
     annotator = Annotator.objects.get(pk=visit.annotator_id)
-    if annotator.outcome:
-        return last_page(request, visit, annotator, "erasure_requested")
-    return pages.notice(request, annotator.study, "erasure_requested")
+    participant = participant_id(annotator)
+    leaving.withdraw(visit)
+    annotator.refresh_from_db()
+    return last_page(request, visit, annotator, participant)

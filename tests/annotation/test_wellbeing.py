@@ -7,19 +7,24 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from django.apps import apps
-from django.core.serializers import serialize
 from django.utils import timezone
 
 from analysis import reports
 from annotation import studies
 from annotation.models import Annotator, Event, Problem, Study
 from annotation.tasks import tend_studies
-from tests.support.studies import CHECKS, TUTORIAL, Visitor, assert_tallies_match_rows, leave, start, statuses
-
-
-def everything_stored():
-    return "".join(serialize("json", model.objects.all()) for model in apps.get_app_config("annotation").get_models())
+from tests.support.studies import (
+    CHECKS,
+    TUTORIAL,
+    Visitor,
+    assert_tallies_match_rows,
+    everything_stored,
+    leave,
+    start,
+    statuses,
+    withdraw_by_code,
+    withdrawal_code,
+)
 
 
 def move_back(days):
@@ -27,15 +32,6 @@ def move_back(days):
     Annotator.objects.update(started_at=then, lease_until=then, ended_at=then)
     Study.objects.update(opened_at=then)
     Event.objects.update(created_at=then)
-
-
-def withdrawal_code(visitor):
-    found = re.search(r'id="withdrawal-code">(.*?)<', visitor.html)
-    return found and found[1]
-
-
-def withdraw_by_code(visitor, code):
-    return visitor.get(f"/withdraw/{visitor.study.slug}/").send(code=code)
 
 
 @pytest.mark.parametrize("settings", [{}, {"content_warning": "Grim."}])
@@ -168,7 +164,7 @@ def test_withdrawing_after_the_end_erases_everything_and_recomputes_the_report(m
         2,
     )
     assert (study.status, study.annotators.exclude(erased_at=None).get().status) == ("open", "withdrawn")
-    assert "already taken part" in Visitor(study, "secret-id").html
+    assert "You have withdrawn" in Visitor(study, "secret-id").html
     assert_tallies_match_rows(study)
 
 
@@ -184,26 +180,12 @@ def test_an_answer_that_arrives_after_erasure_is_not_stored(make_study):
     assert_tallies_match_rows(study)
 
 
-def test_an_id_alone_withdraws_nothing(make_study, researcher):
-    study = make_study()
-    start(study, "p").send(label="safe", comment="the owner's")
-    other = Visitor(study, "p")
-    sent = other.page
-    other.finish("unsafe")
-    assert withdrawal_code(Visitor(study, "p")) is None
-    assert "passed on" in withdraw_by_code(other, withdrawal_code(other)).html
-    other.send(sent, label="unsafe")
-    assert list(study.judgments.values_list("comment", "status")) == [("the owner's", "usable")]
-    assert "asked for erasure on" in researcher.get("/studies/museum/annotators/").text
-    assert_tallies_match_rows(study)
-
-
-@pytest.mark.parametrize("choice", [{"stop": "yes"}, {"understood": "yes"}])
-def test_an_id_alone_ends_nobodys_run(make_study, choice):
+def test_an_id_alone_cannot_stop_a_run_and_keep_its_answers(make_study):
     study = make_study()
     owner = start(study, "p")
-    leave(Visitor(study, "p"), **choice)
+    leave(Visitor(study, "p"), stop="yes")
     assert owner.finish().page.completion_code == study.completion_code
+    assert withdrawal_code(Visitor(study, "p")) is None
     assert statuses(study) == {"usable": 3}
 
 

@@ -185,7 +185,7 @@ class Model:
         self.give_places_to_surplus()
 
     def _apply_rules(self, run):
-        if not self.rules or not run.rules_are_due:
+        if not self.rules or not run.rules_are_due or run.withdrawn:
             return
         failed = any(not slot.task and slot.label != RIGHT_ON_CHECKS for slot in run.slots_that_are("answered"))
         broken = ("failed_attention_checks" in self.rules and failed) or (
@@ -230,12 +230,15 @@ class Model:
         run.ended = True
 
     def withdraw(self, run, visit):
-        """For the visit that gave the consent. Answers of other visits wait for the researcher."""
+        """For the visit that gave the first consent. Answers of other visits are withheld."""
         self.end(run)
         run.withdrawn = True
         for position, slot in run.slots.items():
             if slot.visit == visit:
                 run.slots[position] = Slot(slot.task, "dropped")
                 self.happened["answer erased"] += 1
+            elif slot.state == "answered":
+                slot.status = ""
+                self.happened["answer withheld"] += 1
         if not run.slots_that_are("answered"):
             run.slots, run.erased, run.excluded_by = {}, True, ""

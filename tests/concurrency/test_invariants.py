@@ -55,6 +55,10 @@ DAMAGE = [
     ("a judgment's status follows its annotator's exclusion", "UPDATE annotation_judgment SET status = 'excluded'"),
     ("no surplus answer waits beside a free place", "UPDATE annotation_judgment SET status = 'surplus'"),
     ("an exclusion has a reason", "UPDATE annotation_annotator SET excluded_at = NULL"),
+    (
+        "a withdrawal ends the run and leaves no answer to count",
+        "UPDATE annotation_annotator SET erasure_requested_at = started_at",
+    ),
     ("erasure leaves nothing", f"UPDATE annotation_annotator SET erased_at = started_at WHERE {FIRST_ANNOTATOR}"),
     (
         "a judgment belongs to its task's study",

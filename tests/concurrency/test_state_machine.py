@@ -216,6 +216,8 @@ class Collection(RuleBasedStateMachine):
         self.reached["resume"] += 1
         person = pick(self.on_their_first_visit(), who)
         person.browser = Browser(self.study, person.browser.participant)
+        assert not person.browser.page.labels, "a task was shown before this visit's consent"
+        person.browser.send()
         person.visit, person.address = next(self.numbers), person.browser.page.action.rsplit("/", 2)[0]
         self.look(person)
 
@@ -326,7 +328,8 @@ class Collection(RuleBasedStateMachine):
     def all_holds(self):
         check_invariants()
         slots = [(person.annotator.pk, at, slot) for person in self.people for at, slot in person.run.slots.items()]
-        answered = [(pk, slot) for pk, _, slot in slots if slot.state == "answered"]
+        withdrawn = {person.annotator.pk for person in self.people if person.run.withdrawn}
+        answered = [(pk, slot) for pk, _, slot in slots if slot.state == "answered" and pk not in withdrawn]
 
         judgments = stored(Judgment, "annotator", "task__query__key", "label", "comment", "status")
         assert judgments == Counter(
@@ -479,3 +482,8 @@ def test_a_judgment_is_restored_after_its_next_holder_has_lapsed(tmp_path):
 def test_a_restored_judgment_gets_its_place_back_when_the_next_holder_lapses(tmp_path):
     history = [("exclude", 0), ("arrive", []), ("restore", 0), ("expire", 2, LEASE_MINUTES, False)]
     assert play(tmp_path, history) >= {"restored as surplus", "surplus answer given a place"}
+
+
+def test_a_withdrawal_frees_the_places_of_other_visits_too(tmp_path):
+    history = [("resume", 0), ("answer", 0, ["safe"]), ("withdraw", 0), ("repeat", 0, 1)]
+    assert play(tmp_path, history) >= {"answer erased", "answer withheld", "form after withdrawal"}

@@ -81,6 +81,7 @@ RULES = {
     "an answered page has its answer, and no other has one": """
         SELECT annotator_id, task_id, exercise_id FROM (
             SELECT annotator_id, task_id, exercise_id, 1 AS side FROM annotation_assignment WHERE state = 'answered'
+                AND annotator_id NOT IN (SELECT id FROM person WHERE erasure_requested_at IS NOT NULL)
             UNION ALL SELECT annotator_id, task_id, NULL, -1 FROM judgment
             UNION ALL SELECT annotator_id, NULL, exercise_id, -1 FROM annotation_checkanswer
         ) sides GROUP BY annotator_id, task_id, exercise_id HAVING COUNT(*) <> 2 OR SUM(side) <> 0""",
@@ -107,10 +108,13 @@ RULES = {
                 SELECT MAX(created_at) FROM annotation_event WHERE study_id = s.id AND action IN ('closed', 'stopped')
             ))""",
     "an exclusion has a reason": "SELECT id FROM person WHERE (excluded_at IS NULL) <> (exclusion_reason = '')",
+    "a withdrawal ends the run and leaves no answer to count": """
+        SELECT id FROM person WHERE erasure_requested_at IS NOT NULL AND (stage <> 'ended' OR id IN (
+            SELECT annotator_id FROM judgment UNION SELECT annotator_id FROM annotation_reply))""",
     "erasure leaves nothing": """
         SELECT id FROM person WHERE erased_at IS NOT NULL AND id IN (
             SELECT annotator_id FROM judgment UNION SELECT annotator_id FROM annotation_checkanswer
-            UNION SELECT annotator_id FROM annotation_assignment
+            UNION SELECT annotator_id FROM annotation_assignment UNION SELECT annotator_id FROM annotation_withdrawal
             UNION SELECT annotator_id FROM annotation_recruiterid)""",
     "a judgment belongs to its task's study": """
         SELECT j.id FROM annotation_judgment j JOIN annotation_task t ON t.id = j.task_id

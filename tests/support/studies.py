@@ -6,6 +6,8 @@ from datetime import timedelta
 from html import unescape
 
 import yaml
+from django.apps import apps
+from django.core.serializers import serialize
 from django.test import Client
 from django.utils import timezone
 
@@ -98,6 +100,19 @@ def start(study, participant):
 def leave(visitor, **fields):
     path = re.search(r'href="(/run/[^"]+/leave/)"', visitor.html)[1]
     return visitor.send(Page(f'<form action="{path}">'), **fields)
+
+
+def withdrawal_code(visitor):
+    found = re.search(r'id="withdrawal-code">(.*?)<', visitor.html)
+    return found and found[1]
+
+
+def withdraw_by_code(visitor, code):
+    return visitor.get(f"/withdraw/{visitor.study.slug}/").send(code=code)
+
+
+def everything_stored():
+    return "".join(serialize("json", model.objects.all()) for model in apps.get_app_config("annotation").get_models())
 
 
 def admit(study, participant, simulated=False):

@@ -51,7 +51,7 @@ def reject(listing: ProlificListing, name: str, ground: str, reason: str, actor:
 
 def _objection(listing: ProlificListing, person: roster.Person, ground: str) -> str:
     annotator, submission = person.annotator, person.submission
-    if submission.forgotten:
+    if submission.forgotten or (annotator and annotator.has_withdrawn):
         return "has had their record erased, so nothing could support a rejection. Approve, or request a return"
     if blameless := _BLAMELESS.get(annotator.outcome if annotator else submission.entered):
         return blameless
