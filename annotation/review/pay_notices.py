@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from django.contrib.auth.models import User
 from django.urls import reverse
 from django.utils import timezone
 
 from analysis.stats.vocabulary import counted
 from annotation.collection import retention
-from annotation.models import PayNotice, ProlificListing, Role, Study
+from annotation.models import PayNotice, ProlificListing, Study
 from annotation.recruiters.prolific import auto_approval
-from annotation.team import access, mail
+from annotation.team import mail
 
 Kind = PayNotice.Kind
 _SUBJECTS = {
@@ -85,8 +84,7 @@ def _is_spent(record: PayNotice, notice: Notice | None) -> bool:
 def _mail(record: PayNotice, notice: Notice) -> None:
     """To each owner who has not had it. After a failure the pauses double, up to an hour."""
     study, now = notice.study, timezone.now()
-    accounts = User.objects.filter(is_active=True).exclude(email="").exclude(pk__in=record.mailed)
-    if record.mail_due_at > now or not (owners := [u for u in accounts if access.role_of(u, study) == Role.OWNER]):
+    if record.mail_due_at > now or not (owners := [u for u in mail.owners(study) if u.pk not in record.mailed]):
         return
     row = PayNotice.objects.filter(pk=record.pk)
     if not row.filter(mail_due_at=record.mail_due_at).update(mail_due_at=now + _ABANDONED_AFTER):

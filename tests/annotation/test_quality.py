@@ -248,7 +248,7 @@ def test_any_order_of_events_keeps_the_counts_true_and_the_data_version_growing(
         if event != "arrive" and people:
             events[event](random.choice(people))
         elif admit(study, str(step)):
-            people.append(Visitor(study, str(step)))
+            people.append(start(study, str(step)))
         assert_tallies_match_rows(study)
         study.refresh_from_db()
         ended = Counter(person.status for person in study.annotators.all() if person.status != "working")

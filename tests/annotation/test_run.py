@@ -78,7 +78,7 @@ def test_a_used_form_with_another_answer_says_so_and_offers_the_change(make_stud
 def test_an_id_alone_resumes_but_neither_sees_nor_changes_earlier_answers(make_study):
     study = make_study()
     owner = start(study, "p")
-    other = Visitor(study, "p")
+    other = start(study, "p")
     stale = other.page
     owner.send(label="safe", comment="private remark")
     assert "Task 2 of 3" in other.get(stale.action).html

@@ -61,7 +61,7 @@ def test_another_device_resumes_at_every_step(make_study):
     while visitor.page.action:
         here = heading(visitor.send(label="safe", practice="safe"))
         visitor = Visitor(study, "p")
-        assert heading(visitor) == here
+        assert heading(visitor.send() if "Your consent" in visitor.html else visitor) == here
     assert (statuses(study), study.annotators.count()) == ({"usable": 3}, 1)
 
 

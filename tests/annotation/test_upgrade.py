@@ -57,7 +57,7 @@ def test_a_study_stored_before_the_run_had_stages_goes_on_as_it_was():
     study = Study.objects.get()
     tend_studies()
     assert [Visitor(study, name).page.completion_code for name in ("done", "out")] == ["C", "C"]
-    assert "Task 2 of 2" in Visitor(study, "half").html
+    assert "Task 2 of 2" in Visitor(study, "half").send().html
     assert Visitor(study, "half").finish().page.completion_code == "C"
     newcomer = Visitor(study, "new")
     assert not any(words in newcomer.html for words in ("Content warning", "opt_out", "Deleted"))

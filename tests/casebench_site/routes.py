@@ -65,6 +65,8 @@ ROUTES = {
     **each("annotation:annotators annotation:funnel annotation:decide annotation:invite", VIEWER, EDITOR),
     **each("api:review_annotators api:review_exclude api:review_restore api:review_invitations", VIEWER, EDITOR),
     **each("annotation:annotator", VIEWER, EDITOR, pseudonym="pseudonym"),
+    **each("api:review_withdrawals", VIEWER, EDITOR),
+    **each("annotation:object api:review_object", VIEWER, OWNER),
     **each("annotation:erase annotation:payments api:review_payments", VIEWER, OWNER),
     **each("annotation:preview_run", VIEWER, EDITOR),
     **each("annotation:preview", VIEWER, EDITOR, condition="condition", number="=1"),

@@ -99,7 +99,8 @@ def start(study, participant):
 
 def leave(visitor, **fields):
     path = re.search(r'href="(/run/[^"]+/leave/)"', visitor.html)[1]
-    return visitor.send(Page(f'<form action="{path}">'), **fields)
+    visitor.page = Page(f'<form action="{path}">')
+    return visitor.send(**fields)
 
 
 def withdrawal_code(visitor):

@@ -49,6 +49,8 @@ def _of_people(study: Study, visible: datetime | None) -> Iterator[tuple[str, st
         yield "restored_by_hand", f"The team restored {counted(count, 'excluded annotator')}{against}."
     if count := study.events.filter(action="erased").exclude(actor="the annotator").count():
         yield "erased_by_hand", f"The team erased the answers of {counted(count, 'annotator')}."
+    if count := study.events.filter(action="objected to erasure").values("annotator").order_by().distinct().count():
+        yield "kept_by_hand", f"The team objected to the withdrawal of {counted(count, 'annotator')}."
 
 
 def _of_judges(study: Study) -> Iterator[tuple[str, str]]:

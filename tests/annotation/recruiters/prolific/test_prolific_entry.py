@@ -4,6 +4,7 @@ from django.core.cache import cache
 
 from annotation.models import Annotator, Arrival, RecruiterId
 from tests.support.prolific import new_id
+from tests.support.studies import leave
 
 
 def test_a_wrong_link_holds_nothing_and_the_right_one_completes(lab):
@@ -64,7 +65,7 @@ def test_a_signed_link_is_checked_once_and_spares_the_api(lab, prolific):
     for person in (lab.participant(), lab.participant()):
         assert person.arrive().status == 400
         person.arrive(prolific_token=prolific.entry_token(person.submission)).reach_a_question()
-        assert person.arrive(prolific_token=prolific.entry_token(person.submission, age=900)).page.labels
+        assert person.arrive(prolific_token=prolific.entry_token(person.submission, age=900)).send().page.labels
     assert (prolific.calls("jwks"), prolific.calls(r"GET .*/submissions/\w+/")) == (1, 0)
 
 
@@ -95,6 +96,19 @@ def test_a_run_with_no_answers_gets_no_code_and_is_not_approved(lab, prolific):
     prolific.enter_code(person.submission, lab.study.completion_code)
     (row,) = lab("sync")["submissions"]
     assert (row["run"], row["earned"], row["due"]) == ("no_answers", False, False)
+
+
+@pytest.mark.parametrize("visit", ["the same", "another"])
+def test_a_finisher_who_withdraws_keeps_the_code_and_is_never_told_to_return(lab, prolific, visit):
+    person = lab.launch().participant().arrive().finish()
+    leave(person if visit == "the same" else person.arrive(), understood="yes")
+    for _ in ("at once", "by the link again"):
+        assert (person.page.completion_code, "return your submission" in person.html) == (
+            lab.study.completion_code,
+            False,
+        )
+        person.arrive()
+    assert [row["due"] for row in lab("sync")["submissions"]] == [True]
 
 
 def test_a_required_token_that_cannot_be_used_needs_the_apis_word(lab, prolific):
