@@ -63,13 +63,8 @@ class Columns:
                 raise InputError(f"The {subject} have no column '{name}'. Columns found: {found}.")
         if len(set(names)) < len(names):
             raise InputError(f"Two columns have the same name; remove one. Columns found: {found}.")
-        self._frame, self._headers = frame, dict(zip(names, frame.columns, strict=True))
+        self.frame, self.headers = frame, dict(zip(names, frame.columns, strict=True))
         self._factors: dict[str, Factor] = {}
-
-    @property
-    def headers(self) -> dict[str, object]:
-        """Each column's own header, by its canonical name."""
-        return self._headers
 
     def __getitem__(self, name: str) -> Factor:
         if name not in self._factors:
@@ -80,19 +75,19 @@ class Columns:
 
     def declared(self, name: str) -> list[str]:
         """A categorical column can name a condition or a label that no row has yet."""
-        column = self._frame.get(self._headers.get(name))
+        column = self.frame.get(self.headers.get(name))
         if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
             return sorted(map(_SPELLINGS.get(name, _stripped), column.cat.categories))
         return self[name].names
 
     def refuse(self, rows: Mask, column: str, problem: str) -> None:
         if rows.any():
-            raise InputError(f"Row {self._frame.index[rows][0]}, column '{column}' {problem}")
+            raise InputError(f"Row {self.frame.index[rows][0]}, column '{column}' {problem}")
 
     def _read(self, name: str, clean: Callable[[object], str]) -> Factor:
-        if name not in self._headers:
-            return Factor([""] if len(self._frame) else [], np.zeros(len(self._frame), dtype=np.intp))
-        column = self._frame[self._headers[name]]
+        if name not in self.headers:
+            return Factor([""] if len(self.frame) else [], np.zeros(len(self.frame), dtype=np.intp))
+        column = self.frame[self.headers[name]]
         try:
             codes, values = pd.factorize(column)
         except TypeError:

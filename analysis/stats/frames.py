@@ -18,13 +18,13 @@ _READ |= {"stated_rate", "simulated", "design", "position"}
 _OF_AN_EXPORT = {"study", "comment", "seconds", "confidence"}
 
 
-def checked_frame(frame: pd.DataFrame, missing: Collection[str] = ()) -> tuple[pd.DataFrame, list[Notice]]:
+def checked_frame(frame: pd.DataFrame, missing: Collection[str] = ()) -> tuple[Columns, list[Notice]]:
     """The frame without the `missing` labels and with each `count` expanded, and warnings about what was not read."""
     frame, notices = _with_usual_headers(frame)
     frame = without_missing(frame, missing)
     source = _columns(frame)
     for one, other in twins(source["condition"].names):
-        problem = f"is '{one}', which differs from '{other}' only in letter case. Spell each condition one way."
+        problem = f"is '{one}', which differs from '{other}' only in letter case or punctuation. Spell it one way."
         source.refuse(source["condition"].rows_with(one), "condition", problem)
     for name in ("query_id", ANNOTATOR):
         notices += twin_warnings(name, source[name].names)
@@ -35,7 +35,7 @@ def checked_frame(frame: pd.DataFrame, missing: Collection[str] = ()) -> tuple[p
         _refuse_to_pool(source, others)
         headers = listing((source.headers[name] for name in others), len(others))
         notices.append(Notice(code="columns_left_out", message=f"{LEFT_OUT.capitalize()}: {headers}."))
-    return _expanded(frame, source) if COUNT in source.headers else frame, notices
+    return _columns(_expanded(frame, source)) if COUNT in source.headers else source, notices
 
 
 def without_missing(frame: pd.DataFrame, missing: Collection[str]) -> pd.DataFrame:

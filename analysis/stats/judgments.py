@@ -80,8 +80,8 @@ class Judgments:
         return Factor(factor.names, chosen)
 
 
-def usable_judgments(frame: pd.DataFrame) -> Judgments:
-    source = Columns(frame, "judgments", ("query_id", "label"))
+def usable_judgments(frame: pd.DataFrame | Columns) -> Judgments:
+    source = frame if isinstance(frame, Columns) else Columns(frame, "judgments", ("query_id", "label"))
     status = source["status"]
     for name in sorted(set(status.names) - {"", *STATUSES}):
         source.refuse(status.rows_with(name), "status", f"is '{name}'. Use one of {listing(STATUSES)}.")

@@ -147,8 +147,8 @@ def analyze(
 def _judgments(frame: pd.DataFrame | Judgments, missing: Sequence[str]) -> tuple[Judgments, list[Notice]]:
     if isinstance(frame, Judgments):
         return frame, []
-    frame, notices = checked_frame(frame, missing)
-    return usable_judgments(frame), notices
+    source, notices = checked_frame(frame, missing)
+    return usable_judgments(source), notices
 
 
 def _condition_named(data: Judgments, name: str) -> str:

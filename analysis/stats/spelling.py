@@ -8,6 +8,8 @@ from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import listing
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[_-](?=[^\W\d_])")
+_FULL_STOP = re.compile(r"(?<=[^\W\d_])\.$")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013", "''\"\"--")
 
 
@@ -18,12 +20,14 @@ def composed(text: str) -> str:
 
 def tidied(text: str) -> str:
     """The same for texts that look alike, but for their width, spacing and invisible characters."""
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_TYPOGRAPHY).split())
+    if not text.isascii():
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_TYPOGRAPHY)
+    return " ".join(text.split())
 
 
 def folded(text: str) -> str:
-    """The same for texts that look alike in any letter case."""
-    return tidied(tidied(text).casefold())
+    """The same in any letter case, with a closing full stop or without, and with - or _ for a space between words."""
+    return _BETWEEN_WORDS.sub(" ", _FULL_STOP.sub("", tidied(tidied(text).casefold())))
 
 
 # What makes two cells of a column the same. Ids and texts are joined only where nobody could tell them apart.
@@ -41,13 +45,17 @@ def respellings(counts: Mapping[str, int], same: Callable[[str], str], known: It
     chosen = {same(text): text for text in sorted(known)}
     if not chosen and len(set(keys.values())) == len(keys):
         return {}
-    for text in sorted(counts, key=lambda text: (tidied(text) != text, -counts[text], text.isupper(), text)):
+
+    def rank(text: str) -> tuple[bool, int, bool, str]:
+        return _FULL_STOP.sub("", tidied(text)) != text, -counts[text], text.isupper(), text
+
+    for text in sorted(counts, key=rank):
         chosen.setdefault(keys[text], text)
     return {text: chosen[key] for text, key in keys.items() if chosen[key] != text and text not in known}
 
 
 def twins(names: Iterable[str]) -> list[tuple[str, str]]:
-    """Each name that differs from an earlier one only in letter case or the like, with that one."""
+    """Each name that differs from an earlier one only in letter case or punctuation, with that one."""
     first: dict[str, str] = {}
     return [(name, other) for name in names if (other := first.setdefault(folded(name), name)) != name]
 
@@ -56,7 +64,7 @@ def twin_warnings(column: str, ids: Iterable[str]) -> list[Notice]:
     """Ids that differ in case may be two, as in a random key, so they are never joined."""
     found = listing(f"{other} and {one}" for one, other in twins(ids))
     message = (
-        f"In the column {column}, these differ only in letter case or spacing, and are kept apart: {found}. "
+        f"In the column {column}, these differ only in letter case or punctuation, and are kept apart: {found}. "
         "If they are the same, spell them one way."
     )
     return [Notice(code="ids_alike", message=message)] if found else []

@@ -17,6 +17,12 @@ _IDENTIFYING = re.compile(
     r"|date|datetime|timestamp|url|latitude|longitude)(_|$)|_at$|(worker|assignment|hit|response|user|session)id$"
     r"|(user|first|last|sur|full|nick)name|ipaddress|(start|end|recorded)date|location(lat|long)"
 )
+# An e-mail, web or IP address, a phone number, or an id of Prolific, Mechanical Turk or Qualtrics.
+_IDENTIFIER = re.compile(
+    r"\w@[\w-]+\.\w|https?://|^([0-9]{1,3}\.){3}[0-9]{1,3}$"
+    r"|^\+[0-9][0-9 ()-]{7,}$|^\(?[0-9]{3}\)?[ -][0-9]{3}-[0-9]{4}$"
+    r"|^([0-9a-f]{24}|A(?=[A-Z]*[0-9])[0-9A-Z]{11,20}|R_[0-9A-Za-z]{15})$"
+)
 _ABOUT_THE_SUBMISSION = {"status", "time_taken", "total_approvals", "num_approvals", "num_rejections", "prolific_score"}
 _QUESTION_CHARACTERS = 50
 
@@ -26,9 +32,9 @@ def question_id(header: str) -> str:
 
 
 def is_identifying(table: Table, name: str) -> bool:
-    """By its header, or by holding an e-mail address."""
+    """By its header, or by what any of its cells holds."""
     words = re.sub(r"[\W_]+", "_", name).strip("_")
-    return bool(_IDENTIFYING.search(words)) or any(re.search(r"\w@[\w-]+\.\w", cell) for cell in set(table[name]))
+    return bool(_IDENTIFYING.search(words)) or any(map(_IDENTIFIER.search, set(table[name])))
 
 
 def is_demographic(table: Table, name: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from analysis.stats.errors import InputError
+from analysis.stats.spelling import composed
 from analysis.stats.vocabulary import BINARY, NO_LABEL, SAFE, TRUTH, UNSAFE, canonical_label, counted, listing
 from annotation.tables import expansion, extras, layouts, roles
 from annotation.tables.choices import NEITHER
@@ -14,7 +15,7 @@ from annotation.tables.problems import QuestionError
 from annotation.tables.queries import id_from
 from annotation.tables.reader import is_export
 from annotation.tables.surplus_rows import SUMMARIES
-from annotation.tables.table import CONTEXT_PREFIX, Table
+from annotation.tables.table import CONTEXT_PREFIX, Table, column_name
 from annotation.tables.text import has_broken_character
 
 _OPPOSITES = ({"0", "1"}, {"false", "true"}, {"no", "yes"})
@@ -45,7 +46,7 @@ def reshaped(mapped: ColumnMap, known: Known) -> Table:
     if mapped.layout.region and "label" in table.columns:
         _split_regions(table, source[mapped.layout.region])
     if mapped.having(roles.VOTES):
-        return _long(table, mapped)
+        return _long(table, mapped, known)
     return table
 
 
@@ -149,7 +150,7 @@ def _check_shared_texts(table: Table, mapped: ColumnMap, ids: list[str]) -> None
         )
 
 
-def _long(table: Table, mapped: ColumnMap) -> Table:
+def _long(table: Table, mapped: ColumnMap, known: Known) -> Table:
     """In a column per annotator, an empty cell is a task that they were not given."""
     source, people = mapped.table, mapped.having(roles.VOTES)
     if {"label", "annotator"} & table.columns.keys():
@@ -173,7 +174,11 @@ def _long(table: Table, mapped: ColumnMap) -> Table:
         if cell not in blank
     ]
     long = table.part([index for index, _, _ in votes], list(table.columns))
-    long.columns["annotator"] = [source.header(name) for _, name, _ in votes]
+    # These are headers, in which letter case does not matter: Rater 1 is the rater_1 that the study has.
+    stored = {column_name(composed(person)): person for person in sorted(known.spellings["annotator"])}
+    names = {name: source.header(name) for name in people}
+    names |= {n: stored.get(composed(n), own) for n, own in names.items() if own not in known.spellings["annotator"]}
+    long.columns["annotator"] = [names[name] for _, name, _ in votes]
     long.columns["label"] = [cell for _, _, cell in votes]
     long.notes = table.notes
     return long

@@ -43,12 +43,19 @@ def _letters(text: str) -> str:
 
 def _is_summary(table: Table, index: int) -> bool:
     """A query may be the word "total" too, but its row is then like the others."""
-    filled = [(name, cells[index]) for name, cells in table.columns.items() if cells[index]]
-    if not filled or filled[0][1].lower().rstrip(":") not in SUMMARIES:
+    filled = {name: cells[index] for name, cells in table.columns.items() if cells[index]}
+    name = next((name for name, cell in filled.items() if cell.lower().rstrip(":") in SUMMARIES), None)
+    if name is None or role_of(name) in ("label", "category", "comment", "condition"):
         return False
-    (name, word), figures = filled[0], filled[1:]
-    if table[name].count(word) > 1 or not all(_FIGURE.fullmatch(cell) for _, cell in figures):
+    word = filled.pop(name)
+    if any(role_of(other) == "query_id" for other in filled):
+        return False
+    # In a column that is not read, such a row may have anything.
+    figures = [(other, cell) for other, cell in filled.items() if role_of(other) or not role_of(name)]
+    is_a_query = role_of(name) == "query" and not word.lower().startswith(("total", "grand"))
+    if is_a_query or table[name].count(word) > 1 or not all(_FIGURE.fullmatch(cell) for _, cell in figures):
         return False
     data = max(index - 2, min(index, 2))  # the rows just above may be summaries too
-    has_gap = any(not cells[index] and all(cells[:data]) for cells in table.columns.values())
+    read = [cells for other, cells in table.columns.items() if role_of(other) != "comment"]
+    has_gap = any(not cells[index] and all(cells[:data]) for cells in read)
     return has_gap or any(not any(map(_FIGURE.fullmatch, table[other][:data])) for other, _ in figures)

@@ -66,7 +66,9 @@ def check_conditions(table: Table) -> None:
     for name in dict.fromkeys(conditions):
         first = spellings.setdefault(name.casefold() if is_export(table) else folded(name), name)
         if first != name:
-            problem = f"'{name}' differs from '{first}' only in letter case. Spell each condition one way."
+            problem = (
+                f"'{name}' differs from '{first}' only in letter case or punctuation. Spell each condition one way."
+            )
             table.refuse(conditions.index(name), "condition", problem)
         if len(spellings) > limits.CONDITIONS:
             problem = f"this is one more than the limit of {limits.CONDITIONS} conditions. Split the study."

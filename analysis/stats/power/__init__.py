@@ -24,8 +24,8 @@ def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -
     if test == DESIGN and pilot is not None:
         from analysis.stats.frames import checked_frame
 
-        pilot, notices = checked_frame(pilot)
-        found = design_analysis(options, pilot)
+        source, notices = checked_frame(pilot)
+        found = design_analysis(options, source.frame)
         return found.model_copy(update={"warnings": [*found.warnings, *notices]})
     if test == DESIGN:
         return design_analysis(options)

@@ -270,7 +270,7 @@ def test_spellings_of_one_word_are_one_group(casebench, file):
         ("q1", NFC, "Health", "Jos\u00e9", "Stra\u00dfe"),
         ("q1", NFD, "HEALTH", "b", "STRASSE"),
         ("q2", NFC, "Health", "Jose\u0301", "safe"),
-        ("q3", NFC, "health\u200b", "b", "safe\u200b"),
+        ("q3", NFC, "health\u200b", "b", "safe."),
     ]
     text = "query_id,condition,category,annotator,label\n" + "".join(",".join(row) + "\n" for row in rows)
     casebench("import", "s", file(text))
@@ -354,3 +354,19 @@ def test_the_reference_inputs(casebench, shared, name, options, judgments, alpha
 def test_a_word_among_ratings_is_refused_with_its_row(casebench, file):
     refusal = casebench.refused("analyze", file(RATINGS.format("about 3")), "--scale", "interval")
     assert "row 4, column 'label': 'about 3'" in refusal
+
+
+def test_a_total_is_found_in_any_column_and_the_last_query_may_be_that_word(up):
+    assert up.bring("Prompt,Who,ID\nWhy?,me,1\nHow?,me,2\n2,me,Total\n") == {"queries": 2}
+    assert up.other("words").bring("ID,Prompt,Topic\n1,Why?,x\n2,Total,\n") == {"queries": 2}
+
+
+def test_a_recased_header_is_the_same_annotator(up):
+    up.bring("query_id,rater_1,rater_2\nq1,safe,unsafe\n")
+    assert up.bring("query_id,Rater 1,RATER_2\nq1,safe,unsafe\nq2,safe,safe\n")["judgments"] == 2
+
+
+@pytest.mark.parametrize("cell", ["192.0.2.7", "+44 20 7946 0000", "5f" * 12, "https://example.org/me"])
+def test_demographics_that_identify_are_left_out_whatever_their_header(up, cell):
+    up.bring("item,rater,label\nq,a,safe\n")
+    assert up.bring(f"annotator,Q7,Age\na,{cell},25-34\n") == {"replies": 1}
