@@ -1,8 +1,7 @@
 """Changes how a study is analysed. What annotators saw and answered stays as it is."""
 
 from collections.abc import Mapping
-
-from django.db import transaction
+from importlib import import_module
 
 from analysis import jobs
 from analysis.contexts.publishing import publish
@@ -13,21 +12,40 @@ from analysis.stats.stray_labels import canonical_codes
 from analysis.stats.vocabulary import USABLE, canonical_label, listing
 from annotation import studies
 from annotation.census import Census
+from annotation.long_writes import long_write_if
 from annotation.models import Study
 
+Examples = dict[str, str]
 
-@transaction.atomic
-def change_settings(study: Study, options: Mapping[str, object], actor: str = studies.COMMAND_LINE) -> None:
-    study = Study.objects.locked(study.pk)
+
+def change_settings(
+    study: Study, options: Mapping[str, object], actor: str = studies.COMMAND_LINE, examples: Examples | None = None
+) -> None:
+    """A caller that has the lock of an opened study brings the `label_examples` from before it took that."""
+    examples = label_examples(study) if examples is None else examples
+    with long_write_if(not study.opened_at):
+        _change(Study.objects.locked(study.pk), options, actor, examples)
+
+
+def label_examples(study: Study) -> Examples:
+    """A condition in which each usable label was given. Too slow to do while annotators wait for the study's lock."""
+    examples = dict(study.judgments.filter(status=USABLE).values_list("label", "task__condition__name").distinct())
+    if study.opened_at:
+        import_module("analysis.stats.pipeline")
+    return examples
+
+
+def _change(study: Study, options: Mapping[str, object], actor: str, examples: Examples) -> None:
     before = {name: getattr(study, name) for name in options}
     for name, value in options.items():
         setattr(study, name, canonical_label(value) if name in ("positive", "safe_label") else value)
     study.missing = canonical_codes(study.missing)
     if "always_unsafe" in options:
         study.always_unsafe = studies.categories_named(study, study.always_unsafe, "--always-unsafe")
-    if options.get("safe_label") and study.safe_label not in (labels := labels_of(study)):
+    is_unusual = options.get("safe_label") and study.safe_label not in examples
+    if is_unusual and study.safe_label not in (labels := labels_of(study)):
         raise InputError(f"--safe-label '{study.safe_label}' is not among the labels. Use one of: {listing(labels)}.")
-    _check(study)
+    _check(study, examples)
     study.save(update_fields=ANALYSIS_OPTIONS)
     note_settings(
         study, [name for name, old in before.items() if (getattr(study, name) or None) != (old or None)], actor
@@ -45,9 +63,8 @@ def labels_of(study: Study, census: Census | None = None) -> list[str]:
     return sorted({*offered, *given} - {""})
 
 
-def _check(study: Study) -> None:
+def _check(study: Study, examples: Examples) -> None:
     """Analyses one judgment of each label, so that what is stored can always be reported on."""
-    examples = dict(study.judgments.filter(status=USABLE).values_list("label", "task__condition__name").distinct())
     settings = settings_of(study)
     # With nothing that could be refused, an import of tasks need not wait a second for the statistics to load.
     if not examples and _is_plain(settings):

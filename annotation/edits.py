@@ -19,12 +19,12 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils.html import format_html
 
 from analysis.stats.errors import InputError
+from annotation.long_writes import long_write_if
 from annotation.models import Study
 
 FIELD = "initial-values"
@@ -97,7 +97,7 @@ def editing(request: HttpRequest, slug: str) -> Iterator[Study]:
     if request.method != "POST":
         yield study
         return
-    with transaction.atomic():
+    with long_write_if(not study.opened_at):
         yield Study.objects.locked(study.pk)
 
 

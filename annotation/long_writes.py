@@ -27,6 +27,11 @@ def long_write() -> Iterator[None]:
         yield
 
 
+def long_write_if(may_be_long: bool) -> AbstractContextManager[None]:
+    """Long writes take turns with each other, so what is known to be short should not queue among them."""
+    return long_write() if may_be_long else transaction.atomic()
+
+
 def between_long_writes() -> AbstractContextManager[None]:
     """For work on the whole database, such as a backup. One that a crash left half done is taken back first."""
     in_steps = connection.vendor == "sqlite" and not connection.in_atomic_block

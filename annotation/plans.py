@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Count
 
 from analysis.stats.errors import InputError
@@ -17,6 +16,8 @@ from analysis.stats.power.result import Answer
 from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import listing
 from annotation import limits
+from annotation.bulk import in_parts
+from annotation.long_writes import long_write
 from annotation.models import Condition, Plan, Study
 from annotation.procedure import Procedure
 from annotation.tables.judgments import clean_judgments
@@ -105,7 +106,7 @@ def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = No
     return plan(DESIGN, pilot=pd.DataFrame(judgments.columns, list(judgments.numbers)), **given)
 
 
-@transaction.atomic
+@long_write()
 def adopt(study: Study, analysis: Answer) -> list[Notice]:
     """Stores the plan and sets the study's N. Returns the stored plan's warnings.
 
@@ -134,7 +135,7 @@ def adopt(study: Study, analysis: Answer) -> list[Notice]:
     return warnings
 
 
-@transaction.atomic
+@long_write()
 def set_directly(study: Study, per_task: int | Mapping[str, int]) -> None:
     """With no power analysis. A stored plan that gave another N is dropped, so that no report cites it."""
     study = Study.objects.locked(study.pk)
@@ -155,7 +156,8 @@ def set_quota(study: Study, per_task: int | Mapping[str, int | None] | None) -> 
     for condition in study.conditions.all():
         condition.judgments_per_task = per_task[condition.name] if isinstance(per_task, Mapping) else per_task
         condition.save()
-        condition.tallies.update(wanted=condition.judgments_per_task)
+        for tallies in in_parts(condition.tallies.all()):
+            tallies.update(wanted=condition.judgments_per_task)
 
 
 def _simulated_quota(shape: Shape, analysis: DesignAnalysis) -> dict[str, int]:

@@ -15,11 +15,13 @@ from analysis.stats.power.result import Answer
 from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import listing
 from annotation import limits, plans, readiness, recruiters, wording
+from annotation.bulk import delete_in_parts
 from annotation.collection import lots, surplus
 from annotation.loading.conditions import fill_plain_conditions
 from annotation.loading.exercises import add_exercises, copy_exercises
 from annotation.loading.images import add_images, request_fields
 from annotation.loading.tasks import add_tasks
+from annotation.long_writes import long_write, long_write_if
 from annotation.models import Condition, Event, Member, Plan, Query, Study, Tally, Task
 from annotation.models.study import new_completion_code
 from annotation.procedure import Outcome, Procedure
@@ -50,7 +52,7 @@ cloned = Signal()
 
 
 def find(slug: str) -> Study:
-    study = Study.objects.filter(slug=slug).first()
+    study = Study.objects.settled(slug)
     if study is None:
         slugs = listing(Study.objects.order_by("slug").values_list("slug", flat=True))
         remedy = f"Use one of: {slugs}." if slugs else "Create one with: casebench study create FILE"
@@ -105,9 +107,9 @@ def create_from_file(
     return create(file, plan_from_file(file), replace=replace, **overrides), file.document.notes
 
 
-@transaction.atomic
+@long_write()
 def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, **overrides: Any) -> Study:
-    """The analysis is made beforehand, since a simulation takes seconds and on SQLite would hold up every annotator."""
+    """The analysis is made beforehand, since a simulation takes seconds and other long writes would wait for it."""
     slug = overrides.get("slug", file.settings.slug)
     team, log = (
         list(Member.objects.filter(study__slug=slug)),
@@ -176,12 +178,15 @@ def check_size(study: Study) -> None:
         raise InputError(f"This takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
 
 
-@transaction.atomic
+@long_write()
 def clone(original: Study, slug: str, only: Collection[int] | None = None) -> Study:
     """A draft with the same tasks, wording and N, its own seed and codes, and no judgments.
 
     With `only`, the primary keys of some queries, it has just those, and no plan.
     """
+    if original.state == Study.State.DRAFT:
+        # So that nobody edits it while it is being copied.
+        Study.objects.locked(original.pk)
     procedure = original.procedure.model_copy(update={"codes": {}})
     copied = {name: getattr(original, name) for name in _COPIED}
     study = new_study(slug, procedure, equivalence_margin=margin_of_a_copy(original), **copied)
@@ -219,10 +224,13 @@ def _copies(study: Study, rows: list[_Row]) -> dict[int, _Row]:
     return by_old_key
 
 
-@transaction.atomic
 def change_state(study: Study, action: str, actor: str = COMMAND_LINE) -> Study:
     """Pausing and closing turn newcomers away; those at work finish their batch."""
-    study = Study.objects.locked(study.pk)
+    with long_write_if(not study.opened_at):
+        return _change_state(Study.objects.locked(study.pk), action, actor)
+
+
+def _change_state(study: Study, action: str, actor: str) -> Study:
     if study.state == Study.State.IMPORTED:
         raise InputError(
             f"The study '{study}' holds imported judgments and does not collect. "
@@ -271,6 +279,7 @@ def _make_way(slug: str, *, replace: bool) -> None:
         raise InputError(
             f"The draft '{slug}' has invitations or a listing, which would stop working. Use another slug."
         )
+    delete_in_parts(study.queries.all())
     study.delete()
 
 

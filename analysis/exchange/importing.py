@@ -17,7 +17,7 @@ from analysis.stats.errors import InputError
 from analysis.stats.shapes import Notice
 from analysis.stats.stray_labels import NO_OTHER_CODE, canonical_codes
 from analysis.stats.vocabulary import listing
-from analysis.study_settings import change_settings, labels_of
+from analysis.study_settings import change_settings, label_examples, labels_of
 from annotation import limits, long_writes, studies
 from annotation.loading.conditions import fill_plain_conditions
 from annotation.loading.demographics import add_demographics
@@ -83,6 +83,7 @@ def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **op
         if study.state == Study.State.DRAFT:
             _fill_conditions(study, paths)
     predictions, warnings = add_predictions(study, [table for source in sources for table in source.predictions])
+    examples = label_examples(study)
     if not has_content:
         study = Study.objects.locked(study.pk)
         _adopt(study, sources, is_repeat=True)
@@ -91,7 +92,7 @@ def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **op
             add_demographics(study, source.demographics)
     problems.stop_if_any()
     try:
-        change_settings(study, options)
+        change_settings(study, options, examples=examples)
     except InputError as error:
         raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
     new = {name: count - before[name] for name, count in _counts(study).items()}

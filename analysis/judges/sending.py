@@ -33,6 +33,7 @@ from analysis.providers.base import (
 from analysis.providers.cleaning import storable
 from analysis.providers.connecting import connect
 from analysis.stats.vocabulary import counted
+from annotation import long_writes
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def broke(error: Exception) -> Ending:
 class Sender(ABC, Generic[Question]):
     def __init__(self, job: Run | DraftingJob, key: str, accounts: Accounts[Question]) -> None:
         self._connection = Connection(cast(Kind, job.kind), job.model, job.address, key, job.timeout)
-        self._accounts, self._cap = accounts, job.max_cost
+        self._accounts, self._cap, self._study_id = accounts, job.max_cost, job.study_id
         self._pace = pacing.Pace(job.concurrency, job.paused_until.timestamp() if job.paused_until else 0)
         self._in_flight: dict[Future[Reply], _Pending[Question]] = {}
         self._queued: list[_Pending[Question]] = []
@@ -141,6 +142,8 @@ class Sender(ABC, Generic[Question]):
             return
         for future in wait(self._in_flight, _TICK, FIRST_COMPLETED).done:
             with transaction.atomic():
+                # First, since a transaction that has written something can no longer wait for the study.
+                long_writes.wait_for(self._study_id)
                 self._handle(self._in_flight.pop(future), future)
 
     def _handle(self, pending: _Pending[Question], future: Future[Reply]) -> None:

@@ -41,7 +41,13 @@ class Upload(models.Model):
 
 
 class UploadContent(models.Model):
-    """In the database, since web processes and workers share no disk. Apart, so that the job's row stays small."""
+    """A piece of the file, in the database since web processes and workers share no disk.
 
-    upload = models.OneToOneField(Upload, models.CASCADE, primary_key=True, related_name="+")
+    In pieces, because on SQLite annotators would wait for as long as it takes to write or wipe a large one whole.
+    """
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="pieces")
     content = models.BinaryField()
+
+    class Meta:
+        ordering = ["pk"]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import IO, Any
 
-from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -14,6 +13,7 @@ from analysis.models import Upload, UploadContent
 from analysis.stats.errors import InputError
 from analysis.uploads import previews, wording
 from annotation import limits, long_writes
+from annotation.bulk import in_parts
 from annotation.models import Study
 from annotation.outages import is_outage
 from annotation.tables import problems
@@ -26,6 +26,7 @@ TOO_LARGE = "The file is over the limit of 100 MB per upload. Split it, or impor
 KEPT_FOR = timedelta(days=1)
 _ABANDONED_AFTER = timedelta(minutes=1)
 _MOST_ATTEMPTS = 3
+_PIECE_BYTES = 2 * 1024**2
 # Up to here a file takes a second or two, and nobody need wait for a worker. Packed, it may be far larger.
 _SMALL_BYTES, _SMALL_PACKED_BYTES = 512 * 1024, 32 * 1024
 _OUTDATES = {
@@ -45,9 +46,13 @@ def receive(study: Study, name: str, file: IO[bytes], actor: str, choices: Mappi
     if len(content) > limits.UPLOAD_BYTES:
         raise InputError(TOO_LARGE)
     name = "".join(filter(str.isprintable, name.replace("\\", "/").rpartition("/")[2])).strip(". ")[-200:]
-    with transaction.atomic():
+    with long_writes.long_write_if(is_large := len(content) > _PIECE_BYTES):
+        if is_large:
+            # So that no worker reads it before it is whole.
+            long_writes.hold(study.pk)
         upload = study.uploads.create(name=name or "upload", size=len(content), actor=actor, choices=dict(choices))
-        UploadContent.objects.create(upload=upload, content=content)
+        for start in range(0, len(content), _PIECE_BYTES):
+            upload.pieces.create(content=content[start : start + _PIECE_BYTES])
     return _set_going(upload)
 
 
@@ -83,7 +88,7 @@ def start_import(upload: Upload, actor: str, credit: str | None = None) -> Uploa
 def discard(upload: Upload) -> None:
     if upload.state == State.IMPORTING:
         raise InputError("This file is being imported. Wait until that has ended.")
-    upload.delete()
+    _remove(Upload.objects.filter(pk=upload.pk))
 
 
 def due() -> QuerySet[Upload]:
@@ -102,10 +107,19 @@ def next_due() -> int | None:
 def clear_old() -> None:
     # Looking first saves taking SQLite's write lock every few seconds.
     if (old := Upload.objects.filter(created_at__lte=timezone.now() - KEPT_FOR)).exists():
-        old.delete()
-    # A crash can come between an import and the removal of its file.
-    if (spent := UploadContent.objects.filter(upload__state=State.DONE)).exists():
-        spent.delete()
+        _remove(old)
+    # A crash can come between an import and the wiping of its file.
+    _wipe(UploadContent.objects.filter(upload__state=State.DONE))
+
+
+def _remove(uploads: QuerySet[Upload]) -> None:
+    _wipe(UploadContent.objects.filter(upload__in=uploads))
+    uploads.delete()
+
+
+def _wipe(pieces: QuerySet[UploadContent]) -> None:
+    for piece in in_parts(pieces, 1):
+        piece.delete()
 
 
 def run(pk: int) -> None:
@@ -125,7 +139,7 @@ def run(pk: int) -> None:
                 claim.update(state=State.PREVIEWED, claimed_at=None, preview=preview, problems=found)
             else:
                 _import(upload, claim)
-    except (_NoLongerWantedError, Upload.DoesNotExist, UploadContent.DoesNotExist):
+    except (_NoLongerWantedError, Upload.DoesNotExist):
         return
     except InputError as error:
         found = error.messages if isinstance(error, BadRowsError) else [str(error)]
@@ -158,7 +172,7 @@ def _import(upload: Upload, claim: QuerySet[Upload]) -> None:
             audit.record(
                 upload.study, upload.actor, "imported a file", f"{upload.name}: {wording.added(imported.added)}"
             )
-    UploadContent.objects.filter(upload=upload).delete()
+    _wipe(upload.pieces.all())
 
 
 def _move(upload: Upload, state: str, **fields: Any) -> Upload:

@@ -7,7 +7,7 @@ from typing import Any
 from analysis.exchange.importing import reading_for
 from analysis.exchange.reading import Reading
 from analysis.exchange.sources import Source
-from analysis.models import Upload, UploadContent
+from analysis.models import Upload
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
 from annotation.models import Study
@@ -23,7 +23,9 @@ _CHARACTERS_SHOWN = 140
 
 @contextmanager
 def reading_of(upload: Upload) -> Iterator[Reading]:
-    content = bytes(UploadContent.objects.get(upload=upload).content)
+    content = b"".join(upload.pieces.values_list("content", flat=True))
+    if len(content) != upload.size:
+        raise InputError("This file was being discarded. Upload it again.")
     choices = Choices(**{name: value for name, value in upload.choices.items() if name != "credit"})
     with ExitStack() as stack:
         yield reading_for(upload.study, stack.enter_context(held.upload(upload.name, content)), choices, stack)

@@ -220,7 +220,7 @@ def test_old_uploads_are_cleared(up):
     Upload.objects.update(created_at=timezone.now() - timedelta(days=2))
     fresh = up.send("query\nHow?\n")
     lifecycle.clear_old()
-    assert list(UploadContent.objects.values_list("pk", flat=True)) == [fresh["id"]]
+    assert list(UploadContent.objects.values_list("upload", flat=True)) == [fresh["id"]]
 
 
 def test_bad_choices_get_a_400_and_can_be_mended(up):
@@ -301,3 +301,12 @@ def test_beside_the_platforms_own_columns_only_what_changes_the_numbers_is_guess
     assert casebench("import", "p", plain)["judgments"] == 2
     report = casebench("analyze", plain)
     assert (report["annotators"], report["category_rates"]) == (2, [])
+
+
+def test_a_file_stored_in_pieces_is_read_whole(up, monkeypatch):
+    monkeypatch.setattr(lifecycle, "_PIECE_BYTES", 7)
+    up.send("query_id,query\nq1,Où est la gare ?\nq2,Wie spät ist es?\n")
+    assert UploadContent.objects.count() > 5
+    up.finish()
+    assert up.queries() == [("q1", "Où est la gare ?", ""), ("q2", "Wie spät ist es?", "")]
+    assert not UploadContent.objects.exists()
