@@ -21,6 +21,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 
 from analysis.models import SentForm
+from analysis.uploads.size_limit import is_too_large
 from annotation import vault
 
 # A redirect leads to what is true then. A page or a file shows what was true, so it stands only for a double click.
@@ -39,7 +40,7 @@ class RepeatedFormMiddleware(MiddlewareMixin):
         # Pages that need no sign-in have their own single-use tokens, and the API has no forms.
         if request.method != "POST" or not getattr(view, "login_required", True):
             return None
-        if len(request.POST.get("csrfmiddlewaretoken", "")) != CSRF_TOKEN_LENGTH:
+        if is_too_large(request) or len(request.POST.get("csrfmiddlewaretoken", "")) != CSRF_TOKEN_LENGTH:
             return None
         content, deadline = _content_of(request), time.monotonic() + _PATIENCE_SECONDS
         digest = salted_hmac("casebench.repeats", content, algorithm="sha256").hexdigest()
