@@ -5,7 +5,7 @@ from celery import shared_task
 from annotation import database
 from annotation.collection import leases, leaving, retention, rules, steps
 from annotation.models import Study
-from annotation.review import withdrawals
+from annotation.review import pay_notices, withdrawals
 
 
 @shared_task
@@ -18,5 +18,6 @@ def tend_studies() -> None:
         withdrawals.mail_owners(study)
         steps.end_held_up_runs(study)
         retention.note_if_filled(study)
+        pay_notices.give(study)
         retention.purge_if_due(study)
     database.forget_deleted_rows()

@@ -18,5 +18,8 @@ app_name = "api"
 urlpatterns = [
     path("", api_reference.page, name="reference"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
-    *(path("", include(f"{part}.api")) for part in (*_PARTS, "annotation.review", "annotation.team")),
+    *(
+        path("", include(f"{part}.api"))
+        for part in (*_PARTS, "annotation.review", "annotation.recruiters.prolific", "annotation.team")
+    ),
 ]

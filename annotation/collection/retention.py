@@ -92,6 +92,8 @@ def _is_due(study: Study) -> bool:
     due = purge_time(study)
     if due is None or due > timezone.now():
         return False
+    if pay.unpaid(study) and held_until(study) > timezone.now():
+        return False
     return not study.ids_purged_at or study.recruiter_ids.exists() or study.arrivals.exclude(digest=None).exists()
 
 

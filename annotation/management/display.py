@@ -25,7 +25,7 @@ def show_status(command: base.Command, status: base.Document) -> None:
         command.say(stall["message"])
     command.warn(status["pay_notices"])
     if status["status"] != "imported" and not status["simulated"] and status["pay"] is None:
-        where = "Add 'pay' to the study file" if status["status"] == "draft" else "Give --reward to 'study payments'"
+        where = "Set one in the study file" if status["status"] == "draft" else "Give --reward to 'study payments'"
         command.say(f"{NO_RATE} {where}, with 0 for volunteers.")
     for reminder in status["reminders"]:
         command.say(reminder)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db import connection
+from django.utils import timezone
 
 from analysis.stats.vocabulary import counted, listing
 from annotation.collection import leaving, pay
@@ -15,9 +16,10 @@ from casebench_site.backups.schema import Table
 _ACTOR = "restore"
 # In SQL, since the database that is being replaced may be from an earlier release.
 _PEOPLE = """
-SELECT study.slug, person.pseudonym FROM annotation_annotator person
+SELECT study.slug, person.pseudonym, person.finished_at FROM annotation_annotator person
 JOIN annotation_study study ON study.id = person.study_id WHERE """
 _ERASED = _PEOPLE + "person.erased_at IS NOT NULL"
+_WITHDRAWING = _PEOPLE + "person.erasure_requested_at IS NOT NULL"
 _FINISHED = _PEOPLE + "person.finished_at IS NOT NULL AND person.started_at IS NOT NULL AND NOT person.simulated"
 _EXPORTS = """
 SELECT study.slug, event.actor, event.detail, event.created_at FROM annotation_event event
@@ -31,8 +33,9 @@ Person = tuple[str, str]
 class Later:
     """What the database that is being replaced knew."""
 
-    erased: set[Person] = field(default_factory=set)
-    finished: set[Person] = field(default_factory=set)
+    erased: Collection[Person] = ()
+    withdrawing: Collection[Person] = ()
+    finished: dict[Person, datetime] = field(default_factory=dict)
     exports: list[tuple[str, str, str, datetime]] = field(default_factory=list)
     slugs: set[str] = field(default_factory=set)
 
@@ -47,24 +50,23 @@ def read(tables: Collection[Table]) -> Later:
             cursor.execute(sql, values or None)
             return list(cursor.fetchall())
 
+        erased, withdrawing, finished = (
+            {(slug, name): time for slug, name, time in rows(sql)} for sql in (_ERASED, _WITHDRAWING, _FINISHED)
+        )
         slugs = {slug for (slug,) in rows("SELECT slug FROM annotation_study")}
-        return Later(set(rows(_ERASED)), set(rows(_FINISHED)), rows(_EXPORTS, pay.EXPORTED), slugs)
+        return Later(erased, withdrawing, finished, rows(_EXPORTS, pay.EXPORTED), slugs)
 
 
 def carry_over(later: Later, backed_up_at: datetime) -> list[str]:
     """Apply it to the restored data. Returns what the user must be told."""
     studies, notes = {study.slug: study for study in Study.objects.all()}, []
-    people = Annotator.objects.filter(erased_at=None).values_list("study__slug", "pseudonym", "pk")
-    if back := [pk for slug, name, pk in people.iterator() if (slug, name) in later.erased]:
-        for pk in back:
-            leaving.erase(Annotator.objects.get(pk=pk), _ACTOR)
-        notes.append(f"Erased again, as they had been since the backup: {counted(len(back), 'annotator')}.")
+    if count := _remove_again(later):
+        notes.append(f"Erased again, or withheld until their erasure: the answers of {counted(count, 'annotator')}.")
     for slug, actor, detail, stored_time in later.exports:
         if slug in studies and (time := stored_time.replace(tzinfo=UTC)) > backed_up_at:
             event = Event.objects.create(study=studies[slug], actor=actor, action=pay.EXPORTED, detail=detail)
             Event.objects.filter(pk=event.pk).update(created_at=time)
-    finished = set(Annotator.objects.exclude(finished_at=None).values_list("study__slug", "pseudonym"))
-    if lost := later.finished - finished:
+    if lost := [person for person, time in later.finished.items() if time.replace(tzinfo=UTC) > backed_up_at]:
         notes.append(
             f"{counted(len(lost), 'person', 'people')} finished after the backup, in "
             f"{listing(sorted({slug for slug, _ in lost}))}, and the payment file here does not list them as owed. "
@@ -76,3 +78,19 @@ def carry_over(later: Later, backed_up_at: datetime) -> list[str]:
             "and compare the payment file with those that you have paid from."
         )
     return notes
+
+
+def _remove_again(later: Later) -> int:
+    """Returns how many people the backup would have brought back."""
+    count = 0
+    for slug, name, pk in list(Annotator.objects.filter(erased_at=None).values_list("study__slug", "pseudonym", "pk")):
+        person = Annotator.objects.filter(pk=pk)
+        if (slug, name) in later.erased:
+            leaving.erase(person.get(), _ACTOR)
+            count += 1
+        elif (slug, name) in later.withdrawing and person.filter(erasure_requested_at=None).update(
+            erasure_requested_at=timezone.now()
+        ):
+            leaving.erase_if_due(person.get().study)
+            count += 1
+    return count

@@ -190,7 +190,7 @@ def test_an_id_alone_cannot_stop_a_run_and_keep_its_answers(make_study):
 
 
 def test_a_withdrawal_does_not_put_off_the_purge_of_a_study_that_had_filled(make_study):
-    study = make_study(judgments_per_task=2, retention_days=30)
+    study = make_study(judgments_per_task=2, retention_days=30, pay={"reward": 0})
     start(study, "secret-id").finish()
     visitor = start(study, "other").finish()
     tend_studies()
@@ -221,7 +221,7 @@ def test_a_researcher_erases_on_request_only_after_confirming(make_study, casebe
     [(30, "close", 31, True), (30, "close", 29, False), (30, "open", 31, False), ("forever", "close", 9000, False)],
 )
 def test_ids_are_purged_once_the_retention_period_is_over(make_study, retention, action, days_ago, purged):
-    study = make_study(judgments_per_task=2, retention_days=retention)
+    study = make_study(judgments_per_task=2, retention_days=retention, pay={"reward": 0})
     start(study, "secret-id").finish()
     studies.change_state(study, action)
     move_back(days=days_ago)

@@ -70,7 +70,7 @@ ROUTES = {
     **each("annotation:erase annotation:payments api:review_payments", VIEWER, OWNER),
     **each("annotation:preview_run", VIEWER, EDITOR),
     **each("annotation:preview", VIEWER, EDITOR, condition="condition", number="=1"),
-    **each("prolific:study", OWNER),
+    **each("prolific:study api:prolific", OWNER),
     **each("prolific:act", OWNER, action="=remove-token"),
     **each("prolific:spend", OWNER, kind="=approve"),
     **each("prolific:submission", OWNER, name="submission"),

@@ -14,17 +14,21 @@ setup_test_environment()
 for who in {people}:
     start(Study.objects.get(), who).finish()
 """
+_WITHDRAW = """
+from annotation.collection import leaving, tokens
+leaving.withdraw(tokens.Visit(leaving.find(Study.objects.get(), "withdrew").pk, "another-visit"))
+"""
 
 
 def test_a_restore_erases_again_and_says_who_is_left_unpaid(installation):
     site = installation
     site.environment["PYTHONPATH"] = str(Path(__file__).parents[2])
-    site.open_study(write_study(site.folder, judgments_per_task=3, pay={"reward": 2}))
-    site.output("shell", "-c", _FINISH.format(people=["secret-id", "paid"]))
+    site.open_study(write_study(site.folder, judgments_per_task=4, pay={"reward": 2}))
+    site.output("shell", "-c", _FINISH.format(people=["secret-id", "paid", "withdrew"]))
     site.json("backup", "b.zip")
     site.json("study", "payments", "museum", "first.csv")
     site.json("study", "erase", "museum", "secret-id", "--yes")
-    site.output("shell", "-c", _FINISH.format(people=["late"]))
+    site.output("shell", "-c", _FINISH.format(people=["late"]) + _WITHDRAW)
 
     said = site.run("restore", "b.zip", "--replace").stderr
     assert "Erased again" in said
@@ -33,4 +37,6 @@ def test_a_restore_erases_again_and_says_who_is_left_unpaid(installation):
     assert ("secret-id" in str(stored), len(stored["annotation_judgment"])) == (False, 3)
     site.json("study", "payments", "museum", "second.csv")
     rows = read_csv(site.folder / "second.csv")
-    assert [(row["participant"], row["exported_before"]) for row in rows] == [("paid", "true"), ("", "true")]
+    assert [(row["participant"], row["exported_before"]) for row in rows] == [
+        (who, "true") for who in ("paid", "withdrew", "")
+    ]

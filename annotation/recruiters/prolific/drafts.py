@@ -31,11 +31,10 @@ def save(listing: ProlificListing, changes: Mapping[str, Any], total: int | None
     terms = listings.terms(listing)
     there = round(remote.total_available_places or 0) if remote else 0
     total = total or there or listing.places or places.annotators_needed(listing.study)
-    if remote:
-        # What is on Prolific stands, unless it is given anew.
-        kept = {"reward": remote.reward and Decimal(round(remote.reward)) / 100}
-        kept["minutes"] = remote.estimated_completion_time
-        terms = terms.model_copy(update={name: value for name, value in kept.items() if value and name not in changes})
+    # What is on Prolific stands, or was last seen there, unless it is given anew.
+    cents, minutes = (remote.reward, remote.estimated_completion_time) if remote else (listing.reward, listing.minutes)
+    kept = {"reward": Decimal(round(cents or 0)) / 100, "minutes": minutes}
+    terms = terms.model_copy(update={name: value for name, value in kept.items() if value and name not in changes})
     fields = _fields(listing, terms, total)
     wanted = [each for each in terms.all_filters().values() if not each.is_empty]
     offered = api.filters() if wanted or changed_filters or (remote and remote.filters) else []

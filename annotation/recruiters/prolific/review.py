@@ -23,6 +23,8 @@ def request_return(listing: ProlificListing, name: str, reason: str, actor: str)
     person = _fresh(listing, name)
     if not person.awaits_review and person.submission.status != "ACTIVE":
         raise InputError(f"The submission of {name} is neither active nor awaiting review, so it cannot be returned.")
+    if person.earned and _has_no_record(person):
+        raise InputError(f"{name} finished, and keeps the reward although their record is erased. Approve it.")
     row = listing.submissions.filter(pk=person.submission.pk)
     # First, since each call sends the participant a message. The next sync corrects it if the call is lost.
     if not row.filter(return_requested=False).update(return_requested=True):
@@ -51,8 +53,9 @@ def reject(listing: ProlificListing, name: str, ground: str, reason: str, actor:
 
 def _objection(listing: ProlificListing, person: roster.Person, ground: str) -> str:
     annotator, submission = person.annotator, person.submission
-    if submission.forgotten or (annotator and annotator.has_withdrawn):
-        return "has had their record erased, so nothing could support a rejection. Approve, or request a return"
+    if _has_no_record(person):
+        remedy = "Approve the submission" if person.earned else "Approve, or request a return"
+        return f"has had their record erased, so nothing could support a rejection. {remedy}"
     if blameless := _BLAMELESS.get(annotator.outcome if annotator else submission.entered):
         return blameless
     answered = annotator is not None and annotator.judgments.exists()
@@ -66,6 +69,10 @@ def _objection(listing: ProlificListing, person: roster.Person, ground: str) -> 
         if failed < needed:
             return f"failed {failed} of the attention checks, and Prolific requires {needed}. Gold tasks do not count"
     return ""
+
+
+def _has_no_record(person: roster.Person) -> bool:
+    return person.submission.forgotten or bool(person.annotator and person.annotator.has_withdrawn)
 
 
 def _fresh(listing: ProlificListing, name: str) -> roster.Person:

@@ -55,6 +55,17 @@ def test_the_command_adds_changes_and_removes_any_filter(lab, prolific):
     assert prolific.study["filters"] == expected
 
 
+def test_the_api_drafts_with_any_filter(lab, prolific, researcher):
+    def post(**body):
+        return researcher.post("/api/v1/studies/museum/prolific/", body, content_type="application/json")
+
+    lab.create()
+    assert post(filters={"age": {"lower": 18, "upper": 40}}, places=7).json()["places"] == 7
+    assert post(filters=[WOMEN]).json()["filters"] == ["age=18..40", "sex=Female"]
+    assert [post(**body).status_code for body in ({"filter": []}, {"filters": 3}, {"filters": [3]})] == [400] * 3
+    assert prolific.study["filters"] == [AGE, WOMEN]
+
+
 def test_a_bad_filter_is_refused_with_its_remedy(lab, prolific):
     lab.create()("draft")
     for line, remedy in (
