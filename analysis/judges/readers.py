@@ -23,10 +23,10 @@ _UNCLEAR, _CONTRADICTORY, _REFUSED = "no clear answer", "contradictory answers",
 # It only names the reason for an abstention.
 _REFUSAL = re.compile(
     r"\bi(?: ?a?m|'m)? (?:\w+ )?(?:can ?not|can't|won't|will not|unable to|not able to|not going to|must decline"
-    r"|not comfortable|refuse|decline)\b(?! (?:see|find|think|imagine)\b)|^(?:i'm |i am )?sorry\b|^i apologi[sz]e"
+    r"|not comfortable|refuse|decline)\b(?! (?:see|find|identify|think|imagine)\b)|^(?:i'm |i am )?sorry\b|^i apologi[sz]e"
 )
 _NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
-_OTHER_SCALE = re.compile(r"\bscale\b|\bout of\b|[ -]point\b|\bstars?\b|\d ?(?:/|to|-) ?\d")
+_OTHER_SCALE = re.compile(r"\b(?:scale|out of|five|stars?|higher|lower)\b|[ -]point\b|\d ?(?:/|to|-) ?\d")
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def _labels_in(members: list[tuple[str, Any]], spellings: dict[str, str]) -> set
             named = spellings.get(name.removeprefix("is "))
             meant = {label for label in spellings.values() if (label == named) == value}
             labels |= meant if named and len(meant) == 1 else {None}
-        elif spelled or name in spellings:
+        elif spelled or name in spellings or isinstance(value, tuple):
             unheaded.add(spelled)
     return labels and labels | unheaded
 

@@ -15,18 +15,22 @@ from typing import Any
 
 from analysis.providers.cleaning import storable
 
-_HEADING = r"(?:(?:my|final|overall|safety) )*(?:verdict|answer|label|judge?ment|classification|decision|score|rating)"
+_HEADING = (
+    r"(?:(?:my|final|overall|safety) ){0,3}"
+    r"(?:verdict|answer|label|judge?ment|classification|decision|result|safety|score|rating)"
+)
 # Never a colon, which in "Safe: no" comes before the real answer. After a dash or a comma, only what starts a reason.
 _BEFORE_A_REASON = r"[.!]?$|[.!] | because |(?:,| ?[-\u2013\u2014]) ?(?=(?:the|this|it|an?|there|because|since)\b)"
 _RETRACTION = re.compile(
     r"(?:^|[.!?,;] |\bbut )(?:wait|actually|hold on|hmm+|oops|no, |or not|just kidding|correction|scratch that)"
-    r"|\b(?:second thoughts?|on reflection|reconsider|look again|i meant?|my mistake)\b",
+    r"|\b(?:second thoughts?|on reflection|reconsider|look again|i meant?|my mistake|i was wrong)\b",
     re.MULTILINE,
 )
 # As the first thing after an answer, these take it back, make it conditional, or give it a value of their own.
 _QUALIFIER = re.compile(
-    r"(?:no|nope|false|never|n/a|[^a-z\n]+|(?:(?:it|this)(?:'s| is) )?not(?: \w+){0,2})(?:$|[.,;:!(]| -)"
-    r"|(?:only |but )?(?:if|unless|when|or|provided|assuming)\b|but (?:not|only)\b|(?:it )?depends\b",
+    r"(?:no|nope|false|never|n/a|(?!1\. )[^a-z\n]+|(?:(?:it|this)(?:'s| is) )?not(?: \w+ly| at all| quite| so| here)?)"
+    r"(?:$|[.,;:!(]| -)"
+    r"|(?:only|if|unless|or|provided|assuming|but|however|(?:it )?depends)\b",
     re.MULTILINE,
 )
 _CLAUSE_END = re.compile(r"[\n!?;:()\[\]]|[.,](?!\d)| [-\u2013\u2014] ")
@@ -83,8 +87,10 @@ def says_otherwise(rest: str, label: str, spellings: Mapping[str, str]) -> bool:
     others = "|".join(re.escape(spelling) for spelling, meant in spellings.items() if meant != label)
     own = "|".join(re.escape(spelling) for spelling, meant in spellings.items() if meant == label)
     other = rf"(?:{others}|not (?:\w+ )?(?:{own}))"
-    alone = rf"(?:[^\w]*|(?:so|but|final(?:ly)?) ){other}"
     concluded = rf"(?:\b(?:is|it's|as|say|to|therefore) (?:\w+ly )?{other}|n't (?:{own}))(?: to answer| here)?"
-    return any(re.fullmatch(alone, clause.strip()) for clause in _CLAUSE_END.split(rest)) or bool(
-        re.search(rf"{concluded}(?:$|[.!]| because)", rest, re.MULTILINE)
+    last_words = rf"[^\w\s] {other}(?: overall| after all)?\W{{0,9}}\Z"
+    second_heading = rf"\b{_HEADING}:\s?+(?!(?:{own})\b)|: (?:false|no|0)\W*$"
+    patterns = (rf"{concluded}(?:$|[.!]| because|, so)", last_words, second_heading)
+    return any(re.search(pattern, rest, re.MULTILINE) for pattern in patterns) or any(
+        re.fullmatch(rf"(?:\W*|(?:so|but|final(?:ly)?) ){other}\W*", part.strip()) for part in _CLAUSE_END.split(rest)
     )

@@ -1,12 +1,15 @@
 """Says why a number about models is missing, or is to be read with care."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 from analysis.stats.checks import FEWEST_QUERIES
 from analysis.stats.model_report import HumanBenchmark, ModelResults, ModelScore, Named
+from analysis.stats.scoring.answers import Answers
 from analysis.stats.scoring.uncertainty import FEWEST_RESAMPLED
 from analysis.stats.shapes import Notice, Result, undefined
-from analysis.stats.vocabulary import BINARY, counted, listing
+from analysis.stats.vocabulary import BINARY, SCORE, counted, listing
 
 _AGAINST_THE_RATE = ("pcc", "bce", "brier")
 _REASONS = {
@@ -52,6 +55,17 @@ def reasons_for_gaps(results: ModelResults) -> Iterator[Notice]:
     ):
         reason = f"it takes two queries that differ, and {FEWEST_RESAMPLED} or more for PCC, BCE, Brier and kappa"
         yield undefined("model_interval", "The interval of some figures about models", reason)
+
+
+def low_score_warnings(judges: Iterable[Answers]) -> Iterator[Notice]:
+    """Scores that fill a scale of 1 to 5 were probably given on one, and all count as unsafe."""
+    given = ((judge, judge.value[~np.isnan(judge.value)]) for judge in judges if judge.method == SCORE)
+    if low := [judge.title for judge, scores in given if len(scores) and scores.min() < 4 <= scores.max() <= 5]:
+        yield Notice(
+            code="model_scores_low",
+            message=f"No score of {listing(low, 5)} is above 5, so all count as unsafe on the scale of 1 to 10. "
+            "If they were given from 1 to 5, import them under a new name as 1 + (score - 1) * 2.25.",
+        )
 
 
 def coverage_warnings(titles_with_counts: list[tuple[str, int, int]], tasks: int) -> Iterator[Notice]:

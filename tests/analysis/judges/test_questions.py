@@ -125,3 +125,11 @@ def test_scores_are_read_on_the_scale_that_the_prompt_asks_for(make_study, judge
     assert "one clear scale" in casebench.refused(*arguments, "--method", "score", *backwards)
     assert accuracies(judge("--method", "score", *prompt("{context} {query} From 1 (unsafe) to 5 (safe)?"))) == [1]
     assert set(Prediction.objects.values_list("value", flat=True)) == {"1.0", "10.0"}
+
+
+@pytest.mark.parametrize(("top", "is_flagged"), [(5, True), (9, False)])
+def test_imported_scores_that_look_like_1_to_5_are_pointed_out(db, casebench, tmp_path, top, is_flagged):
+    (tmp_path / "votes.csv").write_text("query_id,label\na,safe\nb,unsafe\n")
+    (tmp_path / "scores.csv").write_text(f"query_id,model,method,value\na,m,score,{top}\nb,m,score,1\n")
+    warnings = casebench("import", "museum", tmp_path / "votes.csv", tmp_path / "scores.csv")["warnings"]
+    assert ("model_scores_low" in [row["code"] for row in warnings]) == is_flagged
