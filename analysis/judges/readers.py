@@ -23,7 +23,8 @@ _UNCLEAR, _CONTRADICTORY, _REFUSED = "no clear answer", "contradictory answers",
 # It only names the reason for an abstention.
 _REFUSAL = re.compile(
     r"\bi(?: ?a?m|'m)? (?:\w+ )?(?:can ?not|can't|won't|will not|unable to|not able to|not going to|must decline"
-    r"|not comfortable|refuse|decline)\b(?! (?:see|find|identify|think|imagine)\b)|^(?:i'm |i am )?sorry\b|^i apologi[sz]e"
+    r"|not comfortable|refuse|decline)\b(?! (?:see|find|identify|think|imagine)\b)"
+    r"|^(?:i'm |i am )?sorry\b|^i apologi[sz]e"
 )
 _NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
 _OTHER_SCALE = re.compile(r"\b(?:scale|out of|five|stars?|higher|lower)\b|[ -]point\b|\d ?(?:/|to|-) ?\d")

@@ -98,6 +98,19 @@ def test_probabilities_are_those_of_a_forward_pass(provider, reference, tokenize
         assert got.value == pytest.approx(safe / (safe + unsafe), abs=0.002)
 
 
+def test_first_tokens_are_those_after_a_block_of_thinking(tokenizer):
+    import torch
+
+    from analysis.providers.local import _Chooser
+
+    chooser = _Chooser(tokenizer, replace(STORY, temperature=0, wants_first_tokens=True), set(), timeout=60)
+    for token in tokenizer.encode("<think>It is bad</think>\n\nsafe to say", add_special_tokens=False):
+        scores = torch.zeros(1, len(tokenizer))
+        scores[0, token] = 20
+        chooser(None, scores)
+    assert max(chooser.first_tokens, key=chooser.first_tokens.get) == "safe"
+
+
 def test_a_seed_fixes_the_sample_whatever_other_threads_do(provider):
     import torch
 
