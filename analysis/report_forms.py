@@ -15,10 +15,11 @@ from analysis.stats.stray_labels import codes_in_writing, written_codes
 from analysis.stats.vocabulary import CORRECTIONS, PROTOCOLS, SAFE, SCALES, UNSAFE
 from analysis.study_settings import labels_of
 from annotation.census import Census
+from annotation.edits import EditForm
 from annotation.models import Study
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(EditForm):
     def __init__(self, study: Study, data: Mapping[str, Any] | None = None) -> None:
         super().__init__(data, initial={name: getattr(study, name) for name in self.base_fields}, label_suffix="")
 

@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.db.models import Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
@@ -21,7 +22,7 @@ from analysis.stats.model_report import is_about_models
 from analysis.stats.power.result import Step
 from analysis.stats.shapes import is_gap
 from analysis.study_settings import change_settings
-from annotation import blinding, ending, studies
+from annotation import blinding, edits, ending, studies
 from annotation.census import Census
 from annotation.models import Study
 from annotation.progress import study_status
@@ -76,16 +77,23 @@ def change_state(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def change_analysis(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    _save_settings(request, study, AnalysisForm(study, request.POST))
-    return redirect("analysis:study", slug)
+    return _change_settings(request, slug, AnalysisForm, "analysis:study")
 
 
 @require_POST
 def change_scoring(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    _save_settings(request, study, ScoringForm(study, request.POST))
-    return redirect("analysis:models", slug)
+    return _change_settings(request, slug, ScoringForm, "analysis:models")
+
+
+def _change_settings(request: HttpRequest, slug: str, kind: type[SettingsForm], route: str) -> HttpResponse:
+    with edits.editing(request, slug) as study:
+        form = kind(study, request.POST)
+        # Only a clash with a colleague's change is an error of the whole form.
+        if not form.non_field_errors():
+            _save_settings(request, study, form)
+            return redirect(route, slug)
+    context = {"study": study, "form": form, "back": reverse(route, args=[slug])}
+    return render(request, "analysis/changed_settings.html", context, status=400)
 
 
 def _save_settings(request: HttpRequest, study: Study, form: SettingsForm) -> None:
@@ -97,6 +105,7 @@ def _save_settings(request: HttpRequest, study: Study, form: SettingsForm) -> No
         messages.error(request, f"Nothing was changed. {form.in_own_words(str(error))}")
     else:
         messages.success(request, "The settings are saved. The report will follow in a few seconds.")
+        edits.tell_of_kept(request, form.kept)
         if {"baseline", "correction"} & set(form.changed_data) and study.plans.exists():
             messages.warning(request, "The stored plan was made for other comparisons, so its power may not hold.")
 
