@@ -4,7 +4,7 @@ Wrong passwords count per name and source. A source is a network address, except
 in to that account before are a source of their own, which a guesser cannot join.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -44,7 +44,7 @@ def source(request: HttpRequest) -> str | None:
     return str(address) if address else None
 
 
-def failure_limit(request: HttpRequest, credentials: Mapping[str, Any] | None) -> int:
+def failure_limit(request: HttpRequest, credentials: dict[str, Any] | None) -> int:
     """AXES_FAILURE_LIMIT. Once many addresses have guessed at a name, only its known browsers may try."""
     recent = AccessAttempt.objects.filter(
         username=get_client_username(request, credentials),

@@ -95,6 +95,12 @@ def test_every_closed_route_lets_in_exactly_those_whom_the_table_names(site):
     assert not found, "\n".join(found)
 
 
+def test_an_editor_is_shown_what_a_viewer_is_not(site):
+    """The control: the site does hold the codes and comments that the test above looks for."""
+    shown = "".join(site.ask("editor", "GET", name)[1] for name in ("setup:recruit", "annotation:annotator"))
+    assert all(secret in shown for secret in NOT_FOR_VIEWERS)
+
+
 def test_a_study_named_in_a_form_is_guarded_too(make_study, client):
     make_study(slug=SLUG, title=TITLE).members.create(user=User.objects.create_user("owner"), role=Role.OWNER)
     client.force_login(User.objects.create_user("outsider"))
