@@ -5,7 +5,7 @@ from time import monotonic
 
 from django.db import DatabaseError
 
-from annotation.models.content import Image, ScreenImage
+from annotation.models import Image, ScreenImage
 
 
 def copy_of(digest: str) -> ScreenImage:

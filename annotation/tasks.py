@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from annotation import database
+from annotation import database, screen_images
 from annotation.collection import leases, leaving, retention, rules, steps
 from annotation.models import Study
 from annotation.review import pay_notices, withdrawals
@@ -21,3 +21,9 @@ def tend_studies() -> None:
         pay_notices.give(study)
         retention.purge_if_due(study)
     database.forget_deleted_rows()
+
+
+@shared_task
+def make_screen_images() -> None:
+    """For less time than lies between two calls, so that many images take one slot and not all."""
+    screen_images.make_missing(seconds=8)

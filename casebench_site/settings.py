@@ -175,6 +175,7 @@ CELERY_BEAT_SCHEDULE = {
         "analysis.tasks.dispatch_due_jobs": 2,
         "analysis.tasks.request_missed_reports": 30,
         "annotation.tasks.tend_studies": 30,
+        "annotation.tasks.make_screen_images": 10,
         "annotation.recruiters.prolific.tasks.poll_prolific": 5,
     }.items()
 }

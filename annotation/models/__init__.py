@@ -1,5 +1,5 @@
 from annotation.models.accounts import Account, ApiToken, SignInLink, TeamInvitation
-from annotation.models.content import Condition, Exercise, Image, Query, Task
+from annotation.models.content import Condition, Exercise, Image, Query, ScreenImage, Task
 from annotation.models.members import Member, Role
 from annotation.models.pay import PayNotice, PayRate
 from annotation.models.people import Annotator, Arrival, Event, Invitation, LaterVisit, RecruiterId, Withdrawal
@@ -45,6 +45,7 @@ __all__ = [
     "RecruiterId",
     "Reply",
     "Role",
+    "ScreenImage",
     "SignInLink",
     "Study",
     "Tally",

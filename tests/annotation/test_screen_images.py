@@ -7,7 +7,7 @@ from django.test import Client
 from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageSequence, PngImagePlugin
 
 from analysis.stats.errors import InputError
-from annotation import image_fitting, limits, models, screen_images
+from annotation import image_fitting, limits, models, tasks
 from annotation.study_files.reading import read_study_file
 
 pytestmark = pytest.mark.django_db
@@ -150,7 +150,7 @@ def test_unusual_images_keep_their_colour(picture, kind, options, expected):
 def test_a_worker_makes_the_copy_so_that_no_request_has_to(monkeypatch):
     early, late = (store(saved(halves((side, side)), "png")) for side in (8, 10))
     first = Client().get(f"/images/{early.pk}").content
-    screen_images.make_missing(60)
+    tasks.make_screen_images()
     monkeypatch.setattr(image_fitting, "fit", lambda _: pytest.fail("made again"))
     assert Client().get(f"/images/{early.pk}").content == first
     assert Image.open(io.BytesIO(Client().get(f"/images/{late.pk}").content)).size == (10, 10)
@@ -162,6 +162,6 @@ def test_an_image_that_ends_a_workers_job_is_not_tried_again_and_is_still_served
     with monkeypatch.context() as broken:
         broken.setattr(image_fitting, "fit", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            screen_images.make_missing(60)
-        screen_images.make_missing(60)
+            tasks.make_screen_images()
+        tasks.make_screen_images()
     assert Client().get(f"/images/{image.pk}").content == bytes(image.content)
