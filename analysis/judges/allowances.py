@@ -91,6 +91,14 @@ def take_on(job: Run | DraftingJob, spender: User | None) -> None:
     job.spender = spender
 
 
+def notes(job: Run | DraftingJob, typical: Tokens) -> list[str]:
+    """For the estimate of a job that would take this many tokens."""
+    allowance = Allowance.objects.filter(user=job.spender, endpoint=job.endpoint).first() if job.spender else None
+    if allowance and allowance.budget is not None and _spent(allowance, typical) > allowance.budget:
+        return [f"Your budget on '{job.endpoint}' will probably stop it before its end: {_in_words(allowance)}."]
+    return []
+
+
 class Meter:
     """Counts one claimed job's tokens against its spender's allowance. With no spender it counts nothing."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 from urllib.parse import urlsplit
 
-from analysis.judges import costs, endpoints, work
+from analysis.judges import allowances, costs, endpoints, work
 from analysis.judges.costs import Tokens, amount
 from analysis.models import Run
 from analysis.stats.vocabulary import counted
@@ -54,6 +54,7 @@ def estimate(run: Run) -> Estimate:
         notes.append(f"This provider takes no images, which leaves out {counted(scope.with_image, 'task')}.")
     if gaps and not costs.fits_cap(run, costs.used(run) + costs.reserved(run) + typical):
         notes.append("The spending cap will probably stop the run before its end.")
+    notes += allowances.notes(run, typical)
     if gaps and (obstacle := endpoints.obstacle(run)):
         notes.append(obstacle)
     return Estimate(

@@ -7,7 +7,7 @@ from typing import Any
 
 from analysis.contexts import scope
 from analysis.contexts.drafting import jobs, prompt
-from analysis.judges import costs, endpoints
+from analysis.judges import allowances, costs, endpoints
 from analysis.judges.costs import Tokens, amount
 from analysis.models import DraftingJob, DraftingReply, Run
 from analysis.stats.vocabulary import counted, listing
@@ -113,6 +113,7 @@ def _notes(job: DraftingJob, gaps: list[jobs.Gap], typical: Tokens) -> list[str]
         notes.append(f"Categories that are always unsafe get no drafts: {listing(barred)}.")
     if not costs.fits_cap(job.as_run(), typical):
         notes.append("The spending cap will probably stop the job before its end.")
+    notes += allowances.notes(job, typical)
     if obstacle := endpoints.obstacle(job.as_run()):
         notes.append(obstacle)
     return notes

@@ -97,6 +97,12 @@ def test_a_budget_holds_across_runs_whatever_prices_the_spender_gives(guest, cas
     assert carried_out(guest.post(f"/api/v1/runs/{second.pk}/resume/", {}, JSON)).state == "done"
 
 
+def test_an_estimate_says_when_the_budget_will_not_last(guest, casebench):
+    for tokens, is_short in ((100, True), (1_000_000, False)):
+        casebench("endpoint", "grant", "lab", "guest", "--tokens", tokens)
+        assert ("Your budget" in guest.post("/api/v1/studies/museum/runs/estimate/", JUDGE, JSON).text) == is_short
+
+
 def test_whoever_resumes_pays_for_the_rest(guest, boss, casebench):
     run = carried_out(start(boss, input_price=1, output_price=1, max_cost=0.0002))
     casebench("endpoint", "grant", "lab", "guest", "--tokens", 400)
