@@ -1,5 +1,6 @@
 """What a run pays, and who has earned it and may not have had it."""
 
+from bisect import bisect_left
 from datetime import datetime
 from decimal import Decimal
 
@@ -51,16 +52,26 @@ def earners(study: Study) -> QuerySet[Annotator]:
     return study.annotators.filter(earned, simulated=False, started_at__isnull=False)
 
 
-def unexported(study: Study) -> QuerySet[Annotator]:
+def _unexported(study: Study) -> QuerySet[Annotator]:
     """Those who earned the reward after the last payment file was written."""
     written: datetime | None = study.events.filter(action=EXPORTED).values_list("created_at", flat=True).first()
     everyone = earners(study)
     return everyone.exclude(finished_at__lte=written).exclude(ended_at__lte=written) if written else everyone
 
 
+def first_exports(study: Study) -> dict[int, datetime]:
+    """For each earner, when the first payment file after the end of their work was written."""
+    written = sorted(study.events.filter(action=EXPORTED).values_list("created_at", flat=True))
+    found = {}
+    for pk, *ends in earners(study).values_list("pk", "finished_at", "ended_at"):
+        if any(ends) and (index := bisect_left(written, min(filter(None, ends)))) < len(written):
+            found[pk] = written[index]
+    return found
+
+
 def unpaid(study: Study) -> set[int]:
     """The annotators who have an id and are owed pay that was neither approved nor exported."""
-    sessions = dict(unexported(study).filter(recruiter_id__isnull=False).values_list("pk", "recruiter_id__session"))
+    sessions = dict(_unexported(study).filter(recruiter_id__isnull=False).values_list("pk", "recruiter_id__session"))
     if not sessions:
         return set()
     pay = rate(study)

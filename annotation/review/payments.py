@@ -19,7 +19,7 @@ from annotation.recruiters.prolific.standings import lost_finishers
 from annotation.tables.writer import csv_chunks
 
 _RUN = ("study", "participant", "session", "outcome", "pay_in_full", "code", "pages_answered", "minutes", "simulated")
-_OWED = ("amount", "currency", "exported_before", "note")
+_OWED = ("amount", "currency", "first_exported", "note")
 _NOTHING = Decimal(0)
 
 Row = dict[str, Any]
@@ -34,11 +34,10 @@ def payments(study: Study, actor: str, reward: str = "", currency: str = "") -> 
         pay.set_rate(study, reward, currency, actor)
     elif currency.strip() and not ((rate := pay.rate(study)) and rate.currency == currency.strip().upper()):
         raise InputError("A currency needs its reward. Give both, or neither.")
-    exported = set(pay.earners(study).exclude(pk__in=pay.unexported(study)).values_list("pk", flat=True))
     # Logged first, so that someone who finishes while the rows are read never passes for exported.
     detail = f"{study.recruiter_ids.count():,} ids"
     Event.objects.create(study=study, actor=actor, action=pay.EXPORTED, detail=detail)
-    rows = list(_rows(study, exported, doubts))
+    rows = list(_rows(study, doubts))
     header = list(dict.fromkeys([*_RUN, *recruiters.of(study).payment_columns, *_OWED]))
     return csv_chunks(header, (map(row.get, header) for row in rows))
 
@@ -56,8 +55,9 @@ def _read_prolific(study: Study) -> dict[str, str]:
     return {row.remote_id: "Prolific shows a bonus that is not on record here, and may be the reward." for row in paid}
 
 
-def _rows(study: Study, exported: set[int], doubts: dict[str, str]) -> Iterator[Row]:
+def _rows(study: Study, doubts: dict[str, str]) -> Iterator[Row]:
     recruiter, rate = recruiters.of(study), pay.rate(study)
+    exported = {pk: time.isoformat(timespec="seconds") for pk, time in pay.first_exports(study).items()}
     reward = rate.reward if rate else None
     standings, in_full = recruiter.standings(study, reward), Standing(reward)
     for session, doubt in doubts.items():
@@ -79,7 +79,7 @@ def _rows(study: Study, exported: set[int], doubts: dict[str, str]) -> Iterator[
             "pages_answered": known.answered,
             "minutes": None if annotator.minutes is None else round(annotator.minutes, 1),
             "simulated": annotator.simulated,
-            "exported_before": annotator.pk in exported,
+            "first_exported": exported.get(annotator.pk),
             **standing.columns,
             **_owed(standing if has_earned else Standing(_NOTHING)),
         }
@@ -94,7 +94,7 @@ def _rows(study: Study, exported: set[int], doubts: dict[str, str]) -> Iterator[
                 "outcome": annotator.outcome,
                 "pay_in_full": True,
                 "code": study.code_for(annotator.outcome),
-                "exported_before": annotator.pk in exported,
+                "first_exported": exported.get(annotator.pk),
                 **_owed(Standing(reward, "Their id was erased. Pay them by their code.")),
             }
 

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from django.contrib.auth.models import User
@@ -77,12 +77,12 @@ def test_a_second_file_marks_those_whom_the_first_listed_as_owed(make_study, res
     study = make_study(judgments_per_task=2, pay=PAY)
     start(study, "early").finish()
     late = start(study, "late")
-    assert {row["exported_before"] for row in download(researcher).values()} == {"false"}
+    assert download(researcher)["late"]["first_exported"] == ""
+    let_days_pass(1)
     late.finish()
-    assert {who: row["exported_before"] for who, row in download(researcher).items()} == {
-        "early": "true",
-        "late": "false",
-    }
+    for _ in ("click", "double click"):
+        times = {who: datetime.fromisoformat(row["first_exported"]) for who, row in download(researcher).items()}
+        assert {who: (timezone.now() - time).days for who, time in times.items()} == {"early": 1, "late": 0}
 
 
 def test_no_amount_is_guessed_and_one_can_be_given_after_the_opening(make_study, casebench, researcher, tmp_path):

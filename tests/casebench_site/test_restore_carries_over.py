@@ -37,6 +37,7 @@ def test_a_restore_erases_again_and_says_who_is_left_unpaid(installation):
     assert ("secret-id" in str(stored), len(stored["annotation_judgment"])) == (False, 3)
     site.json("study", "payments", "museum", "second.csv")
     rows = read_csv(site.folder / "second.csv")
-    assert [(row["participant"], row["exported_before"]) for row in rows] == [
-        (who, "true") for who in ("paid", "withdrew", "")
+    (first,) = {row["first_exported"] for row in read_csv(site.folder / "first.csv")}
+    assert [(row["participant"], row["first_exported"]) for row in rows] == [
+        (who, first) for who in ("paid", "withdrew", "")
     ]

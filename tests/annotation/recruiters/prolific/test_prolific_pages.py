@@ -12,7 +12,8 @@ def text(response):
 
 
 def confirmation(response):
-    return dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', text(response)))
+    """Without the CSRF token, so that a second one reaches the ledger, as it would from another tab."""
+    return dict(re.findall(r'<input type="hidden" name="(?!csrf)(\w+)" value="([^"]*)"', text(response)))
 
 
 def test_a_study_goes_from_token_to_payment_on_the_page(lab, prolific, researcher):
