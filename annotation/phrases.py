@@ -31,6 +31,8 @@ ENGLISH = {
     "filled_text": "It has all the answers that it needs. Thank you for your interest.",
     "closed_heading": "This study is closed",
     "closed_text": "It is no longer taking new people. Thank you for your interest.",
+    "rehearsal_heading": "This study is only a rehearsal",
+    "rehearsal_text": "It does not take people. If you were sent this link, please tell the researchers.",
     "taken_part_heading": "You have already taken part",
     "taken_part_text": "Each person can take part once. Thank you for your interest.",
     "barred_heading": "This study is for new people",

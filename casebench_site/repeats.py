@@ -13,7 +13,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, StreamingHttpResponse
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from django.shortcuts import render
 from django.utils import timezone
@@ -31,6 +31,8 @@ _CLAIM_STANDS = timedelta(minutes=10)
 _PATIENCE_SECONDS, _POLL_SECONDS = 30, 0.1
 # Other downloads create nothing, and are made afresh.
 _DOWNLOADS_THAT_CREATE = {"annotation:invite"}
+# A price must be worked out afresh, and the ledger refuses a second payment of one.
+_GUARDED_ELSEWHERE = {"prolific:spend"}
 
 
 class RepeatedFormMiddleware(MiddlewareMixin):
@@ -70,6 +72,10 @@ class RepeatedFormMiddleware(MiddlewareMixin):
         return response
 
 
+def _route(request: HttpRequest) -> str:
+    return request.resolver_match.view_name if request.resolver_match else ""
+
+
 def _content_of(request: HttpRequest) -> str:
     files = []
     for name, uploads in request.FILES.lists():
@@ -104,7 +110,7 @@ def _body_to_repeat(request: HttpRequest, response: HttpResponseBase) -> bytes |
         return None
     if not isinstance(response, StreamingHttpResponse):
         return response.getvalue() if isinstance(response, HttpResponse) else None
-    if not request.resolver_match or request.resolver_match.view_name not in _DOWNLOADS_THAT_CREATE:
+    if _route(request) not in _DOWNLOADS_THAT_CREATE:
         return None
     body = response.getvalue()
     response.streaming_content = [body]
@@ -118,7 +124,8 @@ def _text(response: HttpResponseBase, body: bytes) -> str:
 
 def _response_from(text: str) -> HttpResponse:
     status, headers, cookies, body = json.loads(text)
-    response = HttpResponse(base64.b64decode(body), status=status, headers=headers)
+    sent = {"content": base64.b64decode(body), "status": status, "headers": headers}
+    response = HttpResponseRedirect(headers["Location"], **sent) if "Location" in headers else HttpResponse(**sent)
     for cookie in cookies:
         response.cookies.load(cookie)
     return response

@@ -14,7 +14,7 @@ from annotation.statements import every_row, execute, first_row
 
 Fate = Arrival.Fate
 # Besides the study's status, which is also a reason.
-TAKEN_PART, BARRED = "taken_part", "barred"
+TAKEN_PART, BARRED, REHEARSAL = "taken_part", "barred", "rehearsal"
 _KNOWN = "SELECT annotator_id, session FROM annotation_recruiterid WHERE study_id = %s AND value = %s"
 _KEEP_ID = """
 INSERT INTO annotation_recruiterid (annotator_id, study_id, value, folded, session) VALUES (%s, %s, %s, %s, %s)"""
@@ -64,9 +64,18 @@ def check_welcome(study: Study, ticket: Ticket) -> None:
     """For someone with no run yet. Raises TurnedAwayError."""
     if has_consented(study, ticket.participant):
         raise TurnedAwayError(TAKEN_PART)
+    _check_same_kind(study, ticket)
     _check_not_barred(study, ticket)
     if reason := why_no_place(study):
         raise TurnedAwayError(reason)
+
+
+def _check_same_kind(study: Study, ticket: Ticket) -> None:
+    """People and simulated annotators never share a study: whichever kind comes first keeps the other out."""
+    if study.simulated and not ticket.simulated:
+        raise TurnedAwayError(REHEARSAL)
+    if ticket.simulated and not study.simulated and study.annotators.filter(simulated=False).exists():
+        raise TurnedAwayError(Study.State.CLOSED)
 
 
 def _check_not_barred(study: Study, ticket: Ticket) -> None:
@@ -95,6 +104,7 @@ def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Anno
     annotator = _enrol(study, ticket, opted_out)
     # As late as can be, since everyone in a launch waits for it in turn.
     annotator.study = study = Study.objects.locked(study.pk)
+    _check_same_kind(study, ticket)
     _check_not_barred(study, ticket)
     if ticket.session and study.recruiter_ids.filter(session=ticket.session).exclude(annotator=annotator).exists():
         raise WrongLinkError

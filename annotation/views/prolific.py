@@ -4,6 +4,7 @@ They are for owners alone, since they spend money and show the codes that earn i
 """
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import messages
@@ -14,6 +15,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from analysis.stats.errors import InputError
+from annotation import edits
 from annotation.collection import rules
 from annotation.models import Exercise, ProlificListing, Role, Study
 from annotation.recruiters.prolific import (
@@ -55,12 +57,15 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def act(request: HttpRequest, slug: str, action: str) -> HttpResponse:
     listing = _listing(slug)
+    stored = _draft(listing, overview.status(listing, site_address(request))) if action == "draft" else {}
+    found = edits.compare(request.POST, stored, request.POST)
     try:
+        found.refuse_clashes()
         messages.success(request, _act(listing, action, request.POST, request.user.get_username()))
     except InputError as error:
         messages.error(request, str(error))
         if action == "draft":
-            return _page(request, _listing(slug), typed=request.POST.dict())
+            return _page(request, _listing(slug), typed=request.POST.dict(), shown=found.hidden_input)
     return redirect("prolific:study", slug)
 
 
@@ -129,9 +134,10 @@ def _listing(slug: str) -> ProlificListing:
         raise Http404 from None
 
 
-def _page(request: HttpRequest, listing: ProlificListing, typed: dict[str, Any] | None = None) -> HttpResponse:
-    status, terms = overview.status(listing, site_address(request)), listings.terms(listing)
-    draft = {
+def _draft(listing: ProlificListing, status: Mapping[str, Any]) -> dict[str, Any]:
+    """What the draft's form shows."""
+    terms = listings.terms(listing)
+    return {
         "reward": status["reward"] or terms.reward,
         "minutes": round(listing.minutes) if listing.minutes else terms.minutes,
         "places": listing.places or status["places_needed"],
@@ -139,11 +145,18 @@ def _page(request: HttpRequest, listing: ProlificListing, typed: dict[str, Any] 
         "languages": "; ".join(terms.languages),
         "min_approval_rate": terms.min_approval_rate,
     }
+
+
+def _page(
+    request: HttpRequest, listing: ProlificListing, typed: dict[str, Any] | None = None, shown: str = ""
+) -> HttpResponse:
+    status = overview.status(listing, site_address(request))
+    draft = _draft(listing, status)
     context = {
         "study": listing.study,
         "prolific": status,
         "draft": typed or draft,
-        "shown": {name: typed.get(f"shown_{name}") for name in draft} if typed else draft,
+        "shown": shown or edits.hidden_input(draft),
         "published": listing.status not in ("", ProlificListing.DRAFT),
         "begun": account.has_begun(listing),
         "suggested_total": listing.places + status["places_needed"],
@@ -184,7 +197,7 @@ def _act(listing: ProlificListing, action: str, form: QueryDict, actor: str) -> 
 
 def _was_edited(form: QueryDict, name: str) -> bool:
     """A field that was left as the page showed it must not undo what has been set on Prolific."""
-    return name in form and form.get(name, "").strip() != form.get(f"shown_{name}")
+    return name in form and edits.digest(form[name]) != edits.shown_in(form).get(name)
 
 
 def _draft_changes(form: QueryDict) -> dict[str, Any]:

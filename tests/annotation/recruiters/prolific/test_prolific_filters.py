@@ -6,6 +6,8 @@ from html import unescape
 
 import pytest
 
+from tests.support.forms import Form
+
 AGE = {"filter_id": "age", "selected_range": {"lower": 18, "upper": 40}}
 WOMEN = {"filter_id": "sex", "selected_values": ["1"]}
 GROUP = {"filter_id": "or", "selected_filters": [AGE, WOMEN]}
@@ -30,10 +32,20 @@ def test_a_redraft_keeps_what_was_set_on_prolific(lab, prolific):
 def test_the_page_changes_only_what_was_edited_on_it(lab, prolific, researcher):
     lab.create(recruiter={"countries": ["Ireland"]})("draft")
     page = researcher.get("/studies/museum/prolific/").text
-    form = {name: unescape(value) for name, value in re.findall(r'name="(\w+)" value="([^"]*)"', page)}
+    form = {name: unescape(value) for name, value in re.findall(r'name="([\w-]+)" value="([^"]*)"', page)}
     prolific.study.update(filters=[country("1"), WOMEN], reward=175)
     researcher.post("/studies/museum/prolific/do/draft/", form | {"filters": "age = 18..40\r\n\r\nsex="})
     assert (prolific.study["filters"], prolific.study["reward"]) == ([country("1"), AGE], 175)
+
+
+def test_a_stale_page_does_not_undo_a_colleagues_reward(lab, prolific, researcher):
+    lab.create()("draft")
+    stale = Form(researcher, "/studies/museum/prolific/", "reward")
+    lab("draft", "--reward", "2.25")
+    assert "reward is now: “2.25”" in stale.send(reward="3.00").text
+    assert prolific.study["reward"] == 225
+    stale.as_returned().send()
+    assert prolific.study["reward"] == 300
 
 
 @pytest.mark.parametrize(
