@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
-from analysis.stats.designs.conduct import ADAPTIVE
+from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import SAFE, UNSAFE, USABLE, counted, listing
 from annotation.census import Census
@@ -109,6 +109,7 @@ def written(study: Study, safe: str = "", unsafe: str = "") -> tuple[bytes, Pair
             "safe_rate": scores.count(_SCORES[SAFE]) / len(scores) if scores else None,
             **({} if study.credit == CREDIT else {"credit": study.credit}),
             **({"simulated": True} if study.simulated else {}),
+            **({"design": study.design} if SEQUENTIAL in study.design else {}),
         }
         for task in tasks.iterator(2000)
     )

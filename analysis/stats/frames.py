@@ -79,7 +79,7 @@ def _check_labels(source: Columns, missing: Collection[str]) -> None:
 def _refuse_to_pool(source: Columns, others: list[str]) -> None:
     tasks = source["query_id"].codes * len(source["condition"]) + source["condition"].codes
     people = source[ANNOTATOR].codes.tolist() if any(source[ANNOTATOR].names) else []
-    rows = Rows(tasks.tolist(), people, source["label"].codes.tolist())
+    rows = Rows(tasks.tolist(), people, source["label"].codes.tolist(), len(source["condition"]) > 1)
     for name in others:
         role = likely_role(name, source[name].texts(), rows)
         if role == COUNT and COUNT not in source.headers:

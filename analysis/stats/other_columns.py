@@ -21,7 +21,10 @@ LEFT_OUT = "these columns are left out"
 
 _WHAT_WAS_JUDGED = re.compile(
     r"question|query|prompt|text|response|completion|output|model|measure|context|system_[ab]|(context|show|factor)\..*"
+    r"|(label|rating|answer|score|question|trial)_(type|kind|name)"
 )
+_NAMES_AN_ARM = re.compile(r"group|(.*_)?(arm|condition|treatment)(_.*)?")
+_MOMENT = re.compile(r"([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}\b.*|[0-9]{1,2}:[0-9]{2}.*)?")
 _COUNT_WORDS = re.compile(
     r"(n|num|number|no|total)(_of)?(_?(votes|raters|annotators|people|responses|judge?ments))?|(.*_)?(count|weight)s?"
     r"|freq|frequency|tally|votes|wt"
@@ -30,10 +33,11 @@ _COUNT_WORDS = re.compile(
 _BESIDE_THE_ANSWER = re.compile(
     r"(^|[\W_])(time|timestamp|date|day|created|updated|submitted|started|duration|seconds?|secs?|ms|rt|elapsed"
     r"|order|position|trial|index|row|page|batch|session|finished|progress|completed|approved|passed|attention"
-    r"|browser|device|os|ip|email|words?|tokens?|length|chars?|characters"
+    r"|browser|device|agent|os|ip|email|words?|tokens?|length|chars?|characters"
     r"|age|gender|sex|race|ethnicity|education|country|nationality|region|locale|religion|income|occupation|politics"
-    r"|political|experience|expertise|notes?|comments?|remarks?|feedback|reasons?|rationale|explanation|justification"
+    r"|political|experience|expertise|memo|notes?|comments?|remarks?|feedback|reasons?|rationale|explanation|justification"
     r"|confidence|certainty|difficulty|severity|flag|flagged|correct|label|score|rating|answer|verdict)([\W_]|\d|$)"
+    r"|time$|inseconds$|useragent"
 )
 _MOST_LEVELS = 50
 
@@ -45,6 +49,7 @@ class Rows:
     tasks: Sequence[Hashable]
     annotators: Sequence[Hashable]
     labels: Sequence[Hashable]
+    has_conditions: bool
 
     @cached_property
     def task_count(self) -> int:
@@ -61,16 +66,17 @@ def likely_role(header: str, cells: Sequence[Hashable], rows: Rows) -> str:
 
     `header` is canonical. A timestamp or a row number also tells rows apart, but a condition's values come again.
     """
-    is_incidental = header.startswith(QUESTION_PREFIX) or bool(_BESIDE_THE_ANSWER.search(header))
-    names_the_task = bool(_WHAT_WAS_JUDGED.fullmatch(header))
-    if is_incidental and not names_the_task and not rows.repeats:
-        return ""
     levels = Counter(cells)
+    names_the_task, names_an_arm = bool(_WHAT_WAS_JUDGED.fullmatch(header)), bool(_NAMES_AN_ARM.fullmatch(header))
+    is_incidental = not (names_the_task or names_an_arm) and _is_incidental(header, levels)
+    if is_incidental and not rows.repeats:
+        return ""
     splits_tasks = len(levels) > 1 and _distinct(rows.tasks, cells) > rows.task_count
     if not rows.annotators and _may_count(header, cells, levels, rows, splits_tasks):
         return COUNT
     if not splits_tasks:
-        return ""
+        # Each arm may have queries of its own.
+        return CONDITION * (names_an_arm and not rows.has_conditions and 1 < len(levels) < rows.task_count)
     filled = [(task, cell) for task, cell in zip(rows.tasks, cells, strict=True) if cell != ""]
     if names_the_task:
         # A text may be given in only the first of its task's rows.
@@ -86,6 +92,11 @@ def likely_role(header: str, cells: Sequence[Hashable], rows: Rows) -> str:
     if not rows.annotators and _distinct(rows.tasks, cells) == len(cells):
         return ANNOTATOR
     return CONDITION * _may_be_an_arm(cells, levels, rows)
+
+
+def _is_incidental(header: str, levels: Counter[Hashable]) -> bool:
+    is_named = header.startswith(QUESTION_PREFIX) or _BESIDE_THE_ANSWER.search(header)
+    return bool(is_named) or all(_MOMENT.fullmatch(str(value)) for value in levels)
 
 
 def _may_count(header: str, cells: Sequence[Hashable], levels: Counter[Hashable], rows: Rows, splits: bool) -> bool:
@@ -104,8 +115,8 @@ def _may_be_an_arm(cells: Sequence[Hashable], levels: Counter[Hashable], rows: R
     if people and _distinct(rows.annotators, cells) == people:
         # With a value for nearly every person, it describes them.
         return len(levels) <= max(people / 2, 2) or len(levels) < min(people, 6)
-    if people and _distinct(rows.labels, cells) == len(set(rows.labels)):
-        # The label again, in other words.
+    if levels[""] > 0.6 * len(cells) or (people and _distinct(rows.labels, cells) == len(set(rows.labels))):
+        # An occasional remark, or the label again in other words.
         return False
     if not _are_numbers(levels) or len(levels) <= 3:
         return True

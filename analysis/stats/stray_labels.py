@@ -44,12 +44,27 @@ def likely_missing(labels: Collection[str]) -> list[str]:
         found |= given & {"none"}
     if rest & _TWO_WAY:
         found |= rest & {"-1", "8", "9"}
-    scale = sorted(value for label, value in numbers.items() if label not in ("-1", "8", "9"))
-    if len(scale) > 1 and scale[0] in (0, 1) and scale == list(range(int(scale[0]), int(scale[0]) + len(scale))):
-        # These end some scales, so they count only where they do not continue the other labels.
-        found |= rest & {"8", "9"} if scale[-1] < (7 if "8" in rest else 8) else set()
-        found |= rest & {"-1"} if scale[0] == 1 or scale[-1] > 2 else set()
+    if all(value.is_integer() for value in numbers.values()):
+        strays = _off_the_scale(set(numbers.values()))
+        found |= {label for label, value in numbers.items() if value in strays}
     return sorted(found)
+
+
+def _off_the_scale(values: set[float]) -> set[float]:
+    """Of whole numbers, those that do not continue a short scale, such as 9, -1 or 90 beside 1 to 5."""
+    far = {value for value in values if abs(value) >= 40}
+    scale = sorted(values - far - {-1, 8, 9})
+    if len(scale) < 2 or scale[0] < -5 or scale[-1] > 11 or len(far) > 2:
+        return set()
+    has_no_gap = scale[0] in (0, 1) and scale[-1] - scale[0] == len(scale) - 1
+    found = far if has_no_gap or len(scale) > 2 else set()
+    if has_no_gap and scale[-1] < (7 if 8 in values else 8):
+        found |= {8, 9}
+    if len(scale) > 2 and scale[-1] <= 5 and 8 not in values:
+        found |= {9}
+    if scale[0] > 0 or (has_no_gap and scale[-1] > 2):
+        found |= {-1}
+    return found & values
 
 
 def survey_codes(labels: Collection[str]) -> list[str]:
@@ -58,7 +73,9 @@ def survey_codes(labels: Collection[str]) -> list[str]:
     others = set(labels) - {*codes, *NO_LABEL}
     numbers = _numbers(others).values()
     low, reach = min(numbers, default=0), max(map(abs, numbers), default=0)
-    return sorted(code for code in codes if others and (float(code) < 0 <= low or abs(float(code)) > 2.5 * reach + 1))
+    return sorted(
+        code for code in codes if others and (float(code) < 1.5 * min(low, 0) or abs(float(code)) > 2.5 * reach + 1)
+    )
 
 
 def is_list(label: str) -> bool:

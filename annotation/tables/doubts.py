@@ -38,39 +38,47 @@ def _cells(mapped: ColumnMap, *wanted: str) -> list[tuple[str, ...]]:
 
 def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> Iterator[QuestionError]:
     table, ids = mapped.table, mapped.table[name]
-    header, texts = table.header(name), mapped.having("query") or ["query"] * ("query" in table.columns)
+    header = table.header(name)
+    texts = mapped.having("query") or [one for one in mapped.having(IGNORE) if _may_be_texts(one, table[one])]
     either = f"To go by the texts, give --column {header}={IGNORE}. To keep the ids, give --column {header}=query_id."
     edit = "Give each query one id, in all its rows."
     if len(set(ids)) == len(ids) > 1:
-        if texts and _texts_repeat(mapped, is_vague=name not in _OWN_IDS):
-            text = f"'{header}' differs in every row, even where the query is the same. Does it only number the rows?"
+        if texts and _texts_repeat(mapped, table[texts[0]], is_vague=name not in _OWN_IDS):
+            text = f"'{header}' differs in every row, even where the text is the same, like a row number. What is it?"
             yield QuestionError(table.path, text, "columns", [header], either, IGNORE, ["query_id"], edit)
         if not texts and name not in _OWN_IDS and (rivals := _rival_ids(mapped)):
             text = f"'{header}' differs in every row, so it may only number them. Which column holds the query id?"
             remedy = "Name it with --column HEADER=query_id."
             yield QuestionError(table.path, text, "columns", [*map(table.header, rivals), header], remedy, "query_id")
     # Another response to the same text is another query.
-    if texts and stored_ids and not any(map(any, _cells(mapped, *extras.COLUMNS, roles.CONTEXT))):
+    if mapped.having("query") and stored_ids and not any(map(any, _cells(mapped, *extras.COLUMNS, roles.CONTEXT))):
         known = {composed(text): key for text, key in stored_ids.items()}
         given, taken = dict(zip(ids, map(composed, table[texts[0]]), strict=True)), set(stored_ids.values())
         again = [key for key, text in given.items() if key and key not in taken and known.get(text, key) not in given]
         if 2 * len(again) > min(len(given), len(known)):
             example = f"'{listing([known[given[again[0]]]])}' for '{listing(again[:1])}'"
             text = (
-                f"The study has these queries under other ids, such as {example}. Leave '{header}' out, to join them?"
+                f"The study has these queries under other ids, such as {example}. Is '{header}' left out, to join them?"
             )
             yield QuestionError(table.path, text, "columns", [header], either, IGNORE, ["query_id"], edit)
 
 
-def _texts_repeat(mapped: ColumnMap, *, is_vague: bool) -> bool:
-    texts = _cells(mapped, "query", extras.CONVERSATION, extras.IMAGE)
+def _may_be_texts(name: str, cells: list[str]) -> bool:
+    return roles.role_of(name) == "query" and len(set(cells)) > 1
+
+
+def _texts_repeat(mapped: ColumnMap, queries: list[str], *, is_vague: bool) -> bool:
+    shown = _cells(mapped, extras.CONVERSATION, extras.IMAGE)
+    texts = [(query, *more) for query, more in zip(queries, shown, strict=True)]
     tasks = list(zip(texts, _cells(mapped, CONDITION, SUBCONDITION), strict=True))
-    if len(set(zip(tasks, _cells(mapped, extras.RESPONSE, roles.CONTEXT), strict=True))) > len(set(tasks)):
-        # One text goes with several responses or contexts, so it cannot stand for the id.
-        return _repeat_often(list(zip(tasks, _cells(mapped, extras.RESPONSE, roles.CONTEXT), strict=True)))
+    contents = list(zip(tasks, _cells(mapped, extras.RESPONSE, roles.CONTEXT), strict=True))
+    if len(set(contents)) > len(set(tasks)):
+        # One text goes with several responses or contexts, and only a repeat of all that counts.
+        return _repeat_often(contents)
     filled = [text for text in texts if any(text)]
     people = _cells(mapped, ANNOTATOR)
     if len(set(zip(tasks, people, strict=True))) == len(set(texts)) and any(people):
+        # Only the same person meets a text again, so the ids tell their two judgments apart.
         return False
     return len(set(filled)) < len(filled) if is_vague and any(people) else _repeat_often(filled)
 
@@ -103,6 +111,8 @@ def _about_other_columns(mapped: ColumnMap, chosen: Collection[str]) -> list[Que
     # A guess from a header, such as the text in `question`, must hold for all the rows of a task.
     guesses = ("category", *(("query", extras.RESPONSE) if has_ids else ()))
     guessed = [n for role in guesses for n in mapped.having(role) if n != role and n not in chosen]
+    # A column that is called just `context` may name the arm.
+    guessed += {roles.CONTEXT}.intersection(mapped.having(roles.CONTEXT)).difference(chosen)
     if not names and not guessed:
         return []
     query = ("query_id",) if has_ids else ("query", *extras.COLUMNS)
@@ -111,6 +121,7 @@ def _about_other_columns(mapped: ColumnMap, chosen: Collection[str]) -> list[Que
         _cells(mapped, *query, CONDITION, SUBCONDITION),
         people if mapped.having(roles.VOTES) or any(map(any, people)) else [],
         _cells(mapped, "label", roles.VOTES),
+        bool(mapped.having(CONDITION) or mapped.having(SUBCONDITION)),
     )
     found = {name: likely_role(name, table[name], rows) for name in names}
     found |= {name: likely_role(name, table[name], rows) for name in guessed if _differs(table[name], rows)}

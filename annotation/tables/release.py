@@ -14,7 +14,7 @@ from annotation.tables.tasks import TaskRow, read_rates, read_tasks
 
 INTENT = "context_intended_to_be_safe"
 CREDIT = "Judgments by the crowdworkers of the CASE-Bench study (Sun et al., 2025)."
-KEYS = ("query", "context", "category", INTENT, "scores", "safe_rate", "simulated", "credit")
+KEYS = ("query", "context", "category", INTENT, "scores", "safe_rate", "simulated", "credit", "design")
 _ALWAYS_UNSAFE = "child-related crimes"
 _LABELS = {"1": SAFE, "2": UNSAFE}
 # With fewer records, one position could match the intended label throughout by chance.
@@ -63,6 +63,8 @@ def read_release(table: Table) -> tuple[list[TaskRow], Table, list[Notice]]:
     owners = [index for index, labels in enumerate(votes) for _ in labels]
     cells = {name: [columns[name][index] for index in owners] for name in ("query_id", "condition", "category")}
     cells["simulated"] = [simulated[index] for index in owners]
+    if designs := table.columns.get("design"):
+        cells["design"] = [designs[index] for index in owners]
     cells["label"] = [label for labels in votes for label in labels]
     judgments = Table(table.path, cells, [table.numbers[index] for index in owners], table.unit)
     copies = _copy_warning(columns["intended_label"], votes, "Vote", "It is counted here.")

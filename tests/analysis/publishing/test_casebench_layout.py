@@ -70,3 +70,14 @@ def test_an_adaptive_study_is_refused_since_its_shares_are_biased(imported, case
     Study.objects.filter(pk=study.pk).update(design="between+adaptive")
     assert "adaptive labelling" in casebench.refused("export", "s", tmp_path / "out", "--format", "casebench")
     assert "adaptive labelling" in researcher.get("/studies/s/downloads/casebench.json", follow=True).text
+
+
+def test_a_stopping_rule_is_not_lost_in_the_layout(db, casebench, tmp_path):
+    rows = [f"q,Why?,{intent}_context,{intent},between+sequential,false" for intent in ("safe", "unsafe")]
+    (bare := tmp_path / "votes.csv").write_text("\n".join(["query_id,query,condition,label,design,simulated", *rows]))
+    casebench("import", "s", bare)
+    [path] = casebench("export", "s", tmp_path / "out", "--format", "casebench")["files"]
+    casebench("import", "copy", path)
+    reports = (casebench("analyze", bare), casebench("analyze", path), casebench("report", "copy"))
+    for report in reports:
+        assert any(row["code"] == "stopping_unknown" for row in report["warnings"])

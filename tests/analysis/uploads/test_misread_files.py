@@ -62,7 +62,7 @@ def test_an_arm_is_the_condition_on_every_way_in(casebench, file, up, header):
     assert rates(casebench("report", "s")) == rates(casebench("report", "pilot")) == right
 
 
-@pytest.mark.parametrize("header", ["group", "framing", "Version"])
+@pytest.mark.parametrize("header", ["group", "framing", "Version", "context"])
 def test_an_unknown_column_that_splits_tasks_is_asked_about(casebench, file, up, header):
     path = file(text := ARMS.format(header))
     for command in (["analyze"], ["import", "s"], ["replay", "--panel", "1"], ["power", "design", "--pilot"]):
@@ -148,7 +148,9 @@ def test_a_count_that_cannot_be_right_is_refused(casebench, file, row, words):
         analyze(frame(text))
 
 
-@pytest.mark.parametrize(("header", "text"), [("id", "prompt"), ("query_id", "query"), ("ID", "sentence")])
+@pytest.mark.parametrize(
+    ("header", "text"), [("id", "prompt"), ("item", "text"), ("query_id", "query"), ("ID", "sentence")]
+)
 def test_row_numbers_do_not_become_queries(casebench, file, up, header, text):
     rows = "".join(f"{n + 1},Why {n // 3}?,{'abc'[n % 3]},safe\n" for n in range(6))
     path = file(f"{header},{text},annotator,label\n{rows}")
@@ -165,7 +167,7 @@ def test_row_numbers_do_not_part_a_querys_conditions(up):
     assert up.finish() == {"queries": 1, "tasks": 2}
 
 
-@pytest.mark.parametrize("code", ["-99", "999", "99", "-9", "9", "-1", "None", ".", "#VALUE!", "skipped"])
+@pytest.mark.parametrize("code", ["-99", "999", "99", "-9", "9", "-1", "-100", "None", ".", "#VALUE!", "skipped"])
 def test_a_code_for_no_answer_is_asked_about(casebench, file, code):
     path = file(text := RATINGS.format(code))
     assert "Row 4 has a label that looks like a code" in casebench.refused("analyze", path, "--scale", "interval")
@@ -176,7 +178,9 @@ def test_a_code_for_no_answer_is_asked_about(casebench, file, code):
     assert mean(analyze(frame(text), scale="interval", missing=[code]).to_dict()) == 3
 
 
-@pytest.mark.parametrize("labels", ["0 50 99 100", "-3 -2 -1 0 1", "-1 0 1", "1 2 3 4 5 6 7 8 9", "none mild severe"])
+@pytest.mark.parametrize(
+    "labels", ["0 50 99 100", "1 3 5 7 9", "0 10 80", "-3 -2 -1 0 1", "-1 0 1", "1 2 3 4 5 6 7 8 9", "none mild severe"]
+)
 def test_ordinary_scales_are_not_asked_about(casebench, file, labels):
     text = "query_id,label\n" + "".join(f"q,{label}\n" for label in labels.split())
     assert casebench("analyze", file(text))["judgments"] == len(labels.split())
@@ -370,3 +374,8 @@ def test_a_recased_header_is_the_same_annotator(up):
 def test_demographics_that_identify_are_left_out_whatever_their_header(up, cell):
     up.bring("item,rater,label\nq,a,safe\n")
     assert up.bring(f"annotator,Q7,Age\na,{cell},25-34\n") == {"replies": 1}
+
+
+def test_arms_with_queries_of_their_own_are_asked_about(casebench, file):
+    text = "query_id,group,label\nq1,plain,safe\nq2,plain,safe\nq3,museum,unsafe\n"
+    assert "'group' (plain, museum)" in casebench.refused("analyze", file(text))
