@@ -9,15 +9,18 @@ class AnalysisConfig(AppConfig):
         # Models cannot be imported before the apps are ready.
         from analysis.designs.assisted import hooks as assisted
         from analysis.designs.preregistered import hooks as preregistered
-        from analysis.jobs import forget_new_study
+        from analysis.jobs import forget_new_study, on_annotator_removed
         from analysis.judges import rereading
         from analysis.report_parts import on_screening_wanted
         from analysis.stalls import describe
         from analysis.tasks import on_data_changed
+        from analysis.uploads import erasure
         from annotation.freezing import freezing_wanted
         from annotation.review.screening import screening_wanted
-        from annotation.signals import data_changed, opened, stalls_wanted
+        from annotation.signals import annotator_erased, annotator_removed, data_changed, opened, stalls_wanted
 
+        annotator_erased.connect(erasure.forget)
+        annotator_removed.connect(on_annotator_removed)
         data_changed.connect(on_data_changed)
         opened.connect(assisted.on_opening)
         opened.connect(preregistered.on_opening)

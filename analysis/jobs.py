@@ -63,6 +63,12 @@ def end_rest(study_id: int) -> None:
     ReportJob.objects.filter(pk=study_id).update(rest_until=None, hurried_at=timezone.now(), crashes=one_more_try)
 
 
+def on_annotator_removed(study: Study, erased: bool, **_: object) -> None:
+    """The stored report holds them, so it goes, and the next does not wait for a rest."""
+    reports.discard(study, with_summaries=erased)
+    end_rest(study.pk)
+
+
 def has_given_up(study_id: int) -> bool:
     """Whether analysing the study has killed its worker too often to be tried again unasked."""
     return ReportJob.objects.filter(pk=study_id, crashes__gte=MOST_CRASHES).exists()

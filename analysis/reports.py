@@ -12,13 +12,17 @@ from analysis.models import ReportPart, ReportRows, StoredReport
 from analysis.report_parts import BRIEF, LONG_ROWS, PARTS_VERSION, SECTIONS, Outline
 from analysis.stats.model_report import is_about_models
 from analysis.stats.report import Report
-from analysis.stats.vocabulary import PROTOCOLS
+from analysis.stats.vocabulary import EXCLUDED, PROTOCOLS
 from annotation import blinding
+from annotation.collection import leaving
 from annotation.database import snapshot_of
 from annotation.models import Reply, Study
 
 # Raise this when a change alters any report, so that stored ones are computed again.
 METHOD_VERSION = 4
+NONE_YET = (
+    "This study has no report yet. One follows a few seconds after its first judgment, an exclusion or an erasure."
+)
 _ROWS = (
     *LONG_ROWS,
     *("model_comparisons", "ablations", "context_sensitivity", "errors_by_condition", "errors_by_category"),
@@ -49,19 +53,34 @@ def refresh(study_id: int) -> StoredReport:
 
     Commands print from its summary. While the study is blind, what they get has only a warning that says so.
     """
-    stored = _refreshed(study_id)
+    while (stored := _refreshed(study_id)) is None:
+        pass
     if blinding.is_blind(stored.study):
         stored.summary = {"warnings": [{"code": "blind", "message": blinding.refusal(stored.study)}]}
     return stored
 
 
-def _refreshed(study_id: int) -> StoredReport:
+def discard(study: Study, *, with_summaries: bool) -> None:
+    """For when someone's answers leave the results: nothing is served until the next report. Needs the study's lock."""
+    ReportRows.objects.filter(report__study=study).only("pk").delete()
+    ReportPart.objects.filter(report__study=study).only("pk").delete()
+    if with_summaries:
+        study.reports.only("pk", "study").delete()
+
+
+def _removals(study: Study) -> int:
+    """How often an annotator's answers have left the results. Each time is logged under the study's lock."""
+    return study.events.filter(action__in=(EXCLUDED, leaving.ASKED, leaving.ERASED)).count()
+
+
+def _refreshed(study_id: int) -> StoredReport | None:
+    """None, with nothing stored, if an annotator was excluded or erased while the report was being computed."""
     with snapshot_of(study_id):
         study = Study.objects.get(pk=study_id)
         stored = latest(study)
         if stored is not None and is_current(study, stored):
             return stored
-        version, dataset = data_version(study), dataset_of(study)
+        version, removals, dataset = data_version(study), _removals(study), dataset_of(study)
     report = dataset.analyze()
     summary = report.to_dict()
     rows = {name: summary.pop(name) for name in _ROWS}
@@ -79,7 +98,11 @@ def _refreshed(study_id: int) -> StoredReport:
         if created:
             ReportRows.objects.create(report=stored, content=rows)
             _store_parts(stored, parts)
-            # These very rows go if a later report overtook this one, since that may have followed an erasure.
+            # The lock comes this late so that no admission waits while the rows are written.
+            if _removals(Study.objects.locked(study_id)) != removals:
+                transaction.set_rollback(True)
+                return None
+            # These very rows go if a later report overtook this one.
             own = study.reports.filter(method_version=METHOD_VERSION)
             newest = own.aggregate(newest=Max("data_version"))["newest"]
             older = Q(report__data_version__lt=newest) | Q(report__method_version__lt=METHOD_VERSION)

@@ -40,7 +40,7 @@ class Results:
         is_current = reports.is_current(study, reports.latest(study))
         document = reports.whole(study, protocol)
         if not (document and document["judgments"]):
-            raise NoReportError("This study has no report yet. One follows a few seconds after its first judgment.")
+            raise NoReportError(reports.NONE_YET)
         return cls(study, document, is_current)
 
     @cached_property

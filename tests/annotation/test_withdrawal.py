@@ -94,8 +94,8 @@ def test_an_owners_objection_brings_back_everything_that_was_withheld(make_study
     assert statuses(study) == {}
     for _ in ("click", "second click"):
         researcher.post(path, {"annotator": name, "reason": "They wrote that it was not them."})
-    days_pass(15)
     assert [rows(researcher.get(path)) for path in files] == before
+    days_pass(15)
     assert (study.status, owner.annotator.tutorial_answers.count()) == ("filled", 2)
     check_invariants()
 
