@@ -10,7 +10,7 @@ from django.urls import reverse
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.vocabulary import NO_ANSWERS, STATUSES, USABLE
 from annotation import recruiters
-from annotation.collection import leases, pay
+from annotation.collection import barring, leases, pay
 from annotation.models import Study
 from annotation.review import pay_notices, withdrawals
 from annotation.signals import stalled_jobs
@@ -58,7 +58,8 @@ def condition_progress(study: Study) -> dict[str, ConditionProgress]:
 
 def reminders(study: Study) -> list[str]:
     """What the study's owners should see to."""
-    return [*_missing_from_consent(study), *map(withdrawals.notice, withdrawals.pending(study))]
+    unbarred = {} if study.state == Study.State.CLOSED else barring.problems(study.procedure)
+    return [*_missing_from_consent(study), *unbarred.values(), *map(withdrawals.notice, withdrawals.pending(study))]
 
 
 def _missing_from_consent(study: Study) -> list[str]:

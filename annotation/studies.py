@@ -16,7 +16,7 @@ from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import listing
 from annotation import limits, plans, readiness, recruiters, wording
 from annotation.bulk import delete_in_parts
-from annotation.collection import lots, surplus
+from annotation.collection import barring, lots, surplus
 from annotation.loading.conditions import fill_plain_conditions
 from annotation.loading.exercises import add_exercises, copy_exercises
 from annotation.loading.images import add_images, request_fields
@@ -240,6 +240,12 @@ def _change_state(study: Study, action: str, actor: str) -> Study:
         how = "was stopped by its rule" if study.stopped_by else "was closed, which was its stopping rule's last look"
         raise InputError(
             f"The study '{study}' {how}, so more judgments would void its p-values. "
+            f"To collect afresh: casebench study clone {study} NEW_SLUG"
+        )
+    is_reopening = study.state == Study.State.CLOSED and action != "close"
+    if is_reopening and barring.has_lasting_ids(study.procedure) and barring.has_forgotten_people(study):
+        raise InputError(
+            f"The ids of the study '{study}' have been purged, so its annotators could take part again. "
             f"To collect afresh: casebench study clone {study} NEW_SLUG"
         )
     if is_first := study.state == Study.State.DRAFT:

@@ -11,6 +11,7 @@ from analysis.stats.power.design.options import DEFAULT_SDS, MAX_CONDITIONS, MAX
 from analysis.stats.power.options import DESIGN
 from analysis.stats.vocabulary import listing
 from annotation import plans, readiness, recruiters
+from annotation.collection import barring
 from annotation.collection.pay import NO_RATE
 from annotation.models import Condition, ProlificListing, Study
 from annotation.readiness import Problem, lacking, named
@@ -42,7 +43,8 @@ def problems(study: Study) -> list[Problem]:
     if study.state != Study.State.DRAFT:
         return []
     blocking = list(readiness.blocking(study)) or list(_frozen(study))
-    return [*blocking, *_contexts(study), *_wording(study), *_cap(study), *_power(study), *_pay(study)]
+    unbarred = [Problem("cannot_bar", "recruit", message) for message in barring.problems(study.procedure).values()]
+    return [*blocking, *_contexts(study), *_wording(study), *_cap(study), *_power(study), *_pay(study), *unbarred]
 
 
 def steps(study: Study, found: list[Problem]) -> list[Step]:

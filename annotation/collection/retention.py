@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from annotation import recruiters
-from annotation.collection import pay
-from annotation.models import Event, PayNotice, Study
+from annotation.collection import barring, pay
+from annotation.models import Arrival, Event, PayNotice, Study
 
 # How long owners are told before a purge takes the ids of people who may be unpaid.
 _NOTICE = timedelta(days=14)
@@ -82,10 +82,18 @@ def purge_if_due(study: Study) -> None:
         recruiters.of(study).forget(study, None)
         count, _ = study.recruiter_ids.all().delete()
         # One who is consenting holds their arrival and waits for the study. The next sweep gets theirs.
-        unlocked = study.arrivals.select_for_update(skip_locked=True).values("pk")
+        unlocked = _spent_hashes(study).select_for_update(skip_locked=True).values("pk")
         study.arrivals.filter(pk__in=unlocked).update(digest=None)
-        Study.objects.filter(pk=study.pk).update(ids_purged_at=timezone.now())
-        Event.objects.create(study=study, actor="retention period", action="purged recruiter ids", detail=str(count))
+        if count or not study.ids_purged_at:
+            Study.objects.filter(pk=study.pk).update(ids_purged_at=timezone.now())
+            study.events.create(actor="retention period", action="purged recruiter ids", detail=str(count))
+
+
+def _spent_hashes(study: Study) -> QuerySet[Arrival]:
+    """The arrivals whose hash a purge takes. Those of annotators stay while they keep anyone out."""
+    hashed = study.arrivals.exclude(digest=None)
+    is_needed = hashed.exists() and barring.must_recognise_people(study)
+    return hashed.exclude(fate=Arrival.Fate.CONSENTED) if is_needed else hashed
 
 
 def _is_due(study: Study) -> bool:
@@ -94,7 +102,7 @@ def _is_due(study: Study) -> bool:
         return False
     if pay.unpaid(study) and held_until(study) > timezone.now():
         return False
-    return not study.ids_purged_at or study.recruiter_ids.exists() or study.arrivals.exclude(digest=None).exists()
+    return not study.ids_purged_at or study.recruiter_ids.exists() or _spent_hashes(study).exists()
 
 
 def _filled_since_the_last_arrival(study: Study) -> bool:

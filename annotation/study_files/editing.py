@@ -6,13 +6,14 @@ from typing import Any
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import listing
 from annotation import design_rules, recruiters, studies
+from annotation.collection import barring
 from annotation.loading.exercises import add_exercises
 from annotation.long_writes import long_write
 from annotation.models import ProlificListing, Study
 from annotation.procedure import Procedure
 from annotation.study_files import uploads, writing
 from annotation.study_files.document import Document, SettingError
-from annotation.study_files.reading import Reach, read_settings
+from annotation.study_files.reading import Reach, read_settings, refuse_useless_bar
 from annotation.study_files.settings import LATER
 
 
@@ -39,6 +40,8 @@ def change(study: Study, changes: Mapping[str, Any], visible: Collection[str]) -
     with uploads.folder_of([("settings", text.encode()), *images]) as folder:
         try:
             file = read_settings(folder / "settings", Reach(folder, {*visible, *study.procedure.bar}))
+            # Neither a pilot, which bars itself, nor a fault that was stored before may hold up other changes.
+            refuse_useless_bar(file, [*study.pilots.values_list("slug", flat=True), *barring.problems(study.procedure)])
             study.always_unsafe = studies.always_unsafe_of(study, file)
             procedure = _settled(study, file.procedure, file.fields.get("completion_code"))
         except SettingError as error:

@@ -15,6 +15,7 @@ from analysis.stats.power.options import PowerOptions, parse_options
 from analysis.stats.power.result import Answer, PowerAnalysis
 from analysis.stats.vocabulary import listing
 from annotation import design_rules, limits, phrases, recruiters, wording
+from annotation.collection import barring
 from annotation.models import Condition, Exercise, Study
 from annotation.procedure import AnswerFormat, Outcome, Procedure, Rules, Tutorial
 from annotation.study_files.document import Document
@@ -93,7 +94,16 @@ def read_study_file(path: Path, reach: Reach | None = None) -> StudyFile:
     queries = len({row.query_id for row in (*file.queries, *file.tasks)})
     for conflict in design_rules.conflicts(file.procedure, file.settings.baseline, sizes, queries):
         raise file.document.error(conflict.key, conflict.problem)
+    refuse_useless_bar(file, excused=file.settings.pilots)
     return file
+
+
+def refuse_useless_bar(file: StudyFile, excused: Collection[str]) -> None:
+    """Refuses a study in `bar` whose annotators cannot be kept out. One that is `excused` only gets a note."""
+    for slug, problem in barring.problems(file.procedure).items():
+        if slug not in excused:
+            raise file.document.error("bar", f"{problem[0].lower()}{problem[1:]} Take it out of 'bar'.")
+        file.document.notes.append(problem)
 
 
 def read_settings(path: Path, reach: Reach | None) -> StudyFile:
@@ -215,8 +225,6 @@ def _check_bar(document: Document, settings: Settings, reach: Reach | None) -> N
     known = sorted(reach.slugs if reach else Study.objects.values_list("slug", flat=True))
     if unknown := [slug for slug in settings.bar if slug not in known]:
         raise document.error("bar", f"there is no study '{unknown[0]}'. The studies are: {listing(known) or 'none'}.")
-    for slug in Study.objects.filter(slug__in=settings.bar).exclude(ids_purged_at=None).values_list("slug", flat=True):
-        document.notes.append(f"The ids of '{slug}' have been purged, so its annotators cannot be barred.")
 
 
 def _check_condition_names(document: Document, settings: Settings, names: Sequence[str]) -> None:

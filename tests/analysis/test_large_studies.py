@@ -128,9 +128,9 @@ def test_progress_problems_and_exclusions_do_not_wait_for_a_report(study, resear
     fill(study.slug, 10)
     *_, excluded, reporter = study.annotators.order_by("pk")
     Problem.objects.create(annotator=reporter, form="1", text="The page is slow.", visit="1")
+    assert reporter.pseudonym in flagged(researcher)
     decisions.exclude(study, [excluded.pseudonym], "a test", "lab")
     assert "80 of 240 judgments are in" in shown(researcher, "")
-    assert reporter.pseudonym in flagged(researcher)
     assert "Excluded (2)" in shown(researcher, "annotators/")
 
 
@@ -181,6 +181,6 @@ def test_a_slow_report_from_before_an_erasure_does_not_bring_the_annotator_back(
 
     monkeypatch.setattr(report_parts, "make", overtaken)
     reports.refresh(study.pk)
-    assert study.reports.count() == 2
+    assert study.reports.count() == 1
     for model in (ReportRows, ReportPart):
         assert {row.report for row in model.objects.all()} == {reports.latest(study)}

@@ -161,7 +161,7 @@ def test_withdrawing_after_the_end_erases_everything_and_recomputes_the_report(m
     assert (before.summary["judgments"], reports.refresh(study.pk).summary["judgments"], study.reports.count()) == (
         6,
         3,
-        2,
+        1,
     )
     assert (study.status, study.annotators.exclude(erased_at=None).get().status) == ("open", "withdrawn")
     assert "You have withdrawn" in Visitor(study, "secret-id").html

@@ -5,6 +5,7 @@ from typing import Any
 from analysis.publishing.methods.words import ANONYMOUS_RUNS, joined
 from analysis.stats.designs.preregistered.document import Document
 from analysis.stats.vocabulary import SAFE, UNSAFE, counted
+from annotation.collection.barring import RECRUITERS_WITH_LASTING_IDS
 
 # What each way of recruiting can promise of who takes part.
 _RECRUITERS = {
@@ -13,8 +14,6 @@ _RECRUITERS = {
     "link": "Annotators are recruited by a link that carries their id, and each id has one run.",
     "anonymous": "Annotators are recruited by one anonymous link. Nothing stops a person from coming again.",
 }
-# The others give each run a new id, which no earlier study can know.
-_KNOW_WHO_COMES = ("prolific", "link")
 _SPENDING = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 
 
@@ -94,7 +93,7 @@ def collection(document: Document) -> list[str]:
     said = [_RECRUITERS[procedure["recruiter"]]]
     if pay := procedure["pay"]:
         said.append(f"A completed run pays {pay['reward']} {pay['currency']}.")
-    if procedure["recruiter"] not in _KNOW_WHO_COMES:
+    if procedure["recruiter"] not in RECRUITERS_WITH_LASTING_IDS:
         if earlier := list(dict.fromkeys([*procedure["bar"], *document.pilots])):
             said.append(f"The platform cannot keep out those who took part in {joined(earlier, 'or')}.")
     elif procedure["bar"]:
