@@ -11,6 +11,7 @@ from analysis.stats.scoring.values import canonical_value
 from analysis.stats.shapes import Notice
 from analysis.stats.spelling import composed, folded
 from analysis.stats.vocabulary import counted, listing
+from annotation import limits
 from annotation.tables.table import Table
 
 Task = tuple[str, str]  # query_id and condition
@@ -67,6 +68,7 @@ def match(
 
     Where the tasks are only a sample, rows about other queries are kept.
     """
+    _check_judges(tables)
     tasks, warnings = _Tasks(texts, is_sample), []
     found: dict[Key, Found] = {}
     repeated: list[Found] = []
@@ -98,6 +100,15 @@ def match(
         )
         warnings.append(Notice(code="predictions_duplicate", message=message))
     return Matched({key: row for key, row in found.items() if key not in contested}, warnings)
+
+
+def _check_judges(tables: Sequence[Table]) -> None:
+    judges = {judge for table in tables for judge in table.rows("model", "method")}
+    if len(judges) > limits.IMPORTED_JUDGES:
+        raise InputError(
+            f"The predictions are of {len(judges):,} judges, over the limit of {limits.IMPORTED_JUDGES:,} at once. "
+            "Check that the column 'model' holds models' names, or split the file."
+        )
 
 
 def _values(table: Table, labels: Collection[str]) -> list[str]:

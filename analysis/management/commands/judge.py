@@ -10,6 +10,7 @@ from django.db import transaction
 from analysis import reports
 from analysis.judges import estimates, foreground, proposals, readers, rereading, runs, status
 from analysis.judges.options import Limits, Options, parse
+from analysis.judges.removal import service as removal
 from analysis.models import Run
 from analysis.presentation.numbers import decimal, percent, whole
 from analysis.providers.base import Reasoning
@@ -71,7 +72,9 @@ class Command(base.Command):
         other.add_argument("--list", action="store_true", help="show the study's runs")
         other.add_argument("--cancel", type=_RUN, metavar="RUN", help="stop a run; its replies are kept")
         other.add_argument("--resume", type=_RUN, metavar="RUN", help="go on with a run")
+        other.add_argument("--remove", metavar="NAME", help="delete a judge, imported or run, with its replies")
         other.add_argument("--reread", type=_RUN, metavar="RUN", help="read a run's stored replies again; send nothing")
+        parser.add_argument("--yes", action="store_true", help="confirm --remove, which cannot be undone")
 
     def perform(self, **options: Any) -> None:
         study = studies.find(options["slug"])
@@ -80,7 +83,12 @@ class Command(base.Command):
         for name in (name for name, value in given.items() if isinstance(value, str) and not value.strip()):
             raise InputError(f"{flag(name)} is empty. Give it a value, or leave it out.")
         runs.close_abandoned()
-        if options["list"]:
+        if options["remove"] is not None:
+            _refuse_others({name: given[name] for name in given if name != "method"}, "--remove")
+            self.emit({"removed_judge": asdict(_remove(study, options["remove"], options["method"], options["yes"]))})
+        elif options["yes"]:
+            raise InputError("--yes goes only with --remove. Leave it out.")
+        elif options["list"]:
             _refuse_others(given, "--list")
             self.emit({"runs": [status.describe(run) for run in study.runs.order_by("pk")]})
         elif options["cancel"]:
@@ -107,7 +115,10 @@ class Command(base.Command):
             self._go_on(run, options)
 
     def show(self, document: base.Document) -> None:
-        if "runs" in document:
+        if "removed_judge" in document:
+            judge = removal.StoredJudge(**document["removed_judge"])
+            self.say(f"Removed {judge.title}, with {judge.contents}.")
+        elif "runs" in document:
             self._show_runs(document["runs"])
         elif "state" in document:
             self._show_run(document)
@@ -153,6 +164,8 @@ class Command(base.Command):
             self.say(f"Replies with no answer: {reasons}.")
         for note in [rereading.said(run["changed"])] if "changed" in run else run["notes"]:
             self.say(note)
+        if any(row["incomplete"] for row in run.get("models", ())):
+            self.say("This judge has too few of the tasks to be ranked. These figures are on its own tasks.")
         if run.get("models"):
             self.table(
                 [heading for heading, _ in _COLUMNS.values()],
@@ -181,6 +194,14 @@ def _options(given: dict[str, Any]) -> Options:
 def _refuse_others(given: dict[str, Any], action: str) -> None:
     for name in given:
         raise InputError(f"{flag(name)} does not go with {action}. Remove it.")
+
+
+def _remove(study: Study, name: str, method: str | None, confirmed: bool) -> removal.StoredJudge:
+    judge = removal.by_name(study, name, method)
+    if not confirmed:
+        raise InputError(" ".join([*removal.consequences(study, judge), "To go ahead, add --yes."]))
+    removal.remove(study, judge, studies.COMMAND_LINE)
+    return judge
 
 
 def _find(study: Study, pk: int) -> Run:

@@ -58,7 +58,7 @@ def sections(results: ModelResults) -> Iterator[Section]:
             "annotator",
             "Against an annotator",
             [
-                f"On the same tasks and against the same other votes, {title(best)} minus one annotator was "
+                f"On the same tasks and against the same other votes, the lead of {title(best)} over one annotator was "
                 f"{points(best.lead_over_annotator)} points of accuracy{interval_of_lead}."
             ],
             _chart(results, "lead_over_annotator", axis("Lead over an annotator, with 95% interval", tickformat=".0%")),

@@ -84,7 +84,7 @@ def test_people_are_shown_only_as_the_judges_lead_over_them():
     report = analyze(votes([3, 0, 2, 1], 3), predictions=answers(labels([1, 0, 0, 0])))
     table, sections = leaderboard.table(report), list(leaderboard.sections(report))
     assert table.rows[0][table.header.index("Lead over annotator")] == "12.5"
-    assert "minus one annotator was 12.5 points" in sections[1].sentences[0]
+    assert "over one annotator was 12.5 points" in sections[1].sentences[0]
     csv = leaderboard_file("study", report.to_dict(), "csv").decode()
     assert "lead_over_annotator_ci_low" in csv
     assert "held_out" not in csv
