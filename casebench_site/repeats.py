@@ -42,7 +42,9 @@ class RepeatedFormMiddleware(MiddlewareMixin):
         # Pages that need no sign-in have their own single-use tokens, and the API has no forms.
         if request.method != "POST" or not getattr(view, "login_required", True):
             return None
-        if is_too_large(request) or len(request.POST.get("csrfmiddlewaretoken", "")) != CSRF_TOKEN_LENGTH:
+        if _route(request) in _GUARDED_ELSEWHERE or is_too_large(request):
+            return None
+        if len(request.POST.get("csrfmiddlewaretoken", "")) != CSRF_TOKEN_LENGTH:
             return None
         content, deadline = _content_of(request), time.monotonic() + _PATIENCE_SECONDS
         digest = salted_hmac("casebench.repeats", content, algorithm="sha256").hexdigest()
