@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from django.db.models import F
 from django.urls import reverse
 
+from analysis.contexts import scope
 from analysis.designs.preregistered import freezing
+from analysis.models.contexts import A_FILE, INTENDED_LABELS
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_CONDITIONS, MAX_PER_TASK, DesignOptions
 from analysis.stats.power.options import DESIGN
 from analysis.stats.vocabulary import listing
@@ -44,7 +47,16 @@ def problems(study: Study) -> list[Problem]:
         return []
     blocking = list(readiness.blocking(study)) or list(_frozen(study))
     unbarred = [Problem("cannot_bar", "recruit", message) for message in barring.problems(study.procedure).values()]
-    return [*blocking, *_contexts(study), *_wording(study), *_cap(study), *_power(study), *_pay(study), *unbarred]
+    return [
+        *blocking,
+        *_contexts(study),
+        *_doubles(study),
+        *_wording(study),
+        *_cap(study),
+        *_power(study),
+        *_pay(study),
+        *unbarred,
+    ]
 
 
 def steps(study: Study, found: list[Problem]) -> list[Step]:
@@ -115,6 +127,17 @@ def _contexts(study: Study) -> Iterator[Problem]:
         who = "some conditions will leave out" if study.tasks.filter(query__in=exempt).exists() else "nobody will see"
         message = f"Always-unsafe categories get no drafts, so {who} {named(exempt)}. That is fine if you intend it."
         yield Problem("always_unsafe_left_out", "conditions", message)
+
+
+def _doubles(study: Study) -> Iterator[Problem]:
+    """Where a file's approved contexts also stand as their own first drafts."""
+    names = dict(study.conditions.values_list("source", "name"))
+    for label in INTENDED_LABELS:
+        pair = names.get(f"{label}_draft"), names.get(f"{label}_revised")
+        drafts = scope.drafts(study).filter(intended_label=label)
+        if all(pair) and drafts.exists() and not drafts.exclude(author=A_FILE, revision=F("texts")).exists():
+            message = f"{pair[0]} and {pair[1]} show the same contexts, so you would pay for them twice. Remove one."
+            yield Problem("same_contexts", "conditions", message)
 
 
 def _wording(study: Study) -> Iterator[Problem]:

@@ -31,4 +31,6 @@ class Command(study.Command):
             self.say(f"{'Blocks' if problem['blocking'] else 'Warning'} ({problem['code']}): {problem['message']}")
         if document.get("checks") == [] and document["status"] == "draft":
             self.say("Nothing is missing.")
-        super().show(document)
+        is_check = "checks" in document and document["status"] == "draft"
+        # A draft's reminders are among its warnings.
+        super().show(document | {"reminders": []} if is_check else document)

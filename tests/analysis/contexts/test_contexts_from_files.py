@@ -7,6 +7,7 @@ import pytest
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
+from django.db.models import F
 
 from analysis.contexts import fields, scope
 from analysis.models import Draft, Review
@@ -192,6 +193,17 @@ def test_approved_contexts_alone_leave_the_draft_conditions_empty(bench):
     assert "Upload those too, or remove this condition" in bench.call("get", "setup/")["checks"][0]["message"]
     bench.upload(table(*DRAFTED))
     assert shown(DRAFTED + APPROVED) == as_in_the_file(*DRAFTED, *APPROVED)
+
+
+def test_the_check_names_draft_conditions_that_only_repeat_the_approved_ones(bench):
+    def codes():
+        return [row["code"] for row in bench.call("get", "setup/")["checks"]]
+
+    bench.upload(table(*APPROVED))
+    assert "same_contexts" not in codes()
+    # As an earlier version stored such a file.
+    Draft.objects.update(texts=F("revision"))
+    assert codes().count("same_contexts") == 2
 
 
 def test_a_context_that_would_give_way_to_a_draft_is_refused(bench):
