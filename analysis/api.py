@@ -18,9 +18,9 @@ from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import PROTOCOLS, listing
 from annotation import api_support, ending
-from annotation.models import Study
+from annotation.models import Hold, Study
 from annotation.progress import study_status
-from annotation.team import access
+from annotation.team import access, guards
 
 _POWER = [
     OpenApiParameter("test", str, required=True, enum=list(TESTS)),
@@ -41,6 +41,8 @@ _POWER = [
 def study_list(request: Request) -> Response:
     """Those that you can see, oldest first."""
     wanted, found = api_support.read(StudyFilter, request.query_params), access.studies_of(request.user)
+    for study_id in list(found.filter(pk__in=Hold.objects.values("study_id")).values_list("pk", flat=True)):
+        guards.wait_until_settled(study_id)
     if words := wanted.pop("search", ""):
         found = found.filter(Q(slug__icontains=words) | Q(title__icontains=words))
     if state := wanted.get("state"):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Sum
+from django.db.models import Exists, OuterRef, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -24,7 +24,7 @@ from analysis.stats.shapes import is_gap
 from analysis.study_settings import change_settings
 from annotation import blinding, edits, ending, studies
 from annotation.census import Census
-from annotation.models import Study
+from annotation.models import Hold, Study
 from annotation.progress import study_status
 from annotation.team import access
 from annotation.views.responses import site_address
@@ -33,7 +33,8 @@ from annotation.views.responses import site_address
 @require_safe
 def study_list(request: HttpRequest) -> HttpResponse:
     totals = {"usable": Sum("tallies__usable", default=0), "wanted": Sum("tallies__wanted")}
-    rows = access.studies_of(request.user).annotate(**totals).order_by("-pk")
+    is_held = Exists(Hold.objects.filter(study_id=OuterRef("pk")))
+    rows = access.studies_of(request.user).annotate(**totals, is_held=is_held).order_by("-pk")
     return render(request, "analysis/studies.html", {"studies": rows})
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _SHOW_PROGRESS = ("uploads:upload", "api:upload")
 # Whoever waits takes a thread, and annotators need the rest.
 _WAITING = BoundedSemaphore(3)
+_PATIENCE_SECONDS = 60
 
 
 class _BlindError(PermissionDenied):
@@ -80,18 +81,21 @@ def _admit(request: HttpRequest, user: access.Visitor) -> None:
         study = Study.objects.filter(slug=route.kwargs["slug"]).defer("instructions", "consent").first()
         vars(request)["role"] = access.require(user, study, access.role_needed(route.func, request.method))
         if study and route.view_name not in _SHOW_PROGRESS and long_writes.is_held(study.pk):
-            _wait_for(study, 1 if request.method == "GET" and route.namespace != "api" else 60)
+            wait_until_settled(
+                study.pk, 1 if request.method == "GET" and route.namespace != "api" else _PATIENCE_SECONDS
+            )
             return _admit(request, user)
         if study and not works_blind(route) and not blinding.reveal(study, user.get_username()):
             raise _BlindError(study)
     return None
 
 
-def _wait_for(study: Study, seconds: float) -> None:
+def wait_until_settled(study_id: int, seconds: float = _PATIENCE_SECONDS) -> None:
+    """Waits for the long write that holds the study, or answers 503."""
     if not _WAITING.acquire(blocking=False):
         raise _BusyError
     try:
-        long_writes.wait_for(study.pk, seconds)
+        long_writes.wait_for(study_id, seconds)
     except OperationalError:
         raise _BusyError from None
     finally:
