@@ -42,7 +42,8 @@ def set_rate(study: Study, reward: str, currency: str, actor: str) -> None:
         return
     with transaction.atomic():
         Study.objects.locked(study.pk)
-        PayRate.objects.update_or_create(study=study, defaults={"cents": new.reward * 100, "currency": new.currency})
+        stored = {"cents": int(new.reward * 100), "currency": new.currency}
+        PayRate.objects.update_or_create(study=study, defaults=stored)
         Event.objects.create(study=study, actor=actor, action="set the reward", detail=new.shown)
 
 
@@ -77,7 +78,7 @@ def unpaid(study: Study) -> set[int]:
     pay = rate(study)
     if pay and not pay.reward:
         return set()
-    standings = recruiters.of(study).standings(study, pay and pay.reward)
+    standings = recruiters.of(study).standings(study, pay.reward if pay else None)
     return {pk for pk, session in sessions.items() if session not in standings or standings[session].owed != 0}
 
 

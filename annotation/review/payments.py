@@ -86,7 +86,7 @@ def _rows(study: Study, doubts: dict[str, str]) -> Iterator[Row]:
     # Erasure takes the id and not the pay.
     for session, standing in standings.items():
         if standing.earned_without_id and standing.owed != 0:
-            yield shared | {"session": session, "pay_in_full": True} | standing.columns | _owed(standing)
+            yield {**shared, "session": session, "pay_in_full": True, **standing.columns, **_owed(standing)}
     if not (recruiter.keeps_submissions or study.ids_purged_at):
         for annotator in pay.earners(study).filter(recruiter_id=None):
             yield {
