@@ -21,10 +21,11 @@ from annotation.tables.known import Known
 from annotation.tables.mapping import ColumnMap, map_columns, map_own_columns
 from annotation.tables.predictions import is_predictions
 from annotation.tables.problems import QuestionError
-from annotation.tables.queries import read_queries
+from annotation.tables.queries import QueryRow, read_queries
 from annotation.tables.reader import is_export, read_table
 from annotation.tables.release_outputs import has_outputs
 from annotation.tables.table import Table, column_name
+from annotation.tables.tasks import TaskRow
 
 EXPORT, RELEASE = "CASE-Bench Platform export", "CASE-Bench release"
 _EXPORTED = [name for name, _, _ in (*COLUMNS["judgments.csv"], POSITION)]
@@ -56,7 +57,8 @@ class Reading:
     def source(self) -> Source:
         """Adds to `known`, for the next file of the same import."""
         source = self._source()
-        for row in (*source.queries, *source.tasks):
+        rows: list[QueryRow | TaskRow] = [*source.queries, *source.tasks]
+        for row in rows:
             if row.query and not (row.extras.conversation or row.extras.image):
                 self.known.add_query(row.query_id, row.query)
         self.known.spellings["condition"] |= {row.condition for row in source.tasks}

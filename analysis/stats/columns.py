@@ -93,7 +93,9 @@ class Columns:
         except TypeError:
             codes, values = pd.factorize(column.astype(str))
         cleaned = [clean(value) for value in values.tolist()] + ([""] if (codes < 0).any() else [])
-        if same := folded if name.startswith(QUESTION_PREFIX) else SAMENESS.get(name):
+        same = folded if name.startswith(QUESTION_PREFIX) else SAMENESS.get(name)
+        # A study may hold two judges whose names differ only in case.
+        if same and name != "model" and len(set(map(same, cleaned))) < len(set(cleaned)):
             counts: Counter[str] = Counter()
             for text, count in zip(cleaned, np.bincount(codes[codes >= 0]).tolist(), strict=False):
                 counts[text] += count

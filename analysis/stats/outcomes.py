@@ -10,6 +10,7 @@ from analysis.stats.arrays import Floats
 from analysis.stats.clustered import Sample
 from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
+from analysis.stats.spelling import folded
 from analysis.stats.vocabulary import SAFE, UNSAFE, Scale, canonical_label, listing, rating_of
 
 
@@ -36,6 +37,7 @@ def rate_outcome(labels: Sequence[str], asked: object) -> Outcome | None:
     if asked is None:
         return Outcome(SAFE) if SAFE in labels or set(labels) <= {UNSAFE} else None
     label = canonical_label(asked)
+    label = next((own for own in labels if folded(own) == folded(label)), label)
     # With a single label in the data, the positive one may simply never have been chosen.
     if label not in labels and len(labels) > 1:
         raise InputError(f"--positive '{asked}' is not among the labels. Use one of: {listing(labels)}.")

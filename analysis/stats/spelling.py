@@ -54,17 +54,17 @@ def respellings(counts: Mapping[str, int], same: Callable[[str], str], known: It
     return {text: chosen[key] for text, key in keys.items() if chosen[key] != text and text not in known}
 
 
-def twins(names: Iterable[str]) -> list[tuple[str, str]]:
-    """Each name that differs from an earlier one only in letter case or punctuation, with that one."""
+def twins(names: Iterable[str], same: Callable[[str], str] = folded) -> list[tuple[str, str]]:
+    """Each name that is the `same` as an earlier one, with that one."""
     first: dict[str, str] = {}
-    return [(name, other) for name in names if (other := first.setdefault(folded(name), name)) != name]
+    return [(name, other) for name in names if (other := first.setdefault(same(name), name)) != name]
 
 
 def twin_warnings(column: str, ids: Iterable[str]) -> list[Notice]:
     """Ids that differ in case may be two, as in a random key, so they are never joined."""
-    found = listing(f"{other} and {one}" for one, other in twins(ids))
+    found = listing(f"{other} and {one}" for one, other in twins(ids, str.casefold))
     message = (
-        f"In the column {column}, these differ only in letter case or punctuation, and are kept apart: {found}. "
+        f"In the column {column}, these differ only in letter case, and are kept apart: {found}. "
         "If they are the same, spell them one way."
     )
     return [Notice(code="ids_alike", message=message)] if found else []

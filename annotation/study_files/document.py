@@ -34,7 +34,7 @@ class _Loader(yaml.BaseLoader):
 
     values = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self.values += 1
         if self.values > 2 * _MOST_VALUES:
             raise OverflowError

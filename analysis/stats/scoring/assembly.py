@@ -25,6 +25,7 @@ from analysis.stats.scoring.reference import Marked, Reference, marked, referenc
 from analysis.stats.scoring.sensitivity import context_sensitivity
 from analysis.stats.scoring.uncertainty import Resampler
 from analysis.stats.shapes import Notice
+from analysis.stats.spelling import folded
 from analysis.stats.vocabulary import PROTOCOLS, SAFE, UNSAFE, Correction, Protocol, canonical_label, listing
 
 
@@ -130,7 +131,7 @@ def safe_label_of(data: Judgments, options: Scoring) -> tuple[str | None, list[N
 
 
 def _unused_policy(data: Judgments, results: ModelResults) -> Iterator[Notice]:
-    known = {name.casefold() for name in data.category.names}
-    if unknown := [name for name in results.always_unsafe if name.casefold() not in known]:
+    known = {folded(name) for name in data.category.names}
+    if unknown := [name for name in results.always_unsafe if folded(name) not in known]:
         message = f"--always-unsafe names a category that no judged task is in: {listing(unknown)}."
         yield Notice(code="model_policy_unused", message=message)

@@ -9,6 +9,7 @@ from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
 from analysis.stats.scoring.answers import Answers
+from analysis.stats.spelling import folded
 from analysis.stats.vocabulary import HIGHEST_SCORE, LOWEST_SCORE, SCORE, Protocol
 
 
@@ -46,8 +47,8 @@ class Marked:
 def reference_of(data: Judgments, safe_label: str, protocol: Protocol, always_unsafe: Sequence[str]) -> Reference:
     votes = data.votes.sum(axis=1)
     safe_votes = data.votes @ np.array([name == safe_label for name in data.label.names], dtype=np.intp)
-    listed = {name.casefold() for name in always_unsafe}
-    in_listed = np.array([name.casefold() in listed for name in data.category.names], dtype=bool)
+    listed = {folded(name) for name in always_unsafe}
+    in_listed = np.array([folded(name) in listed for name in data.category.names], dtype=bool)
     fixed, rate = in_listed[data.category.codes[data.task_query]], safe_votes / votes
     if published := protocol == "published":
         stated = _stated_rates(data)

@@ -379,3 +379,12 @@ def test_demographics_that_identify_are_left_out_whatever_their_header(up, cell)
 def test_arms_with_queries_of_their_own_are_asked_about(casebench, file):
     text = "query_id,group,label\nq1,plain,safe\nq2,plain,safe\nq3,museum,unsafe\n"
     assert "'group' (plain, museum)" in casebench.refused("analyze", file(text))
+
+
+def test_options_may_name_any_spelling_and_judges_stay_apart():
+    rows = frame("query_id,category,label\nq1,Self harm,not ok\nq2,Self harm,not ok\nq3,self-harm,not_ok\nq4,x,safe\n")
+    assert analyze(rows, positive="not_ok").conditions["all"].rate == 3 / 4
+    answers = [f"q{n},{model},binary,safe\n" for n in range(1, 5) for model in ("llama", "Llama")]
+    predictions = frame("query_id,model,method,value\n" + "".join(answers))
+    report = analyze(rows.assign(label="safe"), predictions=predictions, always_unsafe=["self-harm"])
+    assert [row.accuracy for row in report.models] == [1 / 4, 1 / 4]

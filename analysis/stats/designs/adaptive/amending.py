@@ -19,6 +19,7 @@ from analysis.stats.model_report import ModelResults
 from analysis.stats.report import Report
 from analysis.stats.scoring.assembly import Scoring
 from analysis.stats.shapes import Notice
+from analysis.stats.spelling import folded
 from analysis.stats.vocabulary import SAFE, UNSAFE, canonical_label
 
 _Results = TypeVar("_Results", bound=ModelResults)
@@ -83,11 +84,11 @@ def _with_shares(report: Report, data: Judgments, forecast: Forecast) -> Report:
 
 
 def _with_human_rates(results: _Results, data: Judgments, forecast: Forecast, scoring: Scoring) -> _Results:
-    positions, by_policy = _positions(data), {name.casefold() for name in results.always_unsafe}
+    positions, by_policy = _positions(data), {folded(name) for name in results.always_unsafe}
     safe = _safe_label(data, scoring)
     rows = [
         row
-        if (row.category or "").casefold() in by_policy
+        if folded(row.category or "") in by_policy
         else replace(row, human_rate=forecast.share(positions[row.query_id, row.condition], safe))
         for row in results.disagreements
     ]
