@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from django.db import IntegrityError, transaction
+from django.db.models.signals import pre_delete
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -278,13 +279,15 @@ def _make_way(slug: str, *, replace: bool) -> None:
         raise InputError(f"A study '{slug}' exists already, and is past its draft. Choose another slug.")
     if not replace:
         raise InputError(
-            f"A study '{slug}' exists already, as a draft. Add --replace, which drops whatever was typed, uploaded or "
-            "judged there since, or choose another slug."
+            f"A study '{slug}' exists already, as a draft. Add --replace, which drops the queries, tasks and "
+            "settings that it has, or choose another slug."
         )
     if study.invitations.exists() or recruiters.of(study).is_listed(study):
         raise InputError(
             f"The draft '{slug}' has invitations or a listing, which would stop working. Use another slug."
         )
+    # Its receivers refuse to lose drafts and predictions, which they can see only while the queries are there.
+    pre_delete.send(Study, instance=study)
     delete_in_parts(study.queries.all())
     study.delete()
 

@@ -34,7 +34,7 @@ def adopt(study: Study, *, just_imported: bool = False) -> None:
     ever_drafted = set(study.drafts.values_list("query_id", "intended_label"))
     current = Draft.objects.current().filter(study=study).defer("prompt") if just_imported else ()
     in_use = {(draft.query_id, draft.intended_label): draft for draft in current}
-    new, changed, approved = [], [], []
+    new, changed, approved = list[Draft](), list[Draft](), list[Draft]()
     for place, contexts in shown.items():
         if place in ever_drafted and not just_imported:
             continue

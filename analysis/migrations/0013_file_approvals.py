@@ -1,11 +1,13 @@
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 import annotation.models.fields
 
 
-def store_approvals(apps, schema_editor):
+def store_approvals(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """A context that a file had settled held its approved text only as its revision, which any recount would lose."""
     reviews = apps.get_model("analysis", "Review")
     settled = apps.get_model("analysis", "Draft").objects.filter(author="a file", state="settled")

@@ -21,7 +21,7 @@ from analysis.stats.errors import InputError
 from analysis.stats.model_report import is_about_models
 from analysis.stats.power.result import Step
 from analysis.stats.shapes import is_gap
-from analysis.study_settings import change_settings
+from analysis.study_settings import Examples, change_settings, label_examples
 from annotation import blinding, edits, ending, studies
 from annotation.census import Census
 from annotation.models import Hold, Study
@@ -87,21 +87,22 @@ def change_scoring(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _change_settings(request: HttpRequest, slug: str, kind: type[SettingsForm], route: str) -> HttpResponse:
+    examples = label_examples(get_object_or_404(Study, slug=slug))
     with edits.editing(request, slug) as study:
         form = kind(study, request.POST)
         # Only a clash with a colleague's change is an error of the whole form.
         if not form.non_field_errors():
-            _save_settings(request, study, form)
+            _save_settings(request, study, form, examples)
             return redirect(route, slug)
     context = {"study": study, "form": form, "back": reverse(route, args=[slug])}
     return render(request, "analysis/changed_settings.html", context, status=400)
 
 
-def _save_settings(request: HttpRequest, study: Study, form: SettingsForm) -> None:
+def _save_settings(request: HttpRequest, study: Study, form: SettingsForm, examples: Examples) -> None:
     try:
         if not form.is_valid():
             raise InputError(" ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
-        change_settings(study, form.cleaned_data, request.user.get_username())
+        change_settings(study, form.cleaned_data, request.user.get_username(), examples)
     except InputError as error:
         messages.error(request, f"Nothing was changed. {form.in_own_words(str(error))}")
     else:
