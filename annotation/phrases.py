@@ -51,7 +51,7 @@ ENGLISH = {
     "contact": "Contact",
     "ethics_approval": "Ethics approval",
     "retention": "Your id",
-    "retention_text": "Deleted {days} days after the study ends.",
+    "retention_text": "Deleted {days} days after the study ends. A scrambled form may be kept longer, only so that nobody takes part twice.",
     "warning_heading": "Content warning",
     "opt_out_heading": "Subjects that you would rather not see",
     "opt_out_hint": "Tick any, and we will leave them out. This does not affect your pay.",
