@@ -171,6 +171,20 @@ def test_the_whole_run(site, browser, options, request):
     assert mark not in comments(site, "whole")
 
 
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_tap_just_as_the_page_opens_passes_through_skip(site, browser, scripts):
+    page = first_task(site, browser, "plain", java_script_enabled=scripts)
+    press(page, "Skip this task")
+    # Held at the guard's start, so that a busy machine cannot outlast it.
+    skip = page.get_by_role("button", name="Skip this task")
+    skip.evaluate("b => { b.before(b); const [guard] = b.getAnimations(); guard.pause(); guard.currentTime = 200; }")
+    skip.click(force=True)
+    skip.evaluate("b => b.getAnimations()[0].finish()")
+    page.get_by_label("Respond").check()
+    press(page, "Next")
+    expect(page.get_by_role("heading", name="Task 3 of 4")).to_be_visible()
+
+
 def test_the_whole_run_by_keyboard_alone(site, browser):
     page = arrive(site, browser, "whole")
 
