@@ -26,11 +26,16 @@ _CODE_LETTERS = 12
 
 
 def stop(visit: Visit) -> None:
-    """Ends the run and keeps its answers. An id alone cannot."""
+    """Ends the run and keeps its answers, if this visit may."""
     with steps.locked_run(visit.annotator_id) as annotator:
-        if has_given(annotator, visit):
+        if may_stop(annotator, visit):
             _end_run(annotator)
             rules.settle_dropouts(annotator.study)
+
+
+def may_stop(annotator: Annotator, visit: Visit) -> bool:
+    """An id alone must not cost anyone their pay, so it stops only a run that is paid whatever happens."""
+    return annotator.is_held_up or has_given(annotator, visit)
 
 
 def withdraw(visit: Visit) -> None:

@@ -114,6 +114,8 @@ def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, particip
         withdrawal_address=may_withdraw and site_address(request) + reverse("annotation:withdraw", args=[study.slug]),
         withdrawal_code=may_withdraw and leaving.has_given(annotator, visit) and leaving.withdrawal_code(visit),
         leave_path=visit.page_path("leave"),
+        # For someone whose id another person used.
+        problem_path=annotator.erasure_requested_at and visit.page_path("problem"),
         consent_copy=bool(annotator.consented_at),
         kept=request.GET.get("kept"),
     )

@@ -38,7 +38,7 @@ def leave(request: HttpRequest, token: str) -> HttpResponse:
     form = WithdrawalForm(request.POST) if request.method == "POST" else None
     if form and form.is_valid():
         return _withdraw(request, visit)
-    may_stop = not (annotator.outcome or annotator.finished_at) and leaving.has_given(annotator, visit)
+    may_stop = not (annotator.outcome or annotator.finished_at) and leaving.may_stop(annotator, visit)
     context = {"may_stop": may_stop, "held_up": annotator.is_held_up, "ended": bool(annotator.outcome)}
     return pages.show(request, annotator.study, "leave", form, 200, visit=visit, **context)
 

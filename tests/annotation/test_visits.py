@@ -85,7 +85,7 @@ def test_someone_whom_a_pause_kept_from_the_tasks_is_still_paid(make_study, endi
     visitor = pass_the_tutorial_after("pause", make_study)
     study = visitor.study
     if ending == "leaves":
-        leave(visitor, stop="yes")
+        leave(Visitor(study, "p").send(), stop="yes")
     else:
         studies.change_state(study, "close" if ending == "closed" else "open")
         if ending == "filled":

@@ -49,6 +49,8 @@ def test_an_id_alone_ends_the_run_and_takes_its_answers_out_at_once(make_study, 
 
     assert "You have withdrawn" in owner.send(on_its_way, label="unsafe").html
     assert not Visitor(study, "secret-id").page.action
+    owner.follow("Report a problem").send(problem="secret-plea")
+    assert "secret-plea" in researcher.get("/studies/museum/annotators/").text
     assert (reports.refresh(study.pk).summary["judgments"], owner.annotator.status) == (3, "withdrawn")
     exported = rows(researcher.get("/studies/museum/export/judgments.csv"))
     assert [row["label"] for row in exported] == ["safe"] * 3
