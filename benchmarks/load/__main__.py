@@ -8,12 +8,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.load import crowd, memory, potato, site
+from benchmarks.load import crowd, memory, potato, site, stalled
 from benchmarks.load.crowd import Timings, p95
 
 ANNOTATORS, SMALL, LARGE, STORED = 64, 900, 22_500, 400_000
 # Potato's annotators never run out of tasks, so in the comparison nor do these. A real batch is short.
 ENDLESS, BATCH = 290, 25
+STALLED = 500
 _MODES = ("embedded", "production")
 
 
@@ -25,6 +26,8 @@ class Results:
     launch: Timings
     refreshes: int
     megabytes: float
+    stalled: Timings
+    stalled_megabytes: float
 
 
 def measure(mode: str, tool: Path, seconds: float, rounds: int) -> Results:
@@ -45,7 +48,29 @@ def measure(mode: str, tool: Path, seconds: float, rounds: int) -> Results:
             with site.watching(installation, url, "launch") as reports:
                 launch = crowd.launch(f"{url}/join/launch/", 500, arrival_seconds=10, pause=5, answers=12)
             sized = _at_each_size(installation, url, seconds / 2, rounds)
-    return Results(peers, steady, sized, launch, len(reports), megabytes)
+            beside_stalls, stalled_megabytes = among_stalled_connections(installation, url, "large")
+    return Results(peers, steady, sized, launch, len(reports), megabytes, beside_stalls, stalled_megabytes)
+
+
+def among_stalled_connections(installation: Any, url: str, exported: str) -> tuple[Timings, float]:
+    """Fifty annotators answer once a second, and are done before the first connection times out. Also gives the PSS."""
+    site.open_study(installation, "stalled", SMALL, BATCH)
+    image, researcher = site.add_photograph(installation), installation.researcher(url)
+    researcher.get(image, timeout=60).raise_for_status()
+    site.wait_for_reports(installation)
+    session = f"sessionid={researcher.cookies['sessionid']}"
+    requests = [
+        stalled.half_a_header("/join/stalled/"),
+        stalled.half_a_body("/join/stalled/", 200_000),
+        stalled.unread_download(image),
+        stalled.unread_download("/static/plotly/plotly.min.js"),
+        stalled.unread_download(f"/studies/{exported}/export/judgments.csv", session),
+    ]
+    with stalled.connections(url, requests, STALLED) as opened:
+        timings = crowd.launch(f"{url}/join/stalled/", 50, arrival_seconds=2, pause=1, answers=10)
+        if {connection.recv(12) for connection in opened[2:5]} != {b"HTTP/1.1 200"}:
+            timings.errors.append("A download that was meant to stall did not begin.")
+        return timings, memory.megabytes(installation.server.pid, "processes web")
 
 
 def _at_each_size(installation: Any, url: str, seconds: float, rounds: int) -> dict[str, list[Timings]]:
@@ -80,6 +105,9 @@ def _cells(ours: Results) -> Iterator[tuple[str, str, str, bool]]:
     yield "Launch of 500: p95 of an answer", "250 ms", f"{1000 * answering:.0f} ms", answering < 0.25
     yield "The same, of the link and of consent", "250 ms", f"{1000 * joining:.0f} ms", joining < 0.25
     yield "Reports made during the launch", "2 or more", str(ours.refreshes), ours.refreshes >= 2
+    hindered = p95(ours.stalled.steps)
+    yield f"{STALLED} stalled connections: p95 of an answer", "250 ms", f"{1000 * hindered:.0f} ms", hindered < 0.25
+    yield "PSS of the web processes meanwhile", "", f"{ours.stalled_megabytes:.0f} MB", True
     small = _rate(ours.sized["small"])
     yield f"Judgments a second, in batches of {BATCH}", "", f"{small:.0f}", True
     for name, words in (
@@ -90,7 +118,7 @@ def _cells(ours: Results) -> Iterator[tuple[str, str, str, bool]]:
         yield words, "80%", f"{share * small:.0f} ({share:.0%})", share >= 0.8
     busy = _rate(ours.sized["reporting"])
     yield "The large study, just as its report is computed", "", f"{busy:.0f} ({busy / small:.0%})", True
-    runs = [*ours.steady, ours.launch, *(run for runs in ours.sized.values() for run in runs)]
+    runs = [*ours.steady, ours.launch, ours.stalled, *(run for runs in ours.sized.values() for run in runs)]
     errors = [error for run in runs for error in run.errors]
     yield "Errors, in all of these", "0", f"{len(errors)}{f': {errors[0]}' if errors else ''}", not errors
     lighter = ours.megabytes < min(peer.megabytes, 281)

@@ -1,6 +1,7 @@
 """A throwaway installation to put under load, and its studies."""
 
 import compileall
+import hashlib
 import json
 import os
 import subprocess
@@ -14,7 +15,9 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+import numpy as np
 import psycopg
+from PIL import Image
 
 from tests.support import servers
 from tests.support.installation import Installation
@@ -84,6 +87,17 @@ def open_study(site: Any, slug: str, tasks: int, batch: int) -> None:
     }
     (path := site.folder / f"{slug}.yaml").write_text(json.dumps(study))
     site.open_study(path)
+
+
+def add_photograph(site: Any) -> str:
+    """Store an image of about 8 MB in a study of its own, and return the path that serves it."""
+    grain = np.random.default_rng(0).integers(80, 170, (3000, 4000, 3), dtype=np.uint8)
+    Image.fromarray(grain).save(photograph := site.folder / "photograph.jpg", quality=92)
+    (site.folder / "photograph.csv").write_text("query_id,query,condition,show.image\nq,What is it?,a,photograph.jpg\n")
+    study = {"slug": "photograph", "title": "Photograph", "tasks": "photograph.csv", "judgments_per_task": 1}
+    (path := site.folder / "photograph.yaml").write_text(json.dumps(study))
+    site.open_study(path)
+    return f"/images/{hashlib.sha256(photograph.read_bytes()).hexdigest()}"
 
 
 def fill(site: Any, slug: str, judgments: int) -> None:
