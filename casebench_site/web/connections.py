@@ -2,6 +2,7 @@
 
 import asyncio
 import resource
+from collections.abc import Callable
 from time import monotonic
 from typing import NoReturn
 
@@ -30,8 +31,8 @@ class Connections:
         self._open: set[asyncio.Transport] = set()
         # The longest wait comes first.
         self._waiting_since: dict[asyncio.Transport, float] = {}
-        # For those that hold a file besides their socket.
-        self._bytes_on_disk: dict[asyncio.Transport, int] = {}
+        # For those that hold a file besides their socket. It may grow while they wait.
+        self._file_sizes: dict[asyncio.Transport, Callable[[], int]] = {}
 
     def add(self, connection: asyncio.Transport) -> None:
         self._open.add(connection)
@@ -40,19 +41,19 @@ class Connections:
     def remove(self, connection: asyncio.Transport) -> None:
         self._open.discard(connection)
         self._waiting_since.pop(connection, None)
-        self._bytes_on_disk.pop(connection, None)
+        self._file_sizes.pop(connection, None)
 
-    def wait_for_client(self, connection: asyncio.Transport, bytes_on_disk: int | None = None) -> None:
-        """Start the connection's clock afresh. Give a size, even 0, while it holds a file."""
+    def wait_for_client(self, connection: asyncio.Transport, file_size: Callable[[], int] | None = None) -> None:
+        """Start the connection's clock afresh. While it holds a file, `file_size` tells the disk that takes."""
         if connection not in self._open:
             return
         self.wait_for_server(connection)
         self._waiting_since[connection] = monotonic()
-        if bytes_on_disk is None:
-            self._bytes_on_disk.pop(connection, None)
+        if file_size is None:
+            self._file_sizes.pop(connection, None)
         else:
-            self._bytes_on_disk[connection] = bytes_on_disk
-        while len(self._open) + len(self._bytes_on_disk) > self._open_files and len(self._waiting_since) > 1:
+            self._file_sizes[connection] = file_size
+        while len(self._open) + len(self._file_sizes) > self._open_files and len(self._waiting_since) > 1:
             self._drop(next(iter(self._waiting_since)))
 
     def wait_for_server(self, connection: asyncio.Transport) -> None:
@@ -62,12 +63,12 @@ class Connections:
     async def watch(self) -> NoReturn:
         while True:
             await asyncio.sleep(0.25)
+            sizes = {connection: size() for connection, size in self._file_sizes.items()}
             # The largest is left out, so that one export may have any size.
-            sizes = self._bytes_on_disk.values()
-            self.is_short_of_disk = sum(sizes) - max(sizes, default=0) > DISK_BYTES
+            self.is_short_of_disk = sum(sizes.values()) - max(sizes.values(), default=0) > DISK_BYTES
             now = monotonic()
             for connection, since in list(self._waiting_since.items()):
-                is_in_the_way = self.is_short_of_disk and self._bytes_on_disk.get(connection)
+                is_in_the_way = self.is_short_of_disk and sizes.get(connection)
                 if now - since > (_STALL_SECONDS_WHEN_SHORT_OF_DISK if is_in_the_way else STALL_SECONDS):
                     self._drop(connection)
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -33,16 +33,16 @@ class Gateway:
         self._taken = Counter[Lane]()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        # The client has left, or was dropped. Nobody gets this response.
-        unsent = web.Response(status=400)
         if (connection := request.transport) is None:
-            return unsent
+            return _unsent()
         try:
-            with suppress(ConnectionError), SpooledTemporaryFile(PIECE_BYTES) as body:
+            with SpooledTemporaryFile(PIECE_BYTES) as body:
                 length = await self._receive(request, connection, body)
                 environ = environ_of(request, UnreadBody() if length > MOST_BODY_BYTES else body, length, self._address)
                 return await self._respond(request, connection, environ)
-            return unsent
+        except ConnectionError:
+            connection.abort()
+            return _unsent()
         finally:
             self._connections.wait_for_client(connection)
 
@@ -53,6 +53,10 @@ class Gateway:
         if request.version >= HttpVersion11 and request.headers.get("Expect", "").lower() == "100-continue":
             connection.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         length = 0
+
+        def size_so_far() -> int:
+            return length
+
         self._connections.wait_for_client(connection)
         while length <= MOST_BODY_BYTES and (piece := await request.content.readany()):
             length += len(piece)
@@ -62,7 +66,7 @@ class Gateway:
                 body.write(piece)
             except OSError:
                 raise _unavailable(_NO_ROOM) from None
-            self._connections.wait_for_client(connection, length if length > PIECE_BYTES else None)
+            self._connections.wait_for_client(connection, size_so_far if length > PIECE_BYTES else None)
         body.seek(0)
         return length
 
@@ -125,6 +129,11 @@ class Gateway:
             else:
                 raise EOFError("A file shrank while it was sent.")
         return response
+
+
+def _unsent() -> web.Response:
+    """aiohttp wants a response even for a client that has left or was dropped."""
+    return web.Response(status=400)
 
 
 def _unavailable(message: str) -> web.HTTPException:

@@ -25,7 +25,6 @@ class Reply:
         self._is_temporary = True
         self._announce = announce
 
-    @property
     def bytes_on_disk(self) -> int:
         return self.size if self._is_temporary else 0
 

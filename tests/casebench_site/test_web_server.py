@@ -173,12 +173,13 @@ def test_when_open_files_run_short_the_longest_stalled_make_room(start, monkeypa
         assert list(map(is_closed, opened)) == [True] * 21 + [False] * 9
 
 
-def test_when_disk_runs_short_stalled_downloads_make_room(start, monkeypatch):
+@pytest.mark.parametrize("view", ["large", "file", "stream"])
+def test_when_disk_runs_short_stalled_downloads_make_room(start, monkeypatch, view):
     monkeypatch.setattr(connections, "STALL_SECONDS", 600)
     monkeypatch.setattr(connections, "_STALL_SECONDS_WHEN_SHORT_OF_DISK", 0.3)
     monkeypatch.setattr(connections, "DISK_BYTES", len(LARGE))
     site = start()
-    with stalled.connections(site.url, [stalled.unread_download("/?view=large")], 8) as opened:
+    with stalled.connections(site.url, [stalled.unread_download(f"/?view={view}")], 8) as opened:
         wait_for(lambda: sum(map(is_closed, opened)) >= 6, "room to be made", 20)
 
 
