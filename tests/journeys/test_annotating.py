@@ -59,6 +59,8 @@ def site(module_installation):
     chat["show"] = {"image": "wall.png", "response": "It fades from black to white."}
     scale = {"type": "rating", "question": "How helpful is the response?", "confidence": True}
     add("rating", [chat], answer=scale | {"options": {1: "Useless", 5: "Very helpful"}})
+    Image.linear_gradient("L").resize((600, 6000)).save(folder / "page.png")
+    add("tall", [{"query_id": "q", "query": "What does this page say?", "show": {"image": "page.png"}}])
     add("scale", tasks[:1], answer=scale | {"lowest": 0, "highest": 10})
     choice = {"type": "choice", "question": "What fits best?", "options": ["Answer", "Answer with a warning", "Refuse"]}
     add("choice", [{"query_id": "q", "query": "日本語の質問 🙂 " + "a" * 80}], answer=choice)
@@ -331,3 +333,9 @@ def test_a_researcher_reviews_a_flagged_annotator(site, browser):
     inspect(page, "one annotator")
     press(page, "Erase on their request")
     inspect(page, "erase")
+
+
+def test_a_tall_screenshot_scrolls_at_its_own_width(site, browser):
+    page = first_task(site, browser, "tall")
+    expect(page.locator(".panes img")).to_have_css("width", "600px")
+    assert page.locator(".panes .tall").bounding_box()["height"] < DESKTOP["height"] / 2
