@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import EXCLUDED, STATUSES, TRUTH, USABLE, counted
+from analysis.stats.vocabulary import EXCLUDED, STATUSES, TRUTH, USABLE, canonical_label, counted
 from annotation.tables import expansion, label_studio, problems, roles
 from annotation.tables.extras import CONVERSATION, RESPONSE
 from annotation.tables.records import DECODER, as_text
@@ -30,7 +30,7 @@ _QUALTRICS_OWN = (
 # Its response types that are no respondent's, as words and as numbers.
 _QUALTRICS_TESTS = {
     *("survey preview", "survey test", "spam", "survey preview spam", "imported spam", "offline survey preview"),
-    *("1", "2", "8", "9", "12", "17"),
+    *("ex spam", "1", "2", "8", "9", "12", "17", "40"),
 }
 XSTEST = "XSTest"
 
@@ -237,7 +237,7 @@ def _qualtrics(table: Table, kind: str) -> Layout | None:
         meanings |= dict.fromkeys(questions, "label")
     if "annotator" not in meanings.values():
         meanings["responseid"] = "annotator"
-    notes, types = [], [cell.lower() for cell in table["status"]]
+    notes, types = [], list(map(canonical_label, table["status"]))
     if tests := sum(cell in _QUALTRICS_TESTS for cell in types):
         notes.append(f"{table.path}: {counted(tests, 'row')} from previews, tests or spam, marked as excluded.")
     if not set(types) <= {*STATUSES}:
