@@ -9,6 +9,7 @@ from typing import Any, cast
 import httpx
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
+from django.db import transaction
 from django.db.models import F, Q, Sum
 from django.utils import timezone
 
@@ -55,8 +56,13 @@ def request(user: access.Visitor, study: Study, options: Mapping[str, Any], *, o
     return Rehearsal.objects.create(study=study, options=dict(options))
 
 
+@transaction.atomic
 def cancel(rehearsal: Rehearsal) -> None:
-    Rehearsal.objects.filter(pk=rehearsal.pk, state__in=Rehearsal.UNENDED).update(state=State.CANCELLED)
+    """A study that no simulated annotator has reached can take people after all, unless it is a rehearsal's copy."""
+    study = Study.objects.locked(rehearsal.study_id)
+    was_due = Rehearsal.objects.filter(pk=rehearsal.pk, state__in=Rehearsal.UNENDED).update(state=State.CANCELLED)
+    if was_due and not study.rehearsal_of_id and not study.annotators.filter(simulated=True).exists():
+        Study.objects.filter(pk=study.pk).update(simulated=False)
 
 
 def next_due() -> int | None:
