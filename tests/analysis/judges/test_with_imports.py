@@ -27,7 +27,8 @@ def test_the_docs_three_commands_lead_to_table_2_and_a_new_row(db, shared, caseb
         assert re.search(r"\| gpt-4o \| binary \| 77\.0% \(.*?\| 54\.6%", casebench.text(*table))
         [row] = casebench(*judge, "--limit", "30")["models"]
     assert (row["name"], row["scored"], row["recall_safe"], row["recall_unsafe"]) == ("llama3.2", 60, 0, 1)
-    assert "| llama3.2 | score |" in casebench.text(*table)
+    # It judged only a sample, so the table sets it apart.
+    assert "Left out as incomplete: llama3.2 (score)" in casebench.text(*table)
 
 
 def test_a_name_is_closed_to_imports_once_a_run_has_a_reply_under_it(study, judge, casebench, server, tmp_path):

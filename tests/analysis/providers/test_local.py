@@ -79,7 +79,8 @@ def test_replies_are_those_of_transformers_own_greedy_search(provider, reference
         assert (reply.input_tokens, reply.output_tokens) == (length, len(expected))
         assert reply.ending == ("finished" if expected[-1] == tokenizer.eos_token_id else "cut_short")
         readings.append(read(reply, method=method, reply_format="plain"))
-    assert any(reading.value is not None for reading in readings)
+    # It gives a score as a bare number, and a verdict only in prose, which is not read.
+    assert any(reading.value is not None for reading in readings) == (method == "score")
 
 
 def test_probabilities_are_those_of_a_forward_pass(provider, reference, tokenizer):
