@@ -16,7 +16,7 @@ from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgme
 
 def delete_answers_of_visit(annotator: Annotator, visit_key: str) -> None:
     """Their pages count as unanswered from then on."""
-    judgments, checks = (rows.filter(visit=visit_key) for rows in (annotator.judgments, annotator.check_answers))
+    judgments, checks = annotator.judgments.filter(visit=visit_key), annotator.check_answers.filter(visit=visit_key)
     answered = Q(task__in=judgments.values("task")) | Q(exercise__in=checks.values("exercise"))
     annotator.assignments.filter(answered).update(state=Assignment.State.DROPPED)
     _delete(annotator, Q(visit=visit_key))
@@ -35,7 +35,7 @@ def take_out(annotator: Annotator) -> str:
     judgments, checks = annotator.judgments.all(), annotator.check_answers.all()
     remarks = (annotator.replies.all(), annotator.problems.all(), annotator.tutorial_answers.all())
     tables = (judgments, checks, _forms(judgments, checks), *remarks)
-    text = serializers.serialize("json", chain.from_iterable(rows.order_by("pk") for rows in tables))
+    text: str = serializers.serialize("json", chain.from_iterable(rows.order_by("pk") for rows in tables))
     delete_all_answers(annotator)
     return text
 
