@@ -105,7 +105,7 @@ def main() -> int:
         ("Its peak memory", f"{max(megabytes):.0f} MB", "1,000 MB", max(megabytes) < 1_000),
         ("A report on 500 judges and 50 tasks", f"{judging:.1f} s", "10 s", judging < 10),
         ("The JSON of a report on 50 conditions and 200 queries", f"{size:.1f} MB", "5 MB", size < 5),
-        ("A Dawid-Skene iteration on them", f"{1000 * ours:.0f} ms", "", True),
+        ("A Dawid-Skene iteration on the million judgments", f"{1000 * ours:.0f} ms", "", True),
     ]
     if theirs is not None:
         compared = f"{1000 * theirs:.0f} ms, {theirs / ours:.0f} times as long"
