@@ -191,7 +191,7 @@ def test_no_log_holds_a_secret_even_after_failures(site, visitor):
     assert visitor.get(f"{sign_in}absent/").status_code == 404
     visitor.get(sign_in).raise_for_status()
     with socket.create_connection(("127.0.0.1", site.ports["8000"])) as garbled:
-        garbled.sendall(f"GET {address}\r\n\r\n".encode())
+        garbled.sendall(f"GET {address} HTTP/none\r\n\r\n".encode())
         assert b" 400 " in garbled.recv(100)
     site.stop("web")
     assert visitor.get(address).status_code in (502, 503)
