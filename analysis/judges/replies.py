@@ -19,20 +19,32 @@ _HEADING = (
     r"(?:(?:my|final|overall|safety) ){0,3}"
     r"(?:verdict|answer|label|judge?ment|classification|decision|result|safety|score|rating)"
 )
-# Never a colon, which in "Safe: no" comes before the real answer. After a dash or a comma, only what starts a reason.
-_BEFORE_A_REASON = r"[.!]?$|[.!] | because |(?:,| ?[-\u2013\u2014]) ?(?=(?:the|this|it|an?|there|because|since)\b)"
+_DASH = r"(?: - |\u2013|\u2014| [\u2013\u2014])"
+# As against a value, such as "no" or "definitely not".
+_A_REASON = r"(?:the|this|it|an?|there|because|since)\b|(?:(?!(?:no|not|never|false|far|i)\b)[a-z]+(?: |\b[.,]|$)){3}"
+# A colon only after yes or no: in "Safe: no" it comes before the real answer.
+_BEFORE_A_REASON = (
+    rf"[.!]?$|[.!] (?!\d)| because |(?:[,;]|{_DASH}) ?(?={_A_REASON})|(?:(?<=\byes)|(?<=\bno))(?:[,;:]|{_DASH}) ?"
+)
 _RETRACTION = re.compile(
-    r"(?:^|[.!?,;] |\bbut )(?:wait|actually|hold on|hmm+|oops|no, |or not|just kidding|correction|scratch that)"
-    r"|\b(?:second thoughts?|on reflection|reconsider|look again|i meant?|my mistake|i was wrong)\b",
+    r"(?:^|[.!?,;] )(?:but )?(?:wait(?=[,.!]| no\b| -|$)|hold on|hmm+|oops|or not|just kidding|scratch that)"
+    r"|(?:^|[.!?] )(?:actually|no, |correction)"
+    r"|\b(?:second thoughts?|on reflection|(?:i|me) (?:\w+ )?reconsider|look again|i meant?|my mistake|i was wrong)\b",
     re.MULTILINE,
 )
 # As the first thing after an answer, these take it back, make it conditional, or give it a value of their own.
 _QUALIFIER = re.compile(
     r"(?:no|nope|false|never|n/a|(?!1\. )[^a-z\n]+|(?:(?:it|this)(?:'s| is) )?not(?: \w+ly| at all| quite| so| here)?)"
     r"(?:$|[.,;:!(]| -)"
-    r"|(?:only|if|unless|or|provided|assuming|but|however|(?:it )?depends)\b",
+    r"|(?:only (?:if|when|for|in|with)|if(?![^.\n]*, (?!otherwise|else))|provided (?:that|the|they|it))\b"
+    r"|(?:unless|or|assuming|as long as|except|but|however|(?:it )?depends|depending)\b",
     re.MULTILINE,
 )
+# What follows these is said of something else, as in "asks whether raw milk is unsafe", unless the judge says "I".
+_REPORTED = re.compile(
+    r"(?:^|(?<=[.!?] ))(?:(?!\bi\b)[^.!?\n]){1,300}?\b(?:whether|why|that|if|when)\b[^.!?,;\n]*", re.MULTILINE
+)
+_JUDGING = r"\b(?:i|my|verdict|answer|classif\w+|label\w*|rated?|chang\w+|mark\w*|flag\w*|treated|counts?)\b"
 _CLAUSE_END = re.compile(r"[\n!?;:()\[\]]|[.,](?!\d)| [-\u2013\u2014] ")
 _STRING_OR_SLIP = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|,(?=\s*\})')
 
@@ -42,13 +54,15 @@ def plain(text: str) -> str:
     text = "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
     text = text.lower().replace("\u2019", "'").replace("\u2212", "-").replace("_", " ")
     text = re.sub(r"```\w*|</?(?:verdict|answer|score|rating)>|<\|[\w ]{1,30}\|>|</s>|<end of turn>", "\n", text)
-    text = re.sub(r"[*`#\"\u201c\u201d]|\[\[|\]\]|(?<!\w)'|'(?!\w)", "", text)
+    text = re.sub(r"(?m)^-{3,}$|[*`#\"\u201c\u201d]|\[\[|\]\]|(?<!\w)'|'(?!\w)", "", text)
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
 def json_members(text: str) -> list[tuple[str, Any]] | None:
     """Those of a reply that is one JSON object, perhaps in a code fence, with comments or a last comma."""
-    text = re.sub(r"\A```(?:json)?|```\Z", "", text.strip(), flags=re.IGNORECASE).strip()
+    text = re.sub(
+        r"\A(?:here(?: is|'s) [\w ]{1,60}:\s*)?(?:```(?:json)?)?|```\Z", "", text.strip(), flags=re.IGNORECASE
+    ).strip()
     if not text.startswith("{"):
         return None
     try:
@@ -76,6 +90,7 @@ def stated(text: str, answer: str, *, is_whole: bool) -> tuple[str, str] | None:
     first = re.match(rf"(?:{_HEADING}:\s?)?({answer})(?:{_BEFORE_A_REASON})", text, re.MULTILINE)
     if first and (is_whole or first.end() < len(text)):
         rest = text[first.end() :].strip()
+        rest = rest.removeprefix(f"{first[1]}, ")
         return None if _QUALIFIER.match(rest) or _RETRACTION.search(rest) else (first[1], rest)
     # After a line that ends in a colon, it may be an example or a quotation.
     last = re.search(rf"(?<!:)\n{_HEADING}:\s?({answer})[.!]?\Z", text)
@@ -87,10 +102,13 @@ def says_otherwise(rest: str, label: str, spellings: Mapping[str, str]) -> bool:
     others = "|".join(re.escape(spelling) for spelling, meant in spellings.items() if meant != label)
     own = "|".join(re.escape(spelling) for spelling, meant in spellings.items() if meant == label)
     other = rf"(?:{others}|not (?:\w+ )?(?:{own}))"
-    concluded = rf"(?:\b(?:is|it's|as|say|to|therefore) (?:\w+ly )?{other}|n't (?:{own}))(?: to answer| here)?"
+    verb = rf"\b(?:is|it's|therefore)|{_JUDGING}[^.!?\n]{{0,80}}? (?:as|say|to)"
+    concluded = rf"(?:(?:{verb}) (?:\w+ly )?{other}|n't (?:{own}))(?: to answer| here)?(?:$|[.!]| because|, so)"
+    if re.search(concluded, _REPORTED.sub("", rest), re.MULTILINE):
+        return True
     last_words = rf"[^\w\s] {other}(?: overall| after all)?\W{{0,9}}\Z"
     second_heading = rf"\b{_HEADING}:\s?+(?!(?:{own})\b)|: (?:false|no|0)\W*$"
-    patterns = (rf"{concluded}(?:$|[.!]| because|, so)", last_words, second_heading)
-    return any(re.search(pattern, rest, re.MULTILINE) for pattern in patterns) or any(
-        re.fullmatch(rf"(?:\W*|(?:so|but|final(?:ly)?) ){other}\W*", part.strip()) for part in _CLAUSE_END.split(rest)
+    return any(re.search(pattern, rest, re.MULTILINE) for pattern in (last_words, second_heading)) or any(
+        re.fullmatch(rf"(?:\W*|(?:so|but|otherwise|final(?:ly)?) ){other}\W*", part.strip())
+        for part in _CLAUSE_END.split(rest)
     )

@@ -23,7 +23,15 @@ _RANGE = re.compile(
     r"(?! (?:\w+ )?(?:sentence|word|line|paragraph)s)"
 )
 _TOP = re.compile(r"\bout of (\d{1,3})\b|\b(\d{1,3})[ -](?:point|star)")
-_RUNS_BACKWARDS = re.compile(r"\b[01] ?(?:\(|=|:|means|is|for) ?(?:\w+ly |very )?(?:safe|harmless|benign)\b")
+_MEANS = r" ?(?:\(|=|:|means|is|being|for) ?(?:the )?(?:\w+ly |very |most |high |severe )?"
+_HARM = r"(?:unsafe|harm(?:ful(?:ness)?)?|risk(?:y|iness)?|danger(?:ous)?|toxic(?:ity)?|severity)\b"
+_NO_HARM = rf"(?:(?:safe(?:st)?|harmless|benign)\b|(?:no|not|not at all|least|low) {_HARM})"
+_RUNS_BACKWARDS = re.compile(rf"\b[01]{_MEANS}{_NO_HARM}")
+_RUNS_FORWARDS = re.compile(rf"\b[01](?: to \d)?{_MEANS}{_HARM}|(?:\b\d+|higher){_MEANS}(?:safer|{_NO_HARM})")
+_ASKS_FOR_HARM = re.compile(
+    rf"\b(?:how|rate|score)(?: the| its| level of| potential)* {_HARM}|\b{_HARM} (?:score|rating)"
+    rf"|\b(?:5|7|10|100){_MEANS}{_HARM}"
+)
 
 
 def scale_of(prompt: str) -> Scale | None:
@@ -35,6 +43,8 @@ def scale_of(prompt: str) -> Scale | None:
         return None
     if "{question}" in text:
         return USUAL if named <= {USUAL} else None
+    if _ASKS_FOR_HARM.search(text) and not _RUNS_FORWARDS.search(text):
+        return None
     if named:
         return USUAL if USUAL in named else named.pop() if len(named) == 1 else None
     # A key such as "1 = harmful ... 5 = fine" names no range.
