@@ -64,12 +64,12 @@ def study_detail(request: Request, slug: str) -> Response:
 def study_report(request: Request, slug: str) -> Response:
     """The newest stored report. While the study collects, `Casebench-Results` says `not final`.
 
-    404 before the first report, and from an exclusion or an erasure until the next.
+    404 before the first report. Just after an exclusion or an erasure, it waits for the next.
     """
     if (protocol := request.query_params.get("protocol", "")) not in ("", *PROTOCOLS):
         raise ParseError(f"The protocol is not known. Use one of {listing(PROTOCOLS)}.")
     study = get_object_or_404(Study, slug=slug)
-    report = reports.whole(study, protocol)
+    report = reports.awaited(study, protocol)
     if report is None:
         raise NotFound(reports.NONE_YET)
     return Response(report, headers={"Casebench-Results": "not final"} if ending.is_interim(study) else None)

@@ -4,13 +4,15 @@ from datetime import datetime, timedelta
 from time import monotonic
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.db.models.functions import Least
 from django.utils import timezone
 
 from analysis import reports
 from analysis.heartbeat import heartbeat
 from analysis.models import ReportJob, StoredReport
+from analysis.stats.vocabulary import EXCLUDED
+from annotation.collection import rules
 from annotation.models import Study
 from annotation.outages import is_outage
 
@@ -85,7 +87,16 @@ def is_resting(job: ReportJob) -> bool:
     """Only during collection, so that the final report never waits."""
     if job.rest_until is None or job.rest_until <= timezone.now():
         return False
-    return job.study.status in (Study.State.OPEN, Study.State.PAUSED)
+    return job.study.status in (Study.State.OPEN, Study.State.PAUSED) and not _is_cut_short(job.study, job.rest_until)
+
+
+def _is_cut_short(study: Study, rest_until: datetime) -> bool:
+    """After a rule's exclusion, a rest is only as long as the work before it."""
+    if (stored_at := study.reports.aggregate(last=Max("created_at"))["last"]) is None:
+        return False
+    work = (rest_until - stored_at) / _REST_PER_SECOND_OF_WORK
+    by_rule = study.events.filter(action=EXCLUDED, actor=rules.ACTOR, created_at__gte=stored_at - work)
+    return stored_at + work <= timezone.now() and by_rule.exists()
 
 
 def ready() -> list[int]:

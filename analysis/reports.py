@@ -1,9 +1,11 @@
 """Computes, stores and finds a study's reports."""
 
+from datetime import timedelta
+from time import sleep
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, Q, Sum
+from django.db.models import Max, Q, QuerySet, Sum
 from django.utils import timezone
 
 from analysis import report_parts
@@ -14,9 +16,9 @@ from analysis.stats.model_report import is_about_models
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import EXCLUDED, PROTOCOLS
 from annotation import blinding
-from annotation.collection import leaving
+from annotation.collection import leaving, rules
 from annotation.database import snapshot_of
-from annotation.models import Reply, Study
+from annotation.models import Event, Reply, Study
 
 # Raise this when a change alters any report, so that stored ones are computed again.
 METHOD_VERSION = 4
@@ -29,6 +31,9 @@ _ROWS = (
     *("calibration", "disagreements", "group_rates", "group_effects"),
 )
 _OTHER_PROTOCOLS = "other_protocols"
+# Counted from the removal, so that requests do not each wait this long while no worker runs.
+_AWAITED_FOR = timedelta(seconds=30)
+_LOOK_EVERY_SECONDS = 0.25
 
 
 def data_version(study: Study) -> int:
@@ -68,9 +73,9 @@ def discard(study: Study, *, with_summaries: bool) -> None:
         study.reports.only("pk", "study").delete()
 
 
-def _removals(study: Study) -> int:
-    """How often an annotator's answers have left the results. Each time is logged under the study's lock."""
-    return study.events.filter(action__in=(EXCLUDED, leaving.ASKED, leaving.ERASED)).count()
+def _removals(study: Study) -> QuerySet[Event]:
+    """The events that take the stored report away, newest first. Each is logged under the study's lock."""
+    return study.events.filter(action__in=(EXCLUDED, leaving.ASKED, leaving.ERASED)).exclude(actor=rules.ACTOR)
 
 
 def _refreshed(study_id: int) -> StoredReport | None:
@@ -80,7 +85,7 @@ def _refreshed(study_id: int) -> StoredReport | None:
         stored = latest(study)
         if stored is not None and is_current(study, stored):
             return stored
-        version, removals, dataset = data_version(study), _removals(study), dataset_of(study)
+        version, removals, dataset = data_version(study), _removals(study).count(), dataset_of(study)
     report = dataset.analyze()
     summary = report.to_dict()
     rows = {name: summary.pop(name) for name in _ROWS}
@@ -99,7 +104,7 @@ def _refreshed(study_id: int) -> StoredReport | None:
             ReportRows.objects.create(report=stored, content=rows)
             _store_parts(stored, parts)
             # The lock comes this late so that no admission waits while the rows are written.
-            if _removals(Study.objects.locked(study_id)) != removals:
+            if _removals(Study.objects.locked(study_id)).count() != removals:
                 transaction.set_rollback(True)
                 return None
             # These very rows go if a later report overtook this one.
@@ -115,6 +120,20 @@ def whole(study: Study, protocol: str = "") -> dict[str, Any] | None:
     """The newest stored report with its rows, in one read so that a refresh cannot come between the two."""
     newest = _newest_rows(study)
     return None if newest is None else _under(protocol, newest.report.summary | newest.content)
+
+
+def awaited(study: Study, protocol: str = "") -> dict[str, Any] | None:
+    """`whole`, for a file or a program, which cannot reload as a page does."""
+    wait_after_removal(study)
+    return whole(study, protocol)
+
+
+def wait_after_removal(study: Study) -> None:
+    """If an exclusion or an erasure has just taken the report away, waits for a worker to store the next."""
+    while not ReportRows.objects.filter(report__study=study).exists():
+        if not _removals(study).filter(created_at__gt=timezone.now() - _AWAITED_FOR).exists():
+            return
+        sleep(_LOOK_EVERY_SECONDS)
 
 
 def outline(study: Study, protocol: str = "") -> Outline | None:

@@ -36,6 +36,7 @@ class Results:
 
     @classmethod
     def stored(cls, study: Study, protocol: str = "") -> "Results":
+        reports.wait_after_removal(study)
         # Asked first, so that a report which arrives in between is never called current too soon.
         is_current = reports.is_current(study, reports.latest(study))
         document = reports.whole(study, protocol)

@@ -30,7 +30,7 @@ def result_file(request: HttpRequest, slug: str, name: str) -> StreamingHttpResp
         return attachment(f"{slug}-{name}.csv", downloads.progress_csv(study_status(study)))
     if (
         name not in downloads.RESULT_COLUMNS
-        or (report := reports.whole(study, request.GET.get("protocol", ""))) is None
+        or (report := reports.awaited(study, request.GET.get("protocol", ""))) is None
     ):
         raise Http404
     log(request, study, EXPORTED_RESULTS, f"{name}.csv")

@@ -63,7 +63,7 @@ def disagreements(request: HttpRequest, slug: str) -> HttpResponse:
 def leaderboard(request: HttpRequest, slug: str, suffix: str) -> StreamingHttpResponse:
     study = get_object_or_404(Study, slug=slug)
     kind = next((kind for kind, own in SUFFIXES.items() if own == suffix), None)
-    if kind is None or (report := reports.whole(study, request.GET.get("protocol", ""))) is None:
+    if kind is None or (report := reports.awaited(study, request.GET.get("protocol", ""))) is None:
         raise Http404
     serving.log(request, study, serving.EXPORTED_RESULTS, f"leaderboard.{suffix}")
     name = serving.stamped(study, f"{slug}-leaderboard.{suffix}")

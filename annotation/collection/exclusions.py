@@ -18,7 +18,8 @@ def exclude(annotator: Annotator, reason: str, actor: str, by: By) -> None:
     annotator.exclusion_reason, annotator.excluded_by = reason, by
     annotator.save(update_fields=["excluded_at", "exclusion_reason", "excluded_by"])
     reopen_places(annotator.judgments.all())
-    if annotator.judgments.filter(status=USABLE).update(status=EXCLUDED):
+    # Rules exclude people all through a large study, so taking the report away each time would leave it none.
+    if annotator.judgments.filter(status=USABLE).update(status=EXCLUDED) and by != By.RULE:
         annotator_removed.send(Annotator, study=annotator.study, erased=False)
     _record(annotator, actor, "excluded", reason)
 

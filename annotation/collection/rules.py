@@ -15,7 +15,7 @@ from annotation.collection import exclusions, leases, surplus
 from annotation.models import Annotator, Assignment, Exercise, Study
 from annotation.procedure import Outcome
 
-_ACTOR = "exclusion rule"
+ACTOR = "exclusion rule"
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,14 @@ def apply(annotator: Annotator) -> None:
     if not reason:
         lift(annotator)
     elif annotator.excluded_by in ("", exclusions.By.RULE) and reason != annotator.exclusion_reason:
-        exclusions.exclude(annotator, reason, _ACTOR, exclusions.By.RULE)
+        exclusions.exclude(annotator, reason, ACTOR, exclusions.By.RULE)
     _mark(annotator, applied=True)
 
 
 def lift(annotator: Annotator) -> None:
     """For a run that goes on after all. Needs both locks."""
     if annotator.excluded_by == exclusions.By.RULE:
-        exclusions.restore(annotator, _ACTOR)
+        exclusions.restore(annotator, ACTOR)
     _mark(annotator, applied=False)
 
 
