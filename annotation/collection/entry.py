@@ -1,6 +1,6 @@
 """From opening the link to consent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 from django.utils import timezone
@@ -156,6 +156,12 @@ def outcome_before_erasure(study: Study, participant: str) -> str:
 
 def has_consented(study: Study, participant: str) -> bool:
     return first_row(_HAS_CONSENTED, study.pk, _digest(study, participant)) is not None
+
+
+def having_consented(study: Study, participants: Iterable[str]) -> set[str]:
+    """`has_consented` for many at once. In an imported study, only erasure leaves such a record."""
+    digests = set(study.arrivals.filter(fate=Fate.CONSENTED).values_list("digest", flat=True))
+    return {participant for participant in participants if _digest(study, participant) in digests}
 
 
 def _digest(study: Study, participant: str) -> str:

@@ -11,6 +11,7 @@ from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
 from annotation.bulk import in_parts, insert
+from annotation.loading.erased import leave_out_erased
 from annotation.loading.tasks import add_tasks
 from annotation.models import Annotator, ImportedFile, Judgment, RecruiterId, Study
 from annotation.models.people import is_pseudonym
@@ -41,8 +42,9 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
     study.conditions.update(judgments_per_task=None)
     for tallies in in_parts(study.tallies.exclude(wanted=None)):
         tallies.update(wanted=None)
-    task_ids = _task_ids(study, table)
     digest = _digest(table)
+    leave_out_erased(study, table)
+    task_ids = _task_ids(study, table)
     if not ImportedFile.objects.get_or_create(study=study, digest=digest)[1]:
         return 0
     _refuse_other_reading(study, table, digest, unnamed)

@@ -14,6 +14,7 @@ from analysis.stats.vocabulary import (
     WORKING,
 )
 from annotation import limits
+from annotation.loading.erased import leave_out_erased
 from annotation.models import Annotator, RecruiterId, Reply, Study
 from annotation.models.people import is_pseudonym
 from annotation.tables.table import Table
@@ -26,6 +27,7 @@ def add_runs(study: Study, table: Table) -> None:
     table.check_filled("annotator")
     table.check_length(limits.NAME_CHARACTERS, "annotator")
     table.check_among("status", (WORKING, FINISHED, DROPPED_OUT, NO_ANSWERS, EXCLUDED, WITHDRAWN, IMPORTED))
+    leave_out_erased(study, table)
     known = {annotator.pseudonym: annotator for annotator in study.annotators.all()}
     known |= {row.value: row.annotator for row in study.recruiter_ids.select_related("annotator")}
     conditions, now = dict(study.conditions.values_list("name", "pk")), timezone.now()

@@ -10,9 +10,12 @@ from django.core.serializers import serialize
 from django.utils import timezone
 
 from analysis import jobs, report_parts, reports
-from analysis.models import ReportJob, UploadContent
+from analysis.exchange.export import write_zip
+from analysis.exchange.importing import import_paths
+from analysis.models import ReportJob, StoredReport, UploadContent
 from annotation.collection import decisions, leaving
-from tests.support.studies import Visitor, leave, start
+from annotation.models import Reply
+from tests.support.studies import CHECKS, Visitor, leave, start
 
 WAYS = {
     "exclusion": lambda person: decisions.exclude(person.study, [person.pseudonym], "a bot", "tester"),
@@ -34,7 +37,8 @@ def stored_by_analysis():
 
 
 @each_way
-def test_no_report_that_holds_them_is_served_and_the_next_does_not_rest(person, researcher, way):
+def test_no_report_that_holds_them_is_served_and_the_next_does_not_rest(person, researcher, monkeypatch, way):
+    monkeypatch.setattr(reports, "_AWAITED_FOR", timedelta(0))
     study, soon = person.study, timezone.now() + timedelta(hours=1)
     reports.refresh(study.pk)
     ReportJob.objects.update_or_create(study=study, defaults={"due_at": timezone.now(), "rest_until": soon})
@@ -51,6 +55,48 @@ def test_no_report_that_holds_them_is_served_and_the_next_does_not_rest(person, 
     assert jobs.run(study.pk)
     assert researcher.get("/api/v1/studies/museum/report/").json()["judgments"] == 3
     assert researcher.get("/studies/museum/results/conditions.csv").status_code == 200
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/api/v1/studies/museum/report/",
+        "/api/v1/studies/museum/downloads/report.html",
+        "/studies/museum/results/conditions.csv",
+    ],
+)
+def test_a_program_that_asks_just_after_an_exclusion_gets_the_next_report(person, researcher, monkeypatch, path):
+    reports.refresh(person.study_id)
+    WAYS["exclusion"](person)
+    # The worker does its job while the request waits.
+    monkeypatch.setattr(reports, "sleep", lambda _: reports.refresh(person.study_id))
+    response = researcher.get(path)
+    assert response.status_code == 200
+    assert person.pseudonym.encode() not in response.getvalue()
+
+
+def test_exclusions_by_a_rule_leave_a_report_to_show_and_a_short_rest(make_study, monkeypatch):
+    study = make_study(judgments_per_task=3, attention_checks=CHECKS, exclude_if={"failed_attention_checks": 1})
+    start(study, "stays").finish("safe")
+    make, failing = report_parts.make, ["first", "second"]
+
+    def make_while_someone_fails(*arguments):
+        assert start(study, failing.pop()).finish("unsafe").annotator.excluded_by == "rule"
+        return make(*arguments)
+
+    monkeypatch.setattr(report_parts, "make", make_while_someone_fails)
+    reports.refresh(study.pk)
+    assert (reports.whole(study)["judgments"], failing) == (3, ["first"])
+
+    def is_resting(seconds_ago):
+        """After a report that took ten seconds."""
+        stored_at = timezone.now() - timedelta(seconds=seconds_ago)
+        StoredReport.objects.update(created_at=stored_at)
+        return jobs.is_resting(ReportJob(study=study, rest_until=stored_at + timedelta(seconds=100)))
+
+    assert (is_resting(5), is_resting(15)) == (True, False)
+    study.events.update(created_at=timezone.now() - timedelta(minutes=5))
+    assert is_resting(15)
 
 
 @each_way
@@ -92,3 +138,31 @@ def test_erasure_empties_the_waiting_uploads_that_may_name_them(person, research
     for path in (theirs, other):
         researcher.post(f"{path}import/")
     assert [researcher.get(path).json()["state"] for path in (theirs, other)] == ["failed", "done"]
+
+
+def test_a_changed_file_does_not_bring_an_erased_person_back(db, tmp_path):
+    file, rows = tmp_path / "votes.csv", "query_id,annotator,label\nq1,stays,safe\nq1,secret-id,unsafe\n"
+    file.write_text(rows)
+    study = import_paths("votes", [file]).study
+    leaving.erase(leaving.find(study, "secret-id"), "tester")
+
+    file.write_text(f"{rows}q2,secret-id,unsafe\nq2,newcomer,safe\n")
+    imported = import_paths("votes", [file])
+    assert sorted(study.recruiter_ids.values_list("value", flat=True)) == ["newcomer", "stays"]
+    assert list(study.judgments.values_list("label", flat=True)) == ["safe", "safe"]
+    assert "2 rows of erased annotators stayed out" in " ".join(imported.notes)
+
+
+def test_nor_does_an_earlier_export(person, tmp_path):
+    Reply.objects.create(annotator=person, question="age", text="41")
+    write_zip(person.study, tmp_path / "earlier.zip")
+    copy = import_paths("copy", [tmp_path / "earlier.zip"]).study
+    assert Reply.objects.filter(annotator__study=copy).exists()
+    leaving.erase(leaving.find(copy, person.pseudonym), "tester")
+
+    start(person.study, "newcomer").finish("safe")
+    write_zip(person.study, tmp_path / "later.zip")
+    for name in ("earlier.zip", "later.zip"):
+        import_paths("copy", [tmp_path / name])
+    assert list(copy.judgments.values_list("label", flat=True)) == ["safe"] * 6
+    assert not Reply.objects.filter(annotator__study=copy).exists()
