@@ -96,8 +96,11 @@ def collection(document: Document) -> list[str]:
     if procedure["recruiter"] not in RECRUITERS_WITH_LASTING_IDS:
         if earlier := list(dict.fromkeys([*procedure["bar"], *document.pilots])):
             said.append(f"The platform cannot keep out those who took part in {joined(earlier, 'or')}.")
-    elif procedure["bar"]:
-        said.append(f"Ids that took part in {joined(procedure['bar'], 'or')} are barred.")
+    else:
+        if procedure["bar"]:
+            said.append(f"Ids that took part in {joined(procedure['bar'], 'or')} are barred.")
+        if unbarred := [slug for slug in document.pilots if slug not in procedure["bar"]]:
+            said.append(f"The platform does not keep out those who took part in {joined(unbarred, 'or')}.")
     if tutorial := procedure["tutorial"]:
         mark = f"{tutorial['pass_mark']} of {counted(tutorial['length'], 'tutorial question')}"
         said.append(f"Annotators must first get {mark} right, within {counted(tutorial['attempts'], 'attempt')}.")

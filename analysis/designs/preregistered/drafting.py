@@ -12,6 +12,7 @@ from analysis.stats.errors import InputError
 from analysis.stats.shapes import ALPHA
 from analysis.stats.vocabulary import USABLE, canonical_label
 from annotation import readiness
+from annotation.collection import barring
 from annotation.models import Study
 
 _WORDING = {"phrases", "content_warning", "debrief"}
@@ -36,6 +37,8 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
     plan = study.plans.order_by("pk").last()
     piloted = study.pilots.filter(judgments__status=USABLE, judgments__simulated=False).distinct()
     public = procedure.model_dump(mode="json", exclude=_WORDING | _PRIVATE | {"preregistration"})
+    unbarred = barring.problems(procedure)
+    public["bar"] = [slug for slug in procedure.bar if slug not in unbarred]
     return Document(
         frozen_at=f"{timezone.now():%Y-%m-%dT%H:%M:%SZ}",
         replaces=list(replaces),
