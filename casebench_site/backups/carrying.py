@@ -1,4 +1,4 @@
-"""What a restore must not undo: erasures, and the record that a payment file was taken."""
+"""What a restore must not undo: erasures, objections to them, and the record that a payment file was taken."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from analysis.stats.vocabulary import counted, listing
 from annotation.collection import leaving, pay
-from annotation.models import Annotator, Event, Study
+from annotation.models import Annotator, Event, Study, Withdrawal
 from casebench_site.backups.schema import Table
 
 _ACTOR = "restore"
@@ -24,6 +24,11 @@ _FINISHED = _PEOPLE + "person.finished_at IS NOT NULL AND person.started_at IS N
 _EXPORTS = """
 SELECT study.slug, event.actor, event.detail, event.created_at FROM annotation_event event
 JOIN annotation_study study ON study.id = event.study_id WHERE event.action = %s ORDER BY event.id"""
+_OBJECTIONS = """
+SELECT study.slug, person.pseudonym, event.detail, event.actor, event.created_at FROM annotation_event event
+JOIN annotation_annotator person ON person.id = event.annotator_id
+JOIN annotation_study study ON study.id = event.study_id
+WHERE event.action = %s AND person.erased_at IS NULL ORDER BY event.id"""
 
 # A study's slug, and a pseudonym in it.
 Person = tuple[str, str]
@@ -38,6 +43,7 @@ class Later:
     finished: dict[Person, datetime] = field(default_factory=dict)
     exports: list[tuple[str, str, str, datetime]] = field(default_factory=list)
     slugs: set[str] = field(default_factory=set)
+    objections: list[tuple[str, str, str, str, datetime]] = field(default_factory=list)
 
 
 def read(tables: Collection[Table]) -> Later:
@@ -54,12 +60,17 @@ def read(tables: Collection[Table]) -> Later:
             {(slug, name): time for slug, name, time in rows(sql)} for sql in (_ERASED, _WITHDRAWING, _FINISHED)
         )
         slugs = {slug for (slug,) in rows("SELECT slug FROM annotation_study")}
-        return Later(erased, withdrawing, finished, rows(_EXPORTS, pay.EXPORTED), slugs)
+        return Later(
+            erased, withdrawing, finished, rows(_EXPORTS, pay.EXPORTED), slugs, rows(_OBJECTIONS, leaving.OBJECTED)
+        )
 
 
 def carry_over(later: Later, backed_up_at: datetime) -> list[str]:
     """Apply it to the restored data. Returns what the user must be told."""
     studies, notes = {study.slug: study for study in Study.objects.all()}, []
+    # First, since the restored withdrawal may be past its time.
+    if count := _object_again(later, backed_up_at):
+        notes.append(f"Kept, since an owner objected to their erasure: the answers of {counted(count, 'annotator')}.")
     if count := _remove_again(later):
         notes.append(f"Erased again, or withheld until their erasure: the answers of {counted(count, 'annotator')}.")
     for slug, actor, detail, stored_time in later.exports:
@@ -78,6 +89,17 @@ def carry_over(later: Later, backed_up_at: datetime) -> list[str]:
             "and compare the payment file with those that you have paid from."
         )
     return notes
+
+
+def _object_again(later: Later, backed_up_at: datetime) -> int:
+    """Returns how many of the backup's waiting withdrawals an owner has objected to since."""
+    count = 0
+    for slug, name, reason, actor, time in later.objections:
+        waiting = Withdrawal.objects.filter(annotator__study__slug=slug, annotator__pseudonym=name)
+        if time.replace(tzinfo=UTC) > backed_up_at and waiting.exists():
+            leaving.object_to_erasure(Study.objects.get(slug=slug), name, reason, actor)
+            count += 1
+    return count
 
 
 def _remove_again(later: Later) -> int:

@@ -18,6 +18,10 @@ _WITHDRAW = """
 from annotation.collection import leaving, tokens
 leaving.withdraw(tokens.Visit(leaving.find(Study.objects.get(), "withdrew").pk, "another-visit"))
 """
+_OBJECT = """
+from annotation.collection import leaving
+leaving.object_to_erasure(Study.objects.get(), "withdrew", "They wrote that it was not them.", "owner")
+"""
 
 
 def test_a_restore_erases_again_and_says_who_is_left_unpaid(installation):
@@ -41,3 +45,16 @@ def test_a_restore_erases_again_and_says_who_is_left_unpaid(installation):
     assert [(row["participant"], row["first_exported"]) for row in rows] == [
         (who, first) for who in ("paid", "withdrew", "")
     ]
+
+
+def test_an_objection_made_after_the_backup_stands(installation):
+    site = installation
+    site.environment["PYTHONPATH"] = str(Path(__file__).parents[2])
+    site.open_study(write_study(site.folder))
+    site.output("shell", "-c", _FINISH.format(people=["withdrew"]) + _WITHDRAW)
+    site.json("backup", "b.zip")
+    site.output("shell", "-c", _OBJECT)
+
+    assert "an owner objected" in site.run("restore", "b.zip", "--replace").stderr
+    stored = stored_rows(site)
+    assert (len(stored["annotation_withdrawal"]), len(stored["annotation_judgment"])) == (0, 3)
