@@ -44,7 +44,8 @@ class Steps:
     def execute(self, run: Callable[..., Any], sql: str, values: Any, many: bool, context: Any) -> Any:
         """Has the signature of Django's execute wrappers."""
         if sql.lstrip().startswith(("SELECT", "PRAGMA")):
-            return run(sql, values, many, context)
+            with self._busy:
+                return run(sql, values, many, context)
         if (written := WRITTEN_TABLE.match(sql)) is None:
             raise sqlite3.NotSupportedError(f"A long write could not take this back: {sql[:40]}")
         result = None
@@ -80,6 +81,9 @@ class Steps:
             yield
 
     def hold(self, study_id: int, against: str) -> None:
+        # Not left to the timer: Python binds values under its global lock, which a query in progress may need.
+        with self.writing():
+            self._database.execute(_HOLD, [study_id, against])
         self._holds[study_id] = against
 
     def hold_on(self, study_id: int) -> str | None:
@@ -97,7 +101,7 @@ class Steps:
         self._repeat(lambda: self._log.undo_some(self._savepoints[name]))
 
     def commit(self) -> None:
-        with self.writing():
+        with self._undivided():
             self._log.finish()
             self._log.stop_watching()
             self._database.execute(_RELEASE)
@@ -137,7 +141,7 @@ class Steps:
                     with self.writing():
                         self._database.execute(f"DELETE FROM {table} WHERE rowid = ?", [row])
                 self._commit_step()
-            with self.writing():
+            with self._undivided():
                 self._database.execute(_RELEASE)
                 self._log.finish()
             self._commit_step()
@@ -145,10 +149,20 @@ class Steps:
             self.drop_step()
             self._database.execute("PRAGMA foreign_keys = ON")
 
+    @contextmanager
+    def _undivided(self) -> Iterator[None]:
+        """For work on the log, half of which the timer must never commit."""
+        with self.writing():
+            try:
+                yield
+            except BaseException:
+                self._database.rollback()
+                raise
+
     def _repeat(self, work: Callable[[], bool]) -> None:
         more = True
         while more:
-            with self.writing():
+            with self._undivided():
                 more = work()
 
     def _is_due(self) -> bool:
@@ -178,7 +192,6 @@ class Steps:
         try:
             if not self._database.in_transaction:
                 raise sqlite3.OperationalError("an error has rolled back a step of the write")
-            self._database.executemany(_HOLD, self._holds.items())
             self._database.commit()
         except sqlite3.Error as error:
             if self._database.in_transaction:

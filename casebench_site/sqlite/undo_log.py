@@ -64,10 +64,11 @@ class UndoLog:
             for column in columns
         )
         this_row = f"' WHERE {key}=' || quote(new.{key})"
+        # REPLACE, since someone may have taken a unique value that the write freed, and undoing must never fail.
         opposites = {
             "INSERT": f"'DELETE FROM {table}' || {this_row}",
-            "UPDATE": f"'UPDATE {table} SET {key}=' || quote(old.{key}) || {changed} || {this_row}",
-            "DELETE": f"'INSERT INTO {table} ({','.join(columns)}) VALUES (' || {values} || ')'",
+            "UPDATE": f"'UPDATE OR REPLACE {table} SET {key}=' || quote(old.{key}) || {changed} || {this_row}",
+            "DELETE": f"'REPLACE INTO {table} ({','.join(columns)}) VALUES (' || {values} || ')'",
         }
         self._watched.add(table)
         for change, opposite in opposites.items():

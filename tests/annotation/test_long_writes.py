@@ -1,5 +1,11 @@
 """A long write is all or nothing, though SQLite commits it in steps. The expected state is the database's own dump."""
 
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, nullcontext
+from unittest.mock import Mock
+
 import pytest
 from django.db import IntegrityError, connection, transaction
 
@@ -8,6 +14,8 @@ from annotation.bulk import insert
 from annotation.long_writes import long_write
 from annotation.models import Event, Hold, Image, Query, Study
 from casebench_site.sqlite import steps
+from casebench_site.sqlite.undo_log import UndoLog
+from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
 
@@ -98,3 +106,75 @@ def test_a_broken_reference_fails_the_whole(draft):
     with pytest.raises(IntegrityError):
         refer_to_nothing()
     assert dump() == before
+
+
+@pytest.fixture
+def database(tmp_path):
+    """A file of its own, for what takes a second connection or an unlucky moment."""
+    with closing(sqlite3.connect(tmp_path / "db", isolation_level=None, check_same_thread=False)) as database:
+        database.executescript(
+            """CREATE TABLE annotation_hold (study_id INTEGER PRIMARY KEY, against TEXT);
+               CREATE TABLE study (id INTEGER PRIMARY KEY AUTOINCREMENT, slug TEXT UNIQUE);
+               INSERT INTO study (slug) VALUES ('a'), ('b');"""
+        )
+        yield database
+
+
+def deleting_every_study(database):
+    write = steps.Steps(database, nullcontext)
+    write.begin()
+    write.hold(1, long_writes.EVERYONE)
+    write.execute(lambda sql, *_: database.execute(sql), "DELETE FROM study", None, False, None)
+    return write
+
+
+def until_its_timer_has_ended_the_step(database):
+    wait_for(lambda: not database.in_transaction, "the step to end")
+
+
+def state(database):
+    return [database.execute(f"SELECT * FROM {table}").fetchall() for table in ("study", "annotation_hold")]
+
+
+def test_a_write_is_taken_back_though_someone_has_taken_a_key_that_it_freed(database):
+    write = deleting_every_study(database)
+    until_its_timer_has_ended_the_step(database)
+    write.drop_step()
+    database.execute("INSERT INTO study (slug) VALUES ('a')")
+    steps.Steps(database, nullcontext).tidy()
+    assert state(database) == [[(1, "a"), (2, "b")], []]
+
+
+def test_an_interrupted_commit_is_not_finished_by_the_timer(database, monkeypatch):
+    write = deleting_every_study(database)
+    with monkeypatch.context() as patch:
+        patch.setattr(UndoLog, "stop_watching", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            write.commit()
+    until_its_timer_has_ended_the_step(database)
+    write.drop_step()
+    steps.Steps(database, nullcontext).tidy()
+    assert state(database) == [[(1, "a"), (2, "b")], []]
+
+
+# Django writes date arithmetic, regular expressions and more in Python.
+SLOW_READ = """
+import sqlite3, sys, time
+from contextlib import nullcontext
+from casebench_site.sqlite.steps import Steps
+
+database = sqlite3.connect(sys.argv[1], isolation_level=None, check_same_thread=False)
+database.create_function("slow", 1, lambda value: time.sleep(0.3) or value)
+write = Steps(database, nullcontext)
+write.begin()
+write.hold(1, "everyone")
+time.sleep(0.3)
+write.execute(lambda sql, *_: database.execute(sql), "UPDATE study SET slug = upper(slug)", None, False, None)
+read = write.execute(lambda sql, *_: database.execute(sql), "SELECT slow(slug) FROM study", None, False, None)
+print(len(read.fetchall()))
+"""
+
+
+def test_the_timer_does_not_freeze_a_process_that_is_reading(database, tmp_path):
+    command = [sys.executable, "-c", SLOW_READ, tmp_path / "db"]
+    assert subprocess.run(command, capture_output=True, text=True, timeout=20, check=True).stdout == "2\n"
