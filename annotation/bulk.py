@@ -13,7 +13,7 @@ _Rows = TypeVar("_Rows", bound=models.QuerySet[Any])
 def in_parts(rows: _Rows, size: int = 900) -> Iterator[_Rows]:
     """Splits the rows for an update or a deletion, which in one statement could take seconds."""
     for keys in batches(list(rows.order_by("pk").values_list("pk", flat=True)), size):
-        yield rows.model._default_manager.filter(pk__in=keys)  # type: ignore[misc]
+        yield rows.model._default_manager.filter(pk__in=keys)
 
 
 def delete_in_parts(rows: models.QuerySet[Any]) -> None:

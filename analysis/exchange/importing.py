@@ -76,7 +76,7 @@ def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **op
     if not study.opened_at:
         study = Study.objects.locked(study.pk)
     sources, before = _with_votes_once(study, sources), _counts(study)
-    judgments, notes = 0, []
+    judgments, notes = 0, list[str]()
     if has_content := any(source.queries or source.tasks or source.judgments for source in sources):
         judgments, notes = _add_content(study, sources)
         _adopt(study, sources, is_repeat=not judgments and study.tasks.count() == before["tasks"])

@@ -1,10 +1,12 @@
 """A job that is under way during the upgrade goes on only if whoever started it may spend."""
 
+from typing import Any
+
 from django.conf import settings
 from django.db import migrations
 
 
-def name_spenders(apps, schema_editor):
+def name_spenders(apps: Any, schema_editor: Any) -> None:
     users = apps.get_model(settings.AUTH_USER_MODEL).objects
     for model in ("Run", "DraftingJob"):
         unended = apps.get_model("analysis", model).objects.filter(state__in=["waiting", "running", "cancelling"])

@@ -1,6 +1,7 @@
 """Reads from the log which accounts were made for one study, and which studies are rehearsal copies."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import migrations
@@ -10,7 +11,7 @@ _SAME_COMMAND = timedelta(seconds=0.5)
 _ROLES = {1: "viewer", 2: "editor", 3: "owner"}
 
 
-def mark_guests(apps, schema_editor):
+def mark_guests(apps: Any, schema_editor: Any) -> None:
     accounts, events = (apps.get_model("annotation", name).objects for name in ("Account", "Event"))
     users = apps.get_model(settings.AUTH_USER_MODEL).objects
     for event in events.filter(actor="command line", action="added a member"):
@@ -19,7 +20,7 @@ def mark_guests(apps, schema_editor):
             accounts.update_or_create(user=user, defaults={"guest": True})
 
 
-def link_rehearsal_copies(apps, schema_editor):
+def link_rehearsal_copies(apps: Any, schema_editor: Any) -> None:
     studies = apps.get_model("annotation", "Study").objects
     copies = studies.filter(slug__regex=r"-rehearsal(-[0-9]+)?$", title__endswith=" (rehearsal)")
     for copy in copies.filter(rehearsals__isnull=False).distinct():
@@ -28,7 +29,7 @@ def link_rehearsal_copies(apps, schema_editor):
             studies.filter(pk=copy.pk).update(rehearsal_of=original)
 
 
-def give_copies_their_teams(apps, schema_editor):
+def give_copies_their_teams(apps: Any, schema_editor: Any) -> None:
     for copy in apps.get_model("annotation", "Study").objects.exclude(pilot_of=None, rehearsal_of=None):
         main = copy
         while parent := main.pilot_of or main.rehearsal_of:

@@ -1,12 +1,13 @@
 """Gives empty places to stored surplus answers, and finds the stored runs that more than one person may have shared."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.db import migrations
 from django.db.models import F
 
 
-def promote_surplus(apps, schema_editor):
+def promote_surplus(apps: Any, schema_editor: Any) -> None:
     tallies = apps.get_model("annotation", "Tally").objects
     studies = apps.get_model("annotation", "Study").objects
     for study in studies.exclude(opened_at=None):
@@ -23,7 +24,7 @@ def promote_surplus(apps, schema_editor):
             study.events.create(actor="upgrade", action="gave empty places to surplus answers", detail=str(promoted))
 
 
-def note_later_visits(apps, schema_editor):
+def note_later_visits(apps: Any, schema_editor: Any) -> None:
     later_visit, found = apps.get_model("annotation", "LaterVisit"), set()
     for name in ("Judgment", "CheckAnswer", "Reply"):
         given = apps.get_model("annotation", name).objects.exclude(visit="").exclude(annotator__first_visit="")
@@ -31,7 +32,7 @@ def note_later_visits(apps, schema_editor):
     later_visit.objects.bulk_create((later_visit(annotator_id=pk, key=key) for pk, key in sorted(found)), 500)
 
 
-def note_similar_ids(apps, schema_editor):
+def note_similar_ids(apps: Any, schema_editor: Any) -> None:
     ids, annotators = (apps.get_model("annotation", name).objects for name in ("RecruiterId", "Annotator"))
     rows, alike = list(ids.exclude(study__opened_at=None)), defaultdict(list)
     for row in rows:

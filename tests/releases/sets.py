@@ -62,8 +62,9 @@ def lost(before, after):
     return missing
 
 
-def arrive(url, participant):
-    response = httpx.get(f"{url}/join/museum/?participant={participant}", follow_redirects=True, timeout=60)
+def arrive(url, participant, **link):
+    query = {"participant": participant, **link}
+    response = httpx.get(f"{url}/join/museum/", params=query, follow_redirects=True, timeout=60)
     return Page(response.raise_for_status().text)
 
 

@@ -73,17 +73,19 @@ def test_a_stored_installation_opens_whole_and_goes_on(installation, tmp_path, s
     installation.json("export", "museum", "export")
     assert_same_export(tmp_path / "export", release)
     unseal = "from analysis.models import Endpoint as E; from annotation.vault import unseal as u; "
-    shown = installation.run("shell", "-v0", "-c", unseal + "print(u(E.objects.get().sealed_key))")
-    assert shown.stdout.strip() == known["endpoint_key"]
+    sign = "from annotation.collection.tokens import simulation_key as k; from annotation.studies import find; "
+    script = unseal + sign + "print(u(E.objects.get().sealed_key), k(find('museum')))"
+    endpoint_key, simulation_key = installation.run("shell", "-v0", "-c", script).stdout.split()
+    assert endpoint_key == known["endpoint_key"]
 
     with installation.serving(celery=()) as url:
         bearer = {"Authorization": f"Bearer {known['api_token']}"}
         listed = httpx.get(f"{url}/api/v1/studies/", headers=bearer, timeout=60).json()
         assert listed["count"] == len(before["annotation_study"])
-        # The form that the release had shown, and then a newcomer.
+        # The form that the release had shown, and then a newcomer, simulated like all the study's annotators.
         for page in (
             send(url, known["mid_run"]["action"], known["mid_run"]["fields"] | {"label": "safe"}),
-            arrive(url, "newcomer"),
+            arrive(url, "newcomer", simulated=simulation_key),
         ):
             while page.action:
                 page = send(url, page.action, page.fields | {"label": "safe", "practice": "safe"})
