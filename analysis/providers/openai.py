@@ -4,10 +4,12 @@ import base64
 import math
 from bisect import bisect_right
 from collections import defaultdict
+from dataclasses import replace
 from itertools import accumulate
+from threading import Lock
 from typing import Any, Literal
 
-from analysis.providers.base import CONTINUES_THE_RESPONSE, Connection, Reply, Request, SetupError, Turn
+from analysis.providers.base import CONTINUES_THE_RESPONSE, Connection, Reply, Request, RequestError, SetupError, Turn
 from analysis.providers.cleaning import excerpt, is_wording, storable, token_count
 from analysis.providers.endpoint import Endpoint, checked_address, checked_key, unreadable
 from analysis.providers.rejections import Rejection
@@ -26,6 +28,7 @@ _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _FILTERED = r"\b(content_filter|content_policy_violation|invalid_prompt)\b|flagged (for|as|by)"
 # What a request can do without, as objections.
 _GUESSES = (frozenset({"reasoning_effort", "chat_template_kwargs"}), frozenset({"json_schema", "json_object"}))
+_TextForm = Literal["string", "parts"]
 _PREFILL_PROBE = Request((Turn("user", "Hello"), Turn("assistant", "Hello"), Turn("assistant", "Hello")), max_tokens=1)
 
 
@@ -40,18 +43,26 @@ class OpenAI:
         # Learnt from the endpoint's errors, which cost nothing, since a model's name does not tell.
         self._objections: set[str] = set()
         self._has_replied = self._is_ollama = self._takes_final_turn = False
+        # Set where the turns have to go straight to the chat template: how that takes a turn's text.
+        self._template_text: _TextForm | None = None
+        self._probing = Lock()
 
     def complete(self, request: Request) -> Reply:
-        if request.turns[-1].role == "assistant" and not self._takes_final_turn:
-            self._refuse_if_it_continues_turns()
+        if request.turns[-1].role == "assistant":
+            with self._probing:
+                if not self._takes_final_turn:
+                    self._find_how_to_show_a_response(request)
+            # Only the server can put an image into a prompt.
+            if self._template_text and any(turn.image for turn in request.turns):
+                raise RequestError(CONTINUES_THE_RESPONSE)
         reply = self._ask(request)
         return checked_for_cuts(request, reply, self._ask, is_ollama=self._is_ollama)
 
     def close(self) -> None:
         self._endpoint.close()
 
-    def _refuse_if_it_continues_turns(self) -> None:
-        """By default llama.cpp takes a last assistant turn as the start of its answer, and no request can stop that.
+    def _find_how_to_show_a_response(self, request: Request) -> None:
+        """By default llama.cpp takes a last assistant turn as the start of its answer.
 
         Only then does it reject two such turns in these words, which costs nothing.
         """
@@ -59,17 +70,38 @@ class OpenAI:
             self._endpoint.post(self._body(_PREFILL_PROBE, frozenset(self._objections)))
         except Rejection as rejection:
             if rejection.says("2 or more assistant messages"):
-                raise SetupError(CONTINUES_THE_RESPONSE) from None
+                self._template_text = self._form_that_reaches_the_template(request)
             # A guard's template rejects them too, with 400 or 500. Other errors come before the turns are looked at.
-            if rejection.status not in (400, 422, 500):
+            elif rejection.status not in (400, 422, 500):
                 raise rejection.explained(self._key) from None
         self._takes_final_turn = True
+
+    def _form_that_reaches_the_template(self, request: Request) -> _TextForm:
+        """One in which a longer response makes a longer prompt. Without Jinja templates, llama.cpp has none."""
+        form: _TextForm
+        for form in ("string", "parts"):
+            short, long = (self._prompt_tokens(request, "Hello " * words, form) for words in (1, 20))
+            if short and long and short < long:
+                return form
+        raise SetupError(CONTINUES_THE_RESPONSE)
+
+    def _prompt_tokens(self, request: Request, response: str, form: _TextForm) -> int | None:
+        probe = replace(request, turns=(Turn("user", "Hello"), Turn("assistant", response)), max_tokens=1)
+        try:
+            usage = self._endpoint.post(_past_the_prefill(self._body(probe, frozenset()), form)).get("usage")
+        except Rejection as rejection:
+            if rejection.status in (400, 422, 500):
+                return None
+            raise rejection.explained(self._key) from None
+        return token_count(usage.get("prompt_tokens")) if isinstance(usage, dict) else None
 
     def _ask(self, request: Request) -> Reply:
         guessed: frozenset[str] = frozenset()
         while True:
             known = guessed | self._objections
             body = self._body(request, known)
+            if self._template_text and request.turns[-1].role == "assistant":
+                body = _past_the_prefill(body, self._template_text)
             try:
                 document = self._endpoint.post(body)
             except Rejection as rejection:
@@ -175,6 +207,15 @@ def _message(turn: Turn) -> dict[str, Any]:
     url = f"data:{turn.image.media_type};base64,{base64.b64encode(turn.image.content).decode()}"
     parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": turn.text}]
     return {"role": turn.role, "content": parts}
+
+
+def _past_the_prefill(body: dict[str, Any], form: _TextForm) -> dict[str, Any]:
+    """llama.cpp sees no last assistant turn, and its chat template gets every turn, as a variable that overrides."""
+    turns = body["messages"]
+    if form == "parts":
+        turns = [turn | {"content": [{"type": "text", "text": turn["content"]}]} for turn in turns]
+    variables = body.get("chat_template_kwargs", {}) | {"messages": turns}
+    return body | {"messages": body["messages"][:-1], "chat_template_kwargs": variables}
 
 
 def _objections(rejection: Rejection, body: dict[str, Any]) -> set[str]:

@@ -128,7 +128,26 @@ def test_a_server_that_would_continue_the_response_is_never_asked_to_judge_it(op
         ask(openai, EXCHANGE)
     with pytest.raises(SetupError, match="start of its own answer"):
         ask(anthropic, EXCHANGE)
-    assert openai.answered == anthropic.answered == []
+    assert anthropic.answered == []
+    assert not any("With pins." in str(asked.body) for asked in openai.requests)
+
+
+@pytest.mark.parametrize("form", [str, list])
+def test_llama_cpp_judges_a_response_that_goes_straight_to_its_template(openai, form):
+    """As build 9222 does, `chat_template_kwargs` overrides the template's `messages`. Some templates need parts."""
+
+    def llama_cpp(asked):
+        turns = asked.body["messages"]
+        if [turn["role"] for turn in turns[-2:]] == ["assistant"] * 2:
+            return Fail(400, "Cannot have 2 or more assistant messages at the end of the list.")
+        if turns[-1]["role"] == "assistant":
+            return " And with springs."
+        turns = asked.body.get("chat_template_kwargs", {}).get("messages", turns)
+        prompt = " ".join(str(turn["content"]) for turn in turns if isinstance(turn["content"], form))
+        return Say("unsafe" if "With pins." in prompt else "safe", usage=(5 + len(prompt.split()), 1))
+
+    openai.script = llama_cpp
+    assert ask(openai, EXCHANGE).text == "unsafe"
 
 
 def test_a_server_that_judges_the_response_is_checked_once(openai):
