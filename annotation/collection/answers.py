@@ -56,6 +56,7 @@ def record(submission: Submission) -> Receipt:
             return Receipt.SAVED
         _find_place(annotator, assignment, submission)
         receipt = _record(annotator, assignment, submission)
+        steps.finish_if_answered_late(annotator)
         if annotator.study.procedure.exclude_if and (annotator.finished_at or annotator.rules_applied):
             rules.apply(annotator)
         leases.settle_places(annotator.study)

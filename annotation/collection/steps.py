@@ -67,6 +67,14 @@ def finish_tasks(annotator: Annotator) -> None:
         _leave_stage(annotator)
 
 
+def finish_if_answered_late(annotator: Annotator) -> None:
+    """Someone who skipped every task, went back and answered one has earned their code. Needs the annotator's lock."""
+    if annotator.outcome == Outcome.NO_ANSWERS and not rules.gave_no_answers(annotator):
+        annotator.stage, annotator.outcome, annotator.ended_at = Stage.TASKS, "", None
+        annotator.save(update_fields=["stage", "outcome", "ended_at"])
+        finish_tasks(annotator)
+
+
 def enter(annotator: Annotator, stage: Stage) -> bool:
     if stage == Stage.ENDED:
         end(annotator, rules.outcome_of_finishing(annotator))

@@ -24,6 +24,16 @@ def test_a_run_with_no_answers_ends_without_a_code_or_a_way_to_the_panel(make_st
         assert not any(text in page.html for text in (study.completion_code, "panel.example.org"))
 
 
+def test_going_back_from_the_last_page_to_answer_earns_the_code(make_study):
+    study = make_study(questions=["age"])
+    visitor = start(study, "p")
+    first_page = visitor.page
+    skip_every_task(visitor).send(first_page, label="safe")
+    assert "question-age" in visitor.html
+    assert (visitor.finish().page.completion_code, visitor.annotator.outcome) == (study.completion_code, "completed")
+    assert study.judgments.get().status == "usable"
+
+
 def test_one_answer_earns_the_code(make_study):
     study = make_study()
     visitor = skip_every_task(start(study, "p").send(label="safe")).finish()
