@@ -10,7 +10,7 @@ from django.db.models import Count, Q
 from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import DROPPED_OUT, WORKING
 from annotation import recruiters
-from annotation.collection import pay, rules
+from annotation.collection import pay, rules, steps
 from annotation.models import Annotator, Assignment, Event, ProlificListing, Study
 from annotation.procedure import PAID_IN_FULL
 from annotation.recruiters.base import Standing
@@ -34,6 +34,7 @@ def payments(study: Study, actor: str, reward: str = "", currency: str = "") -> 
         pay.set_rate(study, reward, currency, actor)
     elif currency.strip() and not ((rate := pay.rate(study)) and rate.currency == currency.strip().upper()):
         raise InputError("A currency needs its reward. Give both, or neither.")
+    steps.end_held_up_runs(study)
     # Logged first, so that someone who finishes while the rows are read never passes for exported.
     detail = f"{study.recruiter_ids.count():,} ids"
     Event.objects.create(study=study, actor=actor, action=pay.EXPORTED, detail=detail)

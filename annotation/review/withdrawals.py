@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from annotation.collection import pay
 from annotation.models import Event, Study, Withdrawal
 from annotation.team import mail
 
@@ -15,8 +16,8 @@ def notice(withdrawal: Withdrawal) -> str:
     return (
         f"Someone with the id of {withdrawal.annotator.pseudonym} has withdrawn, but could not prove all the answers "
         f"theirs. Those are out of the results, and will be erased on {withdrawal.erase_at:%-d %B %Y} unless an owner "
-        "objects."
-    )
+        f"objects. {pay.warning_before_erasing(withdrawal.annotator)}"
+    ).strip()
 
 
 def mail_owners(study: Study) -> None:

@@ -15,7 +15,7 @@ from annotation import studies
 from annotation.models import Annotator, Event, Member, PayNotice, Role, Study
 from annotation.tasks import tend_studies
 from tests.support.installation import read_csv
-from tests.support.studies import CHECKS, start, write_study
+from tests.support.studies import CHECKS, Visitor, leave, start, write_study
 
 PAY = {"reward": "3.50", "currency": "EUR"}
 DOWNLOAD = "/studies/museum/annotators/payments/"
@@ -187,3 +187,13 @@ def test_volunteers_ids_are_purged_on_time(make_study):
     start(study, "worker").finish()
     let_days_pass(31)
     assert study.recruiter_ids.count() == 0
+
+
+def test_the_notice_of_a_withdrawal_says_that_an_unpaid_id_will_go(make_study, researcher):
+    study = make_study(pay=PAY)
+    start(study, "p").finish()
+    leave(Visitor(study, "p"), understood="yes")
+    assert "neither approved nor exported" in researcher.get("/studies/museum/").text
+    download(researcher)
+    page = researcher.get("/studies/museum/").text
+    assert ("has withdrawn" in page, "neither approved nor exported" in page) == (True, False)

@@ -9,6 +9,7 @@ from django.db import connection
 from annotation import studies
 from annotation.models import Annotator, LaterVisit, RecruiterId
 from annotation.review.evidence import evidence
+from annotation.review.payments import payments
 from annotation.tasks import tend_studies
 from tests.support.studies import TUTORIAL, Visitor, leave, start
 
@@ -94,6 +95,13 @@ def test_someone_whom_a_pause_kept_from_the_tasks_is_still_paid(make_study, endi
     again = Visitor(study, "p")
     assert (again.page.completion_code, again.annotator.outcome) == (study.completion_code, "no_place")
     assert ("ran out of places" in again.html) == (ending == "filled")
+
+
+def test_a_payment_file_written_right_after_closing_owes_them_too(make_study):
+    study = studies.change_state(pass_the_tutorial_after("pause", make_study).study, "close")
+    row = b"".join(payments(study, "owner", "2", "GBP")).decode().splitlines()[1]
+    assert ",no_place,true," in row
+    assert ",2.00,GBP," in row
 
 
 def test_a_closed_study_does_not_claim_that_places_ran_out(make_study):
