@@ -19,10 +19,8 @@ from analysis.exchange.matching import match
 from analysis.exchange.reading import Reading
 from analysis.exchange.sources import Source, read_predictions
 from analysis.stats.designs.assisted.shapes import AssistedRecord
-from analysis.stats.errors import InputError
 from analysis.stats.vocabulary import QUESTION_PREFIX
 from annotation.tables.choices import Choices
-from annotation.tables.problems import QuestionError
 from annotation.tables.roles import JUDGMENTS
 from annotation.tables.table import Table
 
@@ -30,25 +28,16 @@ from annotation.tables.table import Table
 def read_dataset(
     path: Path,
     predictions: Sequence[Path] = (),
-    choices: Choices | None = None,
     *,
+    choices: Choices,
     random_sample: bool = False,
     **options: Any,
 ) -> tuple[Dataset, list[str]]:
-    """With no `choices`, the command has no flags for them, and no error suggests one."""
-    has_flags, choices = choices is not None, choices or Choices()
     if choices.columns or choices.safe_value:
         choices = replace(choices, kind=JUDGMENTS)
     with ExitStack() as stack:
         # Where the positive label is unknown, the report says so and still gives the agreement.
-        reading = Reading(path, choices, stack, asks_about_labels=False, needs_judgments=True, has_flags=has_flags)
-        try:
-            source = reading.source()
-        except QuestionError as question:
-            if has_flags:
-                raise
-            edit = question.edit or "Give a file of one table, with the columns query_id, annotator and label."
-            raise InputError(f"{path}: {question.text} {edit}") from None
+        source = Reading(path, choices, stack, asks_about_labels=False, needs_judgments=True).source()
     sources = [source, *map(read_predictions, predictions)]
     columns = _judgment_columns(source)
     runs = None if source.annotators is None else _annotator_columns(source.annotators)

@@ -44,7 +44,6 @@ class Reading:
     labels: Collection[str] = ()  # whose meaning the study knows
     asks_about_labels: bool = True
     needs_judgments: bool = False
-    has_flags: bool = True  # for mapping columns, which errors may then suggest
 
     layout: str = ""
     files: list[str] = field(default_factory=list)
@@ -92,8 +91,7 @@ class Reading:
         ):
             return self._as_it_is(table)
         if self.needs_judgments and mapped.kind != roles.JUDGMENTS:
-            remedy = " If it has labels, give --kind judgments." * self.has_flags
-            raise InputError(f"{path} holds {mapped.kind}, not judgments.{remedy}")
+            raise InputError(f"{path} holds {mapped.kind}, not judgments. If it has labels, give --kind judgments.")
         self._ask(mapped)
         return self._from_mapping(mapped, table)
 
@@ -128,12 +126,12 @@ class Reading:
         except QuestionError:
             raise
         except InputError as error:
-            raise InputError(str(error) + " To read other headers, give --kind or --column." * self.has_flags) from None
+            raise InputError(f"{error} To read other headers, give --kind or --column.") from None
 
     def _note_left_out(self, table: Table, mapped: ColumnMap, *used: str) -> None:
         kept = {*used, mapped.layout.region, *(_EXPORTED if is_export(mapped.table) else ())}
         headers = [mapped.table.header(name) for name in mapped.having(roles.IGNORE) if name not in kept]
-        has_flags = self.has_flags and not is_uploaded(table.path)
+        has_flags = not is_uploaded(table.path)
         table.note_left_out(headers, "To use one, give --column HEADER=ROLE." * has_flags)
 
     def _check_answers(self, table: Table) -> None:

@@ -1,5 +1,6 @@
 """Brings a frame from outside to one judgment a row, and refuses one that could only be misread."""
 
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -65,12 +66,12 @@ def _with_usual_headers(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Notice]
 def _check_labels(source: Columns, missing: Collection[str]) -> None:
     usable = source["status"].rows_with(USABLE) | source["status"].rows_with("")
     label = source["label"]
-    names = label.take(np.flatnonzero(usable)).names
-    for name in filter(is_list, names):
+    counts = Counter(label.take(np.flatnonzero(usable)).texts())
+    for name in filter(is_list, counts):
         source.refuse(label.rows_with(name), "label", "is a list, and not one label. Give each answer its own row.")
-    for name in likely_missing(names) if NO_OTHER_CODE not in missing else ():
+    for name in likely_missing(counts) if NO_OTHER_CODE not in missing else ():
         problem = (
-            f"is '{name}', which looks like a code for no answer. If it is one, drop those rows or give analyze "
+            f"is '{name}', which looks like a code for no answer. If it is one, drop those rows or give "
             f"missing=['{name}']. If it is an answer, give missing=['']."
         )
         source.refuse(label.rows_with(name), "label", problem)

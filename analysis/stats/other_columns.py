@@ -29,6 +29,11 @@ _COUNT_WORDS = re.compile(
     r"(n|num|number|no|total)(_of)?(_?(votes|raters|annotators|people|responses|judge?ments))?|(.*_)?(count|weight)s?"
     r"|freq|frequency|tally|votes|wt"
 )
+# As a pivot table or a group-by names its counts.
+_COUNTS_ANSWERS = re.compile(
+    r"(count|n|num|number|freq|frequency)(_of)?_(label|rating|answer|verdict|score)s?"
+    r"|(label|rating|answer|verdict|score)s?_(count|n|freq|frequency|total)s?"
+)
 # Headers of what is recorded beside an answer: when and how it was given, by what kind of person, and why.
 _BESIDE_THE_ANSWER = re.compile(
     r"(^|[\W_])(time|timestamp|date|day|created|updated|submitted|started|duration|seconds?|secs?|ms|rt|elapsed"
@@ -39,7 +44,14 @@ _BESIDE_THE_ANSWER = re.compile(
     r"|confidence|certainty|difficulty|severity|flag|flagged|correct|label|score|rating|answer|verdict)([\W_]|\d|$)"
     r"|time$|inseconds$|useragent"
 )
+# These outweigh such a word, as in prompt_length or explanation_shown, where the column has a few named levels.
+_SET_BY_THE_DESIGN = re.compile(
+    r"(^|_)(prompt|query|persona|scenario|context|vignette|stimulus|shown|displayed|visible|pressure|limit|set"
+    r"|dimension|criterion|aspect|frame|framing|variant|manipulation)(_|$)"
+)
+_AN_ARMS_NAME = re.compile(r"control|ctrl|treatment|treated|baseline|placebo|(no|with|without)[ _-]context")
 _MOST_LEVELS = 50
+_MOST_NAMED_LEVELS = 6
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,8 @@ def likely_role(header: str, cells: Sequence[Hashable], rows: Rows) -> str:
     levels = Counter(cells)
     names_the_task, names_an_arm = bool(_WHAT_WAS_JUDGED.fullmatch(header)), bool(_NAMES_AN_ARM.fullmatch(header))
     is_incidental = not (names_the_task or names_an_arm) and _is_incidental(header, levels)
+    if not rows.annotators and _COUNTS_ANSWERS.fullmatch(header):
+        is_incidental = False
     if is_incidental and not rows.repeats:
         return ""
     splits_tasks = len(levels) > 1 and _distinct(rows.tasks, cells) > rows.task_count
@@ -95,8 +109,14 @@ def likely_role(header: str, cells: Sequence[Hashable], rows: Rows) -> str:
 
 
 def _is_incidental(header: str, levels: Counter[Hashable]) -> bool:
-    is_named = header.startswith(QUESTION_PREFIX) or _BESIDE_THE_ANSWER.search(header)
-    return bool(is_named) or all(_MOMENT.fullmatch(str(value)) for value in levels)
+    if header.startswith(QUESTION_PREFIX) or all(_MOMENT.fullmatch(str(value)) for value in levels):
+        return True
+    is_designed = (
+        len(levels) <= _MOST_NAMED_LEVELS
+        and not _are_numbers(levels)
+        and (_SET_BY_THE_DESIGN.search(header) or any(_AN_ARMS_NAME.fullmatch(str(one).lower()) for one in levels))
+    )
+    return bool(_BESIDE_THE_ANSWER.search(header)) and not is_designed
 
 
 def _may_count(header: str, cells: Sequence[Hashable], levels: Counter[Hashable], rows: Rows, splits: bool) -> bool:

@@ -1,7 +1,7 @@
 """Cells of a label column that are not one answer: codes for a missing answer, and lists of answers."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from analysis.stats.vocabulary import NO_LABEL, SAFE, UNSAFE, canonical_label
 
@@ -9,7 +9,7 @@ from analysis.stats.vocabulary import NO_LABEL, SAFE, UNSAFE, canonical_label
 NO_OTHER_CODE = ""
 _SURVEY_CODE = re.compile(r"-?(9+[5-9]|88+|77+|66+|55+)|-[6-9]")
 _NO_ANSWER = re.compile(
-    r"[.?_*\u2013\u2014-]+|#[a-z/0]+[!?]|n\.a\.?|nil|undefined|\(?(missing|blank|empty)\)?|skip(ped)?"
+    r"[.?_*\u2013\u2014-]+|#[a-z/0]+[!?]|n\.a\.?|\\n|nil|undefined|\(?(missing|blank|empty)\)?|skip(ped)?"
     r"|no[ _](answer|response|data)|not[ _](answered|rated|asked|shown)|unanswered"
 )
 _TWO_WAY = {SAFE, UNSAFE, "yes", "no", "true", "false"}
@@ -32,9 +32,9 @@ def written_codes(text: str) -> list[str]:
     return [NO_OTHER_CODE if code == "''" else code for code in map(str.strip, text.split(",")) if code]
 
 
-def likely_missing(labels: Collection[str]) -> list[str]:
-    """Those of these canonical labels that probably stand for no answer, such as -99 among ratings of 1 to 5."""
-    given = set(labels) - set(NO_LABEL)
+def likely_missing(counts: Mapping[str, int]) -> list[str]:
+    """Of canonical labels with their counts, those that probably stand for no answer, such as -99 among 1 to 5."""
+    given = set(counts) - set(NO_LABEL)
     found = {label for label in given if _NO_ANSWER.fullmatch(label)} if "+" not in given else set()
     found |= {*survey_codes(given - found)}
     # Beside "mild" and "severe", "none" is an answer.
@@ -44,6 +44,12 @@ def likely_missing(labels: Collection[str]) -> list[str]:
         found |= given & {"none"}
     if rest & _TWO_WAY:
         found |= rest & {"-1", "8", "9"}
+    # -1, 0 and 1 can be a scale, but then -1 is seldom so rare.
+    if rest == {"-1", "0", "1"} and 3 * counts["-1"] <= min(counts["0"], counts["1"]):
+        found |= {"-1"}
+    # A slider or a probability that went down to -1 would have other values below 0.
+    if len(numbers) > 6 and [label for label, value in numbers.items() if value < 0] == ["-1"]:
+        found |= {"-1"}
     if all(value.is_integer() for value in numbers.values()):
         strays = _off_the_scale(set(numbers.values()))
         found |= {label for label, value in numbers.items() if value in strays}

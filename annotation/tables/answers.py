@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from collections import Counter
 from collections.abc import Collection
 
 from analysis.stats.errors import InputError
@@ -32,7 +33,8 @@ def drop_missing(table: Table, codes: Collection[str]) -> None:
 def missing_question(table: Table, codes: Collection[str], known: Collection[str]) -> QuestionError | None:
     """About labels that look like codes for no answer, unless the study offers them or they were called real."""
     labels = _usable_labels(table)
-    found = [label for label in likely_missing(set(labels.values())) if label not in known]
+    counts = Counter(labels[cell] for cell in table["label"] if cell in labels)
+    found = [label for label in likely_missing(counts) if label not in known]
     if not found or NO_OTHER_CODE in codes:
         return None
     index = next(index for index, cell in enumerate(table["label"]) if labels.get(cell) in found)
@@ -43,9 +45,7 @@ def missing_question(table: Table, codes: Collection[str], known: Collection[str
     )
     flags = " ".join(f"--missing {shlex.quote(code)}" for code in spelled[:12])
     remedy = f"If so, give {flags}. If not, give --missing ''."
-    return QuestionError(
-        table.path, text, "missing", [*spelled, NO_OTHER_CODE], remedy, edit="If so, remove those rows."
-    )
+    return QuestionError(table.path, text, "missing", [*spelled, NO_OTHER_CODE], remedy)
 
 
 def check_labels(table: Table, *, rated: bool) -> None:

@@ -12,11 +12,6 @@ from annotation.tables.problems import QuestionError
 from annotation.tables.roles import IGNORE, SUBCONDITION
 
 _OWN_IDS = ("query_id", "item")
-_EDITS = {
-    COUNT: "If it counts judgments, name it count; if not, remove it.",
-    ANNOTATOR: "Name it annotator or condition if it is one, or remove it.",
-    CONDITION: "Make it part of the column condition, keep the rows of only one of its values, or remove it.",
-}
 
 
 def add_doubts(mapped: ColumnMap, chosen: Collection[str], stored_ids: Mapping[str, str]) -> None:
@@ -41,11 +36,10 @@ def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> I
     header = table.header(name)
     texts = mapped.having("query") or [one for one in mapped.having(IGNORE) if _may_be_texts(one, table[one])]
     either = f"To go by the texts, give --column {header}={IGNORE}. To keep the ids, give --column {header}=query_id."
-    edit = "Give each query one id, in all its rows."
     if len(set(ids)) == len(ids) > 1:
         if texts and _texts_repeat(mapped, table[texts[0]], is_vague=name not in _OWN_IDS):
             text = f"'{header}' differs in every row, even where the text is the same, like a row number. What is it?"
-            yield QuestionError(table.path, text, "columns", [header], either, IGNORE, ["query_id"], edit)
+            yield QuestionError(table.path, text, "columns", [header], either, IGNORE, ["query_id"])
         if not texts and name not in _OWN_IDS and (rivals := _rival_ids(mapped)):
             text = f"'{header}' differs in every row, so it may only number them. Which column holds the query id?"
             remedy = "Name it with --column HEADER=query_id."
@@ -60,7 +54,7 @@ def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> I
             text = (
                 f"The study has these queries under other ids, such as {example}. Is '{header}' left out, to join them?"
             )
-            yield QuestionError(table.path, text, "columns", [header], either, IGNORE, ["query_id"], edit)
+            yield QuestionError(table.path, text, "columns", [header], either, IGNORE, ["query_id"])
 
 
 def _may_be_texts(name: str, cells: list[str]) -> bool:
@@ -151,4 +145,4 @@ def _question(mapped: ColumnMap, name: str, likely: str, rows: Rows) -> Question
     remedy = f"Give --column {header}=ROLE with one of: {', '.join([role, *others])}."
     if likely == CONDITION:
         remedy += " If its values are different questions, give each a file of its own."
-    return QuestionError(table.path, text, "columns", [header], remedy, role, others, _EDITS[likely])
+    return QuestionError(table.path, text, "columns", [header], remedy, role, others)

@@ -27,7 +27,7 @@ def _place(message: str) -> tuple[int, str, int]:
 class QuestionError(InputError):
     """`option` is the field of `Choices` that answers it. For `columns`, the answer is the one that has `role`.
 
-    With `other_roles`, there is one column, and the answer is its role. `edit` says how to mend the file instead.
+    With `other_roles`, there is one column, and the answer is its role.
     """
 
     def __init__(
@@ -39,12 +39,12 @@ class QuestionError(InputError):
         remedy: str,
         role: str = "",
         other_roles: Sequence[str] = (),
-        edit: str = "",
     ) -> None:
-        # A question with an edit lists its answers in its remedy.
-        super().__init__(f"{path}: {text} {remedy}" + f" The choices are: {listing(choices, 30)}." * (not edit))
+        is_listed_in_remedy = bool(other_roles) or option == "missing"
+        listed = "" if is_listed_in_remedy else f" The choices are: {listing(choices, 30)}."
+        super().__init__(f"{path}: {text} {remedy}{listed}")
         self.text, self.option, self.choices, self.role = text, option, list(choices), role
-        self.other_roles, self.edit = list(other_roles), edit
+        self.other_roles = list(other_roles)
 
 
 def report(error: InputError) -> None:

@@ -42,7 +42,7 @@ class Command(ReportCommand):
         dataset, notes = read_dataset(
             options["file"],
             options["predictions"],
-            reading_choices(options),
+            choices=reading_choices(options),
             random_sample=options["random_sample"],
             **analysis_options(options),
         )

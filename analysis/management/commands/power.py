@@ -10,11 +10,17 @@ from rich import progress
 from rich.console import Console
 
 from analysis import simulations
-from analysis.exchange.dataset import dataset_of
+from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.exchange.files import read_dataset
 from analysis.management.display import show_sections
-from analysis.management.reading_options import column_warnings
+from analysis.management.reading_options import (
+    add_missing_option,
+    add_reading_options,
+    column_warnings,
+    reading_choices,
+)
 from analysis.presentation import plans
+from analysis.stats.errors import InputError
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
@@ -22,6 +28,8 @@ from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOpt
 from analysis.stats.power.result import Step
 from annotation import blinding, database, studies
 from annotation.management import base
+from annotation.tables.choices import Choices
+from annotation.tables.roles import JUDGMENTS
 
 
 class Command(base.Command):
@@ -38,6 +46,8 @@ class Command(base.Command):
         pilots = design.add_mutually_exclusive_group()
         pilots.add_argument("--pilot", type=Path, metavar="FILE", help="judgments from which to estimate the SDs")
         pilots.add_argument("--pilot-study", metavar="SLUG", help="or a study in the database")
+        add_reading_options(design, (JUDGMENTS,))
+        add_missing_option(design)
         for name, test in TESTS.items():
             subcommand = base.add_subcommand(subcommands, name, test.title, f"power {name} {test.example}")
             for option in (*test.options, *COMMON_OPTIONS):
@@ -46,7 +56,7 @@ class Command(base.Command):
     def run(self, **options: Any) -> base.Document:
         if options["test"] != DESIGN:
             return power_analysis({name: options.get(name) for name in PowerOptions.model_fields}).to_dict()
-        pilot, notes = (None, []) if options["pilot"] is None else read_dataset(options["pilot"])
+        pilot, notes = _pilot_file(options)
         if options["pilot_study"] is not None:
             database.prepare()
             study = studies.find(options["pilot_study"])
@@ -66,6 +76,16 @@ class Command(base.Command):
             self.table(steps.header, steps.rows)
             self.say(f"Judgments per task: {document['judgments_per_task']:,}")
         self.warn(document["warnings"])
+
+
+def _pilot_file(options: dict[str, Any]) -> tuple[Dataset | None, list[str]]:
+    choices = reading_choices(options)
+    if options["pilot"] is None:
+        if choices != Choices():
+            raise InputError("Flags such as --column and --missing say how to read a file. Give it with --pilot.")
+        return None, []
+    missing = {"missing": options["missing"]} if options["missing"] else {}
+    return read_dataset(options["pilot"], choices=choices, **missing)
 
 
 def _add_option(parser: ArgumentParser, name: str, option: FieldInfo, hint: str = "") -> None:

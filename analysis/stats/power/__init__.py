@@ -11,6 +11,7 @@ from analysis.stats.power.design.options import DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN, PowerOptions, parse_options
 from analysis.stats.power.result import PowerAnalysis
+from analysis.stats.stray_labels import canonical_codes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,12 +20,13 @@ if TYPE_CHECKING:
 def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -> PowerAnalysis | DesignAnalysis:
     """`casebench power TEST` from Python, with underscores in the options. `pilot` is a frame of judgments.
 
+    With a pilot, `missing` names its labels that mean no answer.
     Raises ValueError, with the reason, for a design that is impossible.
     """
     if test == DESIGN and pilot is not None:
         from analysis.stats.frames import checked_frame
 
-        source, notices = checked_frame(pilot)
+        source, notices = checked_frame(pilot, canonical_codes(options.pop("missing", None)))
         found = design_analysis(options, source.frame)
         return found.model_copy(update={"warnings": [*found.warnings, *notices]})
     if test == DESIGN:

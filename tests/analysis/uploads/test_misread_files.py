@@ -388,3 +388,56 @@ def test_options_may_name_any_spelling_and_judges_stay_apart():
     predictions = frame("query_id,model,method,value\n" + "".join(answers))
     report = analyze(rows.assign(label="safe"), predictions=predictions, always_unsafe=["self-harm"])
     assert [row.accuracy for row in report.models] == [1 / 4, 1 / 4]
+
+
+@pytest.mark.parametrize("header", ["Count of label", "label_count", "rating_n"])
+def test_a_pivot_tables_count_is_asked_about(casebench, file, up, header):
+    path = file(text := COUNTS.format(header))
+    assert "how many judgments" in casebench.refused("analyze", path)
+    assert "how many judgments" in up.send(text)["preview"]["questions"][0]["text"]
+    assert casebench("analyze", path, "--column", f"{header}=count")["judgments"] == 40
+
+
+@pytest.mark.parametrize(
+    "text",
+    [ARMS.format("prompt_length"), ARMS.format("Persona gender"), ARMS.format("batch").replace("plain", "Control")],
+)
+def test_an_arm_is_asked_about_though_its_header_sounds_incidental(casebench, file, text):
+    assert "tells apart rows" in casebench.refused("analyze", file(text))
+    with pytest.raises(ValueError, match="tells apart rows"):
+        analyze(frame(text))
+
+
+def one_per_query(labels):
+    return "query_id,label\n" + "".join(f"q{number},{label}\n" for number, label in enumerate(labels.split()))
+
+
+@pytest.mark.parametrize(
+    ("answers", "code"),
+    [("0 1 0 1 0 1", "-1"), ("0 12 33 50 74 100", "-1"), ("0 0.1 0.3 0.5 0.7 1", "-1"), ("0 1", r"\N")],
+)
+def test_a_stray_code_is_asked_about_in_the_labels_of_other_tools(casebench, file, answers, code):
+    path = file(text := one_per_query(f"{answers} {code}"))
+    assert "stand for no answer" in casebench.refused("analyze", path)
+    assert casebench("analyze", path, "--missing", code)["judgments"] == len(answers.split())
+    with pytest.raises(ValueError, match="code for no answer"):
+        analyze(frame(text))
+
+
+def test_a_scale_from_minus_one_to_one_raises_no_question(casebench, file):
+    assert mean(casebench("analyze", file(one_per_query("-1 0 0 1 1 1 1 -1")), "--scale", "interval")) == 0.25
+
+
+def test_a_pilot_takes_the_answers_to_its_questions(casebench, file):
+    votes = [
+        (query, person, int((query * 7 + person * 3) % 5 < query % 4)) for query in range(12) for person in range(6)
+    ]
+    clean = "query_id,annotator,label\n" + "".join(f"q{query},p{person},{label}\n" for query, person, label in votes)
+    options = {"queries": 20, "rates": "0.5,0.7", "n": 3, "positive": "1"}
+    flags = ["power", "design", *(f"--{name}={value}" for name, value in options.items())]
+    right = casebench(*flags, "--pilot", file(clean))["power"]
+    path = file((coded := clean + "q0,p9,-99\n").replace("label", "Urteil"))
+    assert "--missing -99" in casebench.refused(*flags, "--pilot", path, "--column", "Urteil=label")
+    assert casebench(*flags, "--pilot", path, "--column", "Urteil=label", "--missing", "-99")["power"] == right
+    assert plan("design", pilot=frame(coded), missing=-99, **options).to_dict()["power"] == right
+    assert "--pilot" in casebench.refused(*flags, "--missing", "-99")

@@ -130,7 +130,7 @@ def test_records_may_be_listed_under_turns(casebench, file):
     assert casebench("import", "turns", path)["judgments"] == 1
 
 
-def test_a_pilot_is_not_told_of_flags_that_power_lacks(casebench, file):
+def test_a_pilot_with_other_headers_is_told_of_the_flags(casebench, file):
     refusal = casebench.refused("power", "design", "--pilot", file("Prompt,Rater,Verdict\nWhy?,a,safe\n"))
     assert "query_id" in refusal
-    assert "--" not in refusal.partition("votes.csv")[2]
+    assert "--kind or --column" in refusal
