@@ -1,5 +1,7 @@
 """The API for studies, reports and power. It gives the same JSON as the commands."""
 
+from typing import Any
+
 from django.db.models import Q
 from django.shortcuts import get_object_or_404
 from django.urls import path, reverse
@@ -10,18 +12,22 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis import allowance_api, judge_api, reports, simulations, tasks
+from analysis.exchange.dataset import ANALYSIS_OPTIONS
 from analysis.judges.removal import api as removal_api
-from analysis.serializers import SimulationSerializer, StudyFilter, StudySerializer
+from analysis.serializers import AnalysisOptionsSerializer, SimulationSerializer, StudyFilter, StudySerializer
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import PROTOCOLS, listing
+from analysis.study_settings import change_settings, label_examples
 from annotation import api_support, ending
 from annotation.models import Hold, Study
 from annotation.progress import study_status
 from annotation.team import access, guards
 
+# What annotators were asked fixes these, unless the judgments were imported.
+_OF_IMPORTED_LABELS = ("positive", "scale", "missing")
 _POWER = [
     OpenApiParameter("test", str, required=True, enum=list(TESTS)),
     *(
@@ -75,6 +81,36 @@ def study_report(request: Request, slug: str) -> Response:
     return Response(report, headers={"Casebench-Results": "not final"} if ending.is_interim(study) else None)
 
 
+@extend_schema(methods=["GET"], operation_id="studies_analysis", responses=AnalysisOptionsSerializer)
+@extend_schema(
+    methods=["PATCH"],
+    operation_id="studies_analysis_change",
+    parameters=[api_support.IF_MATCH],
+    request=AnalysisOptionsSerializer,
+    responses=AnalysisOptionsSerializer,
+)
+@api_view(["GET", "PATCH"])
+def study_analysis(request: Request, slug: str) -> Response:
+    """The options of its report. A change keeps those that it does not name. The report follows shortly."""
+    study = get_object_or_404(Study, slug=slug)
+    if request.method == "PATCH":
+        if unknown := [name for name in api_support.body(request) if name not in ANALYSIS_OPTIONS]:
+            raise ParseError(f"{listing(unknown)!a} is no option. Use: {', '.join(ANALYSIS_OPTIONS)}.")
+        given = api_support.read(AnalysisOptionsSerializer, request.data)
+        changes = {name: value for name, value in given.items() if value != getattr(study, name)}
+        if study.state != Study.State.IMPORTED and (fixed := [name for name in _OF_IMPORTED_LABELS if name in changes]):
+            raise ParseError(f"Only a study of imported judgments can change {listing(fixed)} here. Leave that out.")
+        examples = label_examples(study)
+        with api_support.refusals(), api_support.unless_changed(request, study, _analysis_options):
+            change_settings(study, changes, request.user.get_username(), examples)
+        study.refresh_from_db()
+    return api_support.tagged(_analysis_options(study))
+
+
+def _analysis_options(study: Study) -> dict[str, Any]:
+    return {name: getattr(study, name) for name in ANALYSIS_OPTIONS}
+
+
 @extend_schema(operation_id="power", tags=["planning"], parameters=_POWER, responses=dict)
 @api_view(["GET"])
 def power(request: Request) -> Response:
@@ -115,6 +151,7 @@ urlpatterns = [
     path("studies/", study_list, name="studies"),
     path("studies/<slug:slug>/", study_detail, name="study"),
     path("studies/<slug:slug>/report/", study_report, name="report"),
+    path("studies/<slug:slug>/analysis/", study_analysis, name="analysis"),
     path("power/", power, name="power"),
     path("simulations/", simulation_list, name="simulations"),
     path("simulations/<int:pk>/", simulation_detail, name="simulation"),

@@ -5,6 +5,8 @@ from typing import Any
 from rest_framework import serializers
 
 from analysis.models import Simulation
+from analysis.stats.vocabulary import CORRECTIONS, PROTOCOLS, SCALES
+from annotation import limits
 from annotation.models import Study
 
 
@@ -33,6 +35,26 @@ class StudySerializer(serializers.Serializer[Any]):
 class StudyFilter(serializers.Serializer[Any]):
     state = serializers.ChoiceField(Study.State.values, required=False, help_text="A filled study is open.")
     search = serializers.CharField(required=False, help_text="A part of the slug or the title.")
+
+
+def _name(help_text: str = "") -> serializers.CharField:
+    return serializers.CharField(
+        required=False, allow_blank=True, max_length=limits.NAME_CHARACTERS, help_text=help_text
+    )
+
+
+class AnalysisOptionsSerializer(serializers.Serializer[Any]):
+    positive = _name("The label that rates count.")
+    baseline = _name("Empty to compare all pairs.")
+    scale = serializers.ChoiceField(SCALES, required=False)
+    correction = serializers.ChoiceField(CORRECTIONS, required=False)
+    equivalence_margin = serializers.FloatField(required=False, allow_null=True)
+    missing = serializers.ListField(
+        child=_name(), required=False, max_length=limits.OPTIONS, help_text="The labels that mean no answer."
+    )
+    protocol = serializers.ChoiceField(PROTOCOLS, required=False)
+    always_unsafe = serializers.ListField(child=_name(), required=False, help_text="Categories.")
+    safe_label = _name("The annotators' word for what a model calls safe.")
 
 
 class SimulationSerializer(serializers.Serializer[Any]):

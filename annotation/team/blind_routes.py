@@ -14,7 +14,7 @@ _BY_NAMESPACE = {
         design launch rehearsal""",
     "team": "study log claim add invite change revoke",
     "uploads": "start upload",
-    "api": """study preregistration preregistration_unblind preregistration_file
+    "api": """study analysis preregistration preregistration_unblind preregistration_file
         review_annotators review_exclude review_restore review_invitations review_payments prolific
         contexts contexts_fields contexts_drafts contexts_set_aside_unreviewed contexts_jobs contexts_estimate
         contexts_reviewers contexts_draft contexts_reviews contexts_set_aside contexts_job contexts_replies

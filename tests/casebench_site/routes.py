@@ -50,7 +50,7 @@ ROUTES = {
     **each("team:revoke api:team_invitation", OWNER, pk="invitation"),
     # Results
     **each("analysis:study analysis:analysis analysis:models analysis:disagreements analysis:scoring", VIEWER, EDITOR),
-    **each("api:study api:report", VIEWER, EDITOR),
+    **each("api:study api:report api:analysis", VIEWER, EDITOR),
     **each("analysis:state", VIEWER, EDITOR, {"action": "=pause"}),
     **each("analysis:task", VIEWER, EDITOR, {"query_id": "=q0", "condition": "=only"}),
     **each("analysis:result", VIEWER, EDITOR, name="=progress"),

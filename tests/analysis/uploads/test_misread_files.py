@@ -408,6 +408,27 @@ def test_an_arm_is_asked_about_though_its_header_sounds_incidental(casebench, fi
         analyze(frame(text))
 
 
+def test_the_api_names_a_code_that_a_study_holds_already(casebench, up):
+    up.send(RATINGS.format(-99))
+    up.choose(missing=[""])
+    up.finish()
+    url = "/api/v1/studies/pilot/analysis/"
+
+    def patch(etag="*", **changes):
+        return up.client.patch(url, changes, content_type="application/json", headers={"If-Match": etag})
+
+    before = up.client.get(url)
+    assert patch(before["ETag"], scale="interval", missing=["-99"]).json()["missing"] == ["-99"]
+    assert mean(casebench("report", "pilot")) == 3
+    assert patch(before["ETag"], missing=[]).status_code == 412
+    for bad in ({"misssing": []}, {"missing": "-99"}, {"baseline": "nowhere"}, {"equivalence_margin": "nan"}):
+        assert patch(**bad).status_code == 400
+    assert up.client.get(url).json() == before.json() | {"scale": "interval", "missing": ["-99"]}
+    up.other("draft")
+    refused = up.client.patch(url.replace("pilot", "draft"), {"missing": ["unsafe"]}, content_type="application/json")
+    assert "imported" in refused.json()["detail"]
+
+
 def one_per_query(labels):
     return "query_id,label\n" + "".join(f"q{number},{label}\n" for number, label in enumerate(labels.split()))
 
