@@ -8,7 +8,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from analysis.stats.errors import InputError
-from annotation.models import Account, TeamInvitation
+from annotation.models import Account, ProlificListing, TeamInvitation
+from annotation.recruiters.prolific import token_owner
+from annotation.studies import COMMAND_LINE
 from annotation.team import access
 
 
@@ -48,6 +50,8 @@ def disable(user: User, by: User | None) -> None:
     # Deleted, or whoever had stolen one would be let in again with the account's holder.
     for rows in (user.api_tokens.all(), user.sign_in_links.all(), TeamInvitation.objects.filter(invited_by=user)):
         rows.delete()
+    listings = ProlificListing.objects.filter(study__in=access.studies_of(user))
+    token_owner.drop_unless_owned(listings, by.username if by else COMMAND_LINE)
     for session in Session.objects.filter(expire_date__gt=timezone.now()):
         if session.get_decoded().get(SESSION_KEY) == str(user.pk):
             session.delete()

@@ -5,7 +5,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from analysis.stats.errors import InputError
-from annotation.models import Member, Role, Study
+from annotation.models import Member, ProlificListing, Role, Study
+from annotation.recruiters.prolific import token_owner
 from annotation.studies import COMMAND_LINE
 from annotation.team import access, audit, copies
 
@@ -49,7 +50,7 @@ def set_role(study: Study, user: User, role: Role | None, by: User | None) -> No
     else:
         study.members.update_or_create(user=user, defaults={"role": role})
         audit.record(study, actor, "changed a role" if before else "added a member", f"{user.username}: {word(role)}")
-    copies.share_team(study)
+    _follow_the_team(study, actor)
 
 
 def take_charge(study: Study, by: User | None) -> None:
@@ -69,3 +70,10 @@ def take_charge(study: Study, by: User | None) -> None:
 @transaction.atomic
 def claim(study: Study, by: User) -> None:
     take_charge(study, by)
+    _follow_the_team(study, by.username)
+
+
+def _follow_the_team(study: Study, actor: str) -> None:
+    copies.share_team(study)
+    listings = ProlificListing.objects.exclude(sealed_token="")
+    token_owner.drop_unless_owned((one for one in listings if copies.main_study(one.study) == study), actor)

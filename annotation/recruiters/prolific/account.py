@@ -8,7 +8,7 @@ from django.views.decorators.debug import sensitive_variables
 from analysis.stats.errors import InputError
 from annotation import vault
 from annotation.models import ProlificListing, Study
-from annotation.recruiters.prolific import listings, log, sync
+from annotation.recruiters.prolific import listings, log, sync, token_owner
 from annotation.recruiters.prolific.client import Client
 from annotation.recruiters.prolific.recruiter import ID_CHARACTER, ID_LENGTH
 
@@ -24,7 +24,7 @@ def store_token(listing: ProlificListing, token: str, actor: str) -> None:
         # With another account's token, Prolific would deny every newcomer's submission.
         api.study(listing.remote_id)
     _store(listing, sealed_token=vault.seal(token), sync_due_at=None, sync_error="")
-    log.record(listing, actor, "stored the API token")
+    log.record(listing, actor, token_owner.STORED)
 
 
 def remove_token(listing: ProlificListing, actor: str) -> None:

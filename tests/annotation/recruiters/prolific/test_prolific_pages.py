@@ -1,6 +1,8 @@
 import re
 from html import unescape
 
+import pytest
+
 from tests.support.prolific import TOKEN
 
 PAGE = "/studies/museum/prolific/"
@@ -46,6 +48,21 @@ def test_a_study_goes_from_token_to_payment_on_the_page(lab, prolific, researche
     for secret in (TOKEN, person.submission["id"], person.submission["participant"]):
         assert secret not in "".join(seen)
     assert lab.study.events.filter(action="Prolific: payment 3 confirmed").get().actor == "researcher"
+
+
+@pytest.mark.parametrize(
+    "leaving", [("--study", "museum", "--role", "none"), ("--study", "museum", "--role", "editor"), ("--disable",)]
+)
+def test_a_token_goes_with_the_owner_who_stored_it(lab, prolific, researcher, casebench, leaving):
+    lab.create(token=False)
+    researcher.post(f"{PAGE}do/token/", {"token": TOKEN})
+    for name in ("researcher", "stays", "other"):
+        casebench("researcher", name, "--study", "museum", "--role", "owner")
+    casebench("researcher", "other", *leaving)
+    assert lab("status")["has_token"]
+    casebench("researcher", "researcher", *leaving)
+    assert not lab("status")["has_token"]
+    assert "researcher, who stored it" in lab.warnings("status")["token_removed"]
 
 
 def test_an_unknown_outcome_is_settled_on_the_page(lab, prolific, researcher):
