@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from analysis.stats.errors import InputError
 from annotation import limits
+from annotation.bulk import insert
 from annotation.long_writes import long_write
 from annotation.models import Annotator, Event, Invitation, Study
 from annotation.recruiters.base import Entry, Redirecting, WrongLinkError, is_id
@@ -37,6 +38,7 @@ def invite(study: Study, count: int, actor: str) -> list[str]:
     if not 1 <= count <= limits.INVITATIONS:
         raise InputError(f"Ask for a whole number of invitations, from 1 to {limits.INVITATIONS:,}.")
     codes = [secrets.token_hex(10) for _ in range(count)]
-    Invitation.objects.bulk_create((Invitation(study=study, code=code) for code in codes), batch_size=2000)
+    insert(Invitation, ["code"], ([code] for code in codes), study=study)
     Event.objects.create(study=study, actor=actor, action="made invitations", detail=str(count))
-    return [f"{study.join_path}?invitation={code}" for code in codes]
+    path = study.join_path
+    return [f"{path}?invitation={code}" for code in codes]

@@ -155,7 +155,8 @@ def invitations(request: Request, slug: str) -> Response:
     study, count = get_object_or_404(Study, slug=slug), api_support.read(InvitingSerializer, request.data)["count"]
     with api_support.refusals():
         paths = invite(study, count, request.user.get_username())
-    return Response({"links": [site_address(request) + own for own in paths]}, status=201)
+    site = site_address(request)
+    return Response({"links": [site + own for own in paths]}, status=201)
 
 
 @access.needs(write=Role.OWNER)
