@@ -15,7 +15,7 @@ from analysis.report_parts import BRIEF, LONG_ROWS, PARTS_VERSION, SECTIONS, Out
 from analysis.stats.model_report import is_about_models
 from analysis.stats.report import Report
 from analysis.stats.vocabulary import EXCLUDED, PROTOCOLS
-from annotation import blinding
+from annotation import blinding, long_writes
 from annotation.collection import leaving, rules
 from annotation.database import snapshot_of
 from annotation.models import Event, Reply, Study
@@ -97,6 +97,8 @@ def _refreshed(study_id: int) -> StoredReport | None:
     del dataset
     parts = report_parts.make(study, report, summary | rows)
     with transaction.atomic():
+        # First, since a transaction that has written something can no longer wait for the study.
+        long_writes.wait_for(study_id)
         stored, created = StoredReport.objects.get_or_create(
             study=study, data_version=version, method_version=METHOD_VERSION, defaults={"summary": summary}
         )

@@ -9,6 +9,7 @@ from unittest.mock import Mock
 import pytest
 from django.db import IntegrityError, connection, transaction
 
+from analysis import report_parts, reports
 from annotation import long_writes, studies
 from annotation.bulk import insert
 from annotation.long_writes import long_write
@@ -106,6 +107,21 @@ def test_a_broken_reference_fails_the_whole(draft):
     with pytest.raises(IntegrityError):
         refer_to_nothing()
     assert dump() == before
+
+
+def test_a_report_waits_for_a_long_write_that_began_while_it_was_computed(draft, monkeypatch):
+    if connection.vendor != "sqlite":
+        pytest.skip("Only SQLite holds studies.")
+
+    def make(*arguments, make=report_parts.make):
+        parts = make(*arguments)
+        Hold.objects.create(study_id=draft.pk, against=long_writes.EVERYONE)
+        return parts
+
+    monkeypatch.setattr(report_parts, "make", make)
+    # The write ends when the report first looks whether it has.
+    monkeypatch.setattr(connection, "take_back_abandoned", lambda: Hold.objects.all().delete())
+    assert reports.refresh(draft.pk) == draft.reports.get()
 
 
 @pytest.fixture
