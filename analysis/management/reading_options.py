@@ -1,11 +1,9 @@
 """The options that say how a file is read."""
 
-from argparse import ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-
-from django.core.management.base import CommandParser
 
 from analysis.stats.other_columns import LEFT_OUT
 from analysis.stats.shapes import Notice
@@ -13,7 +11,7 @@ from annotation.tables import roles
 from annotation.tables.choices import NEITHER, Choices
 
 
-def add_reading_options(parser: CommandParser, kinds: tuple[str, ...] = roles.KINDS) -> None:
+def add_reading_options(parser: ArgumentParser, kinds: tuple[str, ...] = roles.KINDS) -> None:
     parser.add_argument("--kind", choices=kinds, help="what the file holds; its columns are then guessed by name")
     parser.add_argument(
         "--column",
@@ -31,7 +29,7 @@ def add_reading_options(parser: CommandParser, kinds: tuple[str, ...] = roles.KI
     )
 
 
-def add_missing_option(parser: CommandParser) -> None:
+def add_missing_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--missing",
         action="append",
