@@ -12,7 +12,11 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 from analysis.judges import fitting, replies
 from analysis.models import Judge, Prediction, Run, Sample
 from analysis.stats.vocabulary import BINARY, HIGHEST_SCORE, LOWEST_SCORE, SCORE, canonical_label
+from annotation.batches import batches
 from annotation.models import Study
+
+# In each transaction, so that annotators never wait long for the study's lock.
+_PREDICTIONS_AT_ONCE = 500
 
 
 def judges_of(run: Run) -> QuerySet[Judge]:
@@ -30,8 +34,11 @@ def predict(run: Run, task_ids: Collection[int] | None = None) -> None:
     for sample in (unused if task_ids is None else unused.filter(task__in=task_ids)).order_by("number"):
         groups[sample.judge_id, sample.task_id].append(sample)
     whole = [samples for samples in groups.values() if len(samples) >= run.samples_per_task]
-    if not whole:
-        return
+    for some in batches(whole, _PREDICTIONS_AT_ONCE):
+        _store(run, some)
+
+
+def _store(run: Run, whole: Collection[list[Sample]]) -> None:
     with transaction.atomic():
         study = Study.objects.locked(run.study_id)
         # Read under the lock, since a change to the study's safe label changes it.
@@ -39,7 +46,7 @@ def predict(run: Run, task_ids: Collection[int] | None = None) -> None:
         if bearing in (None, Run.Bearing.NONE):
             return
         made = [_prediction(run, samples, is_reversed=bearing == Run.Bearing.REVERSED) for samples in whole]
-        Prediction.objects.bulk_create(made, ignore_conflicts=True, batch_size=500)
+        Prediction.objects.bulk_create(made, ignore_conflicts=True)
         Run.objects.filter(pk=run.pk).update(abstained=F("abstained") + sum(not each.value for each in made))
         study.count_change()
 

@@ -36,7 +36,8 @@ def actor_of(user: AbstractBaseUser | AnonymousUser) -> Actor:
     return Actor(account.username, account.is_staff, account)
 
 
-def propose(study: Study, options: Options, actor: Actor) -> Run:
+def propose(study: Study, options: Options, actor: Actor, *, like: Run | None = None) -> Run:
+    """`like` is what the same options gave a moment ago. It spares reading every task again, under the study's lock."""
     endpoint = endpoints.choose(options.provider, options.base_url, administrator=actor.administrator)
     _check_options(options, endpoint, actor)
     reply_format = options.format or versions.PLAIN
@@ -47,7 +48,7 @@ def propose(study: Study, options: Options, actor: Actor) -> Run:
         study=study,
         name=options.name or options.model,
         method=options.method,
-        subsets=_subsets(study, options),
+        subsets=like.subsets if like else _subsets(study, options),
         limit=options.limit,
         endpoint=endpoint.name,
         kind=endpoint.kind,
@@ -67,7 +68,8 @@ def propose(study: Study, options: Options, actor: Actor) -> Run:
     if options.question and run.question is None:
         raise InputError("--question needs the format plain, and a prompt with {question} in it. Change either.")
     _choose_form_of_reply(run, options)
-    _check_tasks(run)
+    if like is None:
+        _check_tasks(run)
     namesakes = study.runs.filter(name=run.name, method=run.method).select_related("prompt").order_by("pk")
     run = next((earlier for earlier in namesakes if _identity(earlier) == _identity(run)), run)
     run.endpoint = endpoint.name

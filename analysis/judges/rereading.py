@@ -3,6 +3,7 @@ question or safe label changes.
 """
 
 from collections import defaultdict
+from functools import partial
 from typing import Any, Literal, cast
 
 from django.db import connection, transaction
@@ -65,10 +66,18 @@ def on_study_saved(instance: Study, created: bool, raw: bool, **_: object) -> No
         for run, bearing in changed:
             Run.objects.filter(pk=run.pk).update(bearing=bearing)
             _made_from(run.samples.answered()).delete()
-        for run, _bearing in changed:
-            predicting.predict(run)
-            _recount(run)
             study.count_change()
+        for run, _bearing in changed:
+            # It takes seconds, so where annotators may be waiting it is left until the lock is free.
+            if study.opened_at:
+                transaction.on_commit(partial(_predict_again, run))
+            else:
+                _predict_again(run)
+
+
+def _predict_again(run: Run) -> None:
+    predicting.predict(run)
+    _recount(run)
 
 
 def _reread(run: Run) -> int:
@@ -90,9 +99,10 @@ def _reread(run: Run) -> int:
             Sample.objects.bulk_update(samples, ["value", "problem"], batch_size=200)
             predicting.predict(run, task_ids)
             study.count_change()
-    if by_task:
-        for each in _namesakes(run):
-            _recount(each)
+    # Also those that a crash left unmade after a change of the safe label.
+    predicting.predict(run)
+    for each in _namesakes(run) if by_task else [run]:
+        _recount(each)
     outcome = {"read_differently": changed} if changed else {}
     Run.objects.filter(pk=run.pk).update(reader_version=readers.READER_VERSION, **outcome)
     return changed
@@ -110,11 +120,8 @@ def _made_from(samples: QuerySet[Sample]) -> QuerySet[Prediction]:
 
 
 def _recount(run: Run) -> None:
-    task_ids = work.scope(run).task_ids
-    missing = sum(1 for _ in work.gaps(run, task_ids))
-    requests = len(task_ids) * len(run.subsets) * run.samples_per_task
     abstained = _made_from(run.samples.filter(number=0)).filter(value="").count()
-    counts: dict[str, Any] = {"requests": requests, "answered": requests - missing, "abstained": abstained}
+    counts: dict[str, Any] = work.tally(run)._asdict() | {"abstained": abstained}
     if run.state == State.DONE and (cut_off := run.samples.failed().count()):
         message = f"{counted(cut_off, 'reply was', 'replies were')} cut off before an answer. Resume to ask again."
         counts |= {"state": State.FAILED, "message": message}

@@ -21,25 +21,29 @@ MOST_ON_WORKERS = 2
 MOST_CRASHES = 3
 
 
-@transaction.atomic
 def start(study: Study, options: Options, actor: proposals.Actor, *, foreground: bool = False) -> Run:
     """The same options again give the same run, so a second click starts nothing."""
-    run = proposals.propose(Study.objects.locked(study.pk), options, actor)
-    run.prompt = versions.save(study, run.method, run.prompt.reply_format, run.prompt.text, actor.name)
-    return _queue(run, foreground)
+    seen = proposals.propose(Study.objects.get(pk=study.pk), options, actor)
+    tally = work.tally(seen)
+    with transaction.atomic():
+        run = proposals.propose(Study.objects.locked(study.pk), options, actor, like=seen)
+        run.prompt = versions.save(study, run.method, run.prompt.reply_format, run.prompt.text, actor.name)
+        return _queue(run, foreground, seen, tally)
 
 
-@transaction.atomic
 def resume(
     run: Run, limits: Limits, actor: proposals.Actor = proposals.COMMAND_LINE, *, foreground: bool = False
 ) -> Run:
-    Study.objects.locked(run.study_id)
-    run = Run.objects.get(pk=run.pk)
-    allowances.take_on(run, actor.account)
-    fitting.refuse_unless_scorable(run)
-    proposals.apply_limits(run, limits)
-    proposals.check_name(run)
-    return _queue(run, foreground)
+    seen = Run.objects.get(pk=run.pk)
+    tally = work.tally(seen)
+    with transaction.atomic():
+        Study.objects.locked(run.study_id)
+        run = Run.objects.get(pk=run.pk)
+        allowances.take_on(run, actor.account)
+        fitting.refuse_unless_scorable(run)
+        proposals.apply_limits(run, limits)
+        proposals.check_name(run)
+        return _queue(run, foreground, seen, tally)
 
 
 def cancel(pk: int) -> None:
@@ -92,18 +96,18 @@ def end(run: Run, state: str, message: str = "") -> None:
         claimed.filter(state=State.CANCELLING).update(state=last, message="")
 
 
-def _queue(run: Run, foreground: bool) -> Run:
+def _queue(run: Run, foreground: bool, seen: Run, tally: work.Tally) -> Run:
+    """`tally` was made before the study was locked, when the run stood as `seen`."""
     if run.pk and not run.has_ended:
         if not foreground:
             # The command that had it may have been killed. Workers now may take it, once it falls silent.
             Run.objects.filter(pk=run.pk).update(foreground=False)
         return run
-    task_ids = work.scope(run).task_ids
-    missing = sum(1 for _ in work.gaps(run, task_ids))
+    run.requests, run.answered = tally if run.answered == seen.answered else work.tally(run)
+    missing = run.requests - run.answered
     if foreground and missing and (obstacle := endpoints.obstacle(run)):
         raise InputError(obstacle)
-    run.requests = len(task_ids) * len(run.subsets) * run.samples_per_task
-    run.answered, run.state = run.requests - missing, State.WAITING if missing else State.DONE
+    run.state = State.WAITING if missing else State.DONE
     run.foreground, run.crashes, run.message, run.heard_at = foreground, 0, "", timezone.now()
     run.save()
     for removed in run.subsets:

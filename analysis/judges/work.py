@@ -22,6 +22,11 @@ class Scope(NamedTuple):
     with_image: int
 
 
+class Tally(NamedTuple):
+    requests: int
+    answered: int
+
+
 class Gap(NamedTuple):
     """A sample that is not stored."""
 
@@ -66,6 +71,13 @@ def gaps(run: Run, task_ids: Sequence[int]) -> Iterator[Gap]:
                 elif (task_id, number) in unanswered:
                     failed.append(Gap(removed, task_id, number))
     yield from failed
+
+
+def tally(run: Run) -> Tally:
+    """It reads every task, which is too slow to do under the study's lock."""
+    task_ids = scope(run).task_ids
+    requests = len(task_ids) * len(run.subsets) * run.samples_per_task
+    return Tally(requests, requests - sum(1 for _ in gaps(run, task_ids)))
 
 
 def questions(run: Run, wanted: Sequence[Gap], *, with_pictures: bool = True) -> Iterator[Question]:

@@ -67,34 +67,38 @@ def propose(study: Study, options: Options, actor: Actor) -> DraftingJob:
     return job
 
 
-@transaction.atomic
 def start(study: Study, options: Options, actor: Actor) -> DraftingJob:
     """A second click gives the job that the first began."""
-    job = propose(scope.lock(study), options, actor)
-    if other := under_way(study):
-        if all(getattr(other, name) == getattr(job, name) for name in _SETTINGS):
-            return other
-        raise _busy(other)
-    if not job.query_ids:
-        raise InputError("No query lacks a draft, so there is nothing to ask for.")
-    _queue(job)
-    audit.record(study, actor.name, "started drafting contexts", f"{job.model}, {job.requests:,} requests")
+    job = propose(Study.objects.get(pk=study.pk), options, actor)
+    # Before the lock, since it reads every query. The worker looks again at what each lacks.
+    missing = len(gaps(job))
+    with transaction.atomic():
+        job.fields = fields.paths_of(scope.lock(study))
+        if other := under_way(study):
+            if all(getattr(other, name) == getattr(job, name) for name in _SETTINGS):
+                return other
+            raise _busy(other)
+        if not job.query_ids:
+            raise InputError("No query lacks a draft, so there is nothing to ask for.")
+        _queue(job, missing)
+        audit.record(study, actor.name, "started drafting contexts", f"{job.model}, {job.requests:,} requests")
     return job
 
 
-@transaction.atomic
 def resume(job: DraftingJob, given: Limits, actor: Actor) -> DraftingJob:
-    study = scope.lock(job.study)
-    job = DraftingJob.objects.get(pk=job.pk)
-    allowances.take_on(job, actor.account)
-    if other := under_way(study):
-        if other == job and all(getattr(job, name) == value for name, value in given.given_limits().items()):
-            return job
-        raise _busy(other)
-    if job.fields != fields.paths_of(study):
-        raise InputError("The context fields have changed since this job began. Start a new one.")
-    set_limits(job, given)
-    _queue(job)
+    missing = len(gaps(job))
+    with transaction.atomic():
+        study = scope.lock(job.study)
+        job = DraftingJob.objects.get(pk=job.pk)
+        allowances.take_on(job, actor.account)
+        if other := under_way(study):
+            if other == job and all(getattr(job, name) == value for name, value in given.given_limits().items()):
+                return job
+            raise _busy(other)
+        if job.fields != fields.paths_of(study):
+            raise InputError("The context fields have changed since this job began. Start a new one.")
+        set_limits(job, given)
+        _queue(job, missing)
     return job
 
 
@@ -158,8 +162,7 @@ def end(job: DraftingJob, state: str, message: str = "") -> None:
         claimed.filter(state=State.CANCELLING).update(state=state if state == State.DONE else State.CANCELLED)
 
 
-def _queue(job: DraftingJob) -> None:
-    missing = len(gaps(job))
+def _queue(job: DraftingJob, missing: int) -> None:
     job.requests = missing + (answered(job).count() if job.pk else 0)
     job.state, job.crashes, job.message = State.WAITING if missing else State.DONE, 0, ""
     job.heard_at = timezone.now()

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 from django.core.management.base import CommandParser
-from django.db import transaction
 
 from analysis import reports
 from analysis.judges import estimates, foreground, proposals, readers, rereading, runs, status
@@ -108,10 +107,12 @@ class Command(base.Command):
             run = _find(study, options["resume"])
             self._go_on(runs.resume(run, parse(Limits, given), foreground=not options["background"]), options)
         else:
-            with transaction.atomic():
-                if label := given.pop("safe_label", None):
-                    change_settings(study, {"safe_label": label})
-                run = runs.start(study, _options(given), proposals.COMMAND_LINE, foreground=not options["background"])
+            if label := given.pop("safe_label", None):
+                # First, so that a command which is refused changes nothing.
+                study.safe_label = canonical_label(label)
+                proposals.propose(study, _options(given), proposals.COMMAND_LINE)
+                change_settings(study, {"safe_label": label})
+            run = runs.start(study, _options(given), proposals.COMMAND_LINE, foreground=not options["background"])
             self._go_on(run, options)
 
     def show(self, document: base.Document) -> None:
