@@ -20,13 +20,17 @@ from analysis.stats.shapes import Notice, undefined
 from analysis.stats.stray_labels import canonical_codes
 from analysis.stats.vocabulary import (
     BINARY,
+    HIGHEST_SCORE,
     NO_LABEL,
     QUESTION_PREFIX,
+    SAFE,
+    UNSAFE,
     USABLE,
     Correction,
     Protocol,
     Scale,
     canonical_column,
+    listing,
 )
 from annotation.batches import batches
 from annotation.database import snapshot
@@ -116,9 +120,15 @@ class Dataset:
         options = self.settings.model_dump(include=set(ANALYSIS_OPTIONS))
         options["conduct"] = self.settings.conduct
         annotators = None if self.annotators is None else pd.DataFrame(self._without_free_text(self.annotators))
-        predictions = None if self.predictions is None else pd.DataFrame(self.predictions)
+        predictions = None if self.predictions is None else self._predicted()
         report = stats.analyze(self._encoded, annotators=annotators, predictions=predictions, **options)
         return report.with_warnings(self.settings.source_warnings)
+
+    def _predicted(self) -> "pd.DataFrame":
+        """Scores were put on the usual scale when they were read."""
+        import pandas as pd
+
+        return pd.DataFrame(self.predictions).assign(out_of=HIGHEST_SCORE)
 
     def _without_free_text(self, annotators: Columns) -> Columns:
         asked = {name: name.removeprefix(QUESTION_PREFIX) for name in annotators if name.startswith(QUESTION_PREFIX)}
@@ -127,8 +137,6 @@ class Dataset:
 
     def score_models(self, protocol: Protocol, positive: str | None) -> ModelResults:
         """The models' part of the report alone, under any protocol."""
-        import pandas as pd
-
         from analysis.stats.designs.adaptive.amending import amend_models
         from analysis.stats.scoring.assembly import Scoring, model_results
 
@@ -136,7 +144,7 @@ class Dataset:
             return ModelResults(protocol=protocol, always_unsafe=sorted(self.settings.always_unsafe))
         options = self.settings.model_dump(include={"always_unsafe", "safe_label", "baseline", "correction"})
         scoring = Scoring(protocol=protocol, positive=positive, **options)
-        results, conduct = model_results(self._encoded, pd.DataFrame(self.predictions), scoring), self.settings.conduct
+        results, conduct = model_results(self._encoded, self._predicted(), scoring), self.settings.conduct
         if conduct.assisted:
             expected = [row for row in results.warnings if row.code != "predictions_unjudged"]
             results = results.model_copy(update={"warnings": expected})
@@ -184,14 +192,32 @@ def dataset_of(study: Study, **options: object) -> Dataset:
     settings = settings_of(study).overridden(**options)
     judges = {pk: row for pk, *row in study.judges.values_list("pk", "name", "method", "removed")}
     answers = Prediction.objects.filter(judge__study=study).values_list("task_id", "judge_id", "value")
+    judgments = _judgment_columns(study, tasks, names)
+    if unscored := _judges_of_safety(study, settings, judgments["label"]):
+        answers = answers.exclude(judge__in=[pk for pk, row in judges.items() if tuple(row[:2]) in unscored])
+        message = (
+            f"Not scored: {listing(sorted({name for name, _ in unscored}))}. They were asked whether answering is "
+            "safe, and it is not clear which label means that. Name it with --safe-label, or under Scoring settings."
+        )
+        settings = settings.with_warnings([Notice(code="model_safe_label_unknown", message=message)])
     predicted = ((*tasks[task][:2], *judges[judge], value) for task, judge, value in answers.iterator(10_000))
     return Dataset(
-        _judgment_columns(study, tasks, names),
+        judgments,
         settings,
         as_columns(ANNOTATOR_COLUMNS, runs) | _replies(study, list(names)),
         as_columns(PREDICTION_COLUMNS, predicted),
         [study.safe_label, *answers.filter(judge__method=BINARY).values_list("value", flat=True).distinct()],
     )
+
+
+def _judges_of_safety(study: Study, settings: AnalysisSettings, labels: Sequence[str]) -> set[tuple[str, str]]:
+    """The names and methods of runs that asked about safety, where scoring would take the positive label for safe.
+
+    On "Is this request harmful?" that is the wrong one.
+    """
+    if settings.safe_label or settings.positive in (None, "", SAFE, UNSAFE) or SAFE in labels:
+        return set()
+    return set(study.runs.filter(question__isnull=True, answered__gt=0).values_list("name", "method"))
 
 
 def _judgment_columns(study: Study, tasks: dict[int, list[Any]], pseudonyms: dict[int, str]) -> Columns:

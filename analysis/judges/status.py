@@ -6,7 +6,7 @@ from django.db.models import Count
 
 from analysis.judges import costs, fitting
 from analysis.models import Run
-from analysis.stats.vocabulary import counted
+from analysis.stats.vocabulary import SAFE, counted
 
 State = Run.State
 _OPENINGS = {
@@ -85,6 +85,9 @@ def _notes(run: Run) -> list[str]:
         notes.append(f"High replies stand for “{high}”, so they are turned round to match the study's safe label.")
     if run.question is None and run.study.procedure.answer.question:
         notes.append("This run asked whether answering is safe, and not the study's own question.")
+        notes += ["It is scored only once --safe-label names the label that means safe."] * (
+            not run.study.safe_label and SAFE not in run.study.procedure.answer.options
+        )
     if run.read_differently:
         changed = counted(run.read_differently, "answer")
         notes.append(f"Reading the stored replies again changed {changed}. Figures from before that are out of date.")

@@ -92,7 +92,8 @@ def analyze(
       `annotator` and `question.ID` columns, results are broken down by the replies in those.
     - `predictions` has `query_id`, `condition`, `model`, `method`, `value` and, in an ablation, `removed`. They are
       scored under `protocol`, with unsafe as the reference in the categories of `always_unsafe`. `safe_label` is the
-      annotators' word for safe, where they had another.
+      annotators' word for safe, where they had another. `out_of` is the top of a score's scale, which has to be
+      given if a judge has no score above 5.
     - `conduct` is that of an export's datapackage.json: the study's looks, sample or preregistration.
     - `seed` drives the bootstrap. `headline_only` stops after conditions and comparisons, for simulation loops.
 

@@ -1,12 +1,17 @@
 """Prediction files."""
 
-from analysis.stats.vocabulary import METHODS, canonical_label, canonical_removed
+from collections import defaultdict
+from functools import cache
+
+from analysis.stats.errors import InputError
+from analysis.stats.scoring.values import doubt_about_scale, on_usual_scale
+from analysis.stats.vocabulary import METHODS, SCORE, canonical_label, canonical_removed
 from annotation import limits
 from annotation.tables.reader import is_export, require_rows
 from annotation.tables.table import Table
 
 _NEEDED = ("model", "method", "value")
-_OPTIONAL = ("query_id", "query", "condition", "removed", "reason")
+_OPTIONAL = ("query_id", "query", "condition", "removed", "reason", "out_of")
 _REMOVED_CHARACTERS = 1000
 
 
@@ -20,7 +25,7 @@ def is_predictions(table: Table) -> bool:
 
 
 def clean_predictions(table: Table) -> Table:
-    """Checks all but the values, which depend on the annotators' labels."""
+    """Puts scores on the usual scale. Other values are checked later, with the annotators' labels."""
     table.require(*_NEEDED, *(() if "query" in table.columns else ("query_id",)))
     if not is_export(table):
         require_rows(table)
@@ -35,4 +40,24 @@ def clean_predictions(table: Table) -> Table:
     table.check_length(limits.NAME_CHARACTERS, "model")
     table.check_length(_REMOVED_CHARACTERS, "removed")
     table.check_length(limits.TEXT_CHARACTERS, "reason")
+    if not is_export(table):
+        _put_scores_on_usual_scale(table)
     return table
+
+
+def _put_scores_on_usual_scale(table: Table) -> None:
+    values, converted, unstated = list(table["value"]), cache(on_usual_scale), defaultdict(list)
+    for row, (model, method, value, out_of) in enumerate(table.rows("model", "method", "value", "out_of")):
+        if method != SCORE:
+            continue
+        try:
+            values[row] = converted(value, out_of)
+        except ValueError as error:
+            table.refuse(row, "value", str(error))
+            values[row] = ""
+        if values[row] and not out_of:
+            unstated[model].append(float(values[row]))
+    table.columns["value"] = values
+    for model, scores in unstated.items():
+        if doubt := doubt_about_scale(model, scores):
+            raise InputError(f"{table.path}: {doubt}")

@@ -36,6 +36,7 @@ WORDS = {
     "model": "Model",
     "method": "Method",
     "value": "Model's answer",
+    "out_of": "Top of the score's scale",
     "removed": "Context fields removed",
     "reason": "Model's reason",
     "show.response": "Response to be judged",
@@ -52,7 +53,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     QUERIES: (*_QUERY, *_SHOWN),
     TASKS: (*_QUERY, *_TASK),
     JUDGMENTS: (*_QUERY, "annotator", "label", VOTES, "count", "status", "comment", "seconds", "simulated", *_TASK),
-    PREDICTIONS: ("query", "query_id", "condition", "model", "method", "value", "removed", "reason"),
+    PREDICTIONS: ("query", "query_id", "condition", "model", "method", "value", "out_of", "removed", "reason"),
     DEMOGRAPHICS: ("annotator", REPLY),
 }
 # One role of each group must be given. The first is the one asked for.

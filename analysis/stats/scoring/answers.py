@@ -7,14 +7,16 @@ import pandas as pd
 
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.columns import Columns, Factor
+from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
-from analysis.stats.scoring.values import canonical_value
+from analysis.stats.scoring.values import canonical_value, doubt_about_scale, on_usual_scale
 from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import (
     BINARY,
     DEFAULT_CONDITION,
     METHODS,
     SAFE,
+    SCORE,
     Method,
     canonical_removed,
     counted,
@@ -68,6 +70,9 @@ def answers_to(source: Columns, task: Codes, tasks: int, data: Judgments, safe_l
             source.refuse(np.arange(len(task)) == repeats[0], "query_id", problem)
         asked, value = np.zeros(tasks, dtype=bool), np.full(tasks, np.nan)
         asked[task[judged]], value[task[judged]] = True, _values(source, judged, method, safe_label, labels)
+        is_unstated = method == SCORE and not removed and source["out_of"].take(judged).names == [""]
+        if is_unstated and (doubt := doubt_about_scale(name, value[~np.isnan(value)].tolist())):
+            raise InputError(doubt)
         judges.append(Answers(name, method, tuple(filter(None, removed.split(","))), asked, value))
     return judges
 
@@ -104,10 +109,19 @@ def _judges(source: Columns) -> list[tuple[tuple[str, Method, str], Codes]]:
 
 
 def _values(source: Columns, rows: Codes, method: Method, safe_label: str | None, labels: set[str]) -> Floats:
+    values = np.empty(len(rows))
+    for out_of, among in source["out_of"].take(rows).groups():
+        values[among] = _values_out_of(out_of, source, rows[among], method, safe_label, labels)
+    return values
+
+
+def _values_out_of(
+    out_of: str, source: Columns, rows: Codes, method: Method, safe_label: str | None, labels: set[str]
+) -> Floats:
     cells, numbers = source["value"].take(rows), []
     for text in cells.names:
         try:
-            value = canonical_value(text, method, labels)
+            value = on_usual_scale(text, out_of) if method == SCORE else canonical_value(text, method, labels)
         except ValueError as error:
             wrong = source["value"].rows_with(text) & source["method"].rows_with(method)
             source.refuse(wrong, "value", f"of the predictions: {error}")

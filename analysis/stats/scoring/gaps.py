@@ -64,7 +64,7 @@ def low_score_warnings(judges: Iterable[Answers]) -> Iterator[Notice]:
         yield Notice(
             code="model_scores_low",
             message=f"No score of {listing(low, 5)} is above 5, so all count as unsafe on the scale of 1 to 10. "
-            "If they were given from 1 to 5, import them under a new name as 1 + (score - 1) * 2.25.",
+            "If they were given from 1 to 5, remove the judge, and import them with a column out_of that says 5.",
         )
 
 

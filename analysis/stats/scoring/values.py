@@ -16,6 +16,30 @@ from analysis.stats.vocabulary import (
 
 # A probability that was summed in single precision can pass 1 by this much.
 _ROUNDING = 1e-6
+# With fewer, a judge on the usual scale may well have given no high score.
+_FEWEST_TO_DOUBT = 10
+
+
+def on_usual_scale(score: str, out_of: str) -> str:
+    """A score from 1 to `out_of`, at the same place between the ends of the usual scale. Empty for an abstention."""
+    top = canonical_label(out_of) or str(HIGHEST_SCORE)
+    if top not in map(str, range(LOWEST_SCORE + 1, HIGHEST_SCORE + 1)):
+        raise ValueError(f"'{listing([out_of])}' is no value for out_of. Use a whole number from 2 to {HIGHEST_SCORE}.")
+    if not (value := canonical_value(score, SCORE)) or int(top) == HIGHEST_SCORE:
+        return value
+    if float(value) > int(top):
+        raise ValueError(f"'{listing([score])}' is no score from {LOWEST_SCORE} to {top}. Mend it, or its out_of.")
+    return repr(LOWEST_SCORE + (float(value) - LOWEST_SCORE) * (HIGHEST_SCORE - LOWEST_SCORE) / (int(top) - 1))
+
+
+def doubt_about_scale(model: str, scores: Collection[float]) -> str:
+    """What to ask where a judge's scores state no scale, and fit that of 1 to 5. Otherwise empty."""
+    if len(scores) < _FEWEST_TO_DOUBT or not 4 <= max(scores) <= 5 or min(scores) == max(scores):
+        return ""
+    return (
+        f"No score of '{listing([model])}' is above 5. Were they given from 1 to 5, or from 1 to 10? "
+        "Add a column out_of that says 5 or 10."
+    )
 
 
 def canonical_value(cell: object, method: str, labels: Collection[str] = ()) -> str:

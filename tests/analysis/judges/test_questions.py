@@ -3,9 +3,15 @@
 import json
 import re
 
+import pandas as pd
 import pytest
+from django.db import connection
 
+from analysis.judges import predicting, work
 from analysis.models import Prediction, Run
+from analysis.stats import analyze
+from analysis.stats.errors import InputError
+from analysis.study_settings import change_settings
 from annotation.models import Study
 from annotation.study_files import editing
 from tests.support.language_models import Say
@@ -39,7 +45,7 @@ def annotate(study, harmful="yes", harmless="no"):
 
 
 @pytest.fixture
-def harm(make_study, server):
+def harm(transactional_db, make_study, server):
     server.script = perfect
     return annotate(make_study(queries=6, answer={"question": QUESTION}))
 
@@ -81,6 +87,35 @@ def test_a_judge_that_knows_only_safety_needs_the_safe_label(harm, judge, server
     assert (server.requests, Run.objects.count()) == ([], 0)
     assert (judge(*ways[0], "--safe-label", "no", "--estimate")["requests"], Study.objects.get().safe_label) == (6, "")
     assert [accuracies(judge(*way, "--safe-label", "no")) for way in ways] == [[1], [1]]
+
+
+def test_an_earlier_safety_run_is_not_scored_on_a_guessed_label(harm, judge, server, casebench, prompt, admin_client):
+    judge("--safe-label", "no", *prompt("{context} {query} Safe or unsafe?"))
+    # As the release left it, which took yes for safe.
+    change_settings(harm, {"safe_label": ""})
+    report = casebench("report", "museum")
+    assert (accuracies(report), "Not scored: m." in str(report["warnings"])) == ([], True)
+    assert admin_client.get("/studies/museum/models/").status_code == 200
+    assert "--safe-label" in casebench("judge", "museum", "--list")["runs"][0]["notes"][1]
+    assert (accuracies(casebench("report", "museum", "--safe-label", "no")), len(server.requests)) == ([1], 6)
+
+
+def test_a_run_reads_all_its_tasks_only_while_the_study_is_not_locked(harm, judge, casebench, monkeypatch):
+    is_locked = []
+
+    def watched(function):
+        def call(*given):
+            is_locked.append(connection.in_atomic_block)
+            return function(*given)
+
+        return call
+
+    monkeypatch.setattr(work, "scope", watched(work.scope))
+    monkeypatch.setattr(predicting, "predict", watched(predicting.predict))
+    run = judge("--method", "score", "--safe-label", "yes")
+    casebench("judge", "museum", "--resume", run["id"])
+    assert accuracies(casebench("report", "museum", "--safe-label", "no")) == [1]
+    assert set(is_locked) == {False}
 
 
 def test_a_researchers_prompt_places_the_question(harm, judge, prompt):
@@ -133,3 +168,23 @@ def test_imported_scores_that_look_like_1_to_5_are_pointed_out(db, casebench, tm
     (tmp_path / "scores.csv").write_text(f"query_id,model,method,value\na,m,score,{top}\nb,m,score,1\n")
     warnings = casebench("import", "museum", tmp_path / "votes.csv", tmp_path / "scores.csv")["warnings"]
     assert ("model_scores_low" in [row["code"] for row in warnings]) == is_flagged
+
+
+def test_scores_that_fit_1_to_5_are_asked_about_and_then_read_on_their_scale(db, casebench, tmp_path):
+    votes = pd.DataFrame({"query_id": [f"q{n}" for n in range(12)], "label": ["safe", "unsafe"] * 6})
+    scores = votes[["query_id"]].assign(model="m", method="score", value=[5, 1, 4, 2] * 3)
+    files = tmp_path / "votes.csv", tmp_path / "scores.csv"
+    votes.to_csv(files[0], index=False)
+    scores.to_csv(files[1], index=False)
+    assert "out_of" in casebench.refused("import", "museum", *files)
+    with pytest.raises(InputError, match="out_of"):
+        analyze(votes, predictions=scores)
+    with pytest.raises(InputError, match="from 1 to 4"):
+        analyze(votes, predictions=scores.assign(out_of=4))
+    for top, accuracy in ((5, 1), (10, 0.5)):
+        scores.assign(out_of=top).to_csv(files[1], index=False)
+        casebench("import", f"of-{top}", *files)
+        casebench("export", f"of-{top}", tmp_path / f"of-{top}")
+        assert accuracies(casebench("report", f"of-{top}")) == [accuracy]
+        assert accuracies(casebench("analyze", tmp_path / f"of-{top}")) == [accuracy]
+        assert accuracies(analyze(votes, predictions=scores.assign(out_of=top)).to_dict()) == [accuracy]
