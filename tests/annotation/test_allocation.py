@@ -133,7 +133,7 @@ def test_any_order_of_events_keeps_the_counts_true_and_can_still_fill(make_study
         event = random.choice(["arrive", "answer", "answer", "answer", "lapse", "exclude", "restore"])
         if event == "arrive" or not people:
             if admit(study, str(step)):
-                people.append(Visitor(study, str(step)))
+                people.append(start(study, str(step)))
             continue
         person = random.choice(people)
         if event == "answer" and person.page.action:

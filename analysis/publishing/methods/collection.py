@@ -16,7 +16,7 @@ from analysis.stats.power.options import TESTS
 from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, SURPLUS, WITHDRAWN, WORKING, counted
 from annotation import ending, plans
 from annotation.census import Census
-from annotation.models import Annotator, Condition, Judgment, Query, Study
+from annotation.models import Annotator, Condition, Query, Study, Tally
 from annotation.procedure import Rules
 from annotation.review.funnel import funnel
 
@@ -38,8 +38,8 @@ def cautions(study: Study, census: Census) -> Iterator[str]:
 
 
 def design(study: Study) -> Iterator[str]:
-    """Counts only the conditions that have judgments, as the report does."""
-    every = study.conditions.annotate(is_judged=Exists(Judgment.objects.filter(task__condition=OuterRef("pk"))))
+    """Counts only the conditions that have usable judgments, as the report does."""
+    every = study.conditions.annotate(is_judged=Exists(Tally.objects.filter(condition=OuterRef("pk"), usable__gt=0)))
     judged = [condition for condition in every if condition.is_judged] or list(every)
     names, tasks = [condition.name for condition in judged], study.tasks.filter(condition__in=judged)
     queries = Query.objects.filter(pk__in=tasks.values("query_id"))
