@@ -49,7 +49,7 @@ def test_the_cap_holds_with_requests_in_flight(make_study, server, judge, monkey
     make_study(queries=40)
     if not reserving:
         monkeypatch.setattr(costs, "worst", lambda request: costs.Tokens())
-    server.script = Say("safe", usage=(50, 100), delay=0.05)
+    server.script = Say("safe", usage=(50, 100), delay=0.3)
     run = judge(*ONE_EACH, "--max-cost", 20.5, "--concurrency", 8)
     assert (run["state"], run["cost"], 4 < server.peak <= 8) == ("capped", len(server.requests), True)
     assert len(server.requests) > 21 if passed else len(server.requests) == 20
