@@ -19,6 +19,7 @@ from annotation import blinding, long_writes
 from annotation.collection import leaving, rules
 from annotation.database import snapshot_of
 from annotation.models import Event, Reply, Study
+from annotation.models.fields import OrderedJSONField
 
 # Raise this when a change alters any report, so that stored ones are computed again.
 METHOD_VERSION = 4
@@ -95,7 +96,9 @@ def _refreshed(study_id: int) -> StoredReport | None:
         name: dataset.score_models(name, report.positive).model_dump(mode="json") for name in others
     }
     del dataset
-    parts = report_parts.make(study, report, summary | rows)
+    written = OrderedJSONField().written
+    parts = {name: written(part) for name, part in report_parts.make(study, report, summary | rows).items()}
+    content = written(rows)
     with transaction.atomic():
         # First, since a transaction that has written something can no longer wait for the study.
         long_writes.wait_for(study_id)
@@ -103,7 +106,7 @@ def _refreshed(study_id: int) -> StoredReport | None:
             study=study, data_version=version, method_version=METHOD_VERSION, defaults={"summary": summary}
         )
         if created:
-            ReportRows.objects.create(report=stored, content=rows)
+            ReportRows.objects.create(report=stored, content=content)
             _store_parts(stored, parts)
             # The lock comes this late so that no admission waits while the rows are written.
             if _removals(Study.objects.locked(study_id)).count() != removals:

@@ -16,7 +16,8 @@ from analysis.stats.power.result import Answer
 from analysis.stats.shapes import Notice
 from analysis.stats.vocabulary import listing
 from annotation import limits, plans, readiness, recruiters, wording
-from annotation.bulk import delete_in_parts
+from annotation.batches import batches
+from annotation.bulk import delete_in_parts, insert
 from annotation.collection import barring, lots, surplus
 from annotation.loading.conditions import fill_plain_conditions
 from annotation.loading.exercises import add_exercises, copy_exercises
@@ -192,15 +193,19 @@ def clone(original: Study, slug: str, only: Collection[int] | None = None) -> St
     copied = {name: getattr(original, name) for name in _COPIED}
     study = new_study(slug, procedure, equivalence_margin=margin_of_a_copy(original), **copied)
     conditions = _copies(study, list(original.conditions.all()))
-    queries = _copies(study, [row for row in original.queries.order_by("pk") if only is None or row.pk in only])
-    tasks = [task for task in original.tasks.order_by("pk").iterator() if task.query_id in queries]
-    for task in tasks:
-        task.query, task.condition = queries[task.query_id], conditions[task.condition_id]
-    tallies = (
-        Tally(task=task, study=study, condition=task.condition, wanted=task.condition.judgments_per_task)
-        for task in _copies(study, tasks).values()
-    )
-    Tally.objects.bulk_create(tallies, batch_size=2000)
+    queries: dict[int, int] = {}
+    # A part at a time, since a large study's texts need not be in memory together.
+    for keys in batches(sorted(original.queries.values_list("pk", flat=True) if only is None else only)):
+        copies = _copies(study, list(Query.objects.filter(pk__in=keys).order_by("pk")))
+        queries |= {old: query.pk for old, query in copies.items()}
+    wanted = [pk for pk, query in original.tasks.order_by("pk").values_list("pk", "query_id") if query in queries]
+    for keys in batches(wanted):
+        tasks = list(Task.objects.filter(pk__in=keys).order_by("pk"))
+        for task in tasks:
+            task.query_id, task.condition = queries[task.query_id], conditions[task.condition_id]
+        _copies(study, tasks)
+        tallies = [(task.pk, task.condition_id, task.condition.judgments_per_task) for task in tasks]
+        insert(Tally, ("task_id", "condition_id", "wanted"), tallies, study=study)
     copy_exercises(original, study)
     drop_unused_categories(study)
     if only is None and (plan := original.plans.order_by("pk").last()):

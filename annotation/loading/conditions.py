@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from analysis.stats.vocabulary import SAFE, UNSAFE
+from annotation.batches import batches
+from annotation.bulk import insert
 from annotation.models import Condition, Study, Tally, Task
 from annotation.tables.contexts import Context
 
@@ -33,5 +35,6 @@ def set_contexts(
         for query, context in contexts.items()
         if query not in known
     )
-    tasks = Task.objects.bulk_create(new, batch_size=2000)
-    Tally.objects.bulk_create((Tally(task=task, wanted=condition.judgments_per_task, **shared) for task in tasks), 2000)
+    for tasks in batches(new, 2000):
+        made = [[task.pk] for task in Task.objects.bulk_create(tasks)]
+        insert(Tally, ["task_id"], made, wanted=condition.judgments_per_task, **shared)

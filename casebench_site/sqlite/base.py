@@ -5,6 +5,7 @@ waits for seconds. These are woken in turn. SQLite's lock is still what keeps th
 """
 
 import fcntl
+import gc
 import os
 import sqlite3
 import time
@@ -42,6 +43,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
             # A half-read cursor would pin the connection to the data as it was before another writer's turn.
             self.features.can_use_chunked_reads = False
             self._long_write.callback(delattr, self.features, "can_use_chunked_reads")
+            # With a large file in memory, a full collection of garbage would freeze a step for a second or more.
+            thresholds = gc.get_threshold()
+            gc.set_threshold(*thresholds[:2], 2**30)
+            self._long_write.callback(gc.set_threshold, *thresholds)
             yield
         finally:
             self._end_long_write()

@@ -17,6 +17,7 @@ from casebench_site.sqlite.undo_log import UndoLog
 
 STEP_SECONDS = 0.1
 _PAUSE_SECONDS = 0.01
+_INSTRUCTIONS_BETWEEN_LOOKS = 100_000
 _HOLD = "INSERT OR REPLACE INTO annotation_hold (study_id, against) VALUES (?, ?)"
 _RELEASE = "DELETE FROM annotation_hold"
 WRITTEN_TABLE = re.compile(r'\s*(?:INSERT(?: OR IGNORE)? INTO|UPDATE|DELETE FROM) "?(\w+)')
@@ -44,8 +45,7 @@ class Steps:
     def execute(self, run: Callable[..., Any], sql: str, values: Any, many: bool, context: Any) -> Any:
         """Has the signature of Django's execute wrappers."""
         if sql.lstrip().startswith(("SELECT", "PRAGMA")):
-            with self._busy:
-                return run(sql, values, many, context)
+            return self._read(lambda: run(sql, values, many, context))
         if (written := WRITTEN_TABLE.match(sql)) is None:
             raise sqlite3.NotSupportedError(f"A long write could not take this back: {sql[:40]}")
         result = None
@@ -54,6 +54,20 @@ class Steps:
                 self._log.watch(written[1])
                 result = run(sql, some, many, context)
         return result
+
+    def _read(self, query: Callable[[], Any]) -> Any:
+        """A query that outlasts the step is interrupted, and asked again once the write lock is given up."""
+        with self._busy:
+            self._database.set_progress_handler(self._is_due, _INSTRUCTIONS_BETWEEN_LOOKS)
+            try:
+                return query()
+            except Exception as error:
+                if getattr(error.__cause__ or error, "sqlite_errorcode", None) != sqlite3.SQLITE_INTERRUPT:
+                    raise
+            finally:
+                self._database.set_progress_handler(None, 0)
+            self._end_step()
+            return query()
 
     def _a_step_at_a_time(self, rows: Iterable[Any]) -> Iterator[Iterator[Any]]:
         def until_due(some: Iterable[Any]) -> Iterator[Any]:

@@ -110,17 +110,16 @@ def test_a_broken_reference_fails_the_whole(draft):
 
 
 def test_a_report_waits_for_a_long_write_that_began_while_it_was_computed(draft, monkeypatch):
-    if connection.vendor != "sqlite":
-        pytest.skip("Only SQLite holds studies.")
-
     def make(*arguments, make=report_parts.make):
         parts = make(*arguments)
-        Hold.objects.create(study_id=draft.pk, against=long_writes.EVERYONE)
+        # Only SQLite holds studies.
+        if connection.vendor == "sqlite":
+            Hold.objects.create(study_id=draft.pk, against=long_writes.EVERYONE)
         return parts
 
     monkeypatch.setattr(report_parts, "make", make)
     # The write ends when the report first looks whether it has.
-    monkeypatch.setattr(connection, "take_back_abandoned", lambda: Hold.objects.all().delete())
+    monkeypatch.setattr(connection, "take_back_abandoned", lambda: Hold.objects.all().delete(), raising=False)
     assert reports.refresh(draft.pk) == draft.reports.get()
 
 
@@ -194,3 +193,14 @@ print(len(read.fetchall()))
 def test_the_timer_does_not_freeze_a_process_that_is_reading(database, tmp_path):
     command = [sys.executable, "-c", SLOW_READ, tmp_path / "db"]
     assert subprocess.run(command, capture_output=True, text=True, timeout=20, check=True).stdout == "2\n"
+
+
+def test_a_slow_query_gives_up_the_write_lock_and_still_answers(database):
+    write = deleting_every_study(database)
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 2000000)"
+    counting = f"SELECT ({numbers} SELECT sum(i) FROM n)"
+    rows = write.execute(lambda sql, *_: database.execute(sql), counting, None, False, None)
+    assert not database.in_transaction
+    assert rows.fetchall() == [(2_000_000 * 2_000_001 // 2,)]
+    write.commit()
+    assert database.execute("SELECT * FROM study").fetchall() == []
