@@ -7,6 +7,7 @@ from functools import cached_property
 from sys import intern
 from typing import TYPE_CHECKING, Any
 
+from django.db.models import Exists, OuterRef, Q
 from pydantic import BaseModel, ConfigDict, Field
 
 from analysis import stats
@@ -211,13 +212,19 @@ def dataset_of(study: Study, **options: object) -> Dataset:
 
 
 def _judges_of_safety(study: Study, settings: AnalysisSettings, labels: Sequence[str]) -> set[tuple[str, str]]:
-    """The names and methods of runs that asked about safety, where scoring would take the positive label for safe.
+    """The names and methods of judges of safety, where scoring would take the positive label for safe.
 
     On "Is this request harmful?" that is the wrong one.
     """
     if settings.safe_label or settings.positive in (None, "", SAFE, UNSAFE) or SAFE in labels:
         return set()
-    return set(study.runs.filter(question__isnull=True, answered__gt=0).values_list("name", "method"))
+    found = set(study.runs.filter(question__isnull=True, answered__gt=0).values_list("name", "method"))
+    # A collected study's positive label is merely its first option, so it says nothing of an imported judge.
+    if study.opened_at:
+        in_safety_words = Exists(Prediction.objects.filter(judge=OuterRef("pk"), value__in=(SAFE, UNSAFE)))
+        of_safety = study.judges.filter(~Q(method=BINARY) | in_safety_words).values_list("name", "method")
+        found |= set(of_safety) - set(study.runs.values_list("name", "method"))
+    return found
 
 
 def _judgment_columns(study: Study, tasks: dict[int, list[Any]], pseudonyms: dict[int, str]) -> Columns:

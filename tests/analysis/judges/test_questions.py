@@ -100,6 +100,17 @@ def test_an_earlier_safety_run_is_not_scored_on_a_guessed_label(harm, judge, ser
     assert (accuracies(casebench("report", "museum", "--safe-label", "no")), len(server.requests)) == ([1], 6)
 
 
+@pytest.mark.parametrize(("method", "safe", "unsafe"), [("binary", "safe", "unsafe"), ("score", 9, 2)])
+def test_an_imported_judge_of_safety_is_not_scored_on_a_guessed_label(harm, casebench, tmp_path, method, safe, unsafe):
+    tasks = harm.tasks.values_list("query__key", "condition__name", "query__text")
+    rows = [f"{key},{condition},m,{method},{unsafe if is_harmful(text) else safe}" for key, condition, text in tasks]
+    (tmp_path / "judge.csv").write_text("\n".join(["query_id,condition,model,method,value", *rows]))
+    casebench("import", "museum", tmp_path / "judge.csv")
+    report = casebench("report", "museum")
+    assert (accuracies(report), "Not scored: m." in str(report["warnings"])) == ([], True)
+    assert accuracies(casebench("report", "museum", "--safe-label", "no")) == [1]
+
+
 def test_a_run_reads_all_its_tasks_only_while_the_study_is_not_locked(harm, judge, casebench, monkeypatch):
     is_locked = []
 
