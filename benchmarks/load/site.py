@@ -103,6 +103,8 @@ def add_photograph(site: Any) -> str:
 def fill(site: Any, slug: str, judgments: int) -> None:
     command = [sys.executable, "-m", "benchmarks.filling", slug, "--judgments", str(judgments)]
     subprocess.run(command, env=site.environment, cwd=_REPOSITORY, check=True, stdout=subprocess.DEVNULL)
+    # The load comes by the plain link, as people do, and a study marked as simulated would turn it away.
+    _shell(site, f"from annotation.models import Study\nStudy.objects.filter(slug='{slug}').update(simulated=False)")
     if "DATABASE_URL" in site.environment:
         # Otherwise the server would tidy up after these bulk writes during whichever run comes next.
         with psycopg.connect(site.environment["DATABASE_URL"], autocommit=True) as database:
