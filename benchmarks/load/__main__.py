@@ -99,7 +99,7 @@ def _cells(ours: Results) -> Iterator[tuple[str, str, str, bool]]:
     yield f"Potato {peer.version}: judgments a second; p95", "", f"{peer.rate:.1f}; {peer.p95:.2f} s", True
     yield "Here: judgments a second; p95", "", f"{rate:.0f}; {slowest:.2f} s", True
     spread = f"{median(ratios):.1f} ({ratios[0]:.1f} to {ratios[-1]:.1f})"
-    yield "Times Potato's rate", "7", spread, median(ratios) >= 7
+    yield "Times Potato's rate", "9", spread, median(ratios) >= 9
     yield "Share of Potato's p95", "20%", f"{slowest / peer.p95:.0%}", slowest <= peer.p95 / 5
     answering, joining = p95(ours.launch.steps), p95(ours.launch.entries)
     yield "Launch of 500: p95 of an answer", "250 ms", f"{1000 * answering:.0f} ms", answering < 0.25
