@@ -48,6 +48,12 @@ def stream(study: Study, name: str) -> Iterator[bytes]:
     yield from csv_chunks(header, (map(row.get, header) for row in rows))
 
 
+def download(study: Study, name: str) -> Iterator[bytes]:
+    """One file on its own. Outside a transaction, PostgreSQL would compute every row before it gave the first."""
+    with snapshot_of(study.pk):
+        yield from stream(study, name)
+
+
 def write_folder(study: Study, folder: Path) -> list[Path]:
     """All files show one instant, and replace those of an earlier export only once they are complete."""
     try:

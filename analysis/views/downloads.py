@@ -19,7 +19,7 @@ def export_file(request: HttpRequest, slug: str, name: str) -> StreamingHttpResp
     if name not in export.FILES:
         raise Http404
     log(request, study, EXPORTED_DATA, name)
-    return attachment(name, export.stream(study, name))
+    return attachment(name, export.download(study, name))
 
 
 @require_safe

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from tempfile import SpooledTemporaryFile
+from threading import Event
 from typing import IO, Any
 from wsgiref.types import WSGIApplication
 
@@ -15,13 +16,15 @@ from aiohttp import HttpVersion11, web
 from annotation import limits
 from casebench_site.web.connections import Connections
 from casebench_site.web.environ import UnreadBody, environ_of
-from casebench_site.web.lanes import LANES, Lane, lane_of
+from casebench_site.web.lanes import ANNOTATORS, LANES, Lane, lane_of
 from casebench_site.web.replies import PIECE_BYTES, Reply
 
 # A form's fields and part headers come on top of its files.
 MOST_BODY_BYTES = limits.UPLOAD_BYTES + 1024**2
 # An annotator's form is smaller, so it is taken even when uploads are not.
 _FORM_BYTES = 1024**2
+# Bounded, so that other requests still move while annotators never pause.
+_GIVE_WAY_SECONDS = 0.1
 _NO_ROOM = "The server has no room for this upload at the moment, and stored none of it. Send it again in a minute."
 _BUSY = "The server has too many requests like this one waiting, and did not begin it. Try again in a minute."
 
@@ -31,6 +34,8 @@ class Gateway:
         self._application, self._connections, self._address = application, connections, address
         self._threads = {lane: ThreadPoolExecutor(lane.threads) for lane in LANES}
         self._taken = Counter[Lane]()
+        self._no_annotator_waits = Event()
+        self._no_annotator_waits.set()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if (connection := request.transport) is None:
@@ -80,11 +85,11 @@ class Gateway:
         loop, news = asyncio.get_running_loop(), asyncio.Event()
 
         def finished(_: object) -> None:
-            self._taken[lane] -= 1
+            self._count(lane, -1)
             news.set()
 
-        with closing(Reply(partial(loop.call_soon_threadsafe, news.set))) as reply:
-            self._taken[lane] += 1
+        with closing(Reply(partial(loop.call_soon_threadsafe, news.set), partial(self._give_way, lane))) as reply:
+            self._count(lane, 1)
             work = loop.run_in_executor(self._threads[lane], self._run, request, environ, reply)
             work.add_done_callback(finished)
             try:
@@ -96,6 +101,18 @@ class Gateway:
                 reply.is_wanted = False
                 await work
         return web.Response(status=reply.status or 400, headers=reply.headers, body=reply.content)
+
+    def _count(self, lane: Lane, change: int) -> None:
+        self._taken[lane] += change
+        if self._taken[ANNOTATORS]:
+            self._no_annotator_waits.clear()
+        else:
+            self._no_annotator_waits.set()
+
+    def _give_way(self, lane: Lane) -> None:
+        """Threads share one interpreter, so an export that ran on would slow each of an annotator's statements."""
+        if lane is not ANNOTATORS:
+            self._no_annotator_waits.wait(_GIVE_WAY_SECONDS)
 
     def _run(self, request: web.BaseRequest, environ: dict[str, Any], reply: Reply) -> None:
         # A page is not made for a client that left while it waited. A form that arrived whole still counts.

@@ -14,8 +14,8 @@ PIECE_BYTES = 64 * 1024
 class Reply:
     """A request thread fills it while the event loop sends it. A short body is `content`; a longer one is in `file`."""
 
-    def __init__(self, announce: Callable[[], object]) -> None:
-        """`announce` is called on the request's thread when the file has grown."""
+    def __init__(self, announce: Callable[[], object], give_way: Callable[[], object]) -> None:
+        """Both are called on the request's thread: `announce` when the file has grown, `give_way` before more work."""
         self.status = 0
         self.headers: list[tuple[str, str]] = []
         self.content = b""
@@ -23,12 +23,13 @@ class Reply:
         self.size = 0
         self.is_wanted = True
         self._is_temporary = True
-        self._announce = announce
+        self._announce, self._give_way = announce, give_way
 
     def bytes_on_disk(self) -> int:
         return self.size if self._is_temporary else 0
 
     def fill(self, application: WSGIApplication, environ: dict[str, Any]) -> None:
+        self._give_way()
         response: Any = application(environ, self._start)
         # On this thread, because closing it gives the thread's database connection back.
         with closing(response):
@@ -61,6 +62,7 @@ class Reply:
             if len(pending) > PIECE_BYTES:
                 self._spool(pending)
                 pending.clear()
+                self._give_way()
         if self.file:
             self._spool(pending)
         else:

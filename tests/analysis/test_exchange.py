@@ -1,7 +1,9 @@
 import json
 
 import pytest
+from django.db import connection
 
+from analysis.exchange import export
 from annotation.collection import decisions
 from annotation.models import Judgment, Study
 from tests.support.installation import read_csv
@@ -184,3 +186,13 @@ def test_an_annotator_imported_under_a_second_condition_has_none(casebench, writ
     casebench("import", "s", write("query_id,condition,annotator,label\nq3,b,worker-17,safe\nq3,b,worker-18,safe\n"))
     conditions = Study.objects.get().recruiter_ids.values_list("value", "annotator__condition__name")
     assert dict(conditions) == {"worker-17": None, "worker-18": "b"}
+
+
+def test_a_download_is_read_in_one_transaction_that_ends_with_it(transactional_db, make_study):
+    study = make_study()
+    start(study, "p").finish()
+    chunks = export.download(study, "judgments.csv")
+    assert (next(chunks).count(b",safe,"), connection.in_atomic_block) == (3, True)
+    # As when the client leaves.
+    chunks.close()
+    assert not connection.in_atomic_block

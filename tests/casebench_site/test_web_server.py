@@ -212,3 +212,16 @@ def test_a_stop_lets_the_request_in_hand_finish(start):
         assert idle.recv(1) == b""
         site.application.may_end.set()
         assert answer.result().text == "late"
+
+
+@pytest.mark.parametrize(("patience", "waits"), [(60, True), (0.001, False)])
+def test_a_download_gives_way_to_an_annotator_but_not_for_ever(start, monkeypatch, patience, waits):
+    monkeypatch.setattr(gateway, "_GIVE_WAY_SECONDS", patience)
+    server = start()
+    with ThreadPoolExecutor(2) as pool:
+        annotator = pool.submit(httpx.get, f"{server.url}/run/?view=slow", timeout=60)
+        assert server.application.begun.acquire(timeout=60)
+        download = pool.submit(httpx.get, f"{server.url}/rows.csv?view=stream", timeout=60)
+        ended_first = server.application.stream_ended.wait(0.5 if waits else 30)
+        server.application.may_end.set()
+    assert (ended_first, annotator.result().text, download.result().content) == (not waits, "late", LARGE)
