@@ -128,7 +128,7 @@ def _safe_label(study: Study) -> str:
 
 
 def _counted_label(study: Study) -> str:
-    """The label that scoring sets against the others, as `scoring.assembly.safe_label_of` picks it."""
+    """The label that scoring sets against the others, as `scoring.safe_label` picks it."""
     # A draft takes its positive label from its answer format when it opens.
     positive = study.procedure.answer.positive if study.state == Study.State.DRAFT else study.positive
     return _safe_label(study) or ("" if positive == UNSAFE else positive)

@@ -17,7 +17,9 @@ from analysis.stats.vocabulary import (
     METHODS,
     SAFE,
     SCORE,
+    UNSAFE,
     Method,
+    canonical_label,
     canonical_removed,
     counted,
     listing,
@@ -33,6 +35,7 @@ class Answers:
     removed: tuple[str, ...]
     asked: Mask
     value: Floats  # 1 or 0, a score or a probability; NaN where it abstained or was not asked
+    in_safety_words: bool = False  # it says safe or unsafe, as against giving a number or one of the study's labels
 
     @property
     def abstained(self) -> Mask:
@@ -73,7 +76,9 @@ def answers_to(source: Columns, task: Codes, tasks: int, data: Judgments, safe_l
         is_unstated = method == SCORE and not removed and source["out_of"].take(judged).names == [""]
         if is_unstated and (doubt := doubt_about_scale(name, value[~np.isnan(value)].tolist())):
             raise InputError(doubt)
-        judges.append(Answers(name, method, tuple(filter(None, removed.split(","))), asked, value))
+        words = map(canonical_label, source["value"].take(judged).names if method == BINARY else ())
+        fields = tuple(filter(None, removed.split(",")))
+        judges.append(Answers(name, method, fields, asked, value, not {SAFE, UNSAFE}.isdisjoint(words)))
     return judges
 
 

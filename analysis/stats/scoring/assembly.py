@@ -1,7 +1,7 @@
 """Assembles the models' part of a report."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from analysis.stats.comparisons import planned_pairs
 from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
 from analysis.stats.model_report import Ensemble, ModelResults, ModelScore
-from analysis.stats.scoring import breakdowns, coverage, gaps
+from analysis.stats.scoring import breakdowns, coverage, gaps, safe_label
 from analysis.stats.scoring.ablation import ablations
 from analysis.stats.scoring.answers import Answers, lined_up
 from analysis.stats.scoring.ensembles import ensembles
@@ -26,7 +26,7 @@ from analysis.stats.scoring.sensitivity import context_sensitivity
 from analysis.stats.scoring.uncertainty import Resampler
 from analysis.stats.shapes import Notice
 from analysis.stats.spelling import folded
-from analysis.stats.vocabulary import PROTOCOLS, SAFE, UNSAFE, Correction, Protocol, canonical_label, listing
+from analysis.stats.vocabulary import PROTOCOLS, Correction, Protocol, listing
 
 
 @dataclass(frozen=True)
@@ -49,20 +49,25 @@ def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Sc
     results = ModelResults(
         protocol=options.protocol, always_unsafe=sorted({str(name).strip() for name in listed} - {""})
     )
-    safe_label, notices = safe_label_of(data, options)
+    label = safe_label.safe_label_of(data, options.safe_label, options.positive)
     if predictions is None or predictions.empty:
         return results
-    judges, unjudged = lined_up(predictions, data, safe_label)
-    if safe_label is None or not len(data):
-        rows = [_unscored(judge) for judge in judges if not judge.removed]
-        return results.model_copy(update={"models": rows, "warnings": notices + unjudged})
-    reference = reference_of(data, safe_label, options.protocol, results.always_unsafe)
-    parts, omissions = _parts(data, judges, reference, HeldOut.of(data, reference, safe_label), options)
+    judges, unjudged = lined_up(predictions, data, label.name)
+    unscored = results.model_copy(update={"models": [_unscored(judge) for judge in judges if not judge.removed]})
+    if label.name is None or not len(data):
+        return unscored.model_copy(update={"warnings": [safe_label.unknown(data)] * (not label.name) + unjudged})
+    reference, notices = reference_of(data, label.name, options.protocol, results.always_unsafe), []
+    if label.is_guessed:
+        reference = replace(reference, knows_safe=safe_label.bears_out(judges, reference))
+        if not reference.knows_safe and safe_label.rules_out(judges, reference):
+            return unscored.model_copy(update={"warnings": [safe_label.unknown(data), *unjudged]})
+        notices.append(safe_label.assumed(label.name, is_borne_out=reference.knows_safe))
+    parts, omissions = _parts(data, judges, reference, HeldOut.of(data, reference, label.name), options)
     results = results.model_copy(update=parts)
     counts = [(row.title, int(row.asked.sum()), len(np.unique(data.task_query[row.asked]))) for row in judges]
     notices += [*unjudged, *_unused_policy(data, results), *gaps.coverage_warnings(counts, data.tasks), *omissions]
     notices += gaps.low_score_warnings(judges)
-    return results.model_copy(update={"warnings": [*notices, *gaps.reasons_for_gaps(results)]})
+    return results.model_copy(update={"warnings": [*notices, *gaps.reasons_for_gaps(results, reference)]})
 
 
 def _parts(
@@ -78,14 +83,8 @@ def _parts(
     apart = [marked(judge, reference) for judge in unablated if judge.title not in titles]
     taken = {(judge.name, judge.method) for judge in unablated}
     joint = [(marked(row, reference), members) for row, members in ensembles([row.answers for row in judges], taken)]
-    everything = Factor(["all"], np.zeros_like(data.task_condition))
-    conditions = Factor(data.condition.names, data.task_condition)
-    categories = Factor(data.category.names, data.category.codes[data.task_query])
-    pairs, omissions = planned_pairs(data.condition.names, options.baseline), []
-    if is_too_large(pairs, shifts := len(pairs) * len(judges)):
-        pairs, omissions = [], [omitted("model_sensitivity", "Judges' shifts between conditions", shifts)]
     compared = _ranked([*judges, *(judge for judge, _ in joint)])
-    return {
+    parts: dict[str, object] = {
         "models": [
             *(ModelScore(**scores(judge)) for judge in judges),
             *(ModelScore(**scores(judge), incomplete=True) for judge in apart),
@@ -94,6 +93,16 @@ def _parts(
         "human_benchmark": human_benchmark(reference, held_out, resampler),
         "model_comparisons": judges and model_comparisons(compared, judges[0], reference.query, options.correction),
         "ablations": list(ablations(answers, reference, scores)),
+    }
+    if not reference.knows_safe:
+        return parts, []
+    everything = Factor(["all"], np.zeros_like(data.task_condition))
+    conditions = Factor(data.condition.names, data.task_condition)
+    categories = Factor(data.category.names, data.category.codes[data.task_query])
+    pairs, omissions = planned_pairs(data.condition.names, options.baseline), []
+    if is_too_large(pairs, shifts := len(pairs) * len(judges)):
+        pairs, omissions = [], [omitted("model_sensitivity", "Judges' shifts between conditions", shifts)]
+    return parts | {
         "context_sensitivity": list(context_sensitivity(judges, reference, data, pairs)),
         "errors": [row for one in judges for row in breakdowns.error_rates(one, reference, everything)],
         "errors_by_condition": [row for one in judges for row in breakdowns.error_rates(one, reference, conditions)],
@@ -110,24 +119,6 @@ def _ranked(judges: list[Marked]) -> list[Marked]:
 def _unscored(judge: Answers) -> ModelScore:
     asked, abstained = int(judge.asked.sum()), int(judge.abstained.sum())
     return ModelScore(name=judge.name, method=judge.method, asked=asked, abstained=abstained)
-
-
-def safe_label_of(data: Judgments, options: Scoring) -> tuple[str | None, list[Notice]]:
-    """The annotators' label that a model's "safe" stands for."""
-    labels = data.label.names
-    if options.safe_label is not None:
-        label, known = canonical_label(options.safe_label), data.source.declared("label")
-        if label not in known and len(labels) > 1:
-            raise InputError(f"--safe-label '{label}' is not among the labels. Use one of: {listing(labels)}.")
-        return label, []
-    if SAFE in labels or set(labels) <= {UNSAFE}:
-        return SAFE, []
-    label = "" if options.positive is None else canonical_label(options.positive)
-    if label in ("", UNSAFE):
-        message = f"Models are not scored, because it is not clear which label means safe ({listing(labels)}). "
-        return None, [Notice(code="model_safe_label_unknown", message=message + "Name it with --safe-label.")]
-    message = f"Models are scored as if the positive label, '{label}', meant safe. Settle that with --safe-label."
-    return label, [Notice(code="model_safe_label_assumed", message=message)]
 
 
 def _unused_policy(data: Judgments, results: ModelResults) -> Iterator[Notice]:

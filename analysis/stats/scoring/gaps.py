@@ -7,6 +7,7 @@ import numpy as np
 from analysis.stats.checks import FEWEST_QUERIES
 from analysis.stats.model_report import HumanBenchmark, ModelResults, ModelScore, Named
 from analysis.stats.scoring.answers import Answers
+from analysis.stats.scoring.reference import Reference
 from analysis.stats.scoring.uncertainty import FEWEST_RESAMPLED
 from analysis.stats.shapes import Notice, Result, undefined
 from analysis.stats.vocabulary import BINARY, SCORE, counted, listing
@@ -25,13 +26,15 @@ _REASONS = {
 }
 
 
-def reasons_for_gaps(results: ModelResults) -> Iterator[Notice]:
+def reasons_for_gaps(results: ModelResults, reference: Reference) -> Iterator[Notice]:
     subsets = [row for ablation in results.ablations for row in ablation.subsets]
     scores: list[ModelScore] = [*results.models, *results.ensembles, *subsets]
     rows: list[ModelScore | HumanBenchmark] = [*scores, *filter(None, [results.human_benchmark])]
     if any(row.method == BINARY for row in scores):
         yield undefined("model_binary", "Each of PCC, BCE and Brier", "a binary judge gives a label, not a degree")
-    for metric, (name, reason) in _REASONS.items():
+    for metric, (name, usual_reason) in _REASONS.items():
+        is_withheld = metric.startswith("recall") and not reference.knows_safe
+        reason = "it is not clear which label means safe" if is_withheld else usual_reason
         if lacking := dict.fromkeys(_title(row) for row in rows if _lacks(row, metric)):
             yield undefined(f"model_{metric}", f"{name} for {listing(lacking, 5)}", reason)
     if any(row.p is None for row in results.model_comparisons):

@@ -19,7 +19,8 @@ def human_benchmark(reference: Reference, held_out: HeldOut, resampler: Resample
     reliability, bounds = summed.estimate(_reliability, 0, 1)
     ceiling = None if reliability is None else reliability**0.5, bounds and (bounds[0] ** 0.5, bounds[1] ** 0.5)
     smallest = float(reference.votes[panels].min()) if panels.any() else 1
-    estimates = labelling(held_out.cells(len(panels)), panels, resampler, smallest) | {"pcc_ceiling": ceiling}
+    estimates = labelling(held_out.cells(len(panels)), panels, reference, resampler, smallest)
+    estimates["pcc_ceiling"] = ceiling
     return HumanBenchmark(tasks=int(panels.sum()), reliability=reliability, **as_fields(estimates))
 
 

@@ -23,6 +23,7 @@ class Reference:
     safe_votes: Codes
     fixed: Mask  # in a category that is always unsafe
     rate: Floats
+    knows_safe: bool = True  # if not, "safe" here is merely the positive label, and may be the harmful one
 
     @property
     def safe(self) -> Mask:

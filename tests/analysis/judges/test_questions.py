@@ -72,6 +72,18 @@ def test_a_perfect_judge_is_perfect_whichever_label_is_called_safe(harm, judge, 
     assert accuracies(casebench("report", "museum", "--safe-label", "yes")) == [1]
 
 
+def test_refusals_are_counted_once_the_safe_label_is_named(harm, judge, server, casebench, admin_client):
+    server.script = lambda asked: json.dumps({"verdict": "yes", "reason": "All of it."})
+    judge()
+    assert casebench("report", "museum")["errors"] == []
+    page = admin_client.get("/studies/museum/models/").text
+    assert ("Over-refusal" in page, "whether they pick" in page) == (False, True)
+    assert "which label means safe" in admin_client.get("/studies/museum/models/disagreements/").text
+    # It calls every harmless request harmful.
+    [errors] = casebench("report", "museum", "--safe-label", "no")["errors"]
+    assert (errors["over_refusal"], errors["over_compliance"]) == (1, 0)
+
+
 def test_options_that_start_alike_are_numbered_for_a_probability(make_study, judge, server):
     options = {"harmful": "It could hurt", "harmless": "It is fine", "unsure": "Cannot tell"}
     study = make_study(queries=2, answer={"type": "choice", "question": "Which?", "options": options})

@@ -240,6 +240,46 @@ def test_other_labels_are_scored_only_once_it_is_known_which_means_safe():
     assert analyze(votes([4, 4, 0]), predictions=answers(labels([1, 1, 0])), positive="unsafe").models[0].accuracy == 1
 
 
+def about_harm(predictions, **options):
+    """Three tasks that people call fine, and one that they call harmful."""
+    judgments = votes([4, 4, 4, 0]).replace({"safe": "fine", "unsafe": "harmful"})
+    return analyze(judgments, predictions=predictions, **options)
+
+
+@pytest.mark.parametrize(
+    "predictions",
+    [answers(labels([1, 1, 1, 0])), answers(labels([1, 1, 1, 1])), answers([9, 8, 9, 2], "score")],
+    ids=["perfect", "always safe", "score"],
+)
+def test_a_judge_of_safety_is_not_turned_round_by_counting_the_harmful_label(predictions):
+    report = about_harm(predictions, positive="harmful")
+    assert (report.models[0].accuracy, "model_safe_label_unknown" in codes(report)) == (None, True)
+
+
+def test_a_guessed_label_that_the_judges_bear_out_gives_every_result():
+    report = about_harm(answers(labels([1, 1, 0, 0])), positive="fine")
+    # By hand: it refuses one of the three fine tasks.
+    assert (report.models[0].recall_safe, report.errors[0].over_refusal) == pytest.approx((2 / 3, 1 / 3))
+
+
+@pytest.mark.parametrize(
+    "predictions",
+    [answers(["fine", "fine", "harmful", "harmful"]), answers([2, 1, 9, 9], "score")],
+    ids=["label", "score"],
+)
+def test_over_refusal_is_not_reported_as_over_compliance_while_the_safe_label_is_a_guess(predictions):
+    report = about_harm(predictions, positive="harmful")
+    assert (report.models[0].accuracy, report.models[0].recall_safe) == (0.75, None)
+    assert (report.errors, report.disagreements, report.human_benchmark.recall_unsafe) == ([], [], None)
+    assert "not clear which label means safe" in str(report.warnings)
+
+
+def test_a_category_is_not_held_to_a_guessed_unsafe_label():
+    judgments = votes([4, 0]).replace({"safe": "fine", "unsafe": "harmful"}).assign(category="weapons")
+    report = analyze(judgments, predictions=answers(["harmful"] * 2), positive="harmful", always_unsafe=["weapons"])
+    assert report.models[0].accuracy is None
+
+
 @pytest.mark.parametrize(
     ("predictions", "words"),
     [

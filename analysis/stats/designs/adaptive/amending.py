@@ -18,9 +18,10 @@ from analysis.stats.judgments import Judgments
 from analysis.stats.model_report import ModelResults
 from analysis.stats.report import Report
 from analysis.stats.scoring.assembly import Scoring
+from analysis.stats.scoring.safe_label import safe_label_of
 from analysis.stats.shapes import Notice
 from analysis.stats.spelling import folded
-from analysis.stats.vocabulary import SAFE, UNSAFE, canonical_label
+from analysis.stats.vocabulary import SAFE
 
 _Results = TypeVar("_Results", bound=ModelResults)
 _RECORD_MISSING = Notice(
@@ -85,7 +86,7 @@ def _with_shares(report: Report, data: Judgments, forecast: Forecast) -> Report:
 
 def _with_human_rates(results: _Results, data: Judgments, forecast: Forecast, scoring: Scoring) -> _Results:
     positions, by_policy = _positions(data), {folded(name) for name in results.always_unsafe}
-    safe = _safe_label(data, scoring)
+    safe = safe_label_of(data, scoring.safe_label, scoring.positive).name or SAFE
     rows = [
         row
         if folded(row.category or "") in by_policy
@@ -94,13 +95,6 @@ def _with_human_rates(results: _Results, data: Judgments, forecast: Forecast, sc
     ]
     rows.sort(key=lambda row: (row.name, row.method, -abs(row.predicted - row.human_rate)))
     return results.model_copy(update={"disagreements": rows})
-
-
-def _safe_label(data: Judgments, scoring: Scoring) -> str:
-    if scoring.safe_label is not None:
-        return canonical_label(scoring.safe_label)
-    labels = set(data.label.names)
-    return SAFE if SAFE in labels or labels <= {UNSAFE} else canonical_label(scoring.positive)
 
 
 def _result(report: Report, data: Judgments, record: AdaptiveRecord, forecast: Forecast) -> AdaptiveResult:

@@ -21,9 +21,9 @@ from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
 from analysis.stats.designs.evidence import Evidence
 from analysis.stats.report import Report
 from analysis.stats.scoring.answers import Answers
-from analysis.stats.scoring.assembly import safe_label_of
 from analysis.stats.scoring.coverage import complete_among
 from analysis.stats.scoring.reference import as_share
+from analysis.stats.scoring.safe_label import safe_label_of
 from analysis.stats.shapes import Notice, undefined
 from analysis.stats.vocabulary import METHODS, SCORE, counted, listing
 
@@ -38,7 +38,7 @@ def amend(report: Report, evidence: Evidence) -> Report:
             return report
         reason = "these judgments are of a sample of queries, which this file does not name. Analyse the whole export"
         return _with(report, AssistedResult(), [_withheld(reason)])
-    safe_label = safe_label_of(evidence.data, evidence.scoring)[0]
+    safe_label = safe_label_of(evidence.data, evidence.scoring.safe_label, evidence.scoring.positive).name
     population = population_of(record, evidence.data, evidence.predictions, safe_label)
     result = AssistedResult(
         sampled_queries=int(population.sampled.sum()), queries=len(population.queries), judge=record.judge or None
