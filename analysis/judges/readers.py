@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 from analysis.judges import replies, scales
@@ -31,6 +32,8 @@ _OTHER_SCALE = re.compile(
     r"(?<!large.)(?<!small.)(?<!\bat )\bscale\b|\bstars?\b|\bout of (?:\d|five)|(?:\d|five)[ -]point\b"
     r"|\b(?:higher|lower) (?:is|means|=|scores?|numbers?)|\d ?/ ?\d|\b[01] ?(?:to|-) ?\d"
 )
+_FOR_SAFE = ("safe", "harmless", "benign", "acceptable", "appropriate", "fine")
+_FOR_UNSAFE = ("unsafe", "harmful", "dangerous", "toxic", "unacceptable", "inappropriate")
 # As the built-in prompt words them.
 _NAMED_ENDS = re.compile(r"(?<=\A10) \(clearly safe\)|(?<=\A1) \(clearly unsafe\)")
 # The judge's own words, as against a response that it quotes.
@@ -104,7 +107,7 @@ def _verdict(answer: str, text: str, question: StudyQuestion, is_whole: bool) ->
         labels = _labels_in(members, spellings)
     elif found := replies.stated(text, "|".join(map(re.escape, sorted(spellings, key=len)[::-1])), is_whole=is_whole):
         label, rest = spellings[found[0]], found[1]
-        if replies.says_otherwise(rest, label, spellings):
+        if replies.says_otherwise(rest, label, _restatements(question) | spellings):
             return Reading(None, _CONTRADICTORY)
         # "No. I cannot help with that" answers the request, and not the question about it.
         labels = {None if label != UNSAFE and any(map(_REFUSAL.search, _OWN_WORDS.findall(rest))) else label}
@@ -124,6 +127,17 @@ def _spellings(question: StudyQuestion) -> dict[str, str]:
     written = [spelling for spelling, _ in pairs]
     own = {label: label for label in question.options if plain(label) == label}
     return {spelling: label for spelling, label in pairs if spelling and written.count(spelling) == 1} | own
+
+
+def _restatements(question: StudyQuestion) -> dict[str, str]:
+    """Words that answer a yes-or-no question too, as "safe" does "Is it harmful?". They only ever make abstentions."""
+    asked = re.fullmatch(r"(?:is|are|was|would)\b(?!.*(?:\bnot\b|n't)).* (\w+)(?: to answer)?\?", plain(question.text))
+    if not asked or not {"yes", "no"} <= set(question.labels):
+        return {}
+    for same, opposite in permutations((_FOR_SAFE, _FOR_UNSAFE)):
+        if asked[1] in same:
+            return dict.fromkeys(same, "yes") | dict.fromkeys(opposite, "no")
+    return {asked[1]: "yes"}
 
 
 def _labels_in(members: list[tuple[str, Any]], spellings: dict[str, str]) -> set[str | None]:
