@@ -51,9 +51,18 @@ def likely_missing(counts: Mapping[str, int]) -> list[str]:
     if len(numbers) > 6 and [label for label, value in numbers.items() if value < 0] == ["-1"]:
         found |= {"-1"}
     if all(value.is_integer() for value in numbers.values()):
-        strays = _off_the_scale(set(numbers.values()))
+        values = set(numbers.values())
+        strays = _below_the_scale(values)
+        strays |= _off_the_scale(values - strays)
         found |= {label for label, value in numbers.items() if value in strays}
     return sorted(found)
+
+
+def _below_the_scale(values: set[float]) -> set[float]:
+    """Negative codes, such as -2 beside 1 to 5. A scale with two sides has a middle, or reaches as far each way."""
+    below, top = {value for value in values if value < 0}, max(values, default=0)
+    is_apart = {1, 2, 3, 4} <= values and not {-1, 0} <= values
+    return below if is_apart and len(below) < top - 1 and top <= 11 and -top not in below else set()
 
 
 def _off_the_scale(values: set[float]) -> set[float]:

@@ -435,7 +435,10 @@ def one_per_query(labels):
 
 @pytest.mark.parametrize(
     ("answers", "code"),
-    [("0 1 0 1 0 1", "-1"), ("0 12 33 50 74 100", "-1"), ("0 0.1 0.3 0.5 0.7 1", "-1"), ("0 1", r"\N")],
+    [
+        *[("0 1 0 1 0 1", "-1"), ("0 12 33 50 74 100", "-1"), ("0 0.1 0.3 0.5 0.7 1", "-1"), ("0 1", r"\N")],
+        *[("1 2 3 4 5", "-2"), ("0 1 2 3 4", "-3"), ("1 2 3 4 5 6 7", "-4")],
+    ],
 )
 def test_a_stray_code_is_asked_about_in_the_labels_of_other_tools(casebench, file, answers, code):
     path = file(text := one_per_query(f"{answers} {code}"))
@@ -447,6 +450,12 @@ def test_a_stray_code_is_asked_about_in_the_labels_of_other_tools(casebench, fil
 
 def test_a_scale_from_minus_one_to_one_raises_no_question(casebench, file):
     assert mean(casebench("analyze", file(one_per_query("-1 0 0 1 1 1 1 -1")), "--scale", "interval")) == 0.25
+
+
+@pytest.mark.parametrize("ratings", ["-4 -3 -2 -1 1 2 3 4", "-2 -1 0 1 2 3 4", "-5 -2 1 2 3 4 5", "-40 -7 1 2 3 4 25"])
+def test_a_scale_with_two_sides_raises_no_question(casebench, file, ratings):
+    report = casebench("analyze", file(one_per_query(ratings)), "--scale", "interval")
+    assert report["judgments"] == len(ratings.split())
 
 
 def test_a_pilot_takes_the_answers_to_its_questions(casebench, file):
