@@ -10,6 +10,7 @@ from analysis.exchange.dataset import ANALYSIS_OPTIONS
 from analysis.management.reading_options import add_missing_option
 from analysis.presentation import models, results, standalone
 from analysis.presentation.models.files import SUFFIXES, leaderboard_file
+from analysis.presentation.models.words import any_scored
 from analysis.presentation.sections import Section
 from analysis.stats.errors import InputError
 from analysis.stats.model_report import is_about_models
@@ -85,7 +86,7 @@ class ReportCommand(base.Command):
         report = Report.model_validate(document)
         self.say(("SIMULATED DATA. " if report.simulated else "") + results.size(report) + "\n")
         show_sections(self, [*results.sections(report), *models.sections(report)])
-        if report.models:
+        if any_scored(report):
             self.say(f"Models are scored under the {report.protocol} protocol. For their intervals: --table markdown")
         self.say("The rows per category, query, task and annotator are in --json.")
         self.warn(document["warnings"])

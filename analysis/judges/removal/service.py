@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import cast
 
 from django.db.models import Count, QuerySet
 
@@ -10,7 +11,7 @@ from analysis.designs.preregistered.deviations import REMOVED_ASSISTING_JUDGE
 from analysis.judges import costs
 from analysis.models import Prediction, Run, Sample
 from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import counted, listing
+from analysis.stats.vocabulary import METHODS, Method, counted, listing
 from annotation import long_writes
 from annotation.bulk import in_parts
 from annotation.models import Study
@@ -101,6 +102,7 @@ def remove(study: Study, judge: StoredJudge, actor: str) -> None:
         refuse_if_running(study, judge)
         if by_id(study, judge.id) != judge:
             raise InputError(f"{judge.title} has changed meanwhile, so nothing was removed. Look at it again.")
+        assisted = _assists(study, judge)
         rows = study.judges.filter(name=judge.name, method=judge.method)
         for own in (Sample.objects.filter(judge__in=rows), Prediction.objects.filter(judge__in=rows)):
             for part in in_parts(own):
@@ -108,18 +110,18 @@ def remove(study: Study, judge: StoredJudge, actor: str) -> None:
         study = Study.objects.locked(study.pk)
         # Again, since only this lock keeps a run from starting.
         refuse_if_running(study, judge)
-        _record(study, judge, actor)
+        _record(study, judge, actor, assisted=assisted)
         _runs(study, judge).delete()
         rows.delete()
         jobs.end_rest(study.pk)
         study.count_change()
 
 
-def _record(study: Study, judge: StoredJudge, actor: str) -> None:
+def _record(study: Study, judge: StoredJudge, actor: str, *, assisted: bool) -> None:
     """The log keeps what the runs spent, since they go."""
     used = sum(map(costs.used, _runs(study, judge)), costs.Tokens())
     tokens = f"; its runs used {used.input:,} tokens in and {used.output:,} out" * bool(judge.replies)
-    action = REMOVED_ASSISTING_JUDGE if study.opened_at and _assists(study, judge) else "removed a judge"
+    action = REMOVED_ASSISTING_JUDGE if study.opened_at and assisted else "removed a judge"
     audit.record(study, actor, action, f"{judge.title}, with {judge.contents}{tokens}")
 
 
@@ -128,6 +130,23 @@ def _runs(study: Study, judge: StoredJudge) -> QuerySet[Run]:
 
 
 def _assists(study: Study, judge: StoredJudge) -> bool:
-    """A design that names no judge gives estimates for each."""
+    """By the report's own rule, so a trial beside a complete judge does not."""
     rule = study.procedure.assisted
-    return rule is not None and judge.predictions > 0 and rule.judge in ("", judge.name, judge.title)
+    if rule is None or rule.judge not in ("", judge.name, judge.title):
+        return False
+    # Imported here to keep the statistics out of web processes that only serve annotators.
+    import numpy as np
+
+    from analysis.stats.designs.assisted.amending import assisting
+    from analysis.stats.scoring.answers import Answers
+
+    tasks, candidates = np.array(study.tasks.order_by("pk").values_list("pk", flat=True)), []
+    for row in sorted(study.judges.filter(removed=""), key=lambda row: (row.name, METHODS.index(row.method))):
+        asked = np.isin(tasks, list(row.predictions.values_list("task_id", flat=True)))
+        abstained = np.isin(tasks, list(row.predictions.filter(value="").values_list("task_id", flat=True)))
+        if asked.any():
+            # The rule looks at whether a judge answered, and never at what.
+            candidates.append(
+                Answers(row.name, cast(Method, row.method), (), asked, np.where(asked & ~abstained, 0, np.nan))
+            )
+    return judge.title in {row.title for row in assisting(candidates, rule.judge)}

@@ -7,6 +7,7 @@ from analysis.presentation.models.words import (
     MOST_IN_A_CHART,
     number_cell,
     points,
+    policy,
     rules,
     share_cell,
     span,
@@ -62,7 +63,7 @@ def sections(results: ModelResults) -> Iterator[Section]:
                 f"{points(best.lead_over_annotator)} points of accuracy{interval_of_lead}."
             ],
             _chart(results, "lead_over_annotator", axis("Lead over an annotator, with 95% interval", tickformat=".0%")),
-            method=f"{LEAD} At 0, a judge agrees with people as often as one more annotator would.",
+            method=f"{LEAD}{policy(results)} At 0, a judge agrees with people as often as one more annotator would.",
             files={"leaderboard": "CSV"},
         )
     if people and (graded := [row for row in results.ranked if row.pcc is not None]):

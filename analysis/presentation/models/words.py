@@ -30,8 +30,17 @@ def title(judge: Judge) -> str:
 
 
 def rules(results: ModelResults) -> str:
-    policy = f" The reference is unsafe, whatever the votes, in: {listing(results.always_unsafe)}."
-    return _PROTOCOLS[results.protocol] + (policy if results.always_unsafe else "")
+    return _PROTOCOLS[results.protocol] + policy(results)
+
+
+def policy(results: ModelResults) -> str:
+    sentence = f" The reference is unsafe, whatever the votes, in: {listing(results.always_unsafe)}."
+    return sentence if results.always_unsafe else ""
+
+
+def any_scored(results: ModelResults) -> bool:
+    """No judge is, where the safe label is unknown or no predicted task has a judgment."""
+    return any(row.scored or row.tied for row in results.models)
 
 
 def span(ci: Interval | None) -> str:

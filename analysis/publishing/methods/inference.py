@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from analysis.exchange.judge_runs import described_runs
-from analysis.presentation.models.words import rules, title
+from analysis.presentation.models.words import any_scored, rules, title
 from analysis.presentation.results import size
 from analysis.presentation.results.comparisons import family_size
 from analysis.publishing.methods.words import joined, were
@@ -72,7 +72,7 @@ def _comparisons(report: Report) -> Iterator[str]:
 
 
 def judges(study: Study, report: Report) -> Iterator[str]:
-    if not report.models:
+    if not any_scored(report):
         return
     # Runs under one name and method share their settings.
     runs = {(run["name"], run["method"]): run for run in described_runs(study) if run["answered"]}

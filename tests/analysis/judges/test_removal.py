@@ -98,3 +98,29 @@ def test_removing_the_judge_of_a_model_assisted_study_is_told_beforehand_and_is_
     assert "model-assisted estimates" in casebench.refused("judge", "museum", "--remove", "m")
     casebench("judge", "museum", "--remove", "m", "--yes")
     assert [row.code for row in deviations(study)] == ["judge_removed"]
+
+
+@pytest.mark.parametrize(("named", "trial"), [({}, "trial"), ({"judge": "m"}, "m")])
+def test_removing_a_trial_that_assists_no_estimate_is_no_deviation(make_study, casebench, tmp_path, named, trial):
+    """docs/designs/assisted.md: a judge that is incomplete beside another gives no estimate."""
+    study = make_study(queries=12, assisted={"queries": 10} | named)
+    rows = [*(f"q{query},m,binary,safe" for query in range(12)), f"q0,{trial},score,9"]
+    (path := tmp_path / "predictions.csv").write_text("\n".join(["query_id,model,method,value", *rows]))
+    casebench("import", "museum", path)
+    command = ("judge", "museum", "--remove", trial, "--method", "score")
+    assert "model-assisted" not in casebench.refused(*command)
+    casebench(*command, "--yes")
+    assert deviations(study) == []
+    casebench("judge", "museum", "--remove", "m", "--yes")
+    assert [row.code for row in deviations(study)] == ["judge_removed"]
+
+
+def test_the_methods_text_claims_no_comparison_with_judges_that_were_not_scored(transactional_db, casebench, tmp_path):
+    """With labels yes and no, nothing says which one a judge's "safe" stands for."""
+    (judgments := tmp_path / "judgments.csv").write_text("query_id,annotator,label\nq0,a,yes\nq1,a,no")
+    (predictions := tmp_path / "predictions.csv").write_text("query_id,model,method,value\nq0,m,binary,safe")
+    for path in (judgments, predictions):
+        casebench("import", "votes", path)
+    for options, claimed in (((), False), (("--safe-label", "yes"), True)):
+        casebench("report", "votes", "--paper", folder := tmp_path / str(claimed), *options)
+        assert ("compared with those of 1 judge" in (folder / "methods.txt").read_text()) == claimed

@@ -45,7 +45,7 @@ def amend(report: Report, evidence: Evidence) -> Report:
     )
     if not len(evidence.data):
         return _with(report, result, [_withheld(_TOO_FEW)])
-    judges = _chosen(population.judges, record.judge)
+    judges = assisting(population.judges, record.judge)
     if obstacle := _without_a_judge(population, judges, record.judge) or _obstacle(evidence, population, safe_label):
         return _with(report, result, [_withheld(obstacle)])
     uneven = [judge.title for judge in judges if population.favours_the_sample(judge)]
@@ -68,7 +68,7 @@ def _withheld(reason: str, name: str = "Every model-assisted estimate") -> Notic
     return undefined("assisted", name, reason)
 
 
-def _chosen(judges: list[Answers], name: str) -> list[Answers]:
+def assisting(judges: list[Answers], name: str) -> list[Answers]:
     """Of a model that was asked in several ways, the finest that is complete: a rule that never looks at results."""
     if not name:
         return complete_among(judges)
