@@ -1,16 +1,16 @@
 """Bounds the tables that have a row for each pair of conditions, since pairs grow with the square of the conditions."""
 
-from collections.abc import Sized
+from collections.abc import Sequence
 
 from analysis.stats.shapes import Notice
 
-# Up to this many pairs, a table grows only with the data: every study with a baseline, or with ten conditions.
+# Up to this many pairs, which ten conditions stay under, a table grows only with the data. So it does with a baseline.
 _FEW_PAIRS = 50
 _MOST_ROWS = 5_000
 
 
-def is_too_large(pairs: Sized, rows: int) -> bool:
-    return len(pairs) > _FEW_PAIRS and rows > _MOST_ROWS
+def is_too_large(pairs: Sequence[tuple[str, str]], rows: int) -> bool:
+    return len(pairs) > _FEW_PAIRS and rows > _MOST_ROWS and len({second for _, second in pairs}) > 1
 
 
 def omitted(code: str, subject: str, rows: int) -> Notice:

@@ -20,8 +20,14 @@ def sections(report: Report) -> Iterator[Section]:
     rows = [[row.category, row.condition, *outcome.cells(row)] for row in report.category_rates[:MOST_ROWS]]
     folded = f"By condition{first_of(len(report.category_rates))}"
     rates = TextTable(["Category", "Condition", *outcome.header(report)], rows, 2, folded)
+    files = {"category_tests": "Paper's rule CSV", "category_rates": "By condition CSV"}
     if not report.category_effects:
-        yield Section("categories", "Categories", [], _rates_chart(report), [rates], files={"category_rates": "CSV"})
+        if report.category_tests:
+            tables = [_rule_table(report), rates]
+            yield Section("categories", "Categories", list(_sentences(report)), _rates_chart(report), tables, "", files)
+        else:
+            files = {"category_rates": "CSV"}
+            yield Section("categories", "Categories", [], _rates_chart(report), [rates], files=files)
         return
     effects = sorted(report.category_effects, key=lambda row: -(row.difference or 0))
     yield Section(
@@ -31,7 +37,7 @@ def sections(report: Report) -> Iterator[Section]:
         _effects_chart(report, effects),
         [_effects_table(effects), _rule_table(report), rates],
         "Each category is analysed like a study of its own. With few queries in it, its interval is wide and rough.",
-        {"category_effects": "Effects CSV", "category_tests": "Paper's rule CSV", "category_rates": "By condition CSV"},
+        {"category_effects": "Effects CSV"} | files,
     )
 
 

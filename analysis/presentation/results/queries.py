@@ -45,8 +45,10 @@ def _queries(report: Report) -> Section:
             f"The conditions differed significantly on {found:,} of {among} ({test}, false discovery rate {ALPHA:.0%})."
         )
     totals = TextTable([f"Significant queries, of {tested:,}", "Uncorrected", "Benjamini-Hochberg", "Holm"], rows)
-    files = {"query_effects": "Effects CSV", "query_tests": "Tests CSV"}
-    return Section("queries", "Queries", [sentence], _scatter(report), [totals, _effects(report)], method, files)
+    tables, files = [totals], {"query_tests": "Tests CSV"}
+    if report.query_effects:
+        tables, files = [totals, _effects(report)], {"query_effects": "Effects CSV"} | files
+    return Section("queries", "Queries", [sentence], _scatter(report), tables, method, files)
 
 
 def _effects(report: Report) -> TextTable:
