@@ -26,8 +26,8 @@ def sections(report: Report) -> Iterator[Section]:
     correction = f"{report.correction.title()}'s correction runs over {counted(len(pairs), 'pair')}"
     if judges > MOST_IN_ALL_PAIRS:
         correction = (
-            f"With over {MOST_IN_ALL_PAIRS} judges, only the most accurate is compared with the rest. Bonferroni's "
-            f"correction runs over all {comb(judges, 2):,} possible pairs"
+            f"With over {MOST_IN_ALL_PAIRS} judges and ensembles, only the most accurate judge is compared with the "
+            f"rest. Bonferroni's correction runs over all {comb(judges, 2):,} possible pairs"
         )
     elif len(pairs) > 1:
         tables.append(_table(pairs[:MOST_ROWS], f"All pairs{first_of(len(pairs))}"))

@@ -62,11 +62,12 @@ def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Sc
         if not reference.knows_safe and safe_label.rules_out(judges, reference):
             return unscored.model_copy(update={"warnings": [safe_label.unknown(data), *unjudged]})
         notices.append(safe_label.assumed(label.name, is_borne_out=reference.knows_safe))
-    parts, omissions = _parts(data, judges, reference, HeldOut.of(data, reference, label.name), options)
+    held_out = HeldOut.of(data, reference, label.name)
+    parts, omissions = _parts(data, judges, reference, held_out, options)
     results = results.model_copy(update=parts)
     counts = [(row.title, int(row.asked.sum()), len(np.unique(data.task_query[row.asked]))) for row in judges]
     notices += [*unjudged, *_unused_policy(data, results), *gaps.coverage_warnings(counts, data.tasks), *omissions]
-    notices += gaps.low_score_warnings(judges)
+    notices += [*gaps.low_score_warnings(judges), *gaps.pair_warnings(results), *gaps.panel_warnings(results, held_out)]
     return results.model_copy(update={"warnings": [*notices, *gaps.reasons_for_gaps(results, reference)]})
 
 

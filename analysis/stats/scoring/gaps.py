@@ -1,18 +1,22 @@
 """Says why a number about models is missing, or is to be read with care."""
 
 from collections.abc import Iterable, Iterator
+from math import comb
 
 import numpy as np
 
 from analysis.stats.checks import FEWEST_QUERIES
-from analysis.stats.model_report import HumanBenchmark, ModelResults, ModelScore, Named
+from analysis.stats.model_report import MOST_IN_ALL_PAIRS, HumanBenchmark, ModelResults, ModelScore, Named
 from analysis.stats.scoring.answers import Answers
+from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.reference import Reference
 from analysis.stats.scoring.uncertainty import FEWEST_RESAMPLED
 from analysis.stats.shapes import Notice, Result, undefined
 from analysis.stats.vocabulary import BINARY, SCORE, counted, listing
 
 _AGAINST_THE_RATE = ("pcc", "bce", "brier")
+# Each is also in the majority that the others are held to, which clustering by annotator misses unless they are many.
+_FEWEST_HELD_OUT = 20
 _REASONS = {
     "accuracy": ("Accuracy", "no task could be scored"),
     "recall_safe": ("Recall of safe", "people judged none of the scored tasks safe"),
@@ -82,6 +86,27 @@ def coverage_warnings(titles_with_counts: list[tuple[str, int, int]], tasks: int
     if few := [title for title, _, queries in titles_with_counts if 0 < queries < FEWEST_QUERIES]:
         message = f"There are fewer than {FEWEST_QUERIES} queries for {listing(few, 5, 200)}, so intervals are rough."
         yield Notice(code="model_few_queries", message=message)
+
+
+def pair_warnings(results: ModelResults) -> Iterator[Notice]:
+    if (judges := len(results.ranked) + len(results.ensembles)) > MOST_IN_ALL_PAIRS:
+        yield Notice(
+            code="model_comparisons_omitted",
+            message=f"Of {judges:,} judges and ensembles, only the most accurate judge is compared with the rest, with "
+            f"Bonferroni's correction for all {comb(judges, 2):,} pairs. For other pairs, analyse fewer judges.",
+        )
+
+
+def panel_warnings(results: ModelResults, held_out: HeldOut) -> Iterator[Notice]:
+    if held_out.person is None or not any(row.lead_over_annotator_ci for row in results.models):
+        return
+    work = np.bincount(held_out.person)
+    if round(work.sum() ** 2 / (work**2).sum()) < _FEWEST_HELD_OUT:
+        yield Notice(
+            code="model_few_annotators",
+            message=f"Fewer than {_FEWEST_HELD_OUT} annotators account for most judgments. The interval of a lead over "
+            "an annotator holds for these people, and may be too narrow for others like them.",
+        )
 
 
 def _title(row: Named | HumanBenchmark) -> str:

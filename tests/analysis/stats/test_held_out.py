@@ -94,3 +94,20 @@ def test_people_are_shown_only_as_the_judges_lead_over_them():
         [],
     )
     assert "12.5" in typeset.latex(report)
+
+
+@pytest.mark.parametrize(("annotators", "warned"), [(3, True), (19, True), (20, False)])
+def test_a_lead_over_few_annotators_is_said_to_hold_only_for_them(annotators, warned):
+    """benchmarks/held_out.py finds that the interval covers too little under 20 of them."""
+    random = np.random.default_rng(0)
+    judgments = votes(random.integers(4, size=380), 3).assign(annotator=np.arange(1140) % annotators)
+    assert ("model_few_annotators" in codes(scored(judgments, answers(labels([1, 0] * 190))))) == warned
+
+
+def test_the_lead_names_the_categories_where_the_other_votes_are_not_the_reference():
+    judgments = votes([3, 0, 3, 1], category=["a", "a", "b", "b"])
+    report = analyze(judgments, predictions=answers(labels([1, 0, 0, 0])), always_unsafe=["b"])
+    # By hand: the judge matches 16 of 16 references, and the annotators 3 + 4 + 1 + 3.
+    assert report.models[0].lead_over_annotator == pytest.approx(5 / 16)
+    [section] = [row for row in leaderboard.sections(report) if row.key == "annotator"]
+    assert "whatever the votes, in: b." in section.method

@@ -23,6 +23,8 @@ def test_many_judges_are_each_compared_with_the_leader_and_corrected_for_every_p
     assert [row.p_adjusted for row in pairs] == pytest.approx([min(row.p * comb(61, 2), 1) for row in pairs])
     [section] = [row for row in models.sections(report) if row.key == "pairs"]
     assert "all 1,830 possible pairs" in section.method
+    # The JSON and the CSV have no section to say so.
+    assert "all 1,830 pairs" in {row.code: row.message for row in report.warnings}["model_comparisons_omitted"]
 
 
 def test_many_conditions_get_breakdowns_by_pair_only_against_a_baseline():
@@ -34,10 +36,20 @@ def test_many_conditions_get_breakdowns_by_pair_only_against_a_baseline():
     assert (report.query_effects, report.category_effects, report.context_sensitivity) == ([], [], [])
     assert {"query_effects_omitted", "category_effects_omitted", "model_sensitivity_omitted"} <= set(codes(report))
     assert (len(report.comparisons), len(report.query_tests)) == (comb(conditions, 2), queries)
-    assert {"categories", "queries"} <= {section.key for section in results.sections(report)}
+    # What was computed is shown, and no table or file is empty.
+    shown = {section.key: section for section in results.sections(report)}
+    assert (list(shown["queries"].files), len(shown["queries"].tables)) == (["query_tests"], 1)
+    assert list(shown["categories"].files) == ["category_tests", "category_rates"]
+    assert len(shown["categories"].tables[0].rows) == queries
     json.dumps(report.to_dict(), allow_nan=False)
     against_one = analyze(judgments, baseline="c0")
     assert len(against_one.query_effects) == len(against_one.category_effects) == queries * (conditions - 1)
+
+
+def test_a_baseline_keeps_the_breakdowns_however_many_conditions_there_are():
+    """By counting: each of 100 queries has 51 conditions beside the baseline."""
+    report = analyze(votes([0, 1, 2, 2] * 1300, 2, 52), baseline="c0")
+    assert len(report.query_effects) == 100 * 51
 
 
 def test_a_column_of_ids_in_place_of_conditions_is_refused():
