@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import socket
+import struct
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -95,7 +97,11 @@ class Gateway:
             try:
                 await news.wait()
                 if reply.file:
-                    return await self._send_file(request, connection, reply, work, news)
+                    _reset_on_close(connection, True)
+                    response = await self._send_file(request, connection, reply, work, news)
+                    await work
+                    _reset_on_close(connection, False)
+                    return response
             finally:
                 # The thread must be done with the files before they are closed.
                 reply.is_wanted = False
@@ -146,6 +152,12 @@ class Gateway:
             else:
                 raise EOFError("A file shrank while it was sent.")
         return response
+
+
+def _reset_on_close(connection: asyncio.Transport, is_on: bool) -> None:
+    """Over HTTP/1.0, which some proxies speak, an orderly close would say that a cut response is whole."""
+    if not connection.is_closing():
+        connection.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", is_on, 0))
 
 
 def _unsent() -> web.Response:

@@ -129,6 +129,20 @@ def test_a_download_that_fails_midway_does_not_pass_for_whole(start):
         start().client.get("/?view=stream&fail")
 
 
+def test_nor_does_it_for_a_proxy_that_speaks_http_1_0(start):
+    """There, a response of unknown length ends when the connection closes."""
+    url = start().url
+    requests = [f"GET /?view=stream{more} HTTP/1.0\r\n\r\n".encode() for more in ("", "&fail")]
+    with (
+        stalled.connections(url, requests, 2) as [whole, cut],
+        whole.makefile("rb") as one,
+        cut.makefile("rb") as other,
+    ):
+        assert one.read().endswith(b"\r\n\r\n" + LARGE)
+        with pytest.raises(ConnectionResetError):
+            other.read()
+
+
 def test_a_stream_runs_to_its_end_though_nobody_reads_it(start):
     site = start()
     with stalled.connections(site.url, [stalled.unread_download("/?view=stream")], 1):
