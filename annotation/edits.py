@@ -7,6 +7,8 @@ A page carries a digest of each value that it showed, in the hidden field `initi
 - a value that both changed, differently, is a clash. Nothing is saved, and the form returns with what was typed and
   what is stored. Sent again, it replaces the colleague's value.
 
+After Back, a page still carries its first digests. So what it last sent is remembered as the sender's own.
+
 Reading what is stored, comparing and saving must share one lock: see `editing`.
 """
 
@@ -14,6 +16,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +31,9 @@ from annotation.long_writes import long_write_if
 from annotation.models import Study
 
 FIELD = "initial-values"
+_SENT, _PAGES_REMEMBERED = "edits.sent", 10
+# Inside `editing`: the digest of each value that the request's page last sent.
+_last_sent = ContextVar[dict[str, str]]("last_sent")
 
 
 class StaleEditError(InputError):
@@ -63,8 +69,11 @@ def compare(data: Mapping[str, Any], stored: Mapping[str, object], typed: Mappin
     present = {name: digest(value) for name, value in stored.items()}
     # A field that the page did not have yet was as good as empty.
     shown = dict.fromkeys(stored, digest(None)) | said if (said := shown_in(data)) else present
-    outdated = [name for name in stored if present[name] not in (shown[name], digest(typed.get(name)))]
-    theirs = [name for name in outdated if digest(typed.get(name)) == shown[name]]
+    sent, last_sent = {name: digest(typed.get(name)) for name in stored}, _last_sent.get({})
+    shown = shown | {name: present[name] for name in stored if present[name] == last_sent.get(name)}
+    last_sent.update(sent)
+    outdated = [name for name in stored if present[name] not in (shown[name], sent[name])]
+    theirs = [name for name in outdated if sent[name] == shown[name]]
     return Comparison(stored, shown, theirs, [name for name in outdated if name not in theirs])
 
 
@@ -97,8 +106,21 @@ def editing(request: HttpRequest, slug: str) -> Iterator[Study]:
     if request.method != "POST":
         yield study
         return
-    with long_write_if(not study.opened_at):
+    with _remembering(request), long_write_if(not study.opened_at):
         yield Study.objects.locked(study.pk)
+
+
+@contextmanager
+def _remembering(request: HttpRequest) -> Iterator[None]:
+    """Django masks the CSRF token anew for every page, so it tells one page from another."""
+    page, pages = digest(request.POST.get("csrfmiddlewaretoken")), dict(request.session.get(_SENT, []))
+    token = _last_sent.set(sent := pages.pop(page, {}))
+    try:
+        yield
+    finally:
+        _last_sent.reset(token)
+    if sent and page != digest(None):
+        request.session[_SENT] = [*pages.items(), (page, sent)][-_PAGES_REMEMBERED:]
 
 
 def tell_of_kept(request: HttpRequest, labels: list[str]) -> None:

@@ -64,6 +64,22 @@ def test_the_same_change_twice_is_no_clash(form, path, name, theirs, mine):
     assert [one.send(**{name: mine}).status_code for one in (first, first, second)] == [302] * 3
 
 
+@each_form
+def test_after_back_ones_own_change_can_be_mended_and_undone(form, path, name, theirs, mine):
+    page = form(path, name)
+    for value in ([mine], [theirs], page.fields.get(name, [])):
+        assert page.send(**{name: value}).status_code == 302
+        assert form(path, name).fields.get(name, []) == value
+
+
+@each_form
+def test_after_back_a_colleagues_change_is_still_a_clash(form, path, name, theirs, mine):
+    page = form(path, name)
+    page.send(**{name: mine})
+    form(path, name).send(**{name: theirs})
+    assert page.send(**{name: mine}).status_code == 400
+
+
 def test_changes_to_different_fields_are_both_kept_and_told(form, researcher):
     path = SETUP + "queries/{query}/"
     stale = form(path, "text")
