@@ -152,9 +152,9 @@ def _rows(paths: Sequence[str], drafted: Mapping[str, str], texts: Mapping[str, 
 
 
 def _marked(draft: Draft, texts: Mapping[str, str], paths: Sequence[str]) -> list[dict[str, Any]]:
-    """The fields that differ from the draft."""
-    rows = _rows(list(dict.fromkeys([*paths, *texts])), draft.texts, texts) if texts else []
-    return [row for row in rows if row["text"] != row["drafted"]]
+    """The fields that differ from the draft. Where there is none, they are shown unmarked."""
+    rows = _rows(list(dict.fromkeys([*paths, *texts])), draft.texts or texts, texts) if texts else []
+    return [row for row in rows if row["text"] != (row["drafted"] if draft.texts else "")]
 
 
 def _strays(texts: Mapping[str, str], paths: Sequence[str]) -> list[tuple[str, str]]:

@@ -43,6 +43,7 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
         "has_queries": study.queries.exists(),
         "summary": summary,
         "lacking": lacking,
+        "undrafted": scope.drafts(study).filter(texts={}).count(),
         "total": lacking + summary["drafts"],
         "to_review": reviewing.to_review(study, request.user).count(),
         "unreviewed": writing.unreviewed_by_models(study).count(),

@@ -195,6 +195,14 @@ def test_approved_contexts_alone_leave_the_draft_conditions_empty(bench):
     assert shown(DRAFTED + APPROVED) == as_in_the_file(*DRAFTED, *APPROVED)
 
 
+def test_pages_speak_of_no_draft_where_contexts_came_approved(bench):
+    bench.upload(table(*APPROVED))
+    assert "6 came approved, with no first draft." in bench.client.get("/studies/mine/contexts/").text
+    page = bench.client.get(f"/studies/mine/contexts/drafts/{bench.drafts()[0]['id']}/").text
+    assert "Changes to the draft" not in page
+    assert '<dd class="written" dir="auto">An app</dd>' in page
+
+
 def test_the_check_names_draft_conditions_that_only_repeat_the_approved_ones(bench):
     def codes():
         return [row["code"] for row in bench.call("get", "setup/")["checks"]]
