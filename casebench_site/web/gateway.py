@@ -46,7 +46,11 @@ class Gateway:
             with SpooledTemporaryFile(PIECE_BYTES) as body:
                 length = await self._receive(request, connection, body)
                 environ = environ_of(request, UnreadBody() if length > MOST_BODY_BYTES else body, length, self._address)
-                return await self._respond(request, connection, environ)
+                response = await self._respond(request, connection, environ)
+                if length > MOST_BODY_BYTES:
+                    # The next request would be taken for the rest of this body.
+                    response.force_close()
+                return response
         except ConnectionError:
             connection.abort()
             return _unsent()
@@ -136,6 +140,9 @@ class Gateway:
         """Follow the file as it grows. If Django fails midway the connection is cut, which shows the client."""
         assert reply.file
         response, sent = web.StreamResponse(status=reply.status, headers=reply.headers), 0
+        if request.version < HttpVersion11:
+            # It has no chunks, so only the close may tell the end.
+            response.force_close()
         await response.prepare(request)
         while not work.done() or sent < reply.size:
             if sent == reply.size:

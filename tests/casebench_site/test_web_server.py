@@ -143,6 +143,13 @@ def test_nor_does_it_for_a_proxy_that_speaks_http_1_0(start):
             other.read()
 
 
+def test_a_stream_over_http_1_0_ends_without_waiting_for_the_idle_limit(start):
+    request = b"GET /?view=stream HTTP/1.0\r\nConnection: keep-alive\r\n\r\n"
+    with stalled.connections(start().url, [request], 1) as [connection], connection.makefile("rb") as response:
+        connection.settimeout(service.IDLE_SECONDS - 5)
+        assert response.read().endswith(LARGE)
+
+
 def test_a_stream_runs_to_its_end_though_nobody_reads_it(start):
     site = start()
     with stalled.connections(site.url, [stalled.unread_download("/?view=stream")], 1):
@@ -154,6 +161,7 @@ def test_a_body_over_the_limit_is_refused_with_the_reason(start, monkeypatch):
     client = start().client
     page, api = client.post("/", content=LARGE), client.post("/api/", content=iter([LARGE, LARGE]))
     assert (page.status_code, api.status_code) == (413, 413)
+    assert page.headers["Connection"] == api.headers["Connection"] == "close"
     assert api.json()["detail"] in page.text
     assert "files of 100 MB" in page.text
 
