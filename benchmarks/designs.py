@@ -26,10 +26,14 @@ DESIGNS = {
     "150 queries, 4, Zipf workloads": Crowd(150, (4, 4), (0.5, 0.7), workloads=tuple(1 / n for n in range(1, 61))),
     "150 queries, 4, three people judge nearly all": Crowd(150, (4, 4), (0.35, 0.7), workloads=(500,) * 3 + (1,) * 15),
     "40 queries, 3 and 25, rare label": Crowd(40, (3, 25), (0.9, 0.7)),
+    "40 queries, 3 and 25, rare label, real crowds' SDs": Crowd(
+        40, (3, 25), (0.9, 0.7), sd_annotator=1.5, sd_query=1.4, sd_interaction=0.5
+    ),
 }
 # Misses that docs/measurements.md explains. Each is printed, and fails the run only if it moves from this figure.
 KNOWN_LIMITS = {
     ("40 queries, 3 and 25, rare label", "False positives"): 0.070,
+    ("40 queries, 3 and 25, rare label, real crowds' SDs", "False positives"): 0.085,
     ("150 queries, 4, three people judge nearly all", "Coverage"): 0.934,
     ("120 queries, 5 conditions, 5, two camps", "Planned from a pilot"): 0.678,
     ("20 queries, 9 and 27, skewed", "Planned"): 0.858,
