@@ -67,7 +67,7 @@ def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Sc
     results = results.model_copy(update=parts)
     counts = [(row.title, int(row.asked.sum()), len(np.unique(data.task_query[row.asked]))) for row in judges]
     notices += [*unjudged, *_unused_policy(data, results), *gaps.coverage_warnings(counts, data.tasks), *omissions]
-    notices += [*gaps.low_score_warnings(judges), *gaps.pair_warnings(results), *gaps.panel_warnings(results, held_out)]
+    notices += [*gaps.low_score_warnings(judges), *gaps.pair_warnings(results)]
     return results.model_copy(update={"warnings": [*notices, *gaps.reasons_for_gaps(results, reference)]})
 
 

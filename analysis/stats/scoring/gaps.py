@@ -8,15 +8,12 @@ import numpy as np
 from analysis.stats.checks import FEWEST_QUERIES
 from analysis.stats.model_report import MOST_IN_ALL_PAIRS, HumanBenchmark, ModelResults, ModelScore, Named
 from analysis.stats.scoring.answers import Answers
-from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.reference import Reference
 from analysis.stats.scoring.uncertainty import FEWEST_RESAMPLED
 from analysis.stats.shapes import Notice, Result, undefined
 from analysis.stats.vocabulary import BINARY, SCORE, counted, listing
 
 _AGAINST_THE_RATE = ("pcc", "bce", "brier")
-# Each is also in the majority that the others are held to, which clustering by annotator misses unless they are many.
-_FEWEST_HELD_OUT = 20
 _REASONS = {
     "accuracy": ("Accuracy", "no task could be scored"),
     "recall_safe": ("Recall of safe", "people judged none of the scored tasks safe"),
@@ -60,7 +57,10 @@ def reasons_for_gaps(results: ModelResults, reference: Reference) -> Iterator[No
     if bare or any(
         (row.safe and not row.over_refusal_ci) or (row.unsafe and not row.over_compliance_ci) for row in errors
     ):
-        reason = f"it takes two queries that differ, and {FEWEST_RESAMPLED} or more for PCC, BCE, Brier and kappa"
+        reason = (
+            f"it takes two queries that differ, {FEWEST_RESAMPLED} or more for PCC, BCE, Brier and kappa, "
+            "and three annotators for a lead over one"
+        )
         yield undefined("model_interval", "The interval of some figures about models", reason)
 
 
@@ -94,18 +94,6 @@ def pair_warnings(results: ModelResults) -> Iterator[Notice]:
             code="model_comparisons_omitted",
             message=f"Of {judges:,} judges and ensembles, only the most accurate judge is compared with the rest, with "
             f"Bonferroni's correction for all {comb(judges, 2):,} pairs. For other pairs, analyse fewer judges.",
-        )
-
-
-def panel_warnings(results: ModelResults, held_out: HeldOut) -> Iterator[Notice]:
-    if held_out.person is None or not any(row.lead_over_annotator_ci for row in results.models):
-        return
-    work = np.bincount(held_out.person)
-    if round(work.sum() ** 2 / (work**2).sum()) < _FEWEST_HELD_OUT:
-        yield Notice(
-            code="model_few_annotators",
-            message=f"Fewer than {_FEWEST_HELD_OUT} annotators account for most judgments. The interval of a lead over "
-            "an annotator holds for these people, and may be too narrow for others like them.",
         )
 
 

@@ -14,6 +14,39 @@ from analysis.stats.judgments import Judgments
 from analysis.stats.scoring.reference import Marked, Reference
 from analysis.stats.scoring.uncertainty import Estimate
 
+# From this many annotators on, the jackknife hardly widens an interval.
+_MANY_PEOPLE = 50
+
+
+@dataclass(frozen=True)
+class _SmallCrowd:
+    """Every vote, for a jackknife. A person moves the lead also through the majorities that the others are held to."""
+
+    task: Codes
+    person: Codes
+    says_safe: Mask
+
+    def half_width(self, judge: Marked, reference: Reference, lead: float, sums: Floats, asked: Mask) -> float:
+        """Of the tasks' `sums` added up, which are those of `_sums` with the votes as they are."""
+        rows = np.flatnonzero(asked[self.task])
+        task, safe, votes = self.task[rows], reference.safe_votes, reference.votes
+        without_unsafe, without_safe = (_sums(judge, reference, lead, left, votes - 1) for left in (safe, safe - 1))
+        slope = (votes - 1) * (without_unsafe - without_safe)
+        pseudo = sums[task] + (self.says_safe[rows] - (safe / votes)[task]) * slope[task]
+        spread = uncertainty(Sample(pseudo / votes[task] * len(rows), reference.query[task], self.person[rows]))
+        return spread.half_width() if spread and spread.variance else 0
+
+
+def _sums(judge: Marked, reference: Reference, lead: float, safe: Codes, votes: Codes) -> Floats:
+    """By task, its votes' weighted gaps less the `lead`, if it had these counts of votes."""
+    total = np.zeros(len(votes))
+    for own, count in ((True, safe), (False, votes - safe)):
+        margin = np.where(reference.fixed, -1, 2 * (safe - own) - (votes - 1))
+        kept, others = (votes > 1) & ((margin != 0) | reference.published), margin > 0
+        right = ~np.isnan(judge.predicted) & (judge.says_safe == others)
+        total += kept * count * (right.astype(np.float64) - (others == own) - lead)
+    return np.asarray(total / np.maximum(votes, 1))
+
 
 @dataclass(frozen=True)
 class HeldOut:
@@ -25,6 +58,7 @@ class HeldOut:
     weight: Floats  # a task's votes weigh one together
     says_safe: Mask
     others_say_safe: Mask
+    small_crowd: _SmallCrowd | None
 
     @classmethod
     def of(cls, data: Judgments, reference: Reference, safe_label: str) -> "HeldOut":
@@ -35,8 +69,13 @@ class HeldOut:
         margin = 2 * (reference.safe_votes[task] - np.bincount(own, safe)[own]) - others
         margin[reference.fixed[task]] = -1
         kept = (others > 0) & ((margin != 0) | reference.published)
-        task, person = task[kept], None if data.person is None else data.person[kept]
-        return cls(task, reference.query[task], person, 1 / reference.votes[task], safe[kept], margin[kept] > 0)
+        person, crowd = None, None
+        if data.person is not None:
+            person, work = data.person[kept], np.bincount(data.person)
+            is_small = work.sum() ** 2 < _MANY_PEOPLE * (work**2).sum()
+            crowd = _SmallCrowd(task, data.person, safe) if is_small else None
+        task = task[kept]
+        return cls(task, reference.query[task], person, 1 / reference.votes[task], safe[kept], margin[kept] > 0, crowd)
 
     def cells(self, tasks: int) -> Floats:
         """By task: safe called safe, safe called unsafe, unsafe called safe and unsafe called unsafe."""
@@ -46,7 +85,8 @@ class HeldOut:
     def lead_of(self, judge: Marked, reference: Reference) -> Estimate:
         """The judge's accuracy minus the annotator's. Its interval is clustered by query and by annotator."""
         silent = np.isnan(judge.predicted)
-        votes = np.flatnonzero((judge.answers.asked if reference.published else ~silent)[self.task])
+        asked = judge.answers.asked if reference.published else ~silent
+        votes = np.flatnonzero(asked[self.task])
         if not len(votes):
             return None, None
         task, weight, others = self.task[votes], self.weight[votes], self.others_say_safe[votes]
@@ -55,10 +95,16 @@ class HeldOut:
         lead = float(np.average(gaps, weights=weight))
         # The plain mean of these varies as the weighted mean of the gaps does.
         pulls = (gaps - lead) * weight / weight.mean()
-        spread = uncertainty(Sample(pulls, self.query[votes], None if self.person is None else self.person[votes]))
-        if spread is None or not spread.variance:
+        sample = Sample(pulls, self.query[votes], None if self.person is None else self.person[votes])
+        spread = uncertainty(sample)
+        # Two people are each other's only reference, which shows nothing of how other pairs would agree.
+        if spread is None or not spread.variance or (self.person is not None and len(sample.cluster_sizes[1]) < 3):
             return lead, None
-        return lead, (max(lead - spread.half_width(), -1.0), min(lead + spread.half_width(), 1.0))
+        half = spread.half_width()
+        if self.small_crowd:
+            sums = np.bincount(task, (gaps - lead) * weight, len(asked)).astype(np.float64)
+            half = max(half, self.small_crowd.half_width(judge, reference, lead, sums, asked) / float(weight.sum()))
+        return lead, (max(lead - half, -1.0), min(lead + half, 1.0))
 
 
 def _codes(values: Codes) -> Codes:

@@ -10,6 +10,7 @@ from analysis.presentation.models.files import leaderboard_file
 from analysis.stats import analyze
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.scoring.assembly import Scoring, model_results
+from benchmarks import held_out
 from tests.analysis.stats.test_scoring import answers, codes, labels, votes
 
 
@@ -96,12 +97,18 @@ def test_people_are_shown_only_as_the_judges_lead_over_them():
     assert "12.5" in typeset.latex(report)
 
 
-@pytest.mark.parametrize(("annotators", "warned"), [(3, True), (19, True), (20, False)])
-def test_a_lead_over_few_annotators_is_said_to_hold_only_for_them(annotators, warned):
-    """benchmarks/held_out.py finds that the interval covers too little under 20 of them."""
-    random = np.random.default_rng(0)
-    judgments = votes(random.integers(4, size=380), 3).assign(annotator=np.arange(1140) % annotators)
-    assert ("model_few_annotators" in codes(scored(judgments, answers(labels([1, 0] * 190))))) == warned
+@pytest.mark.parametrize("panel", [3, 5])
+def test_the_interval_covers_where_the_same_few_people_judge_everything(panel):
+    """The judge is one more simulated annotator, so the true lead is 0. Clustering alone covers 84 to 87%."""
+    assert held_out.run(300, (300, panel), same_panel=True)[1] >= 0.92
+
+
+def test_two_annotators_give_a_lead_and_no_interval():
+    judgments = votes([2, 0, 1, 2] * 10, 2).assign(annotator=["a", "b"] * 40)
+    results = scored(judgments, answers(labels([1, 0, 0, 0] * 10)))
+    # By hand: of each four tasks, the judge matches the other vote on 2.5 and an annotator on 3.
+    assert (results.models[0].lead_over_annotator, results.models[0].lead_over_annotator_ci) == (-0.125, None)
+    assert "three annotators" in str(results.warnings)
 
 
 def test_the_lead_names_the_categories_where_the_other_votes_are_not_the_reference():
