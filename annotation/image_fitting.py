@@ -80,7 +80,8 @@ def _animation(image: Image.Image) -> bytes:
         plays += 1
     # An animated PNG may start with a picture for viewers that cannot animate.
     first = int(image.info.get("default_image", False))
-    is_redrawn = first or _scale(*image.size) < 1 or image.getexif().get(_ORIENTATION, 1) != 1
+    is_turned = image.getexif().get(_ORIENTATION, 1) != 1
+    is_redrawn = first or is_turned or _scale(*image.size) < 1 or image.mode.startswith("I")
     share = _PIXELS_OF_ALL_FRAMES / getattr(image, "n_frames", 1)
     frames, durations = [], []
     for frame in ImageSequence.Iterator(image):

@@ -132,6 +132,12 @@ def test_an_animation_that_breaks_off_still_shows():
     ("picture", "kind", "options", "expected"),
     [
         (Image.new("I;16", (8, 8), 0x8080), "png", {}, (128, 128, 128)),
+        (
+            Image.new("I;16", (8, 8), 0x8080),
+            "png",
+            {"save_all": True, "append_images": [Image.new("I;16", (8, 8), 0x2020)]},
+            (128, 128, 128),
+        ),
         (Image.new("CMYK", (8, 8), (0, 255, 255, 0)), "jpeg", {}, RED),
         (Image.new("1", (8, 8), 1), "png", {}, (255, 255, 255)),
         (Image.new("RGB", (8, 8), RED), "jpeg", {"icc_profile": b"broken", "exif": b"Exif\0\0broken"}, RED),
