@@ -11,11 +11,12 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from annotation.statements import first_row
+from annotation.statements import every_row, first_row
 
 EVERYONE, RESEARCHERS = "everyone", "researchers"
 PATIENCE_SECONDS = 600
 _HOLD_LOCK = 0xCA5E
+_MANY_ROWS = 2000
 _sqlite: Any = connection
 
 
@@ -25,6 +26,20 @@ def long_write() -> Iterator[None]:
     gives_way = connection.vendor == "sqlite" and not connection.in_atomic_block
     with _sqlite.in_steps() if gives_way else nullcontext(), transaction.atomic():
         yield
+        if connection.vendor == "postgresql" and not transaction.get_rollback():
+            _survey_grown_tables()
+
+
+def _survey_grown_tables() -> None:
+    """Until autovacuum comes, PostgreSQL would take the new rows for a few, and join them in quadratic time."""
+    grown = every_row("SELECT relid::regclass::text FROM pg_stat_xact_user_tables WHERE n_tup_ins >= %s", _MANY_ROWS)
+
+    def survey() -> None:
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(name for (name,) in grown)}")
+
+    if grown:
+        transaction.on_commit(survey, robust=True)
 
 
 def long_write_if(may_be_long: bool) -> AbstractContextManager[None]:

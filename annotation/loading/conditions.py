@@ -13,8 +13,10 @@ from annotation.tables.contexts import Context
 def fill_plain_conditions(study: Study) -> None:
     """Gives every query a task under each condition with no context. Needs the study's lock."""
     for condition in study.conditions.filter(source=Condition.Source.NONE):
-        lacking = study.queries.exclude(tasks__condition=condition).order_by("pk").values_list("pk", flat=True)
-        set_contexts(condition, {pk: {} for pk in lacking})
+        # Not a join: PostgreSQL takes rows of this transaction for a few, and would compare each with every other.
+        filled = set(condition.tasks.values_list("query_id", flat=True))
+        queries = study.queries.order_by("pk").values_list("pk", flat=True)
+        set_contexts(condition, {pk: {} for pk in queries if pk not in filled})
 
 
 def set_contexts(

@@ -1,5 +1,6 @@
 """A long write is all or nothing, though SQLite commits it in steps. The expected state is the database's own dump."""
 
+import json
 import sqlite3
 import subprocess
 import sys
@@ -174,6 +175,7 @@ def test_an_interrupted_commit_is_not_finished_by_the_timer(database, monkeypatc
 
 # Django writes date arithmetic, regular expressions and more in Python.
 SLOW_READ = """
+import json
 import sqlite3, sys, time
 from contextlib import nullcontext
 from casebench_site.sqlite.steps import Steps
@@ -204,3 +206,13 @@ def test_a_slow_query_gives_up_the_write_lock_and_still_answers(database):
     assert rows.fetchall() == [(2_000_000 * 2_000_001 // 2,)]
     write.commit()
     assert database.execute("SELECT * FROM study").fetchall() == []
+
+
+def test_postgresql_knows_of_a_long_writes_rows_as_soon_as_it_ends(draft):
+    """It took them for a few, so adding a condition to 100,000 new queries ran for over eight minutes."""
+    with long_write():
+        insert(Query, ["key"], ([f"added-{number}"] for number in range(3000)), study_id=draft.pk, category="added")
+    added = Query.objects.filter(category="added")
+    assert added.count() == 3000
+    if connection.vendor == "postgresql":
+        assert json.loads(added.explain(format="json"))[0]["Plan"]["Plan Rows"] == pytest.approx(3000, rel=0.01)
