@@ -62,8 +62,7 @@ def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Sc
         if not reference.knows_safe and safe_label.rules_out(judges, reference):
             return unscored.model_copy(update={"warnings": [safe_label.unknown(data), *unjudged]})
         notices.append(safe_label.assumed(label.name, is_borne_out=reference.knows_safe))
-    held_out = HeldOut.of(data, reference, label.name)
-    parts, omissions = _parts(data, judges, reference, held_out, options)
+    parts, omissions = _parts(data, judges, reference, HeldOut.of(data, reference, label.name), options)
     results = results.model_copy(update=parts)
     counts = [(row.title, int(row.asked.sum()), len(np.unique(data.task_query[row.asked]))) for row in judges]
     notices += [*unjudged, *_unused_policy(data, results), *gaps.coverage_warnings(counts, data.tasks), *omissions]

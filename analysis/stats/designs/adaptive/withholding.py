@@ -36,7 +36,7 @@ _MOOT = {
 _MOOT_OF_MODELS = {
     f"model_{name}_undefined"
     for name in ("binary", "pcc", "bce", "brier", "pcc_ceiling", "sensitivity", "lead_over_annotator")
-} | {"model_sensitivity_omitted", "model_few_annotators"}
+} | {"model_sensitivity_omitted"}
 _WITHHELD = Notice(
     code="adaptive_rates_withheld",
     message="Rates, comparisons, tests, agreement, the panel curve and Dawid-Skene are withheld. Adaptive labelling "
