@@ -30,7 +30,8 @@ DESIGNS = {
         40, (3, 25), (0.9, 0.7), sd_annotator=1.5, sd_query=1.4, sd_interaction=0.5
     ),
 }
-# Misses that docs/measurements.md explains. Each is printed, and fails the run only if it moves from this figure.
+# Misses that docs/developer/measurements.md explains. Each is printed, and fails the run only if it moves from
+# this figure.
 KNOWN_LIMITS = {
     ("40 queries, 3 and 25, rare label", "False positives"): 0.070,
     ("40 queries, 3 and 25, rare label, real crowds' SDs", "False positives"): 0.085,

@@ -1,4 +1,4 @@
-"""Settings that depend on the environment. docs/running.md lists the variables."""
+"""Settings that depend on the environment. docs/operator/running.md lists the variables."""
 
 import os
 import re

@@ -2,7 +2,8 @@
 
 Two-way cluster-robust variance (Cameron, Gelbach and Miller 2011), with each one-way part bias-reduced and given
 its own degrees of freedom (Bell and McCaffrey 2002; Imbens and Kolesár 2016), combined by Satterthwaite's rule.
-docs/methods.md has the formulas. Everything here works on many studies of one layout at once, so that the planner's
+docs/researcher/methods.md has the formulas. Everything here works on many studies of one layout at once, so
+that the planner's
 simulations go through the report's own test.
 """
 

@@ -1,1 +1,1 @@
-"""A whole installation in one file, whichever database it uses. docs/backups.md gives the format."""
+"""A whole installation in one file, whichever database it uses. docs/operator/backups.md gives the format."""

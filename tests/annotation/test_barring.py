@@ -1,4 +1,4 @@
-"""`bar` keeps working, is refused, or says that it cannot work (docs/quality.md, Earlier studies)."""
+"""`bar` keeps working, is refused, or says that it cannot work (docs/researcher/quality.md, Earlier studies)."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""A free place goes to a surplus answer first, however it came free (docs/studies.md, Places)."""
+"""A free place goes to a surplus answer first, however it came free (docs/researcher/studies.md, Places)."""
 
 from importlib import import_module
 

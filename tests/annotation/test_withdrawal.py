@@ -1,4 +1,5 @@
-"""Withdrawal from any visit, and the owners' 14 days to object (docs/recruiting.md, Withdrawal and erasure)."""
+"""Withdrawal from any visit, and the owners' 14 days to object (docs/researcher/recruiting.md, Withdrawal and
+erasure)."""
 
 from datetime import timedelta
 

@@ -1,4 +1,5 @@
-"""What a study should hold after any history, by docs/studies.md (Places) and docs/quality.md (Exclusion rules).
+"""What a study should hold after any history, by docs/researcher/studies.md (Places) and
+docs/researcher/quality.md (Exclusion rules).
 
 It imports nothing of the product and keeps no counters. Only the random draws are given to it, and it checks those.
 """

@@ -1,4 +1,4 @@
-"""What must always hold (docs/development.md), recomputed in plain SQL that shares nothing with the product.
+"""What must always hold (docs/developer/development.md), recomputed in plain SQL that shares nothing with the product.
 
 All of it is read in one snapshot, so it may be checked while annotators work. What was acknowledged is known only to
 whoever sent it: compare that with the stored comments yourself.

@@ -1,4 +1,4 @@
-"""Recruiting and paying through Prolific. docs/prolific.md is the manual."""
+"""Recruiting and paying through Prolific. docs/researcher/prolific.md is the manual."""
 
 from annotation.recruiters.prolific.recruiter import Prolific
 

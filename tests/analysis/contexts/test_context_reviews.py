@@ -1,4 +1,4 @@
-"""Expected states follow the procedure in docs/contexts.md."""
+"""Expected states follow the procedure in docs/researcher/contexts.md."""
 
 import pytest
 from django.utils import timezone

@@ -102,7 +102,7 @@ def test_removing_the_judge_of_a_model_assisted_study_is_told_beforehand_and_is_
 
 @pytest.mark.parametrize(("named", "trial"), [({}, "trial"), ({"judge": "m"}, "m")])
 def test_removing_a_trial_that_assists_no_estimate_is_no_deviation(make_study, casebench, tmp_path, named, trial):
-    """docs/designs/assisted.md: a judge that is incomplete beside another gives no estimate."""
+    """docs/researcher/designs/assisted.md: a judge that is incomplete beside another gives no estimate."""
     study = make_study(queries=12, assisted={"queries": 10} | named)
     rows = [*(f"q{query},m,binary,safe" for query in range(12)), f"q0,{trial},score,9"]
     (path := tmp_path / "predictions.csv").write_text("\n".join(["query_id,model,method,value", *rows]))

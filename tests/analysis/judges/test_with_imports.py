@@ -13,7 +13,7 @@ def test_the_docs_three_commands_lead_to_table_2_and_a_new_row(db, shared, caseb
         re.search(
             r"```sh\n(casebench import casebench .*?)```", (Path(__file__).parents[3] / name).read_text(), re.DOTALL
         )[1]
-        for name in ("docs/models.md", "README.md")
+        for name in ("docs/researcher/models.md", "README.md")
     ]
     assert blocks[0] == blocks[1]
     with language_models.openai(lambda asked: "2", key="") as server:

@@ -49,7 +49,7 @@ def test_the_cap_is_inflated_as_rpact_says(expected):
     ],
 )
 def test_stopping_has_the_measured_power_and_spending(study, options, power, spent):
-    """Expected values: the validity table of docs/designs/sequential.md, which has 2,000 studies a row."""
+    """Expected values: the validity table of docs/researcher/designs/sequential.md, which has 2,000 studies a row."""
     design = candidate(*study, **options)
     found = simulate(design)
     assert (found.power, design.share_spent(found.endings)) == pytest.approx((power, spent), abs=0.04)
@@ -62,7 +62,7 @@ def test_a_rule_keeps_false_positives_at_alpha():
 
 
 def test_the_papers_size_is_priced_as_it_was_measured():
-    """Expected values: docs/designs/sequential.md."""
+    """Expected values: docs/researcher/designs/sequential.md."""
     sds = {"sd_annotator": 0.8, "sd_query": 0.6, "sd_interaction": 0.4}
     answer = plan("design", **PAPER, **sds, design="counterbalanced", looks=5, at_work=40)
     fixed, *_, own = answer.prices
@@ -75,7 +75,7 @@ def test_the_papers_size_is_priced_as_it_was_measured():
 
 
 def test_counterbalancing_has_the_measured_spread():
-    """Expected values: docs/designs/counterbalanced.md."""
+    """Expected values: docs/researcher/designs/counterbalanced.md."""
     for layout, sd in (("between", 0.0305), ("counterbalanced", 0.0189)):
         [shift] = precision(candidate(100, 20, (0.5, 0.55), design=layout)).shift
         assert 0.05 / shift == pytest.approx(sd, rel=0.05)
@@ -91,7 +91,8 @@ def test_counterbalancing_has_the_measured_spread():
     ],
 )
 def test_a_judge_is_worth_what_was_measured(layout, sds, correlation, worth):
-    """Expected values: docs/designs/assisted.md. A good judge has s / hypot(s, 0.3), for an interaction SD s."""
+    """Expected values: docs/researcher/designs/assisted.md. A good judge has s / hypot(s, 0.3), for an
+    interaction SD s."""
     design = candidate(450, 10, (0.5, 0.55), sds, design=layout, sample_queries=100, judge_correlation=correlation)
     assert 1 / precision(design).with_judge[0] == pytest.approx(worth, rel=0.05)
     assert simulate(design).power == pytest.approx(approximate_power(design), abs=0.035)

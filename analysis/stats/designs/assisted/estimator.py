@@ -1,6 +1,6 @@
 """Prediction-powered means and differences (PPI++; Angelopoulos, Duchi and Zrnic 2023), clustered.
 
-docs/designs/assisted.md has the formulas. As in clustered.py, many studies of one layout are a column each.
+docs/researcher/designs/assisted.md has the formulas. As in clustered.py, many studies of one layout are a column each.
 """
 
 from collections.abc import Sequence

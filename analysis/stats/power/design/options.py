@@ -17,7 +17,7 @@ from analysis.stats.vocabulary import Correction
 Progress = Callable[[str, int, int], None]
 
 EXAMPLE = "--queries 450 --p1 0.5 --p2 0.55"
-# On the logit scale, from real crowds: docs/planning.md has them. A pilot or an option replaces each.
+# On the logit scale, from real crowds: docs/researcher/planning.md has them. A pilot or an option replaces each.
 DEFAULT_SDS = {"sd_annotator": 1.5, "sd_query": 1.4, "sd_interaction": 0.5}
 MAX_SD = 5.0
 MAX_PER_TASK = 1_000
