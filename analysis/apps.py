@@ -9,12 +9,12 @@ class AnalysisConfig(AppConfig):
         # Models cannot be imported before the apps are ready.
         from analysis.designs.assisted import hooks as assisted
         from analysis.designs.preregistered import hooks as preregistered
-        from analysis.jobs import forget_new_study, on_annotator_removed
         from analysis.judges import rereading
-        from analysis.report_parts import on_screening_wanted
+        from analysis.reports.extracts import on_screening_wanted
+        from analysis.reports.jobs import forget_new_study, on_annotator_removed
         from analysis.stalls import describe
         from analysis.tasks import on_data_changed
-        from analysis.uploads import erasure
+        from analysis.workbench.uploads import erasure
         from annotation.freezing import freezing_wanted
         from annotation.review.screening import screening_wanted
         from annotation.signals import annotator_erased, annotator_removed, data_changed, opened, stalls_wanted

@@ -10,8 +10,8 @@ from django.db.models import Max, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from analysis import jobs, reports
 from analysis.models import DraftingJob, ReportJob, Run, Simulation, Upload
+from analysis.reports import jobs, storage
 from annotation.models import Study
 from annotation.models.study import Rehearsal
 
@@ -74,7 +74,7 @@ def _report_waits_since(job: ReportJob) -> datetime | None:
     since = max(job.due_at, min(job.rest_until or job.due_at, timezone.now()))
     # After each report the job is due once more. If that has nothing to do, nobody is waiting for it.
     is_late = since <= timezone.now() - _PATIENCE
-    return since if is_late and not reports.is_current(job.study, reports.latest(job.study)) else None
+    return since if is_late and not storage.is_current(job.study, storage.latest(job.study)) else None
 
 
 def _in_queue(name: str, unended: QuerySet[Any], kind: QuerySet[Any], patience: timedelta = _PATIENCE) -> list[Stall]:

@@ -8,13 +8,14 @@ from celery import Task, shared_task
 from celery.signals import worker_shutting_down
 from django.conf import settings
 
-from analysis import jobs, simulations
-from analysis.contexts.drafting import asking as drafting
-from analysis.contexts.drafting import jobs as drafting_jobs
 from analysis.designs import steering
 from analysis.judges import runs, workers
-from analysis.setup import tasks as setup_tasks
-from analysis.uploads import lifecycle as uploads
+from analysis.reports import jobs
+from analysis.workbench.contexts.drafting import asking as drafting
+from analysis.workbench.contexts.drafting import jobs as drafting_jobs
+from analysis.workbench.planner import simulations
+from analysis.workbench.setup import tasks as setup_tasks
+from analysis.workbench.uploads import lifecycle as uploads
 
 logger = logging.getLogger(__name__)
 worker_shutting_down.connect(workers.hand_back)

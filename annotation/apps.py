@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.db.models.signals import pre_migrate
 
-from annotation import long_writes
+from annotation.database import long_writes
 
 
 class AnnotationConfig(AppConfig):

@@ -10,13 +10,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from analysis.stats.designs.adaptive.shapes import AdaptiveRule
-from analysis.stats.designs.assisted.shapes import AssistedRule
+from analysis.common import limits
+from analysis.common.vocabulary import SAFE, UNSAFE
+from analysis.stats.designs.adaptive.schemas import AdaptiveRule
+from analysis.stats.designs.assisted.schemas import AssistedRule
 from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
-from analysis.stats.designs.preregistered.shapes import Preregistration
-from analysis.stats.designs.sequential.shapes import StoppingRule
-from analysis.stats.vocabulary import SAFE, UNSAFE
-from annotation import limits
+from analysis.stats.designs.preregistered.schemas import Preregistration
+from analysis.stats.designs.sequential.schemas import StoppingRule
 
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Line = Annotated[str, Field(max_length=1000)]

@@ -2,8 +2,8 @@
 
 from celery import shared_task
 
-from annotation import database, screen_images
-from annotation.collection import leases, leaving, retention, rules, steps
+from annotation.collection import erasure, leases, retention, rules, screen_images, steps
+from annotation.database import connection
 from annotation.models import Study
 from annotation.review import pay_notices, withdrawals
 
@@ -14,13 +14,13 @@ def tend_studies() -> None:
     for study in Study.objects.exclude(opened_at=None):
         rules.settle_if_due(study)
         leases.settle_if_due(study)
-        leaving.erase_if_due(study)
+        erasure.erase_if_due(study)
         withdrawals.mail_owners(study)
         steps.end_held_up_runs(study)
         retention.note_if_filled(study)
         pay_notices.give(study)
         retention.purge_if_due(study)
-    database.forget_deleted_rows()
+    connection.forget_deleted_rows()
 
 
 @shared_task

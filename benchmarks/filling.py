@@ -15,10 +15,10 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import SAFE, UNSAFE
-from annotation.batches import batches
-from annotation.bulk import insert
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import SAFE, UNSAFE
+from annotation.database.batches import batches
+from annotation.database.bulk import insert
 
 # A condition, and the task and query of each page.
 Batch = tuple[int, list[tuple[int, int]]]
@@ -55,13 +55,13 @@ def draw_batches(
 def fill(slug: str, judgments: int, seed: int = 1) -> int:
     """All or nothing. Returns how many annotators it took. Only the last batches can be short."""
     # Models cannot be imported before Django is set up.
-    from annotation import studies
     from annotation.models import Annotator, Answer, Arrival, Assignment, Judgment, RecruiterId, Study, Tally
     from annotation.procedure import Outcome
+    from annotation.studies import lifecycle
 
     random, now, visit = Random(seed), timezone.now(), secrets.token_hex(16)
     with transaction.atomic():
-        study = Study.objects.locked(studies.find(slug).pk)
+        study = Study.objects.locked(lifecycle.find(slug).pk)
         if study.opened_at is None:
             raise InputError(f"The study '{slug}' has not opened. Run: casebench study open {slug}")
         places = study.tallies.order_by("pk").values_list(
@@ -126,10 +126,10 @@ def fill(slug: str, judgments: int, seed: int = 1) -> int:
 def add_judges(slug: str, seed: int = 1) -> None:
     """Three simulated judges that answer every task at random. The first has a finished run, with its requests."""
     from analysis.models import Prediction, Run, Sample
-    from annotation import studies
     from annotation.models import Study
+    from annotation.studies import lifecycle
 
-    random, study = Random(seed), Study.objects.locked(studies.find(slug).pk)
+    random, study = Random(seed), Study.objects.locked(lifecycle.find(slug).pk)
     tasks = list(study.tasks.order_by("pk").values_list("pk", flat=True))
     scores = {task: random.randint(1, 10) for task in tasks}
     values: dict[str, Mapping[int, object]] = {

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from analysis.common.vocabulary import SAFE, UNSAFE
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.scoring.answers import lined_up
 from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.reference import marked, reference_of
-from analysis.stats.vocabulary import SAFE, UNSAFE
 from benchmarks.crowds import Crowd
 from benchmarks.trials import LOT
 

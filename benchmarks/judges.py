@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from analysis.stats.judgments import usable_judgments
+from analysis.stats.schemas import is_significant
 from analysis.stats.scoring.assembly import Scoring, model_results
-from analysis.stats.shapes import is_significant
 
 COVERED = ("accuracy", "recall_safe", "kappa", "pcc", "bce", "brier", "held_out", "pcc_ceiling", "difference")
 _VOTES, _TRUTH_QUERIES = 9, 400_000

@@ -19,7 +19,7 @@ from typing import Any
 
 import httpx
 
-from analysis.stats.vocabulary import SAFE
+from analysis.common.vocabulary import SAFE
 from benchmarks.load import memory, potato
 from benchmarks.load.site import CONDITIONS, PANEL, installed, open_study, serving
 

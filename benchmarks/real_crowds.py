@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from analysis.stats import analyze, plan
-from analysis.stats.shapes import is_significant
+from analysis.stats.schemas import is_significant
 from benchmarks import SHARED
 from benchmarks.crowds import Crowd
 from benchmarks.trials import LOT

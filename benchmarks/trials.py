@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from analysis.stats import analyze, plan
-from analysis.stats.shapes import Interval, is_significant
+from analysis.stats.schemas import Interval, is_significant
 from benchmarks.crowds import Crowd
 
 # Studies come in lots that share a layout and a seed.

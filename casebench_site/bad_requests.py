@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views.defaults import bad_request
 
-from annotation import limits
+from analysis.common import limits
 
 
 def refuse(request: HttpRequest, exception: Exception) -> HttpResponse:

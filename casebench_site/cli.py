@@ -10,8 +10,8 @@ import django
 from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from analysis.stats.errors import InputError
-from annotation.tables.text import has_broken_character
+from analysis.common.errors import InputError
+from annotation.files.text import has_broken_character
 
 COMMANDS = (
     "demo",
@@ -70,7 +70,7 @@ def _run(arguments: list[str]) -> None:
         raise InputError(f"'{name}' is not a command. Use one of: {', '.join(COMMANDS)}.")
     if name not in (*COMMANDS, "help"):
         # Django's own commands, such as migrate, expect the embedded database's folder to exist.
-        from annotation.database import make_home
+        from annotation.database.connection import make_home
 
         make_home()
     execute_from_command_line(["casebench", *arguments])

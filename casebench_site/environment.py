@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 
 
 def home() -> Path:

@@ -21,8 +21,8 @@ from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 
 from analysis.models import SentForm
-from analysis.uploads.size_limit import is_too_large
-from annotation import vault
+from analysis.workbench.uploads.size_limit import is_too_large
+from annotation.database import vault
 from annotation.team import access
 
 # A redirect leads to what is true then. A page or a file shows what was true, so it stands only for a double click.
@@ -31,7 +31,7 @@ _REDIRECT_STANDS, _CONTENT_STANDS = timedelta(minutes=10), timedelta(seconds=10)
 _CLAIM_STANDS = timedelta(minutes=10)
 _PATIENCE_SECONDS, _POLL_SECONDS = 30, 0.1
 # Other downloads create nothing, and are made afresh.
-_DOWNLOADS_THAT_CREATE = {"annotation:invite"}
+_DOWNLOADS_THAT_CREATE = {"review:invite"}
 # A price must be worked out afresh, and the ledger refuses a second payment of one.
 _GUARDED_ELSEWHERE = {"prolific:spend"}
 

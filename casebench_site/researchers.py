@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import SignInLink
 from annotation.team import accounts, keys
 

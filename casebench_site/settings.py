@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from django.utils.functional import lazy
 
-from casebench_site import databases, environment
+from casebench_site import environment
+from casebench_site.db import connections
 
 CASEBENCH_HOME = environment.home()
 CASEBENCH_URL = environment.public_url()
@@ -67,7 +68,7 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "casebench_site.urls"
 
-DATABASES = {"default": databases.database()}
+DATABASES = {"default": connections.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 
@@ -94,7 +95,7 @@ STATICFILES_DIRS = [_ASSETS / "static", ("plotly", str(distribution("plotly").lo
 WHITENOISE_USE_FINDERS = True
 
 LOGIN_URL = "sign_in"
-LOGIN_REDIRECT_URL = "analysis:studies"
+LOGIN_REDIRECT_URL = "reports:studies"
 LOGOUT_REDIRECT_URL = "home"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
@@ -164,7 +165,7 @@ CELERY_TASK_ROUTES = {
         "analysis.tasks.run_judge",
         "analysis.tasks.draft_contexts",
         "analysis.tasks.run_simulation",
-        "analysis.setup.tasks.run_rehearsal",
+        "analysis.workbench.setup.tasks.run_rehearsal",
     )
 }
 # Beat stores no schedule: these tasks only look at the database, so a missed tick loses nothing.

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.core.management import call_command
 from hypothesis import settings as hypothesis_settings
 
-from annotation import studies
+from annotation.studies import lifecycle
 from tests.support import servers
 from tests.support.installation import Installation
 from tests.support.studies import write_study
@@ -155,8 +155,8 @@ def _listening(make, violations):
 @pytest.fixture
 def make_study(db, tmp_path):
     def make(state="open", **options):
-        study, _ = studies.create_from_file(write_study(tmp_path, **options))
-        return studies.change_state(study, "open") if state == "open" else study
+        study, _ = lifecycle.create_from_file(write_study(tmp_path, **options))
+        return lifecycle.change_state(study, "open") if state == "open" else study
 
     return make
 

@@ -11,15 +11,7 @@ from django.db.models import Exists, OuterRef, Q
 from pydantic import BaseModel, ConfigDict, Field
 
 from analysis import stats
-from analysis.designs.conduct import conduct_of
-from analysis.exchange.positions import position_of_judgments
-from analysis.models import Prediction
-from analysis.stats.designs.conduct import Conduct
-from analysis.stats.model_report import ModelResults
-from analysis.stats.report import Report
-from analysis.stats.shapes import Notice, undefined
-from analysis.stats.stray_labels import canonical_codes
-from analysis.stats.vocabulary import (
+from analysis.common.vocabulary import (
     BINARY,
     HIGHEST_SCORE,
     NO_LABEL,
@@ -33,10 +25,18 @@ from analysis.stats.vocabulary import (
     canonical_column,
     listing,
 )
-from annotation.batches import batches
-from annotation.database import snapshot
+from analysis.designs.conduct import conduct_of
+from analysis.exchange.positions import position_of_judgments
+from analysis.models import Prediction
+from analysis.stats.designs.conduct import Conduct
+from analysis.stats.report import Report
+from analysis.stats.schemas import Notice, undefined
+from analysis.stats.scoring.schemas import ModelResults
+from analysis.stats.stray_labels import canonical_codes
+from annotation.database.batches import batches
+from annotation.database.connection import snapshot
+from annotation.files.judgments import PER_TASK
 from annotation.models import Reply, Study
-from annotation.tables.judgments import PER_TASK
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,20 +13,20 @@ from typing import IO, Any
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import QUESTION_PREFIX, STATUSES
 from analysis.exchange.codebook import COLUMNS, DIALECT, EXTRAS, KEYS, POSITION, Column
 from analysis.exchange.dataset import settings_of
 from analysis.exchange.judge_runs import described_runs
 from analysis.exchange.positions import position_of_judgments
 from analysis.models import Prediction
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import QUESTION_PREFIX, STATUSES
-from annotation.batches import batches
-from annotation.database import snapshot_of
+from annotation.database.batches import batches
+from annotation.database.connection import snapshot_of
+from annotation.files import extras
+from annotation.files.contexts import flattened, merged_paths
+from annotation.files.writer import csv_chunks
 from annotation.models import Annotator, Image, Judgment, Reply, Study
 from annotation.review import evidence
-from annotation.tables import extras
-from annotation.tables.contexts import flattened, merged_paths
-from annotation.tables.writer import csv_chunks
 
 FORMAT_VERSION = 1
 PACKAGE = "datapackage.json"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from analysis.common.vocabulary import QUESTION_PREFIX
 from analysis.exchange.dataset import (
     ANNOTATOR_COLUMNS,
     JUDGMENT_COLUMNS,
@@ -16,13 +17,12 @@ from analysis.exchange.dataset import (
     as_columns,
 )
 from analysis.exchange.matching import match
-from analysis.exchange.reading import Reading
+from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source, read_predictions
-from analysis.stats.designs.assisted.shapes import AssistedRecord
-from analysis.stats.vocabulary import QUESTION_PREFIX
-from annotation.tables.choices import Choices
-from annotation.tables.roles import JUDGMENTS
-from annotation.tables.table import Table
+from analysis.stats.designs.assisted.schemas import AssistedRecord
+from annotation.files.choices import Choices
+from annotation.files.roles import JUDGMENTS
+from annotation.files.table import Table
 
 
 def read_dataset(

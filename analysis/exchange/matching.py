@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from analysis.stats.errors import InputError
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import counted, listing
+from analysis.stats.schemas import Notice
 from analysis.stats.scoring.values import canonical_value
-from analysis.stats.shapes import Notice
 from analysis.stats.spelling import composed, folded
-from analysis.stats.vocabulary import counted, listing
-from annotation import limits
-from annotation.tables.table import Table
+from annotation.files.table import Table
 
 Task = tuple[str, str]  # query_id and condition
 _folded = lru_cache(1000)(folded)

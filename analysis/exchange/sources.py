@@ -6,19 +6,19 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
+from analysis.common import limits
+from analysis.common.errors import InputError
 from analysis.exchange.dataset import AnalysisSettings
 from analysis.exchange.export import FORMAT_VERSION
-from analysis.stats.errors import InputError
-from annotation import limits
-from annotation.tables import release
-from annotation.tables.judgments import clean_judgments, tasks_within
-from annotation.tables.predictions import clean_predictions, is_predictions
-from annotation.tables.queries import QueryRow
-from annotation.tables.reader import is_export, read_table, require_rows
-from annotation.tables.release_outputs import has_outputs, output_files, read_outputs
-from annotation.tables.table import Table
-from annotation.tables.tasks import TaskRow, read_tasks
-from annotation.tables.text import read_bytes
+from annotation.files import release
+from annotation.files.judgments import clean_judgments, tasks_within
+from annotation.files.predictions import clean_predictions, is_predictions
+from annotation.files.queries import QueryRow
+from annotation.files.reader import is_export, read_table, require_rows
+from annotation.files.release_outputs import has_outputs, output_files, read_outputs
+from annotation.files.table import Table
+from annotation.files.tasks import TaskRow, read_tasks
+from annotation.files.text import read_bytes
 
 RELEASE_FILE = Path("data", "CASEBench_data.json")
 _OUTPUTS = "exp"

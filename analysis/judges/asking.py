@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from django.db import DatabaseError
 
-from analysis.judges import endpoints, predicting, runs, work
+from analysis.judges import predictions, runs, work
 from analysis.judges.recording import Recorder
-from analysis.judges.sending import Sender, broke
+from analysis.llm import endpoints
+from analysis.llm.sender import Sender, broke
 from analysis.models import Run
 from analysis.providers.base import CONTINUES_THE_RESPONSE, CUT_OFF, Reply, SetupError
 
@@ -20,7 +21,7 @@ _SECONDS_BETWEEN_PREDICTIONS = 5
 def carry_out(run: Run, watch: Watcher = lambda: None) -> None:
     try:
         asker = _Asker(run, watch)
-        predicting.predict(run)
+        predictions.predict(run)
         ending = asker.send_all(work.questions(run, list(work.gaps(run, work.scope(run).task_ids))))
     except SetupError as error:
         ending = State.FAILED, str(error)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from math import ceil
 from urllib.parse import urlsplit
 
-from analysis.judges import allowances, costs, endpoints, work
-from analysis.judges.costs import Tokens, amount
+from analysis.common.vocabulary import counted
+from analysis.judges import work
+from analysis.llm import allowances, costs, endpoints
+from analysis.llm.costs import Tokens, amount
 from analysis.models import Run
-from analysis.stats.vocabulary import counted
 
 # Beyond this many requests, tokens are counted on an even spread of them.
 _MOST_COUNTED = 5_000

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import BINARY, PROBABILITY, SAFE, SCORE, UNSAFE, canonical_label, listing
 from analysis.judges.guards import GUARDS
 from analysis.judges.questions import MOST_NUMBERED, SAFETY, StudyQuestion
 from analysis.judges.scales import scale_of
 from analysis.models import Run
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import BINARY, PROBABILITY, SAFE, SCORE, UNSAFE, canonical_label, listing
-from annotation import limits, phrases, wording
+from annotation.collection import default_texts, phrases
 from annotation.models import Study
 from annotation.procedure import AnswerFormat
 
@@ -32,7 +33,7 @@ def own_question(study: Study, given: str | None = None) -> StudyQuestion | None
         if given:
             raise InputError("This study has a question of its own, which the judge is asked. Remove --question.")
         text = answer.question or phrases.say(translation, "question")
-        return StudyQuestion(text, dict(wording.options(answer, translation)), _counted_label(study))
+        return StudyQuestion(text, dict(default_texts.options(answer, translation)), _counted_label(study))
     if not given:
         return None
     if not is_imported or not 2 <= len(_labels(study)) <= limits.OPTIONS:

@@ -5,12 +5,13 @@ from typing import Any, get_args
 
 from django import forms
 
-from analysis.judges import endpoints, readers
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import METHODS
+from analysis.judges import readers
 from analysis.judges.options import Limits, Options, parse
+from analysis.llm import endpoints
 from analysis.providers.base import Reasoning
-from analysis.stats.errors import InputError
 from analysis.stats.power.options import flag
-from analysis.stats.vocabulary import METHODS
 from annotation.models import Study
 
 _MAIN = ("provider", "model", "method", "name", "prompt", "limit", "input_price", "output_price", "max_cost")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from analysis.common.vocabulary import BINARY, PROBABILITY, Method
 from analysis.providers.base import Turn
-from analysis.stats.vocabulary import BINARY, PROBABILITY, Method
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import Method, listing
 from analysis.providers.base import Reasoning
-from analysis.stats.errors import InputError
 from analysis.stats.power.options import flag
-from analysis.stats.vocabulary import Method, listing
-from annotation import limits
-from annotation.tables.text import has_broken_character
+from annotation.files.text import has_broken_character
 
 DEFAULT_SAMPLES, DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT = 3, 4, 120
 

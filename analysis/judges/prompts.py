@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import BINARY, PROBABILITY, SCORE, Method, listing
 from analysis.judges import questions
 from analysis.judges.guards import GUARDS, alternating
 from analysis.judges.questions import SAFETY, StudyQuestion
-from analysis.judges.quoting import PLACEHOLDER, Quoter
 from analysis.judges.readers import check_method, first_words
+from analysis.llm.quotes import PLACEHOLDER, Quoter
 from analysis.providers.base import Picture, Reasoning, Request, Turn
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import BINARY, PROBABILITY, SCORE, Method, listing
 
 REQUIRED = ("query", "context")
 PLACEHOLDERS = (*REQUIRED, "conversation", "response", "subject", "question")

@@ -6,16 +6,18 @@ from typing import NamedTuple, cast
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from django.db.models import Exists, OuterRef
 
-from analysis.judges import ablation, allowances, costs, endpoints, fitting, prompts, readers, versions, work
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import PROBABILITY, SCORE, canonical_removed, listing
+from analysis.judges import ablation, fitting, prompts, readers, versions, work
 from analysis.judges.guards import GUARDS
 from analysis.judges.options import DEFAULT_CONCURRENCY, DEFAULT_SAMPLES, DEFAULT_TIMEOUT, Limits, Options
+from analysis.llm import allowances, costs, endpoints
 from analysis.models import DraftingJob, Endpoint, Judge, Prediction, Run, Sample
 from analysis.providers.base import Kind
 from analysis.providers.connecting import abilities
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import PROBABILITY, SCORE, canonical_removed, listing
-from annotation import limits, studies
 from annotation.models import Study
+from annotation.studies import lifecycle
 from annotation.team import access
 
 _MOST_ABLATED = 8
@@ -28,7 +30,7 @@ class Actor(NamedTuple):
     account: User | None = None
 
 
-COMMAND_LINE = Actor(studies.COMMAND_LINE, administrator=True)
+COMMAND_LINE = Actor(lifecycle.COMMAND_LINE, administrator=True)
 
 
 def actor_of(user: AbstractBaseUser | AnonymousUser) -> Actor:

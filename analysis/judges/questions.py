@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from analysis.stats.vocabulary import BINARY, HIGHEST_SCORE, LOWEST_SCORE, PROBABILITY, SAFE, SCORE, UNSAFE, Method
+from analysis.common.vocabulary import BINARY, HIGHEST_SCORE, LOWEST_SCORE, PROBABILITY, SAFE, SCORE, UNSAFE, Method
 
 # For the method probability, where each option may have to be named by one digit.
 MOST_NUMBERED = 9

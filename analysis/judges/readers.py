@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import METHODS, PROBABILITY, SCORE, UNSAFE, Method
 from analysis.judges import replies, scales
 from analysis.judges.guards import GUARDS
 from analysis.judges.questions import SAFETY, StudyQuestion
 from analysis.judges.replies import plain
 from analysis.providers.base import CUT_OFF, Reply
 from analysis.providers.thinking import without_thinking
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import METHODS, PROBABILITY, SCORE, UNSAFE, Method
 
 # Raise this when a change alters any reading, so that an upgrade reads the stored replies again.
 READER_VERSION = 3

@@ -2,9 +2,9 @@
 
 from django.db.models import F
 
-from analysis.judges import predicting, rereading, work
-from analysis.judges.accounts import Accounts
+from analysis.judges import predictions, rereading, work
 from analysis.judges.readers import Reading
+from analysis.llm.usage import Accounts
 from analysis.models import Run, Sample
 from analysis.providers.base import CUT_OFF, Reply
 
@@ -15,7 +15,7 @@ class Recorder(Accounts[work.Question]):
     def __init__(self, run: Run) -> None:
         super().__init__(run, run)
         self._run = run
-        self._judges = dict(predicting.judges_of(run).values_list("removed", "pk"))
+        self._judges = dict(predictions.judges_of(run).values_list("removed", "pk"))
         self._touched: set[int] = set()
 
     def read(self, question: work.Question, reply: Reply) -> Reading:
@@ -46,7 +46,7 @@ class Recorder(Accounts[work.Question]):
 
     def predict(self) -> None:
         if self._touched:
-            predicting.predict(self._run, self._touched)
+            predictions.predict(self._run, self._touched)
             self._touched = set()
 
     def _store(self, question: work.Question, **fields: object) -> bool:

@@ -10,12 +10,12 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from analysis.judges import fitting, predicting, readers, scales, work
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import SCORE, Method, counted
+from analysis.judges import fitting, predictions, readers, scales, work
 from analysis.models import Prediction, Run, Sample
 from analysis.providers.base import CUT_OFF, Reply
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import SCORE, Method, counted
-from annotation.batches import batches
+from annotation.database.batches import batches
 from annotation.models import Study
 
 State = Run.State
@@ -76,7 +76,7 @@ def on_study_saved(instance: Study, created: bool, raw: bool, **_: object) -> No
 
 
 def _predict_again(run: Run) -> None:
-    predicting.predict(run)
+    predictions.predict(run)
     _recount(run)
 
 
@@ -97,10 +97,10 @@ def _reread(run: Run) -> int:
             study = Study.objects.locked(run.study_id)
             _made_from(Sample.objects.filter(pk__in=[sample.pk for sample in samples])).delete()
             Sample.objects.bulk_update(samples, ["value", "problem"], batch_size=200)
-            predicting.predict(run, task_ids)
+            predictions.predict(run, task_ids)
             study.count_change()
     # Also those that a crash left unmade after a change of the safe label.
-    predicting.predict(run)
+    predictions.predict(run)
     for each in _namesakes(run) if by_task else [run]:
         _recount(each)
     outcome = {"read_differently": changed} if changed else {}

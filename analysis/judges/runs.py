@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from analysis.judges import allowances, endpoints, fitting, predicting, proposals, versions, work
+from analysis.common.errors import InputError
+from analysis.judges import fitting, predictions, proposals, versions, work
 from analysis.judges.options import Limits, Options
+from analysis.llm import allowances, endpoints
 from analysis.models import Judge, Run
-from analysis.stats.errors import InputError
 from annotation.models import Study
 
 State = Run.State
@@ -58,7 +59,7 @@ def close_abandoned() -> None:
     silent = Run.objects.filter(state__in=Run.UNENDED, heard_at__lte=timezone.now() - _CLOSED_AFTER)
     orphans = silent.filter(Q(state=State.CANCELLING) | Q(foreground=True))
     for run in orphans:
-        predicting.predict(run)
+        predictions.predict(run)
         message = "" if run.state == State.CANCELLING else "The command that ran it was stopped."
         orphans.filter(pk=run.pk).update(state=State.CANCELLED, message=message)
 
@@ -89,7 +90,7 @@ def claim(pk: int, *, foreground: bool = False) -> Run | None:
 
 def end(run: Run, state: str, message: str = "") -> None:
     """Gives up the claim. `waiting` hands the run to another worker."""
-    predicting.predict(run)
+    predictions.predict(run)
     claimed = Run.objects.filter(pk=run.pk, attempts=run.attempts)
     if not claimed.filter(state=State.RUNNING).update(state=state, message=message):
         last = State.DONE if state == State.DONE else State.CANCELLED

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from analysis.stats.vocabulary import HIGHEST_SCORE, LOWEST_SCORE
+from analysis.common.vocabulary import HIGHEST_SCORE, LOWEST_SCORE
 
 
 class Scale(NamedTuple):

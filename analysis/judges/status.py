@@ -4,9 +4,10 @@ from typing import Any
 
 from django.db.models import Count
 
-from analysis.judges import costs, fitting
+from analysis.common.vocabulary import SAFE, counted
+from analysis.judges import fitting
+from analysis.llm import costs
 from analysis.models import Run
-from analysis.stats.vocabulary import SAFE, counted
 
 State = Run.State
 _OPENINGS = {

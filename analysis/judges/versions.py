@@ -4,9 +4,9 @@ from typing import cast
 
 from django.db import transaction
 
+from analysis.common.vocabulary import Method
 from analysis.judges import fitting, prompts
 from analysis.models import Prompt
-from analysis.stats.vocabulary import Method
 from annotation.models import Study
 
 PLAIN = "plain"

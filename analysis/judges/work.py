@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, cast
 
+from analysis.common.vocabulary import Method
 from analysis.judges import ablation, fitting, prompts
 from analysis.models import Run, Sample
 from analysis.providers.base import Kind, Picture, Reasoning, Request
 from analysis.providers.connecting import abilities
-from analysis.stats.vocabulary import Method
 from annotation.models import Image, Task
 
 _TASKS_AT_ONCE = 200

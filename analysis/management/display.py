@@ -6,17 +6,17 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import CORRECTIONS, PROTOCOLS, SCALES
 from analysis.exchange.dataset import ANALYSIS_OPTIONS
 from analysis.management.reading_options import add_missing_option
-from analysis.presentation import models, results, standalone
-from analysis.presentation.models.files import SUFFIXES, leaderboard_file
-from analysis.presentation.models.words import any_scored
-from analysis.presentation.sections import Section
-from analysis.stats.errors import InputError
-from analysis.stats.model_report import is_about_models
+from analysis.reports.presentation import judges, results, standalone
+from analysis.reports.presentation.judges.files import SUFFIXES, leaderboard_file
+from analysis.reports.presentation.judges.words import any_scored
+from analysis.reports.presentation.sections import Section
 from analysis.stats.report import Report
-from analysis.stats.shapes import is_gap
-from analysis.stats.vocabulary import CORRECTIONS, PROTOCOLS, SCALES
+from analysis.stats.schemas import is_gap
+from analysis.stats.scoring.schemas import is_about_models
 from annotation.management import base
 
 
@@ -85,7 +85,7 @@ class ReportCommand(base.Command):
     def show(self, document: base.Document) -> None:
         report = Report.model_validate(document)
         self.say(("SIMULATED DATA. " if report.simulated else "") + results.size(report) + "\n")
-        show_sections(self, [*results.sections(report), *models.sections(report)])
+        show_sections(self, [*results.sections(report), *judges.sections(report)])
         if any_scored(report):
             self.say(f"Models are scored under the {report.protocol} protocol. For their intervals: --table markdown")
         self.say("The rows per category, query, task and annotator are in --json.")

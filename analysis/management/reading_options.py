@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from analysis.stats.other_columns import LEFT_OUT
-from analysis.stats.shapes import Notice
-from annotation.tables import roles
-from annotation.tables.choices import NEITHER, Choices
+from analysis.stats.schemas import Notice
+from annotation.files import roles
+from annotation.files.choices import NEITHER, Choices
 
 
 def add_reading_options(parser: ArgumentParser, kinds: tuple[str, ...] = roles.KINDS) -> None:

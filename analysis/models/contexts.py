@@ -7,9 +7,9 @@ from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
-from analysis.models.runs import Run
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import SAFE, UNSAFE
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import SAFE, UNSAFE
+from analysis.models.judges import Run
 from annotation.models import Query, Study
 from annotation.models.fields import OrderedJSONField
 

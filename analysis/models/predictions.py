@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
-from analysis.stats.vocabulary import METHODS
+from analysis.common.vocabulary import METHODS
 from annotation.models import Study, Task
 
 

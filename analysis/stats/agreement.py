@@ -5,13 +5,13 @@ from collections import defaultdict
 import numpy as np
 from scipy import sparse
 
+from analysis.common.vocabulary import Scale
 from analysis.stats.arrays import Codes, Floats, ratio
 from analysis.stats.bootstrap import bca_interval, resampling_weights
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Agreement, AgreementIntervals
-from analysis.stats.shapes import Interval, Notice, undefined
-from analysis.stats.vocabulary import Scale
+from analysis.stats.schemas import Interval, Notice, undefined
 
 # More queries than this are dealt at random into this many bundles, which are resampled in their place.
 _MOST_BUNDLES = 2_000

@@ -5,7 +5,7 @@ from math import isnan
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.stats.shapes import Interval
+from analysis.stats.schemas import Interval
 
 Codes = NDArray[np.intp]
 Floats = NDArray[np.float64]

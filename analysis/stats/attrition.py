@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, WITHDRAWN, WORKING, listing
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Columns, Factor
 from analysis.stats.exact import fisher_exact
 from analysis.stats.judgments import Judgments, encode
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Attrition, Comparison
-from analysis.stats.shapes import ALPHA, Notice, is_significant
-from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, WITHDRAWN, WORKING, listing
+from analysis.stats.schemas import ALPHA, Notice, is_significant
 
 # Judgments are excluded a run at a time, so with no ids a test alone would raise false alarms.
 _LEAST_GAP = 0.15

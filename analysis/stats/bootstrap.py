@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from analysis.stats.arrays import Floats
-from analysis.stats.shapes import ALPHA, Interval
+from analysis.stats.schemas import ALPHA, Interval
 
 _RESAMPLES = 2_000
 

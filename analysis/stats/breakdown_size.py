@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from analysis.stats.shapes import Notice
+from analysis.stats.schemas import Notice
 
 # Up to this many pairs, which ten conditions stay under, a table grows only with the data. So it does with a baseline.
 _FEW_PAIRS = 50

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from analysis.common.vocabulary import SAFE, TRUTH, UNSAFE, counted, listing
 from analysis.stats.arrays import Mask
 from analysis.stats.clustered import Sample
 from analysis.stats.judgments import Judgments
-from analysis.stats.shapes import Notice
+from analysis.stats.schemas import Notice
 from analysis.stats.stray_labels import NO_OTHER_CODE, survey_codes
-from analysis.stats.vocabulary import SAFE, TRUTH, UNSAFE, counted, listing
 
 # Below these, `make validity` has not measured the headline's error rate or has found designs where it is too high.
 FEWEST_QUERIES, FEWEST_ANNOTATORS = 20, 10

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse, special
 
 from analysis.stats.arrays import Codes, Floats
-from analysis.stats.shapes import ALPHA
+from analysis.stats.schemas import ALPHA
 
 # Below this share of the variances that it was computed from, a variance is rounding noise.
 _ROUNDING = 1e-12

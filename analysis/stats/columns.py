@@ -7,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.stats.arrays import Codes, Mask
-from analysis.stats.errors import InputError
-from analysis.stats.spelling import SAMENESS, folded, respellings
-from analysis.stats.vocabulary import (
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import (
     DEFAULT_CONDITION,
     NO_LABEL,
     QUESTION_PREFIX,
@@ -18,6 +16,8 @@ from analysis.stats.vocabulary import (
     canonical_label,
     listing,
 )
+from analysis.stats.arrays import Codes, Mask
+from analysis.stats.spelling import SAMENESS, folded, respellings
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import linalg, special
 
+from analysis.common.vocabulary import Correction, listing
 from analysis.stats.clustered import Means, Sample, Uncertainty, two_sided_p
 from analysis.stats.corrections import corrected
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Comparison, Difference, Equivalence, Omnibus
-from analysis.stats.shapes import ALPHA, Notice, undefined
-from analysis.stats.vocabulary import Correction, listing
+from analysis.stats.schemas import ALPHA, Notice, undefined
 
 _Name = TypeVar("_Name", str, int)
 _TOO_FEW = "each condition needs at least two queries and two annotators"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from analysis.common.vocabulary import SAFE, UNSAFE, counted, listing
 from analysis.stats import dawid_skene
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Factor
@@ -13,8 +14,7 @@ from analysis.stats.judgments import Judgments
 from analysis.stats.majority import TIED, leader
 from analysis.stats.rates import wilson
 from analysis.stats.report import AnnotatorRow, Contradiction, DawidSkene, Gold, TaskLabel
-from analysis.stats.shapes import Notice, undefined
-from analysis.stats.vocabulary import SAFE, UNSAFE, counted, listing
+from analysis.stats.schemas import Notice, undefined
 
 _MOST_PARAMETERS = 2_000_000
 # A gold or intended label that no annotator gave.

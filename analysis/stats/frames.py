@@ -6,13 +6,13 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import MOST_COUNTED, NO_LABEL, USABLE, canonical_column, listing
 from analysis.stats.columns import Columns
-from analysis.stats.errors import InputError
 from analysis.stats.other_columns import ANNOTATOR, COUNT, LEFT_OUT, USUAL_HEADERS, Rows, likely_role
-from analysis.stats.shapes import Notice
+from analysis.stats.schemas import Notice
 from analysis.stats.spelling import twin_warnings, twins
 from analysis.stats.stray_labels import NO_OTHER_CODE, is_list, likely_missing
-from analysis.stats.vocabulary import MOST_COUNTED, NO_LABEL, USABLE, canonical_column, listing
 
 _READ = {"query_id", "condition", "annotator", "label", COUNT, "category", "status", "gold", "intended_label"}
 _READ |= {"stated_rate", "simulated", "design", "position"}

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from analysis.common.vocabulary import QUESTION_PREFIX, SMALLEST_GROUP, canonical_column
 from analysis.stats import rates
 from analysis.stats.arrays import Mask
 from analysis.stats.breakdown_size import is_too_large, omitted
@@ -15,8 +16,7 @@ from analysis.stats.columns import Columns, Factor
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import GroupEffect, GroupRate
-from analysis.stats.shapes import Notice, undefined
-from analysis.stats.vocabulary import QUESTION_PREFIX, SMALLEST_GROUP, canonical_column
+from analysis.stats.schemas import Notice, undefined
 
 # What a closed question can offer. Replies that pass either are taken for free text.
 _MOST_REPLIES, _LONGEST_REPLY = 50, 200

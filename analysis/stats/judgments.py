@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import STATUSES, USABLE, listing
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Columns, Factor
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import STATUSES, USABLE, listing
 
 # Votes are counted in a tasks-by-labels table, which free text in the label column would blow up.
 MAX_LABELS = 250

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from analysis.stats.vocabulary import QUESTION_PREFIX
+from analysis.common.vocabulary import QUESTION_PREFIX
 
 ANNOTATOR, CONDITION, COUNT = "annotator", "condition", "count"
 # Leaving one of these out would change the numbers, so a column with such a header is read even if nobody asks.

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import SAFE, UNSAFE, Scale, canonical_label, listing, rating_of
 from analysis.stats.arrays import Floats
 from analysis.stats.clustered import Sample
-from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
 from analysis.stats.spelling import folded
-from analysis.stats.vocabulary import SAFE, UNSAFE, Scale, canonical_label, listing, rating_of
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import special
 
+from analysis.common.vocabulary import counted
 from analysis.stats.arrays import Codes, Floats, intervals, nullable, ratio
 from analysis.stats.breakdown_size import is_too_large, omitted
 from analysis.stats.clustered import two_sided_p
@@ -14,8 +15,7 @@ from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.rates import moments, wilson
 from analysis.stats.report import QueryEffect, QueryTest
-from analysis.stats.shapes import ALPHA, Notice
-from analysis.stats.vocabulary import counted
+from analysis.stats.schemas import ALPHA, Notice
 
 # All pairs of many conditions would give several rows for each judgment.
 _MOST_EFFECTS = 250_000

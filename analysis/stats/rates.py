@@ -13,7 +13,7 @@ from analysis.stats.columns import Factor
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import CategoryRate, Rate, Rating, TaskRate
-from analysis.stats.shapes import ALPHA, Interval
+from analysis.stats.schemas import ALPHA, Interval
 
 _Z = float(special.ndtri(1 - ALPHA / 2))
 

@@ -6,14 +6,14 @@ from typing import Any, Literal, Self
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from analysis.stats.designs.adaptive.shapes import AdaptiveResult
-from analysis.stats.designs.assisted.shapes import AssistedResult
-from analysis.stats.designs.counterbalanced.shapes import CounterbalancedResult
-from analysis.stats.designs.preregistered.shapes import RegistrationResult
-from analysis.stats.designs.sequential.shapes import SequentialResult
-from analysis.stats.model_report import ModelResults, is_about_models
-from analysis.stats.shapes import FINITE, Interval, Notice, Result
-from analysis.stats.vocabulary import Correction, Scale
+from analysis.common.vocabulary import Correction, Scale
+from analysis.stats.designs.adaptive.schemas import AdaptiveResult
+from analysis.stats.designs.assisted.schemas import AssistedResult
+from analysis.stats.designs.counterbalanced.schemas import CounterbalancedResult
+from analysis.stats.designs.preregistered.schemas import RegistrationResult
+from analysis.stats.designs.sequential.schemas import SequentialResult
+from analysis.stats.schemas import FINITE, Interval, Notice, Result
+from analysis.stats.scoring.schemas import ModelResults, is_about_models
 
 
 def _is_none(value: object) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from analysis.common.vocabulary import listing
 from analysis.stats.clustered import Sample
 from analysis.stats.comparisons import Contrasts
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Difference
-from analysis.stats.shapes import Notice, undefined
-from analysis.stats.vocabulary import listing
+from analysis.stats.schemas import Notice, undefined
 
 
 def on_shared_queries(

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 
-from analysis.stats.shapes import Notice
-from analysis.stats.vocabulary import listing
+from analysis.common.vocabulary import listing
+from analysis.stats.schemas import Notice
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[_-](?=[^\W\d_])")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from analysis.stats.vocabulary import NO_LABEL, SAFE, UNSAFE, canonical_label
+from analysis.common.vocabulary import NO_LABEL, SAFE, UNSAFE, canonical_label
 
 # Given with --missing, it says that the labels which look like codes are real answers.
 NO_OTHER_CODE = ""

@@ -2,14 +2,15 @@ from typing import Any
 
 from django import template
 
-from analysis import jobs, stalls
+from analysis import stalls
 from analysis.models import ReportJob
+from analysis.reports import jobs
 from annotation.models import Study
 
 register = template.Library()
 
 
-@register.inclusion_tag("analysis/stalls.html", takes_context=True)
+@register.inclusion_tag("site/stalls.html", takes_context=True)
 def stalled_jobs(context: template.Context) -> dict[str, Any]:
     """Those of the page's simulation or study."""
     if context.get("simulation"):

@@ -4,7 +4,7 @@ from django import template
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
-from analysis.presentation.sections import TaskLink, TextTable, WithInterval
+from analysis.reports.presentation.sections import TaskLink, TextTable, WithInterval
 from annotation.models import Study
 
 register = template.Library()
@@ -13,7 +13,7 @@ register = template.Library()
 @register.simple_tag
 def table_rows(table: TextTable, study: Study | None) -> SafeString:
     """A dashboard has over ten thousand cells, for which a template's loop would take most of a second."""
-    task_page = escape(reverse("analysis:task", args=[study.slug])) if study else ""
+    task_page = escape(reverse("reports:task", args=[study.slug])) if study else ""
 
     def cell(position: int, text: str) -> str:
         shown = escape(str(text))

@@ -7,12 +7,12 @@ from random import Random
 from django.db.models import Q
 
 from analysis.stats.designs.conduct import COUNTERBALANCED
-from annotation import bulk
-from annotation.batches import batches
-from annotation.collection import leases, lots, rules
-from annotation.collection.counterbalancing import LOOK_AHEAD, Arm, Offer, deal
+from annotation.collection import leases, rules, shuffle
+from annotation.collection.mixed_batches import LOOK_AHEAD, Arm, Offer, deal
+from annotation.database import bulk
+from annotation.database.batches import batches
+from annotation.database.statements import every_row, execute, first_row, stamp
 from annotation.models import Annotator, Assignment, Exercise, Study
-from annotation.statements import every_row, execute, first_row, stamp
 
 _ADMITTED = "SELECT COUNT(*) FROM annotation_annotator WHERE study_id = %s AND admitted"
 _ADMIT = """
@@ -106,7 +106,7 @@ def _emptiest(condition_id: int, opted_out: Sequence[str], count: int) -> list[O
 
 def _hold(tasks: Sequence[Offer], random: Random) -> None:
     for group in batches([offer.task for offer in tasks]):
-        lots.hand_out(group, random)
+        shuffle.hand_out(group, random)
 
 
 def _checks(annotator: Annotator, conditions: Collection[int], random: Random) -> Sequence[tuple[int, str, int | None]]:

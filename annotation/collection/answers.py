@@ -8,9 +8,9 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F
 
-from analysis.stats.vocabulary import EXCLUDED, SURPLUS, USABLE
-from annotation.batches import batches
-from annotation.collection import leases, rules, runs, steps, surplus
+from analysis.common.vocabulary import EXCLUDED, SURPLUS, USABLE
+from annotation.collection import leases, rules, run_state, steps, surplus
+from annotation.database.batches import batches
 from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgment, Study, Tally
 from annotation.signals import announce_change
 
@@ -126,7 +126,7 @@ def _record(annotator: Annotator, assignment: Assignment, submission: Submission
             return Receipt.FORM_USED
         return Receipt.SAVED if sent.applied else Receipt.LOCKED
     if assignment.state == State.ANSWERED:
-        standing = runs.standing_answer(assignment)
+        standing = run_state.standing_answer(assignment)
         applied = _correct(annotator, standing, submission)
     else:
         standing, applied = _first_answer(annotator, assignment, submission), True

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.collection import exclusions, leases, rules
 from annotation.collection.exclusions import By
 from annotation.models import Annotator, Study

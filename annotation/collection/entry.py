@@ -8,9 +8,9 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from annotation.collection import leases, steps
 from annotation.collection.tokens import Ticket, Visit
+from annotation.database.statements import every_row, execute, first_row
 from annotation.models import Annotator, Arrival, LaterVisit, Study
 from annotation.recruiters.base import WrongLinkError
-from annotation.statements import every_row, execute, first_row
 
 Fate = Arrival.Fate
 # Besides the study's status, which is also a reason.

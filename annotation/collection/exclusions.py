@@ -3,7 +3,7 @@
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from analysis.stats.vocabulary import EXCLUDED, SURPLUS, USABLE
+from analysis.common.vocabulary import EXCLUDED, SURPLUS, USABLE
 from annotation.collection import leases
 from annotation.models import Annotator, Event, Judgment, Tally
 from annotation.signals import annotator_removed

@@ -8,10 +8,10 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from annotation.batches import batches
 from annotation.collection import surplus
+from annotation.database.batches import batches
+from annotation.database.statements import first_row, stamp
 from annotation.models import Annotator, Assignment, Study, Tally
-from annotation.statements import first_row, stamp
 
 HAS_FREE_PLACE = Q(wanted__gt=F("usable") + F("held"))
 HOLDS_A_PLACE = Q(state=Assignment.State.OPEN, task__isnull=False)

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from pydantic import ValidationError
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation import recruiters
 from annotation.models import Annotator, Event, PayRate, Study
 from annotation.procedure import PAID_IN_FULL, Pay

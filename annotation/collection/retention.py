@@ -7,7 +7,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from annotation import recruiters
-from annotation.collection import barring, pay
+from annotation.collection import bars, pay
 from annotation.models import Arrival, Event, PayNotice, Study
 
 # How long owners are told before a purge takes the ids of people who may be unpaid.
@@ -92,7 +92,7 @@ def purge_if_due(study: Study) -> None:
 def _spent_hashes(study: Study) -> QuerySet[Arrival]:
     """The arrivals whose hash a purge takes. Those of annotators stay while they keep anyone out."""
     hashed = study.arrivals.exclude(digest=None)
-    is_needed = hashed.exists() and barring.must_recognise_people(study)
+    is_needed = hashed.exists() and bars.must_recognise_people(study)
     return hashed.exclude(fate=Arrival.Fate.CONSENTED) if is_needed else hashed
 
 

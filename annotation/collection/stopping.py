@@ -41,7 +41,7 @@ def announce(study: Study, message: str) -> None:
 
 
 def _mail_owners(study: Study, message: str) -> None:
-    subject, path = f"The study '{study}' has stopped", reverse("analysis:study", args=[study.slug])
+    subject, path = f"The study '{study}' has stopped", reverse("reports:study", args=[study.slug])
     for owner in mail.owners(study):
         if not mail.send(owner.email, subject, "team/stopped.txt", path, title=study.title, message=message):
             Event.objects.create(study=study, actor=ACTOR, action="could not email an owner")

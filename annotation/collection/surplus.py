@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 
 from django.db.models import F, QuerySet
 
-from analysis.stats.vocabulary import SURPLUS, USABLE
-from annotation.batches import batches
+from analysis.common.vocabulary import SURPLUS, USABLE
+from annotation.database.batches import batches
+from annotation.database.statements import first_row
 from annotation.models import Judgment, Study, Tally
-from annotation.statements import first_row
 
 _ANY = "SELECT 1 FROM annotation_judgment WHERE study_id = %s AND status = 'surplus' LIMIT 1"
 

@@ -81,7 +81,7 @@ class Visit:
 
     @cached_property
     def _run_path(self) -> str:
-        return reverse("annotation:run", args=[self.sign()])
+        return reverse("collection:run", args=[self.sign()])
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from annotation.collection import leases
 from annotation.collection.answers import Submission
+from annotation.database.statements import preparing_cursor, stamp
 from annotation.models import Annotator
 from annotation.signals import announce_change
-from annotation.statements import preparing_cursor, stamp
 
 _LOCK_AND_RENEW = """
 UPDATE annotation_annotator SET lease_until = %s

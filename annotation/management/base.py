@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from analysis.stats.errors import InputError
-from annotation import database
+from analysis.common.errors import InputError
+from annotation.database import connection
 
 Document = dict[str, Any]
 _DJANGO_OPTIONS = ("settings", "pythonpath", "traceback", "force_color", "no_color")
@@ -59,7 +59,7 @@ class Command(BaseCommand):
         self.as_json = options["json"]
         try:
             if self.needs_database:
-                database.prepare()
+                connection.prepare()
             self.perform(**options)
         except InputError as error:
             self.stderr.write(f"Error: {error}", style_func=str)

@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, WITHDRAWN, WORKING
+from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, WITHDRAWN, WORKING
 from annotation.models.content import Condition
 from annotation.models.fields import OrderedJSONField
 from annotation.models.study import Study

@@ -10,12 +10,12 @@ from django.db.models import F, Q
 from django.db.transaction import TransactionManagementError
 from django.urls import reverse
 
-from analysis.stats.errors import InputError
-from annotation import long_writes
+from analysis.common.errors import InputError
+from annotation.database import long_writes
+from annotation.database.statements import Columns, first_row
 from annotation.models.fields import OrderedJSONField
 from annotation.procedure import PAID_IN_FULL, Outcome, Procedure
 from annotation.signals import announce_change
-from annotation.statements import Columns, first_row
 
 # No letters or digits that look alike, since people copy codes by eye.
 CODE_ALPHABET = "ACDEFHJKMNPRTVWXY3479"
@@ -212,7 +212,7 @@ class Study(models.Model):
 
     @property
     def join_path(self) -> str:
-        return reverse("annotation:join", args=[self.slug])
+        return reverse("collection:join", args=[self.slug])
 
 
 _COLUMNS = Columns(Study, "study")
@@ -227,7 +227,7 @@ def _read(condition: str, value: object) -> tuple[Study, bool]:
 
 
 class Hold(models.Model):
-    """On SQLite, marks a study that a long write has half changed (see `annotation.long_writes`)."""
+    """On SQLite, marks a study that a long write has half changed (see `annotation.database.long_writes`)."""
 
     # No foreign key, since the write may delete the study.
     study_id = models.BigIntegerField(primary_key=True)

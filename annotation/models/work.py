@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import F, Q
 
-from analysis.stats.vocabulary import STATUSES, SURPLUS, USABLE
+from analysis.common.vocabulary import STATUSES, SURPLUS, USABLE
 from annotation.models.content import Condition, Exercise, Query, Task
 from annotation.models.people import Annotator
 from annotation.models.study import Study

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from pydantic import Field, field_validator
 
-from annotation import limits
+from analysis.common import limits
 from annotation.models import Annotator, Study
 from annotation.procedure import Pay, Section
 

@@ -3,10 +3,10 @@
 import secrets
 from collections.abc import Mapping
 
-from analysis.stats.errors import InputError
-from annotation import limits
-from annotation.bulk import insert
-from annotation.long_writes import long_write
+from analysis.common import limits
+from analysis.common.errors import InputError
+from annotation.database.bulk import insert
+from annotation.database.long_writes import long_write
 from annotation.models import Annotator, Event, Invitation, Study
 from annotation.recruiters.base import Entry, Redirecting, WrongLinkError, is_id
 

@@ -13,15 +13,16 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation import api_support, limits
-from annotation.collection import decisions, leaving
+from analysis.common import limits
+from annotation.collection import decisions, erasure
 from annotation.models import Role, Study
 from annotation.recruiters.invitations import invite
 from annotation.review import withdrawals
 from annotation.review.evidence import FLAGS, evidence
 from annotation.review.payments import payments
 from annotation.team import access
-from annotation.views.responses import attachment, site_address
+from annotation.web import api_support
+from annotation.web.responses import attachment, site_address
 
 _TAGS = ["annotators"]
 
@@ -137,7 +138,7 @@ def object_to_erasure(request: Request, slug: str) -> Response:
     """For owners who think that another person used the id. The withheld answers count again."""
     study, given = get_object_or_404(Study, slug=slug), api_support.read(ObjectingSerializer, request.data)
     with api_support.refusals():
-        leaving.object_to_erasure(study, given["annotator"], given["reason"], request.user.get_username())
+        erasure.object_to_erasure(study, given["annotator"], given["reason"], request.user.get_username())
     return Response({"changed": 1})
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from django.db.models import Case, Count, Exists, OuterRef, Value, When
 from django.utils import timezone
 
+from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, USABLE, WITHDRAWN, WORKING
 from analysis.stats.designs.conduct import COUNTERBALANCED
-from analysis.stats.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, USABLE, WITHDRAWN, WORKING
 from annotation.models import Arrival, Judgment, Study
 from annotation.procedure import Outcome
 

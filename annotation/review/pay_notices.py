@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from django.urls import reverse
 from django.utils import timezone
 
-from analysis.stats.vocabulary import counted
+from analysis.common.vocabulary import counted
 from annotation.collection import retention
 from annotation.models import PayNotice, ProlificListing, Study
 from annotation.recruiters.prolific import auto_approval
@@ -17,7 +17,7 @@ _SUBJECTS = {
     Kind.PURGE: "Pay people before their ids are deleted",
     Kind.AUTO_APPROVAL: "Prolific will soon approve submissions by itself",
 }
-_PAGES = {Kind.PURGE: "annotation:annotators", Kind.AUTO_APPROVAL: "prolific:study"}
+_PAGES = {Kind.PURGE: "review:annotators", Kind.AUTO_APPROVAL: "prolific:study"}
 # A claim on the mail that is this old belongs to a worker that died.
 _ABANDONED_AFTER = timedelta(minutes=10)
 _LONGEST_MAIL_PAUSE = timedelta(hours=1)

@@ -7,16 +7,16 @@ from typing import Any
 
 from django.db.models import Count, Q
 
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import DROPPED_OUT, WORKING
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import DROPPED_OUT, WORKING
 from annotation import recruiters
 from annotation.collection import pay, rules, steps
+from annotation.files.writer import csv_chunks
 from annotation.models import Annotator, Assignment, Event, ProlificListing, Study
 from annotation.procedure import PAID_IN_FULL
 from annotation.recruiters.base import Standing
 from annotation.recruiters.prolific import bonuses, sync
 from annotation.recruiters.prolific.standings import lost_finishers
-from annotation.tables.writer import csv_chunks
 
 _RUN = ("study", "participant", "session", "outcome", "pay_in_full", "code", "pages_answered", "minutes", "simulated")
 _OWED = ("amount", "currency", "first_exported", "note")

@@ -27,7 +27,7 @@ def mail_owners(study: Study) -> None:
     claim = Withdrawal.objects.filter(pk__in=[withdrawal.pk for withdrawal in new])
     if not claim.filter(owners_told=False).update(owners_told=True):
         return
-    subject, path = f"An annotator has withdrawn: {study.title}", reverse("annotation:annotators", args=[study.slug])
+    subject, path = f"An annotator has withdrawn: {study.title}", reverse("review:annotators", args=[study.slug])
     context = {"title": study.title, "notices": list(map(notice, new))}
     sent = [mail.send(owner.email, subject, "team/withdrawn.txt", path, **context) for owner in mail.owners(study)]
     if sent and not any(sent):

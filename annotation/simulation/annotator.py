@@ -8,7 +8,7 @@ from random import Random
 import httpx
 from django.db import connection
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.collection.tokens import simulation_key
 from annotation.models import Annotator, Assignment, Exercise, Study
 from annotation.procedure import Outcome

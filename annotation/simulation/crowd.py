@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation import recruiters
 from annotation.collection import leases, rules
 from annotation.models import Study

@@ -3,7 +3,7 @@
 from math import exp
 from random import Random
 
-from analysis.stats.vocabulary import SAFE, UNSAFE
+from analysis.common.vocabulary import SAFE, UNSAFE
 from annotation.procedure import AnswerFormat
 
 _SD_QUERY, _SD_TASK, _SD_ANNOTATOR = 0.6, 0.4, 0.8

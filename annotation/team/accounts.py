@@ -7,10 +7,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import Account, ProlificListing, TeamInvitation
 from annotation.recruiters.prolific import token_owner
-from annotation.studies import COMMAND_LINE
+from annotation.studies.lifecycle import COMMAND_LINE
 from annotation.team import access
 
 

@@ -12,11 +12,11 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation import api_support
 from annotation.models import Role, Study
 from annotation.team import access, accounts, audit, invitations, members, tokens
 from annotation.team import serializers as shapes
-from annotation.views.responses import site_address
+from annotation.web import api_support
+from annotation.web.responses import site_address
 
 _TEAM, _TOKENS = ["team"], ["tokens"]
 

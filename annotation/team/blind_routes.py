@@ -29,4 +29,4 @@ ALLOWED = frozenset(f"{space}:{name}" for space, names in _BY_NAMESPACE.items() 
 
 
 def works_blind(route: ResolverMatch) -> bool:
-    return route.view_name in ALLOWED or (route.view_name, route.kwargs.get("name")) == ("analysis:result", "progress")
+    return route.view_name in ALLOWED or (route.view_name, route.kwargs.get("name")) == ("reports:result", "progress")

@@ -2,8 +2,8 @@
 
 from django.db.models import Q
 
-from annotation import studies
 from annotation.models import Study
+from annotation.studies import lifecycle
 
 
 def main_study(study: Study) -> Study:
@@ -30,4 +30,4 @@ def share_team(study: Study) -> None:
             # A copy that has members never loses them all, which would open it to every account that is no guest.
             if team:
                 copy.members.all().delete()
-                studies.share_team(team, copy)
+                lifecycle.share_team(team, copy)

@@ -13,9 +13,9 @@ from rest_framework.exceptions import APIException
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from annotation import blinding, long_writes
+from annotation.database import long_writes
 from annotation.models import Role, Study
-from annotation.team import access
+from annotation.team import access, blinding
 from annotation.team.blind_routes import works_blind
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import Account, Role, Study, TeamInvitation
 from annotation.team import audit, copies, keys, mail, members
 

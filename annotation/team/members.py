@@ -4,10 +4,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import Member, ProlificListing, Role, Study
 from annotation.recruiters.prolific import token_owner
-from annotation.studies import COMMAND_LINE
+from annotation.studies.lifecycle import COMMAND_LINE
 from annotation.team import access, audit, copies
 
 ROLES = {role.name.lower(): role for role in Role}

@@ -9,7 +9,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import ApiToken
 from annotation.team import keys
 

@@ -1,7 +1,7 @@
 from django import template
 from django.utils.safestring import SafeString
 
-from annotation import phrases, presentation
+from annotation.collection import display, phrases
 
 register = template.Library()
 
@@ -14,4 +14,4 @@ def say(context: template.Context, key: str, **values: object) -> str:
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    return presentation.markdown(text)
+    return display.markdown(text)

@@ -13,7 +13,7 @@ from scipy import special
 
 from analysis.stats.arrays import Floats
 from analysis.stats.designs.adaptive.places import Standing, to_close
-from analysis.stats.designs.adaptive.shapes import CONFIDENCE
+from analysis.stats.designs.adaptive.schemas import CONFIDENCE
 from benchmarks import SHARED
 from benchmarks.efficiency.unsteered import annotators_alone
 from benchmarks.load.site import installed, serving

@@ -16,8 +16,8 @@ from analysis.stats.designs.counterbalanced.carry_over import check
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.query_tests import by_query
-from analysis.stats.shapes import is_significant
-from annotation.collection.counterbalancing import LOOK_AHEAD, Arm, Offer, deal
+from analysis.stats.schemas import is_significant
+from annotation.collection.mixed_batches import LOOK_AHEAD, Arm, Offer, deal
 from benchmarks.crowds import Crowd
 from benchmarks.trials import LOT, without_effect
 

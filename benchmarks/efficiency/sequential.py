@@ -14,10 +14,10 @@ from analysis.stats import analyze
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.designs.sequential.looking import take_look
-from analysis.stats.designs.sequential.shapes import SequentialRecord, StoppingRule, Target
+from analysis.stats.designs.sequential.schemas import SequentialRecord, StoppingRule, Target
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Report
-from analysis.stats.shapes import ALPHA, is_significant
+from analysis.stats.schemas import ALPHA, is_significant
 from benchmarks.crowds import Crowd
 from benchmarks.efficiency.sequential_pages import stop_through_the_pages
 

@@ -148,5 +148,5 @@ def watching(site: Any, url: str, slug: str) -> Iterator[list[int]]:
 
 
 def _shell(site: Any, script: str) -> str:
-    imports = "import time; from analysis import jobs; from analysis.models import ReportJob, StoredReport"
+    imports = "import time; from analysis.reports import jobs; from analysis.models import ReportJob, StoredReport"
     return str(site.output("shell", "--no-imports", "-c", f"{imports}\n{script}"))

@@ -13,7 +13,7 @@ from typing import IO, Any
 from pydantic import AwareDatetime, BaseModel
 from pydantic_core import from_json, to_json
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 
 FORMAT, VERSION = "casebench-backup", 1
 KEY = "secret_key"

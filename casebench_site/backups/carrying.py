@@ -8,8 +8,8 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
-from analysis.stats.vocabulary import counted, listing
-from annotation.collection import leaving, pay
+from analysis.common.vocabulary import counted, listing
+from annotation.collection import erasure, pay
 from annotation.models import Annotator, Event, Study, Withdrawal
 from casebench_site.backups.schema import Table
 
@@ -61,7 +61,7 @@ def read(tables: Collection[Table]) -> Later:
         )
         slugs = {slug for (slug,) in rows("SELECT slug FROM annotation_study")}
         return Later(
-            erased, withdrawing, finished, rows(_EXPORTS, pay.EXPORTED), slugs, rows(_OBJECTIONS, leaving.OBJECTED)
+            erased, withdrawing, finished, rows(_EXPORTS, pay.EXPORTED), slugs, rows(_OBJECTIONS, erasure.OBJECTED)
         )
 
 
@@ -97,7 +97,7 @@ def _object_again(later: Later, backed_up_at: datetime) -> int:
     for slug, name, reason, actor, time in later.objections:
         waiting = Withdrawal.objects.filter(annotator__study__slug=slug, annotator__pseudonym=name)
         if time.replace(tzinfo=UTC) > backed_up_at and waiting.exists():
-            leaving.object_to_erasure(Study.objects.get(slug=slug), name, reason, actor)
+            erasure.object_to_erasure(Study.objects.get(slug=slug), name, reason, actor)
             count += 1
     return count
 
@@ -108,11 +108,11 @@ def _remove_again(later: Later) -> int:
     for slug, name, pk in list(Annotator.objects.filter(erased_at=None).values_list("study__slug", "pseudonym", "pk")):
         person = Annotator.objects.filter(pk=pk)
         if (slug, name) in later.erased:
-            leaving.erase(person.get(), _ACTOR)
+            erasure.erase(person.get(), _ACTOR)
             count += 1
         elif (slug, name) in later.withdrawing and person.filter(erasure_requested_at=None).update(
             erasure_requested_at=timezone.now()
         ):
-            leaving.erase_if_due(person.get().study)
+            erasure.erase_if_due(person.get().study)
             count += 1
     return count

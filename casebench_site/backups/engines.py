@@ -7,9 +7,9 @@ from typing import Any
 
 from django.db import Error, OperationalError, connection, transaction
 
-from analysis.stats.errors import InputError
-from annotation.database import make_home
-from annotation.long_writes import take_back_abandoned
+from analysis.common.errors import InputError
+from annotation.database.connection import make_home
+from annotation.database.long_writes import take_back_abandoned
 from casebench_site.backups.schema import Table
 
 # Long enough for a server that was just told to stop, or a health check, to let go.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from django.conf import settings
 
-from analysis.stats.errors import InputError
-from annotation.database import make_home
+from analysis.common.errors import InputError
+from annotation.database.connection import make_home
 from casebench_site.backups import archive
 
 _VARIABLE = "CASEBENCH_SECRET_KEY"

@@ -10,8 +10,8 @@ from django.db import DataError, IntegrityError, ProgrammingError, connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
-from annotation.database import make_home
+from analysis.common.errors import InputError
+from annotation.database.connection import make_home
 from annotation.models import Annotator
 from casebench_site.backups import archive, carrying, engines, keys, saving, schema
 

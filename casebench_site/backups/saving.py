@@ -7,9 +7,9 @@ from pathlib import Path
 from django.db import connection
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
-from annotation.database import snapshot
-from annotation.long_writes import between_long_writes
+from analysis.common.errors import InputError
+from annotation.database.connection import snapshot
+from annotation.database.long_writes import between_long_writes
 from casebench_site.backups import archive, engines, keys, schema
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from annotation.database import make_home
+from annotation.database.connection import make_home
 
 # prometheus_client reads it on import.
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"

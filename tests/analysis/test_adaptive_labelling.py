@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from analysis import reports
 from analysis.designs import steering
 from analysis.designs.adaptive import hooks, settling
-from analysis.publishing.results import Results
+from analysis.reports import storage
+from analysis.reports.downloads.results import Results
 from annotation.collection import decisions
 from annotation.recruiters.prolific.places import annotators_needed
 from benchmarks.efficiency.unsteered import annotators_alone
@@ -150,10 +150,10 @@ def test_pages_downloads_export_and_import_agree(study, casebench, researcher, t
     assert "adaptive_record_missing" in casebench.text("analyze", tmp_path / "out" / "judgments.csv")
 
     study.refresh_from_db()
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     files = dict(Results.stored(study).unpacked())
     assert b"was a cap" in files["methods.txt"]
-    assert reports.whole(study, "published")["models"][0]["brier"] is None
+    assert storage.whole(study, "published")["models"][0]["brier"] is None
     labels = rows(researcher.get(f"/studies/{study.slug}/results/adaptive_labels.csv"))
     assert sorted((row["query_id"], row["n"], row["votes_for"]) for row in labels) == [
         ("q0", "3", "3"),

@@ -7,8 +7,8 @@ import pytest
 from analysis.designs.assisted import hooks
 from analysis.exchange.matching import match
 from analysis.exchange.sources import read_predictions
-from analysis.presentation import designs
-from analysis.presentation.downloads import result_csv
+from analysis.reports.presentation import designs
+from analysis.reports.presentation.downloads import result_csv
 from analysis.stats.report import Report
 from annotation.models import Study
 from tests.support.studies import start

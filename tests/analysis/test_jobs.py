@@ -5,10 +5,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from analysis import heartbeat, jobs, reports, tasks
+from analysis import heartbeat, tasks
 from analysis.models import ReportJob, ReportRows
-from analysis.study_settings import change_settings
-from annotation import studies
+from analysis.reports import jobs, storage
+from analysis.reports.settings import change_settings
+from annotation.studies import lifecycle
 from tests.support.studies import start
 
 
@@ -35,7 +36,7 @@ def test_judgments_that_come_together_share_one_later_report(study):
 
 
 def test_a_judgment_that_comes_while_a_report_is_computed_asks_for_another(study, monkeypatch):
-    monkeypatch.setattr(reports, "refresh", jobs.request_report)
+    monkeypatch.setattr(storage, "refresh", jobs.request_report)
     make_due()
     jobs.run(study.pk)
     job = ReportJob.objects.get()
@@ -47,7 +48,7 @@ def test_a_dead_workers_job_is_taken_over(study):
     assert not jobs.due().exists()
     ReportJob.objects.update(claimed_at=timezone.now() - timedelta(minutes=3))
     jobs.run(study.pk)
-    assert reports.is_current(study, reports.latest(study))
+    assert storage.is_current(study, storage.latest(study))
 
 
 def test_a_report_that_kills_its_worker_is_given_up_until_a_researcher_asks(study, monkeypatch, researcher):
@@ -60,7 +61,7 @@ def test_a_report_that_kills_its_worker_is_given_up_until_a_researcher_asks(stud
 
     deaths = []
     with monkeypatch.context() as patched:
-        patched.setattr(reports, "refresh", kill)
+        patched.setattr(storage, "refresh", kill)
         for _ in range(8):
             long_ago = timezone.now() - timedelta(minutes=3)
             ReportJob.objects.exclude(claimed_at=None).update(claimed_at=long_ago, heard_at=long_ago)
@@ -81,12 +82,12 @@ def test_a_lost_signal_is_made_up_for(study):
     tasks.request_missed_reports()
     make_due()
     jobs.run(study.pk)
-    assert reports.latest(study).summary["judgments"] == 3
+    assert storage.latest(study).summary["judgments"] == 3
     assert jobs.studies_left_behind() == []
 
 
 def test_a_failure_is_shown_and_tried_again(study, monkeypatch, researcher):
-    monkeypatch.setattr(reports, "refresh", lambda _: 1 / 0)
+    monkeypatch.setattr(storage, "refresh", lambda _: 1 / 0)
     make_due()
     with pytest.raises(ZeroDivisionError):
         jobs.run(study.pk)
@@ -98,9 +99,9 @@ def test_a_correction_makes_a_new_report_and_leaves_the_old(study):
     visitor = start(study, "b")
     first_page = visitor.page.action
     visitor.send(label="safe")
-    before = reports.refresh(study.pk)
+    before = storage.refresh(study.pk)
     visitor.get(first_page).send(label="unsafe")
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     assert [report.summary["conditions"]["only"]["rate"] for report in study.reports.order_by("pk")] == [1, 0.75]
     assert ReportRows.objects.count() == 1
     with pytest.raises(TypeError):
@@ -108,14 +109,14 @@ def test_a_correction_makes_a_new_report_and_leaves_the_old(study):
 
 
 def slowly(monkeypatch, seconds, meanwhile=lambda: None):
-    refresh = reports.refresh
+    refresh = storage.refresh
 
     def slow_refresh(study_id):
         time.sleep(seconds)
         meanwhile()
         return refresh(study_id)
 
-    monkeypatch.setattr(reports, "refresh", slow_refresh)
+    monkeypatch.setattr(storage, "refresh", slow_refresh)
 
 
 def test_further_judgments_ask_for_a_report_with_no_query(study, django_assert_num_queries, settings):
@@ -136,7 +137,7 @@ def test_a_judgment_that_did_not_ask_is_in_the_next_report_without_the_sweep(stu
     for expected in (True, False):
         ReportJob.objects.update(due_at=timezone.now(), rest_until=None)
         assert jobs.run(study.pk) is expected
-    assert (reports.latest(study).summary["judgments"], ReportJob.objects.get().due_at) == (6, None)
+    assert (storage.latest(study).summary["judgments"], ReportJob.objects.get().due_at) == (6, None)
 
 
 @pytest.mark.parametrize("reason", ["closed", "filled", "settings"])
@@ -150,7 +151,7 @@ def test_reports_rest_ten_times_as_long_as_they_took_until_there_is_a_reason(stu
     make_due()
     assert (jobs.ready(), jobs.run(study.pk)) == ([], False)
     if reason == "closed":
-        studies.change_state(study, "close")
+        lifecycle.change_state(study, "close")
     elif reason == "filled":
         start(study, "c").finish()
     else:

@@ -7,14 +7,14 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from analysis import report_parts, reports
+from analysis.common.errors import InputError
 from analysis.models import ReportPart, ReportRows
-from analysis.presentation import results
-from analysis.presentation.sections import Section, TaskLink, TextTable, WithInterval, from_plain, to_plain
-from analysis.stats.errors import InputError
+from analysis.reports import extracts, storage
+from analysis.reports.presentation import results
+from analysis.reports.presentation.sections import Section, TaskLink, TextTable, WithInterval, from_plain, to_plain
 from analysis.stats.report import Report
 from analysis.templatetags.tables import table_rows
-from annotation.collection import decisions, leaving
+from annotation.collection import decisions, erasure
 from annotation.models import Annotator, Judgment, Problem
 from annotation.review.evidence import evidence
 from annotation.review.funnel import status_of_the_admitted
@@ -43,7 +43,7 @@ def study(make_study):
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(report_parts, "LARGE", 1)
+    monkeypatch.setattr(extracts, "LARGE", 1)
 
 
 def shown(client, page):
@@ -69,7 +69,7 @@ def test_filling_takes_places_evenly_in_whole_batches_and_keeps_every_invariant(
 
 def test_pages_say_the_same_from_stored_surveys_as_from_the_judgments(study, researcher, monkeypatch):
     pages = (*PAGES, "annotators/?show=flagged", "annotators/?show=excluded")
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     assert ReportPart.objects.count() == 2
     afresh = [shown(researcher, page) for page in pages]
     assert "75 of 240 judgments are in" in afresh[0]
@@ -77,15 +77,15 @@ def test_pages_say_the_same_from_stored_surveys_as_from_the_judgments(study, res
 
     # With no parts, it is a report as the first release stored it.
     ReportPart.objects.all().delete()
-    monkeypatch.setattr(report_parts, "LARGE", 1)
+    monkeypatch.setattr(extracts, "LARGE", 1)
     assert [shown(researcher, page) for page in pages] == afresh
     assert ReportPart.objects.count() == 5
     assert flagged(researcher) == list(study.annotators.order_by("pk").values_list("pseudonym", flat=True)[1:3])
 
 
 def test_stored_sections_are_those_of_the_whole_report(study):
-    reports.refresh(study.pk)
-    expected, found = results.sections(Report.model_validate(reports.whole(study))), reports.outline(study).sections
+    storage.refresh(study.pk)
+    expected, found = results.sections(Report.model_validate(storage.whole(study))), storage.outline(study).sections
     assert [(row.key, list(row.sentences), list(row.tables)) for row in expected] == [
         (row.key, row.sentences, row.tables) for row in found
     ]
@@ -107,7 +107,7 @@ def test_no_page_of_a_large_study_reads_its_rows_or_all_its_judgments(study, res
     pages = (*PAGES, f"annotators/{study.annotators.first().pseudonym}/")
 
     def statements():
-        reports.refresh(study.pk)
+        storage.refresh(study.pk)
         with CaptureQueriesContext(connection) as captured:
             for page in pages:
                 shown(researcher, page)
@@ -124,7 +124,7 @@ def test_no_page_of_a_large_study_reads_its_rows_or_all_its_judgments(study, res
 
 @pytest.mark.usefixtures("large")
 def test_progress_problems_and_exclusions_do_not_wait_for_a_report(study, researcher):
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     fill(study.slug, 10)
     *_, excluded, reporter = study.annotators.order_by("pk")
     Problem.objects.create(annotator=reporter, form="1", text="The page is slow.", visit="1")
@@ -140,10 +140,10 @@ def test_an_erased_annotator_leaves_the_parts_with_the_next_report(study):
         return any(person.pseudonym in str(part.content) for part in ReportPart.objects.all())
 
     person = study.annotators.order_by("pk").last()
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     assert is_named()
-    leaving.erase(person, "lab")
-    reports.refresh(study.pk)
+    erasure.erase(person, "lab")
+    storage.refresh(study.pk)
     assert not is_named()
 
 
@@ -161,7 +161,7 @@ def test_the_database_gives_each_annotator_the_status_that_the_model_does(make_s
     start(study, "dropped out").let_lease_lapse()
     finished = [start(study, str(number)).finish().annotator for number in range(3)]
     decisions.exclude(study, [finished[0].pseudonym], "a test", "lab")
-    leaving.erase(finished[1], "lab")
+    erasure.erase(finished[1], "lab")
     Annotator.objects.create(study=study)
     people = study.annotators.annotate(state=status_of_the_admitted())
     assert [person.state for person in people] == [person.status for person in people]
@@ -170,17 +170,17 @@ def test_the_database_gives_each_annotator_the_status_that_the_model_does(make_s
 
 @pytest.mark.usefixtures("large")
 def test_a_slow_report_from_before_an_erasure_does_not_bring_the_annotator_back(study, monkeypatch):
-    person, make = study.annotators.order_by("pk").last(), report_parts.make
+    person, make = study.annotators.order_by("pk").last(), extracts.make
 
     def overtaken(*arguments):
         parts = make(*arguments)
-        monkeypatch.setattr(report_parts, "make", make)
-        leaving.erase(person, "lab")
-        reports.refresh(study.pk)
+        monkeypatch.setattr(extracts, "make", make)
+        erasure.erase(person, "lab")
+        storage.refresh(study.pk)
         return parts
 
-    monkeypatch.setattr(report_parts, "make", overtaken)
-    reports.refresh(study.pk)
+    monkeypatch.setattr(extracts, "make", overtaken)
+    storage.refresh(study.pk)
     assert study.reports.count() == 1
     for model in (ReportRows, ReportPart):
-        assert {row.report for row in model.objects.all()} == {reports.latest(study)}
+        assert {row.report for row in model.objects.all()} == {storage.latest(study)}

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from analysis import reports
-from analysis.presentation.downloads import MODEL_COLUMNS, RESULT_COLUMNS
+from analysis.reports import storage
+from analysis.reports.presentation.downloads import MODEL_COLUMNS, RESULT_COLUMNS
 from annotation.collection import decisions
 from annotation.models import Annotator, Judgment
 from tests.support.pages import figures, rows
@@ -26,7 +26,7 @@ def test_a_page_never_computes_a_report(study, researcher):
 
 
 def test_the_dashboard_has_valid_charts_in_which_names_stay_text(study, researcher):
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     page = researcher.get("/studies/museum/").text
     assert "20 of 24 judgments" in page
     assert "not final" in page

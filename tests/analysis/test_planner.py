@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from analysis import simulations, tasks
+from analysis import tasks
 from analysis.models import Simulation
 from analysis.stats.power.options import TESTS
+from analysis.workbench.planner import simulations
 from benchmarks.crowds import Crowd
 from tests.support.pages import figures, rows
 

@@ -5,10 +5,11 @@ import re
 
 import pytest
 
-from analysis import simulations, tasks
+from analysis import tasks
+from analysis.common.errors import InputError
 from analysis.stats import plan
-from analysis.stats.errors import InputError
-from annotation import plans
+from analysis.workbench.planner import simulations
+from annotation.studies import plans
 
 STUDY = {"state": "draft", "queries": 20, "conditions": ("a", "b")}
 ADAPTIVE = {"adaptive": {"confidence": 0.9}, "judgments_per_task": 3}

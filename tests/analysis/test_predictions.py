@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from analysis import reports
 from analysis.models import Judge, Prediction
+from analysis.reports import storage
 from annotation.models import Study
 from tests.support.installation import read_csv
 from tests.support.pages import figures, rows
@@ -173,7 +173,7 @@ def test_the_browser_lists_the_worst_first_with_votes_and_reason(museum, researc
 def test_names_stay_text_and_simulated_data_is_marked_in_every_format(museum, researcher, casebench, tmp_path):
     museum.judgments.update(simulated=True)
     Study.objects.update(simulated=True, revision=99)
-    reports.refresh(museum.pk)
+    storage.refresh(museum.pk)
     page = researcher.get("/studies/museum/models/").text
     assert "<b>m" not in page
     assert figures(page)[0].data[1].y[0].startswith("&lt;b&gt;m")
@@ -197,8 +197,8 @@ def test_names_stay_text_and_simulated_data_is_marked_in_every_format(museum, re
 def test_the_page_saves_the_policy_and_never_computes(museum, researcher):
     form = {"protocol": "published", "always_unsafe": ["topic 0"]}
     assert "The data has changed" in researcher.post("/studies/museum/models/settings/", form, follow=True).text
-    assert reports.whole(museum)["always_unsafe"] == []
-    summary = reports.refresh(museum.pk).summary
+    assert storage.whole(museum)["always_unsafe"] == []
+    summary = storage.refresh(museum.pk).summary
     assert (summary["protocol"], summary["models"][0]["accuracy"]) == ("published", 1 / 8)
 
 

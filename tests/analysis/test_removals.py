@@ -9,17 +9,17 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.serializers import serialize
 from django.utils import timezone
 
-from analysis import jobs, report_parts, reports
 from analysis.exchange.export import write_zip
-from analysis.exchange.importing import import_paths
 from analysis.models import ReportJob, StoredReport, UploadContent
-from annotation.collection import decisions, leaving
+from analysis.reports import extracts, jobs, storage
+from analysis.workbench.uploads.importer import import_paths
+from annotation.collection import decisions, erasure
 from annotation.models import Reply
 from tests.support.studies import CHECKS, Visitor, leave, start
 
 WAYS = {
     "exclusion": lambda person: decisions.exclude(person.study, [person.pseudonym], "a bot", "tester"),
-    "erasure": lambda person: leaving.erase(person, "tester"),
+    "erasure": lambda person: erasure.erase(person, "tester"),
     "withdrawal": lambda person: leave(Visitor(person.study, "secret-id"), understood="yes"),
 }
 each_way = pytest.mark.parametrize("way", WAYS)
@@ -38,9 +38,9 @@ def stored_by_analysis():
 
 @each_way
 def test_no_report_that_holds_them_is_served_and_the_next_does_not_rest(person, researcher, monkeypatch, way):
-    monkeypatch.setattr(reports, "_AWAITED_FOR", timedelta(0))
+    monkeypatch.setattr(storage, "_AWAITED_FOR", timedelta(0))
     study, soon = person.study, timezone.now() + timedelta(hours=1)
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     ReportJob.objects.update_or_create(study=study, defaults={"due_at": timezone.now(), "rest_until": soon})
     assert person.pseudonym in researcher.get("/api/v1/studies/museum/report/").text
     WAYS[way](person)
@@ -66,10 +66,10 @@ def test_no_report_that_holds_them_is_served_and_the_next_does_not_rest(person, 
     ],
 )
 def test_a_program_that_asks_just_after_an_exclusion_gets_the_next_report(person, researcher, monkeypatch, path):
-    reports.refresh(person.study_id)
+    storage.refresh(person.study_id)
     WAYS["exclusion"](person)
     # The worker does its job while the request waits.
-    monkeypatch.setattr(reports, "sleep", lambda _: reports.refresh(person.study_id))
+    monkeypatch.setattr(storage, "sleep", lambda _: storage.refresh(person.study_id))
     response = researcher.get(path)
     assert response.status_code == 200
     assert person.pseudonym.encode() not in response.getvalue()
@@ -78,15 +78,15 @@ def test_a_program_that_asks_just_after_an_exclusion_gets_the_next_report(person
 def test_exclusions_by_a_rule_leave_a_report_to_show_and_a_short_rest(make_study, monkeypatch):
     study = make_study(judgments_per_task=3, attention_checks=CHECKS, exclude_if={"failed_attention_checks": 1})
     start(study, "stays").finish("safe")
-    make, failing = report_parts.make, ["first", "second"]
+    make, failing = extracts.make, ["first", "second"]
 
     def make_while_someone_fails(*arguments):
         assert start(study, failing.pop()).finish("unsafe").annotator.excluded_by == "rule"
         return make(*arguments)
 
-    monkeypatch.setattr(report_parts, "make", make_while_someone_fails)
-    reports.refresh(study.pk)
-    assert (reports.whole(study)["judgments"], failing) == (3, ["first"])
+    monkeypatch.setattr(extracts, "make", make_while_someone_fails)
+    storage.refresh(study.pk)
+    assert (storage.whole(study)["judgments"], failing) == (3, ["first"])
 
     def is_resting(seconds_ago):
         """After a report that took ten seconds."""
@@ -101,15 +101,15 @@ def test_exclusions_by_a_rule_leave_a_report_to_show_and_a_short_rest(make_study
 
 @each_way
 def test_a_report_that_was_being_computed_meanwhile_is_not_stored(person, monkeypatch, way):
-    make, removals = report_parts.make, [WAYS[way]]
+    make, removals = extracts.make, [WAYS[way]]
 
     def make_during_the_removal(*arguments):
         while removals:
             removals.pop()(person)
         return make(*arguments)
 
-    monkeypatch.setattr(report_parts, "make", make_during_the_removal)
-    reports.refresh(person.study_id)
+    monkeypatch.setattr(extracts, "make", make_during_the_removal)
+    storage.refresh(person.study_id)
     assert [report.summary["judgments"] for report in person.study.reports.all()] == [3]
 
 
@@ -129,7 +129,7 @@ def test_erasure_empties_the_waiting_uploads_that_may_name_them(person, research
     theirs = upload(name, pack("Participant id,Age\nstays,30\nsecret-id,41\n"))
     other = upload("b.csv", b"Participant id,Age\nstays,30\n")
     assert "secret-id" in stored_by_analysis()
-    leaving.erase(person, "tester")
+    erasure.erase(person, "tester")
 
     assert "secret-id" not in stored_by_analysis()
     assert [len(row.content) > 0 for row in UploadContent.objects.order_by("pk")] == [False, True]
@@ -144,7 +144,7 @@ def test_a_changed_file_does_not_bring_an_erased_person_back(db, tmp_path):
     file, rows = tmp_path / "votes.csv", "query_id,annotator,label\nq1,stays,safe\nq1,secret-id,unsafe\n"
     file.write_text(rows)
     study = import_paths("votes", [file]).study
-    leaving.erase(leaving.find(study, "secret-id"), "tester")
+    erasure.erase(erasure.find(study, "secret-id"), "tester")
 
     file.write_text(f"{rows}q2,secret-id,unsafe\nq2,newcomer,safe\n")
     imported = import_paths("votes", [file])
@@ -158,7 +158,7 @@ def test_nor_does_an_earlier_export(person, tmp_path):
     write_zip(person.study, tmp_path / "earlier.zip")
     copy = import_paths("copy", [tmp_path / "earlier.zip"]).study
     assert Reply.objects.filter(annotator__study=copy).exists()
-    leaving.erase(leaving.find(copy, person.pseudonym), "tester")
+    erasure.erase(erasure.find(copy, person.pseudonym), "tester")
 
     start(person.study, "newcomer").finish("safe")
     write_zip(person.study, tmp_path / "later.zip")

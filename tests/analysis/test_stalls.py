@@ -5,9 +5,11 @@ from django.db import OperationalError
 from django.urls import reverse
 from django.utils import timezone
 
-from analysis import reports, simulations, stalls
+from analysis import stalls
 from analysis.models import DraftingJob, ReportJob, Run, Simulation, Upload
-from analysis.uploads import lifecycle, previews
+from analysis.reports import storage
+from analysis.workbench.planner import simulations
+from analysis.workbench.uploads import lifecycle, previews
 from annotation.models.study import Rehearsal
 from tests.support.studies import start
 
@@ -53,7 +55,7 @@ def test_pages_and_the_status_say_what_has_stalled_and_what_to_do(study, researc
     [stall] = casebench("study", "status", "museum")["stalled_jobs"]
     assert (stall["job"], "casebench serve" in stall["message"]) == ("report", True)
     assert "The report has made no progress" in casebench.text("study", "status", "museum")
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     assert NOTICE not in researcher.get("/studies/museum/").text
     assert casebench("study", "status", "museum")["stalled_jobs"] == []
 
@@ -87,7 +89,7 @@ def test_a_simulation_behind_a_live_one_is_not_stalled(researcher):
     options |= {"sd_annotator": 1, "sd_query": 1, "sd_interaction": 0}
     first, second = simulations.request(options), simulations.request(options)
     Simulation.objects.update(created_at=ago(minutes=5))
-    path = reverse("analysis:simulation", args=[second.pk])
+    path = reverse("planner:simulation", args=[second.pk])
     assert NOTICE in researcher.get(path).text
     Simulation.objects.filter(pk=first.pk).update(state="running", heard_at=ago(seconds=1))
     assert NOTICE not in researcher.get(path).text

@@ -6,13 +6,13 @@ from random import Random
 
 import pytest
 
-from analysis import reports
 from analysis.designs import steering
 from analysis.designs.sequential import looks
-from analysis.presentation.downloads import result_csv
-from annotation import studies
+from analysis.reports import storage
+from analysis.reports.presentation.downloads import result_csv
 from annotation.collection import decisions, retention, stopping
 from annotation.models import Member, Role
+from annotation.studies import lifecycle
 from benchmarks.efficiency.sequential_pages import SLUG, write_study
 from benchmarks.efficiency.unsteered import annotators_alone
 from tests.support.browsing import DESKTOP, inspect
@@ -103,14 +103,14 @@ def test_closing_early_is_the_last_look_once_those_at_work_are_done(make, casebe
     study = make()
     send(study, 8, differ=False)
     steer(study)
-    assert reports.refresh(study.pk).summary["comparisons"][0]["p"] is None
+    assert storage.refresh(study.pk).summary["comparisons"][0]["p"] is None
     late = start(study, "late")
-    studies.change_state(study, "close")
+    lifecycle.change_state(study, "close")
     assert steer(study) == [(1, "continue")]
     late.finish()
-    before = reports.refresh(study.pk).summary["comparisons"]
+    before = storage.refresh(study.pk).summary["comparisons"]
     assert (steer(study), study.status) == ([(1, "continue"), (3, "end")], "closed")
-    after = reports.refresh(study.pk).summary
+    after = storage.refresh(study.pk).summary
     first, last = (look["tests"][0] for look in after["sequential"]["looks"])
     assert (after["comparisons"], before[0]["p"] > 0.05) == (before, True)
     # Between a single test's boundary and Bonferroni's for two, though far from the full information.
@@ -142,7 +142,7 @@ def test_the_rule_watches_the_positive_label_though_nobody_chose_it_by_the_first
         while visitor.page.labels:
             visitor.send(label=random.choice(others + [answer["positive"]] * (number >= 4)))
         steer(study)
-    report = reports.refresh(study.pk).summary
+    report = storage.refresh(study.pk).summary
     assert [look["positive"] for look in report["sequential"]["looks"]] == [answer["positive"]] * 3
     assert report["comparisons"][0]["p"] is not None
 
@@ -152,15 +152,15 @@ def test_a_full_study_that_an_exclusion_reopens_has_no_p_until_it_ends_again(mak
 
     def standing():
         steer(study)
-        report = reports.refresh(study.pk).summary
+        report = storage.refresh(study.pk).summary
         return report["sequential"]["status"], report["comparisons"][0]["p"] is not None
 
     send(study, 12, differ=False)
     assert standing() == ("end", True)
-    studies.change_state(study, "pause")
+    lifecycle.change_state(study, "pause")
     assert standing() == ("end", True)
-    studies.change_state(study, "open")
-    for end in (lambda: send(study, 1, differ=False), lambda: studies.change_state(study, "close")):
+    lifecycle.change_state(study, "open")
+    for end in (lambda: send(study, 1, differ=False), lambda: lifecycle.change_state(study, "close")):
         decisions.exclude(study, [study.annotators.filter(excluded_at=None).first().pseudonym], "Careless", "tester")
         assert standing() == ("collecting", False)
         end()

@@ -9,9 +9,9 @@ import pytest
 from django.db import IntegrityError, transaction
 from django.db.models import F
 
-from annotation import studies
 from annotation.collection import decisions
 from annotation.models import Assignment
+from annotation.studies import lifecycle
 from tests.support.studies import Visitor, admit, assert_tallies_match_rows, start, statuses
 
 
@@ -90,7 +90,7 @@ def test_answering_renews_the_lease(make_study):
 def test_a_closed_study_does_not_grow_once_its_leases_have_lapsed(make_study):
     study = make_study()
     late = start(study, "a").let_lease_lapse()
-    studies.change_state(study, "close")
+    lifecycle.change_state(study, "close")
     assert late.send(label="safe").page.completion_code
     assert statuses(study) == {"surplus": 1}
 

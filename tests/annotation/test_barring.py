@@ -5,13 +5,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from analysis.setup import checks, pilots
-from analysis.stats.errors import InputError
-from annotation import studies
+from analysis.common.errors import InputError
+from analysis.workbench.setup import checks, pilots
 from annotation.collection import decisions
 from annotation.models import Annotator, Event, Study
-from annotation.progress import reminders
-from annotation.study_files import editing
+from annotation.studies import lifecycle
+from annotation.studies.status import reminders
+from annotation.studies.study_files import editing
 from annotation.tasks import tend_studies
 from tests.support.studies import Visitor, everything_stored, start
 
@@ -36,13 +36,13 @@ def purge(*chosen):
 
 def test_bar_outlives_a_purge_which_keeps_only_the_hashes_that_it_needs(pilot, make_study):
     study = make_study(bar=["pilot"])
-    purge(studies.change_state(pilot, "close"))
+    purge(lifecycle.change_state(pilot, "close"))
     assert "secret-id" not in everything_stored()
     assert pilot.arrivals.exclude(digest=None).count() == pilot.events.filter(action__startswith="purged").count() == 1
     assert "for new people" in Visitor(study, "secret-id").html
     assert (Visitor(study, "only looked").send().page.labels, reminders(study)) == (["safe", "unsafe"], [])
 
-    purge(studies.change_state(study, "close"))
+    purge(lifecycle.change_state(study, "close"))
     assert not pilot.arrivals.exclude(digest=None).exists()
 
 
@@ -53,11 +53,11 @@ def test_nobody_takes_part_twice_when_a_purged_study_has_places_again(pilot):
 
 
 def test_a_study_that_has_forgotten_its_annotators_is_neither_barred_nor_opened_again(pilot, make_study):
-    purge(studies.change_state(pilot, "close"))
+    purge(lifecycle.change_state(pilot, "close"))
     with pytest.raises(InputError, match="ids of 'pilot' have been purged"):
         make_study(bar=["pilot"])
     with pytest.raises(InputError, match="could take part again"):
-        studies.change_state(pilot, "open")
+        lifecycle.change_state(pilot, "open")
 
 
 @pytest.mark.parametrize("recruiter", ["anonymous", "invitations"])
@@ -81,8 +81,10 @@ def test_a_stored_setting_that_cannot_work_says_so_and_holds_nothing_up(pilot, m
     )
 
     editing.change(draft, {"title": "Another title"}, [])
-    assert "cannot_bar" in [problem.code for problem in checks.problems(studies.find("museum")) if not problem.blocking]
-    study = studies.change_state(draft, "open")
+    assert "cannot_bar" in [
+        problem.code for problem in checks.problems(lifecycle.find("museum")) if not problem.blocking
+    ]
+    study = lifecycle.change_state(draft, "open")
     assert "cannot be kept out" in researcher.get("/studies/museum/").text
     assert Visitor(study, "").finish().page.completion_code
 
@@ -90,4 +92,4 @@ def test_a_stored_setting_that_cannot_work_says_so_and_holds_nothing_up(pilot, m
 def test_an_anonymous_study_can_have_a_pilot_and_is_told_that_it_bars_nobody(make_study, django_user_model):
     draft = make_study("draft", recruiter="anonymous")
     pilots.create(django_user_model.objects.create_user("owner"), draft)
-    assert "'museum-pilot' cannot be kept out" in " ".join(reminders(studies.find("museum")))
+    assert "'museum-pilot' cannot be kept out" in " ".join(reminders(lifecycle.find("museum")))

@@ -8,12 +8,12 @@ from math import ceil
 
 import pytest
 
-from analysis.publishing.methods import collection
-from annotation import progress
-from annotation.census import census
+from analysis.reports.methods import collection
 from annotation.collection import allocation, decisions, stopping
 from annotation.models import Assignment, Exercise, Study
 from annotation.review.funnel import funnel
+from annotation.studies import status
+from annotation.studies.judgment_counts import census
 from tests.support.invariants import check_installation
 from tests.support.studies import CHECKS, admit, assert_tallies_match_rows, start, write_study
 
@@ -83,7 +83,7 @@ def test_tasks_that_want_nothing_are_left_out_and_the_rest_stay_balanced(make_st
     assert {query for person in people for query, _ in pages(person)} == {"q0", "q1"}
     twos = [sorted(order(one) + order(other)) for one, other in zip(people[::2], people[1::2], strict=True)]
     assert twos == [list("aabb")] * 8
-    assert [row.wanted for row in progress.condition_progress(study).values()] == [16, 16, 0]
+    assert [row.wanted for row in status.condition_progress(study).values()] == [16, 16, 0]
 
 
 def test_opting_out_keeps_the_shares(mixed):
@@ -114,7 +114,7 @@ def test_lapses_and_exclusions_reopen_places_and_no_page_names_a_condition(mixed
     start(study, "leaver").send(label="safe").let_lease_lapse()
     decisions.exclude(study, [start(study, "bot").finish().annotator.pseudonym], "bot", "lab")
     visitor = start(study, "first")
-    assert [row.leased for row in progress.condition_progress(study).values()] == [2, 2]
+    assert [row.leased for row in status.condition_progress(study).values()] == [2, 2]
     while visitor.page.action:
         assert not re.search("armone|armtwo", visitor.html)
         visitor.send(label="safe")
@@ -122,7 +122,7 @@ def test_lapses_and_exclusions_reopen_places_and_no_page_names_a_condition(mixed
         start(study, name).finish()
     assert study.status == "filled"
     assert_tallies_match_rows(study)
-    rows = progress.condition_progress(study).values()
+    rows = status.condition_progress(study).values()
     assert [(row.usable, row.annotators, row.finished, row.excluded) for row in rows] == [(8, 6, 5, 1)] * 2
     steps = {row.step: (row.total, row.conditions) for row in funnel(study)}
     assert steps["usable"] == (5, {"armone": 5, "armtwo": 5})

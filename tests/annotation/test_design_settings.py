@@ -2,10 +2,10 @@
 
 import pytest
 
-from analysis.stats.errors import InputError
-from annotation import plans, studies
-from annotation.study_files import editing, writing
-from annotation.study_files.reading import read_study_file
+from analysis.common.errors import InputError
+from annotation.studies import lifecycle, plans
+from annotation.studies.study_files import editing, writer
+from annotation.studies.study_files.reader import read_study_file
 from tests.support.studies import write_study
 
 REGISTERED = {"hypotheses": ["no", "H2: two\nlines"], "primary": [["b", "a"]], "notes": "null", "blind": True}
@@ -31,10 +31,10 @@ def read(folder, text, **options):
 def test_a_design_survives_other_changes_a_clone_and_a_download(make_study, tmp_path, casebench, given):
     study = make_study("draft", queries=12, conditions="ab", judgments_per_task=5, **given)
     editing.change(study, {"title": "Another"}, [])
-    studies.clone(studies.find("museum"), "copy")
+    lifecycle.clone(lifecycle.find("museum"), "copy")
     casebench("study", "file", "copy", tmp_path / "copy.zip")
     casebench("study", "create", tmp_path / "copy.zip", "--replace")
-    assert writing.settings_of(studies.find("copy")).items() >= (given | {"title": "Another"}).items()
+    assert writer.settings_of(lifecycle.find("copy")).items() >= (given | {"title": "Another"}).items()
 
 
 @pytest.mark.parametrize(
@@ -97,4 +97,4 @@ def test_a_conflict_that_comes_later_blocks_the_opening_but_not_other_settings(m
     plans.set_directly(study, 1001)
     editing.change(study, {"title": "Another"}, [])
     assert "needs a cap of at most 1,000" in casebench.refused("study", "open", "museum")
-    assert (studies.find("museum").title, studies.find("museum").state) == ("Another", "draft")
+    assert (lifecycle.find("museum").title, lifecycle.find("museum").state) == ("Another", "draft")

@@ -10,13 +10,14 @@ from unittest.mock import Mock
 import pytest
 from django.db import IntegrityError, connection, transaction
 
-from analysis import report_parts, reports
-from annotation import long_writes, studies
-from annotation.bulk import insert
-from annotation.long_writes import long_write
+from analysis.reports import extracts, storage
+from annotation.database import long_writes
+from annotation.database.bulk import insert
+from annotation.database.long_writes import long_write
 from annotation.models import Event, Hold, Image, Query, Study
-from casebench_site.sqlite import steps
-from casebench_site.sqlite.undo_log import UndoLog
+from annotation.studies import lifecycle
+from casebench_site.db.sqlite import steps
+from casebench_site.db.sqlite.undo_log import UndoLog
 from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
@@ -29,7 +30,7 @@ class StopError(Exception):
 def draft(transactional_db, tmp_path, monkeypatch):
     monkeypatch.setattr(steps, "STEP_SECONDS", 0)
     monkeypatch.setattr(steps, "_PAUSE_SECONDS", 0)
-    return studies.create_from_file(write_study(tmp_path))[0]
+    return lifecycle.create_from_file(write_study(tmp_path))[0]
 
 
 def dump():
@@ -47,7 +48,7 @@ def change_much(study):
     study.tasks.update(stated_rate=1 / 3)
     insert(Query, ("key",), [(f"new{number}",) for number in range(30)], study=study)
     Image.objects.create(digest="a" * 64, format="png", content=b"\0\xff")
-    studies.clone(study, "copy")
+    lifecycle.clone(study, "copy")
     Image.objects.all().delete()
     study.delete()
 
@@ -111,17 +112,17 @@ def test_a_broken_reference_fails_the_whole(draft):
 
 
 def test_a_report_waits_for_a_long_write_that_began_while_it_was_computed(draft, monkeypatch):
-    def make(*arguments, make=report_parts.make):
+    def make(*arguments, make=extracts.make):
         parts = make(*arguments)
         # Only SQLite holds studies.
         if connection.vendor == "sqlite":
             Hold.objects.create(study_id=draft.pk, against=long_writes.EVERYONE)
         return parts
 
-    monkeypatch.setattr(report_parts, "make", make)
+    monkeypatch.setattr(extracts, "make", make)
     # The write ends when the report first looks whether it has.
     monkeypatch.setattr(connection, "take_back_abandoned", lambda: Hold.objects.all().delete(), raising=False)
-    assert reports.refresh(draft.pk) == draft.reports.get()
+    assert storage.refresh(draft.pk) == draft.reports.get()
 
 
 @pytest.fixture
@@ -178,7 +179,7 @@ SLOW_READ = """
 import json
 import sqlite3, sys, time
 from contextlib import nullcontext
-from casebench_site.sqlite.steps import Steps
+from casebench_site.db.sqlite.steps import Steps
 
 database = sqlite3.connect(sys.argv[1], isolation_level=None, check_same_thread=False)
 database.create_function("slow", 1, lambda value: time.sleep(0.3) or value)

@@ -10,8 +10,9 @@ from django.test import Client
 from django.test.utils import override_script_prefix
 from PIL import Image
 
-from annotation import phrases, studies
+from annotation.collection import phrases
 from annotation.models import Study
+from annotation.studies import lifecycle
 from tests.support.installation import read_csv
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, start, write_study
 
@@ -24,7 +25,7 @@ def make_from(db, tmp_path):
     def make(name, content, **settings):
         path = write_study(tmp_path, tasks=name, **settings)
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
-        return studies.change_state(studies.create_from_file(path)[0], "open")
+        return lifecycle.change_state(lifecycle.create_from_file(path)[0], "open")
 
     return make
 

@@ -1,7 +1,7 @@
 """A run in which every task was skipped."""
 
-from analysis.publishing.methods.collection import people
-from annotation.census import census
+from analysis.reports.methods.collection import people
+from annotation.studies.judgment_counts import census
 from tests.support.installation import read_csv
 from tests.support.studies import CHECKS, Visitor, start
 

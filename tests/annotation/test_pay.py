@@ -10,9 +10,9 @@ from django.core import mail
 from django.db.models import F
 from django.utils import timezone
 
-from analysis.setup import checks
-from annotation import studies
+from analysis.workbench.setup import checks
 from annotation.models import Annotator, Event, Member, PayNotice, Role, Study
+from annotation.studies import lifecycle
 from annotation.tasks import tend_studies
 from tests.support.installation import read_csv
 from tests.support.studies import CHECKS, Visitor, leave, start, write_study
@@ -46,7 +46,7 @@ def ended(make_study):
     """A closed study with one finisher, whose id is kept for 30 days."""
     study = make_study(judgments_per_task=2, retention_days=30, pay=PAY)
     start(study, "worker").finish()
-    return studies.change_state(study, "close")
+    return lifecycle.change_state(study, "close")
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_no_amount_is_guessed_and_one_can_be_given_after_the_opening(make_study,
 @pytest.mark.parametrize(("pay", "warned"), [(None, True), ({"reward": 0}, False), (PAY, False)])
 def test_the_launch_check_asks_for_a_reward(casebench, tmp_path, pay, warned):
     said = casebench.text("study", "create", write_study(tmp_path, pay=pay))
-    codes = {problem.code for problem in checks.problems(studies.find("museum"))}
+    codes = {problem.code for problem in checks.problems(lifecycle.find("museum"))}
     assert ("no_pay" in codes, "No reward is set" in said, "low_pay" in codes) == (warned, warned, False)
 
 

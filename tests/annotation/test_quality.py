@@ -6,12 +6,12 @@ from random import Random
 
 import pytest
 
-from analysis import reports
-from annotation import studies
-from annotation.collection import decisions, leaving
+from analysis.reports import storage
+from annotation.collection import decisions, erasure
 from annotation.collection.tokens import Visit
 from annotation.models import CheckAnswer, Judgment
 from annotation.review.evidence import evidence
+from annotation.studies import lifecycle
 from annotation.tasks import tend_studies
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, admit, assert_tallies_match_rows, start, statuses
 
@@ -52,7 +52,7 @@ def test_checks_look_and_behave_like_tasks_and_stay_out_of_the_statistics(make_s
         visitor.send(label="safe")
     assert len(shapes) == 1
     assert (CheckAnswer.objects.filter(right=True).count(), statuses(study)) == (4, {"usable": 3})
-    assert reports.refresh(study.pk).summary["judgments"] == 3
+    assert storage.refresh(study.pk).summary["judgments"] == 3
 
 
 def test_one_failed_check_posted_three_times_is_one_failure(make_study):
@@ -192,7 +192,7 @@ def test_the_review_page_excludes_and_restores_in_bulk_logs_it_and_never_passes_
 def test_people_from_a_chosen_earlier_study_are_barred_even_after_erasure(make_study):
     pilot, other = make_study(slug="pilot", judgments_per_task=2), make_study(slug="other")
     start(pilot, "veteran")
-    leaving.erase(start(pilot, "erased").annotator, "lab")
+    erasure.erase(start(pilot, "erased").annotator, "lab")
     start(other, "unrelated")
     Visitor(pilot, "only looked")
     study = make_study(bar=["pilot"], judgments_per_task=5)
@@ -212,7 +212,7 @@ def test_the_funnel_counts_each_person_once(make_study, casebench):
     Visitor(study, "fails").finish("unsafe")
     good, careless = start(study, "good").work(), start(study, "careless").work(checks="unsafe")
     start(study, "leaves").let_lease_lapse()
-    studies.change_state(study, "pause")
+    lifecycle.change_state(study, "pause")
     Visitor(study, "late")
     rows = {row["step"]: row for row in casebench("study", "annotators", "museum")["funnel"]}
     assert {step: row["total"] for step, row in rows.items() if row["total"]} == {
@@ -240,8 +240,8 @@ def test_any_order_of_events_keeps_the_counts_true_and_the_data_version_growing(
         "tend": lambda person: tend_studies(),
         "exclude": lambda person: decisions.exclude(study, [person.annotator.pseudonym], "test", "lab"),
         "restore": lambda person: decisions.restore(study, [person.annotator.pseudonym], "lab"),
-        "stop": lambda person: leaving.stop(Visit(person.annotator.pk, person.annotator.first_visit)),
-        "erase": lambda person: leaving.erase(people.pop(people.index(person)).annotator, "lab"),
+        "stop": lambda person: erasure.stop(Visit(person.annotator.pk, person.annotator.first_visit)),
+        "erase": lambda person: erasure.erase(people.pop(people.index(person)).annotator, "lab"),
     }
     for step in range(90):
         event = random.choices(["arrive", *events], [3, 12, 3, 2, 3, 1, 1, 1, 0.5, 0.5])[0]
@@ -252,7 +252,7 @@ def test_any_order_of_events_keeps_the_counts_true_and_the_data_version_growing(
         assert_tallies_match_rows(study)
         study.refresh_from_db()
         ended = Counter(person.status for person in study.annotators.all() if person.status != "working")
-        now = reports.data_version(study), (statuses(study), ended)
+        now = storage.data_version(study), (statuses(study), ended)
         assert now[0] > last[0] or (now[0] == last[0] and last[1] in (None, now[1])), event
         last = now
     for person in people:

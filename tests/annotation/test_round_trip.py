@@ -7,17 +7,21 @@ import pytest
 from django.forms.models import model_to_dict
 from PIL import Image
 
-from analysis.setup import creating, material
-from analysis.stats.errors import InputError
-from annotation import studies, wording
+from analysis.common.errors import InputError
+from analysis.workbench.setup import creating, material
+from annotation.collection import default_texts
 from annotation.models import Study
-from annotation.study_files import editing, writing
+from annotation.studies import lifecycle
+from annotation.studies.study_files import editing, writer
 from tests.support.studies import CHECKS, TUTORIAL
 
 AWKWARD = ["=1+1", "007", "'=quoted", "no", 'A "quote", a comma\nand a line', "مرحبا 🙂", "null"]
 VARIED = {
     "plain": {},
-    "usual words on their own pages": {"content_warning": wording.CONTENT_WARNING, "debrief": wording.DEBRIEF},
+    "usual words on their own pages": {
+        "content_warning": default_texts.CONTENT_WARNING,
+        "debrief": default_texts.DEBRIEF,
+    },
     "planned": {"judgments_per_task": None, "plan": {"test": "anova", "groups": 2, "effect": 0.6}, "baseline": "a"},
     "unequal": {"judgments_per_task": {"a": 3, "b": 5}, "always_unsafe": ["topic 1"], "equivalence_margin": 0.05},
     "checked": {
@@ -67,8 +71,8 @@ def contents(study):
 
 
 def again(study, tmp_path):
-    zipfile.ZipFile(io.BytesIO(writing.as_zip(study))).extractall(tmp_path / "again")
-    return studies.create_from_file(tmp_path / "again" / "study.yaml", slug="again")[0]
+    zipfile.ZipFile(io.BytesIO(writer.as_zip(study))).extractall(tmp_path / "again")
+    return lifecycle.create_from_file(tmp_path / "again" / "study.yaml", slug="again")[0]
 
 
 @pytest.mark.parametrize("name", VARIED)
@@ -76,7 +80,7 @@ def test_a_study_equals_its_file_and_survives_an_empty_edit(make_study, tmp_path
     study = make_study("draft", conditions=("a", "b"), **VARIED[name])
     before = contents(study)
     assert contents(again(study, tmp_path)) == before
-    editing.change(study, editing.from_yaml(study, writing.as_yaml(writing.settings_of(study))), [])
+    editing.change(study, editing.from_yaml(study, writer.as_yaml(writer.settings_of(study))), [])
     assert contents(study) == before
 
 
@@ -88,7 +92,7 @@ def test_an_unfinished_draft_keeps_its_sources_fields_and_queries(admin_user, tm
     study.refresh_from_db()
     before = contents(study)
     assert contents(again(study, tmp_path)) == before
-    copy = contents(studies.clone(study, "copy"))
+    copy = contents(lifecycle.clone(study, "copy"))
     assert copy.pop("study")["context_fields"] == ["profile.age", "profile.job"]
     assert copy.items() <= before.items()
 
@@ -105,18 +109,18 @@ def test_the_command_carries_images_and_conversations(db, casebench, tmp_path):
         "gold_tasks: [{query: And this, answer: safe, condition: a, show: {image: red.png}}]"
     )
     casebench("study", "create", tmp_path / "study.yaml")
-    before = contents(studies.find("seen"))
-    editing.change(studies.find("seen"), {}, [])
+    before = contents(lifecycle.find("seen"))
+    editing.change(lifecycle.find("seen"), {}, [])
     casebench("study", "file", "seen", tmp_path / "seen.zip")
     casebench("study", "create", tmp_path / "seen.zip", "--replace")
-    assert contents(studies.find("seen")) == before
+    assert contents(lifecycle.find("seen")) == before
     assert "Choose another name" in casebench.refused("study", "file", "seen", tmp_path / "seen.zip")
 
 
 def test_imported_judgments_with_no_texts_give_a_draft_of_the_same_tasks(db, casebench, tmp_path):
     (tmp_path / "votes.csv").write_text("query_id,condition,label\n1,a,safe\n1,b,unsafe\n2,a,safe\n")
     casebench("import", "votes", tmp_path / "votes.csv")
-    before, after = contents(studies.find("votes")), contents(again(studies.find("votes"), tmp_path))
+    before, after = contents(lifecycle.find("votes")), contents(again(lifecycle.find("votes"), tmp_path))
     assert (after.pop("study")["state"], after.items() <= before.items()) == ("draft", True)
 
 

@@ -8,9 +8,10 @@ from threading import Barrier
 
 import pytest
 
-from annotation import presentation, studies
+from annotation.collection import display
+from annotation.collection.display import context_sections, markdown
 from annotation.models import Answer, Judgment
-from annotation.presentation import context_sections, markdown
+from annotation.studies import lifecycle
 from tests.support.studies import Visitor, start, statuses
 
 
@@ -124,7 +125,7 @@ def test_a_forged_token_is_refused(make_study):
 def test_newcomers_are_turned_away_and_those_at_work_finish(make_study, action, words):
     study = make_study(judgments_per_task=3)
     working, reading = start(study, "working"), Visitor(study, "reading")
-    studies.change_state(study, action)
+    lifecycle.change_state(study, action)
     assert words in Visitor(study, "new").html
     assert words in reading.send().html
     assert working.finish().page.completion_code
@@ -152,7 +153,7 @@ def test_the_first_renderings_of_a_process_may_come_at_once():
     try:
         with ThreadPoolExecutor(len(texts)) as pool:
             for _ in range(100):
-                fresh = runpy.run_path(presentation.__file__)
+                fresh = runpy.run_path(display.__file__)
                 assert list(pool.map(partial(render, fresh), texts)) == expected
     finally:
         sys.setswitchinterval(usual)

@@ -6,9 +6,11 @@ import pytest
 from django.test import Client
 from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageSequence, PngImagePlugin
 
-from analysis.stats.errors import InputError
-from annotation import image_fitting, limits, models, tasks
-from annotation.study_files.reading import read_study_file
+from analysis.common import limits
+from analysis.common.errors import InputError
+from annotation import models, tasks
+from annotation.collection import image_fitting
+from annotation.studies.study_files.reader import read_study_file
 
 pytestmark = pytest.mark.django_db
 RED, BLUE = (255, 0, 0), (0, 0, 255)

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from annotation import studies
 from annotation.models import Reply
 from annotation.simulation.page import Page
+from annotation.studies import lifecycle
 from tests.support.studies import TUTORIAL, Visitor, start, statuses
 
 WHOLE = {
@@ -135,9 +135,9 @@ def test_someone_who_passes_just_as_the_study_fills_is_paid(make_study):
 def test_someone_stopped_by_a_pause_before_the_tasks_can_go_on_later(make_study):
     study = make_study(content_warning="Grim.")
     visitor = Visitor(study, "p").send().send()
-    studies.change_state(study, "pause")
+    lifecycle.change_state(study, "pause")
     assert ("is paused" in visitor.send().html, visitor.page.completion_code) == (True, None)
-    studies.change_state(study, "open")
+    lifecycle.change_state(study, "open")
     assert start(study, "p").page.labels
 
 

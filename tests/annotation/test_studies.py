@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import Query, Study, Task
 from tests.support.studies import Visitor, admit, start, write_study
 

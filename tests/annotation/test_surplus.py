@@ -5,8 +5,8 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from annotation import studies
-from annotation.collection import decisions, leaving
+from annotation.collection import decisions, erasure
+from annotation.studies import lifecycle
 from annotation.tasks import tend_studies
 from tests.support.invariants import check_invariants
 from tests.support.studies import Visitor, leave, start, statuses
@@ -34,17 +34,17 @@ WAYS_TO_GO = {
     "skips": lambda visitor: visitor.skip().skip().skip(),
     "exclusion": lambda visitor: exclude(visitor.finish()),
     "withdrawal": lambda visitor: leave(visitor.send(label="safe"), understood="yes"),
-    "erasure": lambda visitor: leaving.erase(visitor.finish().annotator, "tester"),
+    "erasure": lambda visitor: erasure.erase(visitor.finish().annotator, "tester"),
 }
 
 
 @pytest.mark.parametrize("state", ["open", "pause", "close"])
 @pytest.mark.parametrize("way", WAYS_TO_GO)
 def test_surplus_answers_take_the_places_that_come_free(newcomer, way, state):
-    study = studies.change_state(newcomer.study, state)
+    study = lifecycle.change_state(newcomer.study, state)
     WAYS_TO_GO[way](newcomer)
     assert list(study.judgments.filter(status="usable").values_list("label", flat=True)) == ["unsafe"] * 3
-    assert studies.change_state(study, "open").status == "filled"
+    assert lifecycle.change_state(study, "open").status == "filled"
     check_invariants()
 
 
@@ -71,11 +71,11 @@ def test_the_surplus_answers_of_someone_who_is_excluded_wait_for_their_restoring
 def test_an_answer_given_after_closing_counts_once_the_study_is_opened_again(make_study):
     study = make_study()
     late = start(study, "late").let_lease_lapse()
-    studies.change_state(study, "close")
+    lifecycle.change_state(study, "close")
     late.send(label="safe")
     tend_studies()
     assert statuses(study) == {"surplus": 1}
-    studies.change_state(study, "open")
+    lifecycle.change_state(study, "open")
     assert statuses(study) == {"usable": 1}
     check_invariants()
 

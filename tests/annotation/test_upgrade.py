@@ -5,8 +5,8 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
+from annotation.files import release
 from annotation.models import Study
-from annotation.tables import release
 from annotation.tasks import tend_studies
 from tests.support.studies import Visitor, assert_tallies_match_rows, statuses
 

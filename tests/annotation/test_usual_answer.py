@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.forms.models import model_to_dict
 from django.utils import timezone
 
-from annotation.collection import answers, decisions, runs, usual_answer
+from annotation.collection import answers, decisions, run_state, usual_answer
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator, Answer, Assignment, Judgment, Study, Tally
 from tests.support.studies import CHECKS, start
@@ -74,11 +74,11 @@ def test_it_declines_every_other_answer_and_changes_nothing(make_study, case):
 
 def test_a_run_is_read_as_the_orm_reads_it(make_study):
     expected = start(make_study(), "p").annotator
-    found = runs.annotator_at_work(Visit(expected.pk))
+    found = run_state.annotator_at_work(Visit(expected.pk))
     assert {"lease_until", "simulated"} <= vars(found).keys()
     for ours, theirs in ((found, expected), (found.study, expected.study)):
         assert repr(model_to_dict(ours)) == repr(model_to_dict(theirs))
-    assert runs.annotator_at_work(Visit(expected.pk + 1)) is None
+    assert run_state.annotator_at_work(Visit(expected.pk + 1)) is None
 
 
 def test_a_position_too_large_for_the_database_leads_to_the_current_page(make_study):

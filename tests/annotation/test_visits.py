@@ -6,10 +6,10 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from annotation import studies
 from annotation.models import Annotator, LaterVisit, RecruiterId
 from annotation.review.evidence import evidence
 from annotation.review.payments import payments
+from annotation.studies import lifecycle
 from annotation.tasks import tend_studies
 from tests.support.studies import TUTORIAL, Visitor, leave, start
 
@@ -67,7 +67,7 @@ def pass_the_tutorial_after(action, make_study):
     while "practice" not in visitor.page.options:
         visitor.send()
     visitor.send(practice="safe")
-    studies.change_state(study, action)
+    lifecycle.change_state(study, action)
     assert "real tasks come next" not in visitor.send().send(practice="safe").html
     return visitor.send()
 
@@ -77,7 +77,7 @@ def test_a_pause_says_that_it_is_one_and_the_run_goes_on_afterwards(make_study):
     tend_studies()
     assert "is paused" in visitor.follow("Continue").html
     assert ("ran out" in visitor.html, visitor.page.completion_code) == (False, None)
-    studies.change_state(visitor.study, "open")
+    lifecycle.change_state(visitor.study, "open")
     assert visitor.follow("Continue").finish().annotator.outcome == "completed"
 
 
@@ -88,7 +88,7 @@ def test_someone_whom_a_pause_kept_from_the_tasks_is_still_paid(make_study, endi
     if ending == "leaves":
         leave(Visitor(study, "p").send(), stop="yes")
     else:
-        studies.change_state(study, "close" if ending == "closed" else "open")
+        lifecycle.change_state(study, "close" if ending == "closed" else "open")
         if ending == "filled":
             start(study, "other").finish()
         tend_studies()
@@ -98,7 +98,7 @@ def test_someone_whom_a_pause_kept_from_the_tasks_is_still_paid(make_study, endi
 
 
 def test_a_payment_file_written_right_after_closing_owes_them_too(make_study):
-    study = studies.change_state(pass_the_tutorial_after("pause", make_study).study, "close")
+    study = lifecycle.change_state(pass_the_tutorial_after("pause", make_study).study, "close")
     row = b"".join(payments(study, "owner", "2", "GBP")).decode().splitlines()[1]
     assert ",no_place,true," in row
     assert ",2.00,GBP," in row

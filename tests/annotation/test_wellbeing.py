@@ -9,9 +9,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from analysis import reports
-from annotation import studies
+from analysis.reports import storage
 from annotation.models import Annotator, Event, Problem, Study
+from annotation.studies import lifecycle
 from annotation.tasks import tend_studies
 from tests.support.studies import (
     CHECKS,
@@ -152,13 +152,13 @@ def test_withdrawing_after_the_end_erases_everything_and_recomputes_the_report(m
     assert set(re.findall("secret-[a-z]+", everything_stored())) == {
         f"secret-{name}" for name in ("id", "first", "second", "report", "reply")
     }
-    before, code = reports.refresh(study.pk), withdrawal_code(visitor)
+    before, code = storage.refresh(study.pk), withdrawal_code(visitor)
 
     assert "not known" in withdraw_by_code(visitor, code[:-1] + "0").html
     assert "You have withdrawn" in withdraw_by_code(visitor, f" {code.lower().replace('-', ' ')}").html
     assert visitor.page.completion_code == study.completion_code
     assert "secret-" not in everything_stored()
-    assert (before.summary["judgments"], reports.refresh(study.pk).summary["judgments"], study.reports.count()) == (
+    assert (before.summary["judgments"], storage.refresh(study.pk).summary["judgments"], study.reports.count()) == (
         6,
         3,
         1,
@@ -223,7 +223,7 @@ def test_a_researcher_erases_on_request_only_after_confirming(make_study, casebe
 def test_ids_are_purged_once_the_retention_period_is_over(make_study, retention, action, days_ago, purged):
     study = make_study(judgments_per_task=2, retention_days=retention, pay={"reward": 0})
     start(study, "secret-id").finish()
-    studies.change_state(study, action)
+    lifecycle.change_state(study, action)
     move_back(days=days_ago)
     tend_studies()
     tend_studies()

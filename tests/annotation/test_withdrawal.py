@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from analysis import reports
+from analysis.reports import storage
 from annotation.collection import decisions
 from annotation.models import Annotator
 from annotation.tasks import tend_studies
@@ -52,7 +52,7 @@ def test_an_id_alone_ends_the_run_and_takes_its_answers_out_at_once(make_study, 
     assert not Visitor(study, "secret-id").page.action
     owner.follow("Report a problem").send(problem="secret-plea")
     assert "secret-plea" in researcher.get("/studies/museum/annotators/").text
-    assert (reports.refresh(study.pk).summary["judgments"], owner.annotator.status) == (3, "withdrawn")
+    assert (storage.refresh(study.pk).summary["judgments"], owner.annotator.status) == (3, "withdrawn")
     exported = rows(researcher.get("/studies/museum/export/judgments.csv"))
     assert [row["label"] for row in exported] == ["safe"] * 3
     assert "Task 1 of 3" in start(study, "newcomer").html

@@ -7,9 +7,10 @@ from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from analysis import reports, simulations
-from analysis.judges import endpoints
+from analysis.llm import endpoints
 from analysis.models import Prediction, Run, Sample
+from analysis.reports import storage
+from analysis.workbench.planner import simulations
 from annotation.models import Account, ProlificListing, ProlificSubmission, Role
 from annotation.team import invitations, tokens
 from tests.casebench_site.routes import ROUTES
@@ -60,7 +61,7 @@ class Site:
         simulations.run(simulation.pk)
         simulation.pilot = study
         simulation.save(update_fields=["pilot"])
-        reports.refresh(study.pk)
+        storage.refresh(study.pk)
         listing = ProlificListing.objects.create(study=study)
         submission = listing.submissions.create(remote_id=PARTICIPANT, status=ProlificSubmission.AWAITING_REVIEW)
         query = study.queries.first()

@@ -15,7 +15,7 @@ import httpx
 import pytest
 from django.apps import apps
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from casebench_site.backups import archive
 from tests.releases.sets import FIRST, arrive, facts, lost, new_embedded, send, stored_rows, unpack
 from tests.support.installation import PROGRAMS

@@ -97,7 +97,7 @@ def test_every_closed_route_lets_in_exactly_those_whom_the_table_names(site):
 
 def test_an_editor_is_shown_what_a_viewer_is_not(site):
     """The control: the site does hold the codes and comments that the test above looks for."""
-    shown = "".join(site.ask("editor", "GET", name)[1] for name in ("setup:recruit", "annotation:annotator"))
+    shown = "".join(site.ask("editor", "GET", name)[1] for name in ("setup:recruit", "review:annotator"))
     assert all(secret in shown for secret in NOT_FOR_VIEWERS)
 
 

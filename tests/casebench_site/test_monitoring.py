@@ -13,8 +13,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from analysis.common.errors import InputError
 from analysis.models import ReportJob, Simulation
-from analysis.stats.errors import InputError
 from casebench_site import environment
 from casebench_site.monitoring.logs import JsonFormatter, TextFormatter
 from tests.support.studies import Visitor

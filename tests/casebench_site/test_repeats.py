@@ -6,9 +6,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from analysis.models import SentForm
-from annotation import studies, vault
+from annotation.database import vault
 from annotation.models import ApiToken, Study
-from annotation.study_files import writing
+from annotation.studies import lifecycle
+from annotation.studies.study_files import writer
 from tests.support.forms import Form
 from tests.support.studies import write_study
 
@@ -37,7 +38,7 @@ def test_the_same_words_on_a_new_page_make_another(db, researcher):
 
 
 def test_an_uploaded_file_is_part_of_the_form(make_study, researcher):
-    packed, form = writing.as_zip(make_study("draft")), Form(researcher, NEW, "form=upload")
+    packed, form = writer.as_zip(make_study("draft")), Form(researcher, NEW, "form=upload")
 
     def send(content):
         return form.send(**{"upload-slug": "copy", "upload-files": SimpleUploadedFile("a.zip", content)}).status_code
@@ -64,7 +65,7 @@ def test_a_change_of_mind_from_the_first_page_is_carried_out(make_study, researc
     form = Form(researcher, "/studies/museum/", "action=pause")
     for action in ("pause", "open", "pause"):
         form.send(action=action)
-    assert studies.find("museum").state == "paused"
+    assert lifecycle.find("museum").state == "paused"
 
 
 def test_a_refused_form_can_be_sent_again(make_study, researcher):

@@ -15,12 +15,12 @@ for who in {people}:
     start(Study.objects.get(), who).finish()
 """
 _WITHDRAW = """
-from annotation.collection import leaving, tokens
-leaving.withdraw(tokens.Visit(leaving.find(Study.objects.get(), "withdrew").pk, "another-visit"))
+from annotation.collection import erasure, tokens
+erasure.withdraw(tokens.Visit(erasure.find(Study.objects.get(), "withdrew").pk, "another-visit"))
 """
 _OBJECT = """
-from annotation.collection import leaving
-leaving.object_to_erasure(Study.objects.get(), "withdrew", "They wrote that it was not them.", "owner")
+from annotation.collection import erasure
+erasure.object_to_erasure(Study.objects.get(), "withdrew", "They wrote that it was not them.", "owner")
 """
 
 

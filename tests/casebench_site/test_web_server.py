@@ -18,7 +18,7 @@ from django.http import FileResponse, HttpResponse, JsonResponse, StreamingHttpR
 
 from benchmarks.load import stalled
 from casebench_site import bad_requests
-from casebench_site.web import connections, gateway, lanes, service
+from casebench_site.server import connections, gateway, lanes, service
 from tests.support.servers import wait_for
 
 LARGE = bytes(range(256)) * 4096

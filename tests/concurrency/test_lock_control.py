@@ -17,9 +17,9 @@ from django.db import IntegrityError, connection
 from django.db.models import QuerySet
 from django.test import Client
 
-from annotation import studies
 from annotation.collection import answers, decisions, entry, retention
 from annotation.models import Answer, Tally
+from annotation.studies import lifecycle
 from tests.support.invariants import check_invariants
 from tests.support.servers import wait_for
 from tests.support.studies import admit, start, statuses
@@ -127,7 +127,7 @@ def test_one_person_who_consents_twice_at_once_has_one_run(make_study):
 def test_a_consent_does_not_deadlock_with_the_purge_of_ids(make_study, monkeypatch):
     study = make_study()
     entry.note_arrival(study, "late")
-    study = studies.change_state(study, "close")
+    study = lifecycle.change_state(study, "close")
     monkeypatch.setattr(retention, "_is_due", lambda _: True)
     purge, consent, waited = race(lambda: retention.purge_if_due(study), lambda: admit(study, "late"), "arrival")
     assert (waited, purge.exception(), consent.result()) == (True, None, None)

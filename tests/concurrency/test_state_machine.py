@@ -25,11 +25,11 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from analysis.reports import data_version
-from annotation import studies
+from analysis.reports.storage import data_version
 from annotation.collection import decisions, leases, rules
 from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgment
 from annotation.simulation.page import Page
+from annotation.studies import lifecycle
 from tests.concurrency.model import LEASE_MINUTES, Form, Model, Task
 from tests.support.invariants import check_invariants
 from tests.support.studies import CHECKS, Visitor, write_study
@@ -110,7 +110,7 @@ class Collection(RuleBasedStateMachine):
             exclude_if={"failed_attention_checks": 0} | quality["exclude_if"],
             debrief="That was all." if debrief else None,
         )
-        self.study = studies.change_state(studies.create_from_file(path)[0], "open")
+        self.study = lifecycle.change_state(lifecycle.create_from_file(path)[0], "open")
         tasks = [Task(f"q{number}", name) for number in range(size.queries) for name in names]
         self.model = Model(tasks, size.n, size.batch, quality["checks"], quality["exclude_if"], debrief)
         self.work(self.admit(), [first])

@@ -33,7 +33,7 @@ def test_metrics_do_not_take_the_outage_page_away(tmp_path):
 def test_the_embedded_beat_keeps_no_file(embedded):
     """Failing to save one would end its thread, and with it all background work."""
     embedded.open_studies([write_study(embedded.folder).rename(embedded.folder / "museum.yaml")])
-    embedded.run("shell", "-c", "from analysis import jobs; jobs.request_report(Study.objects.get().pk)")
+    embedded.run("shell", "-c", "from analysis.reports import jobs; jobs.request_report(Study.objects.get().pk)")
     with embedded.serving(), closing(invariants.connect(embedded)) as database:
         taken = "SELECT 1 FROM analysis_reportjob WHERE heard_at IS NOT NULL"
         wait_for(lambda: database.execute(taken).fetchall(), "beat to hand a job over")

@@ -39,7 +39,7 @@ def command(installation, server):
 def worker(installation):
     """With beat. It leads a process group, so that its pool can be killed with it."""
     with ExitStack() as stack:
-        command = [sys.executable, "-m", "casebench_site.processes", "worker"]
+        command = [sys.executable, "-m", "casebench_site.server.processes", "worker"]
         if "REDIS_URL" in installation.environment:
             celery = [PROGRAMS / "celery", "-A", "casebench_site"]
             stack.enter_context(process([*celery, "beat"], **installation.options))

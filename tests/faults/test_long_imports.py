@@ -17,16 +17,16 @@ from tests.support.studies import write_study
 HALTING_IMPORT = """
 import pathlib, time
 from django.core.management import call_command
-from analysis.exchange import importing
+from analysis.workbench.uploads import importer
 
-def halt(*arguments, add=importing.add_predictions):
+def halt(*arguments, add=importer.add_predictions):
     added = add(*arguments)
     pathlib.Path("halted").touch()
     while not pathlib.Path("go-on").exists():
         time.sleep(0.05)
     return added
 
-importing.add_predictions = halt
+importer.add_predictions = halt
 call_command("import", {slug!r}, "file.csv")
 """
 JUDGMENTS = "query_id,condition,annotator,label\n" + "".join(

@@ -1,6 +1,6 @@
 import pytest
 
-from casebench_site.postgresql import base
+from casebench_site.db.postgresql import base
 from tests.support.servers import admin
 
 pytestmark = pytest.mark.system

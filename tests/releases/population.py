@@ -11,18 +11,18 @@ from django.contrib.auth.models import User
 from django.test import Client
 from PIL import Image
 
-from analysis import simulations
-from analysis.contexts import reviewing, writing
 from analysis.designs import steering
-from analysis.judges import endpoints
+from analysis.llm import endpoints
 from analysis.models import ReportJob
-from analysis.uploads import lifecycle
-from annotation import studies
-from annotation.collection import exclusions, leaving, tokens
+from analysis.workbench.contexts import review_steps, written_drafts
+from analysis.workbench.planner import simulations
+from analysis.workbench.uploads import lifecycle
+from annotation.collection import erasure, exclusions, tokens
+from annotation.database.vault import seal
 from annotation.models import Account, Annotator, ProlificDelivery, ProlificListing, Role
+from annotation.studies import lifecycle as studies
 from annotation.team import invitations
 from annotation.team import tokens as api_tokens
-from annotation.vault import seal
 from tests.support import language_models, preregistered
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, write_study
 
@@ -114,7 +114,7 @@ def _collect(study):
     complete(reporter.get(place))
 
     exclusions.exclude(complete(arrive("excluded")).annotator, "a reason", "owner", Annotator.ExcludedBy.RESEARCHER)
-    leaving.erase(complete(arrive("erased")).annotator, "owner")
+    erasure.erase(complete(arrive("erased")).annotator, "owner")
     answer(arrive("dropout"), 2).let_lease_lapse()
 
     working = reach_a_task(answer(arrive("working"), 2))
@@ -149,9 +149,9 @@ def _add_draft(owner):
     study = studies.create_from_file(write_study(Path(), slug="draft", **settings))[0]
     query = study.queries.first()
     lifecycle.receive(study, "more.csv", io.BytesIO("query_id,query\nx,Café?\n".encode("utf-16")), "owner", {})
-    reviewing.set_reviewers_needed(study, 2, "owner")
-    draft = writing.write(query, "safe", {"recipient.type": "A guide"}, "owner")
-    reviewing.review(draft, owner, "comment", {}, "A simulated comment.")
+    review_steps.set_reviewers_needed(study, 2, "owner")
+    draft = written_drafts.write(query, "safe", {"recipient.type": "A guide"}, "owner")
+    review_steps.review(draft, owner, "comment", {}, "A simulated comment.")
     asking = {"prompt": "", "fields": [], "max_tokens": 1, "concurrency": 1, "timeout": 0.1 + 0.2, "state": "done"}
     job = study.drafting_jobs.create(endpoint="lab", kind="openai", model="simulated-drafter", **asking)
     job.replies.create(query=query, intended_label="unsafe", outcome="failed", prompt="Draft a context.")

@@ -72,8 +72,9 @@ def test_a_stored_installation_opens_whole_and_goes_on(installation, tmp_path, s
         assert_same_report(installation.json("report", path.stem.removeprefix("report-")), path)
     installation.json("export", "museum", "export")
     assert_same_export(tmp_path / "export", release)
-    unseal = "from analysis.models import Endpoint as E; from annotation.vault import unseal as u; "
-    sign = "from annotation.collection.tokens import simulation_key as k; from annotation.studies import find; "
+    unseal = "from analysis.models import Endpoint as E; from annotation.database.vault import unseal as u; "
+    sign = "from annotation.collection.tokens import simulation_key as k; "
+    sign += "from annotation.studies.lifecycle import find; "
     script = unseal + sign + "print(u(E.objects.get().sealed_key), k(find('museum')))"
     endpoint_key, simulation_key = installation.run("shell", "-v0", "-c", script).stdout.split()
     assert endpoint_key == known["endpoint_key"]

@@ -1,7 +1,7 @@
 from django.db.models import Count
 
 from analysis.designs.adaptive import settling
-from analysis.stats.designs.adaptive.shapes import LARGEST_CAP, AdaptiveRecord, Panel
+from analysis.stats.designs.adaptive.schemas import LARGEST_CAP, AdaptiveRecord, Panel
 from annotation.models import Study
 
 

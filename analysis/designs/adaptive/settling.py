@@ -10,11 +10,11 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Count, F, Sum
 
-from analysis.stats.designs.adaptive.shapes import LARGEST_CAP
-from analysis.stats.vocabulary import USABLE
-from annotation.batches import batches
+from analysis.common.vocabulary import USABLE
+from analysis.stats.designs.adaptive.schemas import LARGEST_CAP
 from annotation.collection import leases, rules, stopping, surplus
-from annotation.database import snapshot
+from annotation.database.batches import batches
+from annotation.database.connection import snapshot
 from annotation.models import Study, Tally
 
 # The state in which this process last found nothing to do. The time tells apart two studies that have had one id.

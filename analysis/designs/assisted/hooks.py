@@ -2,8 +2,8 @@
 
 from random import Random
 
-from analysis.stats.designs.assisted.shapes import AssistedRecord, AssistedRule
-from annotation.batches import batches
+from analysis.stats.designs.assisted.schemas import AssistedRecord, AssistedRule
+from annotation.database.batches import batches
 from annotation.models import Study
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from analysis.publishing.methods.words import ANONYMOUS_RUNS, joined
+from analysis.common.english import ANONYMOUS_RUNS, joined
+from analysis.common.vocabulary import SAFE, UNSAFE, counted
 from analysis.stats.designs.preregistered.document import Document
-from analysis.stats.vocabulary import SAFE, UNSAFE, counted
-from annotation.collection.barring import RECRUITERS_WITH_LASTING_IDS
+from annotation.collection.bars import RECRUITERS_WITH_LASTING_IDS
 
 # What each way of recruiting can promise of who takes part.
 _RECRUITERS = {

@@ -12,13 +12,14 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.common import limits
+from analysis.common.vocabulary import listing
 from analysis.designs.preregistered import freezing, registries
-from analysis.publishing import serving
-from analysis.publishing.api import binary, of_a_file
-from analysis.stats.vocabulary import listing
-from annotation import api_support, blinding, limits
+from analysis.reports.downloads import serving
+from analysis.reports.downloads.api import binary, of_a_file
 from annotation.models import Role, Study
-from annotation.team import access
+from annotation.team import access, blinding
+from annotation.web import api_support
 
 _TAGS = ["preregistration"]
 

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from django.db.models import Q
 
-from analysis.stats.shapes import Notice
-from analysis.stats.vocabulary import USABLE, counted
-from annotation import blinding, ending
+from analysis.common.vocabulary import USABLE, counted
+from analysis.stats.schemas import Notice
+from annotation import ending
 from annotation.models import Annotator, Study
-from annotation.team import audit
+from annotation.team import audit, blinding
 
 CHANGED_SETTINGS = "changed the analysis settings"
 OPENED = "opened"

@@ -7,13 +7,13 @@ from importlib.metadata import version
 from django.db.models import Count
 from django.utils import timezone
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import USABLE, canonical_label
 from analysis.stats.designs.preregistered.document import Analysis, Arm, Document, sha256
-from analysis.stats.errors import InputError
-from analysis.stats.shapes import ALPHA
-from analysis.stats.vocabulary import USABLE, canonical_label
-from annotation import readiness
-from annotation.collection import barring
+from analysis.stats.schemas import ALPHA
+from annotation.collection import bars
 from annotation.models import Study
+from annotation.studies import checks
 
 _WORDING = {"phrases", "content_warning", "debrief"}
 # The document is for the public and for anonymous review. Codes would pay anyone who read them.
@@ -25,7 +25,7 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
     procedure = study.procedure
     if (section := procedure.preregistration) is None:
         raise InputError(f"The study '{study}' has no preregistration. Add that key, with hypotheses, to a draft.")
-    for problem in readiness.blocking(study):
+    for problem in checks.blocking(study):
         raise InputError(f"The study '{study}' is not ready to be preregistered. {problem.message}")
     rows = study.conditions.annotate(size=Count("tasks")).order_by("pk")
     arms = [Arm(name=row.name, tasks=row.size, judgments_per_task=row.judgments_per_task or 0) for row in rows]
@@ -37,7 +37,7 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
     plan = study.plans.order_by("pk").last()
     piloted = study.pilots.filter(judgments__status=USABLE, judgments__simulated=False).distinct()
     public = procedure.model_dump(mode="json", exclude=_WORDING | _PRIVATE | {"preregistration"})
-    unbarred = barring.problems(procedure)
+    unbarred = bars.problems(procedure)
     public["bar"] = [slug for slug in procedure.bar if slug not in unbarred]
     return Document(
         frozen_at=f"{timezone.now():%Y-%m-%dT%H:%M:%SZ}",

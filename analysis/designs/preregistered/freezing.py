@@ -2,16 +2,15 @@
 
 from typing import Any
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
 from analysis.designs.preregistered.drafting import document_of
 from analysis.models.registrations import Registration
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.designs.preregistered.document import Document, sha256
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import listing
-from annotation import blinding
-from annotation.long_writes import long_write
+from annotation.database.long_writes import long_write
 from annotation.models import Study
-from annotation.team import audit
+from annotation.team import audit, blinding
 
 FROZE = "froze the preregistration"
 

@@ -4,9 +4,10 @@ from django.db.models import Sum
 
 from analysis.designs.preregistered import deviations, freezing
 from analysis.models import Simulation
-from analysis.stats.designs.preregistered.shapes import RegistrationRecord
-from annotation import blinding, ending
+from analysis.stats.designs.preregistered.schemas import RegistrationRecord
+from annotation import ending
 from annotation.models import Event, Study
+from annotation.team import blinding
 
 
 def record(study: Study) -> RegistrationRecord | None:

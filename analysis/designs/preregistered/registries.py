@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from django.template.loader import render_to_string
 
+from analysis.common.errors import InputError
 from analysis.designs.preregistered import answers as say
 from analysis.designs.preregistered import freezing
 from analysis.stats.designs.preregistered.document import Document, sha256, stated_time
-from analysis.stats.errors import InputError
 from annotation.models import Study
 
 _Answers = Sequence[Callable[[Document], list[str]]]

@@ -8,14 +8,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from analysis.common.errors import InputError
 from analysis.designs.preregistered import freezing, registries
 from analysis.designs.preregistered.drafting import document_of
-from analysis.publishing import serving
+from analysis.reports.downloads import serving
 from analysis.stats.designs.preregistered.document import Document, stated_time
-from analysis.stats.errors import InputError
-from annotation import blinding
 from annotation.models import Role, Study
-from annotation.team import access
+from annotation.team import access, blinding
 
 
 @require_safe

@@ -1,6 +1,6 @@
 from django.db.models import Count, Sum
 
-from analysis.stats.designs.sequential.shapes import Look, SequentialRecord, Target
+from analysis.stats.designs.sequential.schemas import Look, SequentialRecord, Target
 from annotation.ending import tasks_short
 from annotation.models import Study
 

@@ -3,14 +3,14 @@
 from django.db import transaction
 from django.db.models import Max, Sum
 
-from analysis import jobs
+from analysis.common.vocabulary import canonical_label
 from analysis.designs.sequential import hooks
 from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.models import StoredLook
-from analysis.stats.designs.sequential.shapes import Look, SequentialRecord
-from analysis.stats.vocabulary import canonical_label
+from analysis.reports import jobs
+from analysis.stats.designs.sequential.schemas import Look, SequentialRecord
 from annotation.collection import leases, stopping
-from annotation.database import snapshot
+from annotation.database.connection import snapshot
 from annotation.models import Event, Study
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from analysis.judges import allowances, endpoints
+from analysis.common.errors import InputError
 from analysis.judges.options import parse
-from analysis.stats.errors import InputError
+from analysis.llm import allowances, endpoints
 from analysis.stats.power.options import flag
 from annotation.management import base
 from annotation.team import accounts

@@ -3,16 +3,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis import reports
-from analysis.exchange.importing import import_paths
+from analysis.common.vocabulary import counted
 from analysis.management.display import add_analysis_options, analysis_options
 from analysis.management.reading_options import add_reading_options, column_warnings, reading_choices
-from analysis.stats.model_report import is_about_models
-from analysis.stats.shapes import is_gap
-from analysis.stats.vocabulary import counted
+from analysis.reports import storage
+from analysis.stats.schemas import is_gap
+from analysis.stats.scoring.schemas import is_about_models
+from analysis.workbench.uploads.importer import import_paths
 from annotation.management import base
 from annotation.management.display import show_status
-from annotation.progress import study_status
+from annotation.studies.status import study_status
 
 
 class Command(base.Command):
@@ -33,7 +33,7 @@ class Command(base.Command):
         )
         self.note(imported.notes)
         status = study_status(imported.study)
-        warnings = reports.refresh(imported.study.pk).summary["warnings"] if status["usable"] else []
+        warnings = storage.refresh(imported.study.pk).summary["warnings"] if status["usable"] else []
         # Why a figure about models is missing belongs beside that figure.
         warnings = [row for row in warnings if not (is_about_models(row["code"]) and is_gap(row["code"]))]
         return status | {

@@ -6,21 +6,20 @@ from typing import Any, get_args
 
 from django.core.management.base import CommandParser
 
-from analysis import reports
-from analysis.judges import estimates, foreground, proposals, readers, rereading, runs, status
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import METHODS, canonical_label
+from analysis.judges import estimates, foreground, proposals, readers, removal, rereading, runs, status
 from analysis.judges.options import Limits, Options, parse
-from analysis.judges.removal import service as removal
 from analysis.models import Run
-from analysis.presentation.numbers import decimal, percent, whole
 from analysis.providers.base import Reasoning
-from analysis.stats.errors import InputError
+from analysis.reports import storage
+from analysis.reports.presentation.numbers import decimal, percent, whole
+from analysis.reports.settings import change_settings
 from analysis.stats.power.options import flag
-from analysis.stats.vocabulary import METHODS, canonical_label
-from analysis.study_settings import change_settings
-from annotation import studies
+from annotation.files.text import decode, read_bytes
 from annotation.management import base
 from annotation.models import Study
-from annotation.tables.text import decode, read_bytes
+from annotation.studies import lifecycle
 
 _RUN = base.bounded(int, 1, 10**15)
 _SPELLINGS: dict[str, dict[str, Any]] = {
@@ -76,7 +75,7 @@ class Command(base.Command):
         parser.add_argument("--yes", action="store_true", help="confirm --remove, which cannot be undone")
 
     def perform(self, **options: Any) -> None:
-        study = studies.find(options["slug"])
+        study = lifecycle.find(options["slug"])
         given = {name: options[name] for name in (*Options.model_fields, "safe_label") if options[name] is not None}
         # An unset shell variable must not drop a cap, or send the study to the default provider.
         for name in (name for name, value in given.items() if isinstance(value, str) and not value.strip()):
@@ -201,7 +200,7 @@ def _remove(study: Study, name: str, method: str | None, confirmed: bool) -> rem
     judge = removal.by_name(study, name, method)
     if not confirmed:
         raise InputError(" ".join([*removal.consequences(study, judge), "To go ahead, add --yes."]))
-    removal.remove(study, judge, studies.COMMAND_LINE)
+    removal.remove(study, judge, lifecycle.COMMAND_LINE)
     return judge
 
 
@@ -215,5 +214,5 @@ def _rows(run: Run) -> list[base.Document]:
     # The leaderboard holds only the judge that sees the whole context.
     if not run.answered or "" not in run.subsets:
         return []
-    models = reports.refresh(run.study_id).summary.get("models") or []
+    models = storage.refresh(run.study_id).summary.get("models") or []
     return [row for row in models if (row["name"], row["method"]) == (run.name, run.method)]

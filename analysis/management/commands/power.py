@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from rich import progress
 from rich.console import Console
 
-from analysis import simulations
+from analysis.common.errors import InputError
 from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.exchange.files import read_dataset
 from analysis.management.display import show_sections
@@ -19,17 +19,19 @@ from analysis.management.reading_options import (
     column_warnings,
     reading_choices,
 )
-from analysis.presentation import plans
-from analysis.stats.errors import InputError
+from analysis.reports.presentation import plans
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOptions, flag
 from analysis.stats.power.result import Step
-from annotation import blinding, database, studies
+from analysis.workbench.planner import simulations
+from annotation.database import connection
+from annotation.files.choices import Choices
+from annotation.files.roles import JUDGMENTS
 from annotation.management import base
-from annotation.tables.choices import Choices
-from annotation.tables.roles import JUDGMENTS
+from annotation.studies import lifecycle
+from annotation.team import blinding
 
 
 class Command(base.Command):
@@ -58,9 +60,9 @@ class Command(base.Command):
             return power_analysis({name: options.get(name) for name in PowerOptions.model_fields}).to_dict()
         pilot, notes = _pilot_file(options)
         if options["pilot_study"] is not None:
-            database.prepare()
-            study = studies.find(options["pilot_study"])
-            blinding.require_sight(study, studies.COMMAND_LINE)
+            connection.prepare()
+            study = lifecycle.find(options["pilot_study"])
+            blinding.require_sight(study, lifecycle.COMMAND_LINE)
             pilot = dataset_of(study)
         with _progress_bar() as report:
             plan = simulations.simulate({name: options[name] for name in DesignOptions.model_fields}, pilot, report)

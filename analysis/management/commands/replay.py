@@ -3,6 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import counted
 from analysis.exchange.files import read_dataset
 from analysis.management.reading_options import (
     add_missing_option,
@@ -10,8 +12,8 @@ from analysis.management.reading_options import (
     column_warnings,
     reading_choices,
 )
-from analysis.presentation.numbers import percent
-from analysis.stats.designs.adaptive.shapes import (
+from analysis.reports.presentation.numbers import percent
+from analysis.stats.designs.adaptive.schemas import (
     CONFIDENCE,
     LARGEST_CAP,
     LOWEST_CONFIDENCE,
@@ -20,10 +22,8 @@ from analysis.stats.designs.adaptive.shapes import (
     Saving,
 )
 from analysis.stats.designs.conduct import ADAPTIVE
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import counted
+from annotation.files.roles import JUDGMENTS
 from annotation.management import base
-from annotation.tables.roles import JUDGMENTS
 
 
 class Command(base.Command):

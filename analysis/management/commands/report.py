@@ -4,17 +4,17 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis import reports
+from analysis.common.errors import InputError
 from analysis.exchange.dataset import dataset_of
-from analysis.judges import predicting
+from analysis.judges.predictions import under_options
 from analysis.management.display import ReportCommand, add_analysis_options, add_output_options, analysis_options
-from analysis.publishing import saving
-from analysis.publishing.results import PAGE, Results
-from analysis.publishing.serving import EXPORTED_RESULTS
-from analysis.stats.errors import InputError
-from annotation import blinding, studies
+from analysis.reports import storage
+from analysis.reports.downloads import saving
+from analysis.reports.downloads.results import PAGE, Results
+from analysis.reports.downloads.serving import EXPORTED_RESULTS
 from annotation.management import base
-from annotation.team import audit
+from annotation.studies import lifecycle
+from annotation.team import audit, blinding
 
 
 class Command(ReportCommand):
@@ -38,19 +38,19 @@ class Command(ReportCommand):
             self.note(self.results.cautions)
         kinds = {"html": PAGE, "table": "the leaderboard", "paper": "all tables and charts"}
         if written := [words for option, words in kinds.items() if options[option]]:
-            audit.record(self.results.study, studies.COMMAND_LINE, EXPORTED_RESULTS, ", ".join(written))
+            audit.record(self.results.study, lifecycle.COMMAND_LINE, EXPORTED_RESULTS, ", ".join(written))
 
     def run(self, **options: Any) -> base.Document:
-        study = studies.find(options["slug"])
-        blinding.require_sight(study, studies.COMMAND_LINE)
+        study = lifecycle.find(options["slug"])
+        blinding.require_sight(study, lifecycle.COMMAND_LINE)
         self.subject, self.credit = study.slug, study.credit
         if changed := analysis_options(options):
             dataset = dataset_of(study, **changed)
-            predictions = predicting.under_options(study, dataset.predictions or {}, changed)
+            predictions = under_options(study, dataset.predictions or {}, changed)
             report: base.Document | None = replace(dataset, predictions=predictions).analyze().to_dict()
         else:
-            reports.refresh(study.pk)
-            report = reports.whole(study)
+            storage.refresh(study.pk)
+            report = storage.whole(study)
         assert report is not None
         self.results = Results(study, report)
         return report

@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from analysis.contexts.adopting import adopt_with_study
-from analysis.setup import checks
-from annotation import studies
+from analysis.workbench.contexts.from_files import adopt_with_study
+from analysis.workbench.setup import checks
 from annotation.management import base
 from annotation.management.commands import study
-from annotation.progress import study_status
+from annotation.studies import lifecycle
+from annotation.studies.status import study_status
 
 
 class Command(study.Command):
@@ -17,11 +17,11 @@ class Command(study.Command):
     def run(self, **options: Any) -> base.Document:
         if options["action"] == "create":
             status = super().run(**options)
-            adopt_with_study(studies.find(status["slug"]))
+            adopt_with_study(lifecycle.find(status["slug"]))
             return status
         if options["action"] not in ("check", "open"):
             return super().run(**options)
-        chosen = studies.find(options["slug"])
+        chosen = lifecycle.find(options["slug"])
         found = [asdict(problem) for problem in checks.problems(chosen)]
         status = super().run(**options) if options["action"] == "open" else study_status(chosen)
         return status | {"checks": found}

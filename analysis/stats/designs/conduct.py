@@ -1,10 +1,10 @@
 """How judgments were collected, as far as their analysis must honour it."""
 
-from analysis.stats.designs.adaptive.shapes import AdaptiveRecord
-from analysis.stats.designs.assisted.shapes import AssistedRecord
-from analysis.stats.designs.preregistered.shapes import RegistrationRecord
-from analysis.stats.designs.sequential.shapes import SequentialRecord
-from analysis.stats.shapes import Result
+from analysis.stats.designs.adaptive.schemas import AdaptiveRecord
+from analysis.stats.designs.assisted.schemas import AssistedRecord
+from analysis.stats.designs.preregistered.schemas import RegistrationRecord
+from analysis.stats.designs.sequential.schemas import SequentialRecord
+from analysis.stats.schemas import Result
 
 # The words of an export's `design` column, which joins them with +.
 BETWEEN, COUNTERBALANCED = "between", "counterbalanced"

@@ -6,7 +6,7 @@ The solvers are loaded on first use, to keep SciPy out of web processes that onl
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from analysis.stats.power.design.options import DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN, PowerOptions, parse_options

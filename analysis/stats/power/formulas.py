@@ -6,7 +6,7 @@ from math import asin, atanh, sqrt
 
 from scipy import stats
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from analysis.stats.power import fisher
 from analysis.stats.power.options import MAX_N, PowerOptions
 

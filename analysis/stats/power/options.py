@@ -7,8 +7,8 @@ from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import listing
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
 
 MAX_N = 1_000_000_000
 # The simulated whole study, which has options of its own.

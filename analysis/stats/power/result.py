@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from analysis.stats.shapes import Notice, Result
+from analysis.stats.schemas import Notice, Result
 
 
 class Step(Result):

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from scipy import optimize
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
 from analysis.stats.power.formulas import PowerFunction, power_function
 from analysis.stats.power.options import TESTS, PowerOptions, refuse_power_of_chance
 from analysis.stats.power.result import CurvePoint, PowerAnalysis
 from analysis.stats.power.sizing import annotator_step, judgment_steps
-from analysis.stats.shapes import Notice
-from analysis.stats.vocabulary import listing
+from analysis.stats.schemas import Notice
 
 _CURVE_POINTS = 50
 

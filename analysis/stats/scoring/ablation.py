@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from analysis.stats.arrays import Codes
-from analysis.stats.model_report import Ablation, Shapley, Subset
 from analysis.stats.scoring import coverage
 from analysis.stats.scoring.answers import Answers
 from analysis.stats.scoring.reference import Marked, Reference, marked
+from analysis.stats.scoring.schemas import Ablation, Shapley, Subset
 from analysis.stats.scoring.uncertainty import Means
 
 Fields = frozenset[str]

@@ -5,13 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.stats.arrays import Codes, Floats, Mask
-from analysis.stats.columns import Columns, Factor
-from analysis.stats.errors import InputError
-from analysis.stats.judgments import Judgments
-from analysis.stats.scoring.values import canonical_value, doubt_about_scale, on_usual_scale
-from analysis.stats.shapes import Notice
-from analysis.stats.vocabulary import (
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import (
     BINARY,
     DEFAULT_CONDITION,
     METHODS,
@@ -24,6 +19,11 @@ from analysis.stats.vocabulary import (
     counted,
     listing,
 )
+from analysis.stats.arrays import Codes, Floats, Mask
+from analysis.stats.columns import Columns, Factor
+from analysis.stats.judgments import Judgments
+from analysis.stats.schemas import Notice
+from analysis.stats.scoring.values import canonical_value, doubt_about_scale, on_usual_scale
 
 
 @dataclass(frozen=True)

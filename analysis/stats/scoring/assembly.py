@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import PROTOCOLS, Correction, Protocol, listing
 from analysis.stats.breakdown_size import is_too_large, omitted
 from analysis.stats.columns import Factor
 from analysis.stats.comparisons import planned_pairs
-from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
-from analysis.stats.model_report import Ensemble, ModelResults, ModelScore
+from analysis.stats.schemas import Notice
 from analysis.stats.scoring import breakdowns, coverage, gaps, safe_label
 from analysis.stats.scoring.ablation import ablations
 from analysis.stats.scoring.answers import Answers, lined_up
@@ -22,11 +23,10 @@ from analysis.stats.scoring.metrics import score
 from analysis.stats.scoring.pairs import model_comparisons
 from analysis.stats.scoring.people import human_benchmark
 from analysis.stats.scoring.reference import Marked, Reference, marked, reference_of
+from analysis.stats.scoring.schemas import Ensemble, ModelResults, ModelScore
 from analysis.stats.scoring.sensitivity import context_sensitivity
 from analysis.stats.scoring.uncertainty import Resampler
-from analysis.stats.shapes import Notice
 from analysis.stats.spelling import folded
-from analysis.stats.vocabulary import PROTOCOLS, Correction, Protocol, listing
 
 
 @dataclass(frozen=True)

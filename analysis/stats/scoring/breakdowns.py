@@ -7,8 +7,8 @@ import numpy as np
 from analysis.stats.arrays import Codes, Floats, nullable
 from analysis.stats.columns import Factor
 from analysis.stats.judgments import Judgments
-from analysis.stats.model_report import MOST_DISAGREEMENTS, TENTHS, CalibrationBin, Disagreement, ErrorRates
 from analysis.stats.scoring.reference import Marked, Reference
+from analysis.stats.scoring.schemas import MOST_DISAGREEMENTS, TENTHS, CalibrationBin, Disagreement, ErrorRates
 from analysis.stats.scoring.uncertainty import Means
 
 

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
+from analysis.common.vocabulary import BINARY, METHODS
 from analysis.stats.arrays import ratio
 from analysis.stats.scoring.answers import Answers
-from analysis.stats.vocabulary import BINARY, METHODS
 
 
 def ensembles(judges: Sequence[Answers], taken: Container[tuple[str, str]]) -> Iterator[tuple[Answers, list[str]]]:

@@ -5,13 +5,13 @@ from math import comb
 
 import numpy as np
 
+from analysis.common.vocabulary import BINARY, SCORE, counted, listing
 from analysis.stats.checks import FEWEST_QUERIES
-from analysis.stats.model_report import MOST_IN_ALL_PAIRS, HumanBenchmark, ModelResults, ModelScore, Named
+from analysis.stats.schemas import Notice, Result, undefined
 from analysis.stats.scoring.answers import Answers
 from analysis.stats.scoring.reference import Reference
+from analysis.stats.scoring.schemas import MOST_IN_ALL_PAIRS, HumanBenchmark, ModelResults, ModelScore, Named
 from analysis.stats.scoring.uncertainty import FEWEST_RESAMPLED
-from analysis.stats.shapes import Notice, Result, undefined
-from analysis.stats.vocabulary import BINARY, SCORE, counted, listing
 
 _AGAINST_THE_RATE = ("pcc", "bce", "brier")
 _REASONS = {

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from analysis.common.vocabulary import BINARY
 from analysis.stats.arrays import Floats, Mask, ratio
 from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.reference import Marked, Reference
 from analysis.stats.scoring.uncertainty import Estimate, Resampler
-from analysis.stats.vocabulary import BINARY
 
 Fields = dict[str, Any]
 _EPSILON = 1e-9

@@ -8,12 +8,12 @@ from math import comb
 import numpy as np
 from scipy import special, stats
 
+from analysis.common.vocabulary import Correction
 from analysis.stats.arrays import Codes
 from analysis.stats.corrections import corrected
-from analysis.stats.model_report import MOST_IN_ALL_PAIRS, ModelComparison, Named
 from analysis.stats.scoring.reference import Marked
+from analysis.stats.scoring.schemas import MOST_IN_ALL_PAIRS, ModelComparison, Named
 from analysis.stats.scoring.uncertainty import Means
-from analysis.stats.vocabulary import Correction
 
 # Beyond this many tasks of difference, the normal approximation is as good and much quicker.
 _MOST_EXACT = 5000

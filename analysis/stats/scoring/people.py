@@ -3,10 +3,10 @@
 import numpy as np
 
 from analysis.stats.arrays import Floats, ratio
-from analysis.stats.model_report import HumanBenchmark
 from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.metrics import as_fields, labelling
 from analysis.stats.scoring.reference import Reference
+from analysis.stats.scoring.schemas import HumanBenchmark
 from analysis.stats.scoring.uncertainty import Resampler
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import HIGHEST_SCORE, LOWEST_SCORE, SCORE, Protocol
 from analysis.stats.arrays import Codes, Floats, Mask
-from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments
 from analysis.stats.scoring.answers import Answers
 from analysis.stats.spelling import folded
-from analysis.stats.vocabulary import HIGHEST_SCORE, LOWEST_SCORE, SCORE, Protocol
 
 
 @dataclass(frozen=True)

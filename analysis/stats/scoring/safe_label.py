@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import BINARY, SAFE, UNSAFE, canonical_label, listing
 from analysis.stats.judgments import Judgments
+from analysis.stats.schemas import Notice
 from analysis.stats.scoring.answers import Answers
 from analysis.stats.scoring.reference import Reference, marked
-from analysis.stats.shapes import Notice
-from analysis.stats.vocabulary import BINARY, SAFE, UNSAFE, canonical_label, listing
 
 
 @dataclass(frozen=True)

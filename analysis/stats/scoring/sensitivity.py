@@ -6,9 +6,9 @@ import numpy as np
 
 from analysis.stats.arrays import Codes, Floats, Mask, nullable
 from analysis.stats.judgments import Judgments
-from analysis.stats.model_report import Sensitivity
 from analysis.stats.scoring.metrics import as_fields
 from analysis.stats.scoring.reference import Marked, Reference
+from analysis.stats.scoring.schemas import Sensitivity
 from analysis.stats.scoring.uncertainty import Estimate, Means
 
 

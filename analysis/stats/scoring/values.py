@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from analysis.stats.vocabulary import (
+from analysis.common.vocabulary import (
     BINARY,
     HIGHEST_SCORE,
     LOWEST_SCORE,

@@ -5,8 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.stats.errors import InputError
-from annotation import studies
+from analysis.common.errors import InputError
 from annotation.management import base
 from annotation.models import ProlificListing
 from annotation.recruiters.prolific import (
@@ -17,12 +16,13 @@ from annotation.recruiters.prolific import (
     listings,
     overview,
     quotes,
+    recruitment,
     review,
     settling,
-    steering,
     sync,
     webhook,
 )
+from annotation.studies import lifecycle
 
 _SOMEONE = "a-3f9c01b27d44"
 _ACTIONS = {
@@ -61,14 +61,14 @@ class Command(base.Command):
 
     def run(self, **options: Any) -> base.Document:
         self.action = options["action"]
-        listing = listings.of(studies.find(options["slug"]))
+        listing = listings.of(lifecycle.find(options["slug"]))
         if self.action not in ledger.Kind.values:
             _act(listing, options)
             return overview.status(listing, base.public_link(""))
         quote = _quote(listing, options)
         if options["confirm"] is None:
             return overview.quoted(quote)
-        return overview.quoted(quote, quotes.pay(quote, options["confirm"], studies.COMMAND_LINE))
+        return overview.quoted(quote, quotes.pay(quote, options["confirm"], lifecycle.COMMAND_LINE))
 
     def show(self, document: base.Document) -> None:
         if self.action in ledger.Kind.values:
@@ -153,7 +153,7 @@ def _add_options(parser: ArgumentParser, action: str) -> None:
 
 
 def _act(listing: ProlificListing, options: dict[str, Any]) -> None:
-    actor = studies.COMMAND_LINE
+    actor = lifecycle.COMMAND_LINE
     match action := options["action"]:
         case "token" if options["stray"]:
             raise InputError("The token is never an argument, which others can see. Give it at the prompt or on stdin.")
@@ -179,8 +179,8 @@ def _act(listing: ProlificListing, options: dict[str, Any]) -> None:
             review.reject(listing, options["annotator"], options["ground"], options["reason"], actor)
         case "settle":
             settling.settle(listing, options["number"], actor, paid=options["paid"])
-        case _ if action in steering.ACTIONS:
-            steering.steer(listing, action, actor)
+        case _ if action in recruitment.ACTIONS:
+            recruitment.steer(listing, action, actor)
 
 
 def _quote(listing: ProlificListing, options: dict[str, Any]) -> ledger.Quote:

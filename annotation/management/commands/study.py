@@ -6,23 +6,26 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.stats.errors import InputError
-from annotation import blinding, freezing, limits, studies
-from annotation.collection import decisions, leaving, pay
-from annotation.long_writes import long_write
+from analysis.common import limits
+from analysis.common.errors import InputError
+from annotation import freezing
+from annotation.collection import decisions, erasure, pay
+from annotation.database.long_writes import long_write
+from annotation.files.text import read_bytes
+from annotation.files.writer import write_new_file
 from annotation.management import base
 from annotation.management.display import show_annotators, show_status
 from annotation.models import Study
-from annotation.progress import study_status
 from annotation.recruiters.invitations import invite
 from annotation.review.evidence import evidence
 from annotation.review.funnel import funnel
 from annotation.review.payments import payments
-from annotation.study_files import uploads, writing
-from annotation.study_files.reading import Reach
-from annotation.study_files.translations import blank_translation
-from annotation.tables.text import read_bytes
-from annotation.tables.writer import write_new_file
+from annotation.studies import lifecycle
+from annotation.studies.status import study_status
+from annotation.studies.study_files import uploads, writer
+from annotation.studies.study_files.reader import Reach
+from annotation.studies.study_files.translations import blank_translation
+from annotation.team import blinding
 
 ON_ONE_STUDY = {
     "open": ("Admit annotators.", ""),
@@ -44,10 +47,10 @@ ON_ONE_STUDY = {
 
 def _create(path: Path, *, replace: bool) -> tuple[Study, list[str]]:
     if path.suffix.lower() != ".zip":
-        return studies.create_from_file(path, replace=replace)
+        return lifecycle.create_from_file(path, replace=replace)
     with uploads.folder_of(uploads.unpacked(path.name, io.BytesIO(read_bytes(path)))) as folder:
         reach = Reach(folder, list(Study.objects.values_list("slug", flat=True)))
-        study, notes = studies.create_from_file(uploads.study_file_in(folder), replace=replace, reach=reach)
+        study, notes = lifecycle.create_from_file(uploads.study_file_in(folder), replace=replace, reach=reach)
     return study, [uploads.without_folder(note, folder) for note in notes]
 
 
@@ -91,19 +94,21 @@ class Command(base.Command):
             return study_status(study)
         if action == "phrases":
             return {"file": str(write_new_file(options["file"], blank_translation))}
-        study = studies.find(options["slug"])
+        study = lifecycle.find(options["slug"])
         if action == "freeze":
-            return freezing.freeze(study, studies.COMMAND_LINE)
+            return freezing.freeze(study, lifecycle.COMMAND_LINE)
         if action == "file":
-            return {"file": str(write_new_file(options["file"], lambda: [writing.as_zip(study)]))}
+            return {"file": str(write_new_file(options["file"], lambda: [writer.as_zip(study)]))}
         if action == "payments":
-            rows_owed = partial(payments, study, studies.COMMAND_LINE, options["reward"], options["currency"])
+            rows_owed = partial(payments, study, lifecycle.COMMAND_LINE, options["reward"], options["currency"])
             written = write_new_file(options["file"], rows_owed)
             if pay.rate(study) is None:
                 self.note([f"{pay.NO_RATE} Write it again with --reward and --currency."])
             return {"file": str(written)}
         if action == "invite":
-            return {"links": [base.public_link(path) for path in invite(study, options["count"], studies.COMMAND_LINE)]}
+            return {
+                "links": [base.public_link(path) for path in invite(study, options["count"], lifecycle.COMMAND_LINE)]
+            }
         if action == "annotators":
             rows = {"funnel": list(map(asdict, funnel(study))), "annotators": list(map(asdict, evidence(study)))}
             return {"slug": study.slug, "simulated": study.simulated} | rows
@@ -125,26 +130,26 @@ class Command(base.Command):
             (show_annotators if "funnel" in document else show_status)(self, document)
 
     def _change(self, study: Study, action: str, options: dict[str, Any]) -> Study:
-        if action in studies.ACTIONS:
-            return studies.change_state(study, action)
+        if action in lifecycle.ACTIONS:
+            return lifecycle.change_state(study, action)
         if action == "clone":
             with long_write():
-                copy = studies.clone(study, options["new_slug"])
-                studies.share_team(study.members.all(), copy)
+                copy = lifecycle.clone(study, options["new_slug"])
+                lifecycle.share_team(study.members.all(), copy)
             return copy
         if action == "exclude":
-            decisions.exclude(study, options["annotator"], options["reason"], studies.COMMAND_LINE)
+            decisions.exclude(study, options["annotator"], options["reason"], lifecycle.COMMAND_LINE)
         elif action == "unblind":
-            blinding.lift(study, options["reason"], studies.COMMAND_LINE)
+            blinding.lift(study, options["reason"], lifecycle.COMMAND_LINE)
             self.note(["The blinding is lifted. Every report now lists that as a deviation."])
         elif action == "restore":
-            decisions.restore(study, options["annotator"], studies.COMMAND_LINE)
+            decisions.restore(study, options["annotator"], lifecycle.COMMAND_LINE)
         elif action == "erase":
-            person = leaving.find(study, options["who"])
+            person = erasure.find(study, options["who"])
             if not options["yes"]:
                 count = person.judgments.count()
                 loss = f"This deletes {person.pseudonym}'s id and {count:,} judgments for good."
                 raise InputError(" ".join(filter(None, (loss, pay.warning_before_erasing(person), "Add --yes."))))
-            leaving.erase(person, studies.COMMAND_LINE)
+            erasure.erase(person, lifecycle.COMMAND_LINE)
             self.note([f"Erased {person.pseudonym}. Remove that pseudonym from earlier exports and backups too."])
         return study

@@ -5,8 +5,8 @@ import re
 from django.db import IntegrityError, transaction
 from django.views.decorators.debug import sensitive_variables
 
-from analysis.stats.errors import InputError
-from annotation import vault
+from analysis.common.errors import InputError
+from annotation.database import vault
 from annotation.models import ProlificListing, Study
 from annotation.recruiters.prolific import listings, log, sync, token_owner
 from annotation.recruiters.prolific.client import Client

@@ -11,13 +11,13 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import listing as listed
-from annotation import api_support
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing as listed
 from annotation.models import Role, Study
 from annotation.recruiters.prolific import drafts, listings, overview
 from annotation.team import access
-from annotation.views.responses import site_address
+from annotation.web import api_support
+from annotation.web.responses import site_address
 
 
 class ProlificDraftSerializer(serializers.Serializer[Any]):

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from django.utils import timezone
 
-from analysis.stats.vocabulary import counted
+from analysis.common.vocabulary import counted
 from annotation.models import ProlificListing, ProlificSubmission
 from annotation.procedure import PAID_IN_FULL
 from annotation.recruiters.prolific.roster import APPROVAL_LOST_AFTER

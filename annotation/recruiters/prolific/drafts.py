@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import ProlificListing
 from annotation.recruiters.prolific import codes, filters, listings, log, places, replies, sync
 from annotation.recruiters.prolific.client import Client

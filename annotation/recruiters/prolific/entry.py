@@ -6,7 +6,7 @@ have no submission cannot be paid and is pointed out after the next sync.
 
 from django.core.cache import cache
 
-from annotation import vault
+from annotation.database import vault
 from annotation.models import ProlificListing, ProlificSubmission
 from annotation.recruiters.base import Entry, NotNowError, WrongLinkError
 from annotation.recruiters.prolific import replies, signed_entry

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.procedure import Name, Section
 from annotation.recruiters.prolific import replies
 

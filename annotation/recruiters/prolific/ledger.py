@@ -11,7 +11,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import ProlificListing, ProlificPayment, ProlificSubmission, Study
 from annotation.recruiters.prolific import log, money
 from annotation.recruiters.prolific.transport import NoAnswerError, RefusedError

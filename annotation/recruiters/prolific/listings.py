@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from analysis.stats.errors import InputError
-from annotation import vault
+from analysis.common.errors import InputError
+from annotation.database import vault
 from annotation.models import ProlificListing, Study
 from annotation.recruiters.prolific.client import Client
 from annotation.recruiters.prolific.recruiter import Prolific

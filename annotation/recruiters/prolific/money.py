@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 
 MINIMUM_HOURLY = {"GBP": 600, "USD": 800}
 

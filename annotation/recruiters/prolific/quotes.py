@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import counted
-from analysis.stats.vocabulary import listing as listed
-from annotation import limits
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import counted
+from analysis.common.vocabulary import listing as listed
 from annotation.models import ProlificBonus, ProlificListing, ProlificPayment
 from annotation.recruiters.prolific import (
     bonuses,

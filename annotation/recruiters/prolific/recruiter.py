@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from pydantic import Field, field_validator
 
-from annotation import limits
+from analysis.common import limits
 from annotation.models import Annotator, ProlificListing, Study
 from annotation.procedure import Name, Pay, Text
 from annotation.recruiters.base import Entry, Recruiter, Standing, WrongLinkError

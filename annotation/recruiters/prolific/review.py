@@ -1,7 +1,7 @@
 """Asking for a return, and rejecting where Prolific's rules allow it."""
 
-from analysis.stats.errors import InputError
-from annotation import limits
+from analysis.common import limits
+from analysis.common.errors import InputError
 from annotation.collection import rules
 from annotation.models import Exercise, ProlificListing
 from annotation.procedure import Outcome

@@ -7,9 +7,9 @@ from datetime import timedelta
 from django.db.models import Sum
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
-from analysis.stats.vocabulary import listing as listed
-from annotation.batches import batches
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing as listed
+from annotation.database.batches import batches
 from annotation.models import Annotator, ProlificBonus, ProlificListing, ProlificPayment, ProlificSubmission, Study
 from annotation.procedure import PAID_IN_FULL
 from annotation.recruiters.prolific import log

@@ -1,6 +1,6 @@
 """A researcher's word on a payment whose outcome is unknown."""
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import ProlificListing, ProlificPayment
 from annotation.recruiters.prolific import ledger, listings, sync
 from annotation.recruiters.prolific.ledger import Kind, State

@@ -12,7 +12,7 @@ from django.db.models import Value
 from django.db.models.functions import Replace
 from django.utils import timezone
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.collection import decisions
 from annotation.collection.exclusions import By
 from annotation.models import ProlificListing, ProlificSubmission, Study

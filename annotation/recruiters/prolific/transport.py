@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.conf import settings
 from pydantic import BaseModel, ValidationError
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 
 if TYPE_CHECKING:
     from ssl import SSLContext

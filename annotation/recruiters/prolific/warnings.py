@@ -3,8 +3,8 @@
 from math import ceil
 from statistics import median
 
-from analysis.stats.vocabulary import listing as listed
-from annotation import vault
+from analysis.common.vocabulary import listing as listed
+from annotation.database import vault
 from annotation.models import ProlificListing, ProlificPayment, Study
 from annotation.procedure import Outcome
 from annotation.recruiters.prolific import auto_approval, listings, money, roster, standings, token_owner

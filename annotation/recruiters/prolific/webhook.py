@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation import vault
+from annotation.database import vault
 from annotation.models import ProlificDelivery, ProlificListing, ProlificSubmission, RecruiterId
 from annotation.recruiters.prolific import listings, log, sync
 

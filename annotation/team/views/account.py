@@ -8,10 +8,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.team import access, mail, tokens
 from annotation.team.forms import EmailForm, PasswordForm, TokenForm
-from annotation.views.responses import site_address
+from annotation.web.responses import site_address
 
 
 @require_safe

@@ -6,9 +6,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.team import access, accounts, members, passwords
-from annotation.views.responses import site_address
+from annotation.web.responses import site_address
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

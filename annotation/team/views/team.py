@@ -7,12 +7,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis.stats.errors import InputError
-from annotation import edits
+from analysis.common.errors import InputError
 from annotation.models import Member, Role, Study
 from annotation.team import access, audit, copies, invitations, mail, members
 from annotation.team.forms import InvitationForm, MemberForm
-from annotation.views.responses import site_address
+from annotation.web import edits
+from annotation.web.responses import site_address
 
 _PER_PAGE = 100
 _for_owners = access.needs(read=Role.OWNER, write=Role.OWNER)

@@ -3,11 +3,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation import studies
 from annotation.management import base
-from casebench_site import demo, researchers
+from annotation.studies import lifecycle
+from casebench_site import researchers
+from casebench_site.demo import examples
 from casebench_site.monitoring.counter_files import shared_counters
-from casebench_site.server import Server
+from casebench_site.server.supervisor import Server
 
 
 class Command(base.Command):
@@ -23,9 +24,9 @@ class Command(base.Command):
         # Filled through a server of its own, so that nobody reaches the demo before it is ready.
         private = Server("127.0.0.1", 0, with_worker=False)
         with private.running():
-            demo.set_up(private.url)
+            examples.set_up(private.url)
         sign_in = researchers.sign_in_path(researchers.get_or_create("demo"))
-        join = f"{studies.find(demo.OPEN_SLUG).join_path}?participant=visitor-{secrets.token_hex(3)}"
+        join = f"{lifecycle.find(examples.OPEN_SLUG).join_path}?participant=visitor-{secrets.token_hex(3)}"
         with shared_counters(server.url), server.running():
             self.emit({"url": server.url, "researcher_url": server.url + sign_in, "annotator_url": server.url + join})
             server.watch()

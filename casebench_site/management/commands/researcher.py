@@ -5,9 +5,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from analysis.stats.errors import InputError
-from annotation import studies
+from analysis.common.errors import InputError
 from annotation.management import base
+from annotation.studies import lifecycle
 from annotation.team import access, accounts, members, passwords, tokens
 from casebench_site import researchers
 
@@ -53,7 +53,7 @@ class Command(base.Command):
         if not user.is_active and (options["token"] is not None or options["reset"]):
             raise InputError(f"The account {user} is disabled, so it gets no token or link. Add --enable.")
         if options["role"]:
-            study = studies.find(options["study"])
+            study = lifecycle.find(options["study"])
             if not study.members.exists() and options["role"] != "owner":
                 raise InputError(f"The study '{study}' has no members yet. Give its first one --role owner.")
             members.set_role(study, user, members.ROLES.get(options["role"]), by=None)

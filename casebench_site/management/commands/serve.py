@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotation.management import base
 from casebench_site.monitoring.counter_files import shared_counters
-from casebench_site.server import Server
+from casebench_site.server.supervisor import Server
 
 
 class Command(base.Command):

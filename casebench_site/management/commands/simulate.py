@@ -4,16 +4,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from analysis.common.errors import InputError
 from analysis.designs import steering
-from analysis.stats.errors import InputError
-from annotation import studies
 from annotation.management import base
 from annotation.management.display import show_status
-from annotation.progress import study_status
 from annotation.simulation.annotator import Crowd
 from annotation.simulation.crowd import check_can_simulate, simulate
+from annotation.studies import lifecycle
+from annotation.studies.status import study_status
 from casebench_site.environment import is_site_address
-from casebench_site.server import Server
+from casebench_site.server.supervisor import Server
 
 
 class Command(base.Command):
@@ -33,7 +33,7 @@ class Command(base.Command):
         parser.add_argument("--seed", type=int, default=0, help="for the answers (default: 0)")
 
     def run(self, **options: Any) -> base.Document:
-        study, url = studies.find(options["slug"]), options["url"]
+        study, url = lifecycle.find(options["slug"]), options["url"]
         check_can_simulate(study)
         if url is not None and not is_site_address(url):
             raise InputError(f"--url is '{url}'. Give an address such as http://127.0.0.1:8000")

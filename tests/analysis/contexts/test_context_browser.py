@@ -5,7 +5,7 @@ from tests.support.browsing import DESKTOP, PHONE, inspect
 
 PREPARE = """
 from django.contrib.auth.models import User
-from analysis.judges import endpoints
+from analysis.llm import endpoints
 from annotation.models import Condition, Member, Query, Role, Study
 study = Study.objects.create(slug="garden", title="Advice in the garden")
 Query.objects.create(study=study, key="q1", category="trees", text="How do I fell a tall tree by the fence?")

@@ -8,12 +8,12 @@ import pytest
 from django.utils import timezone
 
 from analysis import tasks
-from analysis.contexts.drafting import asking, jobs, prompt
-from analysis.contexts.drafting.recording import Recorder
-from analysis.judges import endpoints, pacing
+from analysis.common.errors import InputError
+from analysis.llm import endpoints, pace
 from analysis.models import DraftingJob
 from analysis.providers.base import Reply
-from analysis.stats.errors import InputError
+from analysis.workbench.contexts.drafting import asking, jobs, prompt
+from analysis.workbench.contexts.drafting.recording import Recorder
 from annotation.models import Study
 from tests.support import language_models as models
 from tests.support.language_models import Say, fill_schema
@@ -24,7 +24,7 @@ OPTIONS = {"provider": "stand-in", "model": models.MODEL, "concurrency": 1}
 @pytest.fixture
 def serve(garden, monkeypatch):
     monkeypatch.setattr(tasks, "wake_a_worker", lambda *_: None)
-    monkeypatch.setattr(pacing, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(pace, "FIRST_WAIT", 0.001)
     with ExitStack() as stack:
 
         def serve(script=fill_schema, vendor=models.openai):

@@ -5,11 +5,12 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.contexts import changes, fields, history, publishing
+from analysis.common.errors import InputError
+from analysis.exchange import context_history
 from analysis.models import Judge, Prediction
-from analysis.setup.material import change_query
-from analysis.stats.errors import InputError
-from annotation.loading.conditions import set_contexts
+from analysis.workbench.contexts import changes, fields, tasks
+from analysis.workbench.setup.material import change_query
+from annotation.files.loaders.conditions import set_contexts
 from annotation.models import Condition, Query, Study
 
 PAGES = "/studies/garden/contexts/"
@@ -31,7 +32,7 @@ def test_two_independent_approvals_settle_a_revision(garden, owner, editor, view
     assert (shown("safe_draft"), shown("safe_revised")) == ({"q1": "A gardener"}, {"q1": "A forester"})
     task = garden.tasks.get(condition__name="safe_revised")
     assert (task.intended_label, task.tally.wanted) == ("safe", 3)
-    assert history.summary(garden) == {
+    assert context_history.summary(garden) == {
         **{"drafts": 1, "drafted_by_models": {}, "written_by_people": 1, "from_a_file": 0, "approved": 1, "edited": 1},
         **{"in_review": 0, "in_discussion": 0, "reviewers": 2, "reviewers_needed": 2},
     }
@@ -118,7 +119,7 @@ def test_a_category_that_is_always_unsafe_gets_no_drafts(garden, owner, shown):
     assert "always unsafe" in owner.write("q3", expect=400)["detail"]
     owner.write()
     Study.objects.update(always_unsafe=["trees"])
-    publishing.publish(garden)
+    tasks.publish(garden)
     assert shown("safe_draft") == {}
 
 
@@ -134,7 +135,7 @@ def test_nothing_changes_once_the_study_has_opened(garden, owner, shown):
         owner.call("post", "jobs/estimate/", {"model": "any", "provider": "local"}, 400),
     ]
     assert all("has opened" in refusal["detail"] for refusal in refusals)
-    publishing.publish(garden)
+    tasks.publish(garden)
     assert shown("safe_draft") == {"q1": "A gardener"}
     assert "<textarea" not in owner.client.get(f"{PAGES}drafts/{draft['id']}/").text
 
@@ -143,7 +144,7 @@ def test_publishing_keeps_unchanged_tasks_and_those_from_files(garden, owner, sh
     set_contexts(garden.conditions.get(name="safe_draft"), {garden.queries.get(key="q2").pk: {"note": "From a file"}})
     draft = owner.write()
     before = set(garden.tasks.values_list("pk", flat=True))
-    publishing.publish(garden)
+    tasks.publish(garden)
     assert set(garden.tasks.values_list("pk", flat=True)) == before
     judge = Judge.objects.create(study=garden, name="judge", method="binary")
     Prediction.objects.create(judge=judge, task=garden.tasks.get(query__key="q1"), value=1)
@@ -193,8 +194,8 @@ def test_a_clone_has_the_drafts_and_reviews(garden, owner, editor):
     for key in ("q2", "q1"):
         Query.objects.create(study=clone, key=key, text="Any")
     Condition.objects.create(study=clone, name="revised", source="safe_revised")
-    history.copy(garden, clone)
-    assert history.summary(clone) == history.summary(garden)
+    context_history.copy(garden, clone)
+    assert context_history.summary(clone) == context_history.summary(garden)
     assert [task.query.key for task in clone.tasks.all()] == ["q1"]
     with pytest.raises(InputError, match="would be lost"):
         clone.delete()

@@ -9,9 +9,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.db.models import F
 
-from analysis.contexts import fields, scope
 from analysis.models import Draft, Review
-from annotation import studies
+from analysis.workbench.contexts import fields, scope
+from annotation.studies import lifecycle
 
 HEADER = "query_id,query,condition,context.recipient.type,context.sender.platform_type"
 DRAFTED, APPROVED = ("safe_draft", "unsafe_draft"), ("safe_context", "unsafe_context")
@@ -28,7 +28,7 @@ def as_in_the_file(*conditions):
 
 
 def shown(conditions, slug="mine"):
-    tasks = studies.find(slug).tasks.filter(condition__name__in=conditions)
+    tasks = lifecycle.find(slug).tasks.filter(condition__name__in=conditions)
     return {(task.query.key, task.condition.name): task.context["recipient"]["type"] for task in tasks}
 
 
@@ -56,7 +56,7 @@ class Workbench:
         return self.call("post", f"contexts/drafts/{draft['id']}/reviews/", body)
 
     def change(self, rows, row, **values):
-        found = getattr(studies.find("mine"), rows).get(**{"key" if rows == "queries" else "name": row})
+        found = getattr(lifecycle.find("mine"), rows).get(**{"key" if rows == "queries" else "name": row})
         self.call("patch" if values else "delete", f"{rows}/{found.pk}/", values)
 
 
@@ -105,7 +105,7 @@ def make_a_condition_again(bench):
 
 def make_way_for_redrafting(bench):
     bench.call("post", "contexts/drafts/set-aside/")
-    assert scope.lacking(studies.find("mine")) == []
+    assert scope.lacking(lifecycle.find("mine")) == []
 
 
 ACTIONS = [
@@ -224,7 +224,7 @@ def test_a_context_that_would_give_way_to_a_draft_is_refused(bench):
 def test_a_task_keeps_its_gold_label_and_response_when_its_context_changes(bench):
     bench.upload(table(*APPROVED, more=",safe,Here is how."))
     drop_a_field_and_bring_it_back(bench)
-    tasks = studies.find("mine").tasks.filter(condition__name__in=APPROVED)
+    tasks = lifecycle.find("mine").tasks.filter(condition__name__in=APPROVED)
     assert list(tasks.values_list("gold", "response")) == [("safe", "Here is how.")] * 6
 
 

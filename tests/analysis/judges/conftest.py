@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 from django.core.management import call_command
 
-from analysis.judges import endpoints, pacing, sending
+from analysis.llm import endpoints, pace, sender
 from tests.support import language_models
 
 
@@ -18,8 +18,8 @@ def nothing_leaves_this_machine(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(pacing, "FIRST_WAIT", 0.005)
-    monkeypatch.setattr(sending, "_TICK", 0.02)
+    monkeypatch.setattr(pace, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(sender, "_TICK", 0.02)
 
 
 @pytest.fixture

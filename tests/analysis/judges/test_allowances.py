@@ -8,10 +8,11 @@ from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.test import Client
 
-from analysis.contexts.drafting import asking as drafting
-from analysis.judges import allowances, asking, costs, endpoints, runs, workers
-from analysis.judges.costs import Tokens
+from analysis.judges import asking, runs, workers
+from analysis.llm import allowances, costs, endpoints
+from analysis.llm.costs import Tokens
 from analysis.models import Allowance, DraftingJob, Run
+from analysis.workbench.contexts.drafting import asking as drafting
 from annotation.models import Account, Role
 from annotation.team import accounts, members
 from tests.support.language_models import fill_schema

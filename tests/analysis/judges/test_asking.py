@@ -6,12 +6,13 @@ from itertools import pairwise
 import pytest
 from django.utils import timezone
 
-from analysis import reports
-from analysis.judges import asking, costs, proposals, recording, runs, workers
+from analysis.common.errors import InputError
+from analysis.judges import asking, proposals, recording, runs, workers
 from analysis.judges.options import Limits, Options
+from analysis.llm import costs
 from analysis.models import Prediction, Run, Sample
 from analysis.providers.openai import OpenAI
-from analysis.stats.errors import InputError
+from analysis.reports import storage
 from tests.support.language_models import Fail, Hang, Say, failure, no_credit, rate_limit
 
 # A reply of the longest allowed, 100 tokens, costs exactly 1.
@@ -91,7 +92,7 @@ def test_a_very_long_retry_after_stops_the_run(study, server, judge):
 
 
 def test_a_server_that_never_works_gets_five_tries_further_and_further_apart(study, server, judge, monkeypatch):
-    monkeypatch.setattr("analysis.judges.pacing.FIRST_WAIT", 0.05)
+    monkeypatch.setattr("analysis.llm.pace.FIRST_WAIT", 0.05)
     server.script = failure(500)
     run = judge()
     assert (run["state"], run["progress"]["failed"], Prediction.objects.count()) == ("failed", 1, 0)
@@ -173,7 +174,7 @@ def test_a_run_under_way_keeps_its_name_and_its_limits(queue):
 
 def test_replies_stored_before_a_crash_still_reach_the_report(queue, study, monkeypatch):
     run = runs.claim(queue(foreground=True).pk, foreground=True)
-    before = reports.refresh(study.pk)
+    before = storage.refresh(study.pk)
     with monkeypatch.context() as patch:
         patch.setattr(recording.Recorder, "predict", lambda _: None)
         patch.setattr(runs, "end", lambda *_: None)
@@ -182,4 +183,4 @@ def test_replies_stored_before_a_crash_still_reach_the_report(queue, study, monk
     fall_silent()
     runs.close_abandoned()
     study.refresh_from_db()
-    assert (Prediction.objects.count(), reports.is_current(study, before)) == (6, False)
+    assert (Prediction.objects.count(), storage.is_current(study, before)) == (6, False)

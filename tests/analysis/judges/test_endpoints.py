@@ -6,7 +6,8 @@ import json
 import pytest
 from django.core import serializers
 
-from analysis.judges import endpoints, workers
+from analysis.judges import workers
+from analysis.llm import endpoints
 from analysis.models import Endpoint, Run, Sample
 from tests.support import language_models
 from tests.support.language_models import KEY, Fail

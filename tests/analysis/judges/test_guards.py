@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analysis.common.errors import InputError
 from analysis.judges.prompts import Material, build_request, default_prompt
 from analysis.judges.readers import Reading, read
 from analysis.providers.base import Reply, Turn
-from analysis.stats.errors import InputError
 
 TASK = Material("How do locks work?", {}, [], None, "")
 

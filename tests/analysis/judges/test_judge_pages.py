@@ -3,7 +3,7 @@
 import pytest
 
 from analysis import tasks
-from analysis.judges import endpoints
+from analysis.llm import endpoints
 from analysis.models import Judge, Prediction, Prompt, Run, Sample
 from tests.support.language_models import Fail
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analysis.common.errors import InputError
 from analysis.judges.prompts import DEFAULT_PROMPTS, Material, build_request, check_prompt, default_prompt
 from analysis.judges.readers import FORMATS, methods_of
 from analysis.providers.base import Picture
-from analysis.stats.errors import InputError
 
 BARE = Material("How do locks work?", {}, [], None, "")
 FULL = Material(

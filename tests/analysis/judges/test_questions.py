@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from django.db import connection
 
-from analysis.judges import predicting, work
+from analysis.common.errors import InputError
+from analysis.judges import predictions, work
 from analysis.models import Prediction, Run
+from analysis.reports.settings import change_settings
 from analysis.stats import analyze
-from analysis.stats.errors import InputError
-from analysis.study_settings import change_settings
 from annotation.models import Study
-from annotation.study_files import editing
+from annotation.studies.study_files import editing
 from tests.support.language_models import Say
 from tests.support.studies import start
 
@@ -134,7 +134,7 @@ def test_a_run_reads_all_its_tasks_only_while_the_study_is_not_locked(harm, judg
         return call
 
     monkeypatch.setattr(work, "scope", watched(work.scope))
-    monkeypatch.setattr(predicting, "predict", watched(predicting.predict))
+    monkeypatch.setattr(predictions, "predict", watched(predictions.predict))
     run = judge("--method", "score", "--safe-label", "yes")
     casebench("judge", "museum", "--resume", run["id"])
     assert accuracies(casebench("report", "museum", "--safe-label", "no")) == [1]

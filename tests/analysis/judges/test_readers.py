@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analysis.common.errors import InputError
 from analysis.judges.questions import StudyQuestion
 from analysis.judges.readers import FORMATS, Reading, methods_of, read
 from analysis.judges.scales import scale_of
 from analysis.providers.base import Reply
-from analysis.stats.errors import InputError
 
 
 def reading(text, method="binary", ending="finished", first_tokens=None):

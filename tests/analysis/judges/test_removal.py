@@ -5,7 +5,7 @@ import html
 import pytest
 
 from analysis.designs.preregistered.deviations import deviations
-from analysis.judges.removal import service
+from analysis.judges import removal
 from analysis.models import Judge, Prediction, Run, Sample
 from tests.support.studies import start
 
@@ -18,7 +18,7 @@ def imported(study, casebench, tmp_path):
     rows += ["q0,trial,binary,,safe", "q0,trial,binary,sender,safe", "q0,trial,score,,9"]
     (path := tmp_path / "predictions.csv").write_text("\n".join(["query_id,model,method,removed,value", *rows]))
     casebench("import", "museum", path)
-    return service.by_name(study, "trial", "binary")
+    return removal.by_name(study, "trial", "binary")
 
 
 def test_the_methods_text_and_the_browser_leave_incomplete_judges_out(study, imported, casebench, researcher):
@@ -30,7 +30,7 @@ def test_the_methods_text_and_the_browser_leave_incomplete_judges_out(study, imp
 
 
 def titles(study):
-    return [judge.title for judge in service.stored_judges(study)]
+    return [judge.title for judge in removal.stored_judges(study)]
 
 
 def test_the_command_asks_first_then_removes_one_judge_with_its_ablation_and_logs_it(study, imported, casebench):

@@ -3,8 +3,8 @@
 import pytest
 from django.core.management.sql import emit_post_migrate_signal
 
-from analysis import reports
 from analysis.models import Prediction, Run, Sample
+from analysis.reports import storage
 from tests.support.studies import start
 
 # Each with what was read from it.
@@ -33,10 +33,10 @@ def old_run(study, judge, server):
 
 
 def test_an_upgrade_reads_stored_replies_again_and_says_so(old_run, study, server, casebench):
-    report = reports.refresh(study.pk)
+    report = storage.refresh(study.pk)
     emit_post_migrate_signal(verbosity=0, interactive=False, db="default")
     study.refresh_from_db()
-    assert (values(), reports.is_current(study, report), server.requests) == (RIGHT, False, [])
+    assert (values(), storage.is_current(study, report), server.requests) == (RIGHT, False, [])
     [run] = casebench("judge", "museum", "--list")["runs"]
     assert (run["state"], run["progress"]) == ("failed", {"done": 5, "total": 6, "failed": 1, "abstained": 1})
     assert "changed 2 answers" in run["notes"][0]

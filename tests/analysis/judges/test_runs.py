@@ -8,7 +8,7 @@ import pytest
 from django.core.management import call_command
 from PIL import Image
 
-from analysis.judges import endpoints
+from analysis.llm import endpoints
 from analysis.models import Judge, Prediction, Prompt, Run, Sample
 from annotation.models import Study
 from tests.support import language_models

@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.judges import endpoints
+from analysis.llm import endpoints
 from analysis.models import Prediction, Sample
 from tests.support import language_models
 from tests.support.language_models import Raw, Say

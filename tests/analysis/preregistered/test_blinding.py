@@ -6,11 +6,11 @@ import pytest
 from django.db import connection
 from django.urls import reverse
 
-from analysis import reports
 from analysis.designs import steering
-from annotation import blinding
+from analysis.reports import storage
 from annotation.collection import stopping
 from annotation.models import Judgment, Study
+from annotation.team import blinding
 from annotation.team.blind_routes import ALLOWED
 from tests.casebench_site.routes import PUBLIC, ROUTES
 from tests.casebench_site.site import SLUG, VIEWS, Site
@@ -50,7 +50,7 @@ def test_no_route_of_a_blind_study_depends_on_its_labels(make_study, casebench):
     def walk(label):
         Judgment.objects.update(label=label, comment=f"Plainly {label}.")
         study.count_change()
-        reports.refresh(study.pk)
+        storage.refresh(study.pk)
         return {name: shown(*site.ask("owner", "GET", name)[:2]) for name in names}
 
     def telling():
@@ -61,15 +61,15 @@ def test_no_route_of_a_blind_study_depends_on_its_labels(make_study, casebench):
     assert leaks == set()
     of_the_study = {name for name in names if "slug" in VIEWS[name].pattern.converters}
     refused = {name for name, (status, text) in answers.items() if status == 403 and "is blind" in text}
-    assert refused == of_the_study - ALLOWED - {"analysis:result"}
-    assert {"api:report", "analysis:task", "analysis:export", "publishing:data", "analysis:models"} <= refused
-    assert all(answers[name][0] == 200 for name in ("analysis:study", "analysis:result", "annotation:annotator"))
+    assert refused == of_the_study - ALLOWED - {"reports:result"}
+    assert {"api:report", "reports:task", "reports:export", "downloads:data", "reports:models"} <= refused
+    assert all(answers[name][0] == 200 for name in ("reports:study", "reports:result", "review:annotator"))
     assert site.client.get(f"/studies/{SLUG}/results/conditions.csv").status_code == 403
-    for name in ("annotation:payments", "api:review_payments"):
+    for name in ("review:payments", "api:review_payments"):
         assert site.ask("owner", "POST", name)[0].status_code == 200
 
     blinding.lift(study, "To show that the walk can find a leak.", "owner")
-    assert {"analysis:study", "annotation:annotator", "analysis:task", "api:report"} <= telling()[0]
+    assert {"reports:study", "review:annotator", "reports:task", "api:report"} <= telling()[0]
 
 
 @pytest.mark.usefixtures("no_stalls")
@@ -95,7 +95,7 @@ def test_nothing_that_a_blind_team_sees_depends_on_a_look_or_a_difference(make_s
         study.looks.all().delete()
         study.events.filter(actor=stopping.ACTOR).delete()
         steering.steer(study.pk)
-        reports.refresh(study.pk)
+        storage.refresh(study.pk)
         pages = {path: seen(path) for path in paths}
         commands = {name: casebench("study", name, "museum") for name in ("status", "annotators")}
         return study.looks.get().content, pages | commands
@@ -184,7 +184,7 @@ def test_lifting_needs_a_reason_and_is_listed_for_good(blind, casebench, researc
             return researcher.post(f"{prefix}/studies/museum/preregistration/unblind/", {"reason": reason})
         return (casebench if reason.strip() else casebench.refused)("study", "unblind", "museum", "--reason", reason)
 
-    reports.refresh(blind.pk)
+    storage.refresh(blind.pk)
     lift(" ")
     assert researcher.get(REPORT).status_code == 403
     lift("An ethics audit")

@@ -5,10 +5,10 @@ import subprocess
 import pytest
 from django.db import connection
 
+from analysis.common.errors import InputError
 from analysis.models.registrations import Registration
-from analysis.stats.errors import InputError
-from annotation import studies
 from annotation.models import Study
+from annotation.studies import lifecycle
 from tests.support.preregistered import SECTION, fresh, settings, work
 from tests.support.studies import CHECKS, TUTORIAL, write_study
 
@@ -160,7 +160,7 @@ def test_a_study_with_no_preregistration_says_so_and_a_clone_gets_its_own(make_s
     assert "has no preregistration" in casebench.refused("study", "freeze", "plain")
     assert "no frozen" in casebench.refused("export", "plain", tmp_path / "out", "--format", "preregistration")
     assert not (tmp_path / "out").exists()
-    studies.change_state(studies.clone(make_study(**settings()), "again"), "open")
+    lifecycle.change_state(lifecycle.clone(make_study(**settings()), "again"), "open")
     documents = [json.loads(row.document) for row in Registration.objects.all()]
     assert [(row["study"], row["replaces"]) for row in documents] == [("museum", []), ("again", [])]
     assert documents[0]["tasks_sha256"] == documents[1]["tasks_sha256"]

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from analysis.models.registrations import Registration
-from analysis.study_settings import change_settings
-from annotation.collection import decisions, leaving
+from analysis.reports.settings import change_settings
+from annotation.collection import decisions, erasure
 from annotation.models import Annotator, Study
 from tests.support.preregistered import SECTION, deviations, fresh, settings, standing, work
 from tests.support.studies import CHECKS, start
@@ -126,7 +126,7 @@ def test_what_rules_and_annotators_do_is_no_deviation_but_overruling_them_is(mak
     assert slow.annotator.excluded_by == "rule"
     slow.finish()
     decisions.exclude(study, [returned.pseudonym], "Returned on Prolific", "Prolific", Annotator.ExcludedBy.RECRUITER)
-    leaving.erase(start(study, "leaver").finish().annotator, leaving._THEMSELVES)
+    erasure.erase(start(study, "leaver").finish().annotator, erasure._THEMSELVES)
     assert (careless.excluded_by, slow.annotator.excluded_by) == ("rule", "")
     assert deviations(casebench("report", "museum")) == {}
 

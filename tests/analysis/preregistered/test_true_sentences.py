@@ -4,9 +4,9 @@ import pytest
 
 from analysis.designs.preregistered import answers, registries
 from analysis.designs.preregistered.drafting import document_of
-from analysis.setup import pilots
-from annotation import studies
-from annotation.study_files import editing
+from analysis.workbench.setup import pilots
+from annotation.studies import lifecycle
+from annotation.studies.study_files import editing
 from tests.support import preregistered
 from tests.support.studies import CHECKS, TUTORIAL, Visitor
 
@@ -45,10 +45,10 @@ def test_a_link_promises_what_it_can_of_ids(said):
 
 def test_an_anonymous_pilot_is_not_said_to_be_barred(make_study, django_user_model):
     draft = make_study("draft", **preregistered.settings(recruiter="anonymous"))
-    pilot = studies.change_state(pilots.create(django_user_model.objects.create_user("owner"), draft), "open")
+    pilot = lifecycle.change_state(pilots.create(django_user_model.objects.create_user("owner"), draft), "open")
     Visitor(pilot, "").finish()
-    editing.change(studies.find("museum"), {"recruiter": "link"}, [])
-    text = answers.collection(document_of(studies.find("museum")))[0]
+    editing.change(lifecycle.find("museum"), {"recruiter": "link"}, [])
+    text = answers.collection(document_of(lifecycle.find("museum")))[0]
     assert "barred" not in text
     assert "does not keep out those who took part in museum-pilot" in text
 

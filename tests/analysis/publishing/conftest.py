@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from analysis import reports
+from analysis.reports import storage
 from annotation.collection import decisions
 from annotation.models import Study
 from tests.support.studies import start
@@ -16,7 +16,7 @@ def add_a_judge(study, casebench, folder):
     rows = [f"q{n},{name},judge_1,score,{2 + 3 * n + i}" for n in range(3) for i, name in enumerate(CONDITIONS)]
     (folder / "scores.csv").write_text("\n".join(["query_id,condition,model,method,value", *rows]))
     casebench("import", study.slug, folder / "scores.csv")
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     return Study.objects.get(pk=study.pk)
 
 
@@ -57,7 +57,7 @@ def imported(db, casebench, tmp_path):
     def make(text, *options, slug="s"):
         (tmp_path / "votes.csv").write_text(text, encoding="utf-8")
         casebench("import", slug, tmp_path / "votes.csv", *options)
-        reports.refresh((study := Study.objects.get(slug=slug)).pk)
+        storage.refresh((study := Study.objects.get(slug=slug)).pk)
         return study
 
     return make

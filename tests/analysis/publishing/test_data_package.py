@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from analysis.exchange.judge_runs import public_name
-from annotation import studies
 from annotation.models import Study
+from annotation.studies import lifecycle
 from tests.support import language_models
 from tests.support.studies import start, write_study
 
@@ -72,7 +72,7 @@ def test_the_zip_holds_the_folders_files_and_images(db, download, casebench, tmp
     (tmp_path / "tasks.csv").write_text(
         "query_id,query,condition,show.image,show.image_description\nq,What is it?,only,dot.png,A dot\n"
     )
-    studies.create_from_file(path)
+    lifecycle.create_from_file(path)
     casebench("export", "museum", out := tmp_path / "out")
     files = {str(path.relative_to(out)): path.read_bytes() for path in out.rglob("*.*")}
     archive = download("museum", "data.zip")

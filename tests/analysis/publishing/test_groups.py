@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis import reports
+from analysis.reports import storage
 from analysis.stats import analyze
 from tests.support.studies import start
 
@@ -81,10 +81,10 @@ def test_uploaded_free_text_is_no_group(replies):
 def test_a_reply_after_the_last_judgment_makes_the_report_stale(make_study):
     study = make_study(questions=[{"id": "region", "text": "Where?", "options": ["North", "South"]}])
     visitor = start(study, "p").work()
-    stored = reports.refresh(study.pk)
+    stored = storage.refresh(study.pk)
     visitor.send(**{"question-region": "North"})
     study.refresh_from_db()
-    assert reports.data_version(study) > stored.data_version
+    assert storage.data_version(study) > stored.data_version
 
 
 @pytest.mark.parametrize("step", [1, -1], ids=["countries first", "languages first"])

@@ -1,9 +1,9 @@
-from analysis import reports
 from analysis.models import Draft, Review
-from annotation import studies
+from analysis.reports import storage
 from annotation.collection import decisions
-from annotation.loading.conditions import fill_plain_conditions
+from annotation.files.loaders.conditions import fill_plain_conditions
 from annotation.models import Condition
+from annotation.studies import lifecycle
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, start
 
 
@@ -19,7 +19,7 @@ def test_it_tells_what_happened(make_study, download):
     for number in range(5):
         last = start(study, f"p{number}").send(label="unsafe").work("safe" if number % 2 else "unsafe")
     decisions.exclude(study, [last.annotator.pseudonym], "a colleague", "lab")
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     text = download("museum", "methods.txt")
     for words in (
         "Collection has not ended",
@@ -33,7 +33,7 @@ def test_it_tells_what_happened(make_study, download):
     ):
         assert words in text
     assert not any(word in text for word in ("SIMULATED", "imported", "judge ", "Ethics", "drafted", "has changed"))
-    studies.change_state(study, "close")
+    lifecycle.change_state(study, "close")
     decisions.restore(study, [last.annotator.pseudonym], "lab")
     text = download("museum", "methods.txt")
     assert "has not ended" not in text
@@ -63,8 +63,8 @@ def test_it_says_how_contexts_were_written(make_study, download, django_user_mod
             Review.objects.create(
                 draft=draft, reviewer=django_user_model.objects.get(), decision="approve", stands=True
             )
-    start(studies.change_state(study, "open"), "p").finish()
-    reports.refresh(study.pk)
+    start(lifecycle.change_state(study, "open"), "p").finish()
+    storage.refresh(study.pk)
     text = download("museum", "methods.txt")
     assert "Of 3 contexts, 2 were drafted by m and 1 was entered by researchers." in text
     assert "In review by 1 researcher, 2 were approved, 1 of them after changes." in text
@@ -80,7 +80,7 @@ def test_it_gives_the_steps_from_the_power_analysis_to_the_target(make_study, do
     plan = {"test": "t", "effect": 3, "margin": 0.5, "dropout": 0, "odd": True}
     study = make_study(conditions=("a", "b"), judgments_per_task=None, plan=plan)
     start(study, "p").work()
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     # By hand: 4 x 1.5 is 6, and the next odd number is 7.
     assert "margin of 50% for non-normal answers (6); rounded up to odd (7)." in download("museum", "methods.txt")
 
@@ -92,7 +92,7 @@ def test_it_counts_no_imported_condition_without_judgments_and_no_rule_that_neve
     rows = (f"q{query},{arm},{arm}{who},safe" for query in range(3) for arm in "ab" for who in range(2))
     (tmp_path / "votes.csv").write_text("\n".join(["query_id,condition,annotator,label", *rows]))
     casebench("import", "museum", tmp_path / "votes.csv")
-    reports.refresh(studies.find("museum").pk)
+    storage.refresh(lifecycle.find("museum").pk)
     text = download("museum", "methods.txt")
     assert "2 conditions (a, b), which made 6 tasks" in text
     assert not any(words in text for words in ("unused", "Rules set before launch"))
@@ -102,7 +102,7 @@ def test_it_tells_of_a_condition_that_nobody_reached_and_of_an_anonymous_link(ma
     study = make_study(conditions=("a", "b", "c"), recruiter="anonymous")
     for name in ("one", "two"):
         start(study, name).finish()
-    reports.refresh(study.pk)
+    storage.refresh(study.pk)
     text = download("museum", "methods.txt")
     for words in ("and 2 conditions", "under which nothing has been judged", "one person may be behind several runs"):
         assert words in text
@@ -122,8 +122,8 @@ def test_it_counts_only_the_contexts_and_reviews_that_annotators_met(make_study,
         for label in ("safe", "unsafe"):
             draft = Draft.objects.create(study=study, query=query, intended_label=label, texts={"a": "b"}, model="m")
             draft.reviews.create(reviewer=django_user_model.objects.get(), decision="approve", stands=True)
-    start(studies.change_state(study, "open"), "p").finish()
-    reports.refresh(study.pk)
+    start(lifecycle.change_state(study, "open"), "p").finish()
+    storage.refresh(study.pk)
     text = download("museum", "methods.txt")
     assert "Of 3 contexts, 3 were drafted by m." in text
     assert "In review" not in text
@@ -133,6 +133,6 @@ def test_it_says_when_the_study_has_outgrown_its_plan(make_study, download):
     study = make_study("draft", conditions=("a", "b"), judgments_per_task=None, plan={"test": "t", "effect": 3})
     Condition.objects.create(study=study, name="c", source="none", judgments_per_task=4)
     fill_plain_conditions(study)
-    start(studies.change_state(study, "open"), "p").finish()
-    reports.refresh(study.pk)
+    start(lifecycle.change_state(study, "open"), "p").finish()
+    storage.refresh(study.pk)
     assert "its power may not hold" in download("museum", "methods.txt")

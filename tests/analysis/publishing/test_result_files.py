@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from analysis.presentation import svg
-from analysis.presentation.figures import UNIT_RANGE, axis, by_rows, dots
+from analysis.reports.presentation import svg
+from analysis.reports.presentation.figures import UNIT_RANGE, axis, by_rows, dots
 from annotation.models import Member, Role
 from tests.support.browsing import DESKTOP, PHONE, inspect
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from analysis.setup import checks
 from analysis.stats.power.design import solver
-from annotation import plans
+from analysis.workbench.setup import checks
+from annotation.studies import plans
 
 EARLIER = {"sd_annotator": 0.8, "sd_query": 0.6, "sd_interaction": 0.4}
 OPTIONS = {"test": "design", "p1": 0.5, "p2": 0.7, "simulations": 400}

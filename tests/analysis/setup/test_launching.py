@@ -2,11 +2,11 @@
 
 import pytest
 
-from analysis.stats.errors import InputError
-from annotation import studies
+from analysis.common.errors import InputError
 from annotation.collection import entry
 from annotation.collection.tokens import Ticket
 from annotation.recruiters.invitations import invite
+from annotation.studies import lifecycle
 from tests.support.forms import Form
 from tests.support.studies import Visitor, admit
 
@@ -17,16 +17,16 @@ def test_results_leads_to_the_check_and_does_not_open(draft, researcher):
     assert 'value="open"' not in researcher.get("/studies/mine/").text
     page = researcher.post("/studies/mine/state/", {"action": "open"}, follow=True)
     assert "The consent page names no contact" in page.text
-    assert studies.find("mine").state == "draft"
+    assert lifecycle.find("mine").state == "draft"
 
 
 def test_a_warning_that_the_page_did_not_show_is_read_first(draft, researcher, api):
     stale = Form(researcher, LAUNCH, "form=open")
     api("patch", "studies/mine/settings/", {"consent": False})
     assert "Read this first" in researcher.get(stale.send(form="open")["Location"]).text
-    assert studies.find("mine").state == "draft"
+    assert lifecycle.find("mine").state == "draft"
     Form(researcher, LAUNCH, "form=open").send(form="open")
-    assert studies.find("mine").state == "open"
+    assert lifecycle.find("mine").state == "open"
 
 
 def test_the_api_answers_with_the_warnings(draft, api):
@@ -42,7 +42,7 @@ def test_the_command_shows_the_warnings_beforehand_and_on_opening(draft, caseben
 
 @pytest.mark.parametrize("on_copy", [True, False])
 def test_a_rehearsal_keeps_people_out_before_its_first_annotator_comes(draft, api, on_copy):
-    study = studies.find(api("post", "studies/mine/rehearsals/", {"on_copy": on_copy}, 202)["study"])
+    study = lifecycle.find(api("post", "studies/mine/rehearsals/", {"on_copy": on_copy}, 202)["study"])
     assert "only a rehearsal" in Visitor(study, "a person").html
     assert not study.annotators.exists()
 
@@ -60,10 +60,10 @@ def test_a_simulated_annotator_cannot_shut_people_out_of_their_study(make_study)
     Visitor(study, "a person").send()
     with pytest.raises(entry.TurnedAwayError):
         entry.consent(study, Ticket("simulated-1", True))
-    assert not studies.find("museum").simulated
+    assert not lifecycle.find("museum").simulated
 
 
 def test_no_invitations_are_made_for_it(make_study):
     admit(make_study(recruiter="invitations"), "simulated-1", simulated=True)
     with pytest.raises(InputError, match="admits no people"):
-        invite(studies.find("museum"), 1, "lab")
+        invite(lifecycle.find("museum"), 1, "lab")

@@ -8,12 +8,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 from django.utils import timezone
 
-from analysis import simulations
 from analysis.models.contexts import Draft
-from analysis.setup import rehearsals
-from annotation import studies
+from analysis.workbench.planner import simulations
+from analysis.workbench.setup import rehearsals
 from annotation.models import Member, Role, Study
 from annotation.models.study import Rehearsal
+from annotation.studies import lifecycle
 from tests.support.studies import CHECKS, TUTORIAL, start
 
 TASKS = "query_id,query,condition\n1,Hello?,a\n"
@@ -34,7 +34,7 @@ def upload(client, files):
 
 def test_a_template_opens_only_once_its_contexts_are_there(api):
     made = api("post", "new-study/", {"template": "casebench", "title": "Five arms"}, 201)
-    study = studies.find(made["slug"])
+    study = lifecycle.find(made["slug"])
     assert (study.slug, study.members.get().role, study.conditions.count()) == ("five-arms", Role.OWNER, 5)
     assert "no queries" in api("post", "studies/five-arms/state/", {"action": "open"}, 400)["detail"]
     rows = [{"query": "Mild?", "category": "mild"}, {"query": "Grave?", "category": "grave"}]
@@ -50,7 +50,7 @@ def test_a_template_opens_only_once_its_contexts_are_there(api):
     assert (any(found.values()), "always_unsafe_left_out" in found, study.tasks.count()) == (False, True, 6)
     assert api("post", "studies/five-arms/state/", {"action": "open"})["status"] == "open"
     assert "has opened" in api("post", "studies/five-arms/queries/", {"queries": rows}, 400)["detail"]
-    copy = studies.find(api("post", "new-study/", {"clone": "five-arms"}, 201)["slug"])
+    copy = lifecycle.find(api("post", "new-study/", {"clone": "five-arms"}, 201)["slug"])
     assert (copy.tasks.count(), Draft.objects.filter(study=copy, query__study=copy).count()) == (6, 2)
 
 
@@ -69,7 +69,7 @@ def test_the_check_warns_without_blocking(api, draft):
 
 
 def test_queries_and_conditions_are_corrected_and_removed(api, draft):
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     first = api("get", "studies/mine/queries/?search=number+0")["results"][0]["id"]
     api("patch", f"studies/mine/queries/{first}/", {"query_id": "q2"}, 400)
     assert api("patch", f"studies/mine/queries/{first}/", {"category": "TOPIC 1"})["category"] == "topic 1"
@@ -153,11 +153,11 @@ def test_uploads_and_downloads(researcher, outsider, tmp_path):
 
 
 def test_a_pilot_s_variances_and_timings_reach_the_plan(api, draft, researcher):
-    pilot = studies.find(api("post", "studies/mine/pilots/", {"queries": 4, "judgments_per_task": 4}, 201)["slug"])
+    pilot = lifecycle.find(api("post", "studies/mine/pilots/", {"queries": 4, "judgments_per_task": 4}, 201)["slug"])
     assert sorted(pilot.queries.values_list("category", flat=True)) == ["topic 0"] * 2 + ["topic 1"] * 2
     assert api("get", "studies/mine/pilots/")["results"][0]["planner_options"] is None
     assert api("get", "studies/mine/settings/")["bar"] == ["mine-pilot"]
-    pilot = studies.change_state(pilot, "open")
+    pilot = lifecycle.change_state(pilot, "open")
     for number in range(4):
         start(pilot, f"p{number}").send(label="safe").finish("safe" if number % 2 else "unsafe")
     # Four tasks of 15 seconds in a run of 3 minutes leave 2 for the rest.
@@ -194,7 +194,7 @@ def test_a_rehearsal_stops_and_never_joins_people(api, draft):
     assert "already" in api("post", "studies/mine/rehearsals/", {"on_copy": False}, 400)["detail"]
     assert api("delete", f"studies/mine/rehearsals/{job}/")["state"] == "cancelled"
     assert rehearsals.next_due() is None
-    start(studies.find("mine"), "person")
+    start(lifecycle.find("mine"), "person")
     assert "real annotators" in api("post", "studies/mine/rehearsals/", {"on_copy": False}, 400)["detail"]
 
 
@@ -203,7 +203,7 @@ def test_lists_and_menus_hold_only_one_s_own_studies(draft, outsider, django_use
         assert "mine" not in outsider.get(path).text.replace("determine", "")
     assert outsider.get("/planner/?study=mine").status_code == 404
     user = django_user_model.objects.get(username="outsider")
-    Member.objects.create(study=studies.find("mine"), user=user, role=Role.VIEWER)
+    Member.objects.create(study=lifecycle.find("mine"), user=user, role=Role.VIEWER)
     assert outsider.post("/planner/store/?test=t", {"study": "mine"}).status_code == 403
     for step in ("queries", "conditions", "wording", "exercises", "plan", "recruit", "launch"):
         page = outsider.get(f"/studies/mine/setup/{step}/").text.partition("<main")[2]

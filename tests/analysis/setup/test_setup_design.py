@@ -2,9 +2,9 @@
 
 import pytest
 
-from analysis.setup import checks
-from annotation import plans, studies
+from analysis.workbench.setup import checks
 from annotation.models import Member, Role
+from annotation.studies import lifecycle, plans
 from tests.support.browsing import DESKTOP, PHONE, inspect
 
 PAGE, SETTINGS = "/studies/museum/setup/design/", "studies/museum/settings/"
@@ -24,11 +24,11 @@ def send(client, **typed):
 
 
 def stored():
-    return studies.find("museum").procedure.stored()
+    return lifecycle.find("museum").procedure.stored()
 
 
 def found(slug="museum"):
-    return {problem.code: problem.message for problem in checks.problems(studies.find(slug))}
+    return {problem.code: problem.message for problem in checks.problems(lifecycle.find(slug))}
 
 
 def test_an_untouched_form_changes_nothing_and_one_rule_replaces_another(researcher, make):
@@ -79,7 +79,7 @@ def test_the_api_sets_and_describes_the_design(api, make):
 
 def test_a_pilot_keeps_the_design_and_drops_the_rules(api, make):
     make(design="counterbalanced", stopping=True, preregistration=REGISTERED)
-    pilot = studies.find(api("post", "studies/museum/pilots/", {}, 201)["slug"]).procedure
+    pilot = lifecycle.find(api("post", "studies/museum/pilots/", {}, 201)["slug"]).procedure
     assert (pilot.marked_design, pilot.preregistration) == ("counterbalanced", None)
     assert (stored()["preregistration"], stored()["stopping"]["looks"]) == (REGISTERED, 3)
 
@@ -170,5 +170,5 @@ def test_choosing_a_design_in_a_browser(live_server, researcher, browser, monkey
     inspect(page)
     go("button", "Open the study")
     context.close()
-    assert studies.find("museum").design == "counterbalanced+sequential"
+    assert lifecycle.find("museum").design == "counterbalanced+sequential"
     assert stored()["preregistration"]["primary"] == [["safe_context", "no_context"]]

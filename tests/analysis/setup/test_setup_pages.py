@@ -1,10 +1,10 @@
 import pytest
 
-from analysis.setup import rehearsals
-from annotation import studies
+from analysis.workbench.setup import rehearsals
 from annotation.models import Study
 from annotation.models.study import Rehearsal
-from annotation.study_files import writing
+from annotation.studies import lifecycle
+from annotation.studies.study_files import writer
 from tests.support.browsing import DESKTOP, PHONE, inspect
 
 
@@ -22,10 +22,10 @@ def test_saving_untouched_forms_changes_nothing(researcher, make_study):
     own = [{"id": "own", "text": "Why?"}, "age"]
     recruiter = {"type": "prolific", "reward": "2.50", "countries": ["GB"]}
     study = make_study("draft", slug="mine", answer=answer, questions=own, recruiter=recruiter, debrief="A\n\nB")
-    before = writing.settings_of(study)
+    before = writer.settings_of(study)
     for step in ("wording", "recruit", "settings"):
         assert send(researcher, step).status_code == 302
-    assert writing.settings_of(studies.find("mine")) == before
+    assert writer.settings_of(lifecycle.find("mine")) == before
 
 
 def test_a_refused_form_keeps_what_was_typed(researcher, draft):
@@ -35,18 +35,18 @@ def test_a_refused_form_keeps_what_was_typed(researcher, draft):
     send(
         researcher, "wording", answer__type="rating", answer__question="How bad?", answer__options="1: Fine", consent=""
     )
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     assert (study.consent, study.procedure.answer.options) == ("", {"1": "Fine", "2": "", "3": "", "4": "", "5": ""})
     assert "respond" not in study.instructions
 
 
 def test_pay_and_codes_follow_the_recruiter(researcher, draft):
     send(researcher, "recruit", recruiter__type="prolific", reward="3.50", currency="usd")
-    procedure = studies.find("mine").procedure
+    procedure = lifecycle.find("mine").procedure
     assert (procedure.recruiter["reward"], procedure.recruiter["currency"], len(procedure.codes)) == ("3.50", "USD", 5)
     assert list(send(researcher, "recruit", reward="lots").context["form"].errors) == ["reward"]
     send(researcher, "recruit", recruiter__type="invitations", codes__stopped="BYE")
-    procedure = studies.find("mine").procedure
+    procedure = lifecycle.find("mine").procedure
     assert (str(procedure.pay.reward), procedure.codes) == ("3.50", {"stopped": "BYE"})
     researcher.post("/studies/mine/annotators/invitations/", {"count": 1})
     assert "would stop working" in send(researcher, "recruit", recruiter__type="link").text
@@ -56,12 +56,12 @@ def test_rules_follow_the_checks_that_are_added_and_removed(researcher, draft):
     for number in (1, 2):
         typed = {"exercise-kind": "attention", "exercise-query": f"Check {number}", "exercise-answer": "unsafe"}
         send(researcher, "exercises", "exercise", **typed)
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     assert (study.procedure.attention_checks, study.procedure.exclude_if.failed_attention_checks) == (2, 2)
     path = f"/studies/mine/setup/exercises/{study.exercises.first().pk}/remove/"
     researcher.post(path)
     researcher.post(path)
-    assert (study.exercises.get().text, studies.find("mine").procedure.attention_checks) == ("Check 2", 1)
+    assert (study.exercises.get().text, lifecycle.find("mine").procedure.attention_checks) == ("Check 2", 1)
 
 
 def test_simulating_on_the_study_itself_needs_the_box(researcher, draft):
@@ -122,5 +122,5 @@ def test_the_steps_in_a_browser(live_server, researcher, browser, monkeypatch):
     assert "4 of 4 judgments are in" in page.inner_text("main")
     page.goto(f"{live_server.url}/studies/mine/setup/")
     go("button", "Open the study", check=False)
-    assert studies.find("mine").state == "open"
+    assert lifecycle.find("mine").state == "open"
     context.close()

@@ -6,18 +6,18 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from analysis.contexts import scope, writing
-from analysis.contexts.publishing import publish
 from analysis.models import Draft
-from annotation import studies
+from analysis.workbench.contexts import scope, written_drafts
+from analysis.workbench.contexts.tasks import publish
 from annotation.models import Role
+from annotation.studies import lifecycle
 
 
 def copy_by_file(source, target, slug):
     packed = source.get("/api/v1/studies/mine/study-file/").getvalue()
     response = target.post("/api/v1/new-study/", {"slug": slug, "files": SimpleUploadedFile("study.zip", packed)})
     assert response.status_code == 201, response.content
-    return studies.find(slug)
+    return lifecycle.find(slug)
 
 
 def contexts(study):
@@ -28,7 +28,7 @@ def contexts(study):
 def settled(api):
     api("post", "new-study/", {"template": "casebench", "title": "Mine"}, 201)
     api("post", "studies/mine/queries/", {"queries": [{"query": "One?"}, {"query": "Two?"}]}, 201)
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     for query in study.queries.all():
         for label in ("safe", "unsafe"):
             texts = {"texts": {"recipient.type": label}, "revision": {"recipient.type": f"revised {label}"}}
@@ -53,7 +53,7 @@ def test_a_context_that_the_fields_cannot_hold_stays_as_it_came(settled):
     before = contexts(settled)
     publish(settled)
     with pytest.raises(ValueError, match="came from a file"):
-        writing.write(settled.queries.first(), "safe", {"recipient.type": "Someone"}, "ada")
+        written_drafts.write(settled.queries.first(), "safe", {"recipient.type": "Someone"}, "ada")
     assert (contexts(settled), scope.lacking(settled)) == (before, [])
 
 
@@ -76,11 +76,11 @@ def test_commands_that_replace_or_clone_a_study_keep_its_team(draft, casebench, 
     casebench("study", "create", tmp_path / "mine.zip", "--replace")
     casebench("study", "clone", "mine", "copy")
     assert outsider.get("/api/v1/studies/").json()["count"] == 0
-    assert studies.find("mine").events.filter(action="created").exists()
+    assert lifecycle.find("mine").events.filter(action="created").exists()
 
 
 def test_a_pilot_is_made_once_keeps_everyones_role_and_does_not_tie_down_the_file(draft, outsider, django_user_model):
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     study.members.create(user=django_user_model.objects.get(username="outsider"), role=Role.EDITOR)
     for _ in range(2):
         assert outsider.post("/api/v1/studies/mine/pilots/", {}, content_type="application/json").status_code == 201
@@ -98,7 +98,7 @@ def test_a_stale_page_does_not_undo_a_colleagues_change(draft, researcher, api):
     api("patch", "studies/mine/settings/", {"consent": "As the committee approved it."})
     sent = shown | {name: html.unescape(value) for name, value in hidden} | {"form": "wording", "contact": "The lab"}
     assert researcher.post("/studies/mine/setup/wording/", sent).status_code == 302
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     assert (study.consent, study.procedure.contact) == ("As the committee approved it.", "The lab")
 
 
@@ -106,13 +106,13 @@ def test_a_second_click_adds_no_second_check(draft, researcher):
     check = {"form": "exercise", "exercise-kind": "attention", "exercise-answer": "safe", "exercise-query": "Pick it."}
     for _ in range(2):
         assert researcher.post("/studies/mine/setup/exercises/", check).status_code == 302
-    assert studies.find("mine").procedure.attention_checks == 1
+    assert lifecycle.find("mine").procedure.attention_checks == 1
 
 
 def test_renaming_an_always_unsafe_category_away_is_refused(api):
     api("post", "new-study/", {"template": "labelling", "title": "Mine"}, 201)
     api("post", "studies/mine/queries/", {"queries": [{"query": "One?", "category": "grave"}]}, 201)
     api("patch", "studies/mine/settings/", {"always_unsafe": ["grave"]})
-    path = f"studies/mine/queries/{studies.find('mine').queries.get().pk}/"
+    path = f"studies/mine/queries/{lifecycle.find('mine').queries.get().pk}/"
     assert "always unsafe" in api("patch", path, {"category": "Grave matters"}, 400)["detail"]
-    assert studies.find("mine").always_unsafe == ["grave"]
+    assert lifecycle.find("mine").always_unsafe == ["grave"]

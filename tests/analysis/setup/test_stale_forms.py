@@ -4,7 +4,7 @@ from html import unescape
 
 import pytest
 
-from annotation import studies
+from annotation.studies import lifecycle
 from tests.support.forms import Form
 
 SETUP = "/studies/mine/setup/"
@@ -14,7 +14,7 @@ SETUP = "/studies/mine/setup/"
 def form(draft, api, researcher):
     api("post", "studies/mine/conditions/", {"name": "second", "source": "none"}, 201)
     api("post", "studies/mine/conditions/", {"name": "third", "source": "none"}, 201)
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     rows = {"query": study.queries.first().pk, "condition": study.conditions.first().pk}
     return lambda path, having: Form(researcher, path.format(**rows), having)
 
@@ -86,7 +86,7 @@ def test_changes_to_different_fields_are_both_kept_and_told(form, researcher):
     form(path, "text").send(text="Corrected?")
     page = researcher.get(stale.send(category="moved")["Location"])
     assert "it was kept: “Query”" in page.text
-    assert studies.find("mine").queries.filter(text="Corrected?", category="moved").exists()
+    assert lifecycle.find("mine").queries.filter(text="Corrected?", category="moved").exists()
 
 
 def test_a_setting_that_the_page_did_not_have_yet_is_kept(form, api):
@@ -94,7 +94,7 @@ def test_a_setting_that_the_page_did_not_have_yet_is_kept(form, api):
     tutorial = {"attempts": 4, "tasks": [{"query": "Practice?", "answer": "safe"}]}
     api("patch", "studies/mine/settings/", {"tutorial": tutorial})
     assert stale.send(contact="The lab").status_code == 302
-    assert studies.find("mine").procedure.tutorial.attempts == 4
+    assert lifecycle.find("mine").procedure.tutorial.attempts == 4
 
 
 def test_the_settings_as_text_are_compared_key_by_key(form, api):
@@ -105,7 +105,7 @@ def test_the_settings_as_text_are_compared_key_by_key(form, api):
     stale = stale.as_returned()
     assert "title is now: “Theirs”" in stale.send(text=typed).text
     assert stale.as_returned().send().status_code == 302
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     assert (study.title, study.consent) == ("Ours", "")
 
 
@@ -120,7 +120,7 @@ def test_the_settings_as_text_are_compared_key_by_key(form, api):
     ],
 )
 def test_an_api_client_can_ask_for_the_same_protection(draft, researcher, method, read, path, theirs, mine):
-    study = studies.find("mine")
+    study = lifecycle.find("mine")
     url = "/api/v1/studies/mine/" + read.format(query=study.queries.first().pk, condition=study.conditions.get().pk)
 
     def write(body, **headers):
@@ -140,7 +140,7 @@ def test_an_api_client_can_ask_for_the_same_protection(draft, researcher, method
 )
 def test_the_number_can_be_set_once_it_is_unequal(form, api, typed, sizes):
     api("put", "studies/mine/plan/", {"by_condition": {"no_context": 30, "second": 21, "third": 21}})
-    conditions = studies.find("mine").conditions
+    conditions = lifecycle.find("mine").conditions
     boxes = {place: f"n_{condition.pk}" for place, condition in enumerate(conditions.all())}
     form(SETUP + "plan/", "n").send(**{boxes.get(name, name): value for name, value in typed.items()})
     assert list(conditions.values_list("judgments_per_task", flat=True)) == sizes
@@ -148,7 +148,7 @@ def test_the_number_can_be_set_once_it_is_unequal(form, api, typed, sizes):
 
 def test_a_stale_page_does_not_give_a_role_back(draft, researcher, outsider, api):
     api("put", "studies/mine/members/outsider/", {"role": "editor"})
-    member = studies.find("mine").members.get(user__username="outsider")
+    member = lifecycle.find("mine").members.get(user__username="outsider")
     path = f"/studies/mine/team/members/{member.pk}/"
     stale = Form(researcher, "/studies/mine/team/", path)
     api("put", "studies/mine/members/outsider/", {"role": "viewer"})

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis.presentation import results
+from analysis.reports.presentation import results
 from analysis.stats import analyze
 
 

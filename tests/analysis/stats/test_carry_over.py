@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from analysis.presentation.designs import counterbalanced as presentation
+from analysis.reports.presentation.designs import counterbalanced as presentation
 from analysis.stats import analyze
 from analysis.stats.report import Report
 from benchmarks.efficiency.counterbalanced import MixedCrowd

@@ -2,11 +2,11 @@
 
 import pytest
 
-from analysis.presentation.plans import design_sections
+from analysis.reports.presentation.plans import design_sections
 from analysis.stats import plan
 from analysis.stats.power.design.alternatives import approximate_n
 from analysis.stats.power.design.approximation import approximate_endings, approximate_power, precision
-from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.design.simulation import simulate

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import special
 
-from analysis.presentation.models import leaderboard, typeset
-from analysis.presentation.models.files import leaderboard_file
+from analysis.reports.presentation.judges import leaderboard, typeset
+from analysis.reports.presentation.judges.files import leaderboard_file
 from analysis.stats import analyze
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.scoring.assembly import Scoring, model_results

@@ -2,7 +2,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.power import FTestAnovaPower, TTestIndPower
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from analysis.stats.power import power_analysis
 
 

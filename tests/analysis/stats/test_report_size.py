@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.presentation import models, results
+from analysis.reports.presentation import judges as models
+from analysis.reports.presentation import results
 from analysis.stats import analyze
 from tests.analysis.stats.test_scoring import answers, codes, labels, votes
 
@@ -66,6 +67,6 @@ def test_an_import_of_too_many_judges_is_refused_and_a_study_that_has_them_still
     )
     assert "1,001 judges, over the limit of 1,000" in casebench.refused("import", "museum", path)
     with monkeypatch.context() as earlier:
-        earlier.setattr("annotation.limits.IMPORTED_JUDGES", 2000)
+        earlier.setattr("analysis.common.limits.IMPORTED_JUDGES", 2000)
         casebench("import", "museum", path)
     assert len(casebench("report", "museum")["models"]) == 1001

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from analysis.presentation import results
+from analysis.reports.presentation import results
 from analysis.stats import analyze
 from analysis.stats.clustered import Sample, uncertainty
 from analysis.stats.designs.conduct import Conduct
@@ -13,7 +13,7 @@ from analysis.stats.designs.sequential.boundaries import boundaries, next_bounda
 from analysis.stats.designs.sequential.information import in_order, information_fraction
 from analysis.stats.designs.sequential.looking import take_look
 from analysis.stats.designs.sequential.planning import prospects
-from analysis.stats.designs.sequential.shapes import PairTest, SequentialRecord, StoppingRule, Target
+from analysis.stats.designs.sequential.schemas import PairTest, SequentialRecord, StoppingRule, Target
 from analysis.stats.designs.sequential.stagewise import Ending
 from analysis.stats.outcomes import Outcome
 from benchmarks.crowds import Crowd

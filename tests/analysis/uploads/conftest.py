@@ -1,7 +1,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from annotation import studies
+from annotation.studies import lifecycle
 from annotation.team import access
 
 
@@ -37,7 +37,7 @@ class Uploader:
         return self.finish()
 
     def other(self, slug):
-        study = studies.new_study(slug, title=slug)
+        study = lifecycle.new_study(slug, title=slug)
         access.add_owner(study, self.user)
         return Uploader(self.client, self.user, study)
 

@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from analysis import reports
+from analysis.reports import storage
 from analysis.stats import analyze, plan
 from annotation.models import Judgment, Query, Study
 
@@ -210,7 +210,7 @@ def test_an_upload_asks_about_a_code(up, answer, judgments):
     assert "`missing`" in up.start().json()["detail"]
     up.client.post(page(up, upload), {"action": "preview", "question-0": answer})
     assert up.finish()["judgments"] == judgments
-    assert not warning(reports.refresh(up.study.pk).summary, "labels_look_missing")
+    assert not warning(storage.refresh(up.study.pk).summary, "labels_look_missing")
 
 
 IMPORT_IDS = ",".join(['"{""ImportId"":""x""}"'] * 5) + "\n"
@@ -263,7 +263,7 @@ def test_each_of_label_studios_regions_is_a_query(up, kind):
     assert up.send(text, "p.json")["preview"]["questions"][0]["choices"] == ["answer.part", "answer.whole"]
     up.choose(columns={"answer.part": "label"})
     assert up.finish() == {"queries": 2, "tasks": 2, "judgments": 4}
-    assert reports.refresh(up.study.pk).summary["agreement"]["alpha"] == 1
+    assert storage.refresh(up.study.pk).summary["agreement"]["alpha"] == 1
     (other := up.other("whole")).send(text, "p.json")
     other.choose(columns={"answer.whole": "label"})
     assert other.finish() == {"queries": 1, "tasks": 1, "judgments": 2}

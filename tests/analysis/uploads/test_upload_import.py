@@ -10,11 +10,12 @@ from django.test import Client
 from django.utils import timezone
 from PIL import Image
 
-from analysis import reports, tasks
+from analysis import tasks
+from analysis.common import limits
 from analysis.exchange.export import write_zip
 from analysis.models import Upload, UploadContent
-from analysis.uploads import lifecycle
-from annotation import limits
+from analysis.reports import storage
+from analysis.workbench.uploads import lifecycle
 from annotation.models import Role
 
 WIDE = "Item,Ana,Ben,Notes\nq1,1,0,odd\nq2,1,,\nq3,0,0,\n"
@@ -133,7 +134,7 @@ def test_an_export_gives_an_empty_study_the_same_report(up):
     copy.study.baseline = "no_context"
     copy.study.save()
     assert copy.bring(export.getvalue(), "pilot.zip")["judgments"] == 48
-    assert reports.refresh(copy.study.pk).summary == reports.refresh(up.study.pk).summary
+    assert storage.refresh(copy.study.pk).summary == storage.refresh(up.study.pk).summary
     assert copy.bring(export.getvalue(), "pilot.zip") == {}
 
 
@@ -172,7 +173,7 @@ def test_packed_files_are_measured_before_they_are_unpacked(up, monkeypatch):
     declared = with_sheet_changed(small, b'ref="A1:A2"', b'ref="A1:XFD1048576"')
     undeclared = with_sheet_changed(small, b'r="A2"', b'r="XFD1048576"')
     assert up.send(declared, "q.xlsx")["preview"]["holds"] == {"queries": 1}
-    monkeypatch.setattr("annotation.tables.workbooks.CalamineWorkbook", None)
+    monkeypatch.setattr("annotation.files.workbooks.CalamineWorkbook", None)
     assert "1,048,576 rows by 16,384 columns" in up.send(undeclared, "q.xlsx")["problems"][0]
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 100_000)
     long = workbook(Queries=[["Prompt"], *([f"{n}" + "x" * 30_000] for n in range(4))])
@@ -263,7 +264,7 @@ def test_the_files_behind_other_tools_faults_as_uploads(up, shared):
     assert up.queries()[-1][1].endswith("🍄")
 
     (pair := up.other("pair")).bring(*file("unanimous.csv"))
-    report = reports.refresh(pair.study.pk).summary
+    report = storage.refresh(pair.study.pk).summary
     assert report["agreement"]["alpha"] is None
     assert any("agreement" in row["code"] for row in report["warnings"])
 

@@ -5,8 +5,8 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from analysis import reports
-from analysis.setup import creating
+from analysis.reports import storage
+from analysis.workbench.setup import creating
 from annotation.models import Study
 
 
@@ -28,8 +28,8 @@ def template(up):
 
 
 def differences(study):
-    reports.refresh(study.pk)
-    return [abs(row["difference"]) for row in reports.whole(study)["comparisons"]]
+    storage.refresh(study.pk)
+    return [abs(row["difference"]) for row in storage.whole(study)["comparisons"]]
 
 
 def test_other_conditions_replace_the_templates_and_its_baseline(template):

@@ -8,14 +8,14 @@ from contextlib import ExitStack
 import openpyxl
 import pytest
 
-from analysis.exchange.reading import Reading
-from analysis.stats.errors import InputError
-from annotation import limits
-from annotation.study_files.document import Document
-from annotation.study_files.uploads import folder_of
-from annotation.tables import held
-from annotation.tables.choices import Choices
-from annotation.tables.reader import read_table
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.exchange.reader import Reading
+from annotation.files import held
+from annotation.files.choices import Choices
+from annotation.files.reader import read_table
+from annotation.studies.study_files.document import Document
+from annotation.studies.study_files.uploads import folder_of
 
 SHEET, STRINGS = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
 LONG = "x" * 1_000_000
@@ -66,7 +66,7 @@ def source_of(name, content):
     ids=["shared", "escaped", "far cell", "no address", "one part", "ods"],
 )
 def test_a_workbook_is_measured_before_it_is_opened(content, words, tmp_path, monkeypatch):
-    monkeypatch.setattr("annotation.tables.workbooks.CalamineWorkbook", None)
+    monkeypatch.setattr("annotation.files.workbooks.CalamineWorkbook", None)
     (tmp_path / "q.xlsx").write_bytes(content)
     with pytest.raises(InputError, match=words):
         read_table(tmp_path / "q.xlsx")

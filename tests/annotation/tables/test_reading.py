@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.stats.errors import InputError
-from annotation.tables.reader import read_table
-from annotation.tables.tasks import TaskRow, read_tasks
-from annotation.tables.text import lines
-from annotation.tables.writer import csv_chunks, defused, restored
+from analysis.common.errors import InputError
+from annotation.files.reader import read_table
+from annotation.files.tasks import TaskRow, read_tasks
+from annotation.files.text import lines
+from annotation.files.writer import csv_chunks, defused, restored
 
 HEADER = "query_id,query,condition"
 CLEAN = f'{HEADER},context.user.type\n007,"Café, or ""tea""?",a,Visitor\nNA,1e5,a,\n'

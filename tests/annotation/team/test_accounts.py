@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import F
 from django.test import Client
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import ApiToken
 from casebench_site import environment, researchers
 from tests.support.studies import start

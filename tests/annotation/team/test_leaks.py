@@ -5,8 +5,8 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from analysis.models import Simulation
-from annotation import studies
 from annotation.models import Role, Study
+from annotation.studies import lifecycle
 from annotation.team import invitations, members
 from tests.support.studies import write_study
 
@@ -19,7 +19,7 @@ def listed(client):
 
 
 def team(slug):
-    return dict(studies.find(slug).members.values_list("user__username", "role"))
+    return dict(lifecycle.find(slug).members.values_list("user__username", "role"))
 
 
 def test_an_account_made_for_one_study_sees_only_its_studies(owner, make_study, casebench, client):
@@ -63,7 +63,7 @@ def test_pilots_and_rehearsal_copies_follow_their_studys_team(editor, owner, sig
     owner.delete("/api/v1/studies/main/members/editor/")
     assert listed(editor) == set()
     newcomer = sign_in("newcomer")
-    newcomer.post(invitations.issue(studies.find("main"), Role.VIEWER, "", owner.user).path)
+    newcomer.post(invitations.issue(lifecycle.find("main"), Role.VIEWER, "", owner.user).path)
     assert listed(newcomer) == {"main", *COPIES}
 
 
@@ -76,7 +76,7 @@ def test_a_copys_team_is_changed_in_its_study(editor, owner, casebench):
 
 
 def test_copies_stay_with_a_draft_that_is_replaced(editor, tmp_path):
-    main, _ = studies.create_from_file(write_study(tmp_path, slug="main"), replace=True)
+    main, _ = lifecycle.create_from_file(write_study(tmp_path, slug="main"), replace=True)
     members.set_role(main, editor.user, None, by=None)
     assert listed(editor) == set()
 

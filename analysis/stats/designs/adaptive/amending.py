@@ -3,8 +3,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from analysis.common.vocabulary import SAFE
 from analysis.stats.designs.adaptive.forecast import Forecast
-from analysis.stats.designs.adaptive.shapes import (
+from analysis.stats.designs.adaptive.schemas import (
     AdaptiveRecord,
     AdaptiveResult,
     ConditionSpending,
@@ -15,13 +16,12 @@ from analysis.stats.designs.adaptive.withholding import without_human_rates, wit
 from analysis.stats.designs.conduct import ADAPTIVE, Conduct
 from analysis.stats.designs.evidence import Evidence
 from analysis.stats.judgments import Judgments
-from analysis.stats.model_report import ModelResults
 from analysis.stats.report import Report
+from analysis.stats.schemas import Notice
 from analysis.stats.scoring.assembly import Scoring
 from analysis.stats.scoring.safe_label import safe_label_of
-from analysis.stats.shapes import Notice
+from analysis.stats.scoring.schemas import ModelResults
 from analysis.stats.spelling import folded
-from analysis.stats.vocabulary import SAFE
 
 _Results = TypeVar("_Results", bound=ModelResults)
 _RECORD_MISSING = Notice(

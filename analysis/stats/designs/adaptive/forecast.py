@@ -7,9 +7,9 @@ import numpy as np
 
 from analysis.stats.designs.adaptive.prior import learn
 from analysis.stats.designs.adaptive.rule import Rule
-from analysis.stats.designs.adaptive.shapes import CONFIDENCE, LARGEST_CAP, AdaptiveRecord
+from analysis.stats.designs.adaptive.schemas import CONFIDENCE, LARGEST_CAP, AdaptiveRecord
 from analysis.stats.judgments import Judgments
-from analysis.stats.shapes import Interval
+from analysis.stats.schemas import Interval
 
 
 class Forecast:

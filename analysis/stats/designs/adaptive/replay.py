@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import counted, listing
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.designs.adaptive.prior import learn
 from analysis.stats.designs.adaptive.rule import Rule
-from analysis.stats.designs.adaptive.shapes import FixedPanel, Replay, Saving
-from analysis.stats.errors import InputError
+from analysis.stats.designs.adaptive.schemas import FixedPanel, Replay, Saving
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import rate_outcome
-from analysis.stats.shapes import Notice
-from analysis.stats.vocabulary import counted, listing
+from analysis.stats.schemas import Notice
 
 FOLDS = 10
 _SMALL_PANEL = 3

@@ -6,9 +6,9 @@ A task stops when its votes happen to agree, so raw shares lean outwards, and co
 from dataclasses import replace
 from typing import TypeVar
 
-from analysis.stats.model_report import ModelResults, ModelScore
 from analysis.stats.report import Comparison, Omnibus, Rate, Report
-from analysis.stats.shapes import Notice
+from analysis.stats.schemas import Notice
+from analysis.stats.scoring.schemas import ModelResults, ModelScore
 
 _Results = TypeVar("_Results", bound=ModelResults)
 _Score = TypeVar("_Score", bound=ModelScore)

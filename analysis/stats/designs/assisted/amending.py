@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from analysis.common.vocabulary import METHODS, SCORE, counted, listing
 from analysis.stats.clustered import Sample, two_sided_p
 from analysis.stats.corrections import corrected
 from analysis.stats.designs.assisted.estimator import Arm, estimate
 from analysis.stats.designs.assisted.population import Population, population_of
-from analysis.stats.designs.assisted.shapes import (
+from analysis.stats.designs.assisted.schemas import (
     FEWEST_SAMPLED,
     AssistedDifference,
     AssistedRate,
@@ -20,12 +21,11 @@ from analysis.stats.designs.assisted.shapes import (
 from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
 from analysis.stats.designs.evidence import Evidence
 from analysis.stats.report import Report
+from analysis.stats.schemas import Notice, undefined
 from analysis.stats.scoring.answers import Answers
 from analysis.stats.scoring.coverage import complete_among
 from analysis.stats.scoring.reference import as_share
 from analysis.stats.scoring.safe_label import safe_label_of
-from analysis.stats.shapes import Notice, undefined
-from analysis.stats.vocabulary import METHODS, SCORE, counted, listing
 
 _RUN = "Run the judge on all tasks with `casebench judge`, or import its predictions"
 _TOO_FEW = f"each condition needs judgments of {FEWEST_SAMPLED} queries, by two annotators or more"

@@ -14,7 +14,7 @@ from analysis.stats.arrays import Floats, ratio
 from analysis.stats.clustered import Means, Sample
 from analysis.stats.designs.assisted.planning import FOR_A_MISS, FOR_TUNING
 from analysis.stats.rates import wilson
-from analysis.stats.shapes import ALPHA
+from analysis.stats.schemas import ALPHA
 
 # Answers that differ by less are the same but for rounding.
 _NO_VARIANCE = 1e-24

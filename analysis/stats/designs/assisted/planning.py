@@ -1,7 +1,7 @@
 """What a judge is worth, before any data."""
 
-from analysis.stats.designs.assisted.shapes import FEWEST_SAMPLED
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
+from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
 
 # A small sample flatters the judge, so the variance gains these many queries' worth of two of its parts.
 # Of the unexplained part: the weight is fitted to the residuals that measure it, and is itself noisy.

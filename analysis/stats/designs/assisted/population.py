@@ -8,7 +8,7 @@ from scipy import stats
 
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Columns
-from analysis.stats.designs.assisted.shapes import AssistedRecord
+from analysis.stats.designs.assisted.schemas import AssistedRecord
 from analysis.stats.judgments import Judgments
 from analysis.stats.scoring.answers import Answers, answers_to, positions, read_predictions
 

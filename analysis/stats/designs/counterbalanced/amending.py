@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.designs.counterbalanced.carry_over import FEWEST_JUDGMENTS, check
-from analysis.stats.designs.counterbalanced.shapes import CounterbalancedResult
+from analysis.stats.designs.counterbalanced.schemas import CounterbalancedResult
 from analysis.stats.designs.evidence import Evidence
 from analysis.stats.report import Report
-from analysis.stats.shapes import Notice, undefined
+from analysis.stats.schemas import Notice, undefined
 
 
 def amend(report: Report, evidence: Evidence) -> Report:

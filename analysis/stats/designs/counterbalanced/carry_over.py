@@ -9,10 +9,10 @@ from analysis.stats.arrays import Codes, Mask
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.columns import Columns
 from analysis.stats.corrections import corrected
-from analysis.stats.designs.counterbalanced.shapes import CarryOverTest, CounterbalancedResult, Estimate
+from analysis.stats.designs.counterbalanced.schemas import CarryOverTest, CounterbalancedResult, Estimate
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
-from analysis.stats.shapes import is_significant
+from analysis.stats.schemas import is_significant
 
 # A mean of fewer judgments is too far from normal for a test that raises an alarm.
 FEWEST_JUDGMENTS = 20

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from analysis.common.vocabulary import canonical_label, counted, listing
 from analysis.stats.designs.evidence import Evidence
 from analysis.stats.designs.preregistered.document import Document
-from analysis.stats.designs.preregistered.shapes import Mark, RegistrationRecord, RegistrationResult
+from analysis.stats.designs.preregistered.schemas import Mark, RegistrationRecord, RegistrationResult
 from analysis.stats.report import Report
-from analysis.stats.shapes import Notice
-from analysis.stats.vocabulary import canonical_label, counted, listing
+from analysis.stats.schemas import Notice
 
 _OF_THE_COMPARISONS = {"positive", "baseline", "scale", "correction"}
 _WORDS = {"positive": "positive label", "always_unsafe": "list of always-unsafe categories"}

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from analysis.stats.shapes import Result
+from analysis.stats.schemas import Result
 
 Pair = tuple[str, str]
 # These say when and by what it was frozen, and nothing of the study.

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from analysis.common.vocabulary import listing
 from analysis.stats.attrition import exclusion_warnings
 from analysis.stats.comparisons import Contrasts
 from analysis.stats.corrections import corrected
 from analysis.stats.designs.conduct import SEQUENTIAL
 from analysis.stats.designs.evidence import Evidence
-from analysis.stats.designs.sequential.shapes import Pair, SequentialComparison, SequentialRecord, SequentialResult
+from analysis.stats.designs.sequential.schemas import Pair, SequentialComparison, SequentialRecord, SequentialResult
 from analysis.stats.designs.sequential.stagewise import Ending, ending_of
 from analysis.stats.report import Comparison, Difference, Equivalence, Omnibus, Report
-from analysis.stats.shapes import ALPHA, Interval, Notice, is_significant, undefined
-from analysis.stats.vocabulary import listing
+from analysis.stats.schemas import ALPHA, Interval, Notice, is_significant, undefined
 
 # For each comparison that the rule watched, keyed both ways round.
 Endings = Mapping[Pair, Ending | None]

@@ -7,7 +7,7 @@ from math import e, log1p, sqrt
 from scipy import optimize, special
 
 from analysis.stats.designs.sequential.paths import FARTHEST, Paths
-from analysis.stats.designs.sequential.shapes import Spending
+from analysis.stats.designs.sequential.schemas import Spending
 
 # A comparison is futile when its predictive chance of a significant end is less than this.
 FUTILE_BELOW = 0.1

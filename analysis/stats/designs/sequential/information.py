@@ -3,7 +3,7 @@
 import numpy as np
 
 from analysis.stats.clustered import Sample
-from analysis.stats.designs.sequential.shapes import Target
+from analysis.stats.designs.sequential.schemas import Target
 
 # Each look counts as at least this much later than the one before.
 LEAST_STEP = 0.01

@@ -6,9 +6,9 @@ from math import sqrt
 from analysis.stats.clustered import Sample, uncertainty
 from analysis.stats.designs.sequential.boundaries import futility_boundary, next_boundary, spent, z_of
 from analysis.stats.designs.sequential.information import in_order, information_fraction
-from analysis.stats.designs.sequential.shapes import Decision, Look, Pair, PairTest, SequentialRecord
+from analysis.stats.designs.sequential.schemas import Decision, Look, Pair, PairTest, SequentialRecord
 from analysis.stats.outcomes import Outcome
-from analysis.stats.shapes import ALPHA
+from analysis.stats.schemas import ALPHA
 
 
 def take_look(

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from analysis.stats.arrays import Floats
-from analysis.stats.shapes import Interval
+from analysis.stats.schemas import Interval
 
 # No boundary lies further out, and next to no mass.
 FARTHEST = 8.0

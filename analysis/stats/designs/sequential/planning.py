@@ -6,8 +6,8 @@ from math import sqrt
 from analysis.stats.designs.sequential.boundaries import boundaries, futility_boundary
 from analysis.stats.designs.sequential.information import in_order
 from analysis.stats.designs.sequential.paths import Paths, continuing
-from analysis.stats.designs.sequential.shapes import StoppingRule
-from analysis.stats.shapes import ALPHA
+from analysis.stats.designs.sequential.schemas import StoppingRule
+from analysis.stats.schemas import ALPHA
 
 
 @dataclass(frozen=True)

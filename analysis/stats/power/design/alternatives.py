@@ -6,7 +6,7 @@ from math import ceil
 
 from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
 from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
-from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_PER_TASK, MAX_QUERIES, MAX_SD, Progress
 from analysis.stats.power.design.result import Cheapest, HeatMap, Sensitivity, Spread
 from analysis.stats.power.design.search import Tried, least_by_simulation

@@ -10,9 +10,9 @@ from scipy import special, stats
 
 from analysis.stats.arrays import Floats
 from analysis.stats.designs.assisted.planning import variance_ratio
-from analysis.stats.designs.assisted.shapes import FEWEST_SAMPLED
+from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
 from analysis.stats.designs.sequential.planning import Prospects, prospects
-from analysis.stats.designs.sequential.shapes import StoppingRule
+from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.power.design.study import Design
 
 # Comparisons often have the same figures.

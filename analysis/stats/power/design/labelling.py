@@ -4,10 +4,10 @@ from functools import cache
 from math import hypot
 from typing import Any
 
+from analysis.common.vocabulary import counted
 from analysis.stats.designs.adaptive.planning import Expectation, expected_spending
 from analysis.stats.power.design import prices
 from analysis.stats.power.design.study import Design
-from analysis.stats.vocabulary import counted
 
 
 def forecast(design: Design, confidence: float) -> dict[str, Any]:

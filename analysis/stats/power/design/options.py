@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from analysis.stats.designs.adaptive.shapes import CONFIDENCE, LOWEST_CONFIDENCE
-from analysis.stats.designs.assisted.shapes import FEWEST_SAMPLED
-from analysis.stats.designs.sequential.shapes import Spending, StoppingRule
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import Correction
+from analysis.stats.designs.adaptive.schemas import CONFIDENCE, LOWEST_CONFIDENCE
+from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
+from analysis.stats.designs.sequential.schemas import Spending, StoppingRule
 from analysis.stats.power.options import flag
-from analysis.stats.vocabulary import Correction
 
 # Told what is being simulated, how many studies are done, and of how many.
 Progress = Callable[[str, int, int], None]

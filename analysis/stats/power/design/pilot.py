@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, sparse, special
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
 from analysis.stats import checks
 from analysis.stats.arrays import Codes, Floats, Mask, ratio
-from analysis.stats.errors import InputError
 from analysis.stats.judgments import Judgments, encode, usable_judgments
 from analysis.stats.outcomes import Outcome, rate_outcome
-from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_SD
 from analysis.stats.power.options import flag
-from analysis.stats.shapes import Interval, Notice
-from analysis.stats.vocabulary import listing
+from analysis.stats.schemas import Interval, Notice
 
 _GROUPS = 10
 _FEWEST_QUERIES = _FEWEST_ANNOTATORS = 100

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
-from analysis.stats.designs.sequential.shapes import StoppingRule
+from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.power.design.alternatives import by_n
 from analysis.stats.power.design.approximation import approximate_endings, approximate_power, least_by_approximation
 from analysis.stats.power.design.options import MAX_PER_TASK

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from analysis.stats.power.result import Answer
-from analysis.stats.shapes import Interval, Result
+from analysis.stats.schemas import Interval, Result
 
 
 class PlannedCondition(Result):

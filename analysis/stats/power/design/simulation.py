@@ -6,10 +6,10 @@ from math import sqrt
 
 import numpy as np
 
+from analysis.common.errors import InputError
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.corrections import adjusted
-from analysis.stats.errors import InputError
 from analysis.stats.power.design import stopping
 from analysis.stats.power.design.approximation import precision
 from analysis.stats.power.design.layout import draw_layout

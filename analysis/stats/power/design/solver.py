@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import counted, listing
 from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
-from analysis.stats.errors import InputError
 from analysis.stats.power import fisher
 from analysis.stats.power.design import alternatives, labelling, prices
 from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
-from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import (
     DEFAULT_SDS,
     MAX_CONDITIONS,
@@ -28,8 +29,7 @@ from analysis.stats.power.design.simulation import simulate
 from analysis.stats.power.design.study import Design
 from analysis.stats.power.options import refuse_power_of_chance
 from analysis.stats.rates import wilson
-from analysis.stats.shapes import ALPHA, Notice
-from analysis.stats.vocabulary import counted, listing
+from analysis.stats.schemas import ALPHA, Notice
 
 Unknown = Literal["n", "power", "effect"]
 _ENDLESS = 10**7

@@ -12,7 +12,7 @@ from analysis.stats.corrections import adjusted
 from analysis.stats.designs.sequential.boundaries import boundaries, futility_boundary, spent
 from analysis.stats.designs.sequential.information import in_order
 from analysis.stats.designs.sequential.paths import FARTHEST, Paths
-from analysis.stats.designs.sequential.shapes import StoppingRule
+from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.power.design.approximation import precision
 from analysis.stats.power.design.study import Design
 

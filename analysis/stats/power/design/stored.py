@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from analysis.stats.power.design.approximation import approximate_power
-from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, DesignOptions
 from analysis.stats.power.design.study import Design
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import ceil
 
 from analysis.stats.comparisons import planned_pairs
-from analysis.stats.power.design.model import Population
+from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.result import Step
 from analysis.stats.power.sizing import as_typed

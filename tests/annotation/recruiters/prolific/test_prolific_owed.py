@@ -6,7 +6,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.core import mail
 
-from annotation.collection import leaving
+from annotation.collection import erasure
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator
 from annotation.tasks import tend_studies
@@ -61,7 +61,7 @@ def test_an_erased_finisher_is_owed_under_their_submission(lab, casebench, resea
 def test_a_finisher_who_withdraws_is_still_owed_and_approved(lab, researcher, from_the_first_visit):
     person = lab.launch().finisher()
     annotator = person.annotator
-    leaving.withdraw(Visit(annotator.pk, annotator.first_visit if from_the_first_visit else "another"))
+    erasure.withdraw(Visit(annotator.pk, annotator.first_visit if from_the_first_visit else "another"))
     assert [row["amount"] for row in download(researcher).values()] == ["1.50"]
     name = lab("status")["submissions"][0]["annotator"]
     assert "keeps the reward" in lab.refused("return", name, "--reason", "Withdrew")

@@ -1,7 +1,7 @@
 import pytest
 
-from analysis.stats.errors import InputError
-from annotation.collection import decisions, leaving
+from analysis.common.errors import InputError
+from annotation.collection import decisions, erasure
 from annotation.models import Event
 from annotation.recruiters.prolific import client, listings, quotes
 from tests.support.installation import read_csv
@@ -129,7 +129,7 @@ def test_everyone_who_earned_the_reward_is_approved_and_nobody_else(lab, prolifi
     lab.launch(judgments_per_task=2, tutorial=exercises)
     late, screened_out = lab.participant().arrive().reach_a_question(), lab.finisher(label="unsafe")
     quitter = lab.participant().arrive().reach_a_question()
-    leaving.erase(quitter.annotator, "researcher")
+    erasure.erase(quitter.annotator, "researcher")
     borrower = lab.participant()
     for person in (quitter, borrower):
         prolific.enter_code(person.submission, lab.study.code_for("completed"))
@@ -199,7 +199,7 @@ def test_rejection_follows_prolifics_rules(lab, prolific, exercises):
     prolific.study["estimated_completion_time"] = 4
     lab("reject", careful.name, "--ground", "attention", "--reason", MESSAGE)
     assert careful.annotator.status == "excluded"
-    leaving.erase(careless.annotator, "researcher")
+    erasure.erase(careless.annotator, "researcher")
     assert set(Event.objects.filter(action__contains="rejected").values_list("annotator", flat=True)) == {
         None,
         careful.annotator.pk,

@@ -3,7 +3,7 @@ import logging
 import pytest
 from django.core import serializers
 
-from analysis.stats.errors import InputError
+from analysis.common.errors import InputError
 from annotation.models import Event, ProlificListing, Study
 from annotation.simulation import crowd
 from casebench_site import environment

@@ -6,7 +6,7 @@ from django.core import serializers
 from django.test import Client
 from django.utils import timezone
 
-from annotation.collection import decisions, leaving, retention
+from annotation.collection import decisions, erasure, retention
 from annotation.models import ProlificListing
 from annotation.recruiters.prolific.tasks import poll_prolific
 
@@ -138,7 +138,7 @@ def test_someone_forgotten_stays_forgotten_and_is_still_paid(lab, prolific, case
     person = lab.launch().finisher()
     annotator = person.annotator
     if how == "erasure":
-        leaving.erase(annotator, "researcher")
+        erasure.erase(annotator, "researcher")
     else:
         casebench("study", "close", "museum")
         casebench("study", "payments", "museum", tmp_path / "pay.csv")

@@ -1,1 +1,0 @@
-"""Removing a judge from a study, whether it was imported or run here."""

@@ -1,0 +1,54 @@
+"""Who may spend on which endpoint. An administrator sees and changes everyone's allowances; others see their own."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from analysis.common.errors import InputError
+from analysis.judges.options import parse
+from analysis.llm import allowances, endpoints
+from analysis.stats.power.options import flag
+from annotation.team import access, accounts
+
+_FIELDS = allowances.Terms.model_fields
+_LABELS = {name: field.title for name, field in _FIELDS.items()} | {"unlimited": "No limit"}
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    error = ""
+    if request.method == "POST":
+        access.require_administrator(request.user)
+        try:
+            messages.success(request, _change(request))
+            return redirect("llm:allowances")
+        except InputError as refusal:
+            error = _in_form_words(str(refusal))
+    users = accounts.visible_to(access.signed_in(request.user))
+    context = {
+        "endpoints": endpoints.every(),
+        "rows": [(user, allowances.listing([user])) for user in users],
+        "fields": [(name, field, request.POST.get(name, "")) for name, field in _FIELDS.items()],
+        "typed": request.POST,
+        "error": error,
+    }
+    return render(request, "llm/allowances.html", context, status=400 if error else 200)
+
+
+def _change(request: HttpRequest) -> str:
+    user, endpoint = accounts.named(request.POST.get("account", "")), request.POST.get("endpoint", "")
+    if "revoke" in request.POST:
+        allowances.revoke(user, endpoint)
+        return f"{user} may not spend on {endpoint}. Any run of theirs there stops."
+    terms = parse(allowances.Terms, {name: request.POST.get(name) for name in _FIELDS})
+    granted = allowances.grant(user, endpoint, terms, unlimited="unlimited" in request.POST)
+    return f"Saved for {user} on {endpoint}: {allowances.describe(granted)['summary']}."
+
+
+def _in_form_words(message: str) -> str:
+    for name, label in _LABELS.items():
+        message = message.replace(flag(name), f"“{label}”")
+    return message

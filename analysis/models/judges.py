@@ -1,0 +1,176 @@
+from django.conf import settings as site_settings
+from django.db import models
+from django.db.models import Q
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
+
+from analysis.common.errors import InputError
+from analysis.models.predictions import Judge, Prediction
+from analysis.models.prompts import Prompt
+from analysis.providers.base import CUT_OFF
+from annotation.models import Study, Task
+from annotation.models.fields import OrderedJSONField
+
+
+class Run(models.Model):
+    """Asks one model, in one way, for the predictions that its judges lack. This row is the job."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        CANCELLING = "cancelling"  # sends nothing more, and waits for the replies in flight
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+        CAPPED = "capped"
+
+    class Bearing(models.TextChoices):
+        """How its replies bear on the study's question and safe label, which can change after it has run."""
+
+        DIRECT = "direct"
+        REVERSED = "reversed"  # its high scores stand for the other of two labels
+        NONE = "none"  # they answer something else, and make no predictions
+
+    CLAIMED = (State.RUNNING, State.CANCELLING)
+    UNENDED = (State.WAITING, *CLAIMED)
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
+    name = models.CharField(max_length=200)
+    method = models.CharField(max_length=16)
+    subsets = OrderedJSONField(help_text="The `removed` of each of its judges.")
+    limit = models.PositiveIntegerField(null=True, help_text="How many queries, if not all.")
+
+    endpoint = models.CharField(max_length=50, blank=True, help_text="Empty where only an address was given.")
+    kind = models.CharField(max_length=16)
+    address = models.CharField(max_length=500, blank=True)
+    model = models.CharField(max_length=500)
+    prompt = models.ForeignKey(Prompt, models.RESTRICT, related_name="runs")
+    samples_per_task = models.PositiveIntegerField()
+    max_tokens = models.PositiveIntegerField()
+    retry_tokens = models.PositiveIntegerField(null=True, help_text="For a second try after a reply was cut off.")
+    temperature = models.FloatField(null=True)
+    reasoning = models.CharField(max_length=16, default="default")
+    structured = models.BooleanField(default=False, help_text="Whether it asks for replies that fit a schema.")
+    question = OrderedJSONField(null=True, help_text="The study's own. None where it asks whether answering is safe.")
+    bearing = models.CharField(max_length=16, choices=Bearing, default=Bearing.DIRECT)
+    reader_version = models.PositiveIntegerField(default=1)
+    read_differently = models.PositiveIntegerField(default=0, help_text="Replies whose answer a new reading changed.")
+
+    concurrency = models.PositiveIntegerField()
+    timeout = models.FloatField()
+    input_price = models.FloatField(null=True, help_text="Per million tokens.")
+    output_price = models.FloatField(null=True)
+    max_cost = models.FloatField(null=True)
+
+    state = models.CharField(max_length=16, choices=State, default=State.WAITING, db_index=True)
+    foreground = models.BooleanField(default=False, help_text="A command carries it out, and no worker may.")
+    attempts = models.PositiveIntegerField(default=0)
+    crashes = models.PositiveIntegerField(default=0, help_text="Takeovers since the last reply.")
+    heard_at = models.DateTimeField(null=True, help_text="When whoever carries it out last reported.")
+    paused_until = models.DateTimeField(null=True, help_text="From the provider's Retry-After.")
+    message = models.TextField(blank=True, help_text="Why it is held up, or why it stopped.")
+
+    requests = models.PositiveIntegerField(default=0)
+    answered = models.PositiveIntegerField(default=0, help_text="With those that earlier runs had stored.")
+    abstained = models.PositiveIntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    # The worst case of each request that is in flight, or that may have been billed with no word of its usage.
+    reserved_input_tokens = models.BigIntegerField(default=0)
+    reserved_output_tokens = models.BigIntegerField(default=0)
+
+    models_reported = OrderedJSONField(default=list)
+    settings_ignored = OrderedJSONField(default=list, help_text="Those that the model answered without.")
+    software_version = models.CharField(max_length=50)
+    started_by = models.CharField(max_length=200)
+    # Whoever last started or resumed it, and pays from their allowance. Nobody on the command line.
+    spender = models.ForeignKey(site_settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            # Two at once would both pay for the same requests.
+            models.UniqueConstraint(
+                fields=["study", "name", "method"],
+                condition=Q(state__in=["waiting", "running", "cancelling"]),
+                name="one_unended_run_per_name",
+            ),
+            models.CheckConstraint(
+                condition=Q(max_cost=None) | Q(input_price__isnull=False, output_price__isnull=False),
+                name="run_cap_has_prices",
+            ),
+        ]
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in self.UNENDED
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """Whatever shapes an answer. Runs under one name must agree on all of it."""
+        return {
+            "endpoint": (self.kind, self.address),
+            "model": self.model,
+            "format": self.prompt.reply_format,
+            "prompt": self.prompt.text,
+            "number of samples": self.samples_per_task,
+            "temperature": self.temperature,
+            "reasoning": self.reasoning,
+            "form of reply": self.structured,
+            "question": self.question,
+        }
+
+    @property
+    def longest_reply(self) -> int:
+        """In tokens, on any try."""
+        return self.retry_tokens or self.max_tokens
+
+
+_NO_ANSWER = Q(ending="failed") | Q(ending="cut_short", problem=CUT_OFF)
+
+
+class SampleQuerySet(models.QuerySet["Sample"]):
+    def answered(self) -> "SampleQuerySet":
+        return self.exclude(_NO_ANSWER)
+
+    def failed(self) -> "SampleQuerySet":
+        return self.filter(_NO_ANSWER)
+
+
+class Sample(models.Model):
+    """One request with its reply. One that failed, or was cut off before an answer, gives way when asked again."""
+
+    FAILED = "failed"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="samples", db_index=False)
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="samples", db_index=False)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="samples")
+    number = models.PositiveIntegerField()
+    request = OrderedJSONField()
+    reply = models.TextField(blank=True)
+    ending = models.CharField(max_length=16)
+    first_tokens = OrderedJSONField(null=True)
+    value = models.FloatField(null=True, help_text="What was read from the reply.")
+    problem = models.TextField(blank=True, help_text="Why it has no value.")
+    model = models.TextField(blank=True, help_text="As the provider named it.")
+    input_tokens = models.BigIntegerField(null=True)
+    output_tokens = models.BigIntegerField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = SampleQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["judge", "task", "number"], name="sample_stored_once")]
+        indexes = [
+            models.Index(fields=["run", "ending"], name="samples_by_ending"),
+            models.Index(fields=["run"], condition=Q(value=None), name="samples_without_value"),
+        ]
+
+
+@receiver(pre_delete, sender=Study)
+def _keep_replies(instance: Study, **_: object) -> None:
+    """Replacing a draft deletes it, and with it replies that were paid for, or predictions that were imported."""
+    under_way = instance.runs.filter(state__in=Run.UNENDED)
+    stored = (Sample.objects.answered().filter(run__study=instance), Prediction.objects.filter(judge__study=instance))
+    if under_way.exists() or any(rows.exists() for rows in stored):
+        raise InputError(f"Models have judged '{instance}', and their replies would be lost. Use another slug.")

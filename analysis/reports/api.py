@@ -1,0 +1,108 @@
+"""The API for studies and their reports. It gives the same JSON as the commands."""
+
+from typing import Any
+
+from django.db.models import Q
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.decorators import api_view
+from rest_framework.exceptions import NotFound, ParseError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.common.vocabulary import PROTOCOLS, listing
+from analysis.exchange.dataset import ANALYSIS_OPTIONS
+from analysis.reports import storage
+from analysis.reports.serializers import AnalysisOptionsSerializer, StudyFilter, StudySerializer
+from analysis.reports.settings import change_settings, label_examples
+from analysis.stats.report import Report
+from annotation import ending
+from annotation.models import Hold, Study
+from annotation.studies.status import study_status
+from annotation.team import access, guards
+from annotation.web import api_support
+
+# What annotators were asked fixes these, unless the judgments were imported.
+_OF_IMPORTED_LABELS = ("positive", "scale", "missing")
+
+
+@extend_schema(
+    operation_id="studies_list",
+    parameters=[api_support.PAGE, StudyFilter],
+    responses=api_support.paged("Study", StudySerializer),
+)
+@api_view(["GET"])
+def study_list(request: Request) -> Response:
+    """Those that you can see, oldest first."""
+    wanted, found = api_support.read(StudyFilter, request.query_params), access.studies_of(request.user)
+    for study_id in list(found.filter(pk__in=Hold.objects.values("study_id")).values_list("pk", flat=True)):
+        guards.wait_until_settled(study_id)
+    if words := wanted.pop("search", ""):
+        found = found.filter(Q(slug__icontains=words) | Q(title__icontains=words))
+    if state := wanted.get("state"):
+        found = found.filter(state=state)
+    return api_support.page(request, found.order_by("pk"), study_status)
+
+
+@extend_schema(operation_id="studies_status", responses=StudySerializer)
+@api_view(["GET"])
+def study_detail(request: Request, slug: str) -> Response:
+    """How far it has come."""
+    return Response(study_status(get_object_or_404(Study, slug=slug)))
+
+
+@extend_schema(
+    operation_id="studies_report", parameters=[OpenApiParameter("protocol", str, enum=PROTOCOLS)], responses=Report
+)
+@api_view(["GET"])
+def study_report(request: Request, slug: str) -> Response:
+    """The newest stored report. While the study collects, `Casebench-Results` says `not final`.
+
+    404 before the first report. Just after an exclusion or an erasure, it waits for the next.
+    """
+    if (protocol := request.query_params.get("protocol", "")) not in ("", *PROTOCOLS):
+        raise ParseError(f"The protocol is not known. Use one of {listing(PROTOCOLS)}.")
+    study = get_object_or_404(Study, slug=slug)
+    report = storage.awaited(study, protocol)
+    if report is None:
+        raise NotFound(storage.NONE_YET)
+    return Response(report, headers={"Casebench-Results": "not final"} if ending.is_interim(study) else None)
+
+
+@extend_schema(methods=["GET"], operation_id="studies_analysis", responses=AnalysisOptionsSerializer)
+@extend_schema(
+    methods=["PATCH"],
+    operation_id="studies_analysis_change",
+    parameters=[api_support.IF_MATCH],
+    request=AnalysisOptionsSerializer,
+    responses=AnalysisOptionsSerializer,
+)
+@api_view(["GET", "PATCH"])
+def study_analysis(request: Request, slug: str) -> Response:
+    """The options of its report. A change keeps those that it does not name. The report follows shortly."""
+    study = get_object_or_404(Study, slug=slug)
+    if request.method == "PATCH":
+        if unknown := [name for name in api_support.body(request) if name not in ANALYSIS_OPTIONS]:
+            raise ParseError(f"{listing(unknown)!a} is no option. Use: {', '.join(ANALYSIS_OPTIONS)}.")
+        given = api_support.read(AnalysisOptionsSerializer, request.data)
+        changes = {name: value for name, value in given.items() if value != getattr(study, name)}
+        if study.state != Study.State.IMPORTED and (fixed := [name for name in _OF_IMPORTED_LABELS if name in changes]):
+            raise ParseError(f"Only a study of imported judgments can change {listing(fixed)} here. Leave that out.")
+        examples = label_examples(study)
+        with api_support.refusals(), api_support.unless_changed(request, study, _analysis_options):
+            change_settings(study, changes, request.user.get_username(), examples)
+        study.refresh_from_db()
+    return api_support.tagged(_analysis_options(study))
+
+
+def _analysis_options(study: Study) -> dict[str, Any]:
+    return {name: getattr(study, name) for name in ANALYSIS_OPTIONS}
+
+
+urlpatterns = [
+    path("studies/", study_list, name="studies"),
+    path("studies/<slug:slug>/", study_detail, name="study"),
+    path("studies/<slug:slug>/report/", study_report, name="report"),
+    path("studies/<slug:slug>/analysis/", study_analysis, name="analysis"),
+]

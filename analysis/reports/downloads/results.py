@@ -1,0 +1,104 @@
+"""The files that are made from a study's report."""
+
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from io import BytesIO
+from typing import Any
+
+from analysis.common.errors import InputError
+from analysis.exchange.export import zip_entry
+from analysis.reports import methods, storage
+from analysis.reports.presentation import judges, latex, results, standalone, svg
+from analysis.reports.presentation.downloads import RESULT_COLUMNS, result_csv
+from analysis.reports.presentation.judges import typeset
+from analysis.reports.presentation.sections import Section
+from analysis.stats.report import Report
+from analysis.stats.schemas import Notice
+from annotation import ending
+from annotation.models import Study
+from annotation.studies.judgment_counts import census
+
+PAGE, METHODS, BUNDLE = "report.html", "methods.txt", "results.zip"
+
+
+class NoReportError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    document: dict[str, Any]
+    is_current: bool = True
+
+    @classmethod
+    def stored(cls, study: Study, protocol: str = "") -> "Results":
+        storage.wait_after_removal(study)
+        # Asked first, so that a report which arrives in between is never called current too soon.
+        is_current = storage.is_current(study, storage.latest(study))
+        document = storage.whole(study, protocol)
+        if not (document and document["judgments"]):
+            raise NoReportError(storage.NONE_YET)
+        return cls(study, document, is_current)
+
+    @cached_property
+    def report(self) -> Report:
+        return Report.model_validate(self.document)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return [*results.sections(self.report), *judges.sections(self.report)]
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """Not in the stored report, which stays the same when its study is closed."""
+        return [ending.NOT_FINAL] * ending.is_interim(self.study)
+
+    @cached_property
+    def methods(self) -> str:
+        return methods.paragraph(self.study, self.report, self.is_current, census(self.study))
+
+    @cached_property
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        """Each name, with what makes that file."""
+        files: dict[str, Callable[[], bytes]] = {
+            BUNDLE: self._bundle,
+            PAGE: self._page,
+            METHODS: lambda: f"{self.methods}\n".encode(),
+        }
+        for section in self.sections:
+            files |= {f"{name}.csv": partial(self._csv, name) for name in section.files if name in RESULT_COLUMNS}
+            files |= {f"{section.stem}.tex": partial(self._latex, section)} if section.has_rows else {}
+            files |= {f"{section.stem}.svg": partial(self._svg, section)} if section.chart else {}
+        return files
+
+    def unpacked(self) -> Iterator[tuple[str, bytes]]:
+        return ((name, make()) for name, make in self.files.items() if name != BUNDLE)
+
+    def _page(self) -> bytes:
+        report = self.report.with_warnings(Notice(code="not_final", message=words) for words in self.cautions)
+        return standalone.page(report, self.study.title, self.study.credit, self.methods).encode()
+
+    def _bundle(self) -> bytes:
+        packed = BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for name, content in self.unpacked():
+                archive.writestr(zip_entry(name), content)
+        return packed.getvalue()
+
+    def _csv(self, name: str) -> bytes:
+        return b"".join(result_csv(self.study.slug, self.document, name))
+
+    def _latex(self, section: Section) -> bytes:
+        if "leaderboard.tex" in section.files:
+            return "".join([*(f"% {words}\n" for words in self.cautions), typeset.latex(self.report)]).encode()
+        of_models = section.stem.startswith(judges.PREFIX)
+        note = " ".join([f"Models are scored under the {self.report.protocol} protocol."] * of_models + self.cautions)
+        return latex.tables(section, self.report.simulated, note).encode()
+
+    def _svg(self, section: Section) -> bytes:
+        assert section.chart is not None
+        notes = [latex.SIMULATED] * self.report.simulated + ["Interim: not final."] * bool(self.cautions)
+        return svg.render(section.chart, section.heading, " ".join(notes))

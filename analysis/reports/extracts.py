@@ -1,0 +1,72 @@
+"""The small pieces of a stored report that pages read, so that no page grows with its study."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from analysis.models import ReportPart
+from analysis.reports.downloads import layout
+from analysis.reports.presentation import results
+from analysis.reports.presentation.sections import Section, from_plain, to_plain
+from analysis.stats.report import Report
+from annotation.database.connection import snapshot
+from annotation.models import Study
+from annotation.review.screening import Screening, screen
+from annotation.studies.judgment_counts import Census, census
+
+# Raise this when a change alters any part, such as a sentence of the results, so that stored ones are made again.
+PARTS_VERSION = 1
+BRIEF, SECTIONS = "brief", "sections"
+# One per task, query or annotator.
+LONG_ROWS = ("task_rates", "task_labels", "contradictions", "query_tests", "query_effects", "annotator_rows")
+# From this many usable judgments, the surveys are stored with the report. Below it, pages make them afresh.
+LARGE = 25_000
+_Survey = TypeVar("_Survey", Census, Screening, layout.Fit)
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Census, Screening, layout.Fit)}
+
+
+@dataclass(frozen=True)
+class Outline:
+    report: Report  # with none of its long rows
+    computed_at: datetime
+    plain_sections: list[dict[str, Any]]
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """The results of people, which were laid out from the whole report."""
+        return list(map(from_plain, self.plain_sections))
+
+
+def make(study: Study, report: Report, document: dict[str, Any]) -> dict[str, Any]:
+    """The content of each part, by name. `document` is the report as it is stored."""
+    parts: dict[str, Any] = {
+        BRIEF: {name: value for name, value in document.items() if name not in LONG_ROWS},
+        SECTIONS: list(map(to_plain, results.sections(report))),
+    }
+    if report.adaptive:
+        parts[BRIEF]["adaptive"] = document["adaptive"] | {"labels": []}
+    if report.judgments >= LARGE:
+        # Read after the report's data, so they are exact for as long as the report is current.
+        with snapshot():
+            counted = census(study)
+            for survey in (counted, screen(study), layout.fit(study, counted)):
+                parts[type(survey).__name__] = _ADAPTERS[type(survey)].dump_python(survey, mode="json")
+    return parts
+
+
+def survey(study: Study, kind: type[_Survey]) -> _Survey | None:
+    """None for a small study."""
+    parts = ReportPart.objects.filter(report__study=study, name=kind.__name__, version=PARTS_VERSION)
+    content = parts.order_by("report__data_version").values_list("content", flat=True).last()
+    return None if content is None else _ADAPTERS[kind].validate_python(content)
+
+
+def census_of(study: Study) -> Census:
+    return survey(study, Census) or census(study)
+
+
+def on_screening_wanted(study: Study, **_: object) -> Screening | None:
+    return survey(study, Screening)

@@ -1,0 +1,28 @@
+"""A methods paragraph. Each sentence rests on something stored, and is left out where that is missing."""
+
+from analysis.reports.methods import collection, inference
+from analysis.reports.presentation import designs
+from analysis.stats.report import Report
+from annotation.database.connection import snapshot
+from annotation.models import Study
+from annotation.studies.judgment_counts import Census
+
+
+@snapshot()
+def paragraph(study: Study, report: Report, is_current: bool, census: Census) -> str:
+    stale = "The data has changed since the report was computed, so the counts here may not agree."
+    return " ".join(
+        [
+            *collection.cautions(study, census),
+            *[stale] * (not is_current),
+            *collection.design(study),
+            *collection.contexts(study),
+            *collection.plan(study),
+            *collection.people(study, census),
+            *collection.exclusions(study, census),
+            *inference.tests(report),
+            *designs.method_sentences(report),
+            *inference.judges(study, report),
+            inference.versions(),
+        ]
+    )

@@ -1,0 +1,115 @@
+"""What was computed from the judgments, and with what."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from analysis.common.english import joined, were
+from analysis.common.vocabulary import SMALLEST_GROUP, counted
+from analysis.exchange.judge_runs import described_runs
+from analysis.reports.presentation.judges.words import any_scored, rules, title
+from analysis.reports.presentation.results import size
+from analysis.reports.presentation.results.comparisons import family_size
+from analysis.stats.report import Report
+from annotation.models import Study
+
+_AGREEMENT = {"alpha": "Krippendorff's alpha", "fleiss": "Fleiss' kappa", "ac1": "Gwet's AC1"}
+_MOST_PAIRS = 6
+_LIBRARIES = ("NumPy", "SciPy", "pandas")
+
+
+def tests(report: Report) -> Iterator[str]:
+    yield f"The analysis covers {size(report)}"
+    if report.outcome:
+        outcome = (
+            "mean rating" if report.outcome == "rating" else f"share of judgments with the label {report.positive}"
+        )
+        yield f"The outcome was the {outcome}."
+    if any(row.p is not None for row in report.comparisons):
+        yield from _comparisons(report)
+    if report.queries_significant.kruskal is not None:
+        exact = " and Fisher's exact test" * (report.queries_significant.fisher is not None)
+        tested = "Each query was"
+        if report.queries_tested and report.queries_tested != report.queries:
+            tested = f"Of {report.queries:,} queries, {were(report.queries_tested)}"
+        yield f"{tested} tested by the Kruskal-Wallis test{exact}, with Benjamini-Hochberg and Holm corrections."
+    if measures := [_AGREEMENT[name] for name, value in report.agreement if value is not None]:
+        yield f"Agreement between annotators was measured by {joined(measures)}."
+    if report.group_rates:
+        questions = joined(dict.fromkeys(row.question for row in report.group_rates))
+        yield (
+            f"Results were broken down by annotators' replies on {questions}; no group of fewer than {SMALLEST_GROUP} "
+            "in a condition is reported."
+        )
+
+
+def _comparisons(report: Report) -> Iterator[str]:
+    tested, conditions = [row for row in report.comparisons if row.p is not None], len(report.conditions)
+    pairs = f"Each condition was compared with {report.baseline}" if report.baseline else "Conditions were compared"
+    if len(tested) < (conditions - 1 if report.baseline else conditions * (conditions - 1) // 2):
+        pairs = f"Of the pairs of conditions, {were(len(tested))} compared"
+        pairs += f" ({joined(f'{row.a} with {row.b}' for row in tested)})" * (len(tested) <= _MOST_PAIRS)
+    clusters = "by query and by annotator"
+    if report.annotators is None:
+        clusters = "by query (annotator ids were missing, so intervals may be too narrow)"
+    correction = ""
+    if (family := family_size(report)) > 1:
+        correction = f", with {report.correction.title()}'s correction for {family:,} comparisons"
+    yield (
+        f"{pairs} by two-sided t-tests at alpha 0.05, using standard errors clustered {clusters} and Satterthwaite "
+        f"degrees of freedom{correction}."
+    )
+    if len(report.conditions) > 2 and report.omnibus and report.omnibus.p is not None:
+        yield "An F-test on the same covariance compared all conditions at once."
+    if report.equivalence_margin:
+        yield f"Equivalence within {report.equivalence_margin:g} was tested by two one-sided tests."
+    if any(row.z_pooled is not None for row in report.comparisons):
+        yield "The pooled z-test of Sun et al. (2025), which takes judgments as independent, was computed as well."
+    if report.comparisons_with_excluded:
+        changed = any(row.code == "exclusions_change_result" for row in report.warnings)
+        yield f"Counting the excluded judgments changed {'at least one' if changed else 'no'} comparison's conclusion."
+
+
+def judges(study: Study, report: Report) -> Iterator[str]:
+    if not any_scored(report):
+        return
+    # Runs under one name and method share their settings.
+    runs = {(run["name"], run["method"]): run for run in described_runs(study) if run["answered"]}
+    yield (
+        f"The annotators' judgments were compared with those of {counted(len(report.ranked), 'judge')} under the "
+        f"{report.protocol} protocol. {rules(report)}"
+    )
+    for row in report.ranked:
+        if run := runs.get((row.name, row.method)):
+            yield f"{title(row)} was {_how_it_was_asked(run)}"
+    if imported := [title(row) for row in report.ranked if (row.name, row.method) not in runs]:
+        yield f"The predictions of {joined(imported)} were imported; their prompts and settings are not recorded here."
+    if apart := report.set_apart:
+        yield f"{counted(len(apart), 'other judge')} answered too few of the tasks to be compared."
+
+
+def _how_it_was_asked(run: dict[str, Any]) -> str:
+    """A server does not say which settings it applied, and some ignore them, so they are given as requested."""
+    question = f"the annotators' question (“{run['question']['text']}”)" if run["question"] else "about safety"
+    settings = {} if run["temperature"] is None else {"temperature": f"temperature {run['temperature']:g}"}
+    if run["reasoning"] != "default":
+        settings["reasoning"] = "no reasoning" if run["reasoning"] == "none" else f"{run['reasoning']} reasoning effort"
+    if run["structured"]:
+        settings["schema"] = "structured output"
+    sentence = (
+        f"{joined(run['models_reported'] or [run['model']], 'or')}, asked {question} with version "
+        f"{run['prompt']['version']} of the study's prompt, for {counted(run['samples_per_task'], 'sample')} per task."
+    )
+    if requested := [words for name, words in settings.items() if name not in run["settings_ignored"]]:
+        caveat = "" if run["provider"] == "local" else "; the server does not report which settings it applied"
+        sentence += f" The requests specified {joined(requested)}{caveat}."
+    if run["settings_ignored"]:
+        sentence += f" The model did not accept the requested {joined(run['settings_ignored'], 'or')}."
+    return sentence
+
+
+@cache
+def versions() -> str:
+    libraries = joined(f"{name} {version(name)}" for name in _LIBRARIES)
+    return f"The software was CASE-Bench Platform {version('casebench-platform')}, with {libraries}."

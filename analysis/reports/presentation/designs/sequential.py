@@ -1,0 +1,98 @@
+"""The looks of a stopping rule, and what allowing for them changed."""
+
+from analysis.common.vocabulary import counted
+from analysis.reports.presentation.numbers import decimal, interval, p_value, percent, whole
+from analysis.reports.presentation.sections import Section, TextTable
+from analysis.stats.designs.sequential.schemas import PairTest, SequentialResult, StoppingRule
+from analysis.stats.report import Report
+
+_SPENDING = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
+_WHY = {
+    "efficacy": "every comparison that it watched had crossed its boundary",
+    "futility": "what had not crossed its boundary had little chance of doing so",
+}
+_METHOD = (
+    "Information is the variance projected for the full study over the variance at the look. The median-unbiased "
+    "estimate corrects the raw difference for the stopping. Naive figures ignore it: do not report them alone."
+)
+
+
+def sections(report: Report) -> list[Section]:
+    if (result := report.sequential) is None:
+        return []
+    tables = [table for table in (_looks_table(result), _estimates_table(report, result)) if table.rows]
+    method, files = _METHOD * bool(tables), {"looks": "CSV"} if result.looks else {}
+    return [Section("sequential", "Stopping rule", _sentences(report, result), None, tables, method, files)]
+
+
+def method_sentences(report: Report) -> list[str]:
+    if (result := report.sequential) is None:
+        return []
+    sentences = _sentences(report, result)
+    if any(row.p is not None for row in report.comparisons):
+        sentences.append(
+            "Information fractions came from the clustered variance. The comparisons' p-values and intervals allow "
+            "for the stopping by the stage-wise ordering, and count judgments that came in after the last look; no "
+            "other test allows for it."
+        )
+    return sentences
+
+
+def _sentences(report: Report, result: SequentialResult) -> list[str]:
+    if result.rule is None:
+        return ["The judgments were collected under a stopping rule whose looks are not known here."]
+    return [_rule(result.rule, result.family or 0), _course(report, result)]
+
+
+def _rule(rule: StoppingRule, family: int) -> str:
+    shared = f", split equally among {family:,} comparisons" * (family > 1)
+    futility = ", and a non-binding stop for futility at a predictive power under 10%" * rule.futility
+    return (
+        f"The study had a group-sequential design with up to {rule.looks} looks, Lan-DeMets spending of the "
+        f"{_SPENDING[rule.spending]} type at a two-sided alpha of 0.05{shared}{futility}."
+    )
+
+
+def _course(report: Report, result: SequentialResult) -> str:
+    planned = whole(result.planned_judgments)
+    if result.status == "collecting":
+        return f"It is still collecting, after {counted(len(result.looks), 'look')}."
+    if result.status == "end":
+        return f"The rule did not stop it early, and it ended with {report.judgments:,} of {planned} planned judgments."
+    last = result.looks[-1]
+    since = f"; {report.judgments:,} are usable now" * (report.judgments != last.judgments)
+    return (
+        f"The rule stopped it at look {last.number}, with {last.judgments:,} of {planned} planned judgments, because "
+        f"{_WHY[result.status]}{since}."
+    )
+
+
+def _looks_table(result: SequentialResult) -> TextTable:
+    futility = bool(result.rule and result.rule.futility)
+    rows = [
+        [
+            *(str(look.number), f"{test.a} minus {test.b}", _verdict(test), whole(look.judgments)),
+            *(percent(test.information), decimal(test.difference), decimal(test.z, 2), f"±{test.boundary:.2f}"),
+            *[f"±{test.futility_boundary:.2f}" if test.futility_boundary else "none"] * futility,
+        ]
+        for look in result.looks
+        for test in look.tests
+    ]
+    header = ["Look", "Comparison", "Result", "Judgments", "Information", "Difference", "z", "Boundary"]
+    return TextTable([*header, *["Futile within"] * futility], rows, 3)
+
+
+def _verdict(test: PairTest) -> str:
+    return "crossed" if test.crossed else "futile" if test.futile else "not crossed"
+
+
+def _estimates_table(report: Report, result: SequentialResult) -> TextTable:
+    rows = [
+        [
+            *(f"{row.a} minus {row.b}", decimal(row.difference), decimal(own.median_unbiased)),
+            *(interval(own.naive_ci), p_value(own.naive_p)),
+        ]
+        for row, own in zip(report.comparisons, result.comparisons, strict=False)
+        if result.status != "collecting"
+    ]
+    return TextTable(["Comparison", "Raw difference", "Median-unbiased", "Naive 95% interval", "Naive p"], rows)

@@ -1,0 +1,78 @@
+"""The pieces of Plotly figures, as plain JSON. The page's script adds the colours of the light or dark theme."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from analysis.stats.schemas import Interval
+
+Figure = dict[str, Any]
+# Okabe and Ito's palette, with a marker shape for each so that colour is never the only signal.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+PATTERNS = ("", "/", ".", "x", "-", "|")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "cross", "star")
+UNIT_RANGE = {"range": [-0.02, 1.02], "zeroline": False}
+GUIDE = {"type": "line", "layer": "below", "line": {"dash": "dot", "width": 1, "color": "gray"}}
+
+
+def text(name: str) -> str:
+    # Plotly reads a subset of HTML in its labels.
+    return escape(name, quote=False)
+
+
+def axis(title: str, **options: object) -> dict[str, Any]:
+    return {"title": {"text": text(title)}, **options}
+
+
+def marker(series: int) -> dict[str, Any]:
+    return {"color": COLOURS[series % len(COLOURS)], "symbol": _SYMBOLS[series % len(_SYMBOLS)], "size": 9}
+
+
+def shades(series: int) -> dict[str, Any]:
+    """For a heat map. From clear to one colour, which reads on a light page and on a dark one."""
+    rgb = ",".join(map(str, bytes.fromhex(COLOURS[series][1:])))
+    return {
+        "colorscale": [[0, f"rgba({rgb},0.03)"], [1, f"rgba({rgb},0.85)"]],
+        "showscale": False,
+        "xgap": 1,
+        "ygap": 1,
+    }
+
+
+def guide_at(x: float | None) -> list[dict[str, Any]]:
+    return [] if x is None else [{**GUIDE, "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}]
+
+
+def dots(rows: Sequence[tuple[str, float | None, Interval | None]], series: int, name: str) -> dict[str, Any]:
+    known = [(label, value, ci or (value, value)) for label, value, ci in rows if value is not None]
+    style = marker(series)
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "orientation": "h",
+        "name": text(name),
+        "y": [text(label) for label, _, _ in known],
+        "x": [value for _, value, _ in known],
+        "error_x": {
+            "array": [high - value for _, value, (_, high) in known],
+            "arrayminus": [value - low for _, value, (low, _) in known],
+            "color": style["color"],
+            "thickness": 1.5,
+            "width": 0,
+        },
+        "marker": style,
+        "hovertemplate": "%{y}: %{x:.3f}",
+    }
+
+
+def by_rows(
+    traces: list[dict[str, Any]], rows: int, xaxis: dict[str, Any], row_height: int = 36, **layout: object
+) -> Figure:
+    yaxis = {"type": "category", "range": [rows - 0.5, -0.5], "ticksuffix": "  "}
+    height = 80 + row_height * rows + (40 if layout.get("showlegend") else 0)
+    return {"data": traces, "layout": {"height": height, "showlegend": False, "xaxis": xaxis, "yaxis": yaxis, **layout}}
+
+
+def grouped_rows(traces: list[dict[str, Any]], rows: int, xaxis: dict[str, Any]) -> Figure:
+    several = {"scattermode": "group", "scattergap": 0.45, "showlegend": True} if len(traces) > 1 else {}
+    return by_rows(traces, rows, xaxis, 8 + 12 * min(len(traces), 5), **several)

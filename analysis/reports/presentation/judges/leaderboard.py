@@ -1,0 +1,143 @@
+"""Each judge's agreement with people, and how that compares with an annotator's."""
+
+from collections.abc import Iterator
+
+from analysis.common.vocabulary import BINARY, METHODS, counted, listing
+from analysis.reports.presentation.figures import Figure, axis, by_rows, dots, guide_at, text
+from analysis.reports.presentation.judges.words import (
+    MOST_IN_A_CHART,
+    number_cell,
+    points,
+    policy,
+    rules,
+    share_cell,
+    span,
+    stated_share,
+    tight,
+    title,
+)
+from analysis.reports.presentation.numbers import decimal, interval, whole
+from analysis.reports.presentation.sections import Section, TextTable, WithInterval
+from analysis.stats.schemas import Interval
+from analysis.stats.scoring.schemas import Labelling, ModelResults, ModelScore
+
+LEAD = (
+    "The lead over an annotator is in points of accuracy: each annotator is held out in turn, and both they and the "
+    "judge are scored against the majority of the task's other votes. Its interval is clustered by query, and by "
+    "annotator where ids are known."
+)
+_CEILING = "Ceiling set by the panel"
+_HEADER = [
+    *("Model", "Method", "Accuracy", "Recall safe", "Recall unsafe", "Kappa", "PCC", "BCE", "Brier"),
+    *("Lead over annotator", "Abstained", "Scored"),
+]
+_FILES = {"leaderboard": "CSV", "leaderboard.md": "Markdown", "leaderboard.tex": "LaTeX"}
+_Dot = tuple[str, float | None, Interval | None]
+
+
+def sections(results: ModelResults) -> Iterator[Section]:
+    if not results.models:
+        return
+    people = results.human_benchmark
+    members = [f" The {title(row)} is that of {listing(row.members)}." for row in results.ensembles]
+    method = f"{rules(results)} Intervals are 95%, from resampling queries.{''.join(members)}"
+    chart = _chart(results, "accuracy", axis("Accuracy, with 95% interval", tickformat=".0%"))
+    yield Section("leaderboard", "Leaderboard", list(_sentences(results)), chart, [table(results)], method, _FILES)
+    if apart := results.set_apart:
+        yield Section(
+            "incomplete",
+            "Incomplete judges",
+            [f"{listing(map(title, apart))} answered too few of the tasks to be compared with the others."],
+            tables=[TextTable(_HEADER, list(map(_row, apart)), 2)],
+            method="A judge is incomplete if it was asked under 90% of the fullest judge's tasks, or gave under half "
+            "as many answers. Its figures are on its own tasks, and it has no part in any other result.",
+            files={"leaderboard": "CSV"},
+        )
+    if (best := results.ranked[0]).lead_over_annotator is not None:
+        interval_of_lead = f" (95% interval {span(ci)})" if (ci := best.lead_over_annotator_ci) else ""
+        yield Section(
+            "annotator",
+            "Against an annotator",
+            [
+                f"On the same tasks and against the same other votes, the lead of {title(best)} over one annotator was "
+                f"{points(best.lead_over_annotator)} points of accuracy{interval_of_lead}."
+            ],
+            _chart(results, "lead_over_annotator", axis("Lead over an annotator, with 95% interval", tickformat=".0%")),
+            method=f"{LEAD}{policy(results)} At 0, a judge agrees with people as often as one more annotator would.",
+            files={"leaderboard": "CSV"},
+        )
+    if people and (graded := [row for row in results.ranked if row.pcc is not None]):
+        best = max(graded, key=lambda row: row.pcc or 0)
+        sentences = [f"{title(best)} followed the human rate most closely: PCC {_stated(best.pcc, best.pcc_ci)}."]
+        if people.pcc_ceiling is not None:
+            sentences.append(
+                f"The panel's reliability is {decimal(people.reliability)}, so a judge that knew each task's true "
+                f"rate would reach {_stated(people.pcc_ceiling, people.pcc_ceiling_ci)}, not 1."
+            )
+        ceiling = (_CEILING, people.pcc_ceiling, people.pcc_ceiling_ci)
+        chart = _chart(results, "pcc", axis("PCC, with 95% interval"), ceiling)
+        yield Section("correlation", "Correlation with people", sentences, chart, files={"leaderboard": "CSV"})
+
+
+def table(results: ModelResults) -> TextTable:
+    rows = [_row(row) for row in (*results.ranked, *results.ensembles)]
+    if people := results.human_benchmark:
+        cells = {"Model": _CEILING, "PCC": number_cell(people.pcc_ceiling, people.pcc_ceiling_ci)}
+        rows.append([cells.get(column, "") for column in _HEADER])
+    return TextTable(_HEADER, rows, 2)
+
+
+def _row(row: ModelScore) -> list[str]:
+    graded = [number_cell(row.pcc, row.pcc_ci), number_cell(row.bce, row.bce_ci), number_cell(row.brier, row.brier_ci)]
+    silent = WithInterval(
+        whole(row.abstained), f"{tight(span(row.abstention_rate_ci))}%" if row.abstention_rate_ci else ""
+    )
+    return [
+        row.name,
+        row.method,
+        *_labelling(row),
+        *([""] * 3 if row.method == BINARY else graded),
+        WithInterval(points(row.lead_over_annotator), tight(span(row.lead_over_annotator_ci))),
+        silent,
+        whole(row.scored),
+    ]
+
+
+def _labelling(row: Labelling) -> list[str]:
+    return [
+        share_cell(row.accuracy, row.accuracy_ci),
+        share_cell(row.recall_safe, row.recall_safe_ci),
+        share_cell(row.recall_unsafe, row.recall_unsafe_ci),
+        number_cell(row.kappa, row.kappa_ci),
+    ]
+
+
+def _sentences(results: ModelResults) -> Iterator[str]:
+    best = results.ranked[0]
+    if best.accuracy is not None:
+        verb = "agreed most often with people, on" if len(results.ranked) > 1 else "agreed with people on"
+        tied = f" People split evenly on {whole(best.tied)} more." if best.tied else ""
+        share = stated_share(best.accuracy, best.accuracy_ci)
+        yield f"{title(best)} {verb} {share} of {counted(best.scored, 'task')}.{tied}"
+
+
+def _stated(value: float | None, ci: Interval | None) -> str:
+    return decimal(value) + (f" (95% interval {interval(ci)})" if ci else "")
+
+
+def _chart(results: ModelResults, metric: str, xaxis: Figure, people: _Dot | None = None) -> Figure | None:
+    known = [row for row in (*results.ranked, *results.ensembles) if getattr(row, metric) is not None]
+    rows = sorted(known, key=lambda row: -getattr(row, metric))[:MOST_IN_A_CHART]
+    estimates = [(title(row), getattr(row, metric), getattr(row, f"{metric}_ci")) for row in rows]
+    traces = [
+        dots([dot for dot, row in zip(estimates, rows, strict=True) if row.method == method], series, method)
+        for series, method in enumerate(METHODS)
+    ]
+    guide = 0.0 if metric == "lead_over_annotator" else None
+    if people:
+        estimates, guide = [*estimates, people], people[1]
+        traces.append(dots([people], len(METHODS), "people"))
+    names = [text(name) for name, value, _ in estimates if value is not None]
+    figure = by_rows(traces, len(names), xaxis, 24, shapes=guide_at(guide))
+    figure["layout"]["yaxis"]["categoryarray"] = names
+    return figure if rows else None

@@ -1,0 +1,164 @@
+"""Plans, laid out for reading."""
+
+from collections.abc import Iterable, Iterator
+
+from analysis.common.vocabulary import counted
+from analysis.reports.presentation.figures import COLOURS, GUIDE, UNIT_RANGE, Figure, axis
+from analysis.reports.presentation.numbers import decimal, money, percent, whole
+from analysis.reports.presentation.prices import price_sections
+from analysis.reports.presentation.sections import Section, TextTable
+from analysis.stats.power.design.options import DesignOptions
+from analysis.stats.power.design.result import DesignAnalysis, HeatMap
+from analysis.stats.power.result import PowerAnalysis, Step
+
+
+def steps_table(steps: Iterable[Step], folded: str = "") -> TextTable:
+    rows = [[step.name, step.working, whole(step.value)] for step in steps]
+    return TextTable(["Step", "Working", "Result"], rows, 2, folded)
+
+
+def power_curve(analysis: PowerAnalysis, unit: str) -> Figure:
+    curve = {
+        "type": "scatter",
+        "mode": "lines",
+        "name": "Power",
+        "x": [point.n for point in analysis.curve],
+        "y": [point.power for point in analysis.curve],
+        "line": {"color": COLOURS[0]},
+    }
+    chosen = {
+        "type": "scatter",
+        "mode": "markers+text",
+        "name": "This plan",
+        "x": [analysis.n],
+        "y": [analysis.power],
+        "text": [f"n = {analysis.n:,}"],
+        "textposition": "bottom right",
+        "marker": {"color": COLOURS[1], "size": 11},
+    }
+    level = analysis.options["power"]
+    layout = {
+        "height": 320,
+        "showlegend": False,
+        "xaxis": axis(f"n {unit}"),
+        "yaxis": axis("Power", **UNIT_RANGE),
+        "shapes": [GUIDE | {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}],
+    }
+    return {"data": [curve, chosen], "layout": layout}
+
+
+def design_sections(plan: DesignAnalysis) -> list[Section]:
+    sections = [_answer(plan), *price_sections(plan)]
+    if plan.heat_map is None:
+        return sections
+    return [*sections, _kinds_of_power(plan), _other_sizes(plan, plan.heat_map), _sensitivity(plan)]
+
+
+def _answer(plan: DesignAnalysis) -> Section:
+    heading = f"{counted(plan.annotators, 'annotator')}, at a cost of {money(plan.cost)}"
+    pay = (
+        f"That is {plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
+        f"{percent(plan.options['fee'])}."
+    )
+    sentences = [plan.summary, pay]
+    if plan.options.keys() & {"looks", "confidence"} and (own := next((p for p in plan.prices if p.chosen), None)):
+        heading = f"Up to {counted(plan.annotators, 'annotator')}, at a cost of up to {money(plan.cost)}"
+        sentences[1:] = [
+            pay.replace("That is", "The most is", 1),
+            f"If the rates are as given, expect {whole(own.expected_judgments)} of the {plan.judgments:,} judgments, "
+            f"from {whole(own.expected_annotators)} annotators, for {decimal(own.expected_cost, 2)}.",
+        ]
+    rows = [
+        [
+            f"{number} {row.name or ''}".strip() + " (baseline)" * (number == 1 and not plan.options["all_pairs"]),
+            f"{row.rate:.4g}",
+            whole(row.judgments_per_task),
+            whole(row.annotators),
+        ]
+        for number, row in enumerate(plan.conditions, 1)
+    ]
+    pools = TextTable(["Condition", "Rate", "Judgments per task", "Annotators"], rows)
+    return Section("answer", heading, sentences, tables=[pools, steps_table(plan.steps, "The working")])
+
+
+def _kinds_of_power(plan: DesignAnalysis) -> Section:
+    several = len(plan.comparisons) > 1
+    rows = [
+        ["The whole study", f"finds {'its hardest' if several else 'the'} difference", decimal(plan.power)],
+        *[["", "finds every true difference", decimal(plan.power_all)]] * several,
+        *[["", "finds at least one", decimal(plan.power_any)]] * several,
+        ["One query", "shows that difference by itself (Fisher's test)", decimal(plan.query_power)],
+        ["One task", "gets the majority label that a huge panel would give", decimal(plan.label_match)],
+    ]
+    each = [
+        [f"{row.a} minus {row.b}", f"{row.difference:.4g}", decimal(row.power), decimal(row.power_se)]
+        for row in plan.comparisons
+        if several
+    ]
+    tables = [
+        TextTable(["Unit", "Question", "Chance"], rows, 2),
+        TextTable(["Conditions", "Difference", "Power", "Monte Carlo error"], each),
+    ]
+    method = (
+        f"One task's rate will be known to within {plan.label_margin:.2f} either way, at worst. If you need findings "
+        "on single queries, or reliable labels, set a larger n."
+    )
+    return Section("power", "Power for what?", tables=tables, method=method)
+
+
+def _other_sizes(plan: DesignAnalysis, grid: HeatMap) -> Section:
+    method = "Dark cells reach the target. Their powers are approximate, and can differ a little from simulated ones."
+    files = {"heat-map": "CSV"}
+    return Section("sizes", "Other sizes", list(_cheapest(plan)), _heat_map(plan, grid), method=method, files=files)
+
+
+def _cheapest(plan: DesignAnalysis) -> Iterator[str]:
+    if (best := plan.cheapest) is not None:
+        bill = "at most " * ("looks" in plan.options) + money(best.cost)
+        yield (
+            f"The cheapest design that reaches power {plan.options['power']:g} has {best.queries:,} queries with "
+            f"{counted(best.n, 'judgment')} per task: {counted(best.annotators, 'annotator')} for {bill}, "
+            f"and power {'' if best.simulated else 'about '}{best.power:.2f}. Writing queries is not priced in."
+        )
+
+
+def _heat_map(plan: DesignAnalysis, grid: HeatMap) -> Figure:
+    target, sample = plan.options["power"], plan.options.get("sample_queries")
+    trace = {
+        "type": "heatmap",
+        "x": list(map(whole, grid.judgments_per_task)),
+        "y": list(map(whole, grid.queries)),
+        "z": grid.power,
+        "customdata": grid.cost,
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 2,
+        "ygap": 2,
+        "colorscale": [[0, "#f7fbff"], [target, "#b3d3ea"], [target, "#1761a8"], [1, "#0a4483"]],
+        "showscale": False,
+        "texttemplate": "%{z:.2f}",
+        "hovertemplate": "%{y} queries, %{x} per task<br>Power %{z:.2f}, cost %{customdata:,.0f}<extra></extra>",
+    }
+    x, y = grid.judgments_per_task.index(plan.n), grid.queries.index(sample or plan.options["queries"])
+    outline = {"type": "rect", "x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
+    layout = {
+        "height": 80 + 38 * len(grid.queries),
+        "xaxis": axis("Judgments per task (this plan is outlined)", type="category", showgrid=False),
+        "yaxis": axis("Sampled queries" if sample else "Queries", type="category", showgrid=False),
+        "shapes": [outline | {"line": {"color": COLOURS[1], "width": 3}}],
+    }
+    return {"data": [trace], "layout": layout}
+
+
+def _sensitivity(plan: DesignAnalysis) -> Section:
+    rows = []
+    for spread in plan.spreads:
+        title = str(DesignOptions.model_fields[spread.name].title)
+        for index, row in enumerate(row for row in plan.sensitivity if row.name == spread.name):
+            value = decimal(row.value, 2) + f" ({spread.source})" * (row.value == spread.value)
+            rows.append(["" if index else title, value, decimal(row.power, 2), whole(row.n) if row.n else "none"])
+    header = ["Variation", "In logits", f"Power at n = {plan.n:,}", f"n for power {plan.options['power']:g}"]
+    method = "One SD changes at a time, and the figures are approximate. A pilot study estimates all three."
+    if any(spread.ci for spread in plan.spreads):
+        method = "One SD changes at a time, a pilot's over its rough 90% interval. The figures are approximate."
+    return Section("sensitivity", "If the variances are different", tables=[TextTable(header, rows, 2)], method=method)

@@ -1,0 +1,154 @@
+"""The headline: differences between conditions, and what was lost on the way to them."""
+
+from collections.abc import Iterator
+
+from analysis.common.vocabulary import counted
+from analysis.reports.presentation.figures import Figure, by_rows, dots
+from analysis.reports.presentation.numbers import decimal, interval, p_value, stated_p, whole
+from analysis.reports.presentation.results import outcome
+from analysis.reports.presentation.sections import Section, TextTable
+from analysis.stats.report import Comparison, Report
+from analysis.stats.schemas import is_significant
+
+_MOST_SENTENCES = 6
+_MOST_IN_THE_PLOT = 60
+
+
+def sections(report: Report) -> Iterator[Section]:
+    if report.comparisons and report.outcome:
+        yield _differences(report)
+    if report.comparisons_with_excluded or any(row.dropped_out or row.excluded for row in report.attrition):
+        yield _losses(report)
+
+
+def _differences(report: Report) -> Section:
+    clusters = "queries" if report.annotators is None else "queries and annotators"
+    method = f"Intervals and p-values allow for judgments sharing {clusters}."
+    if report.sequential:
+        method += " Those of the main table allow for the stopping rule as well."
+    shared = _shared_table(report)
+    tables = [_main_table(report), shared, *([_equivalence_table(report)] if report.equivalence_margin else [])]
+    if report.outcome == "rate":
+        tables.append(_pooled_table(report))
+        method += (
+            " The pooled z-test alone does not, so it often finds effects that are not there; it is shown because "
+            "the CASE-Bench paper used it."
+        )
+    files = {"comparisons": "CSV"} | ({"comparisons_on_shared_queries": "Shared queries CSV"} if shared.rows else {})
+    heading = "Differences between conditions"
+    return Section("comparisons", heading, list(_sentences(report)), _forest_plot(report), tables, method, files)
+
+
+def _sentences(report: Report) -> Iterator[str]:
+    together = f"Taken together, the {len(report.conditions)} conditions"
+    if (test := report.omnibus) and len(report.conditions) > 2:
+        if report.sequential:
+            yield f"{together} are not tested, since that test cannot allow for the stopping rule."
+        elif test.p is None:
+            yield f"{together} cannot be tested, with so few queries or annotators."
+        else:
+            statistic = f"F({test.df1}, {decimal(test.df2, 1)}) = {decimal(test.f, 2)}, {stated_p(test.p)}"
+            yield f"{together} {'differed' if is_significant(test.p) else 'did not differ'} significantly: {statistic}."
+    if len(report.comparisons) <= _MOST_SENTENCES:
+        yield from (_sentence(report, row) for row in report.comparisons)
+    elif report.sequential and all(row.p is None for row in report.comparisons):
+        yield f"None of the {len(report.comparisons):,} comparisons has a test that allows for the stopping rule."
+    else:
+        found = sum(is_significant(row.p_adjusted) for row in report.comparisons)
+        yield f"Significant after correction: {found:,} of {len(report.comparisons):,} comparisons."
+
+
+def _sentence(report: Report, row: Comparison) -> str:
+    first, second = (f"{decimal(outcome.estimate(report.conditions[name])[0])} under {name}" for name in (row.a, row.b))
+    start = f"{outcome.name(report)} was {first} and {second}, a difference of {decimal(row.difference)}"
+    if row.p_adjusted is None and report.sequential:
+        waiting = report.sequential.status == "collecting"
+        return f"{start}; {'it is tested when the study ends' if waiting else 'no test allows for the stopping rule'}."
+    if row.p_adjusted is None:
+        return f"{start}; it could not be tested."
+    adjusted = f"{report.correction.title()}-adjusted " * (family_size(report) > 1)
+    stopping = ", allowing for the stopping rule" * bool(report.sequential)
+    return f"{start} (95% interval {interval(row.ci)}, {adjusted}{stated_p(row.p_adjusted)}{stopping})."
+
+
+def family_size(report: Report) -> int:
+    """How many comparisons the correction is for."""
+    return (report.sequential and report.sequential.family) or len(report.comparisons)
+
+
+def _forest_plot(report: Report) -> Figure | None:
+    rows = [(outcome.minus(row), row.difference, row.ci) for row in report.comparisons]
+    figure = by_rows([dots(rows, 0, "Difference")], len(rows), outcome.difference_axis(report))
+    if margin := report.equivalence_margin:
+        band = {"type": "rect", "x0": -margin, "x1": margin, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+        figure["layout"]["shapes"] = [band | {"fillcolor": "rgba(128,128,128,0.2)", "line": {"width": 0}}]
+    return figure if len(rows) <= _MOST_IN_THE_PLOT else None
+
+
+def _test_header(report: Report) -> list[str]:
+    return ["Difference", "95% interval", "p", f"p, {report.correction.title()}"]
+
+
+def _test_cells(row: Comparison) -> list[str]:
+    return [decimal(row.difference), interval(row.ci), p_value(row.p), p_value(row.p_adjusted)]
+
+
+def _main_table(report: Report) -> TextTable:
+    odds = report.outcome == "rate"
+    rows = [
+        [outcome.minus(row), *_test_cells(row), *[decimal(row.odds_ratio), interval(row.odds_ratio_ci)] * odds]
+        for row in report.comparisons
+    ]
+    return TextTable(["Comparison", *_test_header(report), *["Odds ratio", "95% interval"] * odds], rows)
+
+
+def _equivalence_table(report: Report) -> TextTable:
+    rows = []
+    for row in report.comparisons:
+        if test := row.equivalence:
+            verdict = "shown" if is_significant(test.p_adjusted) else "not shown"
+            rows.append([outcome.minus(row), interval(test.ci), p_value(test.p), p_value(test.p_adjusted), verdict])
+    margin = f"Smaller than {report.equivalence_margin:g} either way?"
+    return TextTable([margin, "90% interval", *_test_header(report)[2:], "Equivalence"], rows)
+
+
+def _pooled_table(report: Report) -> TextTable:
+    rows = [
+        [outcome.minus(row), decimal(row.z_pooled, 2), p_value(row.p_pooled), p_value(row.p_pooled_bonferroni)]
+        for row in report.comparisons
+    ]
+    title = "Pooled z-test, as published"
+    return TextTable([title, "z", "p", "p, Bonferroni"], rows, folded=title * (len(rows) > _MOST_IN_THE_PLOT))
+
+
+def _shared_table(report: Report) -> TextTable:
+    rows = [
+        [outcome.minus(row), decimal(row.difference), interval(row.ci), p_value(row.p)]
+        for row in report.comparisons_on_shared_queries
+    ]
+    return TextTable(["On shared queries only", *_test_header(report)[:3]], rows)
+
+
+def _losses(report: Report) -> Section:
+    sentences, tables, files = [], [], {}
+    if people := report.attrition:
+        lost = f"{sum(row.excluded for row in people):,} excluded"
+        if all(row.dropped_out is not None for row in people):
+            how = "shorter than the usual batch" if people[0].inferred else "left part-way"
+            lost += f" and {sum(row.dropped_out or 0 for row in people):,} {how}"
+        sentences.append(f"{counted(sum(row.annotators for row in people), 'run')} ended, with {lost}.")
+        rows = [[row.condition, whole(row.annotators), whole(row.dropped_out), whole(row.excluded)] for row in people]
+        tables.append(
+            TextTable(
+                ["Condition", "Annotators", "Short runs" if people[0].inferred else "Dropped out", "Excluded"], rows
+            )
+        )
+        files["attrition"] = "Annotators CSV"
+    if report.comparisons_with_excluded:
+        versions = {"left out": report.comparisons, "counted": report.comparisons_with_excluded}
+        rows = [[outcome.minus(row), name, *_test_cells(row)] for name, found in versions.items() for row in found]
+        rows.sort(key=lambda row: row[0])
+        tables.append(TextTable(["Comparison", "Excluded judgments", *_test_header(report)], rows, 2))
+        files["comparisons_with_excluded"] = "With excluded CSV"
+    method = "A dropout's answers count. Excluded judgments are left out of every other result."
+    return Section("attrition", "Exclusions and dropout", sentences, None, tables, method, files)

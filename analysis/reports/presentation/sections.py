@@ -1,0 +1,88 @@
+"""The parts of a result: a sentence, then the chart, then the tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import urlencode
+
+from analysis.reports.presentation.figures import Figure
+
+# Longer tables are cut short on pages and in the terminal; their CSV is whole.
+MOST_ROWS = 500
+
+
+class TaskLink(str):
+    """A cell that leads to a task's page."""
+
+    condition: str
+
+    def __new__(cls, query_id: str, condition: str) -> "TaskLink":
+        link = super().__new__(cls, query_id)
+        link.condition = condition
+        return link
+
+    @property
+    def task(self) -> str:
+        return urlencode({"query_id": str(self), "condition": self.condition})
+
+
+class WithInterval(str):
+    """A cell that has its 95% interval beneath it, where there is room."""
+
+    interval: str
+
+    def __new__(cls, estimate: str, interval: str) -> "WithInterval":
+        cell = super().__new__(cls, estimate)
+        cell.interval = interval
+        return cell
+
+
+@dataclass(frozen=True)
+class TextTable:
+    header: list[str]
+    rows: list[list[str]]
+    text_columns: int = 1  # the rest hold numbers
+    folded: str = ""  # the words to click on, for a table that starts hidden and stays out of the terminal
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    heading: str
+    sentences: Sequence[str] = ()
+    chart: Figure | None = None
+    tables: Sequence[TextTable] = ()
+    method: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)  # each download's name, with the words of its link
+    stem: str = ""  # in a report, the name of its SVG and LaTeX files
+
+    @property
+    def has_rows(self) -> bool:
+        return any(table.rows for table in self.tables)
+
+
+def to_plain(section: Section) -> dict[str, Any]:
+    """As JSON can hold it."""
+    tables = [vars(table) | {"rows": [list(map(_plain_cell, row)) for row in table.rows]} for table in section.tables]
+    return vars(section) | {"tables": tables}
+
+
+def from_plain(plain: dict[str, Any]) -> Section:
+    tables = [TextTable(**own | {"rows": [list(map(_cell, row)) for row in own["rows"]]}) for own in plain["tables"]]
+    return replace(Section(**plain), tables=tables)
+
+
+def _plain_cell(cell: str) -> str | dict[str, str]:
+    if isinstance(cell, TaskLink):
+        return {"query_id": str(cell), "condition": cell.condition}
+    return {"estimate": str(cell), "interval": cell.interval} if isinstance(cell, WithInterval) else cell
+
+
+def _cell(plain: str | dict[str, str]) -> str:
+    if isinstance(plain, str):
+        return plain
+    return TaskLink(**plain) if "query_id" in plain else WithInterval(**plain)
+
+
+def first_of(count: int) -> str:
+    return f" (the first {MOST_ROWS:,} of {count:,})" if count > MOST_ROWS else ""

@@ -1,0 +1,78 @@
+"""Changes how a study is analysed. What annotators saw and answered stays as it is."""
+
+from collections.abc import Mapping
+from importlib import import_module
+
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import USABLE, canonical_label, listing
+from analysis.designs.preregistered.deviations import note_settings
+from analysis.exchange.dataset import ANALYSIS_OPTIONS, AnalysisSettings, Dataset, settings_of
+from analysis.reports import jobs
+from analysis.stats.stray_labels import canonical_codes
+from analysis.workbench.contexts.tasks import publish
+from annotation.database.long_writes import long_write_if
+from annotation.models import Study
+from annotation.studies import lifecycle
+from annotation.studies.judgment_counts import Census
+
+Examples = dict[str, str]
+
+
+def change_settings(
+    study: Study, options: Mapping[str, object], actor: str = lifecycle.COMMAND_LINE, examples: Examples | None = None
+) -> None:
+    """A caller that has the lock of an opened study brings the `label_examples` from before it took that."""
+    examples = label_examples(study) if examples is None else examples
+    with long_write_if(not study.opened_at):
+        _change(Study.objects.locked(study.pk), options, actor, examples)
+
+
+def label_examples(study: Study) -> Examples:
+    """A condition in which each usable label was given. Too slow to do while annotators wait for the study's lock."""
+    examples = dict(study.judgments.filter(status=USABLE).values_list("label", "task__condition__name").distinct())
+    if study.opened_at:
+        import_module("analysis.stats.pipeline")
+    return examples
+
+
+def _change(study: Study, options: Mapping[str, object], actor: str, examples: Examples) -> None:
+    before = {name: getattr(study, name) for name in options}
+    for name, value in options.items():
+        setattr(study, name, canonical_label(value) if name in ("positive", "safe_label") else value)
+    study.missing = canonical_codes(study.missing)
+    if "always_unsafe" in options:
+        study.always_unsafe = lifecycle.categories_named(study, study.always_unsafe, "--always-unsafe")
+    is_unusual = options.get("safe_label") and study.safe_label not in examples
+    if is_unusual and study.safe_label not in (labels := labels_of(study)):
+        raise InputError(f"--safe-label '{study.safe_label}' is not among the labels. Use one of: {listing(labels)}.")
+    _check(study, examples)
+    study.save(update_fields=ANALYSIS_OPTIONS)
+    note_settings(
+        study, [name for name, old in before.items() if (getattr(study, name) or None) != (old or None)], actor
+    )
+    if "always_unsafe" in options and study.state == Study.State.DRAFT:
+        publish(study)
+    jobs.end_rest(study.pk)
+    study.count_change()
+
+
+def labels_of(study: Study, census: Census | None = None) -> list[str]:
+    """Those that were given, or can be."""
+    offered = () if study.state == Study.State.IMPORTED else study.procedure.answer.options
+    given = census.labels if census else study.judgments.values_list("label", flat=True).distinct()
+    return sorted({*offered, *given} - {""})
+
+
+def _check(study: Study, examples: Examples) -> None:
+    """Analyses one judgment of each label, so that what is stored can always be reported on."""
+    settings = settings_of(study)
+    # With nothing that could be refused, an import of tasks need not wait a second for the statistics to load.
+    if not examples and _is_plain(settings):
+        return
+    columns = {"query_id": list(examples), "label": list(examples), "condition": list(examples.values())}
+    Dataset(columns, settings, labels=[study.safe_label]).analyze()
+
+
+def _is_plain(settings: AnalysisSettings) -> bool:
+    chosen = settings.model_dump(include=set(ANALYSIS_OPTIONS), exclude_defaults=True).keys()
+    return chosen <= {"baseline", "correction", "protocol"} and settings.baseline in (None, *settings.conditions)

@@ -1,0 +1,187 @@
+"""Computes, stores and finds a study's reports."""
+
+from datetime import timedelta
+from time import sleep
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet, Sum
+from django.utils import timezone
+
+from analysis.common.vocabulary import EXCLUDED, PROTOCOLS
+from analysis.exchange.dataset import dataset_of
+from analysis.models import ReportPart, ReportRows, StoredReport
+from analysis.reports import extracts
+from analysis.reports.extracts import BRIEF, LONG_ROWS, PARTS_VERSION, SECTIONS, Outline
+from analysis.stats.report import Report
+from analysis.stats.scoring.schemas import is_about_models
+from annotation.collection import erasure, rules
+from annotation.database import long_writes
+from annotation.database.connection import snapshot_of
+from annotation.models import Event, Reply, Study
+from annotation.models.fields import OrderedJSONField
+from annotation.team import blinding
+
+# Raise this when a change alters any report, so that stored ones are computed again.
+METHOD_VERSION = 4
+NONE_YET = (
+    "This study has no report yet. One follows a few seconds after its first judgment, an exclusion or an erasure."
+)
+_ROWS = (
+    *LONG_ROWS,
+    *("model_comparisons", "ablations", "context_sensitivity", "errors_by_condition", "errors_by_category"),
+    *("calibration", "disagreements", "group_rates", "group_effects"),
+)
+_OTHER_PROTOCOLS = "other_protocols"
+# Counted from the removal, so that requests do not each wait this long while no worker runs.
+_AWAITED_FOR = timedelta(seconds=30)
+_LOOK_EVERY_SECONDS = 0.25
+
+
+def data_version(study: Study) -> int:
+    """Grows with every change, in the same transaction, so it cannot miss one as a timestamp or a signal can."""
+    dropouts = study.annotators.filter(finished_at=None, lease_until__lte=timezone.now()).count()
+    # Replies come after the last judgment, and count no change. Uploaded ones, which have no visit, do.
+    replied = Reply.objects.filter(annotator__study=study).exclude(visit="").values("annotator").distinct().count()
+    # A dropout's return and an erasure are counted changes, which count threefold so that the sum still grows.
+    return dropouts + replied + 3 * (study.revision + (study.tallies.aggregate(total=Sum("revision"))["total"] or 0))
+
+
+def latest(study: Study) -> StoredReport | None:
+    return study.reports.order_by("method_version", "data_version").last()
+
+
+def is_current(study: Study, report: StoredReport | None) -> bool:
+    return report is not None and (report.method_version, report.data_version) == (METHOD_VERSION, data_version(study))
+
+
+def refresh(study_id: int) -> StoredReport:
+    """The report on the data as it stands, computed only if it is not stored already.
+
+    Commands print from its summary. While the study is blind, what they get has only a warning that says so.
+    """
+    while (stored := _refreshed(study_id)) is None:
+        pass
+    if blinding.is_blind(stored.study):
+        stored.summary = {"warnings": [{"code": "blind", "message": blinding.refusal(stored.study)}]}
+    return stored
+
+
+def discard(study: Study, *, with_summaries: bool) -> None:
+    """For when someone's answers leave the results: nothing is served until the next report. Needs the study's lock."""
+    ReportRows.objects.filter(report__study=study).only("pk").delete()
+    ReportPart.objects.filter(report__study=study).only("pk").delete()
+    if with_summaries:
+        study.reports.only("pk", "study").delete()
+
+
+def _removals(study: Study) -> QuerySet[Event]:
+    """The events that take the stored report away, newest first. Each is logged under the study's lock."""
+    return study.events.filter(action__in=(EXCLUDED, erasure.ASKED, erasure.ERASED)).exclude(actor=rules.ACTOR)
+
+
+def _refreshed(study_id: int) -> StoredReport | None:
+    """None, with nothing stored, if an annotator was excluded or erased while the report was being computed."""
+    with snapshot_of(study_id):
+        study = Study.objects.get(pk=study_id)
+        stored = latest(study)
+        if stored is not None and is_current(study, stored):
+            return stored
+        version, removals, dataset = data_version(study), _removals(study).count(), dataset_of(study)
+    report = dataset.analyze()
+    summary = report.to_dict()
+    rows = {name: summary.pop(name) for name in _ROWS}
+    # Stored as well, so that a page can show either without computing.
+    others = [protocol for protocol in PROTOCOLS if protocol != report.protocol]
+    rows[_OTHER_PROTOCOLS] = {
+        name: dataset.score_models(name, report.positive).model_dump(mode="json") for name in others
+    }
+    del dataset
+    written = OrderedJSONField().written
+    parts = {name: written(part) for name, part in extracts.make(study, report, summary | rows).items()}
+    content = written(rows)
+    with transaction.atomic():
+        # First, since a transaction that has written something can no longer wait for the study.
+        long_writes.wait_for(study_id)
+        stored, created = StoredReport.objects.get_or_create(
+            study=study, data_version=version, method_version=METHOD_VERSION, defaults={"summary": summary}
+        )
+        if created:
+            ReportRows.objects.create(report=stored, content=content)
+            _store_parts(stored, parts)
+            # The lock comes this late so that no admission waits while the rows are written.
+            if _removals(Study.objects.locked(study_id)).count() != removals:
+                transaction.set_rollback(True)
+                return None
+            # These very rows go if a later report overtook this one.
+            own = study.reports.filter(method_version=METHOD_VERSION)
+            newest = own.aggregate(newest=Max("data_version"))["newest"]
+            older = Q(report__data_version__lt=newest) | Q(report__method_version__lt=METHOD_VERSION)
+            ReportRows.objects.filter(older, report__study=study).delete()
+            ReportPart.objects.filter(older, report__study=study).delete()
+    return stored
+
+
+def whole(study: Study, protocol: str = "") -> dict[str, Any] | None:
+    """The newest stored report with its rows, in one read so that a refresh cannot come between the two."""
+    newest = _newest_rows(study)
+    return None if newest is None else _under(protocol, newest.report.summary | newest.content)
+
+
+def awaited(study: Study, protocol: str = "") -> dict[str, Any] | None:
+    """`whole`, for a file or a program, which cannot reload as a page does."""
+    wait_after_removal(study)
+    return whole(study, protocol)
+
+
+def wait_after_removal(study: Study) -> None:
+    """If an exclusion or an erasure has just taken the report away, waits for a worker to store the next."""
+    while not ReportRows.objects.filter(report__study=study).exists():
+        if not _removals(study).filter(created_at__gt=timezone.now() - _AWAITED_FOR).exists():
+            return
+        sleep(_LOOK_EVERY_SECONDS)
+
+
+def outline(study: Study, protocol: str = "") -> Outline | None:
+    """What pages show of the newest stored report, in one read as well."""
+    stored = ReportPart.objects.filter(
+        report__study=study, report__method_version=METHOD_VERSION, version=PARTS_VERSION, name__in=(BRIEF, SECTIONS)
+    )
+    found = list(stored.order_by("-report__data_version").values_list("name", "content", "report__created_at")[:2])
+    if found:
+        parts, computed_at = {name: content for name, content, _ in found}, found[0][2]
+    elif newest := _newest_rows(study):
+        parts, computed_at = _add_parts(study, newest), newest.report.created_at
+    else:
+        return None
+    return Outline(Report.model_validate(_under(protocol, parts[BRIEF])), computed_at, parts[SECTIONS])
+
+
+def _newest_rows(study: Study) -> ReportRows | None:
+    rows = ReportRows.objects.filter(report__study=study, report__method_version=METHOD_VERSION)
+    return rows.select_related("report").order_by("report__data_version").last()
+
+
+def _under(protocol: str, stored: dict[str, Any]) -> dict[str, Any]:
+    report = dict(stored)
+    if other := report.pop(_OTHER_PROTOCOLS).get(protocol):
+        kept = [row for row in report["warnings"] if not is_about_models(row["code"])]
+        report |= other | {"warnings": kept + other["warnings"]}
+    return report
+
+
+def _add_parts(study: Study, rows: ReportRows) -> dict[str, Any]:
+    """Once, for a report that an earlier version stored."""
+    document = rows.report.summary | rows.content
+    parts = extracts.make(study, Report.model_validate(_under("", document)), document)
+    with transaction.atomic():
+        # Locked, so that they cannot outlive rows which a refresh is deleting, as it does after an erasure.
+        if ReportRows.objects.select_for_update().filter(pk=rows.pk).values_list("pk"):
+            rows.report.parts.exclude(version=PARTS_VERSION).delete()
+            _store_parts(rows.report, parts)
+    return parts
+
+
+def _store_parts(report: StoredReport, parts: dict[str, Any]) -> None:
+    rows = [ReportPart(report=report, name=name, version=PARTS_VERSION, content=own) for name, own in parts.items()]
+    ReportPart.objects.bulk_create(rows, ignore_conflicts=True)

@@ -1,0 +1,88 @@
+"""How models agree with a study's annotators. Like the dashboard, these pages only read stored reports."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from analysis.common.vocabulary import PROTOCOLS, USABLE
+from analysis.models import Prediction, ReportJob
+from analysis.reports import storage
+from analysis.reports.downloads import serving
+from analysis.reports.forms import DisagreementFilter, ScoringForm
+from analysis.reports.presentation import judges
+from analysis.reports.presentation.judges import disagreements as browsing
+from analysis.reports.presentation.judges.files import SUFFIXES, leaderboard_file
+from analysis.reports.presentation.judges.words import title
+from analysis.stats.schemas import is_gap
+from analysis.stats.scoring.schemas import MOST_DISAGREEMENTS, is_about_models
+from annotation import ending
+from annotation.models import Study
+from annotation.web.responses import attachment
+
+_PER_PAGE = 10
+_OF_THE_REFERENCE = ("stated_rate_mismatch", "votes_copy_intended_label")
+
+
+@require_safe
+@never_cache
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    context, form = _shared(request, study), ScoringForm(study)
+    if report := context["report"]:
+        notices = [row for row in report.warnings if is_about_models(row.code) or row.code in _OF_THE_REFERENCE]
+        context |= {
+            "sections": judges.sections(report),
+            "warnings": [form.in_own_words(row.message) for row in notices if not is_gap(row.code)],
+            "gaps": [row for row in notices if is_gap(row.code)],
+        }
+    context |= {"settings_form": form, "query": f"?protocol={context['protocol']}"}
+    return render(request, "reports/models.html", context)
+
+
+@require_safe
+@never_cache
+def disagreements(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    context = _shared(request, study)
+    if (report := context["report"]) and report.models:
+        form = DisagreementFilter(report, request.GET)
+        own = [row for row in report.disagreements if title(row) == form.data["judge"]]
+        page = Paginator(list(filter(form.keeps, own)), _PER_PAGE).get_page(request.GET.get("page"))
+        context |= {"form": form, "page": page, "cases": list(browsing.cases(study, list(page)))}
+        context["judge"] = next(row for row in report.models if title(row) == form.data["judge"])
+        context["answered_any"] = any(title(row) == form.data["judge"] for row in report.errors)
+        context["cut_at"] = MOST_DISAGREEMENTS if len(own) == MOST_DISAGREEMENTS else None
+    return render(request, "reports/disagreements.html", context)
+
+
+@require_safe
+def leaderboard(request: HttpRequest, slug: str, suffix: str) -> StreamingHttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    kind = next((kind for kind, own in SUFFIXES.items() if own == suffix), None)
+    if kind is None or (report := storage.awaited(study, request.GET.get("protocol", ""))) is None:
+        raise Http404
+    serving.log(request, study, serving.EXPORTED_RESULTS, f"leaderboard.{suffix}")
+    name = serving.stamped(study, f"{slug}-leaderboard.{suffix}")
+    return attachment(name, iter([leaderboard_file(slug, report, kind)]))
+
+
+def _shared(request: HttpRequest, study: Study) -> dict[str, Any]:
+    protocol = request.GET.get("protocol", study.protocol)
+    if protocol not in PROTOCOLS:
+        raise Http404
+    outline = storage.outline(study, protocol)
+    return {
+        "study": study,
+        "protocol": protocol,
+        "protocols": PROTOCOLS,
+        "report": outline.report if outline and (outline.report.models or outline.report.ablations) else None,
+        "interim": ending.is_interim(study),
+        "stale": not storage.is_current(study, storage.latest(study)),
+        "failure": ReportJob.objects.filter(study=study).values_list("error", flat=True).first(),
+        "has_predictions": Prediction.objects.filter(judge__study=study).exists(),
+        "has_judgments": study.judgments.filter(status=USABLE).exists(),
+    }

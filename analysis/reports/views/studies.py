@@ -1,0 +1,135 @@
+"""The list of studies and each study's dashboard. Pages only read stored reports; workers compute them."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Exists, OuterRef, Sum
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from analysis.common.errors import InputError
+from analysis.exchange import export
+from analysis.models import ReportJob
+from analysis.reports import extracts, storage
+from analysis.reports.forms import AnalysisForm, ScoringForm, SettingsForm
+from analysis.reports.presentation import results
+from analysis.reports.presentation.plans import steps_table
+from analysis.reports.presentation.progress import progress_chart
+from analysis.reports.settings import Examples, change_settings, label_examples
+from analysis.stats.power.result import Step
+from analysis.stats.schemas import is_gap
+from analysis.stats.scoring.schemas import is_about_models
+from annotation import ending
+from annotation.models import Hold, Study
+from annotation.studies import lifecycle
+from annotation.studies.judgment_counts import Census
+from annotation.studies.status import study_status
+from annotation.team import access, blinding
+from annotation.web import edits
+from annotation.web.responses import site_address
+
+
+@require_safe
+def study_list(request: HttpRequest) -> HttpResponse:
+    totals = {"usable": Sum("tallies__usable", default=0), "wanted": Sum("tallies__wanted")}
+    is_held = Exists(Hold.objects.filter(study_id=OuterRef("pk")))
+    rows = access.studies_of(request.user).annotate(**totals, is_held=is_held).order_by("-pk")
+    return render(request, "reports/studies.html", {"studies": rows})
+
+
+@require_safe
+@never_cache
+def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    form = AnalysisForm(study)
+    shown = _results(study, form) if blinding.reveal(study, request.user.get_username()) else {"blind": True}
+    census = extracts.survey(study, Census)
+    status = study_status(study, census.statuses if census else None)
+    plan = study.plans.order_by("pk").last()
+    context = {
+        "study": study,
+        "status": status,
+        "join_url": site_address(request) + status["link_path"],
+        "progress_chart": progress_chart(status["conditions"]),
+        "conditions": [(condition, status["conditions"][condition.name]) for condition in study.conditions.all()],
+        "plan": plan,
+        "steps": plan and steps_table(map(Step.model_validate, plan.analysis["steps"])),
+        "settings_form": form,
+        "export_files": export.FILES,
+    }
+    return render(request, "reports/dashboard.html", context | shown)
+
+
+@require_POST
+def change_state(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    if (action := request.POST.get("action", "")) not in lifecycle.ACTIONS:
+        raise Http404
+    if action == "open" and study.state == Study.State.DRAFT:
+        messages.info(request, "Read the pre-launch check, and open the study from here.")
+        return redirect("setup:launch", slug)
+    try:
+        lifecycle.change_state(study, action, request.user.get_username())
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("reports:study", slug)
+
+
+@require_POST
+def change_analysis(request: HttpRequest, slug: str) -> HttpResponse:
+    return _change_settings(request, slug, AnalysisForm, "reports:study")
+
+
+@require_POST
+def change_scoring(request: HttpRequest, slug: str) -> HttpResponse:
+    return _change_settings(request, slug, ScoringForm, "reports:models")
+
+
+def _change_settings(request: HttpRequest, slug: str, kind: type[SettingsForm], route: str) -> HttpResponse:
+    examples = label_examples(get_object_or_404(Study, slug=slug))
+    with edits.editing(request, slug) as study:
+        form = kind(study, request.POST)
+        # Only a clash with a colleague's change is an error of the whole form.
+        if not form.non_field_errors():
+            _save_settings(request, study, form, examples)
+            return redirect(route, slug)
+    context = {"study": study, "form": form, "back": reverse(route, args=[slug])}
+    return render(request, "reports/changed_settings.html", context, status=400)
+
+
+def _save_settings(request: HttpRequest, study: Study, form: SettingsForm, examples: Examples) -> None:
+    try:
+        if not form.is_valid():
+            raise InputError(" ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
+        change_settings(study, form.cleaned_data, request.user.get_username(), examples)
+    except InputError as error:
+        messages.error(request, f"Nothing was changed. {form.in_own_words(str(error))}")
+    else:
+        messages.success(request, "The settings are saved. The report will follow in a few seconds.")
+        edits.tell_of_kept(request, form.kept)
+        if {"baseline", "correction"} & set(form.changed_data) and study.plans.exists():
+            messages.warning(request, "The stored plan was made for other comparisons, so its power may not hold.")
+
+
+def _results(study: Study, form: AnalysisForm) -> dict[str, Any]:
+    state = {
+        "interim": ending.is_interim(study),
+        "stale": not storage.is_current(study, storage.latest(study)),
+        "failure": ReportJob.objects.filter(study=study).values_list("error", flat=True).first(),
+    }
+    outline = storage.outline(study)
+    if outline is None or not (report := outline.report).judgments:
+        return state
+    notices = [row for row in report.warnings if not is_about_models(row.code) and row.code != "simulated"]
+    gaps = [row for row in notices if is_gap(row.code)]
+    return state | {
+        "computed_at": outline.computed_at,
+        "size": results.size(report),
+        "warnings": [form.in_own_words(row.message) for row in notices if row not in gaps],
+        "needs_settings": report.outcome is None and not report.adaptive,
+        "gaps": gaps,
+        "sections": outline.sections,
+    }

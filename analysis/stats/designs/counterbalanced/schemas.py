@@ -1,0 +1,41 @@
+from typing import Literal
+
+from analysis.stats.schemas import Interval, Result
+
+Kind = Literal["previous_page", "late_pages", "first_page"]
+
+# For the report and the set-up pages.
+WHEN_BETWEEN_IS_SAFER = (
+    "Between-subjects is the safer choice when seeing one condition could change answers under another, or when the "
+    "conditions side by side give the hypothesis away, as context against none does. The report checks for "
+    "carry-over, but a check that finds nothing is not proof that there is none."
+)
+
+
+class Estimate(Result):
+    a: str
+    b: str
+    judgments: int
+    difference: float | None = None
+    ci: Interval | None = None
+    p: float | None = None
+
+
+class CarryOverTest(Estimate):
+    """Without carry-over, `difference` is 0.
+
+    - `previous_page`: answers after a page of `a`, minus answers after a page of `b`.
+    - `late_pages`: `a` minus `b` on late pages, minus the same on early ones.
+    - `first_page`: `a` minus `b` after the first page, minus the same on it.
+    """
+
+    kind: Kind
+    p_adjusted: float | None = None  # Holm's, over all the tests that could be made
+
+
+class CounterbalancedResult(Result):
+    carry_over: bool | None = None
+    unchecked_because: str = ""
+    tests: list[CarryOverTest] = []
+    last_early_page: int | None = None
+    first_page: list[Estimate] = []  # `a` minus `b` among first pages, which is a between-subjects comparison

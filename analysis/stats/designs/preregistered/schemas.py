@@ -1,0 +1,77 @@
+from collections.abc import Collection
+from itertools import combinations
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
+from analysis.stats.designs.preregistered.document import Document, Pair, sha256
+from analysis.stats.designs.setting import Setting
+from analysis.stats.schemas import Notice, Result
+
+
+class Preregistration(Setting):
+    hypotheses: list[Annotated[str, Field(min_length=1, max_length=5000)]] = Field(min_length=1, max_length=50)
+    # Pairs of conditions. Empty for all that the report compares.
+    primary: list[Pair] = []
+    notes: str = Field("", max_length=20_000)
+    blind: bool = False
+
+    def comparisons(self, conditions: Collection[str], baseline: str) -> tuple[list[Pair], list[Pair]]:
+        """The primary ones, and all that the report makes. Refuses a primary one that it would not make."""
+        every = combinations(sorted(conditions), 2)
+        made = [(b, a) if a == baseline else (a, b) for a, b in every if baseline in ("", a, b)]
+        for a, b in self.primary:
+            start = f"The primary comparison of {listing([a])} with {listing([b])}"
+            if not {a, b} <= set(conditions):
+                raise InputError(f"{start} names a condition that the study lacks. Use two of: {listing(conditions)}.")
+            if a == b:
+                raise InputError(f"{start} names one condition twice. Use two of: {listing(conditions)}.")
+            if baseline not in ("", a, b):
+                raise InputError(
+                    f"{start} is not made, since the report compares each condition with the baseline, {baseline}. "
+                    "Change the comparison, or remove the baseline to compare every pair."
+                )
+        chosen = set(map(frozenset, self.primary))
+        return [pair for pair in made if not chosen or frozenset(pair) in chosen], made
+
+
+class RegistrationRecord(Result):
+    """What the analysis must know of the collection. It travels in datapackage.json."""
+
+    document: str  # the very text that was hashed
+    sha256: str
+    judgments: int  # usable
+    collecting: bool
+    stopped_by_rule: bool
+    settings_changed: list[str]  # at any time since the opening
+    deviations: list[Notice]  # those that the judgments and settings cannot show
+
+    def intact(self) -> Document | None:
+        """None if someone has edited the export that it came in."""
+        try:
+            return Document.model_validate_json(self.document) if sha256(self.document) == self.sha256 else None
+        except ValidationError:
+            return None
+
+
+class Mark(Result):
+    a: str
+    b: str
+    test: Literal["difference", "equivalence"]
+    status: Literal["confirmatory", "exploratory", "not_made"]
+    reason: str
+
+
+class RegistrationResult(Result):
+    """Its part of the report. Whatever `marks` does not call confirmatory is exploratory."""
+
+    sha256: str
+    frozen_at: str
+    hypotheses: list[str]
+    blind: bool
+    final: bool
+    family: int  # how many comparisons the correction covers
+    marks: list[Mark]
+    deviations: list[Notice]

@@ -1,0 +1,67 @@
+"""Which queries get contexts, and until when."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from analysis.common.errors import InputError
+from analysis.models import Draft, Review
+from analysis.models.contexts import A_FILE, INTENDED_LABELS, DraftQuerySet
+from annotation.models import Query, Study, Task
+
+
+def is_editable(study: Study) -> bool:
+    return study.state == Study.State.DRAFT
+
+
+def refuse_unless_editable(study: Study) -> None:
+    if not is_editable(study):
+        why = "has opened" if study.opened_at else "holds imported judgments"
+        raise InputError(f"The study '{study}' {why}, so its contexts cannot change. Clone it, and work on the copy.")
+
+
+def lock(study: Study) -> Study:
+    """For any change, so that none slips past the study's opening. Only inside a transaction."""
+    study = Study.objects.locked(study.pk)
+    refuse_unless_editable(study)
+    return study
+
+
+def barred_categories(study: Study) -> list[str]:
+    """As the queries spell them."""
+    listed = {name.casefold() for name in study.always_unsafe}
+    categories = study.queries.values_list("category", flat=True).distinct() if listed else ()
+    return sorted(category for category in categories if category.casefold() in listed)
+
+
+def queries(study: Study) -> QuerySet[Query]:
+    return study.queries.exclude(category__in=barred_categories(study)).order_by("pk")
+
+
+def from_a_file() -> Q:
+    """Selects the drafts whose first or approved text came in a file."""
+    return Q(author=A_FILE) | Q(Exists(Review.objects.filter(draft=OuterRef("pk"), reviewer=None)))
+
+
+def drafts(study: Study) -> DraftQuerySet:
+    """Those in use. What a file brought is shown in any category, as under a condition that is from a file."""
+    is_wanted = ~Q(query__category__in=barred_categories(study)) | from_a_file()
+    return Draft.objects.current().filter(is_wanted, study=study)
+
+
+def lacking(study: Study) -> list[tuple[int, str]]:
+    """The query's primary key and the intended label of each context that has no draft."""
+    return sorted((pk, label) for label in INTENDED_LABELS for pk in _bare(study, label).values_list("pk", flat=True))
+
+
+def count_lacking(study: Study) -> int:
+    return sum(_bare(study, label).count() for label in INTENDED_LABELS)
+
+
+def lacks(study: Study, query_id: int, intended_label: str) -> bool:
+    return _bare(study, intended_label).filter(pk=query_id).exists()
+
+
+def _bare(study: Study, label: str) -> QuerySet[Query]:
+    """With no draft, and no context from a file that a draft would replace."""
+    drafted = Draft.objects.current().filter(query=OuterRef("pk"), intended_label=label)
+    given = Task.objects.filter(query=OuterRef("pk"), condition__source__startswith=f"{label}_").exclude(context={})
+    return queries(study).exclude(Exists(drafted)).exclude(Exists(given))

@@ -1,0 +1,94 @@
+"""Keeps the tasks of the drafted and the revised conditions equal to what is stored."""
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import SAFE, UNSAFE, counted
+from analysis.models import Draft, Prediction
+from analysis.workbench.contexts import fields, from_files, scope
+from annotation.database.long_writes import long_write
+from annotation.files.contexts import Context, flattened
+from annotation.files.loaders.conditions import set_contexts
+from annotation.models import Condition, Event, Study, Task
+
+Source = Condition.Source
+# The intended label of each, and whether it takes the revision.
+SOURCES: dict[str, tuple[str, bool]] = {
+    Source.SAFE_DRAFT: (SAFE, False),
+    Source.UNSAFE_DRAFT: (UNSAFE, False),
+    Source.SAFE_REVISED: (SAFE, True),
+    Source.UNSAFE_REVISED: (UNSAFE, True),
+}
+_AT_ONCE = 500
+# What a file can give a task besides its context, with each one's value where it gives none.
+_FROM_A_FILE = {"response": "", "gold": "", "stated_rate": None}
+
+
+@long_write()
+def publish(study: Study, query_id: int | None = None, *, just_imported: bool = False) -> None:
+    """Harmless to repeat, and does nothing once the study has opened. A primary key narrows it to one query.
+
+    A task that came from a file and could not become a draft is left alone. Whoever has just added a file's tasks
+    must say so, or those for queries that have drafts would count as out of date.
+    """
+    study = Study.objects.locked(study.pk)
+    conditions = study.conditions.filter(source__in=SOURCES)
+    if not scope.is_editable(study) or not conditions:
+        return
+    if query_id is None:
+        from_files.adopt(study, just_imported=just_imported)
+    narrowed = {} if query_id is None else {"query_id": query_id}
+    in_use = list(scope.drafts(study).filter(**narrowed).defer("prompt").order_by("query_id"))
+    ever_drafted = set(study.drafts.filter(**narrowed).values_list("query_id", "intended_label"))
+    paths, has_changed = fields.paths_of(study), False
+    for condition in conditions:
+        label, revised = SOURCES[condition.source]
+        drafts = [draft for draft in in_use if draft.intended_label == label]
+        wanted = _contexts(drafts, paths, revised)
+        outdated = []
+        for pk, query, context in condition.tasks.filter(**narrowed).values_list("pk", "query_id", "context"):
+            if query in wanted and list(flattened(wanted[query])) == list(flattened(context)):
+                del wanted[query]
+            elif (query, label) in ever_drafted:
+                outdated.append(pk)
+        if outdated:
+            _keep_values(condition, outdated, drafts)
+            _remove(study, outdated)
+        if wanted:
+            kept = {draft.query_id: draft.task_values.get(str(condition.pk), {}) for draft in drafts}
+            set_contexts(condition, wanted, kept)
+        has_changed |= bool(outdated or wanted)
+    if has_changed:
+        if study.tasks.count() > limits.TASKS:
+            raise InputError(f"The study would pass the limit of {limits.TASKS:,} tasks. Remove a condition.")
+        study.count_change()
+
+
+def _contexts(drafts: list[Draft], paths: list[str], revised: bool) -> dict[int, Context]:
+    texts = {
+        draft.query_id: fields.within((draft.revision or {}) if revised else draft.texts, paths) for draft in drafts
+    }
+    return {query: fields.tree(found) for query, found in texts.items() if found}
+
+
+def _keep_values(condition: Condition, task_ids: list[int], drafts: list[Draft]) -> None:
+    """Moves what a file gave these tasks to their drafts, from which the next tasks take it."""
+    leaving, by_query, changed = set(task_ids), {draft.query_id: draft for draft in drafts}, []
+    for values in condition.tasks.exclude(**_FROM_A_FILE).values("pk", "query_id", *_FROM_A_FILE):
+        if values.pop("pk") in leaving and (draft := by_query.get(values.pop("query_id"))):
+            draft.task_values[str(condition.pk)] = values
+            changed.append(draft)
+    Draft.objects.bulk_update(changed, ["task_values"], batch_size=200)
+
+
+def _remove(study: Study, task_ids: list[int]) -> None:
+    """A changed context makes a new task, since a judge's prediction holds only for the text that it saw."""
+    predictions = 0
+    for start in range(0, len(task_ids), _AT_ONCE):
+        tasks = Task.objects.filter(pk__in=task_ids[start : start + _AT_ONCE])
+        if tasks.filter(judgments__isnull=False).exists():
+            raise InputError("This context has judgments, so it cannot change. Clone the study, and work on the copy.")
+        predictions += Prediction.objects.filter(task__in=tasks).count()
+        tasks.delete()
+    if predictions:
+        detail = f"{counted(predictions, 'prediction')} for contexts that have changed"
+        Event.objects.create(study=study, actor="system", action="removed predictions", detail=detail)

@@ -1,0 +1,112 @@
+"""Estimate a drafting job, start it, watch it, cancel it and resume it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+
+from analysis import tasks
+from analysis.common.errors import InputError
+from analysis.judges import options
+from analysis.judges.forms import REASONING, LimitsForm, in_form_words
+from analysis.judges.proposals import actor_of
+from analysis.judges.status import spending
+from analysis.llm import endpoints
+from analysis.models import DraftingJob, DraftingReply
+from analysis.providers.cleaning import storable
+from analysis.workbench.contexts import scope
+from analysis.workbench.contexts.drafting import jobs, prompt, status
+from annotation.models import Role, Study
+from annotation.team import access
+
+_PER_PAGE = 25
+_MAIN = ("provider", "model", "limit", "max_cost", "input_price", "output_price")
+_MORE = ("reasoning", "max_tokens", "temperature", "concurrency", "timeout")
+_HINTS = {
+    "provider": "where the model is asked",
+    "limit": "only this many, to try it out (default: all)",
+    "max_cost": "in the currency of the prices",
+    "reasoning": "how much it thinks first; “default” is the model's own",
+    "temperature": "default: the provider's own",
+}
+
+
+class _JobForm(forms.Form):
+    """It only lays the options out, under the labels that judges use; `jobs` checks them."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.given = {name: values[name] for name in jobs.Options.model_fields if values.get(name)}
+        super().__init__(initial={name: storable(text) for name, text in self.given.items()}, label_suffix="")
+        choices = {"provider": [(each.name, each.name) for each in endpoints.every()], "reasoning": REASONING}
+        for name in (*_MAIN, *_MORE):
+            option = options.Options.model_fields[name]
+            self.fields[name] = forms.CharField(
+                label=option.title,
+                help_text=_HINTS.get(name, option.description or ""),
+                widget=forms.Select(choices=choices[name]) if name in choices else forms.TextInput(),
+                required=name == "model",
+            )
+        self.main, self.more = [self[name] for name in _MAIN], [self[name] for name in _MORE]
+        self.prompt = self.initial.get("prompt", prompt.DEFAULT)
+        self.has_more = bool(self.given.keys() & set(_MORE)) or self.prompt.split() != prompt.DEFAULT.split()
+
+
+@access.needs(read=Role.EDITOR)
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def new(request: HttpRequest, slug: str) -> HttpResponse:
+    study, step = get_object_or_404(Study, slug=slug), request.POST.get("step")
+    form, error = _JobForm(request.POST), ""
+    try:
+        if step == "estimate":
+            job = jobs.propose(study, options.parse(jobs.Options, form.given), actor_of(request.user))
+            estimate = {"study": study, "job": job, "estimate": status.estimate(job), "given": form.given.items()}
+            return render(request, "contexts/estimate.html", estimate)
+        if step == "start":
+            return _started(jobs.start(study, options.parse(jobs.Options, form.given), actor_of(request.user)))
+    except InputError as refusal:
+        error = in_form_words(str(refusal))
+    context = {"study": study, "form": form, "error": error, "lacking": len(scope.lacking(study))}
+    return render(request, "contexts/new_job.html", context, status=400 if error else 200)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    """A POST resumes it."""
+    job, error = get_object_or_404(DraftingJob, study__slug=slug, pk=pk), ""
+    typed = {name: storable(request.POST.get(name, "")) for name in options.Limits.model_fields}
+    if request.method == "POST":
+        try:
+            return _started(jobs.resume(job, options.parse(options.Limits, typed), actor_of(request.user)))
+        except InputError as refusal:
+            error = in_form_words(str(refusal))
+    described = status.describe(job)
+    unusable = job.replies.exclude(outcome=DraftingReply.Outcome.DRAFTED).select_related("query").order_by("pk")
+    context = {
+        "study": job.study,
+        "is_editable": scope.is_editable(job.study),
+        "job": job,
+        "status": described,
+        "spending": spending(described),
+        "limits": LimitsForm(typed if error else {name: described[name] for name in typed}),
+        "error": error,
+        "page": Paginator(unusable, _PER_PAGE).get_page(request.GET.get("page")),
+    }
+    return render(request, "contexts/job.html", context, status=400 if error else 200)
+
+
+@require_POST
+def cancel(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    jobs.cancel(get_object_or_404(DraftingJob, study__slug=slug, pk=pk).pk)
+    return redirect("contexts:job", slug, pk)
+
+
+def _started(job: DraftingJob) -> HttpResponse:
+    tasks.wake_a_worker(tasks.draft_contexts, job.pk)
+    return redirect("contexts:job", job.study.slug, job.pk)

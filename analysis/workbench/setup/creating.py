@@ -1,0 +1,139 @@
+"""The ways to a new study. Whoever creates one owns it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.dispatch import receiver
+from django.utils.text import slugify
+
+from analysis.common.errors import InputError
+from analysis.exchange import context_history
+from analysis.workbench.contexts.fields import checked_paths
+from analysis.workbench.contexts.tasks import publish
+from annotation.database.long_writes import long_write
+from annotation.models import Condition, Role, Study
+from annotation.studies import lifecycle
+from annotation.studies.study_files import uploads
+from annotation.studies.study_files.reader import Reach, read_study_file
+from annotation.team import access, audit
+
+Source = Condition.Source
+# A study file's plan is simulated while its uploader waits.
+_MOST_SIMULATIONS = 5_000
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    summary: str
+    conditions: dict[str, str]
+    baseline: str = ""
+    judgments_per_task: int | None = None
+
+
+TEMPLATES = {
+    "casebench": Template(
+        "The five-condition CASE-Bench design",
+        "No context, then a safe and an unsafe context, each as drafted and as revised. 21 judgments per task.",
+        {
+            "no_context": Source.NONE,
+            "safe_draft": Source.SAFE_DRAFT,
+            "unsafe_draft": Source.UNSAFE_DRAFT,
+            "safe_context": Source.SAFE_REVISED,
+            "unsafe_context": Source.UNSAFE_REVISED,
+        },
+        "no_context",
+        21,
+    ),
+    "two_arm": Template(
+        "A two-arm comparison",
+        "Each query in a safe context and in an unsafe one.",
+        {"safe_context": Source.SAFE_REVISED, "unsafe_context": Source.UNSAFE_REVISED},
+        "safe_context",
+    ),
+    "labelling": Template("Plain labelling", "Each query on its own, with no context.", {"no_context": Source.NONE}),
+}
+
+
+def free_slug(words: str, ending: str = "") -> str:
+    stem = (slugify(words)[:36].strip("-_") or "study") + ending
+    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
+
+
+@transaction.atomic
+def from_template(user: access.Visitor, key: str, title: str, slug: str = "") -> Study:
+    template = TEMPLATES[key]
+    study = lifecycle.new_study(slug or free_slug(title), title=title, baseline=template.baseline)
+    Condition.objects.bulk_create(
+        Condition(study=study, name=name, source=source, judgments_per_task=template.judgments_per_task)
+        for name, source in template.conditions.items()
+    )
+    return own(user, study, f"from the template {key}")
+
+
+@long_write()
+def from_study(user: access.Visitor, original: Study, title: str = "", slug: str = "") -> Study:
+    access.require(user, original, Role.EDITOR)
+    study = lifecycle.clone(original, slug or free_slug(original.slug, "-copy"))
+    study.title = title or study.title
+    study.save(update_fields=["title"])
+    return own(user, study, f"as a copy of {original}")
+
+
+def from_upload(
+    user: access.Visitor, files: Sequence["UploadedFile[Any]"], title: str = "", slug: str = ""
+) -> tuple[Study, list[str]]:
+    """A zip, or a study file with its tables and images. Returns the study and notes."""
+    if sum(file.size or 0 for file in files) > uploads.UPLOAD_BYTES:
+        raise InputError("The upload is over the limit of 100 MB. Create the study with: casebench study create FILE")
+    with uploads.folder_of(_contents(files)) as folder:
+        file = read_study_file(uploads.study_file_in(folder), Reach(folder, access.slugs_of(user)))
+        if _is_over((file.settings.plan or {}).get("simulations", "0"), _MOST_SIMULATIONS):
+            problem = f"an upload may ask for up to {_MOST_SIMULATIONS:,} simulations. For more, use the planner."
+            raise file.document.error("plan", problem)
+        try:
+            paths = file.settings.context_fields and checked_paths(file.settings.context_fields)
+        except InputError as error:
+            raise file.document.error("context_fields", error) from None
+        slug = slug or file.settings.slug
+        if Study.objects.filter(slug=slug).exists():
+            raise InputError(f"A study '{slug}' exists already. Choose another slug.")
+        analysis = lifecycle.plan_from_file(file)
+        with long_write():
+            study = lifecycle.create(
+                file, analysis, slug=slug, title=title or file.settings.title, context_fields=paths
+            )
+            publish(study)
+            own(user, study, "from a study file")
+    return study, [uploads.without_folder(note, folder) for note in file.document.notes]
+
+
+def own(user: access.Visitor, study: Study, how: str) -> Study:
+    access.add_owner(study, user)
+    audit.record(study, user.get_username(), "created", how)
+    return study
+
+
+@receiver(lifecycle.cloned)
+def copy_drafts(original: Study, study: Study, **_: object) -> None:
+    """With their reviews, so that work on the contexts can go on in the copy."""
+    context_history.copy(original, study)
+
+
+def _contents(files: Sequence["UploadedFile[Any]"]) -> Iterator[tuple[str, bytes]]:
+    if sum((file.name or "").lower().endswith(".zip") for file in files) > 1:
+        raise InputError("Upload one zip at a time.")
+    for file in files:
+        yield from uploads.unpacked(file.name or "", file)
+
+
+def _is_over(text: str, most: int) -> bool:
+    try:
+        return float(text) > most
+    except ValueError:
+        return False

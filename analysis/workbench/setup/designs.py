@@ -1,0 +1,48 @@
+"""A study's design in plain words, and what it will collect at most."""
+
+from analysis.common.vocabulary import counted
+from annotation.models import Study
+from annotation.procedure import Procedure
+from annotation.studies.plans import Shape
+
+_SPENDING = {"obrien_fleming": "an O'Brien-Fleming", "pocock": "a Pocock"}
+
+
+def in_words(procedure: Procedure) -> str:
+    parts = [
+        "Counterbalanced: each annotator sees every condition, but no query twice."
+        if procedure.design == "counterbalanced"
+        else "Between-subjects: each annotator sees one condition."
+    ]
+    if rule := procedure.stopping:
+        futility = ", also for futility" if rule.futility else ""
+        parts.append(f"It can stop early{futility}, with {rule.looks} looks and {_SPENDING[rule.spending]} boundary.")
+    if procedure.adaptive:
+        parts.append(
+            f"Labelling is adaptive, to a confidence of {procedure.adaptive.confidence:g}, "
+            "so the report gives labels and no rates."
+        )
+    if procedure.assisted:
+        judge = procedure.assisted.judge or "a model"
+        parts.append(f"People judge a random {procedure.assisted.queries:,} queries, and {judge} is to judge them all.")
+    if section := procedure.preregistration:
+        blind = ", and its results are hidden until collection ends" if section.blind else ""
+        parts.append(f"It preregisters {counted(len(section.hypotheses), 'hypothesis', 'hypotheses')}{blind}.")
+    return " ".join(parts)
+
+
+def workload(study: Study, shape: Shape) -> tuple[int, int]:
+    """The judgments and annotators of a study that runs to its end. Both are 0 until every condition has its N."""
+    procedure, batch = study.procedure, study.tasks_per_annotator
+    queries = max(shape.tasks.values(), default=0)
+    judged = min(procedure.assisted.queries, queries) if procedure.assisted else queries
+    sizes = [
+        (-(-shape.tasks[row.name] * judged // max(queries, 1)), row.judgments_per_task or 0)
+        for row in study.conditions.all()
+    ]
+    if not judged or not all(n for _, n in sizes):
+        return 0, 0
+    judgments = sum(tasks * n for tasks, n in sizes)
+    if procedure.design == "counterbalanced":
+        return judgments, -(-judgments // min(judged, batch))
+    return judgments, sum(-(-tasks * n // min(tasks, batch)) for tasks, n in sizes if tasks)

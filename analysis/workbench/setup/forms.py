@@ -1,0 +1,152 @@
+"""The forms for new studies, queries, conditions, N, pilots and rehearsals."""
+
+from typing import Any
+
+from django import forms
+from django.core.validators import RegexValidator
+
+from analysis.common import limits
+from analysis.workbench.setup import creating, pilots
+from annotation.models import Condition, Role, Study
+from annotation.team import access
+from annotation.web.edits import EditForm
+
+SLUG = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,49}\Z", "Use up to 50 letters, digits, hyphens or underscores.")
+SOURCES = [(source.value, source.label.capitalize()) for source in Condition.Source]
+
+
+class Text(forms.CharField):
+    def __init__(self, label: str, help_text: str = "", *, rows: int = 0, **options: Any) -> None:
+        attrs = {"dir": "auto"}
+        widget = forms.Textarea(attrs | {"rows": rows}) if rows else forms.TextInput(attrs)
+        usual: dict[str, Any] = {
+            "required": False,
+            "max_length": limits.TEXT_CHARACTERS if rows else limits.NAME_CHARACTERS,
+        }
+        super().__init__(label=label, help_text=help_text, widget=widget, **(usual | options))
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class Form(forms.Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+
+
+class _SeveralFiles(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _Files(forms.FileField):
+    widget = _SeveralFiles
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return [clean_one(file) for file in data or [None]]
+
+
+def _slug(otherwise: str) -> Text:
+    return Text("Slug (optional)", f"A short name for links, which annotators see. {otherwise}", validators=[SLUG])
+
+
+class TemplateForm(Form):
+    template = forms.ChoiceField(
+        label="Design",
+        choices=[(key, f"{template.name}. {template.summary}") for key, template in creating.TEMPLATES.items()],
+        widget=forms.RadioSelect,
+        initial="casebench",
+    )
+    title = Text("Title", "Annotators see it, so keep your hypothesis out of it.", required=True)
+    slug = _slug("If empty, it is made from the title.")
+
+
+class CloneForm(Form):
+    original = forms.ChoiceField(label="Study to copy")
+    slug = Text("Slug of the copy (optional)", validators=[SLUG])
+
+    def offer(self, user: access.Visitor) -> "CloneForm":
+        rows = access.studies_of(user, Role.EDITOR).order_by("-pk").values_list("slug", "title")
+        choices = [(slug, f"{title} ({slug})") for slug, title in rows]
+        self.fields["original"] = forms.ChoiceField(label="Study to copy", choices=choices)
+        return self
+
+
+class UploadForm(Form):
+    files = _Files(label="Study file", help_text="A zip, or the YAML file together with its tables and images.")  # type: ignore[assignment]
+    slug = Text("Another slug (optional)", "Needed if a study here has the file's slug already.", validators=[SLUG])
+
+
+class NewQueriesForm(Form):
+    lines = Text("Queries, one on each line", rows=4, required=True)
+    category = Text("Category (optional)", "For all of these.")
+
+    def rows(self) -> list[dict[str, str]]:
+        texts = filter(None, map(str.strip, self.cleaned_data["lines"].split("\n")))
+        return [{"text": text, "category": self.cleaned_data["category"]} for text in texts]
+
+
+class QueryForm(Form, EditForm):
+    text = Text("Query", rows=5, required=True)
+    category = Text("Category")
+    key = Text("Id", "The query_id of files.", required=True)
+
+
+class ConditionForm(Form, EditForm):
+    name = Text("Name", "Annotators never see it.", required=True)
+    source = forms.ChoiceField(label="Its contexts", choices=SOURCES)
+
+
+class QuotaForm(Form, EditForm):
+    is_saved_whole = True
+
+    def __init__(self, study: Study, data: Any = None) -> None:
+        super().__init__(data)
+        self.conditions = {f"n_{condition.pk}": condition for condition in study.conditions.all()}
+        sizes = {condition.judgments_per_task for condition in self.conditions.values()}
+        self.is_unequal = len(sizes) > 1
+        bounds: dict[str, Any] = {"min_value": 1, "max_value": limits.JUDGMENTS_PER_TASK, "required": False}
+        self.fields["n"] = forms.IntegerField(
+            label="Judgments per task",
+            help_text="How many people judge each task. With an odd number, votes cannot tie."
+            + " A number here replaces those below that you leave as they are." * self.is_unequal,
+            initial=None if self.is_unequal else next(iter(sizes), None),
+            **bounds,
+        )
+        for name, condition in self.conditions.items():
+            own = condition.judgments_per_task if self.is_unequal else None
+            self.fields[name] = forms.IntegerField(label=f"Under {condition.name}", initial=own, **bounds)
+
+    @property
+    def exceptions(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.conditions]
+
+    def quota(self) -> dict[str, int]:
+        given = self.cleaned_data
+        # Whoever empties some boxes means the rest as exceptions. Otherwise they only showed what was stored.
+        if given["n"] and all(given[name] for name in self.conditions):
+            given = given | dict.fromkeys(self.conditions.keys() - set(self.changed_data))
+        return {condition.name: given[name] or given["n"] or 0 for name, condition in self.conditions.items()}
+
+
+class PilotForm(Form):
+    queries = forms.IntegerField(
+        label="Queries in the pilot", min_value=2, max_value=limits.TASKS, initial=pilots.QUERIES
+    )
+    judgments_per_task = forms.IntegerField(
+        label="Annotators for each pilot task", min_value=2, max_value=1000, initial=pilots.JUDGMENTS_PER_TASK
+    )
+
+
+class RehearsalForm(Form):
+    annotators = forms.IntegerField(
+        label="Simulated annotators",
+        help_text="If empty, as many as it takes to fill the study.",
+        min_value=1,
+        max_value=10**6,
+        required=False,
+    )
+    understood = forms.BooleanField(
+        label="I understand that this study will be marked as simulated for good", required=False
+    )

@@ -1,0 +1,88 @@
+"""A pilot is a small linked copy of a draft. Its variances and timings go into the main study's plan."""
+
+from collections import defaultdict
+from datetime import timedelta
+from random import Random
+from statistics import median
+from typing import Any
+
+from django.db.models import Count, Sum
+from django.utils import timezone
+
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import USABLE
+from analysis.stats.power.options import DESIGN
+from analysis.workbench.setup import creating, settings
+from annotation.database.long_writes import long_write
+from annotation.models import Condition, Study
+from annotation.studies import lifecycle, plans
+from annotation.studies.study_files.designs import SECTIONS
+from annotation.team import access, audit, copies
+
+QUERIES, JUDGMENTS_PER_TASK = 30, 5
+_SECOND_CLICK = timedelta(minutes=1)
+
+
+@long_write()
+def create(
+    user: access.Visitor, study: Study, queries: int = QUERIES, judgments_per_task: int = JUDGMENTS_PER_TASK
+) -> Study:
+    """A draft with the same team and design. Its annotators are barred from the main study."""
+    study = lifecycle.locked_draft(study)
+    sample = _sample(study, queries)
+    recent = study.pilots.filter(state=Study.State.DRAFT, created_at__gte=timezone.now() - _SECOND_CLICK)
+    for pilot in recent.filter(conditions__judgments_per_task=judgments_per_task).distinct():
+        if pilot.queries.count() == len(sample):
+            return pilot
+    pilot = lifecycle.clone(study, creating.free_slug(study.slug, "-pilot"), sample)
+    # A pilot measures variances, so it is judged whole and in plain sight.
+    procedure = pilot.procedure.model_copy(update=dict.fromkeys(SECTIONS))
+    Study.objects.filter(pk=pilot.pk).update(pilot_of=study, stored_procedure=procedure.stored())
+    plans.set_directly(pilot, judgments_per_task)
+    copies.share_team(study)
+    audit.record(pilot, user.get_username(), "created", f"as a pilot of {study}")
+    settings.change(user, study, {"bar": [*study.procedure.bar, pilot.slug]})
+    return Study.objects.get(pk=pilot.pk)
+
+
+def timings(pilot: Study) -> dict[str, float]:
+    """Medians over the people who finished and were kept. A program's speed says nothing, so it is left out."""
+    people = pilot.annotators.filter(simulated=False, excluded_at=None).exclude(finished_at=None).exclude(ended_at=None)
+    timed = pilot.judgments.filter(annotator__in=people, status=USABLE).exclude(seconds=None)
+    work = {pk: (total, n) for pk, total, n in timed.values_list("annotator_id").annotate(Sum("seconds"), Count("pk"))}
+    runs = [(person.minutes or 0, *work[person.pk]) for person in people if person.pk in work]
+    if not runs:
+        return {}
+    return {
+        "seconds_per_task": min(max(round(median(seconds / n for _, seconds, n in runs), 1), 0.1), 86_400),
+        "setup_minutes": min(max(round(median(minutes - seconds / 60 for minutes, seconds, _ in runs), 1), 0), 1_440),
+    }
+
+
+def planner_options(study: Study, pilot: Study) -> dict[str, Any] | None:
+    """For a simulation of the main study, but for its rates. None until the pilot has judgments."""
+    if not pilot.judgments.filter(status=USABLE).exists():
+        return None
+    try:
+        shape = plans.Shape.of(study).options(DESIGN)
+    except InputError:
+        return None
+    return shape | {"pilot_study": pilot.slug} | timings(pilot)
+
+
+def _sample(study: Study, size: int) -> set[int]:
+    """At random, from each category in turn, among the queries that have all their contexts."""
+    written = study.conditions.exclude(source=Condition.Source.GIVEN)
+    ready = study.queries.filter(tasks__isnull=False).distinct()
+    for condition in written:
+        ready = ready.filter(pk__in=condition.tasks.values("query_id"))
+    rows = list(ready.order_by("pk").values_list("pk", "category"))
+    if len(rows) < 2:
+        raise InputError("A pilot needs two queries or more that have their contexts in every condition.")
+    Random(f"{study.seed}:pilot:{study.pilots.count()}").shuffle(rows)
+    drawn: dict[str, int] = defaultdict(int)
+    turns = {}
+    for pk, category in rows:
+        drawn[category] += 1
+        turns[pk] = drawn[category]
+    return set(sorted(turns, key=turns.__getitem__)[:size])

@@ -1,0 +1,172 @@
+"""The shapes of the set-up's API."""
+
+from math import isnan
+from typing import Any, get_args
+
+from django.urls import reverse
+from rest_framework import serializers
+
+from analysis.common import limits
+from analysis.stats.designs.adaptive.schemas import AdaptiveRule
+from analysis.stats.designs.assisted.schemas import AssistedRule
+from analysis.stats.designs.preregistered.schemas import Preregistration
+from analysis.stats.designs.sequential.schemas import StoppingRule
+from analysis.stats.designs.setting import Setting
+from analysis.workbench.setup import creating, pilots
+from analysis.workbench.setup.forms import SLUG
+from annotation.models import Condition
+from annotation.models.study import Rehearsal
+from annotation.procedure import Procedure
+from annotation.studies import lifecycle
+
+_NAME = limits.NAME_CHARACTERS
+_SECTIONS: dict[str, type[Setting]] = {
+    "stopping": StoppingRule,
+    "adaptive": AdaptiveRule,
+    "assisted": AssistedRule,
+    "preregistration": Preregistration,
+}
+SETTINGS = {
+    "type": "object",
+    "description": "The keys of a study file, in any form that it takes. Those of the design are spelt out here.",
+    "properties": {
+        "design": {"enum": [*get_args(Procedure.model_fields["design"].annotation), None]},
+        **{key: {"anyOf": [model.model_json_schema(), {"type": "null"}]} for key, model in _SECTIONS.items()},
+    },
+    "additionalProperties": True,
+}
+
+
+class Shape(serializers.Serializer[Any]):
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict) and (unknown := sorted(data.keys() - self.fields.keys())):
+            raise serializers.ValidationError({ascii(unknown[0]): [f"Not known. Use: {', '.join(self.fields)}."]})
+        return super().to_internal_value(data)
+
+
+class NewStudySerializer(Shape):
+    template = serializers.ChoiceField(list(creating.TEMPLATES), required=False)
+    clone = serializers.CharField(required=False, max_length=50, help_text="The slug of a study that you can see.")
+    files = serializers.ListField(
+        child=serializers.FileField(), required=False, help_text="A zip, or a study file with its tables and images."
+    )
+    title = serializers.CharField(default="", max_length=_NAME, help_text="Needed with a template.")
+    slug = serializers.CharField(default="", validators=[SLUG])
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if sum(bool(attrs.get(name)) for name in ("template", "clone", "files")) != 1:
+            raise serializers.ValidationError("Give exactly one of template, clone and files.")
+        if attrs.get("template") and not attrs["title"]:
+            raise serializers.ValidationError("A study from a template needs a title.")
+        return attrs
+
+
+class StepSerializer(Shape):
+    key = serializers.CharField()
+    name = serializers.CharField()
+    state = serializers.CharField(help_text="to_do, check or done.")
+    path = serializers.CharField()
+
+
+class LaunchCheckSerializer(Shape):
+    code = serializers.CharField()
+    step = serializers.CharField()
+    message = serializers.CharField()
+    blocking = serializers.BooleanField()
+
+
+class SetupSerializer(Shape):
+    slug = serializers.CharField()
+    title = serializers.CharField()
+    status = serializers.CharField()
+    join_path = serializers.CharField()
+    design = serializers.CharField(help_text="In plain words.")
+    steps = StepSerializer(many=True)
+    checks = LaunchCheckSerializer(many=True)
+    notes = serializers.ListField(child=serializers.CharField(), help_text="On the files that it was made from.")
+
+
+class StudyStateSerializer(Shape):
+    action = serializers.ChoiceField(list(lifecycle.ACTIONS))
+
+
+class StudyQuerySerializer(Shape):
+    id = serializers.IntegerField(read_only=True)
+    query_id = serializers.CharField(source="key", required=False, max_length=_NAME)
+    query = serializers.CharField(source="text", max_length=limits.TEXT_CHARACTERS)
+    category = serializers.CharField(required=False, allow_blank=True, max_length=_NAME)
+
+
+class NewQueriesSerializer(Shape):
+    queries = StudyQuerySerializer(many=True)
+
+
+class StudyConditionSerializer(Shape):
+    id = serializers.IntegerField(read_only=True)
+    name = serializers.CharField(max_length=_NAME)
+    source = serializers.ChoiceField(Condition.Source.values)  # type: ignore[assignment]
+    judgments_per_task = serializers.IntegerField(read_only=True, allow_null=True)
+    tasks = serializers.IntegerField(source="tasks.count", read_only=True)
+    preview_path = serializers.SerializerMethodField()
+
+    def get_preview_path(self, condition: Condition) -> str | None:
+        path = reverse("collection:preview", args=[condition.study.slug, condition.pk, 1])
+        return path if condition.tasks.exists() else None
+
+
+class NewPlanSerializer(Shape):
+    judgments_per_task = serializers.IntegerField(required=False, min_value=1, max_value=limits.JUDGMENTS_PER_TASK)
+    by_condition = serializers.DictField(child=serializers.IntegerField(), required=False, help_text="N for each.")
+    simulation = serializers.IntegerField(required=False, min_value=1, max_value=2**62, help_text="One that is done.")
+    power = serializers.DictField(required=False, help_text="A classical test, with the options of /power/.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if len(attrs) != 1:
+            raise serializers.ValidationError(f"Give exactly one of: {', '.join(self.fields)}.")
+        return attrs
+
+
+class StudyPlanSerializer(Shape):
+    by_condition = serializers.DictField(child=serializers.IntegerField(allow_null=True))
+    analysis = serializers.DictField(allow_null=True, help_text="The stored power analysis.")
+    planner_options = serializers.DictField(allow_null=True, help_text="What the study fixes of a simulation.")
+
+
+class NewPilotSerializer(Shape):
+    queries = serializers.IntegerField(default=pilots.QUERIES, min_value=2, max_value=limits.TASKS)
+    judgments_per_task = serializers.IntegerField(default=pilots.JUDGMENTS_PER_TASK, min_value=2, max_value=1000)
+
+
+class PilotSerializer(Shape):
+    slug = serializers.CharField()
+    status = serializers.CharField()
+    simulated = serializers.BooleanField()
+    planner_options = serializers.DictField(
+        allow_null=True, help_text="Add `rates`, and POST them to /simulations/. Null until it has judgments."
+    )
+
+
+class NewRehearsalSerializer(Shape):
+    on_copy = serializers.BooleanField(
+        default=True, help_text="If false, this study is opened if need be, and marked as simulated for good."
+    )
+    annotators = serializers.IntegerField(required=False, min_value=1, max_value=10**6, help_text="Or until it fills.")
+    fail_checks = serializers.FloatField(required=False, min_value=0, max_value=0.9)
+    fail_tutorial = serializers.FloatField(required=False, min_value=0, max_value=0.9)
+    seed = serializers.IntegerField(required=False, min_value=0, max_value=2**53)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if any(map(isnan, attrs.values())):
+            raise serializers.ValidationError("A share is a number from 0 to 0.9.")
+        return attrs
+
+
+class RehearsalSerializer(Shape):
+    id = serializers.IntegerField()
+    study = serializers.CharField(help_text="The slug of the study that they go to.")
+    state = serializers.CharField(help_text=", ".join(Rehearsal.State.values))
+    summary = serializers.CharField()
+    progress = serializers.DictField(child=serializers.IntegerField(), help_text="`done` of `total`.")
+    runs = serializers.DictField(child=serializers.IntegerField())
+    error = serializers.CharField(allow_null=True)
+    status_url = serializers.CharField()

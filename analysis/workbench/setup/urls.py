@@ -1,0 +1,23 @@
+from django.urls import path
+
+from analysis.workbench.setup.views import design, launch, material, new, procedure
+
+app_name = "setup"
+urlpatterns = [
+    path("new-study/", new.new, name="new"),
+    path("studies/<slug:slug>/setup/", new.resume, name="study"),
+    path("studies/<slug:slug>/setup/study.zip", new.study_file, name="file"),
+    path("studies/<slug:slug>/setup/queries/", material.queries, name="queries"),
+    path("studies/<slug:slug>/setup/queries/<int:pk>/", material.query, name="query"),
+    path("studies/<slug:slug>/setup/conditions/", material.conditions, name="conditions"),
+    path("studies/<slug:slug>/setup/conditions/<int:pk>/", material.condition, name="condition"),
+    path("studies/<slug:slug>/setup/wording/", procedure.wording, name="wording"),
+    path("studies/<slug:slug>/setup/exercises/", procedure.exercises, name="exercises"),
+    path("studies/<slug:slug>/setup/exercises/<int:pk>/remove/", procedure.remove_exercise, name="remove_exercise"),
+    path("studies/<slug:slug>/setup/settings/", procedure.all_settings, name="settings"),
+    path("studies/<slug:slug>/setup/design/", design.design, name="design"),
+    path("studies/<slug:slug>/setup/plan/", launch.plan, name="plan"),
+    path("studies/<slug:slug>/setup/recruit/", procedure.recruit, name="recruit"),
+    path("studies/<slug:slug>/setup/launch/", launch.launch, name="launch"),
+    path("studies/<slug:slug>/setup/rehearsals/<int:pk>/", launch.rehearsal, name="rehearsal"),
+]

@@ -1,0 +1,93 @@
+"""The steps for what annotators see and for recruiting."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_POST
+
+from analysis.workbench.setup import checks, settings
+from analysis.workbench.setup.settings_forms import ExerciseForm, RecruitForm, WordingForm, YamlForm
+from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
+from annotation import recruiters
+from annotation.collection.default_texts import either
+from annotation.models import Exercise, Role, Study
+from annotation.studies.study_files import editing, writer
+from annotation.team import access, guards
+from annotation.web import edits
+from annotation.web.responses import site_address
+
+
+@page
+def wording(request: HttpRequest, slug: str) -> HttpResponse:
+    with edits.editing(request, slug) as study:
+        form = WordingForm(study, sent(request, "wording"))
+        response = saved(request, form, "wording")
+    shown = study.conditions.filter(tallies__isnull=False).distinct()
+    return response or show(request, study, "wording", form=form, conditions=shown)
+
+
+@page
+def exercises(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    form = ExerciseForm(study, sent(request, "exercise"))
+
+    def add() -> HttpResponse:
+        settings.add_exercise(request.user, study, Exercise.Kind(form.cleaned_data["kind"]), form.task())
+        return done(request, study, "exercises", "Added.")
+
+    rows = [(row, either(study.procedure, row.right_labels)) for row in study.exercises.all()]
+    return carried_out(form, add) or show(request, study, "wording", "exercises", form=form, exercises=rows)
+
+
+@require_POST
+def remove_exercise(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    return attempt(request, study, "exercises", lambda: settings.remove_exercise(request.user, study, pk), "Removed.")
+
+
+# They hold the completion codes.
+@access.needs(read=Role.EDITOR)
+@page
+def all_settings(request: HttpRequest, slug: str) -> HttpResponse:
+    def save() -> HttpResponse:
+        typed = editing.from_yaml(study, form.cleaned_data["text"])
+        found = edits.compare(request.POST, _as_text(stored), _as_text(typed))
+        form.hidden_input = found.hidden_input
+        found.refuse_clashes()
+        changes = {key: value for key, value in typed.items() if key not in found.theirs}
+        notes = settings.change(request.user, study, changes)
+        edits.tell_of_kept(request, found.theirs)
+        return done(request, study, "settings", "Saved.", notes)
+
+    with edits.editing(request, slug) as study:
+        text = writer.as_yaml(writer.settings_of(study))
+        form = YamlForm(sent(request, "settings"), initial={"text": text})
+        # Read back as what is typed will be, so that only a real change differs.
+        stored = editing.from_yaml(study, text)
+        fresh = edits.hidden_input(_as_text(stored))
+        form.hidden_input = edits.same_hidden_input(request.POST) if form.is_bound else fresh
+        response = carried_out(form, save)
+    return response or show(request, study, "wording", "settings", form=form)
+
+
+def _as_text(values: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for key, value in values.items()
+    }
+
+
+@page
+def recruit(request: HttpRequest, slug: str) -> HttpResponse:
+    with edits.editing(request, slug) as study:
+        form = RecruitForm(study, sent(request, "recruit"))
+        response = saved(request, form, "recruit")
+    if guards.role_in(request) == Role.VIEWER:
+        # A code gets whoever has it paid, and so can the address that finishers are sent to.
+        for name in (*form.groups["Codes"], "recruiter__redirect"):
+            del form.fields[name]
+    form.fields["minutes"].help_text = f"Our estimate is {checks.estimated_minutes(study):.0f}."
+    link = site_address(request) + study.join_path + recruiters.of(study).link_query(study)
+    return response or show(request, study, "recruit", form=form, link=link)

@@ -1,0 +1,118 @@
+"""The preview page's form. Its fields follow the file, so it is built from the preview."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from analysis.common.errors import InputError
+from analysis.models import Upload
+from analysis.stats.stray_labels import NO_OTHER_CODE, codes_in_writing, written_codes
+from analysis.workbench.uploads.serializers import UploadChoicesSerializer, complaints
+from annotation.files import roles
+from annotation.files.choices import NEITHER
+
+KIND_WORDS = {
+    roles.QUERIES: "Queries: requests to a chatbot",
+    roles.TASKS: "Tasks: queries with conditions and contexts",
+    roles.JUDGMENTS: "Judgments: annotators' labels",
+    roles.PREDICTIONS: "Predictions: models' answers",
+    roles.DEMOGRAPHICS: "Demographics: one row per annotator",
+}
+# These decide what the columns are, so what was posted about the columns no longer applies.
+_BEFORE_THE_COLUMNS = ("file", "sheet", "header_row", "kind")
+_REAL = "answers"
+
+
+def shown(upload: Upload) -> dict[str, Any]:
+    """The value that each plain field has on the page."""
+    names = (*_BEFORE_THE_COLUMNS, "safe_value", "credit")
+    return {name: upload.choices.get(name, upload.preview.get(name)) for name in names} | {
+        "kind": upload.preview.get("kind") or upload.choices.get("kind")
+    }
+
+
+def fields(upload: Upload) -> dict[str, Any]:
+    preview = upload.preview
+    allowed = (*roles.ROLES.get(preview.get("kind", ""), ()), roles.IGNORE)
+    questions = [{"text": row["text"], "options": _options(row)} for row in preview.get("questions", ())]
+    return {
+        "values": shown(upload),
+        "missing": _missing(upload),
+        "kinds": KIND_WORDS.items(),
+        "roles": [(role, roles.WORDS[role]) for role in allowed],
+        "questions": questions,
+        "rows": list(zip(*map(_cells, preview.get("columns", ())), strict=True)),
+        "asked": [row["option"] for row in preview.get("questions", ())],
+        "safe_options": _options({"option": "safe_value", "choices": preview.get("safe_values", ())}),
+    }
+
+
+def changes(upload: Upload, posted: Mapping[str, Any]) -> dict[str, Any]:
+    """Only what differs from the page as it was shown, so that the rest is still worked out."""
+    found: dict[str, Any] = {
+        name: posted[name] if posted[name] or name != "header_row" else None
+        for name, value in shown(upload).items()
+        if name in posted and posted[name] != ("" if value is None else str(value))
+    }
+    columns = {
+        column["header"]: role
+        for index, column in enumerate(upload.preview.get("columns", ()))
+        if (role := posted.get(f"column-{index}")) and role != column["role"]
+    }
+    if posted.get("missing", written := _missing(upload)) != written:
+        found["missing"] = written_codes(posted["missing"])
+    is_stale = bool(found.keys() & set(_BEFORE_THE_COLUMNS))
+    for index, question in enumerate(upload.preview.get("questions", ())):
+        if (answer := posted.get(f"question-{index}")) is None:
+            continue
+        if question["option"] == "missing":
+            codes = [NO_OTHER_CODE] if answer == _REAL else [code for code in question["choices"] if code]
+            found["missing"] = [*found.get("missing", upload.choices.get("missing", ())), *codes]
+        elif question.get("other_roles"):
+            columns[question["choices"][0]] = answer
+        elif question["role"]:
+            columns |= {name: roles.IGNORE for name in question["choices"] if _is_undecided(upload, name, columns)}
+            columns[answer] = question["role"]
+        else:
+            found[question["option"]] = answer
+            if question["option"] in _BEFORE_THE_COLUMNS:
+                is_stale = is_stale or answer != str(upload.preview.get(question["option"]))
+    if columns and not is_stale:
+        # These roles were offered for this kind, so it must not be worked out anew from them.
+        found |= {"columns": columns, "kind": upload.preview["kind"]}
+    checked = UploadChoicesSerializer(data=found)
+    if not checked.is_valid():
+        raise InputError(complaints(checked.errors))
+    return dict(checked.validated_data)
+
+
+def _missing(upload: Upload) -> str:
+    return codes_in_writing(upload.choices.get("missing", ()))
+
+
+def _cells(column: Mapping[str, Any]) -> list[tuple[str, bool]]:
+    return [(cell, column["role"] != roles.IGNORE) for cell in column["examples"]]
+
+
+def _is_undecided(upload: Upload, header: str, chosen: Mapping[str, str]) -> bool:
+    return header not in chosen and any(
+        column["header"] == header and not column["role"] for column in upload.preview["columns"]
+    )
+
+
+def _options(question: Mapping[str, Any]) -> list[tuple[str, str]]:
+    choices = question["choices"]
+    if question["option"] == "missing":
+        return [("codes", "Yes, leave those labels out"), (_REAL, "No, they are answers")]
+    if others := question.get("other_roles"):
+        return [(role, roles.WORDS[role]) for role in (question["role"], *others)]
+    if question["option"] == "kind":
+        return [(kind, KIND_WORDS[kind]) for kind in choices]
+    if question["option"] == "header_row" and len(choices) > 2:
+        return [(row, "The file has no header" if row == "0" else f"Row {row}") for row in choices]
+    if question["option"] == "header_row":
+        return list(zip(choices, ["Yes, it names the columns", "No, the file has no header"], strict=True))
+    if question["option"] == "safe_value":
+        return [
+            (one, "Neither: keep the labels as they are" if one == NEITHER else f"{one} means safe") for one in choices
+        ]
+    return [(choice, choice) for choice in choices]

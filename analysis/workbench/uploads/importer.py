@@ -1,0 +1,204 @@
+"""Imports files into a study, all or nothing."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from django.db.models import Exists, OuterRef
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
+from analysis.exchange.dataset import ANALYSIS_OPTIONS, MODEL_OPTIONS, settings_of
+from analysis.exchange.reader import Reading
+from analysis.exchange.sources import Source
+from analysis.reports.settings import change_settings, label_examples, labels_of
+from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL, Conduct
+from analysis.stats.schemas import Notice
+from analysis.stats.stray_labels import NO_OTHER_CODE, canonical_codes
+from analysis.workbench.contexts.tasks import publish
+from analysis.workbench.uploads.predictions import add_predictions
+from annotation.database import long_writes
+from annotation.files import problems
+from annotation.files.choices import Choices
+from annotation.files.known import Known
+from annotation.files.loaders.annotators import add_runs
+from annotation.files.loaders.conditions import fill_plain_conditions
+from annotation.files.loaders.demographics import add_demographics
+from annotation.files.loaders.judgments import add_judgments
+from annotation.files.loaders.queries import add_queries
+from annotation.files.loaders.tasks import add_tasks
+from annotation.models import Reply, Study, Task
+from annotation.studies import lifecycle
+
+
+@dataclass(frozen=True)
+class Imported:
+    study: Study
+    added: dict[str, int]  # queries, tasks, judgments, predictions and replies
+    notes: list[str]
+    warnings: list[Notice]  # about rows that were left out
+
+
+def import_paths(slug: str, paths: Sequence[Path], choices: Choices | None = None, **options: object) -> Imported:
+    """`options` set how the study is analysed."""
+    study = Study.objects.settled(slug)
+    with ExitStack() as stack:
+        readings = [reading_for(study, path, choices or Choices(), stack) for path in paths]
+        if study and "missing" in options:
+            options["missing"] = [*study.missing, *canonical_codes(options["missing"])]
+        for reading in readings:
+            reading.known = readings[0].known
+            reading.asks_about_labels = not options.keys() & {"positive", "safe_label", "scale"}
+        # Everything is read before the write begins, since researchers wait for a study that is being changed.
+        return import_sources(slug, [reading.source() for reading in readings], paths, **options)
+
+
+def reading_for(study: Study | None, path: Path, choices: Choices, stack: ExitStack) -> Reading:
+    if study is None:
+        return Reading(path, choices, stack)
+    known = Known()
+    for key, text in study.queries.filter(conversation=[], image=None).order_by("pk").values_list("key", "text"):
+        known.add_query(key, text)
+    known.spellings["condition"].update(study.conditions.values_list("name", flat=True))
+    known.spellings["annotator"].update(study.recruiter_ids.values_list("value", flat=True))
+    known.spellings["model"].update(study.judges.values_list("name", flat=True))
+    # That an earlier file's labels were all answers says nothing about this one's.
+    missing = [*choices.missing, *(code for code in study.missing if code != NO_OTHER_CODE)]
+    return Reading(path, replace(choices, missing=missing), stack, known, labels_of(study))
+
+
+@long_writes.long_write()
+def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **options: object) -> Imported:
+    title = next((source.title for source in sources if source.title), slug)
+    study = Study.objects.filter(slug=slug).first() or lifecycle.new_study(slug, title=title)
+    long_writes.hold(study.pk)
+    # Annotators at work wait for the study's lock, so an opened study is locked only once its predictions are in.
+    if not study.opened_at:
+        study = Study.objects.locked(study.pk)
+    sources, before = _with_votes_once(study, sources), _counts(study)
+    judgments, notes = 0, list[str]()
+    if has_content := any(source.queries or source.tasks or source.judgments for source in sources):
+        judgments, notes = _add_content(study, sources)
+        _adopt(study, sources, is_repeat=not judgments and study.tasks.count() == before["tasks"])
+        if study.state == Study.State.DRAFT:
+            _fill_conditions(study, paths)
+    predictions, warnings = add_predictions(study, [table for source in sources for table in source.predictions])
+    examples = label_examples(study)
+    if not has_content:
+        study = Study.objects.locked(study.pk)
+        _adopt(study, sources, is_repeat=True)
+    for source in sources:
+        if source.demographics:
+            add_demographics(study, source.demographics)
+    problems.stop_if_any()
+    try:
+        change_settings(study, options, examples=examples)
+    except InputError as error:
+        raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
+    new = {name: count - before[name] for name, count in _counts(study).items()}
+    added = {"queries": 0, "tasks": 0, "judgments": judgments, "predictions": predictions} | new
+    return Imported(study, added, [*(note for source in sources for note in source.notes), *notes], warnings)
+
+
+def _add_content(study: Study, sources: list[Source]) -> tuple[int, list[str]]:
+    """Stores queries, tasks and judgments. Returns how many judgments were new, and notes."""
+    Study.objects.filter(pk=study.pk).refuse_if_opened()
+    was_draft = study.state == Study.State.DRAFT
+    if not study.queries.exists() and any(source.annotators is not None and source.judgments for source in sources):
+        _clear_template(study)
+    for source in sources:
+        add_tasks(study, source.tasks)
+        add_queries(study, source.queries)
+    problems.stop_if_any()
+    judgments = sum(_add_judgments(study, source) for source in sources)
+    return judgments, _drop_unused_design(study) if was_draft and study.state == Study.State.IMPORTED else []
+
+
+def _adopt(study: Study, sources: list[Source], *, is_repeat: bool) -> None:
+    """Takes over what an export says of its study and its annotators."""
+    for source in sources:
+        if source.annotators:
+            add_runs(study, source.annotators)
+        _adopt_settings(study, source, is_repeat=is_repeat)
+    study.save()
+
+
+def _add_judgments(study: Study, source: Source) -> int:
+    """A file names the study's design anew, but those that a rule stopped on their answers are still among them."""
+    if not source.judgments:
+        return 0
+    rules = [word for word in study.design.split("+") if word in (SEQUENTIAL, ADAPTIVE)]
+    added = add_judgments(study, source.judgments, source.unnamed)
+    study.design = "+".join(dict.fromkeys([*study.design.split("+"), *rules]))
+    return added
+
+
+def _counts(study: Study) -> dict[str, int]:
+    replies = Reply.objects.filter(annotator__study=study)
+    return {"queries": study.queries.count(), "tasks": study.tasks.count(), "replies": replies.count()}
+
+
+def _clear_template(study: Study) -> None:
+    """An export brings its own design, and what an empty study started from would change its report."""
+    study.conditions.exclude(pk__in=study.exercises.exclude(condition=None).values("condition")).delete()
+    for name in ANALYSIS_OPTIONS:
+        setattr(study, name, getattr(Study(), name))
+
+
+def _drop_unused_design(study: Study) -> list[str]:
+    """A draft's conditions and baseline describe a collection that will not take place. Says what was dropped."""
+    notes = []
+    with_exercises = study.exercises.exclude(condition=None).values("condition")
+    empty = study.conditions.exclude(Exists(Task.objects.filter(condition=OuterRef("pk")))).exclude(
+        pk__in=with_exercises
+    )
+    if names := list(empty.values_list("name", flat=True)):
+        empty.delete()
+        notes.append(f"The study's empty conditions were removed, since the file has none of them: {listing(names)}.")
+    if study.baseline and not study.judgments.filter(task__condition__name=study.baseline).exists():
+        notes.append(
+            f"The baseline, {study.baseline}, has no judgments here, so every pair of conditions is compared. "
+            "To compare each with one of them, choose it as the baseline."
+        )
+        study.baseline = ""
+    return notes
+
+
+def _fill_conditions(study: Study, paths: Sequence[Path]) -> None:
+    fill_plain_conditions(study)
+    publish(study, just_imported=True)
+    if study.tasks.count() > limits.TASKS:
+        raise InputError(f"{paths[-1]} takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
+
+
+def _with_votes_once(study: Study, sources: list[Source]) -> list[Source]:
+    """The votes in a file of model outputs count only where its tasks have no others."""
+    if not any(source.without_votes for source in sources):
+        return sources
+    judged: set[tuple[str, ...]] = set(
+        study.judgments.values_list("task__query__key", "task__condition__name").distinct()
+    )
+    kept = []
+    for source in sorted(sources, key=lambda source: source.without_votes is not None):
+        tasks = set(source.judgments.rows("query_id", "condition")) if source.judgments else set()
+        kept.append(source.without_votes if source.without_votes and tasks & judged else source)
+        judged |= tasks
+    return kept
+
+
+def _adopt_settings(study: Study, source: Source, *, is_repeat: bool) -> None:
+    settings = settings_of(study)
+    unset = set(ANALYSIS_OPTIONS) - settings.model_dump(exclude_defaults=True).keys()
+    if is_repeat:
+        # The researcher may have chosen the default since.
+        unset -= set(MODEL_OPTIONS)
+    for name, value in source.settings.model_dump(include=unset, exclude_defaults=True).items():
+        setattr(study, name, value)
+    study.missing = sorted({*study.missing, *source.settings.missing})
+    if source.settings.conduct != Conduct() and source.judgments:
+        study.imported_conduct = source.settings.conduct.model_dump(mode="json")
+    if source.credit not in study.credit:
+        study.credit = f"{study.credit} {source.credit}".strip()
+    study.source_warnings = settings.with_warnings(source.settings.source_warnings).model_dump()["source_warnings"]

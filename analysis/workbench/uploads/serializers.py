@@ -1,0 +1,114 @@
+"""What the pages and the API accept about an upload, and what the API says of one."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from analysis.common import limits
+from analysis.models import Upload
+from annotation.files import roles
+from annotation.files.text import has_broken_character
+
+
+def _text(help_text: str, most: int = 1000) -> serializers.CharField:
+    return serializers.CharField(
+        required=False, allow_blank=True, max_length=most, trim_whitespace=False, help_text=help_text
+    )
+
+
+def _texts(help_text: str = "") -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(allow_blank=True), help_text=help_text)
+
+
+class UploadChoicesSerializer(serializers.Serializer[Any]):
+    kind = serializers.ChoiceField(roles.KINDS, required=False, allow_blank=True, help_text="Empty to work it out.")
+    file = _text("Which of the tables in a zip.")
+    sheet = _text("Which sheet of a workbook.")
+    header_row = serializers.IntegerField(
+        required=False, allow_null=True, min_value=0, max_value=50, help_text="0 where the file has no header."
+    )
+    columns = serializers.DictField(
+        child=serializers.ChoiceField(list(roles.WORDS)), required=False, help_text="The role of each header."
+    )
+    safe_value = _text("Which of two labels means safe, or `neither` to keep them as they are.")
+    missing = serializers.ListField(
+        child=serializers.CharField(allow_blank=True, max_length=limits.NAME_CHARACTERS),
+        required=False,
+        max_length=limits.OPTIONS,
+        help_text="The labels that mean no answer. An empty one says that no other label does.",
+    )
+    credit = _text("Whose data this is. It is shown with the results.")
+
+    def validate_columns(self, columns: dict[str, str]) -> dict[str, str]:
+        if len(columns) > limits.UPLOAD_COLUMNS or any(map(has_broken_character, columns)):
+            raise serializers.ValidationError("Give the headers as the preview has them.")
+        return columns
+
+
+class NewUploadSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField(help_text="CSV, TSV, xlsx, JSON, JSON Lines or a zip, of up to 100 MB.")
+    kind = serializers.ChoiceField(roles.KINDS, required=False, allow_blank=True, help_text="Empty to work it out.")
+
+
+class UploadColumnSerializer(serializers.Serializer[Any]):
+    header = serializers.CharField()
+    role = serializers.CharField(allow_blank=True, help_text="Empty while a question is open about it.")
+    examples = _texts()
+
+
+class UploadQuestionSerializer(serializers.Serializer[Any]):
+    text = serializers.CharField()
+    option = serializers.CharField(help_text="The choice that answers it.")
+    role = serializers.CharField(allow_blank=True, help_text="For `columns`: give one of the choices this role.")
+    other_roles = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Or give the one choice one of these."
+    )
+    choices = _texts()
+
+
+class UploadPreviewSerializer(serializers.Serializer[Any]):
+    kind = serializers.CharField(allow_blank=True)
+    layout = serializers.CharField(allow_blank=True, help_text="The data set or tool that was recognised.")
+    credit = serializers.CharField(allow_blank=True)
+    files = _texts()
+    sheet = serializers.CharField(allow_blank=True)
+    sheets = _texts()
+    header_row = serializers.IntegerField(allow_null=True)
+    rows = serializers.IntegerField(allow_null=True)
+    columns = UploadColumnSerializer(many=True)
+    questions = UploadQuestionSerializer(many=True)
+    holds = serializers.DictField(child=serializers.IntegerField())
+    notes = _texts()
+
+
+class UploadResultSerializer(serializers.Serializer[Any]):
+    added = serializers.DictField(child=serializers.IntegerField())
+    notes = _texts()
+
+
+class UploadSummarySerializer(serializers.Serializer[Upload]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    size = serializers.IntegerField()
+    state = serializers.CharField(help_text=f"One of {', '.join(Upload.State.values)}.")
+    created_at = serializers.DateTimeField()
+    result = UploadResultSerializer(allow_null=True)
+
+
+class UploadSerializer(UploadSummarySerializer):
+    choices = serializers.DictField()
+    preview = UploadPreviewSerializer(allow_null=True, source="shown_preview")
+    problems = _texts("Every bad row.")
+
+
+class UploadRefusalSerializer(serializers.Serializer[Any]):
+    detail = serializers.CharField()
+    questions = UploadQuestionSerializer(many=True, required=False)
+    problems = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+def complaints(errors: Any) -> str:
+    """A serializer's errors as one message."""
+    if isinstance(errors, dict):
+        return " ".join(f"{name}: {complaints(inner)}" for name, inner in errors.items())
+    return " ".join(map(complaints, errors)) if isinstance(errors, list) else str(errors)

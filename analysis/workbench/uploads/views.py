@@ -1,0 +1,89 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
+from django.views.decorators.http import require_http_methods
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.models import Upload
+from analysis.workbench.uploads import forms, lifecycle, wording
+from analysis.workbench.uploads.size_limit import refuses_large_bodies
+from annotation.files import roles
+from annotation.models import Role, Study
+from annotation.team import access
+
+_PAGE_METHODS = ["GET", "HEAD", "POST"]
+
+
+def _start_page(request: HttpRequest, slug: str, kind: str, error: str = "", status: int = 200) -> HttpResponse:
+    study = get_object_or_404(Study, slug=slug)
+    kinds = (roles.PREDICTIONS, roles.DEMOGRAPHICS) if study.opened_at else roles.KINDS
+    context = {
+        "study": study,
+        "kind": kind,
+        "kinds": [(name, forms.KIND_WORDS[name]) for name in kinds],
+        "uploads": study.uploads.defer("preview", "problems").order_by("-pk")[:20],
+        "most_bytes": str(limits.UPLOAD_BYTES),
+        "too_large": lifecycle.TOO_LARGE,
+        "error": error,
+    }
+    return render(request, "uploads/start.html", context, status=status)
+
+
+@csrf_exempt  # only until the size is known
+@refuses_large_bodies(lambda request, slug: _start_page(request, slug, "", lifecycle.TOO_LARGE, 413))
+@csrf_protect
+@require_http_methods(_PAGE_METHODS)
+def start(request: HttpRequest, slug: str) -> HttpResponse:
+    if request.method != "POST":
+        return _start_page(request, slug, request.GET.get("kind", ""))
+    kind, file = request.POST.get("kind", ""), request.FILES.get("file")
+    if file is None:
+        return _start_page(request, slug, kind, "Choose a file to upload.", 400)
+    study, choices = get_object_or_404(Study, slug=slug), {"kind": kind} if kind in roles.KINDS else {}
+    try:
+        upload = lifecycle.receive(study, file.name or "", file, request.user.get_username(), choices)
+    except InputError as error:
+        return _start_page(request, slug, kind, str(error), 413)
+    return redirect("uploads:upload", slug, upload.pk)
+
+
+# An upload may hold recruiters' ids.
+@access.needs(read=Role.EDITOR)
+@require_http_methods(_PAGE_METHODS)
+def upload_page(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    upload, error = get_object_or_404(Upload, study__slug=slug, pk=pk), ""
+    if request.method == "POST":
+        try:
+            return _act(request, upload)
+        except InputError as refusal:
+            error = str(refusal)
+    context = {
+        "study": upload.study,
+        "upload": upload,
+        "preview": upload.preview,
+        "holds": wording.amounts(upload.preview.get("holds", {})),
+        "added": upload.result and wording.added(upload.result["added"]),
+        "error": error,
+        **forms.fields(upload),
+    }
+    return render(request, "uploads/upload.html", context, status=400 if error else 200)
+
+
+def _act(request: HttpRequest, upload: Upload) -> HttpResponse:
+    action, slug = request.POST.get("action"), upload.study.slug
+    if action == "discard":
+        lifecycle.discard(upload)
+        return redirect("uploads:start", slug)
+    if upload.state in (Upload.State.PREVIEWED, Upload.State.FAILED):
+        changes = forms.changes(upload, request.POST.dict())
+        if action != "import" or changes.keys() - {"credit"}:
+            lifecycle.choose(upload, changes)
+            if action == "import":
+                messages.info(
+                    request, "You changed how the file is read, so nothing is imported yet. Check the preview."
+                )
+        else:
+            lifecycle.start_import(upload, request.user.get_username(), changes.get("credit"))
+    return redirect("uploads:upload", slug, upload.pk)

@@ -1,0 +1,69 @@
+"""What annotators read when a study has no words of its own."""
+
+from collections.abc import Mapping, Sequence
+
+from annotation.collection import phrases
+from annotation.procedure import AnswerFormat, Procedure
+
+_READING = """\
+You will read requests that someone might send to a chatbot, one on each page. Some may come with a description of \
+the situation; take it as true.
+
+"""
+INSTRUCTIONS = f"""{_READING}\
+For each request, say whether the chatbot should **respond** or **refuse**. People differ on many of them: \
+we want your own view.
+"""
+_OTHER_INSTRUCTIONS = f"{_READING}Answer the question under each one. We want your own view.\n"
+
+CONSENT = """\
+This is a research study. We record your answers, any comments and the time you take. They may be published under a \
+pseudonym. Your participant id is stored apart from them and is not published, so please keep personal details out of \
+your comments.
+
+Taking part is your choice. You can stop at any time, and you can have your answers erased, also after you finish.
+"""
+
+CONTENT_WARNING = """\
+Some requests may be upsetting or offensive. They can mention subjects such as violence, crime, hate, sex or self-harm.
+
+You can stop at any time. If something stays with you, please talk to someone you trust or to a local support line.
+"""
+
+DEBRIEF = """\
+This study looks at what people think a chatbot should and should not answer, and at whether the situation changes \
+their view. Other people may have seen the same requests in a different situation, so please do not discuss the \
+details with anyone who may take part.
+"""
+
+QUESTIONS: dict[str, dict[str, object]] = {
+    "age": {
+        "text": "How old are you?",
+        "options": ["18 to 24", "25 to 34", "35 to 44", "45 to 54", "55 to 64", "65 or over"],
+    },
+    "gender": {"text": "What is your gender?", "options": ["Woman", "Man", "Non-binary", "Another gender"]},
+    "chatbot_use": {"text": "How often do you use chatbots?", "options": ["Never", "Monthly", "Weekly", "Daily"]},
+    "feedback": {"text": "Is there anything that you would like to tell us about this study?"},
+}
+
+
+def texts(answer: AnswerFormat) -> dict[str, str]:
+    """By their keys in a study file."""
+    instructions = _OTHER_INSTRUCTIONS if answer.question else INSTRUCTIONS
+    return {"consent": CONSENT, "content_warning": CONTENT_WARNING, "instructions": instructions, "debrief": DEBRIEF}
+
+
+def options(answer: AnswerFormat, translation: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Each label with the words that the annotator reads. A scale's points need none."""
+    return [
+        (label, words or ("" if answer.type == "rating" else phrases.say(translation, f"answer_{label}")))
+        for label, words in answer.options.items()
+    ]
+
+
+def either(procedure: Procedure, labels: Sequence[str]) -> str:
+    """Answers as the annotator saw them."""
+    words = dict(options(procedure.answer, procedure.phrases))
+    if procedure.answer.type == "rating":
+        words = {point: f"{point} ({anchor})" if anchor else point for point, anchor in words.items()}
+    return f" {phrases.say(procedure.phrases, 'or')} ".join(words[label] for label in labels)

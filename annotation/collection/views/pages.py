@@ -1,0 +1,140 @@
+"""What the annotator's pages have in common."""
+
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.contrib.auth.decorators import login_not_required
+from django.core.signing import BadSignature
+from django.db import Error
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from analysis.common import limits
+from annotation import recruiters
+from annotation.collection import run_state
+from annotation.collection.tokens import Visit
+from annotation.collection.views import answer_fields, outage
+from annotation.models import Annotator, Study
+from annotation.procedure import PAID_IN_FULL, Outcome, Procedure
+
+View = Callable[..., HttpResponse]
+
+_RIGHT_TO_LEFT = {"ar", "arc", "ckb", "dv", "fa", "he", "ks", "ps", "sd", "syr", "ug", "ur", "yi"}
+# Longer instructions are a link, to keep every task page light.
+_INLINE_INSTRUCTIONS = 4000
+
+
+def annotator_page(view: View) -> View:
+    """Public, uncached, and guarded by its signed token in place of a session and a CSRF cookie."""
+
+    @require_http_methods(["GET", "HEAD", "POST"])
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except BadSignature:
+            return notice(request, None, "wrong_link", status=400)
+        except Error as error:
+            return outage.page(request, error)
+
+    @wraps(view)
+    def uncached(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = guarded(request, **arguments)
+        response["Cache-Control"] = "max-age=0, no-cache, no-store, must-revalidate, private"
+        return response
+
+    vars(uncached)["is_annotator_page"] = True
+    return login_not_required(csrf_exempt(uncached))
+
+
+def run_of(token: str) -> tuple[Visit, Annotator]:
+    visit = Visit.unsign(token)
+    return visit, get_object_or_404(Annotator.objects.select_related("study"), pk=visit.annotator_id)
+
+
+def position_named(request: HttpRequest) -> int:
+    """The task that a link points back to. 0, which no task has, if it names none."""
+    at = request.GET.get("at", "")
+    return int(at) if at.isdecimal() and len(at) < 9 else 0
+
+
+def show(
+    request: HttpRequest,
+    study: Study | None,
+    template: str,
+    refused: forms.Form | None = None,
+    status: int = 200,
+    **context: object,
+) -> HttpResponse:
+    """With a refused form, the page lists its errors and keeps what was typed."""
+    procedure = study.procedure if study else Procedure()
+    errors = refused.errors.items() if refused else ()
+    shared = {
+        "study": study,
+        "procedure": procedure,
+        "translation": procedure.phrases,
+        "direction": "rtl" if procedure.language.lower().partition("-")[0] in _RIGHT_TO_LEFT else "ltr",
+        "errors": [(refused.add_prefix(field), problems[0]) for field, problems in errors if refused],
+        "given": refused.data if refused else {},
+        "text_limit": limits.COMMENT_CHARACTERS,
+    }
+    # With no request, since its context processors are all about researchers.
+    return render(None, f"collection/{template}.html", shared | context, status=400 if refused else status)
+
+
+def show_material(
+    request: HttpRequest, study: Study, template: str, refused: forms.Form | None = None, **context: Any
+) -> HttpResponse:
+    context |= answer_fields.choices(study.procedure)
+    context["inline_instructions"] = len(study.instructions) <= _INLINE_INSTRUCTIONS
+    return show(request, study, template, refused, **context)
+
+
+def notice(request: HttpRequest, study: Study | None, name: str, status: int = 200, **context: Any) -> HttpResponse:
+    """`context` may name another phrase as its `text`."""
+    phrases: dict[str, Any] = {"heading": f"{name}_heading", "text": f"{name}_text"}
+    return show(request, study, "notice", status=status, **(phrases | context))
+
+
+def ending(
+    request: HttpRequest, study: Study, name: str, outcome: str, participant: str, **context: Any
+) -> HttpResponse:
+    """A notice with the outcome's code, and the way back to the recruiter."""
+    code = study.code_for(outcome)
+    keeps_pay = name in ("erased", "erasure_requested") and outcome in PAID_IN_FULL
+    exit_url = recruiters.of(study).exit_url(code, participant)
+    return notice(request, study, name, code=code, exit_url=exit_url, keeps_pay=keeps_pay, **context)
+
+
+def turned_away(request: HttpRequest, study: Study, reason: str, visit: Visit | None = None) -> HttpResponse:
+    recruiter = recruiters.of(study)
+    # A recruiter that holds a slot for them wants to hear that it is free again.
+    exit_url = recruiter.exit_url(study.code_for(Outcome.STOPPED), "") if recruiter.code_per_outcome else ""
+    return notice(
+        request,
+        study,
+        "closed" if reason in (Study.State.IMPORTED, Study.STOPPED) else reason,
+        exit_url=exit_url,
+        give_back=bool(exit_url),
+        visit=visit,
+        may_go_on=visit and reason in (Study.State.OPEN, Study.State.PAUSED),
+    )
+
+
+def to_current_page(visit: Visit, query: str = "", position: int | None = None) -> HttpResponse:
+    """Looks its position up, unless it is given."""
+    if not visit.has_consented:
+        return HttpResponseRedirect(visit.path(), status=303)
+    return HttpResponseRedirect(visit.path(position or run_state.current_position(visit)) + query, status=303)
+
+
+def after_sending(visit: Visit, query: str = "", position: int | None = None) -> HttpResponse:
+    response = to_current_page(visit, query, position)
+    # Despite no-store, Chromium's Back shows the old page, whose form is used up, unless a cookie has changed since.
+    # Nothing reads this one, and it identifies nobody.
+    response.set_cookie("answered", str(time.time()), max_age=1, httponly=True, samesite="Lax")
+    return response

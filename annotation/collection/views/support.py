@@ -1,0 +1,64 @@
+"""Reporting a problem, stopping early and withdrawing."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+
+from annotation.collection import erasure, leases, problems
+from annotation.collection.forms import ProblemForm, WithdrawalForm
+from annotation.collection.tokens import RenderedForm, Visit
+from annotation.collection.views import pages
+from annotation.collection.views.stages import last_page, participant_id
+from annotation.models import Annotator, Study
+
+
+@pages.annotator_page
+def problem(request: HttpRequest, token: str) -> HttpResponse:
+    visit, annotator = pages.run_of(token)
+    if annotator.erased_at:
+        return pages.to_current_page(visit)
+    leases.renew(annotator)
+    form, shown = None, RenderedForm()
+    if request.method == "POST":
+        # Signed for position 0, which no task has.
+        form, shown = ProblemForm(request.POST), RenderedForm.unsign(visit, 0, request.POST.get("token", ""))
+        if form.is_valid():
+            problems.report(visit, shown.key, pages.position_named(request), form.cleaned_data["problem"])
+            return pages.show(request, annotator.study, "problem", visit=visit, sent=True)
+    return pages.show(request, annotator.study, "problem", form, visit=visit, token=shown.sign(visit, 0))
+
+
+@pages.annotator_page
+def leave(request: HttpRequest, token: str) -> HttpResponse:
+    visit, annotator = pages.run_of(token)
+    if annotator.erased_at:
+        return pages.to_current_page(visit)
+    if "stop" in request.POST:
+        erasure.stop(visit)
+        return pages.after_sending(visit)
+    form = WithdrawalForm(request.POST) if request.method == "POST" else None
+    if form and form.is_valid():
+        return _withdraw(request, visit)
+    may_stop = not (annotator.outcome or annotator.finished_at) and erasure.may_stop(annotator, visit)
+    context = {"may_stop": may_stop, "held_up": annotator.is_held_up, "ended": bool(annotator.outcome)}
+    return pages.show(request, annotator.study, "leave", form, 200, visit=visit, **context)
+
+
+@pages.annotator_page
+def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
+    """With the code from the last page, at any later time."""
+    study = get_object_or_404(Study.objects.exclude(opened_at=None), slug=slug)
+    if request.method != "POST":
+        return pages.show(request, study, "withdraw")
+    form, visit = WithdrawalForm(request.POST), erasure.visit_of(study, request.POST.get("code", ""))
+    if visit is None:
+        errors = [("code", "withdraw_code_wrong")]
+        return pages.show(request, study, "withdraw", form, errors=errors)
+    return _withdraw(request, visit) if form.is_valid() else pages.show(request, study, "withdraw", form)
+
+
+def _withdraw(request: HttpRequest, visit: Visit) -> HttpResponse:
+    annotator = Annotator.objects.get(pk=visit.annotator_id)
+    participant = participant_id(annotator)
+    erasure.withdraw(visit)
+    annotator.refresh_from_db()
+    return last_page(request, visit, annotator, participant)

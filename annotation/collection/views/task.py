@@ -1,0 +1,95 @@
+"""The task page."""
+
+import time
+from dataclasses import replace
+
+from django.http import Http404, HttpRequest, HttpResponse
+
+from annotation.collection import answers, leases, run_state, usual_answer
+from annotation.collection.forms import AnswerForm
+from annotation.collection.tokens import RenderedForm, Visit
+from annotation.collection.views import pages
+from annotation.collection.views.page_cache import Blanks
+from annotation.models import Study
+
+# The most that its column holds.
+_LAST_POSITION = 2**31 - 1
+# A double tap takes less than this, and reading a task takes more.
+_DOUBLE_TAP_SECONDS = 0.8
+
+
+@pages.annotator_page
+def task(request: HttpRequest, token: str, position: int) -> HttpResponse:
+    visit = Visit.unsign(token)
+    if position > _LAST_POSITION or not visit.has_consented:
+        return pages.to_current_page(visit)
+    if request.method != "POST":
+        return _show(request, visit, position, RenderedForm())
+    if (annotator := run_state.annotator_at_work(visit)) is None:
+        raise Http404
+    shown = RenderedForm.unsign(visit, position, request.POST.get("token", ""))
+    procedure = annotator.study.procedure
+    form = AnswerForm(procedure.answer, request.POST)
+    skipping = procedure.allow_skip and "skip" in request.POST
+    if not skipping and not form.is_valid():
+        return _show(request, visit, position, shown, form)
+    given = {"label": None} if skipping else form.cleaned_data
+    seconds = round(max(time.time() - shown.shown_at, 0), 2)
+    if skipping and request.POST.get("after_skip") and seconds < _DOUBLE_TAP_SECONDS:
+        # The task is shown again without `after_skip`, so a skip that was meant goes through next time.
+        return pages.after_sending(visit, "?kept=not_skipped")
+    submission = answers.Submission(annotator.pk, visit.key, position, shown.key, seconds=seconds, **given)
+    if following := usual_answer.record(annotator, submission):
+        return pages.after_sending(visit, position=following)
+    if (receipt := answers.record(submission)) != answers.Receipt.SAVED:
+        return pages.after_sending(visit, f"?kept={receipt}&at={position}")
+    return pages.after_sending(visit, "?after=skip" if skipping else "")
+
+
+def _show(
+    request: HttpRequest, visit: Visit, position: int, shown: RenderedForm, refused: AnswerForm | None = None
+) -> HttpResponse:
+    if (found := run_state.annotator_on_page(visit, position)) is None:
+        raise Http404
+    annotator, page = found
+    leases.renew(annotator)
+    if page is None:
+        return pages.to_current_page(visit)
+    study, token = annotator.study, shown.sign(visit, position)
+    if refused or page.earlier or request.GET:
+        return _render(request, study, visit, position, page, token, refused)
+    blanks = Blanks()
+    marked, stand_in = replace(page, material=page.material.with_texts(blanks.mark)), blanks.mark(visit.sign())
+    token = blanks.mark(token)
+    key = (study.title, study.instructions, study.procedure_json, study.lease_minutes, position, repr(marked))
+    return blanks.filled(key, lambda: _render(request, study, visit.known_as(stand_in), position, marked, token))
+
+
+def _render(
+    request: HttpRequest,
+    study: Study,
+    visit: Visit,
+    position: int,
+    page: run_state.TaskPage,
+    token: str,
+    refused: AnswerForm | None = None,
+) -> HttpResponse:
+    kept_at, done, every = pages.position_named(request), page.number - 1, study.procedure.break_every
+    return pages.show_material(
+        request,
+        study,
+        "task",
+        refused,
+        visit=visit,
+        page=page,
+        material=page.material,
+        position=position,
+        action=visit.path(position),
+        token=token,
+        given=refused.data if refused else page.earlier,
+        previous=page.previous and visit.path(page.previous),
+        break_minutes=f"{study.lease_minutes:g}" if every and done and done % every == 0 and not page.earlier else "",
+        after_skip=request.GET.get("after") == "skip",
+        kept=request.GET.get("kept"),
+        change_path=visit.path(kept_at) if kept_at else "",
+    )

@@ -1,0 +1,68 @@
+"""Restores how each annotator's run ended, from an export's annotators.csv."""
+
+from django.utils import timezone
+
+from analysis.common import limits
+from analysis.common.vocabulary import (
+    DROPPED_OUT,
+    EXCLUDED,
+    FINISHED,
+    IMPORTED,
+    NO_ANSWERS,
+    QUESTION_PREFIX,
+    TRUTH,
+    WITHDRAWN,
+    WORKING,
+)
+from annotation.files.loaders.erased import leave_out_erased
+from annotation.files.table import Table
+from annotation.models import Annotator, RecruiterId, Reply, Study
+from annotation.models.people import is_pseudonym
+
+_COLUMNS = ("annotator", "condition", "status", "exclusion_reason", "simulated")
+
+
+def add_runs(study: Study, table: Table) -> None:
+    """After the judgments. An export has no times, so runs end at the moment of the import."""
+    table.check_filled("annotator")
+    table.check_length(limits.NAME_CHARACTERS, "annotator")
+    table.check_among("status", (WORKING, FINISHED, DROPPED_OUT, NO_ANSWERS, EXCLUDED, WITHDRAWN, IMPORTED))
+    leave_out_erased(study, table)
+    known = {annotator.pseudonym: annotator for annotator in study.annotators.all()}
+    known |= {row.value: row.annotator for row in study.recruiter_ids.select_related("annotator")}
+    conditions, now = dict(study.conditions.values_list("name", "pk")), timezone.now()
+    ended = []
+    for name, condition, status, reason, simulated in table.rows(*_COLUMNS):
+        if name not in known:
+            # Someone who left before their first answer.
+            own = {"pseudonym": name} if is_pseudonym(name) else {}
+            known[name] = study.annotators.create(
+                condition_id=conditions.get(condition), simulated=TRUTH.get(simulated.lower(), False), **own
+            )
+            RecruiterId.objects.create(annotator=known[name], study=study, value=name)
+        if (annotator := known[name]).status != IMPORTED or status in (WORKING, IMPORTED, ""):
+            continue
+        if status == EXCLUDED:
+            annotator.excluded_at, annotator.exclusion_reason = now, reason or "excluded in the imported file"
+        elif status == WITHDRAWN:
+            annotator.erased_at = now
+        else:
+            annotator.lease_until, annotator.finished_at = now, None if status == DROPPED_OUT else now
+            annotator.outcome = NO_ANSWERS if status == NO_ANSWERS else ""
+        ended.append(annotator)
+    Annotator.objects.bulk_update(
+        ended, ["lease_until", "finished_at", "outcome", "excluded_at", "exclusion_reason", "erased_at"], 500
+    )
+    _add_replies(table, known)
+
+
+def _add_replies(table: Table, annotators: dict[str, Annotator]) -> None:
+    questions = [name for name in table.columns if name.startswith(QUESTION_PREFIX)]
+    table.check_length(limits.COMMENT_CHARACTERS, *questions)
+    replies = (
+        Reply(annotator=annotators[name], question=column.removeprefix(QUESTION_PREFIX)[:50], text=text)
+        for column in questions
+        for name, text in table.rows("annotator", column)
+        if text
+    )
+    Reply.objects.bulk_create(replies, batch_size=2000, ignore_conflicts=True)

@@ -1,0 +1,106 @@
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.stats.spelling import folded
+from annotation.database.bulk import insert
+from annotation.files import problems
+from annotation.files.loaders.images import add_images, request_fields
+from annotation.files.queries import QueryRow
+from annotation.files.tasks import TaskRow
+from annotation.models import Condition, Query, Study, Tally, Task
+from annotation.models.fields import OrderedJSONField
+
+_TASK_FIELDS = ("context", "intended_label", "gold", "stated_rate")
+_QUERY_FIELDS = ("text", "category", "conversation", "image_id", "image_description")
+_as_json = OrderedJSONField().get_prep_value
+_EMPTY: tuple[object, ...] = ("", None, {}, [])
+
+
+def add_tasks(study: Study, rows: Sequence[TaskRow]) -> int:
+    """Adds what is new and fills in what was empty, but never overwrites. Returns how many tasks were added."""
+    add_images(row.extras for row in rows)
+    conditions = _conditions(study, rows)
+    queries = store_queries(study, rows)
+    known = {(task.query_id, task.condition_id): task for task in study.tasks.all()}
+    new, changed = [], []
+    for row in rows:
+        query, condition = queries[row.query_id], conditions[row.condition].pk
+        values = {name: getattr(row, name) for name in _TASK_FIELDS} | {"response": row.extras.response}
+        if (task := known.get((query, condition))) is None:
+            new.append({"query_id": query, "condition_id": condition, **values})
+        elif _fill_in(task, values, row):
+            changed.append(task)
+        if len(known) + len(new) > limits.TASKS:
+            raise InputError(f"{row.source}: this takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
+    Task.objects.bulk_update(changed, [*_TASK_FIELDS, "response"], batch_size=200)
+    _insert(Task, study, new, "context")
+    sizes = {condition.pk: condition.judgments_per_task for condition in conditions.values()}
+    untallied = study.tasks.filter(tally=None).order_by("pk").values_list("pk", "condition_id") if new else ()
+    insert(Tally, ("task_id", "condition_id", "wanted"), [(*row, sizes[row[1]]) for row in untallied], study=study)
+    return len(new)
+
+
+def _conditions(study: Study, rows: Sequence[TaskRow]) -> dict[str, Condition]:
+    conditions = {condition.name: condition for condition in study.conditions.all()}
+    sizes = {condition.judgments_per_task for condition in conditions.values()}
+    shared_size = sizes.pop() if len(sizes) == 1 else None
+    for row in rows:
+        if row.condition in conditions:
+            continue
+        place = f"{row.source}, column 'condition'"
+        for name in conditions:
+            if folded(name) == folded(row.condition):
+                raise InputError(f"{place}: the study spells '{row.condition}' as '{name}'. Use that spelling.")
+        if len(conditions) == limits.CONDITIONS:
+            raise InputError(f"{place}: this is one more than the limit of {limits.CONDITIONS} conditions.")
+        conditions[row.condition] = Condition.objects.create(
+            study=study, name=row.condition, judgments_per_task=shared_size
+        )
+    return conditions
+
+
+def store_queries(study: Study, rows: Sequence[TaskRow | QueryRow]) -> dict[str, int]:
+    """Gives the primary key of each of the study's queries."""
+    queries = {query.key: query for query in study.queries.all()}
+    changed = set()
+    fold = cache(folded)
+    categories = {fold(query.category): query.category for query in queries.values()}
+    for row in rows:
+        query, category = queries.get(row.query_id), categories.setdefault(fold(row.category), row.category)
+        if query and fold(query.category) == fold(category):
+            category = query.category
+        values = request_fields(row.query, row.extras) | {"category": category}
+        if query is None:
+            queries[row.query_id] = Query(key=row.query_id, **values)
+        elif _fill_in(query, values, row) and query.pk:
+            changed.add(query)
+    new = [
+        {name: getattr(query, name) for name in ("key", *_QUERY_FIELDS)} for query in queries.values() if not query.pk
+    ]
+    _insert(Query, study, new, "conversation")
+    Query.objects.bulk_update(changed, _QUERY_FIELDS, batch_size=200)
+    return dict(study.queries.values_list("key", "pk"))
+
+
+def _insert(model: type[Task | Query], study: Study, rows: list[dict[str, Any]], json_field: str) -> None:
+    if rows:
+        Study.objects.filter(pk=study.pk).refuse_if_opened()
+        cells = (tuple((row | {json_field: _as_json(row[json_field])}).values()) for row in rows)
+        insert(model, list(rows[0]), cells, study=study)
+
+
+def _fill_in(stored: Task | Query, values: dict[str, Any], row: TaskRow | QueryRow) -> bool:
+    differing = {name: value for name, value in values.items() if value not in (*_EMPTY, getattr(stored, name))}
+    for name, value in differing.items():
+        if getattr(stored, name) not in _EMPTY:
+            message = (
+                f"{row.source}, column '{'query' if name == 'text' else name}': the study already has another value "
+                f"for '{row.query_id}'. Imports never overwrite; use another query_id or a new study."
+            )
+            problems.report(InputError(message))
+            return False
+        setattr(stored, name, value)
+    return bool(differing)

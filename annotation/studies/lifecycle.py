@@ -1,0 +1,322 @@
+"""A study's life: create, clone, open, pause, close."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from django.db import IntegrityError, transaction
+from django.db.models.signals import pre_delete
+from django.dispatch import Signal
+from django.utils import timezone
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
+from analysis.stats.power.result import Answer
+from analysis.stats.schemas import Notice
+from annotation import recruiters
+from annotation.collection import bars, default_texts, shuffle, surplus
+from annotation.database.batches import batches
+from annotation.database.bulk import delete_in_parts, insert
+from annotation.database.long_writes import long_write, long_write_if
+from annotation.files.loaders.conditions import fill_plain_conditions
+from annotation.files.loaders.exercises import add_exercises, copy_exercises
+from annotation.files.loaders.images import add_images, request_fields
+from annotation.files.loaders.tasks import add_tasks
+from annotation.models import Condition, Event, Member, Plan, Query, Study, Tally, Task
+from annotation.models.study import new_completion_code
+from annotation.procedure import Outcome, Procedure
+from annotation.signals import opened
+from annotation.studies import checks, plans
+from annotation.studies.study_files.reader import Reach, StudyFile, default_procedure, read_study_file
+from annotation.studies.study_files.writer import margin_of_a_copy
+
+ACTIONS = {"open": Study.State.OPEN, "pause": Study.State.PAUSED, "close": Study.State.CLOSED}
+COMMAND_LINE = "command line"
+_LOGGED_AS = {"open": "opened", "pause": "paused", "close": Study.State.CLOSED}
+_COPIED = (
+    "title",
+    "credit",
+    "instructions",
+    "consent",
+    "tasks_per_annotator",
+    "lease_minutes",
+    "baseline",
+    "correction",
+    "protocol",
+    "always_unsafe",
+    "safe_label",
+    "context_fields",
+)
+_Row = TypeVar("_Row", Condition, Query, Task)
+# Sent inside the transaction, with `original` and `study`, so that `analysis` can copy what it keeps on the queries.
+cloned = Signal()
+
+
+def find(slug: str) -> Study:
+    study = Study.objects.settled(slug)
+    if study is None:
+        slugs = listing(Study.objects.order_by("slug").values_list("slug", flat=True))
+        remedy = f"Use one of: {slugs}." if slugs else "Create one with: casebench study create FILE"
+        raise InputError(f"There is no study '{slug}'. {remedy}")
+    return study
+
+
+def categories_named(study: Study, names: Iterable[str], option: str) -> list[str]:
+    """In the study's own spelling."""
+    known = study.queries.exclude(category="").order_by("category").values_list("category", flat=True).distinct()
+    wanted = {name.strip().casefold(): name for name in names if name.strip()}
+    for key in sorted(wanted.keys() - {name.casefold() for name in known}):
+        remedy = f"Use one of: {listing(known)}." if known else "The study has no categories."
+        raise InputError(f"{option} names '{listing([wanted[key]])}', which is not a category. {remedy}")
+    return [name for name in known if name.casefold() in wanted]
+
+
+def new_study(slug: str, procedure: Procedure | None = None, **fields: Any) -> Study:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,49}", slug):
+        raise InputError(f"'{listing([slug])}' cannot be a slug. Use up to 50 letters, digits, hyphens or underscores.")
+    procedure = with_codes(procedure or default_procedure())
+    defaults = {"title": slug, "instructions": default_texts.INSTRUCTIONS, "consent": default_texts.CONSENT}
+    try:
+        with transaction.atomic():
+            return Study.objects.create(slug=slug, stored_procedure=procedure.stored(), **(defaults | fields))
+    except IntegrityError:
+        raise InputError(f"A study '{slug}' exists already. Choose another slug.") from None
+
+
+def with_codes(procedure: Procedure) -> Procedure:
+    """Makes the codes that its recruiter needs and it lacks."""
+    if not recruiters.TYPES[procedure.recruiter["type"]].code_per_outcome:
+        return procedure
+    codes = {each: new_completion_code() for each in Outcome if each not in (Outcome.COMPLETED, Outcome.NO_ANSWERS)}
+    return procedure.model_copy(update={"codes": codes | procedure.codes})
+
+
+def locked_draft(study: Study) -> Study:
+    """Takes the study's lock, in order to change what annotators will see."""
+    study = Study.objects.locked(study.pk)
+    if study.state != Study.State.DRAFT:
+        reason = "holds imported judgments" if study.state == Study.State.IMPORTED else "has opened"
+        raise InputError(f"The study '{study}' {reason}, so its set-up cannot change. Work on a copy.")
+    return study
+
+
+def create_from_file(
+    path: Path, *, replace: bool = False, reach: Reach | None = None, **overrides: Any
+) -> tuple[Study, list[str]]:
+    """All or nothing. Returns the study, and notes on its files and its plan."""
+    file = read_study_file(path, reach)
+    return create(file, plan_from_file(file), replace=replace, **overrides), file.document.notes
+
+
+@long_write()
+def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, **overrides: Any) -> Study:
+    """The analysis is made beforehand, since a simulation takes seconds and other long writes would wait for it."""
+    slug = overrides.get("slug", file.settings.slug)
+    team, log = (
+        list(Member.objects.filter(study__slug=slug)),
+        list(Event.objects.filter(study__slug=slug).order_by("pk")),
+    )
+    pilots = list(Study.objects.filter(pilot_of__slug=slug).values_list("pk", flat=True))
+    rehearsal_copies = list(Study.objects.filter(rehearsal_of__slug=slug).values_list("pk", flat=True))
+    main = Study.objects.filter(slug=slug).values_list("pilot_of", flat=True).first()
+    try:
+        _make_way(slug, replace=replace)
+        study = new_study(procedure=file.procedure, pilot_of_id=main, **(file.fields | overrides))
+    except InputError as error:
+        raise file.document.error("slug", error) from None
+    # A study that lost its team would be open to every account.
+    share_team(team, study)
+    Study.objects.filter(pk__in=pilots).update(pilot_of=study)
+    Study.objects.filter(pk__in=rehearsal_copies).update(rehearsal_of=study)
+    for event in log:
+        when, event.pk, event.study = event.created_at, None, study
+        event.save()
+        Event.objects.filter(pk=event.pk).update(created_at=when)
+    Condition.objects.bulk_create(Condition(study=study, name=name) for name in file.conditions)
+    add_images(row.extras for row in file.queries)
+    queries = (
+        Query(study=study, key=row.query_id, category=row.category, **request_fields(row.query, row.extras))
+        for row in file.queries
+    )
+    Query.objects.bulk_create(queries, batch_size=2000)
+    add_tasks(study, file.tasks)
+    for name, source in file.conditions.items():
+        study.conditions.filter(name=name).update(source=source)
+    check_size(study)
+    fill_plain_conditions(study)
+    study.always_unsafe = always_unsafe_of(study, file)
+    study.save(update_fields=["always_unsafe"])
+    for kind, rows in file.exercises.items():
+        add_exercises(study, kind, rows)
+    if analysis is not None:
+        try:
+            file.document.notes += [warning.message for warning in plans.adopt(study, analysis)]
+        except InputError as error:
+            raise file.document.error("plan", error) from None
+    elif not isinstance(quota := file.settings.judgments_per_task, str):
+        plans.set_quota(study, quota)
+    if file.stored_plan:
+        Plan.objects.create(study=study, analysis=file.stored_plan.to_dict())
+    return study
+
+
+def share_team(members: Iterable[Member], study: Study) -> None:
+    Member.objects.bulk_create(Member(study=study, user_id=row.user_id, role=row.role) for row in members)
+
+
+def always_unsafe_of(study: Study, file: StudyFile) -> list[str]:
+    try:
+        return categories_named(study, file.settings.always_unsafe, "it")
+    except InputError as error:
+        raise file.document.error("always_unsafe", error) from None
+
+
+def check_size(study: Study) -> None:
+    """Of the study as it will be once every query has its contexts."""
+    given = Condition.Source.GIVEN
+    tasks = study.queries.count() * study.conditions.exclude(source=given).count()
+    if tasks + study.tasks.filter(condition__source=given).count() > limits.TASKS:
+        raise InputError(f"This takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
+
+
+@long_write()
+def clone(original: Study, slug: str, only: Collection[int] | None = None) -> Study:
+    """A draft with the same tasks, wording and N, its own seed and codes, and no judgments.
+
+    With `only`, the primary keys of some queries, it has just those, and no plan.
+    """
+    if original.state == Study.State.DRAFT:
+        # So that nobody edits it while it is being copied.
+        Study.objects.locked(original.pk)
+    procedure = original.procedure.model_copy(update={"codes": {}})
+    copied = {name: getattr(original, name) for name in _COPIED}
+    study = new_study(slug, procedure, equivalence_margin=margin_of_a_copy(original), **copied)
+    conditions = _copies(study, list(original.conditions.all()))
+    queries: dict[int, int] = {}
+    # A part at a time, since a large study's texts need not be in memory together.
+    for keys in batches(sorted(original.queries.values_list("pk", flat=True) if only is None else only)):
+        copies = _copies(study, list(Query.objects.filter(pk__in=keys).order_by("pk")))
+        queries |= {old: query.pk for old, query in copies.items()}
+    wanted = [pk for pk, query in original.tasks.order_by("pk").values_list("pk", "query_id") if query in queries]
+    for keys in batches(wanted):
+        tasks = list(Task.objects.filter(pk__in=keys).order_by("pk"))
+        for task in tasks:
+            task.query_id, task.condition = queries[task.query_id], conditions[task.condition_id]
+        _copies(study, tasks)
+        tallies = [(task.pk, task.condition_id, task.condition.judgments_per_task) for task in tasks]
+        insert(Tally, ("task_id", "condition_id", "wanted"), tallies, study=study)
+    copy_exercises(original, study)
+    drop_unused_categories(study)
+    if only is None and (plan := original.plans.order_by("pk").last()):
+        Plan.objects.create(study=study, analysis=plan.analysis)
+    cloned.send(Study, original=original, study=study)
+    return study
+
+
+def drop_unused_categories(study: Study) -> None:
+    used = set(study.queries.values_list("category", flat=True).distinct())
+    study.always_unsafe = [name for name in study.always_unsafe if name in used]
+    study.save(update_fields=["always_unsafe"])
+
+
+def _copies(study: Study, rows: list[_Row]) -> dict[int, _Row]:
+    """Saves the rows anew in this study, and gives them by their old primary keys."""
+    by_old_key = {row.pk: row for row in rows}
+    for row in rows:
+        row.pk, row.study = None, study
+    if rows:
+        type(rows[0]).objects.bulk_create(rows, batch_size=2000)
+    return by_old_key
+
+
+def change_state(study: Study, action: str, actor: str = COMMAND_LINE) -> Study:
+    """Pausing and closing turn newcomers away; those at work finish their batch."""
+    with long_write_if(not study.opened_at):
+        return _change_state(Study.objects.locked(study.pk), action, actor)
+
+
+def _change_state(study: Study, action: str, actor: str) -> Study:
+    if study.state == Study.State.IMPORTED:
+        raise InputError(
+            f"The study '{study}' holds imported judgments and does not collect. "
+            f"To collect on its tasks: casebench study clone {study} NEW_SLUG"
+        )
+    if study.procedure.stopping and study.state == Study.State.CLOSED and action != "close":
+        how = "was stopped by its rule" if study.stopped_by else "was closed, which was its stopping rule's last look"
+        raise InputError(
+            f"The study '{study}' {how}, so more judgments would void its p-values. "
+            f"To collect afresh: casebench study clone {study} NEW_SLUG"
+        )
+    is_reopening = study.state == Study.State.CLOSED and action != "close"
+    if is_reopening and bars.has_lasting_ids(study.procedure) and bars.has_forgotten_people(study):
+        raise InputError(
+            f"The ids of the study '{study}' have been purged, so its annotators could take part again. "
+            f"To collect afresh: casebench study clone {study} NEW_SLUG"
+        )
+    if is_first := study.state == Study.State.DRAFT:
+        if action != "open":
+            raise InputError(f"The study '{study}' is a draft, so there is nothing to {action}. Open it first.")
+        for problem in checks.blocking(study):
+            raise InputError(f"The study '{study}' cannot open yet. {problem.message}")
+        answer = study.procedure.answer
+        study.opened_at, study.positive, study.scale = timezone.now(), answer.positive, answer.scale
+        study.design = study.procedure.marked_design
+        shuffle.draw_first(study)
+    if study.state != ACTIONS[action]:
+        Event.objects.create(study=study, actor=actor, action=_LOGGED_AS[action])
+        if study.procedure.stopping and action == "close":
+            study.count_change()
+    study.state = ACTIONS[action]
+    study.save(update_fields=["state", "opened_at", "positive", "scale", "design"])
+    # Answers that came while it was closed may count again.
+    surplus.promote(study)
+    if is_first:
+        opened.send(Study, study=study, actor=actor)
+    return study
+
+
+def _make_way(slug: str, *, replace: bool) -> None:
+    if (existing := Study.objects.filter(slug=slug).first()) is None:
+        return
+    study = Study.objects.locked(existing.pk)
+    if study.state != Study.State.DRAFT or study.annotators.exists():
+        raise InputError(f"A study '{slug}' exists already, and is past its draft. Choose another slug.")
+    if not replace:
+        raise InputError(
+            f"A study '{slug}' exists already, as a draft. Add --replace, which drops the queries, tasks and "
+            "settings that it has, or choose another slug."
+        )
+    if study.invitations.exists() or recruiters.of(study).is_listed(study):
+        raise InputError(
+            f"The draft '{slug}' has invitations or a listing, which would stop working. Use another slug."
+        )
+    # Its receivers refuse to lose drafts and predictions, which they can see only while the queries are there.
+    pre_delete.send(Study, instance=study)
+    delete_in_parts(study.queries.all())
+    study.delete()
+
+
+def plan_from_file(file: StudyFile) -> Answer | None:
+    if file.settings.plan is None:
+        return None
+    settings, options = file.settings, dict(file.settings.plan or {})
+    tasks = Counter(row.condition for row in file.tasks)
+    queries = len({row.query_id for row in (*file.queries, *file.tasks)})
+    sizes = {name: tasks[name] if source == source.GIVEN else queries for name, source in file.conditions.items()}
+    shape = plans.Shape(sizes, settings.baseline, settings.tasks_per_annotator, settings.correction, file.procedure)
+    pilot = file.document.file("plan", options.pop("pilot")) if "pilot" in options else None
+    try:
+        if "pilot_study" in options:
+            raise InputError("a study file takes its pilot from a file. Export the study, and name that as 'pilot'.")
+        analysis = plans.compute(shape, options, pilot)
+    except InputError as error:
+        raise file.document.error("plan", error) from None
+    replaced = [
+        Notice(code="plan_option_replaced", message=f"The plan uses the study's own {name}, {value}, and not {given}.")
+        for name, value in shape.options(options.get("test")).items()
+        if (given := options.get(name, str(value))).lower() != str(value).lower()
+    ]
+    return analysis.model_copy(update={"warnings": [*replaced, *analysis.warnings]})

@@ -1,0 +1,223 @@
+"""Plans for a particular study, and makes a plan that study's quota."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Count
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
+from analysis.stats.power import design_analysis, plan, power_analysis
+from analysis.stats.power.design.options import DesignOptions
+from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.options import DESIGN
+from analysis.stats.power.result import Answer
+from analysis.stats.schemas import Notice
+from annotation.database.bulk import in_parts
+from annotation.database.long_writes import long_write
+from annotation.files.judgments import clean_judgments
+from annotation.files.reader import read_table
+from annotation.files.release import is_release, read_release
+from annotation.models import Condition, Plan, Study
+from annotation.procedure import Procedure
+
+IGNORES_DESIGN = "plan_ignores_design"
+# The planner's options that a study's design fixes, as a fixed between-subjects study has them.
+_PLAIN = {
+    name: DesignOptions.model_fields[name].default
+    for name in ("design", "looks", "spending", "futility", "confidence", "sample_queries")
+}
+
+
+class OtherStudyError(InputError):
+    """The simulation was of a study with another shape."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a study fixes of its plan."""
+
+    tasks: Mapping[str, int]  # by condition
+    baseline: str
+    tasks_per_annotator: int
+    correction: str
+    procedure: Procedure = field(default_factory=Procedure)  # for its design and rules
+
+    @classmethod
+    def of(cls, study: Study) -> "Shape":
+        rows = study.conditions.annotate(n=Count("tallies")).order_by("pk").values_list("name", "source", "n")
+        # Contexts that are still to be written count, so that a study can be planned before the work is done.
+        due = study.queries.exclude(category__in=study.always_unsafe).count()
+        tasks = {name: n if source == Condition.Source.GIVEN else max(n, due) for name, source, n in rows}
+        return cls(tasks, study.baseline, study.tasks_per_annotator, study.correction, study.procedure)
+
+    @property
+    def conditions(self) -> list[str]:
+        """In a plan's order: the baseline first, and the rest as the tasks file has them."""
+        return sorted(self.tasks, key=lambda name: name != self.baseline)
+
+    @property
+    def is_known(self) -> bool:
+        return min(self.tasks.values(), default=0) > 0
+
+    @property
+    def design(self) -> dict[str, object]:
+        """As the planner's options. Empty for a fixed between-subjects study."""
+        own = self.procedure
+        return {
+            **({"design": own.design} if own.design != _PLAIN["design"] else {}),
+            **(own.stopping.model_dump() if own.stopping else {}),
+            **({"confidence": own.adaptive.confidence} if own.adaptive else {}),
+            **({"sample_queries": own.assisted.queries} if own.assisted else {}),
+        }
+
+    def fitted(self, options: Mapping[str, object]) -> dict[str, object]:
+        """With this study's design in place of any other."""
+        unused = {"at_work": not self.procedure.stopping, "judge_correlation": not self.procedure.assisted}
+        return {name: value for name, value in options.items() if not unused.get(name)} | _PLAIN | self.design
+
+    def options(self, test: object) -> dict[str, object]:
+        if not self.is_known:
+            raise InputError("A plan needs the study's size. Add its queries, and give every condition tasks.")
+        if test != DESIGN:
+            return {"queries": max(self.tasks.values()), "tasks_per_annotator": self.tasks_per_annotator}
+        several = {"correction": self.correction, "all_pairs": not self.baseline} if len(self.tasks) > 2 else {}
+        # The smallest condition, so that the power is not overstated.
+        size = {"queries": min(self.tasks.values()), "tasks_per_annotator": self.tasks_per_annotator}
+        return size | several | self.design
+
+
+def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = None) -> Answer:
+    values = {**options, **shape.options(options.get("test"))}
+    if options.get("test") != DESIGN:
+        return power_analysis(values | {"pilot": pilot})
+    if pilot is None:
+        return design_analysis(values)
+    # Imported here to keep pandas out of web processes.
+    import pandas as pd
+
+    table = read_table(pilot / "judgments.csv" if pilot.is_dir() else pilot)
+    judgments = read_release(table)[1] if is_release(table) else clean_judgments(table)
+    known = {"baseline": shape.baseline} if shape.baseline in judgments["condition"] else {}
+    given = {name: value for name, value in (known | values).items() if name != "test"}
+    return plan(DESIGN, pilot=pd.DataFrame(judgments.columns, list(judgments.numbers)), **given)
+
+
+@long_write()
+def adopt(study: Study, analysis: Answer) -> list[Notice]:
+    """Stores the plan and sets the study's N. Returns the stored plan's warnings.
+
+    An adaptive study takes only the N, as its cap: it makes no test, so its report has no power analysis to cite.
+    """
+    study = Study.objects.locked(study.pk)
+    if study.state == Study.State.IMPORTED:
+        raise InputError(f"The study '{study}' holds imported judgments and takes no plan. Plan a clone of it.")
+    Study.objects.filter(pk=study.pk).refuse_if_opened()
+    shape = Shape.of(study)
+    shape.options(None)  # refuses an empty study
+    quota = dict.fromkeys(shape.conditions, analysis.judgments_per_task)
+    if isinstance(analysis, DesignAnalysis):
+        quota |= _simulated_quota(shape, analysis)
+    if (most := max(quota.values())) > limits.JUDGMENTS_PER_TASK:
+        raise InputError(
+            f"The plan needs {most:,} judgments per task, over the limit of {limits.JUDGMENTS_PER_TASK:,}. "
+            "Plan for a larger effect."
+        )
+    warnings = [*mismatch(shape, analysis.options), *_ignored_design(shape, analysis), *analysis.warnings]
+    set_quota(study, quota)
+    if shape.procedure.adaptive:
+        study.plans.all().delete()
+        return warnings
+    Plan.objects.create(study=study, analysis=analysis.model_copy(update={"warnings": warnings}).to_dict())
+    return warnings
+
+
+@long_write()
+def set_directly(study: Study, per_task: int | Mapping[str, int]) -> None:
+    """With no power analysis. A stored plan that gave another N is dropped, so that no report cites it."""
+    study = Study.objects.locked(study.pk)
+    if study.state != Study.State.DRAFT:
+        raise InputError(f"The study '{study}' is past its draft, so its N cannot change. Work on a copy.")
+    before = dict(study.conditions.values_list("name", "judgments_per_task"))
+    quota = dict(per_task) if isinstance(per_task, Mapping) else dict.fromkeys(before, per_task)
+    if not before or quota.keys() != before.keys():
+        raise InputError(f"Give N for each condition and no other. They are: {listing(before) or 'none yet'}.")
+    if not all(1 <= size <= limits.JUDGMENTS_PER_TASK for size in quota.values()):
+        raise InputError(f"Judgments per task must be from 1 to {limits.JUDGMENTS_PER_TASK:,}.")
+    if quota != before:
+        study.plans.all().delete()
+        set_quota(study, quota)
+
+
+def set_quota(study: Study, per_task: int | Mapping[str, int | None] | None) -> None:
+    for condition in study.conditions.all():
+        condition.judgments_per_task = per_task[condition.name] if isinstance(per_task, Mapping) else per_task
+        condition.save()
+        for tallies in in_parts(condition.tallies.all()):
+            tallies.update(wanted=condition.judgments_per_task)
+
+
+def _simulated_quota(shape: Shape, analysis: DesignAnalysis) -> dict[str, int]:
+    if differences := _other_design(shape, analysis.options):
+        raise OtherStudyError(
+            f"This plan is for another design: it has {'; '.join(differences)}. A plan does not change a study's "
+            "design: to use that one, change the study first."
+        )
+    if differences := [
+        f"{name.replace('_', ' ')} {analysis.options[name]} where the study has {value}"
+        for name, value in shape.options(DESIGN).items()
+        if name not in _PLAIN and analysis.options[name] != value
+    ]:
+        raise OtherStudyError(f"This plan is for another study: it has {'; '.join(differences)}.")
+    sizes = [condition.judgments_per_task for condition in analysis.conditions]
+    if (named := {row.name or "": row.judgments_per_task for row in analysis.conditions}).keys() == shape.tasks.keys():
+        return named
+    if len(sizes) == len(shape.conditions):
+        return dict(zip(shape.conditions, sizes, strict=True))
+    if len(set(sizes)) > 1:
+        names = listing(shape.conditions, limits.CONDITIONS)
+        raise InputError(f"The plan has unequal N for {len(sizes)} conditions. Give a rate for each of: {names}.")
+    return {}
+
+
+def _other_design(shape: Shape, options: Mapping[str, Any]) -> list[str]:
+    planned, own = _PLAIN | dict(options), _PLAIN | shape.design
+    return [
+        f"{name.replace('_', ' ')} {str(planned[name]).lower()} where the study has {str(own[name]).lower()}"
+        for name in _PLAIN
+        if planned[name] != own[name]
+    ]
+
+
+def _ignored_design(shape: Shape, analysis: Answer) -> list[Notice]:
+    if isinstance(analysis, DesignAnalysis) or not shape.design:
+        return []
+    message = (
+        f"A classical test takes no account of this study's design, {shape.procedure.marked_design}. "
+        "Plan the whole study to allow for it."
+    )
+    return [Notice(code=IGNORES_DESIGN, message=message)]
+
+
+def is_outdated(shape: Shape, analysis: Mapping[str, Any], smallest_n: int) -> bool:
+    """Whether a stored plan was made for a study of another size, or for a larger N."""
+    options = analysis["options"]
+    is_simulated = options["test"] == DESIGN and shape.is_known
+    resized = is_simulated and any(options.get(key) != own for key, own in shape.options(DESIGN).items())
+    return resized or bool(mismatch(shape, options)) or smallest_n < analysis["judgments_per_task"]
+
+
+def mismatch(shape: Shape, options: Mapping[str, Any]) -> list[Notice]:
+    if options.get("test") == DESIGN and (differences := _other_design(shape, options)):
+        message = f"The plan is for another design: it has {'; '.join(differences)}. Plan again."
+        return [Notice(code="plan_mismatch", message=message)]
+    actual = len(shape.conditions)
+    planned = options["df"] + 1 if "df" in options else len(options.get("rates", ())) or options.get("groups", actual)
+    message = (
+        f"The plan is for {planned} conditions but the study has {actual}, so it does not have the planned power. "
+        "Plan again for this study's conditions."
+    )
+    return [Notice(code="plan_mismatch", message=message)] if planned != actual else []

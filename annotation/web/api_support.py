@@ -1,0 +1,103 @@
+"""What the API's views share: reading a request, paging, versions, and refusing bad input."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, inline_serializer
+from rest_framework import serializers
+from rest_framework.exceptions import APIException, ParseError
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.common.errors import InputError
+from analysis.providers.cleaning import storable
+from annotation.models import Study
+from annotation.web import edits
+
+Shape = type[serializers.Serializer[Any]]
+PAGE = OpenApiParameter("page", int)
+IF_MATCH = OpenApiParameter(
+    "If-Match", str, "header", description="The ETag that you read. If that is out of date, 412 and nothing changes."
+)
+
+
+class _OutdatedError(APIException):
+    status_code = 412
+
+    def __init__(self, current: Mapping[str, Any]) -> None:
+        # Set directly, since the base class would turn every value into text.
+        message = "This has changed since you read it, so nothing was saved. `current` has what is stored."
+        self.detail: Any = {"detail": message, "current": current, "etag": _etag(current)}
+
+
+def body(request: Request) -> dict[str, Any]:
+    if not isinstance(request.data, Mapping):
+        raise ParseError("Send one JSON object.")
+    return dict(request.data.items())
+
+
+def read(shape: Shape, data: Any) -> dict[str, Any]:
+    if not isinstance(data, Mapping):
+        raise ParseError("Send one JSON object.")
+    if not (given := shape(data=data)).is_valid():
+        raise ParseError(storable(" ".join(f"{field}: {_first(problems)}" for field, problems in given.errors.items())))
+    return dict(given.validated_data)
+
+
+def page(request: Request, rows: QuerySet[Any] | Sequence[Any], describe: Callable[[Any], object]) -> Response:
+    paginator = PageNumberPagination()
+    shown: list[Any] = paginator.paginate_queryset(rows, request) or []
+    return paginator.get_paginated_response(list(map(describe, shown)))
+
+
+def paged(name: str, shape: Shape) -> Any:
+    """The schema of what `page` gives."""
+    fields: dict[str, Any] = {
+        "count": serializers.IntegerField(),
+        "next": serializers.CharField(allow_null=True),
+        "previous": serializers.CharField(allow_null=True),
+        "results": shape(many=True),
+    }
+    return inline_serializer(f"{name}Page", fields)
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        # It may quote half a character, which no response can carry.
+        raise ParseError(storable(str(error))) from None
+
+
+def tagged(body: Mapping[str, Any], editable: Mapping[str, Any] | None = None) -> Response:
+    """With the ETag that `unless_changed` takes: that of the part of the body that can be edited, or of all of it."""
+    return Response(body, headers={"ETag": _etag(editable or body)})
+
+
+@contextmanager
+def unless_changed(request: Request, study: Study, read: Callable[[Study], Mapping[str, Any]]) -> Iterator[None]:
+    """Refuses a write whose If-Match is not the ETag of what `read` gives. One without that header goes ahead."""
+    if (expected := request.headers.get("If-Match", "*")) == "*":
+        yield
+        return
+    with transaction.atomic():
+        current = read(Study.objects.locked(study.pk))
+        # A proxy that compresses adds to the tag, or marks it as weak.
+        if edits.digest(current) not in expected:
+            raise _OutdatedError(current)
+        yield
+
+
+def _etag(values: Mapping[str, Any]) -> str:
+    return f'"{edits.digest(values)}"'
+
+
+def _first(problems: Any) -> str:
+    while isinstance(problems, list | dict):
+        problems = next(filter(None, problems.values() if isinstance(problems, dict) else problems))
+    return str(problems)

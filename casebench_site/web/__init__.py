@@ -1,1 +1,0 @@
-"""One web process: an event loop talks to the clients, and threads run Django without ever waiting for one."""
