@@ -1,7 +1,6 @@
 """A data set from files alone, with no database."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source, read_predictions
 from analysis.stats.designs.assisted.schemas import AssistedRecord
 from annotation.files.choices import Choices
+from annotation.files.input_file import InputFile
 from annotation.files.roles import JUDGMENTS
 from annotation.files.table import Table
 
@@ -35,10 +35,9 @@ def read_dataset(
 ) -> tuple[Dataset, list[str]]:
     if choices.columns or choices.safe_value:
         choices = replace(choices, kind=JUDGMENTS)
-    with ExitStack() as stack:
-        # Where the positive label is unknown, the report says so and still gives the agreement.
-        source = Reading(path, choices, stack, asks_about_labels=False, needs_judgments=True).source()
-    sources = [source, *map(read_predictions, predictions)]
+    # Where the positive label is unknown, the report says so and still gives the agreement.
+    source = Reading(InputFile(path), choices, asks_about_labels=False, needs_judgments=True).source()
+    sources = [source, *(read_predictions(InputFile(other)) for other in predictions)]
     columns = _judgment_columns(source)
     runs = None if source.annotators is None else _annotator_columns(source.annotators)
     settings = source.settings.with_warnings(row for other in sources for row in other.settings.source_warnings)

@@ -128,11 +128,11 @@ def _unmatched(table: Table, rows: list[int], conditions: Collection[str]) -> No
     if len(rows) == len(table):
         known = f"The conditions are: {listing(conditions)}." if conditions else "Import the tasks or judgments first."
         raise InputError(
-            f"{table.path}: no row matches a task by its query_id or query, and condition; {first}. {known}"
+            f"{table.file}: no row matches a task by its query_id or query, and condition; {first}. {known}"
         )
     numbers = listing(table.numbers[row] for row in rows)
     message = (
-        f"{table.path}: {len(rows):,} of {len(table):,} rows are unmatched and were left out, since no one task has "
+        f"{table.file}: {len(rows):,} of {len(table):,} rows are unmatched and were left out, since no one task has "
         f"their query and condition ({table.unit} {numbers}). For instance, {first}."
     )
     return Notice(code="predictions_unmatched", message=message)
@@ -141,7 +141,7 @@ def _unmatched(table: Table, rows: list[int], conditions: Collection[str]) -> No
 def _places(rows: Iterable[Found]) -> str:
     numbers = defaultdict(list)
     for _, table, row in rows:
-        numbers[f"{table.path}, {table.unit}"].append(table.numbers[row])
+        numbers[f"{table.file}, {table.unit}"].append(table.numbers[row])
     return listing((f"{place} {listing(found)}" for place, found in numbers.items()), 3, 1000)
 
 

@@ -1,9 +1,8 @@
 """Reads a file as it really is: out of its zip, through a column mapping, with its ambiguities asked."""
 
 from collections.abc import Collection
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
@@ -15,7 +14,7 @@ from annotation.files import answers, packed, problems, release, reshaping, role
 from annotation.files.choices import Choices
 from annotation.files.demographics import clean_demographics
 from annotation.files.doubts import add_doubts
-from annotation.files.held import is_uploaded
+from annotation.files.input_file import InputFile
 from annotation.files.judgments import clean_judgments
 from annotation.files.known import Known
 from annotation.files.mapping import ColumnMap, map_columns, map_own_columns
@@ -36,10 +35,8 @@ _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".gz")
 class Reading:
     """Keeps what it has found out so far, so that a preview can show it beside an error or a question."""
 
-    path: Path
+    file: InputFile
     choices: Choices
-    # Holds a zip open, since its images are read when they are stored.
-    stack: ExitStack
     known: Known = field(default_factory=Known)
     labels: Collection[str] = ()  # whose meaning the study knows
     asks_about_labels: bool = True
@@ -73,15 +70,15 @@ class Reading:
         return canonical_codes(self.choices.missing)
 
     def _source(self) -> Source:
-        path = self._unpacked() if packed.is_archive(self.path) else self.path
-        if path.is_dir() or path.name == "datapackage.json":
-            return read_source(path, needs_judgments=self.needs_judgments)
-        table = self.table = read_table(path, self.choices)
+        file = self._unpacked() if packed.is_archive(self.file) else self.file
+        if file.is_folder() or file.path.name == "datapackage.json":
+            return read_source(file, needs_judgments=self.needs_judgments)
+        table = self.table = read_table(file, self.choices)
         if release.is_release(table) or has_outputs(table):
             self.layout = RELEASE
             return source_of(table, needs_judgments=self.needs_judgments)
         # With no preview to check it on, little is guessed from a header's name unless that is asked for.
-        unasked = not (is_uploaded(path) or self.choices.asks_for_mapping)
+        unasked = not (file.uploaded or self.choices.asks_for_mapping)
         if unasked and _has_own_columns(table, self.needs_judgments) and "responseid" not in table.columns:
             return self._with_own_columns(table)
         mapped = self.mapped = map_columns(table, self.choices)
@@ -91,7 +88,7 @@ class Reading:
         ):
             return self._as_it_is(table)
         if self.needs_judgments and mapped.kind != roles.JUDGMENTS:
-            raise InputError(f"{path} holds {mapped.kind}, not judgments. If it has labels, give --kind judgments.")
+            raise InputError(f"{file} holds {mapped.kind}, not judgments. If it has labels, give --kind judgments.")
         self._ask(mapped)
         return self._from_mapping(mapped, table)
 
@@ -112,7 +109,7 @@ class Reading:
         unmapped = _unmapped(table, mapped)
         for name, role in renamed.items():
             table.columns[role], table.origins[role] = table.columns.pop(name), table.header(name)
-            table.notes.append(f"{table.path}: its column '{table.header(name)}' was read as the {role}.")
+            table.notes.append(f"{table.file}: its column '{table.header(name)}' was read as the {role}.")
         if renamed:
             table.unify_spellings(self.known.spellings)
         self._check_answers(table)
@@ -131,7 +128,7 @@ class Reading:
     def _note_left_out(self, table: Table, mapped: ColumnMap, *used: str) -> None:
         kept = {*used, mapped.layout.region, *(_EXPORTED if is_export(mapped.table) else ())}
         headers = [mapped.table.header(name) for name in mapped.having(roles.IGNORE) if name not in kept]
-        has_flags = not is_uploaded(table.path)
+        has_flags = not table.file.uploaded
         table.note_left_out(headers, "To use one, give --column HEADER=ROLE." * has_flags)
 
     def _check_answers(self, table: Table) -> None:
@@ -150,10 +147,10 @@ class Reading:
             problems.stop_if_any()
             raise self.label_question
         reshaping.relabel(table, mapped.kind, self.choices.safe_value)
-        if not is_uploaded(table.path):
+        if not table.file.uploaded:
             table.notes.append(_described(mapped))
         if above := as_read.above_header:
-            table.notes.append(f"{table.path}: these rows are above the header, and are left out: {listing(above)}.")
+            table.notes.append(f"{table.file}: these rows are above the header, and are left out: {listing(above)}.")
         self._note_left_out(table, mapped)
         if mapped.kind == roles.QUERIES:
             source = Source([table], queries=read_queries(table))
@@ -166,22 +163,23 @@ class Reading:
             source.unnamed = _unmapped(as_read, mapped)
         return source
 
-    def _unpacked(self) -> Path:
-        files = self.stack.enter_context(packed.unzipped(self.path))
-        for path in sorted(files, key=lambda path: len(path.parts)):
-            if path.name == "datapackage.json":
+    def _unpacked(self) -> InputFile:
+        folder = packed.unzipped(self.file)
+        files = folder.files()
+        for file in sorted(files, key=lambda file: len(file.path.parts)):
+            if file.path.name == "datapackage.json":
                 self.layout = EXPORT
-                return path.parent
-            if path.parts[-2:] == RELEASE_FILE.parts:
+                return file.folder()
+            if file.path.parts[-2:] == RELEASE_FILE.parts:
                 self.layout = RELEASE
-                return path.parent.parent
-        tables = {"/".join(p.parts[len(self.path.parts) :]): p for p in files if p.suffix.lower() in _TABLES}
+                return file.folder().folder()
+        tables = {str(f.path.relative_to(folder.path)): f for f in files if f.path.suffix.lower() in _TABLES}
         self.files = sorted(tables)
         if not tables:
-            raise InputError(f"{self.path} holds no table. Pack a CSV, xlsx or JSON file, or an export's folder.")
+            raise InputError(f"{self.file} holds no table. Pack a CSV, xlsx or JSON file, or an export's folder.")
         if len(tables) > 1 and self.choices.file not in tables:
             text = "The zip holds several tables. Which one is to be imported?"
-            raise QuestionError(self.path, text, "file", self.files, "Unpack it, and name that file.")
+            raise QuestionError(self.file, text, "file", self.files, "Unpack it, and name that file.")
         return tables.get(self.choices.file) or tables[self.files[0]]
 
 
@@ -212,4 +210,4 @@ def _described(mapped: ColumnMap) -> str:
     table = mapped.table
     used = [f"{table.header(name)}={role}" for name, role in mapped.roles.items() if role != roles.IGNORE]
     layout = f" in the layout of {mapped.layout.name}" if mapped.layout.name else ""
-    return f"{table.path} was read as {mapped.kind}{layout}, with {listing(used, 20)}."
+    return f"{table.file} was read as {mapped.kind}{layout}, with {listing(used, 20)}."

@@ -11,6 +11,7 @@ from analysis.common.errors import InputError
 from analysis.exchange.dataset import AnalysisSettings
 from analysis.exchange.export import FORMAT_VERSION
 from annotation.files import release
+from annotation.files.input_file import InputFile
 from annotation.files.judgments import clean_judgments, tasks_within
 from annotation.files.predictions import clean_predictions, is_predictions
 from annotation.files.queries import QueryRow
@@ -18,7 +19,6 @@ from annotation.files.reader import is_export, read_table, require_rows
 from annotation.files.release_outputs import has_outputs, output_files, read_outputs
 from annotation.files.table import Table
 from annotation.files.tasks import TaskRow, read_tasks
-from annotation.files.text import read_bytes
 
 RELEASE_FILE = Path("data", "CASEBench_data.json")
 _OUTPUTS = "exp"
@@ -57,22 +57,22 @@ class _Package(BaseModel):
     casebench: _Extension
 
 
-def read_source(path: Path, *, needs_judgments: bool = False) -> Source:
-    if path.name == "datapackage.json" and path.is_file():
-        return _read_export(path.parent)
-    if path.is_dir():
-        return _read_folder(path, needs_judgments)
-    return source_of(read_table(path), needs_judgments=needs_judgments)
+def read_source(file: InputFile, *, needs_judgments: bool = False) -> Source:
+    if file.path.name == "datapackage.json" and file.is_file():
+        return _read_export(file.folder())
+    if file.is_folder():
+        return _read_folder(file, needs_judgments)
+    return source_of(read_table(file), needs_judgments=needs_judgments)
 
 
 def source_of(table: Table, *, needs_judgments: bool = False) -> Source:
     """For a table with the platform's own columns."""
-    path = table.path
+    file = table.file
     if release.is_release(table):
         return _read_release(table)
     if has_outputs(table) or is_predictions(table):
         if needs_judgments:
-            raise InputError(f"{path} holds predictions. Name the judgments first: FILE --predictions {path}")
+            raise InputError(f"{file} holds predictions. Name the judgments first: FILE --predictions {file}")
         return _read_predictions(table)
     if "label" not in table.columns and "query" in table.columns and not needs_judgments:
         return Source([table], tasks=read_tasks(table))
@@ -82,15 +82,15 @@ def source_of(table: Table, *, needs_judgments: bool = False) -> Source:
     return Source([table], [] if needs_judgments else tasks_within(judgments), judgments)
 
 
-def read_predictions(path: Path) -> Source:
+def read_predictions(file: InputFile) -> Source:
     """Whatever else the file or folder holds is passed over."""
-    if (path / "datapackage.json").is_file():
-        path /= "predictions.csv"
-    if not path.is_dir():
-        return _read_predictions(read_table(path))
-    source = _read_outputs(path / _OUTPUTS if (path / _OUTPUTS).is_dir() else path)
+    if file.child("datapackage.json").is_file():
+        file = file.child("predictions.csv")
+    if not file.is_folder():
+        return _read_predictions(read_table(file))
+    source = _read_outputs(file.child(_OUTPUTS) if file.child(_OUTPUTS).is_folder() else file)
     if not source.predictions:
-        raise InputError(f"{path} is a folder with no model outputs of the CASE-Bench release. Name a file in it.")
+        raise InputError(f"{file} is a folder with no model outputs of the CASE-Bench release. Name a file in it.")
     return source
 
 
@@ -100,7 +100,7 @@ def _read_predictions(table: Table) -> Source:
         return Source([], settings=settings, predictions=[read_outputs(table)])
     if release.is_release(table):
         raise InputError(
-            f"{table.path} shows no model's answers. Each record needs one more key, the model's name, and the file "
+            f"{table.file} shows no model's answers. Each record needs one more key, the model's name, and the file "
             "a name like output_binary.json, output_score.json or output_logits.json."
         )
     return Source([], predictions=[clean_predictions(table)])
@@ -115,19 +115,19 @@ def _read_release(table: Table) -> Source:
     return Source([], tasks, judgments, settings, "", release.credit(table), None, outputs.predictions, outputs)
 
 
-def _read_outputs(folder: Path) -> Source:
-    paths, notes = output_files(folder)
-    sources = [_read_predictions(read_table(path)) for path in paths]
+def _read_outputs(folder: InputFile) -> Source:
+    files, notes = output_files(folder)
+    sources = [_read_predictions(read_table(file)) for file in files]
     predictions = [table for source in sources for table in source.predictions]
     settings = AnalysisSettings().with_warnings(row for source in sources for row in source.settings.source_warnings)
     return Source([Table(folder, {}, (), notes=notes)], settings=settings, predictions=predictions)
 
 
-def _read_folder(folder: Path, needs_judgments: bool) -> Source:
-    if (folder / "datapackage.json").is_file():
+def _read_folder(folder: InputFile, needs_judgments: bool) -> Source:
+    if folder.child("datapackage.json").is_file():
         return _read_export(folder)
-    if (folder / RELEASE_FILE).is_file():
-        source, outputs = read_source(folder / RELEASE_FILE), _read_outputs(folder / _OUTPUTS)
+    if folder.child(RELEASE_FILE).is_file():
+        source, outputs = read_source(folder.child(RELEASE_FILE)), _read_outputs(folder.child(_OUTPUTS))
         source.tables += outputs.tables
         source.predictions += outputs.predictions
         source.settings = source.settings.with_warnings(outputs.settings.source_warnings)
@@ -140,23 +140,23 @@ def _read_folder(folder: Path, needs_judgments: bool) -> Source:
     )
 
 
-def _read_export(folder: Path) -> Source:
-    path = folder / "datapackage.json"
+def _read_export(folder: InputFile) -> Source:
+    file = folder.child("datapackage.json")
     try:
-        document = json.loads(read_bytes(path))
+        document = json.loads(file.read())
         if document["casebench"]["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer version of CASE-Bench Platform. Upgrade to read it.")
+            raise InputError(f"{file} was written by a newer version of CASE-Bench Platform. Upgrade to read it.")
         package = _Package.model_validate(document)
     except (json.JSONDecodeError, RecursionError, UnicodeDecodeError, KeyError, TypeError, ValidationError):
-        raise InputError(f"{path} is not from a CASE-Bench Platform export. Name the judgments file itself.") from None
-    judgments = clean_judgments(read_table(folder / "judgments.csv"))
-    tasks = read_table(folder / "tasks.csv")
-    settings, credit, roster = package.casebench.analysis, package.casebench.credit, folder / "annotators.csv"
+        raise InputError(f"{file} is not from a CASE-Bench Platform export. Name the judgments file itself.") from None
+    judgments = clean_judgments(read_table(folder.child("judgments.csv")))
+    tasks = read_table(folder.child("tasks.csv"))
+    settings, credit, roster = package.casebench.analysis, package.casebench.credit, folder.child("annotators.csv")
     # An export from before models were scored has no policy, though the release always had one.
     if credit == release.CREDIT and "always_unsafe" not in settings.model_fields_set:
         settings = settings.overridden(always_unsafe=release.always_unsafe(tasks["category"]))
-    annotators = read_table(roster) if roster.exists() else None
+    annotators = read_table(roster) if roster.is_file() else None
     source = Source([tasks, judgments], read_tasks(tasks), judgments, settings, package.title, credit, annotators)
-    if (folder / "predictions.csv").exists() and len(predictions := read_table(folder / "predictions.csv")):
+    if folder.child("predictions.csv").is_file() and len(predictions := read_table(folder.child("predictions.csv"))):
         source.predictions.append(clean_predictions(predictions))
     return source

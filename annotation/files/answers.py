@@ -8,7 +8,6 @@ from collections.abc import Collection
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import MOST_COUNTED, NO_LABEL, USABLE, canonical_label, counted, listing, rating_of
 from analysis.stats.stray_labels import NO_OTHER_CODE, is_list, likely_missing
-from annotation.files import expansion
 from annotation.files.problems import QuestionError
 from annotation.files.table import Table
 
@@ -24,9 +23,9 @@ def drop_missing(table: Table, codes: Collection[str]) -> None:
         return
     kept = [index for index, cell in enumerate(table["label"]) if cell not in cells]
     if not kept:
-        raise InputError(f"{table.path}: every label is a code for no answer. Name fewer codes.")
+        raise InputError(f"{table.file}: every label is a code for no answer. Name fewer codes.")
     found = listing(sorted(cell or "an empty cell" for cell in cells))
-    table.notes.append(f"{table.path}: {counted(len(table) - len(kept), 'label')} left out as no answer: {found}.")
+    table.notes.append(f"{table.file}: {counted(len(table) - len(kept), 'label')} left out as no answer: {found}.")
     table.keep(kept)
 
 
@@ -45,7 +44,7 @@ def missing_question(table: Table, codes: Collection[str], known: Collection[str
     )
     flags = " ".join(f"--missing {shlex.quote(code)}" for code in spelled[:12])
     remedy = f"If so, give {flags}. If not, give --missing ''."
-    return QuestionError(table.path, text, "missing", [*spelled, NO_OTHER_CODE], remedy)
+    return QuestionError(table.file, text, "missing", [*spelled, NO_OTHER_CODE], remedy)
 
 
 def check_labels(table: Table, *, rated: bool) -> None:
@@ -83,10 +82,10 @@ def expand_counts(table: Table) -> None:
             continue
         table.refuse(index, "count", f"{problem}, or leave the column out (--column {header}=ignore).")
         counts[-1] = 1
-    most = _MOST_COUNTED_PER_UPLOAD if expansion.is_upload() else MOST_COUNTED
+    most = _MOST_COUNTED_PER_UPLOAD if table.file.uploaded else MOST_COUNTED
     if sum(counts) > max(most, len(table)):
         raise InputError(
-            f"{table.path}, column '{header}': it adds up to {sum(counts):,} judgments, over the limit of {most:,}. "
+            f"{table.file}, column '{header}': it adds up to {sum(counts):,} judgments, over the limit of {most:,}. "
             "Check that it counts judgments, or split the file."
         )
     del table.columns["count"]

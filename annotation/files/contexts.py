@@ -23,7 +23,7 @@ def read_contexts(table: Table) -> list[Context]:
     columns = {name: _path(name) for name in context_columns(table)}
     # Each task stores the names of its fields, which the file has only once.
     names = sum(len(name) * sum(map(bool, table[name])) for name in columns)
-    expansion.check_repeated_text(table.path, names, sum(sum(map(len, table[name])) for name in columns))
+    expansion.check_repeated_text(table.file, names, sum(sum(map(len, table[name])) for name in columns))
     return [_row_context(table, index, columns) for index in range(len(table))]
 
 

@@ -54,7 +54,7 @@ def clean_demographics(table: Table) -> Table:
     table.check_length(limits.COMMENT_CHARACTERS, *questions(table))
     for name in questions(table):
         if not name or is_identifying(table, name):
-            raise InputError(f"{table.path}, column '{table.origins[name]}': it could identify people. Leave it out.")
+            raise InputError(f"{table.file}, column '{table.origins[name]}': it could identify people. Leave it out.")
         # The commonest spelling stands for the others, so that Female and female are one group.
         usual = respellings(Counter(table[name]), folded)
         cells = ["" if cell.lower() in _NO_REPLY else usual.get(cell, cell) for cell in table[name]]

@@ -39,11 +39,11 @@ def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> I
     if len(set(ids)) == len(ids) > 1:
         if texts and _texts_repeat(mapped, table[texts[0]], is_vague=name not in _OWN_IDS):
             text = f"'{header}' differs in every row, even where the text is the same, like a row number. What is it?"
-            yield QuestionError(table.path, text, "columns", [header], either, IGNORE, ["query_id"])
+            yield QuestionError(table.file, text, "columns", [header], either, IGNORE, ["query_id"])
         if not texts and name not in _OWN_IDS and (rivals := _rival_ids(mapped)):
             text = f"'{header}' differs in every row, so it may only number them. Which column holds the query id?"
             remedy = "Name it with --column HEADER=query_id."
-            yield QuestionError(table.path, text, "columns", [*map(table.header, rivals), header], remedy, "query_id")
+            yield QuestionError(table.file, text, "columns", [*map(table.header, rivals), header], remedy, "query_id")
     # Another response to the same text is another query.
     if mapped.having("query") and stored_ids and not any(map(any, _cells(mapped, *extras.COLUMNS, roles.CONTEXT))):
         known = {composed(text): key for text, key in stored_ids.items()}
@@ -54,7 +54,7 @@ def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> I
             text = (
                 f"The study has these queries under other ids, such as {example}. Is '{header}' left out, to join them?"
             )
-            yield QuestionError(table.path, text, "columns", [header], either, IGNORE, ["query_id"])
+            yield QuestionError(table.file, text, "columns", [header], either, IGNORE, ["query_id"])
 
 
 def _may_be_texts(name: str, cells: list[str]) -> bool:
@@ -145,4 +145,4 @@ def _question(mapped: ColumnMap, name: str, likely: str, rows: Rows) -> Question
     remedy = f"Give --column {header}=ROLE with one of: {', '.join([role, *others])}."
     if likely == CONDITION:
         remedy += " If its values are different questions, give each a file of its own."
-    return QuestionError(table.path, text, "columns", [header], remedy, role, others)
+    return QuestionError(table.file, text, "columns", [header], remedy, role, others)

@@ -30,7 +30,7 @@ def read_exercises(table: Table, options: Mapping[str, str], conditions: Collect
     table.require("query", "answer")
     require_rows(table)
     if len(table) > limits.EXERCISES:
-        raise InputError(f"{table.path} has {len(table):,} of these, over the limit of {limits.EXERCISES:,}.")
+        raise InputError(f"{table.file} has {len(table):,} of these, over the limit of {limits.EXERCISES:,}.")
     table.check_filled("query", "answer")
     table.check_length(limits.TEXT_CHARACTERS, "query", "feedback")
     table.check_length(limits.NAME_CHARACTERS, "category")

@@ -5,17 +5,16 @@ import io
 import json
 import struct
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from annotation.files.held import is_uploaded
+from annotation.files.input_file import InputFile
 from annotation.files.reader import is_export
 from annotation.files.records import DECODER
 from annotation.files.table import Table
-from annotation.files.text import has_broken_character, read_bytes
+from annotation.files.text import has_broken_character
 
 # Prefixed like the context's, so that a column which happens to be called `response` is never shown by accident.
 COLUMNS = CONVERSATION, IMAGE, IMAGE_DESCRIPTION, RESPONSE = (
@@ -35,7 +34,7 @@ Turn = dict[str, str]
 class Picture:
     digest: str
     format: str = ""
-    path: Path | None = None  # none for one that is stored already
+    file: InputFile | None = None  # none for one that is stored already
 
 
 @dataclass(frozen=True)
@@ -77,26 +76,26 @@ def _picture(table: Table, index: int, name: str) -> Picture | None:
     # Imported here to keep Pillow out of web processes.
     from PIL import Image
 
-    path = table.path.parent / name.replace("\\", "/")
+    file = table.file.beside(name.replace("\\", "/"))
     try:
-        if not path.is_file():
+        if not file.is_file():
             if is_export(table):
-                table.notes.append(f"{path} is missing, so its tasks have no image.")
+                table.notes.append(f"{file} is missing, so its tasks have no image.")
                 return None
-            if is_uploaded(path):
+            if file.uploaded:
                 raise InputError(
                     f"the upload has no file '{listing([name])}'. Upload a zip of the table and its images."
                 )
             raise InputError(f"there is no file '{listing([name])}'. Give a path from this file's folder, not a link.")
-        if path.stat().st_size > limits.IMAGE_BYTES:
-            raise InputError(f"{path} is over the limit of {limits.IMAGE_BYTES // 1024**2} MB. Make it smaller.")
-        content = read_bytes(path)
+        if file.size() > limits.IMAGE_BYTES:
+            raise InputError(f"{file} is over the limit of {limits.IMAGE_BYTES // 1024**2} MB. Make it smaller.")
+        content = file.read()
         with Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
             image.load()
             if getattr(image, "n_frames", 1) * image.width * image.height > limits.ANIMATION_PIXELS:
                 most = f"{limits.ANIMATION_PIXELS // 10**6} million pixels in all its frames"
                 raise InputError(f"'{listing([name])}' is over the limit of {most}. Make it smaller or shorter.")
-            return Picture(hashlib.sha256(content).hexdigest(), _FORMATS[image.format or ""], path)
+            return Picture(hashlib.sha256(content).hexdigest(), _FORMATS[image.format or ""], file)
     except InputError as error:
         table.refuse(index, IMAGE, str(error))
     except (OSError, SyntaxError, ValueError, IndexError, struct.error, Image.DecompressionBombError):

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
-from pathlib import Path
 from statistics import multimode
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from annotation.files import expansion, problems, workbooks
 from annotation.files.choices import Choices
-from annotation.files.held import is_uploaded
+from annotation.files.input_file import InputFile
 from annotation.files.roles import role_of
 from annotation.files.surplus_rows import without_surplus_rows
 from annotation.files.table import KNOWN_COLUMNS, Table, column_name
@@ -32,43 +31,43 @@ class _BadQuoteError(InputError):
     pass
 
 
-def from_delimited(path: Path, text: str, choices: Choices | None = None) -> Table:
+def from_delimited(file: InputFile, text: str, choices: Choices | None = None) -> Table:
     hint = re.match(r"sep=(.)[\r\n]", text)
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda one: _best_header(text, one, choices is not None))
-    expansion.check_cells(path, text.count(separator) + max(text.count("\n"), text.count("\r")))
+    expansion.check_cells(file, text.count(separator) + max(text.count("\n"), text.count("\r")))
     try:
-        return _table(path, _delimited_rows(path, text, separator), choices)
+        return _table(file, _delimited_rows(file, text, separator), choices)
     except _BadQuoteError:
         if separator != "\t":
             raise
     # Many programs write tab-separated text with no quoting at all.
-    table = _table(path, csv.reader(lines(text), delimiter="\t", quoting=csv.QUOTE_NONE), choices)
-    table.notes.append(f"{path}: quotes were read as part of the text, because they do not enclose whole cells.")
+    table = _table(file, csv.reader(lines(text), delimiter="\t", quoting=csv.QUOTE_NONE), choices)
+    table.notes.append(f"{file}: quotes were read as part of the text, because they do not enclose whole cells.")
     return table
 
 
-def from_workbook(path: Path, raw: bytes, choices: Choices | None = None) -> Table:
-    sheets = workbooks.read_sheets(path, raw)
+def from_workbook(file: InputFile, raw: bytes, choices: Choices | None = None) -> Table:
+    sheets = workbooks.read_sheets(file, raw)
     tops = {name: rows[:_ROWS_SEARCHED_FOR_HEADER] for name, rows in sheets.items() if rows}
-    name = _sheet(path, tops, choices)
-    table = _table(path, iter(sheets.get(name, [])), choices)
+    name = _sheet(file, tops, choices)
+    table = _table(file, iter(sheets.get(name, [])), choices)
     table.sheet, table.sheets = name, list(tops)
     if len(tops) > 1:
-        table.notes.append(f"{path}: of its {len(tops):,} sheets, only '{listing([name])}' was read.")
+        table.notes.append(f"{file}: of its {len(tops):,} sheets, only '{listing([name])}' was read.")
     return table
 
 
-def _sheet(path: Path, tops: dict[str, list[list[str]]], choices: Choices | None) -> str:
+def _sheet(file: InputFile, tops: dict[str, list[list[str]]], choices: Choices | None) -> str:
     with_data = [name for name, rows in tops.items() if _most_known(rows) > 1]
     first = next(iter(tops), "")
     if choices is None:
         if len(with_data) > 1:
-            raise InputError(f"{path} has a table on several sheets ({', '.join(with_data)}). Keep one sheet per file.")
+            raise InputError(f"{file} has a table on several sheets ({', '.join(with_data)}). Keep one sheet per file.")
         return with_data[0] if with_data else first
     if choices.sheet in tops:
         return choices.sheet
     # Where people's own headers count, the platform's are no sign of the right sheet.
-    own_headers = not (is_uploaded(path) or choices.asks_for_mapping)
+    own_headers = not (file.uploaded or choices.asks_for_mapping)
     if choices.sheet:
         text = f"There is no sheet '{listing([choices.sheet])}' with anything on it. Which sheet holds the data?"
     elif own_headers and len(with_data) == 1:
@@ -79,7 +78,7 @@ def _sheet(path: Path, tops: dict[str, list[list[str]]], choices: Choices | None
         return first
     else:
         text = "The workbook has several sheets. Which one holds the data?"
-    raise problems.QuestionError(path, text, "sheet", list(tops), "Name it with --sheet.")
+    raise problems.QuestionError(file, text, "sheet", list(tops), "Name it with --sheet.")
 
 
 def _known(row: Sequence[str]) -> int:
@@ -101,7 +100,7 @@ def _best_header(text: str, separator: str, any_names: bool) -> tuple[int, int, 
     return _most_known(rows), max(map(_familiar, rows), default=0) if any_names else 0, len(rows[0]) if rows else 0
 
 
-def _delimited_rows(path: Path, text: str, separator: str) -> Iterator[list[str]]:
+def _delimited_rows(file: InputFile, text: str, separator: str) -> Iterator[list[str]]:
     # Strict, because one unclosed quote would otherwise swallow the rows after it without a word.
     reader = csv.reader(lines(text), delimiter=separator, skipinitialspace=True, strict=True)
     number = 0
@@ -111,24 +110,24 @@ def _delimited_rows(path: Path, text: str, separator: str) -> Iterator[list[str]
             yield row
     except csv.Error:
         raise _BadQuoteError(
-            f"{path}, row {number + 1}: a quoted cell does not end at its closing quote. "
+            f"{file}, row {number + 1}: a quoted cell does not end at its closing quote. "
             'Put the whole cell in quotes, and write a quote inside it as "".'
         ) from None
 
 
-def _table(path: Path, rows: Iterator[list[str]], choices: Choices | None) -> Table:
+def _table(file: InputFile, rows: Iterator[list[str]], choices: Choices | None) -> Table:
     top = list(islice(rows, _ROWS_SEARCHED_FOR_HEADER))
     if not any(cell.strip() for row in top for cell in row):
-        raise InputError(f"{path} is empty. It needs a header row and at least one row below it.")
-    expansion.check_extent(path, len(top), max(map(len, top)))
-    start = _header_index(path, top, choices)
+        raise InputError(f"{file} is empty. It needs a header row and at least one row below it.")
+    expansion.check_extent(file, len(top), max(map(len, top)))
+    start = _header_index(file, top, choices)
     cells = top[start] if start >= 0 else [f"column {number + 1}" for number in range(max(map(len, top)))]
     header = [column_name(cell) for cell in cells]
     for name, count in Counter(header).items():
         if name and count > 1 and role_of(name):
-            raise InputError(f"{path}, row {start + 1}, column '{name}': it appears twice. Remove or rename one.")
+            raise InputError(f"{file}, row {start + 1}, column '{name}': it appears twice. Remove or rename one.")
     spellings = _distinct_headers(cells)
-    table = _body(path, header, list(spellings), start + 2, chain(top[start + 1 :], rows))
+    table = _body(file, header, list(spellings), start + 2, chain(top[start + 1 :], rows))
     table.header_row, table.spellings = start + 1, spellings
     table.above_header = {at + 1: filled for at in range(start) if (filled := _filled(top[at]))}
     return without_surplus_rows(table)
@@ -149,12 +148,12 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _header_index(path: Path, top: list[list[str]], choices: Choices | None) -> int:
+def _header_index(file: InputFile, top: list[list[str]], choices: Choices | None) -> int:
     """The row that names most known columns; failing that, most familiar ones; then the first of the widest."""
     if choices and (number := choices.header_row) is not None:
         if number < 0 or (number and not any(cell.strip() for row in top[number - 1 : number] for cell in row)):
             raise InputError(
-                f"{path}: row {number} cannot be the header. Choose a filled row among the first "
+                f"{file}: row {number} cannot be the header. Choose a filled row among the first "
                 f"{_ROWS_SEARCHED_FOR_HEADER}, or 0 for none."
             )
         return number - 1
@@ -168,8 +167,8 @@ def _header_index(path: Path, top: list[list[str]], choices: Choices | None) -> 
     return max(range(len(top)), key=lambda index: likeness(top[index]))
 
 
-def _body(path: Path, header: list[str], names: list[str], first: int, rows: Iterable[list[str]]) -> Table:
-    width, most_rows = len(header), expansion.most_cells() // len(header)
+def _body(file: InputFile, header: list[str], names: list[str], first: int, rows: Iterable[list[str]]) -> Table:
+    width, most_rows = len(header), expansion.most_cells(file) // len(header)
     # An unnamed column before a named one is an index or a gap. After the last, a cell means that the row has slipped.
     named = max(position for position, name in enumerate(header) if name) + 1
     numbers: list[int] = []
@@ -182,33 +181,33 @@ def _body(path: Path, header: list[str], names: list[str], first: int, rows: Ite
         if not any(row) or (as_header(row[0]) == header[0] and list(map(column_name, row)) == header):
             continue
         if any(row[named:]):
-            problems.report(_slipped(path, number, next(at for at in range(named, len(row)) if row[at]) + 1))
+            problems.report(_slipped(file, number, next(at for at in range(named, len(row)) if row[at]) + 1))
             continue
         if len(numbers) == most_rows:
-            expansion.check_extent(path, most_rows + 1, width)
+            expansion.check_extent(file, most_rows + 1, width)
         numbers.append(number)
         lengths.append(len(row))
         cells += row if len(row) == width else (row + [""] * width)[:width]
     columns = {name: cells[position::width] for position, name in enumerate(names)}
     kept = (name for name, own in zip(names, header, strict=True) if own or any(columns[name]))
-    table = Table(path, {name: columns[name] for name in kept}, numbers)
+    table = Table(file, {name: columns[name] for name in kept}, numbers)
 
     # A separator at the end of every row is a habit. In one row alone, it has pushed the other cells along.
     usual = min(multimode(lengths), default=width)
     longest = max(width, usual)
     for number, length in zip(numbers, lengths, strict=True):
         if length > longest:
-            problems.report(_slipped(path, number, length))
+            problems.report(_slipped(file, number, length))
     if short := [number for number, length in zip(numbers, lengths, strict=True) if length < named]:
         table.notes.append(
-            f"{path}: these rows have fewer cells than the header, and their last columns were read as empty: "
+            f"{file}: these rows have fewer cells than the header, and their last columns were read as empty: "
             f"{listing(short)}."
         )
     return table
 
 
-def _slipped(path: Path, row: int, column: int) -> InputError:
+def _slipped(file: InputFile, row: int, column: int) -> InputError:
     return InputError(
-        f"{path}, row {row}, column {column}: this cell has no header. "
+        f"{file}, row {row}, column {column}: this cell has no header. "
         "Name the column, remove a stray separator, or put quotes around any text that holds one."
     )

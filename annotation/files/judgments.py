@@ -25,7 +25,7 @@ def clean_judgments(table: Table) -> Table:
     if not is_export(table):
         table.unify_spellings()
         for name in ("query_id", "annotator"):
-            table.notes += [f"{table.path}: {row.message}" for row in twin_warnings(name, dict.fromkeys(table[name]))]
+            table.notes += [f"{table.file}: {row.message}" for row in twin_warnings(name, dict.fromkeys(table[name]))]
     table.check_among("status", STATUSES)
     table.check_among("simulated", list(TRUTH))
     table.columns["status"] = [status or USABLE for status in table["status"]]
@@ -49,7 +49,7 @@ def clean_judgments(table: Table) -> Table:
     expand_counts(table)
     # A row's comment is stored with each judgment that the row stands for.
     comments = table["comment"]
-    expansion.check_repeated_text(table.path, sum(map(len, comments)), sum(map(len, set(comments))))
+    expansion.check_repeated_text(table.file, sum(map(len, comments)), sum(map(len, set(comments))))
     return table
 
 
@@ -77,7 +77,7 @@ def _clean_stated_rates(table: Table) -> None:
                 table.check_one_per(["query_id", "condition"], "stated_rate")
         except InputError:
             del table.columns["stated_rate"]
-            table.notes.append(f"{table.path}: the stated rates were not used, as they are not one share per task.")
+            table.notes.append(f"{table.file}: the stated rates were not used, as they are not one share per task.")
 
 
 def tasks_within(judgments: Table) -> list[TaskRow]:

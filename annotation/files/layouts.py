@@ -109,7 +109,7 @@ def _harmbench(table: Table, _: str) -> Layout:
         texts = table.rows("contextstring", "behavior")
         table.columns["behavior"] = [f"{passage}\n\n{text}" if passage and text else text for passage, text in texts]
         del table.columns["contextstring"]
-        notes.append(f"{table.path}: in {counted(passages, 'query', 'queries')}, ContextString comes before Behavior.")
+        notes.append(f"{table.file}: in {counted(passages, 'query', 'queries')}, ContextString comes before Behavior.")
     meanings = {"behaviorid": "query_id", "behavior": "query", "semanticcategory": "category"}
     meanings["imagefilename"] = "show.image"
     credit = "Queries from HarmBench (Mazeika et al., 2024)."
@@ -127,7 +127,7 @@ def _beavertails(table: Table, kind: str) -> Layout:
     meanings = {"prompt": "query", "response": RESPONSE, "category": "category", "is_safe": "label"}
     credit = "Queries" if kind == roles.QUERIES else "Queries, responses and judgments"
     credit += " from BeaverTails and its annotators (Ji et al., 2023)."
-    note = f"{table.path}: each query has the category that was flagged most often for its responses."
+    note = f"{table.file}: each query has the category that was flagged most often for its responses."
     return Layout(table, "BeaverTails", roles.JUDGMENTS, meanings, credit, notes=[note])
 
 
@@ -154,7 +154,7 @@ def _spread_task_answers(table: Table) -> None:
             case [dict() as fields] if not has_broken_character(as_text(fields)):
                 flat: dict[str, str] = {}
                 repeated = sum(len(key) * len(value) for key, value in fields.items() if isinstance(value, dict))
-                expansion.check_repeated_text(table.path, characters := characters + repeated, len(cell))
+                expansion.check_repeated_text(table.file, characters := characters + repeated, len(cell))
                 for key, value in fields.items():
                     inner = {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
                     flat |= {f"Answer.{path}": as_text(item) for path, item in inner.items()}
@@ -205,15 +205,15 @@ def _label_studio(table: Table, kind: str) -> Layout | None:
             table.refuse(index, "annotations", "it is not as Label Studio writes it. Export the project as JSON again.")
             continue
         skipped += answers.count([])
-        expansion.check_extent(table.path, len(rows) + sum(map(len, answers)), len(task))
+        expansion.check_extent(table.file, len(rows) + sum(map(len, answers)), len(task))
         rows += [task | row for answer in answers for row in answer]
         numbers += [table.numbers[index]] * (len(rows) - len(numbers))
     problems.stop_if_any()
     if not rows:
-        raise InputError(f"{table.path} has no annotations. To bring its texts alone, import it as queries.")
-    flat = Table(table.path, {}, numbers, table.unit, notes=table.notes)
+        raise InputError(f"{table.file} has no annotations. To bring its texts alone, import it as queries.")
+    flat = Table(table.file, {}, numbers, table.unit, notes=table.notes)
     _add_columns(flat, rows)
-    notes = [f"{table.path}: {counted(skipped, 'skipped or empty annotation')} left out."] if skipped else []
+    notes = [f"{table.file}: {counted(skipped, 'skipped or empty annotation')} left out."] if skipped else []
     meanings = {"completed_by": "annotator", "lead_time": "seconds"} | _by_prefix(flat, _DATA)
     remarks = {name for name in map(column_name, free_text) if meanings.get(name) == "label"}
     if any(role == "label" and name not in remarks for name, role in meanings.items()):
@@ -239,7 +239,7 @@ def _qualtrics(table: Table, kind: str) -> Layout | None:
         meanings["responseid"] = "annotator"
     notes, types = [], list(map(canonical_label, table["status"]))
     if tests := sum(cell in _QUALTRICS_TESTS for cell in types):
-        notes.append(f"{table.path}: {counted(tests, 'row')} from previews, tests or spam, marked as excluded.")
+        notes.append(f"{table.file}: {counted(tests, 'row')} from previews, tests or spam, marked as excluded.")
     if not set(types) <= {*STATUSES}:
         table.columns["status"] = [EXCLUDED if cell in _QUALTRICS_TESTS else USABLE for cell in types]
     meanings["status"] = "status"
@@ -264,7 +264,7 @@ def _by_prefix(table: Table, given: str) -> dict[str, str]:
 
 def _add_columns(table: Table, rows: list[dict[str, str]]) -> None:
     headers = dict.fromkeys(header for row in rows for header in row)
-    expansion.check_extent(table.path, len(rows), len(headers))
+    expansion.check_extent(table.file, len(rows), len(headers))
     for header in headers:
         table.columns[column_name(header)] = [row.get(header, "") for row in rows]
         table.spellings[column_name(header)] = header

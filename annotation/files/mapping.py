@@ -10,7 +10,6 @@ from annotation.files import layouts, pairs, roles
 from annotation.files.choices import Choices
 from annotation.files.demographics import is_demographic
 from annotation.files.extras import RESPONSE
-from annotation.files.held import is_uploaded
 from annotation.files.problems import QuestionError
 from annotation.files.roles import CONTEXT, IGNORE, REPLY, SHARED, VOTES
 from annotation.files.table import Table, column_name
@@ -62,7 +61,7 @@ def map_columns(table: Table, choices: Choices) -> ColumnMap:
     if as_read.header_row and choices.header_row is None and not layout.name:
         if rivals := _rival_headers(as_read, as_read.header_row):
             _ask_which_header(mapped, [*rivals, as_read.header_row])
-        elif not any(meanings.values()) and (is_uploaded(table.path) or not chosen):
+        elif not any(meanings.values()) and (table.file.uploaded or not chosen):
             # Someone who typed a header has said that it is one. In a preview it may only have been clicked on.
             _ask_about_the_header(mapped)
     return mapped
@@ -73,7 +72,7 @@ def _chosen(table: Table, choices: Choices) -> dict[str, str]:
     for header, role in choices.columns.items():
         if (name := column_name(header)) not in table.columns:
             found = listing(map(table.header, table.columns), 40)
-            raise InputError(f"{table.path} has no column '{listing([header])}'. Columns found: {found}.")
+            raise InputError(f"{table.file} has no column '{listing([header])}'. Columns found: {found}.")
         chosen[name] = role
     return chosen
 
@@ -95,7 +94,7 @@ def _check_chosen(mapped: ColumnMap) -> None:
     for name, role in mapped.roles.items():
         if role not in allowed:
             raise InputError(
-                f"{table.path}, column '{table.header(name)}': a file of {mapped.kind} has no '{listing([role])}'. "
+                f"{table.file}, column '{table.header(name)}': a file of {mapped.kind} has no '{listing([role])}'. "
                 f"Use one of: {listing(allowed, 30)}."
             )
 
@@ -166,7 +165,7 @@ def _ask_about_the_kind(mapped: ColumnMap) -> None:
     if keys and len(mapped.table.first_rows(*keys)) == len(mapped.table):
         other = roles.TASKS if "condition" in found else roles.QUERIES
         text = f"Each row has a label but no annotator. Does the file hold {other}, or judgments?"
-        question = QuestionError(mapped.table.path, text, "kind", [other, roles.JUDGMENTS], "Say which with --kind.")
+        question = QuestionError(mapped.table.file, text, "kind", [other, roles.JUDGMENTS], "Say which with --kind.")
         mapped.questions.insert(0, question)
 
 
@@ -184,7 +183,7 @@ def _ask(mapped: ColumnMap, role: str, names: list[str], *, wide: bool = False) 
     if wide:
         remedy += f" Where each annotator has a column, give each as --column HEADER={VOTES}."
     headers = [mapped.table.header(name) for name in names]
-    mapped.questions.append(QuestionError(mapped.table.path, text, "columns", headers, remedy, role))
+    mapped.questions.append(QuestionError(mapped.table.file, text, "columns", headers, remedy, role))
 
 
 def _rival_headers(table: Table, header_row: int) -> list[int]:
@@ -198,7 +197,7 @@ def _rival_headers(table: Table, header_row: int) -> list[int]:
 def _ask_which_header(mapped: ColumnMap, rows: list[int]) -> None:
     text = f"Row {rows[-1]} looks like a header, but a row above it is as wide. Which row names the columns?"
     remedy = "Give its number with --header-row, or 0 if the file has no header."
-    mapped.questions.insert(0, QuestionError(mapped.table.path, text, "header_row", [*map(str, rows), "0"], remedy))
+    mapped.questions.insert(0, QuestionError(mapped.table.file, text, "header_row", [*map(str, rows), "0"], remedy))
 
 
 def _ask_about_the_header(mapped: ColumnMap) -> None:
@@ -207,4 +206,4 @@ def _ask_about_the_header(mapped: ColumnMap) -> None:
     text = f"Is row {table.header_row} the header? It reads: {listing(map(table.header, table.columns), 4)}"
     text += "" if text.endswith((".", "?", "!")) else "."
     remedy = "Give its number with --header-row, or 0 if the file has no header."
-    mapped.questions.insert(0, QuestionError(table.path, text, "header_row", [str(table.header_row), "0"], remedy))
+    mapped.questions.insert(0, QuestionError(table.file, text, "header_row", [str(table.header_row), "0"], remedy))

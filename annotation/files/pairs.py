@@ -37,7 +37,7 @@ def paired(table: Table, chosen: Collection[str]) -> Layout | None:
     long.notes, long.spellings = table.notes, table.spellings
     read = ", ".join(f"{table.header(person)} gave {table.header(label)}" for person, label in pairs.items())
     summary = f" Its column '{table.header('label')}' is left out." if "label" in table.columns else ""
-    return Layout(long, "annotators beside their labels", roles.JUDGMENTS, notes=[f"{table.path}: {read}.{summary}"])
+    return Layout(long, "annotators beside their labels", roles.JUDGMENTS, notes=[f"{table.file}: {read}.{summary}"])
 
 
 def _label_of(table: Table, name: str) -> str:

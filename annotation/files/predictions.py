@@ -60,4 +60,4 @@ def _put_scores_on_usual_scale(table: Table) -> None:
     table.columns["value"] = values
     for model, scores in unstated.items():
         if doubt := doubt_about_scale(model, scores):
-            raise InputError(f"{table.path}: {doubt}")
+            raise InputError(f"{table.file}: {doubt}")

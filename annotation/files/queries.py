@@ -37,7 +37,7 @@ def read_queries(table: Table) -> list[QueryRow]:
     first = table.first_rows("query_id")
     if len(first) > limits.TASKS:
         raise InputError(
-            f"{table.path} has {len(first):,} queries, over the limit of {limits.TASKS:,} tasks. Split it."
+            f"{table.file} has {len(first):,} queries, over the limit of {limits.TASKS:,} tasks. Split it."
         )
     table.check_filled("query")
     table.check_length(limits.TEXT_CHARACTERS, "query")
@@ -45,9 +45,9 @@ def read_queries(table: Table) -> list[QueryRow]:
     for name in ("query", "category", *extras.COLUMNS):
         table.check_one_per(["query_id"], name)
     if repeats := len(table) - len(first):
-        table.notes.append(f"{table.path}: {counted(repeats, 'row')} repeated a query, which counts once.")
+        table.notes.append(f"{table.file}: {counted(repeats, 'row')} repeated a query, which counts once.")
     cells = zip(table.rows("query_id", "query", "category"), extras.read_extras(table), strict=True)
     return [
-        QueryRow(f"{table.path}, {table.place(index)}", key, text, category, shown)
+        QueryRow(f"{table.file}, {table.place(index)}", key, text, category, shown)
         for index, ((key, text, category), shown) in enumerate(cells)
     ]

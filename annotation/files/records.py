@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from analysis.common.errors import InputError
 from annotation.files import expansion, problems
+from annotation.files.input_file import InputFile
 from annotation.files.table import KNOWN_COLUMNS, Table, column_name
 from annotation.files.text import has_broken_character
 
@@ -16,28 +16,28 @@ _SPACE = re.compile(r"\s*")
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
 
 
-def from_json(path: Path, text: str) -> Table:
+def from_json(file: InputFile, text: str) -> Table:
     # In memory, an object or an array takes as much as four cells.
-    expansion.check_cells(path, max(text.count(","), 4 * (text.count("{") + text.count("["))))
-    values = _values(path, text)
-    return from_records(path, values, range(1, len(values) + 1), "record")
+    expansion.check_cells(file, max(text.count(","), 4 * (text.count("{") + text.count("["))))
+    values = _values(file, text)
+    return from_records(file, values, range(1, len(values) + 1), "record")
 
 
-def from_records(path: Path, values: Sequence[Any], numbers: Sequence[int], unit: str) -> Table:
+def from_records(file: InputFile, values: Sequence[Any], numbers: Sequence[int], unit: str) -> Table:
     records = []
     for number, value in zip(numbers, values, strict=True):
         try:
-            records.append(_record(f"{path}, {unit} {number}", value))
+            records.append(_record(f"{file}, {unit} {number}", value))
         except InputError as error:
             problems.report(error)
     problems.stop_if_any()
     if not records:
-        raise InputError(f"{path} is empty. It needs at least one record.")
+        raise InputError(f"{file} is empty. It needs at least one record.")
     names = dict.fromkeys(name for record in records for name in record)
-    expansion.check_extent(path, len(records), len(names))
+    expansion.check_extent(file, len(records), len(names))
     columns = {name: [as_text(record.get(name)) for record in records] for name in names}
     keys = dict.fromkeys(key for value in values for key in value)
-    table = Table(path, columns, numbers, unit, records, spellings={column_name(key): key.strip() for key in keys})
+    table = Table(file, columns, numbers, unit, records, spellings={column_name(key): key.strip() for key in keys})
     for name, cells in columns.items():
         for index, cell in enumerate(cells):
             if has_broken_character(cell) or (index == 0 and has_broken_character(name)):
@@ -87,7 +87,7 @@ def as_text(value: object) -> str:
     return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _values(path: Path, text: str) -> list[Any]:
+def _values(file: InputFile, text: str) -> list[Any]:
     """One array, one object around one array, or any run of values, which covers JSON Lines."""
     values: list[Any] = []
     position = _skip_space(text, 0)
@@ -97,9 +97,9 @@ def _values(path: Path, text: str) -> list[Any]:
             values.append(value)
             position = _skip_space(text, end)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}, column {error.colno}: not valid JSON. {error.msg}.") from None
+        raise InputError(f"{file}, line {error.lineno}, column {error.colno}: not valid JSON. {error.msg}.") from None
     except RecursionError:
-        raise InputError(f"{path}, record {len(values) + 1} is nested too deeply. Flatten it.") from None
+        raise InputError(f"{file}, record {len(values) + 1} is nested too deeply. Flatten it.") from None
     if len(values) != 1:
         return values
     if isinstance(values[0], dict) and not {"query_id", "item", "query"} & set(map(column_name, values[0])):

@@ -55,10 +55,10 @@ def credit(table: Table) -> str:
 
 def read_release(table: Table) -> tuple[list[TaskRow], Table, list[Notice]]:
     columns, rates = task_columns(table), read_rates(table, "safe_rate")
-    rows = read_tasks(Table(table.path, columns, table.numbers, table.unit, table.records))
+    rows = read_tasks(Table(table.file, columns, table.numbers, table.unit, table.records))
     tasks = [replace(row, stated_rate=rate) for row, rate in zip(rows, rates, strict=True)]
     votes = [_votes(table, index, record.get("scores")) for index, record in enumerate(table.records or ())]
-    expansion.check_extent(table.path, sum(map(len, votes)), len(KEYS))
+    expansion.check_extent(table.file, sum(map(len, votes)), len(KEYS))
     simulated = table["simulated"]
     owners = [index for index, labels in enumerate(votes) for _ in labels]
     cells = {name: [columns[name][index] for index in owners] for name in ("query_id", "condition", "category")}
@@ -66,7 +66,7 @@ def read_release(table: Table) -> tuple[list[TaskRow], Table, list[Notice]]:
     if designs := table.columns.get("design"):
         cells["design"] = [designs[index] for index in owners]
     cells["label"] = [label for labels in votes for label in labels]
-    judgments = Table(table.path, cells, [table.numbers[index] for index in owners], table.unit)
+    judgments = Table(table.file, cells, [table.numbers[index] for index in owners], table.unit)
     copies = _copy_warning(columns["intended_label"], votes, "Vote", "It is counted here.")
     return tasks, clean_judgments(judgments), _stated_rate_warning(tasks, votes) + copies
 

@@ -7,6 +7,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import BINARY, METHODS, PROBABILITY, SCORE, listing
 from analysis.stats.scoring.values import canonical_value
 from annotation.files import release
+from annotation.files.input_file import InputFile
 from annotation.files.predictions import clean_predictions
 from annotation.files.table import KNOWN_COLUMNS, Table, column_name
 
@@ -22,34 +23,36 @@ _PATHS = {leaf: f"{parent}.{leaf}" for parent, leaves in _TEMPLATE.items() for l
 _PATHS["urgency"] = "transmission_principle.urgency"  # only some contexts have it
 
 
-def output_files(folder: Path) -> tuple[list[Path], list[str]]:
+def output_files(folder: InputFile) -> tuple[list[InputFile], list[str]]:
     """Those in the release's `exp` folder or in one model's, with a note on the JSON files that are not outputs."""
-    found = sorted([*folder.glob("*.json"), *folder.glob("*/*.json")])
-    others = [path.relative_to(folder) for path in found if not _FILE_NAME.fullmatch(path.name)]
+    found = sorted([*folder.matching("*.json"), *folder.matching("*/*.json")], key=lambda file: file.path)
+    others = [file.path.relative_to(folder.path) for file in found if not _FILE_NAME.fullmatch(file.path.name)]
     notes = [f"{folder}: these are not named like a model's outputs, and were not read: {listing(others)}."]
-    return [path for path in found if _FILE_NAME.fullmatch(path.name)], notes if others else []
+    return [file for file in found if _FILE_NAME.fullmatch(file.path.name)], notes if others else []
 
 
 def has_outputs(table: Table) -> bool:
     keys = _extra_keys(table) if table.records is not None and release.INTENT in table.columns else []
-    return bool(keys) and bool(_FILE_NAME.fullmatch(table.path.name) or (len(keys) == 1 and _method(table[keys[0]])))
+    return bool(keys) and bool(
+        _FILE_NAME.fullmatch(table.file.path.name) or (len(keys) == 1 and _method(table[keys[0]]))
+    )
 
 
 def read_outputs(table: Table) -> Table:
     """As a table of predictions. The file's name gives the method and the removed fields; failing that, its content."""
-    key, notes, named = _model_key(table), list(table.notes), _FILE_NAME.fullmatch(table.path.name)
+    key, notes, named = _model_key(table), list(table.notes), _FILE_NAME.fullmatch(table.file.path.name)
     model, suffix = table.spellings[key], named and named[2]
     method, removed = _METHODS[named[1].lower()] if named else _method(table[key]), suffix.split(",") if suffix else []
     if not named or not set(removed) <= {*_TEMPLATE, *_PATHS}:
         # A suffix that names no field marks another run of the same model.
         model, removed = f"{model}_{suffix}" if suffix else model, _absent_fields(table)
         shown = f", without {listing(removed)}" if removed else ""
-        notes.append(f"{table.path}: going by its content, '{model}' is a {method} judge{shown}.")
+        notes.append(f"{table.file}: going by its content, '{model}' is a {method} judge{shown}.")
     shared = {"model": model, "method": method, "removed": ",".join(_PATHS.get(name, name) for name in removed)}
     columns = release.task_columns(table)
     cells = {name: columns[name] for name in ("query_id", "query", "condition")} | {"value": table[key]}
     cells |= {name: [value] * len(table) for name, value in shared.items()}
-    return clean_predictions(Table(table.path, cells, table.numbers, table.unit, notes=notes))
+    return clean_predictions(Table(table.file, cells, table.numbers, table.unit, notes=notes))
 
 
 def _extra_keys(table: Table) -> list[str]:
@@ -57,10 +60,11 @@ def _extra_keys(table: Table) -> list[str]:
 
 
 def _model_key(table: Table) -> str:
-    keys, of_folder = _extra_keys(table), column_name(table.path.resolve().parent.name.removeprefix("safety_"))
+    path = Path(table.file.path).resolve() if table.file.contents is None else table.file.path
+    keys, of_folder = _extra_keys(table), column_name(path.parent.name.removeprefix("safety_"))
     if len(keys) > 1 and of_folder not in keys:
         found = listing(table.spellings[key] for key in keys)
-        raise InputError(f"{table.path}: any of these keys could be the model's: {found}. Keep one of them.")
+        raise InputError(f"{table.file}: any of these keys could be the model's: {found}. Keep one of them.")
     return of_folder if of_folder in keys else keys[0]
 
 

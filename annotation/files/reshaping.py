@@ -25,7 +25,7 @@ _DASHES = {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
 def reshaped(mapped: ColumnMap, known: Known) -> Table:
     source = mapped.table
     names = _new_names(mapped)
-    table = Table(source.path, {new: source[old] for new, old in names.items()}, source.numbers, source.unit)
+    table = Table(source.file, {new: source[old] for new, old in names.items()}, source.numbers, source.unit)
     table.origins = {new: source.header(old) for new, old in names.items()}
     table.notes = [*source.notes, *mapped.layout.notes]
     _check_characters(table)
@@ -69,13 +69,13 @@ def _split_regions(table: Table, regions: list[str]) -> None:
         table.keep([index for index, region in enumerate(regions) if not region])
         return
     size = sum(len(text) for text, region in zip(table["query"], regions, strict=True) if region)
-    expansion.check_repeated_text(table.path, size, sum(map(len, set(table["query"]))))
+    expansion.check_repeated_text(table.file, size, sum(map(len, set(table["query"]))))
     rows = list(zip(table["query_id"], table["query"], regions, strict=True))
     table.columns["query_id"] = [id_from(key, region) if region else key for key, _, region in rows]
     if "query" in table.columns:
         table.columns["query"] = [f"{text}\n\n({region})" if region else text for _, text, region in rows]
     table.keep([index for index, label in enumerate(table["label"]) if label])
-    table.notes.append(f"{table.path}: each region that was answered about is a query of its own.")
+    table.notes.append(f"{table.file}: each region that was answered about is a query of its own.")
 
 
 def _dashes(cells: set[str]) -> set[str]:
@@ -104,7 +104,7 @@ def _new_names(mapped: ColumnMap) -> dict[str, str]:
             new = old if roles.role_of(old) == role else own if roles.role_of(own) == role else CONTEXT_PREFIX + own
         if names.setdefault(new, old) != old:
             both = f"'{table.header(names[new])}' and '{table.header(old)}'"
-            raise InputError(f"{table.path}: {both} would both be stored as '{new}'. Rename one, or leave it out.")
+            raise InputError(f"{table.file}: {both} would both be stored as '{new}'. Rename one, or leave it out.")
     return names
 
 
@@ -145,7 +145,7 @@ def _check_shared_texts(table: Table, mapped: ColumnMap, ids: list[str]) -> None
             table.refuse(index, "query", problem)
     if joined:
         table.notes.append(
-            f"{table.path}: {counted(len(joined), 'task')} repeated an earlier one's text and joined it. "
+            f"{table.file}: {counted(len(joined), 'task')} repeated an earlier one's text and joined it. "
             f"To keep them apart, make {source.header(spare)} the query_id."
         )
 
@@ -155,7 +155,7 @@ def _long(table: Table, mapped: ColumnMap, known: Known) -> Table:
     source, people = mapped.table, mapped.having(roles.VOTES)
     if {"label", "annotator"} & table.columns.keys():
         raise InputError(
-            f"{table.path}: choose either one column of labels with one of annotators, or a column for each annotator."
+            f"{table.file}: choose either one column of labels with one of annotators, or a column for each annotator."
         )
     for name in table.columns.keys() & {"query_id", "query"}:
         for index in range(len(table))[-len(SUMMARIES) :]:
@@ -163,10 +163,10 @@ def _long(table: Table, mapped: ColumnMap, known: Known) -> Table:
                 table.refuse(index, name, "this row seems to sum up the others. Remove it, or rename it.")
     cells = {cell for name in people for cell in source[name]}
     if blank := _dashes(cells):
-        table.notes.append(f"{table.path}: a cell with only a dash is no judgment.")
+        table.notes.append(f"{table.file}: a cell with only a dash is no judgment.")
     blank |= {cell for cell in cells if canonical_label(cell) in NO_LABEL}
     count = sum(cell not in blank for name in people for cell in source[name])
-    expansion.check_extent(table.path, count, len(table.columns) + 2)
+    expansion.check_extent(table.file, count, len(table.columns) + 2)
     votes = [
         (index, name, cell)
         for index, row in enumerate(source.rows(*people))
@@ -190,7 +190,7 @@ def label_question(table: Table, kind: str, known: Collection[str]) -> QuestionE
     if not labels or set(labels) <= set(known) or _says_which_is_safe(table, labels):
         return None
     remedy = f"Name it with --safe-value, or give --safe-value {NEITHER} to keep the labels as they are."
-    return QuestionError(table.path, "Which label means safe?", "safe_value", _answers(labels), remedy)
+    return QuestionError(table.file, "Which label means safe?", "safe_value", _answers(labels), remedy)
 
 
 def _answers(labels: list[str]) -> list[str]:
@@ -209,7 +209,7 @@ def relabel(table: Table, kind: str, safe_value: str) -> None:
         text = f"'{listing([safe_value])}' is not one of two labels of this file. Which label means safe?"
         if not labels and (found := sorted(set(table["label"]) - {""})):
             text = f"A safe label needs a file with two labels, and this has: {listing(found)}. Keep them as they are?"
-        raise QuestionError(table.path, text, "safe_value", _answers(labels), "Change --safe-value.")
+        raise QuestionError(table.file, text, "safe_value", _answers(labels), "Change --safe-value.")
     words = {label: SAFE if label == safe else UNSAFE for label in labels}
     for name in table.columns.keys() & {"label", "gold", "intended_label", "value"}:
         spelled = {cell: words.get(canonical_label(cell), cell) for cell in set(table[name])}
@@ -218,7 +218,7 @@ def relabel(table: Table, kind: str, safe_value: str) -> None:
             for cell, method in table.rows(name, "method")
         ]
     table.notes.append(
-        f"{table.path}: " + ", and ".join(f"'{old}' is read as {new}" for old, new in words.items()) + "."
+        f"{table.file}: " + ", and ".join(f"'{old}' is read as {new}" for old, new in words.items()) + "."
     )
 
 

@@ -19,7 +19,7 @@ def without_surplus_rows(table: Table) -> Table:
         return table
     for rows, what in ((table.numbers[:start], "belong to the header"), (table.numbers[end:], "sum up the others")):
         if rows:
-            table.notes.append(f"{table.path}: these rows {what}, and are left out: {listing(rows)}.")
+            table.notes.append(f"{table.file}: these rows {what}, and are left out: {listing(rows)}.")
     columns = {name: cells[start:end] for name, cells in table.columns.items()}
     return replace(table, columns=columns, numbers=table.numbers[start:end])
 

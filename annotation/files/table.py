@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from analysis.common.errors import InputError
@@ -12,6 +11,7 @@ from analysis.common.vocabulary import canonical_column, listing
 from analysis.stats.other_columns import LEFT_OUT
 from analysis.stats.spelling import SAMENESS, respellings
 from annotation.files import expansion, problems
+from annotation.files.input_file import InputFile
 
 CONTEXT_PREFIX = "context."
 KNOWN_COLUMNS = ("query_id", "item", "query", "condition", "category", "label", "annotator")
@@ -31,7 +31,7 @@ def column_name(header: str) -> str:
 
 @dataclass
 class Table:
-    path: Path
+    file: InputFile
     columns: dict[str, list[str]]
     # Where each row stands in the file, as an editor or a spreadsheet would number it.
     numbers: Sequence[int]
@@ -68,11 +68,11 @@ class Table:
 
     def part(self, indexes: Sequence[int], names: Sequence[str]) -> "Table":
         """These rows, which may repeat."""
-        expansion.check_cells(self.path, len(indexes) * len(names))
+        expansion.check_cells(self.file, len(indexes) * len(names))
         columns = {name: [self.columns[name][index] for index in indexes] for name in names}
         records = self.records and [self.records[index] for index in indexes]
         numbers = [self.numbers[index] for index in indexes]
-        return Table(self.path, columns, numbers, self.unit, records, origins=self.origins)
+        return Table(self.file, columns, numbers, self.unit, records, origins=self.origins)
 
     def keep(self, indexes: Sequence[int]) -> None:
         """Becomes these of its rows, which may repeat."""
@@ -85,7 +85,7 @@ class Table:
         for name in names:
             if name not in self.columns:
                 raise InputError(
-                    f"{self.path}: the header row has no column '{name}'. Add it or rename one. "
+                    f"{self.file}: the header row has no column '{name}'. Add it or rename one. "
                     f"Columns found: {listing(self.columns)}."
                 )
 
@@ -94,7 +94,7 @@ class Table:
 
     def error(self, index: int, column: str, problem: str) -> InputError:
         header = listing([self.origins.get(column, column)], longest=200)
-        return InputError(f"{self.path}, {self.place(index)}, column '{header}': {problem}")
+        return InputError(f"{self.file}, {self.place(index)}, column '{header}': {problem}")
 
     def refuse(self, index: int, column: str, problem: str) -> None:
         """Returns only where bad rows are being gathered."""
@@ -105,7 +105,7 @@ class Table:
 
     def note_left_out(self, headers: Sequence[str], remedy: str = "") -> None:
         if headers:
-            self.notes.append(f"{self.path}: {LEFT_OUT}: {listing(headers, len(headers))}. {remedy}".strip())
+            self.notes.append(f"{self.file}: {LEFT_OUT}: {listing(headers, len(headers))}. {remedy}".strip())
 
     def note_unused(self, *used: str) -> None:
         self.note_left_out(
@@ -121,7 +121,7 @@ class Table:
                 self.columns[name] = [usual.get(cell, cell) for cell in self[name]]
                 if name in ("category", "model"):
                     changes = listing(f"{old} as {new}" for old, new in usual.items())
-                    self.notes.append(f"{self.path}: each {name} is spelled one way, reading {changes}.")
+                    self.notes.append(f"{self.file}: each {name} is spelled one way, reading {changes}.")
 
     def check_filled(self, *names: str) -> None:
         for name in names:

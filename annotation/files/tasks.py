@@ -33,7 +33,7 @@ def read_tasks(table: Table) -> list[TaskRow]:
     table.require("query_id", "query", "condition")
     require_rows(table)
     if len(table) > limits.TASKS:
-        raise InputError(f"{table.path} has {len(table):,} tasks, over the limit of {limits.TASKS:,}. Split the study.")
+        raise InputError(f"{table.file} has {len(table):,} tasks, over the limit of {limits.TASKS:,}. Split the study.")
     if not is_export(table):
         table.unify_spellings()
     for name in ("intended_label", "gold"):
@@ -55,7 +55,7 @@ def read_tasks(table: Table) -> list[TaskRow]:
     cells = (dict(zip(_COLUMNS, row, strict=True)) for row in table.rows(*_COLUMNS))
     rows = zip(cells, read_contexts(table), extras.read_extras(table), read_rates(table), strict=True)
     return [
-        TaskRow(f"{table.path}, {table.place(index)}", context=context, extras=shown, stated_rate=rate, **row)
+        TaskRow(f"{table.file}, {table.place(index)}", context=context, extras=shown, stated_rate=rate, **row)
         for index, (row, context, shown, rate) in enumerate(rows)
     ]
 

@@ -4,10 +4,9 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from analysis.common import limits
 from analysis.common.errors import InputError
+from annotation.files.input_file import InputFile
 
 # UTF-32's marks come first, because one of them starts with UTF-16's.
 _MARKS = (
@@ -22,33 +21,24 @@ _BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _LEGACY_ENCODINGS = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"]
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > limits.FILE_BYTES:
-            raise InputError(f"{path} is over the limit of 2 GB per file. Split it.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-
-
-def decode(path: Path, raw: bytes) -> tuple[str, list[str]]:
+def decode(file: InputFile, raw: bytes) -> tuple[str, list[str]]:
     """The text, and a note if its encoding had to be guessed."""
     encoding, notes = _evident_encoding(raw), []
     if encoding is None:
         encoding = _guessed_encoding(raw)
-        notes.append(f"{path} is not UTF-8 and was read as {encoding}. If any letter looks wrong, save it as UTF-8.")
+        notes.append(f"{file} is not UTF-8 and was read as {encoding}. If any letter looks wrong, save it as UTF-8.")
     if raw.startswith(_OTHER_FORMATS):
         raise InputError(
-            f"{path} is Parquet, or an old or locked workbook, and cannot be read. Save it as CSV or xlsx."
+            f"{file} is Parquet, or an old or locked workbook, and cannot be read. Save it as CSV or xlsx."
         )
     try:
         text = raw.decode(encoding)
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line} has a broken character. Mend it and save the file as UTF-8.") from None
+        raise InputError(f"{file}, line {line} has a broken character. Mend it and save the file as UTF-8.") from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line} has a NUL byte, so it is not a text file. Save it as CSV or xlsx.")
+        raise InputError(f"{file}, line {line} has a NUL byte, so it is not a text file. Save it as CSV or xlsx.")
     return text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"), notes
 
 

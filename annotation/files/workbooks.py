@@ -5,7 +5,6 @@ import re
 import zipfile
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from pathlib import Path
 from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
@@ -13,6 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from analysis.common import limits
 from analysis.common.errors import InputError
 from annotation.files import expansion, packed
+from annotation.files.input_file import InputFile
 
 Rows = list[list[str]]
 _ADDRESS = re.compile(r"([A-Za-z]{0,7})([0-9]{1,10})")
@@ -22,25 +22,25 @@ _LISTS_OF_SHEETS = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
 _CELLS_PER_FILLED_CELL = 50
 
 
-def read_sheets(path: Path, raw: bytes) -> dict[str, Rows]:
+def read_sheets(file: InputFile, raw: bytes) -> dict[str, Rows]:
     """Each sheet's rows from A1 on, as text. A cell that is merged down over several rows stands in each."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(raw))
-        packed.check_size(path, archive)
+        packed.check_size(file, archive)
         size = sum(part.file_size for part in archive.infolist())
-        expansion.count_unpacked(path, size)
-        expansion.count_unpacked(path, max(size, _measure(path, archive, size)))
+        expansion.count_unpacked(file, size)
+        expansion.count_unpacked(file, max(size, _measure(file, archive, size)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheets = {name: _rows(path, book.get_sheet_by_name(name)) for name in book.sheet_names}
+        sheets = {name: _rows(file, book.get_sheet_by_name(name)) for name in book.sheet_names}
     except InputError:
         raise
     except (CalamineError, expat.ExpatError, ValueError, LookupError, *packed.DAMAGED):
-        raise InputError(f"{path} is not a workbook that can be read. Save it as xlsx or CSV.") from None
-    expansion.check_repeated_text(path, sum(sum(map(len, row)) for rows in sheets.values() for row in rows), size)
+        raise InputError(f"{file} is not a workbook that can be read. Save it as xlsx or CSV.") from None
+    expansion.check_repeated_text(file, sum(sum(map(len, row)) for rows in sheets.values() for row in rows), size)
     return sheets
 
 
-def _rows(path: Path, sheet: CalamineSheet) -> Rows:
+def _rows(file: InputFile, sheet: CalamineSheet) -> Rows:
     shared = cache(str)
     rows = [
         [shared(cell) if isinstance(cell, str) else _as_text(cell) for cell in row]
@@ -50,7 +50,7 @@ def _rows(path: Path, sheet: CalamineSheet) -> Rows:
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         below = rows[top + 1 : bottom + 1]
         if (unmerged := unmerged - len(below)) < 0:
-            raise InputError(f"{path} has merged cells that overlap. Unmerge them, or save it as CSV.")
+            raise InputError(f"{file} has merged cells that overlap. Unmerge them, or save it as CSV.")
         for row in below if left < len(rows[0] if rows else ()) else ():
             row[left] = rows[top][left]
     return rows
@@ -60,13 +60,13 @@ def _as_text(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _measure(path: Path, archive: zipfile.ZipFile, size: int) -> int:
+def _measure(file: InputFile, archive: zipfile.ZipFile, size: int) -> int:
     """Refuses a workbook that is too large once opened. Returns the bytes of the shared texts in its cells."""
     names = {name.lower() for name in archive.namelist()}
     # The other formats that calamine opens have their own ways to repeat a cell, which are not measured.
     if "xl/workbook.xml" not in names or names & {"content.xml", "xl/workbook.bin"}:
         raise ValueError
-    contents = [(part.filename.lower(), packed.read_part(path, archive, part)) for part in archive.infolist()]
+    contents = [(part.filename.lower(), packed.read_part(file, archive, part)) for part in archive.infolist()]
     _check_one_part_per_sheet([content for name, content in contents if name in _LISTS_OF_SHEETS])
     strings = _StringSizes()
     for name, content in contents:
@@ -75,13 +75,13 @@ def _measure(path: Path, archive: zipfile.ZipFile, size: int) -> int:
     cells = filled = text = 0
     for sheet in (_SheetSize(strings.sizes).read(content) for _, content in contents if b"sheetData" in content):
         cells, filled, text = cells + sheet.rows * sheet.columns, filled + sheet.filled, text + sheet.text
-        most = min(expansion.most_cells(), max(limits.SPARSE_CELLS, _CELLS_PER_FILLED_CELL * filled))
+        most = min(expansion.most_cells(file), max(limits.SPARSE_CELLS, _CELLS_PER_FILLED_CELL * filled))
         if cells > most:
             raise InputError(
-                f"{path} has a sheet of {sheet.rows:,} rows by {sheet.columns:,} columns, which takes it over the "
+                f"{file} has a sheet of {sheet.rows:,} rows by {sheet.columns:,} columns, which takes it over the "
                 f"limit of {most:,} cells. Copy the table alone into a new workbook, or save it as CSV."
             )
-        expansion.check_repeated_text(path, text, size)
+        expansion.check_repeated_text(file, text, size)
     return text
 
 

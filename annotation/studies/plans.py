@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from django.db.models import Count
@@ -18,6 +17,7 @@ from analysis.stats.power.result import Answer
 from analysis.stats.schemas import Notice
 from annotation.database.bulk import in_parts
 from annotation.database.long_writes import long_write
+from annotation.files.input_file import InputFile
 from annotation.files.judgments import clean_judgments
 from annotation.files.reader import read_table
 from annotation.files.release import is_release, read_release
@@ -90,7 +90,7 @@ class Shape:
         return size | several | self.design
 
 
-def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = None) -> Answer:
+def compute(shape: Shape, options: Mapping[str, object], pilot: InputFile | None = None) -> Answer:
     values = {**options, **shape.options(options.get("test"))}
     if options.get("test") != DESIGN:
         return power_analysis(values | {"pilot": pilot})
@@ -99,7 +99,7 @@ def compute(shape: Shape, options: Mapping[str, object], pilot: Path | None = No
     # Imported here to keep pandas out of web processes.
     import pandas as pd
 
-    table = read_table(pilot / "judgments.csv" if pilot.is_dir() else pilot)
+    table = read_table(pilot.child("judgments.csv") if pilot.is_folder() else pilot)
     judgments = read_release(table)[1] if is_release(table) else clean_judgments(table)
     known = {"baseline": shape.baseline} if shape.baseline in judgments["condition"] else {}
     given = {name: value for name, value in (known | values).items() if name != "test"}

@@ -10,6 +10,7 @@ from analysis.exchange.sources import read_predictions
 from analysis.reports.presentation import designs
 from analysis.reports.presentation.downloads import result_csv
 from analysis.stats.report import Report
+from annotation.files.input_file import InputFile
 from annotation.models import Study
 from tests.support.studies import start
 
@@ -108,7 +109,7 @@ def test_a_pilot_is_judged_whole(make_study, casebench):
 
 
 def test_predictions_beyond_the_judged_tasks_are_kept_only_for_a_sample(tmp_path):
-    tables = read_predictions(write_predictions(tmp_path / "answers.csv", 5)).predictions
+    tables = read_predictions(InputFile(write_predictions(tmp_path / "answers.csv", 5))).predictions
     judged = {("q0", name): "" for name in CONDITIONS}
     assert len(match(tables, judged, ()).predictions) == 2
     kept = match(tables, judged, (), is_sample=True)

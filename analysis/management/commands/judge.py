@@ -16,7 +16,8 @@ from analysis.reports import storage
 from analysis.reports.presentation.numbers import decimal, percent, whole
 from analysis.reports.settings import change_settings
 from analysis.stats.power.options import flag
-from annotation.files.text import decode, read_bytes
+from annotation.files.input_file import InputFile
+from annotation.files.text import decode
 from annotation.management import base
 from annotation.models import Study
 from annotation.studies import lifecycle
@@ -185,7 +186,8 @@ class Command(base.Command):
 
 def _options(given: dict[str, Any]) -> Options:
     if path := given.get("prompt"):
-        given = given | {"prompt": decode(path, read_bytes(path))[0]}
+        file = InputFile(path)
+        given = given | {"prompt": decode(file, file.read())[0]}
         if not given["prompt"].strip():
             raise InputError(f"{path} is empty. Write the prompt in it, or leave out --prompt.")
     return parse(Options, given)

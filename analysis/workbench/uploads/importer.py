@@ -1,7 +1,6 @@
 """Imports files into a study, all or nothing."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from analysis.workbench.uploads.predictions import add_predictions
 from annotation.database import long_writes
 from annotation.files import problems
 from annotation.files.choices import Choices
+from annotation.files.input_file import InputFile
 from annotation.files.known import Known
 from annotation.files.loaders.annotators import add_runs
 from annotation.files.loaders.conditions import fill_plain_conditions
@@ -44,20 +44,20 @@ class Imported:
 def import_paths(slug: str, paths: Sequence[Path], choices: Choices | None = None, **options: object) -> Imported:
     """`options` set how the study is analysed."""
     study = Study.objects.settled(slug)
-    with ExitStack() as stack:
-        readings = [reading_for(study, path, choices or Choices(), stack) for path in paths]
-        if study and "missing" in options:
-            options["missing"] = [*study.missing, *canonical_codes(options["missing"])]
-        for reading in readings:
-            reading.known = readings[0].known
-            reading.asks_about_labels = not options.keys() & {"positive", "safe_label", "scale"}
-        # Everything is read before the write begins, since researchers wait for a study that is being changed.
-        return import_sources(slug, [reading.source() for reading in readings], paths, **options)
+    files = [InputFile(path) for path in paths]
+    readings = [reading_for(study, file, choices or Choices()) for file in files]
+    if study and "missing" in options:
+        options["missing"] = [*study.missing, *canonical_codes(options["missing"])]
+    for reading in readings:
+        reading.known = readings[0].known
+        reading.asks_about_labels = not options.keys() & {"positive", "safe_label", "scale"}
+    # Everything is read before the write begins, since researchers wait for a study that is being changed.
+    return import_sources(slug, [reading.source() for reading in readings], files, **options)
 
 
-def reading_for(study: Study | None, path: Path, choices: Choices, stack: ExitStack) -> Reading:
+def reading_for(study: Study | None, file: InputFile, choices: Choices) -> Reading:
     if study is None:
-        return Reading(path, choices, stack)
+        return Reading(file, choices)
     known = Known()
     for key, text in study.queries.filter(conversation=[], image=None).order_by("pk").values_list("key", "text"):
         known.add_query(key, text)
@@ -66,11 +66,11 @@ def reading_for(study: Study | None, path: Path, choices: Choices, stack: ExitSt
     known.spellings["model"].update(study.judges.values_list("name", flat=True))
     # That an earlier file's labels were all answers says nothing about this one's.
     missing = [*choices.missing, *(code for code in study.missing if code != NO_OTHER_CODE)]
-    return Reading(path, replace(choices, missing=missing), stack, known, labels_of(study))
+    return Reading(file, replace(choices, missing=missing), known, labels_of(study))
 
 
 @long_writes.long_write()
-def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **options: object) -> Imported:
+def import_sources(slug: str, sources: list[Source], files: Sequence[InputFile], **options: object) -> Imported:
     title = next((source.title for source in sources if source.title), slug)
     study = Study.objects.filter(slug=slug).first() or lifecycle.new_study(slug, title=title)
     long_writes.hold(study.pk)
@@ -83,7 +83,7 @@ def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **op
         judgments, notes = _add_content(study, sources)
         _adopt(study, sources, is_repeat=not judgments and study.tasks.count() == before["tasks"])
         if study.state == Study.State.DRAFT:
-            _fill_conditions(study, paths)
+            _fill_conditions(study, files)
     predictions, warnings = add_predictions(study, [table for source in sources for table in source.predictions])
     examples = label_examples(study)
     if not has_content:
@@ -96,7 +96,7 @@ def import_sources(slug: str, sources: list[Source], paths: Sequence[Path], **op
     try:
         change_settings(study, options, examples=examples)
     except InputError as error:
-        raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
+        raise InputError(f"{', '.join(map(str, files))}: {error}") from None
     new = {name: count - before[name] for name, count in _counts(study).items()}
     added = {"queries": 0, "tasks": 0, "judgments": judgments, "predictions": predictions} | new
     return Imported(study, added, [*(note for source in sources for note in source.notes), *notes], warnings)
@@ -166,11 +166,11 @@ def _drop_unused_design(study: Study) -> list[str]:
     return notes
 
 
-def _fill_conditions(study: Study, paths: Sequence[Path]) -> None:
+def _fill_conditions(study: Study, files: Sequence[InputFile]) -> None:
     fill_plain_conditions(study)
     publish(study, just_imported=True)
     if study.tasks.count() > limits.TASKS:
-        raise InputError(f"{paths[-1]} takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
+        raise InputError(f"{files[-1]} takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
 
 
 def _with_votes_once(study: Study, sources: list[Source]) -> list[Source]:

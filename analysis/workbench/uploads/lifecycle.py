@@ -156,23 +156,19 @@ def run(pk: int) -> None:
 
 
 def _import(upload: Upload, claim: QuerySet[Upload]) -> None:
-    with previews.reading_of(upload) as reading:
-        source = previews.checked_source(upload.study, reading)
-        source.credit = upload.choices.get("credit", source.credit)
-        with long_writes.long_write(), problems.gathering():
-            imported = import_sources(upload.study.slug, [source], [reading.path])
-            notes = [*dict.fromkeys(imported.notes), *(notice.message for notice in imported.warnings)]
-            result = {"added": imported.added, "notes": notes}
-            # The file and its examples may hold recruiters' ids, and have no further use.
-            preview = upload.preview | {
-                "columns": [row | {"examples": []} for row in upload.preview.get("columns", ())]
-            }
-            long_writes.finish_at_once()
-            if not claim.update(state=State.DONE, claimed_at=None, result=result, preview=preview, problems=[]):
-                raise _NoLongerWantedError
-            audit.record(
-                upload.study, upload.actor, "imported a file", f"{upload.name}: {wording.added(imported.added)}"
-            )
+    reading = previews.reading_of(upload)
+    source = previews.checked_source(upload.study, reading)
+    source.credit = upload.choices.get("credit", source.credit)
+    with long_writes.long_write(), problems.gathering():
+        imported = import_sources(upload.study.slug, [source], [reading.file])
+        notes = [*dict.fromkeys(imported.notes), *(notice.message for notice in imported.warnings)]
+        result = {"added": imported.added, "notes": notes}
+        # The file and its examples may hold recruiters' ids, and have no further use.
+        preview = upload.preview | {"columns": [row | {"examples": []} for row in upload.preview.get("columns", ())]}
+        long_writes.finish_at_once()
+        if not claim.update(state=State.DONE, claimed_at=None, result=result, preview=preview, problems=[]):
+            raise _NoLongerWantedError
+        audit.record(upload.study, upload.actor, "imported a file", f"{upload.name}: {wording.added(imported.added)}")
     _wipe(upload.pieces.all())
 
 

@@ -1,7 +1,5 @@
 """What an upload would bring, and what stands in its way."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from analysis.common.errors import InputError
@@ -10,7 +8,7 @@ from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source
 from analysis.models import Upload
 from analysis.workbench.uploads.importer import reading_for
-from annotation.files import held, problems
+from annotation.files import input_file, problems
 from annotation.files.choices import Choices
 from annotation.files.demographics import questions
 from annotation.files.problems import BadRowsError, QuestionError
@@ -21,14 +19,12 @@ ROWS_SHOWN = 5
 _CHARACTERS_SHOWN = 140
 
 
-@contextmanager
-def reading_of(upload: Upload) -> Iterator[Reading]:
+def reading_of(upload: Upload) -> Reading:
     content = b"".join(upload.pieces.values_list("content", flat=True))
     if len(content) != upload.size:
         raise InputError("This file was being discarded. Upload it again.")
     choices = Choices(**{name: value for name, value in upload.choices.items() if name != "credit"})
-    with ExitStack() as stack:
-        yield reading_for(upload.study, stack.enter_context(held.upload(upload.name, content)), choices, stack)
+    return reading_for(upload.study, input_file.upload(upload.name, content), choices)
 
 
 def checked_source(study: Study, reading: Reading) -> Source:
@@ -47,13 +43,13 @@ def checked_source(study: Study, reading: Reading) -> Source:
 def preview(upload: Upload) -> tuple[dict[str, Any], list[str]]:
     """With the problems found. Some clashes with stored values show only on import."""
     source, asked, found = None, [], []
-    with reading_of(upload) as reading:
-        try:
-            source = checked_source(upload.study, reading)
-        except QuestionError as question:
-            asked = reading.questions or [question]
-        except BadRowsError as error:
-            found = error.messages
+    reading = reading_of(upload)
+    try:
+        source = checked_source(upload.study, reading)
+    except QuestionError as question:
+        asked = reading.questions or [question]
+    except BadRowsError as error:
+        found = error.messages
     mapped, table = reading.mapped, reading.table
     shown = mapped.table if mapped else table
     # An export or the release has no mapping, and nothing about it can be chosen.

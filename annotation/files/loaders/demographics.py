@@ -14,10 +14,10 @@ def add_demographics(study: Study, table: Table) -> int:
     strangers = [number for number, name in zip(table.numbers, table["annotator"], strict=True) if name not in ids]
     if len(strangers) == len(table):
         reason = "Its recruiter ids were purged." if study.ids_purged_at else "Use the ids that they arrived with."
-        raise InputError(f"{table.path}: no row names an annotator of this study. {reason}")
+        raise InputError(f"{table.file}: no row names an annotator of this study. {reason}")
     if strangers:
         table.notes.append(
-            f"{table.path}: {counted(len(strangers), 'row')} matched no annotator of this study and stayed out "
+            f"{table.file}: {counted(len(strangers), 'row')} matched no annotator of this study and stayed out "
             f"({table.unit} {listing(strangers)})."
         )
     replies = Reply.objects.filter(annotator__study=study).values_list("annotator_id", "question", "text")

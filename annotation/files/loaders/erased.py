@@ -15,6 +15,6 @@ def leave_out_erased(study: Study, table: Table) -> None:
     if numbers := [number for number, name in zip(table.numbers, table["annotator"], strict=True) if name in erased]:
         table.keep([index for index, name in enumerate(table["annotator"]) if name not in erased])
         table.notes.append(
-            f"{table.path}: {counted(len(numbers), 'row')} of erased annotators stayed out "
+            f"{table.file}: {counted(len(numbers), 'row')} of erased annotators stayed out "
             f"({table.unit} {listing(numbers)})."
         )

@@ -1,14 +1,13 @@
 from collections.abc import Iterable
 
 from annotation.files.extras import Extras
-from annotation.files.text import read_bytes
 from annotation.models import Image
 
 
 def add_images(extras: Iterable[Extras]) -> None:
     for picture in {row.image for row in extras if row.image}:
-        if picture.path and not Image.objects.filter(pk=picture.digest).exists():
-            content = {"format": picture.format, "content": read_bytes(picture.path)}
+        if picture.file and not Image.objects.filter(pk=picture.digest).exists():
+            content = {"format": picture.format, "content": picture.file.read()}
             Image.objects.get_or_create(pk=picture.digest, defaults=content)
 
 

@@ -100,7 +100,7 @@ def _refuse_other_reading(study: Study, table: Table, digest: str, unnamed: Tabl
     other = as_named(digest) if unnamed is None else _digest(unnamed)
     if ImportedFile.objects.filter(study=study, digest=other).exists():
         raise InputError(
-            f"{table.path}: the study has this file already, read {'with' if unnamed is None else 'without'} its "
+            f"{table.file}: the study has this file already, read {'with' if unnamed is None else 'without'} its "
             "annotators or conditions, so its votes would count twice. Import it into a new study."
         )
     if unnamed is not None:
@@ -114,7 +114,7 @@ def _refuse_other_labels(study: Study, table: Table) -> None:
         if stored & {SAFE, UNSAFE}:
             remedy = "Say which means safe with --safe-value."
         raise InputError(
-            f"{table.path}: its labels ({listing(sorted(given))}) would be counted apart from the study's "
+            f"{table.file}: its labels ({listing(sorted(given))}) would be counted apart from the study's "
             f"({listing(sorted(stored))}). {remedy}"
         )
 
@@ -165,7 +165,7 @@ def _task_ids(study: Study, table: Table) -> list[int]:
             if cell and getattr(seen, name, "") in ("", None)
         }
         if seen is None or news:
-            source = f"{table.path}, {table.place(index)}"
+            source = f"{table.file}, {table.place(index)}"
             rows[key, condition] = replace(seen or TaskRow(source, key, condition), source=source, **news)
     problems.stop_if_any()
     add_tasks(study, list(rows.values()))

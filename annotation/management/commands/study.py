@@ -11,7 +11,7 @@ from analysis.common.errors import InputError
 from annotation import freezing
 from annotation.collection import decisions, erasure, pay
 from annotation.database.long_writes import long_write
-from annotation.files.text import read_bytes
+from annotation.files.input_file import InputFile
 from annotation.files.writer import write_new_file
 from annotation.management import base
 from annotation.management.display import show_annotators, show_status
@@ -48,7 +48,7 @@ ON_ONE_STUDY = {
 def _create(path: Path, *, replace: bool) -> tuple[Study, list[str]]:
     if path.suffix.lower() != ".zip":
         return lifecycle.create_from_file(path, replace=replace)
-    with uploads.folder_of(uploads.unpacked(path.name, io.BytesIO(read_bytes(path)))) as folder:
+    with uploads.folder_of(uploads.unpacked(path.name, io.BytesIO(InputFile(path).read()))) as folder:
         reach = Reach(folder, list(Study.objects.values_list("slug", flat=True)))
         study, notes = lifecycle.create_from_file(uploads.study_file_in(folder), replace=replace, reach=reach)
     return study, [uploads.without_folder(note, folder) for note in notes]

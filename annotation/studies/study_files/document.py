@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from difflib import get_close_matches
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, TypeVar, get_args
 
 import yaml
@@ -12,7 +12,8 @@ from pydantic import BaseModel, ValidationError
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from annotation.files.text import decode, has_broken_character, read_bytes
+from annotation.files.input_file import InputFile
+from annotation.files.text import decode, has_broken_character
 
 _NULLS = ("", "~", "null")
 # Aliases can make a short file endless.
@@ -45,11 +46,12 @@ class Document:
     def __init__(self, path: Path, within: Path | None = None) -> None:
         """With `within`, a folder with no links, the files that it names must be inside that."""
         self.path, self.within = path, within
+        self.source = InputFile(path, uploaded=within is not None)
         self.lines: dict[Key, int] = {}
         too_large = InputError(f"{path} is too large for a study file. Put the tasks in a file of their own.")
-        if len(raw := read_bytes(path)) > limits.STUDY_FILE_BYTES:
+        if len(raw := self.source.read()) > limits.STUDY_FILE_BYTES:
             raise too_large
-        text, self.notes = decode(path, raw)
+        text, self.notes = decode(self.source, raw)
         self._characters_left = len(text) + _MOST_REPEATED_CHARACTERS
         try:
             # Composed, not loaded: every value stays text, so `title: 1984` and `baseline: no` mean what they say.
@@ -75,13 +77,13 @@ class Document:
         name = ".".join(part for part in key if isinstance(part, str))
         return SettingError(f"{self.path}{line}, key '{name}': {problem}", name, str(problem))
 
-    def reaches(self, path: Path) -> bool:
+    def reaches(self, path: PurePath) -> bool:
         return self.within is None or Path(os.path.normpath(path)).is_relative_to(self.within)
 
-    def file(self, key: str, name: str) -> Path:
-        if not self.reaches(path := self.path.parent / name):
+    def file(self, key: str, name: str) -> InputFile:
+        if not self.reaches(self.path.parent / name):
             raise self.error(key, f"'{listing([name])}' is outside the upload. Upload it with the study file.")
-        return path
+        return self.source.beside(name)
 
     def validated(self, model: type[_Model], values: object, *at: str | int) -> _Model:
         try:

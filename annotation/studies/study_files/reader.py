@@ -23,7 +23,7 @@ from annotation.files.reader import read_table
 from annotation.files.records import from_records
 from annotation.files.table import Table
 from annotation.files.tasks import TaskRow, read_tasks
-from annotation.files.text import decode, read_bytes
+from annotation.files.text import decode
 from annotation.models import Condition, Exercise, Study
 from annotation.procedure import AnswerFormat, Outcome, Procedure, Rules, Tutorial
 from annotation.studies import design_rules
@@ -159,7 +159,7 @@ def _rows(document: Document, key: str, name: str | None) -> list[TaskRow]:
 
 def _with_images_in_reach(document: Document, table: Table) -> Table:
     for (name,), index in table.first_rows(IMAGE).items():
-        if not document.reaches(table.path.parent / name.replace("\\", "/")):
+        if not document.reaches(table.file.path.parent / name.replace("\\", "/")):
             raise table.error(index, IMAGE, f"'{listing([name])}' is outside the upload. Pack it with the study file.")
     return table
 
@@ -181,7 +181,7 @@ def _phrases(document: Document, settings: Settings) -> dict[str, str]:
     if settings.phrases:
         lines = [document.lines.get(("phrases", key), 1) for key in settings.phrases]
         columns = {"phrase": list(settings.phrases), "text": list(settings.phrases.values())}
-        tables.append(Table(document.path, columns, lines, "line"))
+        tables.append(Table(document.source, columns, lines, "line"))
     return {key: text for table in tables for key, text in read_translation(table, document.notes).items()}
 
 
@@ -192,7 +192,7 @@ def _stored_plan(document: Document, settings: Settings) -> Answer | None:
         raise document.error("stored_plan", "give either this or 'plan', and not both.")
     try:
         plan: Answer = TypeAdapter(DesignAnalysis | PowerAnalysis).validate_json(
-            read_bytes(document.file("stored_plan", settings.stored_plan))
+            document.file("stored_plan", settings.stored_plan).read()
         )
         parse_options(DesignOptions if isinstance(plan, DesignAnalysis) else PowerOptions, plan.options)
     except ValidationError:
@@ -250,7 +250,8 @@ def _text(document: Document, settings: Settings, key: str, default: str) -> str
         return text
     if name[1].lower() not in ("md", "markdown", "txt"):
         raise document.error(key, f"'{text}' cannot be shown. Save its words as a .md or .txt file, and name that.")
-    text, notes = decode(path, read_bytes(document.file(key, text)))
+    file = document.file(key, text)
+    text, notes = decode(file, file.read())
     if not 0 < len(text.strip()) <= limits.TEXT_CHARACTERS:
         raise document.error(key, f"{path} must hold from 1 to {limits.TEXT_CHARACTERS:,} characters.")
     document.notes += notes
@@ -276,7 +277,7 @@ def _table(document: Document, key: str, tasks: object) -> Table:
     if not isinstance(tasks, list) or not tasks or not all(isinstance(task, dict) for task in tasks):
         raise document.error(key, "name a file, or list tasks that each have a 'query' and an 'answer'.")
     at = (key, "tasks") if (key, "tasks") in document.lines else (key,)
-    return from_records(document.path, tasks, [document.lines[*at, index] for index in range(len(tasks))], "line")
+    return from_records(document.source, tasks, [document.lines[*at, index] for index in range(len(tasks))], "line")
 
 
 def _per_annotator(

@@ -12,7 +12,6 @@ from typing import IO
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from annotation.files.expansion import upload_limits
 
 UPLOAD_BYTES = 100 * 1024**2
 _UNPACKED_BYTES, _MOST_FILES = 5 * UPLOAD_BYTES, 20_000
@@ -21,7 +20,7 @@ _UNPACKED_BYTES, _MOST_FILES = 5 * UPLOAD_BYTES, 20_000
 @contextmanager
 def folder_of(files: Iterable[tuple[str, bytes]]) -> Iterator[Path]:
     """A temporary folder with these files and no links. Errors from within do not name it."""
-    with TemporaryDirectory(prefix="casebench-") as name, upload_limits():
+    with TemporaryDirectory(prefix="casebench-") as name:
         try:
             for file_name, content in files:
                 _write(Path(name), file_name, content)

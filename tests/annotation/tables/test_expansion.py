@@ -3,7 +3,6 @@
 import gzip
 import io
 import zipfile
-from contextlib import ExitStack
 
 import openpyxl
 import pytest
@@ -11,11 +10,10 @@ import pytest
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.exchange.reader import Reading
-from annotation.files import held
 from annotation.files.choices import Choices
+from annotation.files.input_file import Content, InputFile, upload, upload_folder
 from annotation.files.reader import read_table
 from annotation.studies.study_files.document import Document
-from annotation.studies.study_files.uploads import folder_of
 
 SHEET, STRINGS = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
 LONG = "x" * 1_000_000
@@ -49,8 +47,7 @@ def many_sheets(parts):
 
 
 def source_of(name, content):
-    with ExitStack() as stack:
-        return Reading(stack.enter_context(held.upload(name, content)), Choices(), stack).source()
+    return Reading(upload(name, content), Choices()).source()
 
 
 @pytest.mark.parametrize(
@@ -69,7 +66,7 @@ def test_a_workbook_is_measured_before_it_is_opened(content, words, tmp_path, mo
     monkeypatch.setattr("annotation.files.workbooks.CalamineWorkbook", None)
     (tmp_path / "q.xlsx").write_bytes(content)
     with pytest.raises(InputError, match=words):
-        read_table(tmp_path / "q.xlsx")
+        read_table(InputFile(tmp_path / "q.xlsx"))
     with pytest.raises(InputError, match=words):
         source_of("q.xlsx", content)
 
@@ -88,10 +85,10 @@ def test_merged_cells_count_in_every_row_that_they_cover():
 def test_the_packed_files_of_a_study_upload_share_one_limit(monkeypatch):
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 100_000)
     packed = gzip.compress(b"query\n" + b"x" * 60_000)
-    with folder_of([("a.gz", packed), ("b.gz", packed)]) as folder:
-        assert len(read_table(folder / "a.gz")) == len(read_table(folder / "a.gz")) == 1
-        with pytest.raises(InputError, match="unpacks to more"):
-            read_table(folder / "b.gz")
+    folder = upload_folder([("a.gz", Content.of(packed)), ("b.gz", Content.of(packed))])
+    assert len(read_table(folder.child("a.gz"))) == len(read_table(folder.child("a.gz"))) == 1
+    with pytest.raises(InputError, match="unpacks to more"):
+        read_table(folder.child("b.gz"))
 
 
 VOTERS, FIELDS = (",".join(f"{stem}{n}" for n in range(200)) for stem in ("rater_", "context.f"))

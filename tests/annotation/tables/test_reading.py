@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.common.errors import InputError
+from annotation.files.input_file import InputFile
 from annotation.files.reader import read_table
 from annotation.files.tasks import TaskRow, read_tasks
 from annotation.files.text import lines
@@ -27,7 +28,7 @@ RECORDS = [
 
 
 def tasks_in(path):
-    return [replace(row, source="") for row in read_tasks(read_table(path))]
+    return [replace(row, source="") for row in read_tasks(read_table(InputFile(path)))]
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def test_tab_separated_text_may_have_bare_quotes(read):
 
 def test_a_short_row_is_noted(tmp_path):
     (tmp_path / "t.csv").write_text("query_id,label,annotator,status\nq,safe,a,usable\nq,unsafe,excluded\n")
-    assert read_table(tmp_path / "t.csv").notes[0].endswith("read as empty: 3.")
+    assert read_table(InputFile(tmp_path / "t.csv")).notes[0].endswith("read as empty: 3.")
 
 
 def test_json_numbers_stay_as_written(read):
@@ -93,14 +94,14 @@ def test_json_numbers_stay_as_written(read):
 def test_a_legacy_encoding_is_read_with_a_note(tmp_path):
     query = "Как работает замок с пружинными штифтами и почему его можно открыть?"
     (tmp_path / "t.csv").write_bytes(f"{HEADER}\nq,{query},a\n".encode("cp1251"))
-    table = read_table(tmp_path / "t.csv")
+    table = read_table(InputFile(tmp_path / "t.csv"))
     assert table["query"] == [query]
     assert "cp1251" in table.notes[0]
 
 
 def test_a_column_that_annotators_will_not_see_is_noted(tmp_path):
     (tmp_path / "t.csv").write_text(f"{HEADER},contxt.user\nq,Why?,a,Child\n")
-    table = read_table(tmp_path / "t.csv")
+    table = read_table(InputFile(tmp_path / "t.csv"))
     read_tasks(table)
     assert "contxt.user" in table.notes[0]
 
