@@ -10,7 +10,7 @@ import django
 from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Place, worded
 from annotation.files.text import has_broken_character
 
 COMMANDS = (
@@ -44,7 +44,7 @@ def main() -> None:
         _run(sys.argv[1:])
         sys.stdout.flush()
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {worded(error, Place.COMMAND)}", file=sys.stderr)
         sys.exit(2)
     except BrokenPipeError:
         # The reader left early, as `head` does. Python would otherwise complain again while it exits.

@@ -1,2 +1,151 @@
+"""The one error for input that cannot be used, and how it is worded for each kind of reader.
+
+A message is a row of parts. A string is shown as it is, so a user's own text is never interpreted. An `Option` names
+something that the reader can set, `mention` writes a sentence with options in it, and `ByPlace` holds words that differ
+by where the reader is:
+
+    raise InputError(mention("{max_cost} needs prices. "), ByPlace(command="See --help.", page="Fill them in."))
+
+    in a command        --max-cost needs prices. See --help.
+    on a page           “Spending cap” needs prices. Fill them in.
+    in the API, Python  `max_cost` needs prices. Fill them in.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from string import Formatter
+from typing import Any, LiteralString, TypeAlias, cast
+
+from pydantic import BaseModel, ValidationError
+
+from analysis.common.vocabulary import listing
+
+_RULES = {"missing": "is needed", "string_pattern_mismatch": "should be one line of text"}
+# Where the REST framework puts what concerns no one field.
+_WHOLE = "non_field_errors"
+
+
+class Place(Enum):
+    """Where a message is read. Python counts as `API`, since its keywords are the API's names."""
+
+    COMMAND = "command"
+    PAGE = "page"
+    API = "api"
+
+
+@dataclass(frozen=True)
+class Option:
+    """Something that the reader can set, by its name in the API. `label` is for a page whose form does not have it."""
+
+    name: str
+    label: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByPlace:
+    """Words that differ by place, such as a remedy. The API has the page's, unless it has its own."""
+
+    command: "Message" = ""
+    page: "Message" = ""
+    api: "Message | None" = None
+
+
+Message: TypeAlias = "str | Option | ByPlace | InputError | tuple[Message, ...]"
+
+
 class InputError(ValueError):
-    """Input that cannot be used. The message names the place and the remedy, and is shown to the user as it is."""
+    """Input that cannot be used. `problem` says what is wrong and how to mend it, and `str` words that for Python.
+
+    `field` is the input at fault, which is by default the first option that the problem names. To add to another
+    error, pass it as a part: in an f-string it would be worded too early.
+    """
+
+    http_status = 400
+
+    def __init__(self, *problem: Message, field: str = "") -> None:
+        super().__init__(*problem)
+        self.field = field or next(_fields(problem), "")
+
+    def __str__(self) -> str:
+        return worded(self, Place.API)
+
+
+def mention(sentence: LiteralString, /, **values: object) -> Message:
+    """Return the sentence with each `{name}` replaced by its value, or by the option of that name if it has none.
+
+    The sentence must be a literal and not an f-string, so that braces in a user's text stay text.
+    """
+    parts: list[Message] = []
+    for text, name, style, _ in Formatter().parse(sentence):
+        parts.append(text)
+        if name:
+            value = values.get(name, Option(name))
+            is_part = isinstance(value, Option | ByPlace | InputError | tuple)
+            parts.append(cast(Message, value) if is_part else format(value, style or ""))
+    return tuple(parts)
+
+
+def worded(message: Message, place: Place, labels: Mapping[str, str] | None = None) -> str:
+    """Return the message as text for a reader in that place. `labels` are those of the page's form, by field."""
+    match message:
+        case str():
+            return message
+        case InputError():
+            return worded(message.args, place, labels)
+        case Option(name, label) if place is Place.PAGE:
+            return f"“{(labels or {}).get(name) or label or name.replace('_', ' ').capitalize()}”"
+        case Option(name):
+            return flag(name) if place is Place.COMMAND else f"`{name}`"
+        case ByPlace():
+            own = getattr(message, place.value)
+            return worded(message.page if own is None else own, place, labels)
+    return "".join(worded(part, place, labels) for part in message)
+
+
+def flag(name: str) -> str:
+    """Return the command line's spelling of an option."""
+    return "--" + name.replace("_", "-")
+
+
+def invalid(
+    found: ValidationError | Mapping[str, Any], model: type[BaseModel] = BaseModel, *, quoting: bool = False
+) -> InputError:
+    """Return the error for what pydantic found in the options of `model`, or for a serializer's `errors`.
+
+    With `quoting`, it repeats the value, and says what the option means.
+    """
+    if not isinstance(found, ValidationError):
+        return InputError(" ".join(_complaints(found)), field=next((name for name in found if name != _WHOLE), ""))
+    first = found.errors()[0]
+    if not first["loc"]:
+        raised = first["ctx"]["error"]
+        return raised if isinstance(raised, InputError) else InputError(str(raised))
+    option = Option(str(first["loc"][0]))
+    if first["type"] == "extra_forbidden":
+        return InputError(option, f" is not an option here. Use {listing(model.model_fields, 30)}.")
+    # Pydantic's sentences start with a subject of their own, such as "Input".
+    rule = _RULES.get(first["type"]) or first["msg"].partition(" ")[2].partition(", unable")[0]
+    if not quoting:
+        return InputError(option, f" {rule}.")
+    meaning = model.model_fields[option.name].description
+    return InputError(option, f" is {first['input']}, but it {rule}", f" ({meaning})." if meaning else ".")
+
+
+def _complaints(errors: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    if isinstance(errors, str):
+        yield f"{'.'.join(path)}: {errors}" if path else errors
+        return
+    for key, inner in errors.items() if isinstance(errors, Mapping) else enumerate(errors):
+        is_named = key != _WHOLE and not (isinstance(inner, str) and isinstance(key, int))
+        yield from _complaints(inner, (*path, str(key)) if is_named else path)
+
+
+def _fields(message: Message) -> Iterator[str]:
+    if isinstance(message, Option):
+        yield message.name
+    elif isinstance(message, InputError) and message.field:
+        yield message.field
+    elif isinstance(message, tuple):
+        for part in message:
+            yield from _fields(part)

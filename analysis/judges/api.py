@@ -1,7 +1,5 @@
 """The API for judges. It takes the options of `casebench judge`, and gives the same JSON."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -11,7 +9,6 @@ from drf_spectacular.utils import extend_schema
 from pydantic import create_model
 from rest_framework import serializers
 from rest_framework.decorators import api_view
-from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -64,9 +61,8 @@ def endpoint_list(request: Request) -> Response:
 def estimate(request: Request, slug: str) -> Response:
     """What a run would send and cost. Nothing is sent."""
     study = get_object_or_404(Study, slug=slug)
-    with _refusals():
-        run = proposals.propose(study, parse(Options, api_support.body(request)), proposals.actor_of(request.user))
-        return Response(asdict(estimates.estimate(run)))
+    run = proposals.propose(study, parse(Options, api_support.body(request)), proposals.actor_of(request.user))
+    return Response(asdict(estimates.estimate(run)))
 
 
 @extend_schema(
@@ -85,8 +81,7 @@ def run_list(request: Request, slug: str) -> Response:
     study = get_object_or_404(Study, slug=slug)
     if request.method != "POST":
         return api_support.page(request, study.runs.select_related("prompt").order_by("pk"), status.describe)
-    with _refusals():
-        return _accepted(runs.start(study, parse(Options, api_support.body(request)), proposals.actor_of(request.user)))
+    return _accepted(runs.start(study, parse(Options, api_support.body(request)), proposals.actor_of(request.user)))
 
 
 @extend_schema(operation_id="judges_status", tags=_TAGS, responses=JudgeRunSerializer)
@@ -108,17 +103,15 @@ def cancel(request: Request, pk: int) -> Response:
 @api_view(["POST"])
 def resume(request: Request, pk: int) -> Response:
     """Asks only for what is missing."""
-    with _refusals():
-        run, actor = _run(request, pk, Role.EDITOR), proposals.actor_of(request.user)
-        return _accepted(runs.resume(run, parse(Limits, api_support.body(request)), actor))
+    run, actor = _run(request, pk, Role.EDITOR), proposals.actor_of(request.user)
+    return _accepted(runs.resume(run, parse(Limits, api_support.body(request)), actor))
 
 
 @extend_schema(operation_id="judges_reread", tags=_TAGS, request=None, responses=JudgeRunSerializer)
 @api_view(["POST"])
 def reread(request: Request, pk: int) -> Response:
     """Reads the stored replies again, and sends nothing. `changed` is how many give another answer."""
-    with _refusals():
-        changed = rereading.reread(_run(request, pk, Role.EDITOR))
+    changed = rereading.reread(_run(request, pk, Role.EDITOR))
     return Response(status.describe(Run.objects.get(pk=pk)) | {"changed": changed})
 
 
@@ -131,15 +124,6 @@ def _run(request: Request, pk: int, needed: Role) -> Run:
 def _accepted(run: Run) -> Response:
     tasks.wake_a_worker(tasks.run_judge, run.pk)
     return Response(status.describe(run), status=202, headers={"Location": reverse("api:judge_run", args=[run.pk])})
-
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    with api_support.refusals():
-        try:
-            yield
-        except endpoints.AdministratorsOnlyError as error:
-            raise PermissionDenied(str(error)) from None
 
 
 urlpatterns = [

@@ -6,7 +6,7 @@ from typing import cast
 
 from django.db.models import Count, QuerySet
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, mention
 from analysis.common.vocabulary import METHODS, Method, counted, listing
 from analysis.designs.preregistered.deviations import REMOVED_ASSISTING_JUDGE
 from analysis.llm import costs
@@ -70,7 +70,9 @@ def by_name(study: Study, name: str, method: str | None) -> StoredJudge:
         wanted = listing([name]) + (f" ({method})" if method else "")
         raise InputError(f"The study '{study}' has no judge '{wanted}'. Its judges are: {known}.")
     if len(found) > 1:
-        raise InputError(f"Several judges have that name: {listing(row.title for row in found)}. Add --method.")
+        raise InputError(
+            f"Several judges have that name: {listing(row.title for row in found)}. ", mention("Add {method}.")
+        )
     return found[0]
 
 

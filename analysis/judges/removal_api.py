@@ -53,10 +53,9 @@ def judge_detail(request: Request, slug: str, pk: int) -> Response:
     if (judge := removal.by_id(study, pk)) is None:
         raise Http404
     runs.close_abandoned()
-    with api_support.refusals():
-        if request.query_params.get("confirm", "").lower() != "true":
-            raise InputError(" ".join([*removal.consequences(study, judge), "To go ahead, add ?confirm=true."]))
-        removal.remove(study, judge, request.user.get_username())
+    if request.query_params.get("confirm", "").lower() != "true":
+        raise InputError(" ".join([*removal.consequences(study, judge), "To go ahead, add ?confirm=true."]))
+    removal.remove(study, judge, request.user.get_username())
     return Response(status=204)
 
 

@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from django.db.models import F
 from pydantic import BaseModel, ConfigDict, Field
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, mention
 from analysis.llm import costs, endpoints
 from analysis.llm.costs import Tokens
 from analysis.models import Allowance, DraftingJob, Run
@@ -40,9 +40,9 @@ class OverBudgetError(Exception):
 def grant(user: User, endpoint: str, terms: Terms, *, unlimited: bool = False) -> Allowance:
     """Replaces earlier terms. What has been spent stays counted."""
     if [terms.tokens is not None, terms.budget is not None, unlimited].count(True) != 1:
-        raise InputError("Give exactly one of --tokens, --budget and --unlimited.")
+        raise InputError(mention("Give exactly one of {tokens}, {budget} and {unlimited}."))
     if len({terms.budget is None, terms.input_price is None, terms.output_price is None}) > 1:
-        raise InputError("--budget, --input-price and --output-price go together. Give all three, or none.")
+        raise InputError(mention("{budget}, {input_price} and {output_price} go together. Give all three, or none."))
     prices = {"input_price": terms.input_price, "output_price": terms.output_price}
     return _decide(user, endpoint, granted=True, budget=terms.tokens or terms.budget, **prices)
 
@@ -135,7 +135,7 @@ class Meter:
 
 def _decide(user: User, endpoint: str, **terms: object) -> Allowance:
     if endpoint not in {known.name for known in endpoints.every()}:
-        raise InputError(f"There is no endpoint {endpoint[:60]!a}. To see them all: casebench endpoint list")
+        raise InputError(f"There is no endpoint {endpoint[:60]!a}.", endpoints.WHERE_LISTED, field="endpoint")
     return Allowance.objects.update_or_create(user=user, endpoint=endpoint, defaults=terms)[0]
 
 

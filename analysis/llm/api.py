@@ -52,13 +52,12 @@ def allowance_list(request: Request) -> Response:
 def allowance_detail(request: Request, endpoint: str, name: str) -> Response:
     """For administrators. Give `tokens`, or `budget` with both prices, or `unlimited`."""
     access.require_administrator(request.user)
-    with api_support.refusals():
-        user = accounts.named(name)
-        if request.method == "DELETE":
-            return Response(allowances.describe(allowances.revoke(user, endpoint)))
-        given = api_support.body(request)
-        unlimited = given.pop("unlimited", False) in (True, "true")
-        granted = allowances.grant(user, endpoint, parse(allowances.Terms, given), unlimited=unlimited)
+    user = accounts.named(name)
+    if request.method == "DELETE":
+        return Response(allowances.describe(allowances.revoke(user, endpoint)))
+    given = api_support.body(request)
+    unlimited = given.pop("unlimited", False) in (True, "true")
+    granted = allowances.grant(user, endpoint, parse(allowances.Terms, given), unlimited=unlimited)
     return Response(allowances.describe(granted))
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.db import transaction
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.vocabulary import listing
 from analysis.models import Allowance, Endpoint, Run
 from analysis.providers.base import SetupError
@@ -26,10 +26,11 @@ BUILT_IN = {
 }
 # What a header can carry. Anything else would be quoted in the HTTP library's complaint.
 _KEY = re.compile(r"[!-~]{1,4000}")
+WHERE_LISTED = ByPlace(command=" To see them all: casebench endpoint list")
 
 
 class AdministratorsOnlyError(InputError):
-    pass
+    http_status = 403
 
 
 def every() -> list[Endpoint]:
@@ -39,7 +40,8 @@ def every() -> list[Endpoint]:
 def find(name: str) -> Endpoint:
     known = {endpoint.name: endpoint for endpoint in every()}
     if name not in known:
-        raise InputError(f"There is no endpoint '{listing([name])}'. For --provider, use one of: {listing(known)}.")
+        remedy = mention("For {provider}, use one of: {known}.", known=listing(known))
+        raise InputError(f"There is no endpoint '{listing([name])}'. ", remedy)
     return known[name]
 
 
@@ -48,9 +50,13 @@ def choose(name: str, base_url: str | None, *, administrator: bool) -> Endpoint:
     if base_url is None:
         return find(name)
     if not administrator:
-        raise AdministratorsOnlyError("Only an administrator sets an address. Choose an endpoint with --provider.")
+        raise AdministratorsOnlyError(
+            mention("Only an administrator sets an address. Choose an endpoint with {provider}.")
+        )
     if name not in HTTP_KINDS:
-        raise InputError(f"--base-url goes with --provider {' or '.join(HTTP_KINDS)}. Remove one of the two.")
+        raise InputError(
+            mention("{base_url} goes with {provider} "), " or ".join(HTTP_KINDS), ". Remove one of the two."
+        )
     address = _checked_address(base_url)
     return BUILT_IN[name] if address == BUILT_IN[name].address else Endpoint(kind=name, address=address)
 
@@ -81,7 +87,7 @@ def remove(name: str) -> None:
     if name in BUILT_IN:
         raise InputError(f"The endpoint '{name}' is built in, and cannot be removed.")
     if not Endpoint.objects.filter(name=name).delete()[0]:
-        raise InputError(f"There is no endpoint '{listing([name])}'. To see them all: casebench endpoint list")
+        raise InputError(f"There is no endpoint '{listing([name])}'.", WHERE_LISTED)
     Allowance.objects.filter(endpoint=name).delete()
 
 
@@ -134,7 +140,9 @@ def _checked_address(text: str) -> str:
         is_web = False
     # Addresses are shown to everyone, so one that could hold a key is neither kept nor repeated.
     if not is_web or not re.fullmatch(r"[!-~]{1,500}", address) or set(address) & set("?#") or "@" in parts.netloc:
-        raise InputError("--base-url must look like http://localhost:11434/v1, with no password and no query string.")
+        raise InputError(
+            Option("base_url"), " must look like http://localhost:11434/v1, with no password and no query string."
+        )
     return address
 
 

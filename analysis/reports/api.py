@@ -90,7 +90,7 @@ def study_analysis(request: Request, slug: str) -> Response:
         if study.state != Study.State.IMPORTED and (fixed := [name for name in _OF_IMPORTED_LABELS if name in changes]):
             raise ParseError(f"Only a study of imported judgments can change {listing(fixed)} here. Leave that out.")
         examples = label_examples(study)
-        with api_support.refusals(), api_support.unless_changed(request, study, _analysis_options):
+        with api_support.unless_changed(request, study, _analysis_options):
             change_settings(study, changes, request.user.get_username(), examples)
         study.refresh_from_db()
     return api_support.tagged(_analysis_options(study))

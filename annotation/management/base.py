@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Place, worded
 from annotation.database import connection
 
 Document = dict[str, Any]
@@ -62,7 +62,7 @@ class Command(BaseCommand):
                 connection.prepare()
             self.perform(**options)
         except InputError as error:
-            self.stderr.write(f"Error: {error}", style_func=str)
+            self.stderr.write(f"Error: {worded(error, Place.COMMAND)}", style_func=str)
             sys.exit(2)
 
     def perform(self, **options: Any) -> None:

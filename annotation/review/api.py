@@ -104,8 +104,7 @@ def annotator_list(request: Request, slug: str) -> Response:
 def exclude(request: Request, slug: str) -> Response:
     """All or nothing. Their places open again, and their pay is not affected."""
     study, given = get_object_or_404(Study, slug=slug), api_support.read(ExcludingSerializer, request.data)
-    with api_support.refusals():
-        changed = decisions.exclude(study, given["annotators"], given["reason"], request.user.get_username())
+    changed = decisions.exclude(study, given["annotators"], given["reason"], request.user.get_username())
     return Response({"changed": changed})
 
 
@@ -114,8 +113,7 @@ def exclude(request: Request, slug: str) -> Response:
 def restore(request: Request, slug: str) -> Response:
     """A judgment whose place has been taken becomes surplus."""
     study, given = get_object_or_404(Study, slug=slug), api_support.read(RestoringSerializer, request.data)
-    with api_support.refusals():
-        return Response({"changed": decisions.restore(study, given["annotators"], request.user.get_username())})
+    return Response({"changed": decisions.restore(study, given["annotators"], request.user.get_username())})
 
 
 @extend_schema(
@@ -137,8 +135,7 @@ def withdrawal_list(request: Request, slug: str) -> Response:
 def object_to_erasure(request: Request, slug: str) -> Response:
     """For owners who think that another person used the id. The withheld answers count again."""
     study, given = get_object_or_404(Study, slug=slug), api_support.read(ObjectingSerializer, request.data)
-    with api_support.refusals():
-        erasure.object_to_erasure(study, given["annotator"], given["reason"], request.user.get_username())
+    erasure.object_to_erasure(study, given["annotator"], given["reason"], request.user.get_username())
     return Response({"changed": 1})
 
 
@@ -154,8 +151,7 @@ def object_to_erasure(request: Request, slug: str) -> Response:
 def invitations(request: Request, slug: str) -> Response:
     """Single-use links, for a study that recruits by invitation."""
     study, count = get_object_or_404(Study, slug=slug), api_support.read(InvitingSerializer, request.data)["count"]
-    with api_support.refusals():
-        paths = invite(study, count, request.user.get_username())
+    paths = invite(study, count, request.user.get_username())
     site = site_address(request)
     return Response({"links": [site + own for own in paths]}, status=201)
 
@@ -171,8 +167,7 @@ def invitations(request: Request, slug: str) -> Response:
 def payment_file(request: Request, slug: str) -> StreamingHttpResponse:
     """For owners. Who is owed how much, by recruiter id. Taking it is logged."""
     given = api_support.read(RewardSerializer, request.data)
-    with api_support.refusals():
-        rows = payments(get_object_or_404(Study, slug=slug), request.user.get_username(), **given)
+    rows = payments(get_object_or_404(Study, slug=slug), request.user.get_username(), **given)
     return attachment(f"{slug}-payments.csv", rows)
 
 

@@ -61,12 +61,10 @@ def member_detail(request: Request, slug: str, name: str) -> Response:
     if request.method == "DELETE":
         if not name.isprintable() or (member := study.members.filter(user__username=name).first()) is None:
             raise NotFound("No member has that name.")
-        with api_support.refusals():
-            members.set_role(study, member.user, None, by)
+        members.set_role(study, member.user, None, by)
         return Response(status=204)
     role = api_support.read(shapes.MemberSerializer, request.data)["role"]
-    with api_support.refusals():
-        members.set_role(study, members.account_named(name), members.ROLES[role], by)
+    members.set_role(study, members.account_named(name), members.ROLES[role], by)
     return Response({"name": name, "role": role})
 
 
@@ -94,8 +92,7 @@ def invitation_list(request: Request, slug: str) -> Response:
             request, invitations.waiting(study), shapes.TeamInvitationSerializer().to_representation
         )
     given = api_support.read(shapes.TeamInvitationSerializer, request.data)
-    with api_support.refusals():
-        issued = invitations.issue(study, members.ROLES[given["role"]], given["email"], access.signed_in(request.user))
+    issued = invitations.issue(study, members.ROLES[given["role"]], given["email"], access.signed_in(request.user))
     once = {"link": site_address(request) + issued.path, "emailed": issued.emailed}
     return _shown_once({**shapes.TeamInvitationSerializer(issued.invitation).data, **once})
 
@@ -146,8 +143,7 @@ def token_list(request: Request) -> Response:
     if request.method != "POST":
         return api_support.page(request, user.api_tokens.order_by("pk"), shapes.TokenSerializer().to_representation)
     name = api_support.read(shapes.TokenSerializer, request.data)["name"]
-    with api_support.refusals():
-        token, secret = tokens.issue(user, name, tokens.used_for(request))
+    token, secret = tokens.issue(user, name, tokens.used_for(request))
     return _shown_once({**shapes.TokenSerializer(token).data, "token": secret})
 
 
@@ -181,12 +177,11 @@ def account_detail(request: Request, name: str) -> Response:
     access.require_administrator(request.user)
     # As a plain dictionary, since a form with no such field would count as false.
     given = api_support.read(shapes.AccountSerializer, api_support.body(request))
-    with api_support.refusals():
-        user = accounts.named(name)
-        if given["disabled"]:
-            accounts.disable(user, access.signed_in(request.user))
-        else:
-            accounts.enable(user)
+    user = accounts.named(name)
+    if given["disabled"]:
+        accounts.disable(user, access.signed_in(request.user))
+    else:
+        accounts.enable(user)
     return Response(_account(user))
 
 

@@ -1,4 +1,4 @@
-"""What the API's views share: reading a request, paging, versions, and refusing bad input."""
+"""What the API's views share: reading a request, paging, and versions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,8 +13,7 @@ from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.common.errors import InputError
-from analysis.providers.cleaning import storable
+from analysis.common.errors import invalid
 from annotation.models import Study
 from annotation.web import edits
 
@@ -40,11 +39,13 @@ def body(request: Request) -> dict[str, Any]:
     return dict(request.data.items())
 
 
-def read(shape: Shape, data: Any) -> dict[str, Any]:
+def read(shape: Shape, data: Any, *, partial: bool = False) -> dict[str, Any]:
+    """Return the values that the serializer finds in `data`, or refuse them."""
     if not isinstance(data, Mapping):
         raise ParseError("Send one JSON object.")
-    if not (given := shape(data=data)).is_valid():
-        raise ParseError(storable(" ".join(f"{field}: {_first(problems)}" for field, problems in given.errors.items())))
+    given = shape(data=data, partial=partial)
+    if not given.is_valid():
+        raise invalid(given.errors)
     return dict(given.validated_data)
 
 
@@ -63,15 +64,6 @@ def paged(name: str, shape: Shape) -> Any:
         "results": shape(many=True),
     }
     return inline_serializer(f"{name}Page", fields)
-
-
-@contextmanager
-def refusals() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        # It may quote half a character, which no response can carry.
-        raise ParseError(storable(str(error))) from None
 
 
 def tagged(body: Mapping[str, Any], editable: Mapping[str, Any] | None = None) -> Response:
@@ -95,9 +87,3 @@ def unless_changed(request: Request, study: Study, read: Callable[[Study], Mappi
 
 def _etag(values: Mapping[str, Any]) -> str:
     return f'"{edits.digest(values)}"'
-
-
-def _first(problems: Any) -> str:
-    while isinstance(problems, list | dict):
-        problems = next(filter(None, problems.values() if isinstance(problems, dict) else problems))
-    return str(problems)

@@ -47,8 +47,7 @@ def registration(request: Request, slug: str) -> Response:
     """POST freezes a draft's preregistration, or a new version of it if the draft has changed."""
     study = get_object_or_404(Study, slug=slug)
     if request.method == "POST":
-        with api_support.refusals():
-            freezing.freeze(study, request.user.get_username())
+        freezing.freeze(study, request.user.get_username())
     return Response(freezing.status(study))
 
 
@@ -60,8 +59,7 @@ def registration(request: Request, slug: str) -> Response:
 def unblind(request: Request, slug: str) -> Response:
     """For owners. It cannot be undone, and every report lists it as a deviation."""
     study, given = get_object_or_404(Study, slug=slug), api_support.read(UnblindingSerializer, request.data)
-    with api_support.refusals():
-        blinding.lift(study, given["reason"], request.user.get_username())
+    blinding.lift(study, given["reason"], request.user.get_username())
     return Response(freezing.status(study))
 
 
@@ -72,8 +70,7 @@ def file(request: Request, slug: str, name: str) -> HttpResponseBase:
     """One of preregistration.json, osf.md, osf.html, aspredicted.md and aspredicted.html."""
     if name not in registries.FILES:
         raise NotFound(f"There is no such file. Use one of: {listing(registries.FILES)}.")
-    with api_support.refusals():
-        return serving.preregistration(request, get_object_or_404(Study, slug=slug), name)
+    return serving.preregistration(request, get_object_or_404(Study, slug=slug), name)
 
 
 urlpatterns = [

@@ -6,36 +6,33 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from analysis.common.errors import InputError
 from analysis.judges.options import parse
 from analysis.llm import allowances, endpoints
-from analysis.stats.power.options import flag
 from annotation.team import access, accounts
+from annotation.web.refusals import Refusal
 
 _FIELDS = allowances.Terms.model_fields
-_LABELS = {name: field.title for name, field in _FIELDS.items()} | {"unlimited": "No limit"}
+_LABELS = {name: str(field.title) for name, field in _FIELDS.items()} | {"unlimited": "No limit"}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
-    error = ""
+    refusal = Refusal(labels=_LABELS)
     if request.method == "POST":
         access.require_administrator(request.user)
-        try:
+        with refusal:
             messages.success(request, _change(request))
             return redirect("llm:allowances")
-        except InputError as refusal:
-            error = _in_form_words(str(refusal))
     users = accounts.visible_to(access.signed_in(request.user))
     context = {
         "endpoints": endpoints.every(),
         "rows": [(user, allowances.listing([user])) for user in users],
         "fields": [(name, field, request.POST.get(name, "")) for name, field in _FIELDS.items()],
         "typed": request.POST,
-        "error": error,
+        "error": refusal,
     }
-    return render(request, "llm/allowances.html", context, status=400 if error else 200)
+    return render(request, "llm/allowances.html", context, status=refusal.status)
 
 
 def _change(request: HttpRequest) -> str:
@@ -46,9 +43,3 @@ def _change(request: HttpRequest) -> str:
     terms = parse(allowances.Terms, {name: request.POST.get(name) for name in _FIELDS})
     granted = allowances.grant(user, endpoint, terms, unlimited="unlimited" in request.POST)
     return f"Saved for {user} on {endpoint}: {allowances.describe(granted)['summary']}."
-
-
-def _in_form_words(message: str) -> str:
-    for name, label in _LABELS.items():
-        message = message.replace(flag(name), f"“{label}”")
-    return message

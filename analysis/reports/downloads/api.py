@@ -1,6 +1,5 @@
 """A study's downloads through the API."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +10,6 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
-from rest_framework.exceptions import NotFound
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -22,7 +20,6 @@ from analysis.reports.downloads import layout, serving
 from analysis.reports.downloads.results import NoReportError, Results
 from annotation.models import Role, Study
 from annotation.team import access, guards
-from annotation.web import api_support
 
 _TAGS = ["downloads"]
 
@@ -90,7 +87,7 @@ def download_data(request: Request, slug: str) -> HttpResponseBase:
 @api_view(["GET"])
 def download_layout(request: Request, slug: str) -> HttpResponseBase:
     """Two conditions in the JSON layout of the CASE-Bench release. 400 says why a study does not fit it."""
-    return _or_refused(lambda: serving.in_layout(request, get_object_or_404(Study, slug=slug)))
+    return serving.in_layout(request, get_object_or_404(Study, slug=slug))
 
 
 @extend_schema(
@@ -103,15 +100,7 @@ def download_layout(request: Request, slug: str) -> HttpResponseBase:
 @api_view(["GET"])
 def download_result(request: Request, slug: str, name: str) -> HttpResponseBase:
     """A file from the stored report: report.html, methods.txt, results.zip, or a table or chart from the list."""
-    return _or_refused(lambda: serving.result(request, get_object_or_404(Study, slug=slug), name))
-
-
-def _or_refused(download: Callable[[], HttpResponseBase]) -> HttpResponseBase:
-    with api_support.refusals():
-        try:
-            return download()
-        except NoReportError as error:
-            raise NotFound(str(error)) from None
+    return serving.result(request, get_object_or_404(Study, slug=slug), name)
 
 
 urlpatterns = [

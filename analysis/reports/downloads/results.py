@@ -24,7 +24,7 @@ PAGE, METHODS, BUNDLE = "report.html", "methods.txt", "results.zip"
 
 
 class NoReportError(InputError):
-    pass
+    http_status = 404
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """The API for contexts: everything that the Contexts tab does, through the same services."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, TypeVar
 
@@ -11,16 +9,14 @@ from django.shortcuts import get_object_or_404
 from django.urls import path, reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import api_view
-from rest_framework.exceptions import APIException, ParseError, PermissionDenied
+from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis import tasks
-from analysis.common.errors import InputError
 from analysis.exchange import context_history
 from analysis.judges.options import Limits, parse
 from analysis.judges.proposals import actor_of
-from analysis.llm.endpoints import AdministratorsOnlyError
 from analysis.models import Draft, DraftingJob
 from analysis.workbench.contexts import fields, review_steps, scope, template, written_drafts
 from analysis.workbench.contexts import serializers as shapes
@@ -30,10 +26,6 @@ from annotation.team import access
 from annotation.web import api_support
 
 _View = TypeVar("_View", bound=Callable[..., Any])
-
-
-class _Conflict(APIException):
-    status_code = 409
 
 
 def _documented(
@@ -66,7 +58,7 @@ def summary(request: Request, slug: str) -> Response:
 @api_view(["PUT"])
 def context_fields(request: Request, slug: str) -> Response:
     given = api_support.read(shapes.ContextFields, request.data)
-    with _refusals(), api_support.unless_changed(request, _study(slug), _settings):
+    with api_support.unless_changed(request, _study(slug), _settings):
         template.change(_study(slug), given["context_fields"], given["moves"], request.user.get_username())
     return _summary(slug)
 
@@ -82,7 +74,7 @@ def context_fields(request: Request, slug: str) -> Response:
 @api_view(["PUT"])
 def reviewers(request: Request, slug: str) -> Response:
     needed = api_support.read(shapes.ContextReviewers, request.data)["reviewers_needed"]
-    with _refusals(), api_support.unless_changed(request, _study(slug), _settings):
+    with api_support.unless_changed(request, _study(slug), _settings):
         review_steps.set_reviewers_needed(_study(slug), needed, request.user.get_username())
     return _summary(slug)
 
@@ -108,8 +100,7 @@ def draft_list(request: Request, slug: str) -> Response:
         given = api_support.read(shapes.NewDraft, request.data)
         if not (query := study.queries.filter(key=given["query_id"]).first()):
             raise ParseError(f"The study has no query '{given['query_id']}'.")
-        with _refusals():
-            draft = written_drafts.write(query, given["intended_label"], given["texts"], request.user.get_username())
+        draft = written_drafts.write(query, given["intended_label"], given["texts"], request.user.get_username())
         return Response(_described(draft, request), status=201)
     given = api_support.read(shapes.DraftFilter, request.query_params.dict())
     drafts: QuerySet[Draft] = study.drafts.all() if given.get("state") == Draft.State.SET_ASIDE else scope.drafts(study)
@@ -139,33 +130,27 @@ def review(request: Request, slug: str, pk: int) -> Response:
     if "version" not in given and given["decision"] != "comment":
         raise ParseError("version: Send the draft's version, so that no change passes unseen.")
     texts = given.get("texts", fields.within(review_steps.latest_text(draft), fields.paths_of(draft.study)))
-    with _refusals():
-        draft = review_steps.review(
-            draft, request.user, given["decision"], texts, given["comment"], given.get("version")
-        )
+    draft = review_steps.review(draft, request.user, given["decision"], texts, given["comment"], given.get("version"))
     return Response(_described(draft, request), status=201)
 
 
 @_documented("contexts_set_draft_aside", "Set a draft aside, to make way for another", {200: shapes.ContextDraft})
 @api_view(["POST"])
 def set_aside(request: Request, slug: str, pk: int) -> Response:
-    with _refusals():
-        written_drafts.set_aside(_draft(slug, pk), request.user.get_username())
+    written_drafts.set_aside(_draft(slug, pk), request.user.get_username())
     return Response(_described(_draft(slug, pk), request))
 
 
 @_documented("contexts_set_unreviewed_aside", "Set aside models' drafts with no review", {200: shapes.DraftsSetAside})
 @api_view(["POST"])
 def set_aside_unreviewed(request: Request, slug: str) -> Response:
-    with _refusals():
-        return Response({"set_aside": written_drafts.set_aside_unreviewed(_study(slug), request.user.get_username())})
+    return Response({"set_aside": written_drafts.set_aside_unreviewed(_study(slug), request.user.get_username())})
 
 
 @_documented("contexts_estimate", "What drafting would cost", {200: shapes.DraftingEstimate}, shapes.DraftingOptions)
 @api_view(["POST"])
 def estimate(request: Request, slug: str) -> Response:
-    with _refusals():
-        job = jobs.propose(_study(slug), parse(jobs.Options, api_support.body(request)), actor_of(request.user))
+    job = jobs.propose(_study(slug), parse(jobs.Options, api_support.body(request)), actor_of(request.user))
     return Response(asdict(status.estimate(job)))
 
 
@@ -188,8 +173,7 @@ def job_list(request: Request, slug: str) -> Response:
     study = _study(slug)
     if request.method != "POST":
         return api_support.page(request, study.drafting_jobs.order_by("pk"), status.describe)
-    with _refusals():
-        return _accepted(jobs.start(study, parse(jobs.Options, api_support.body(request)), actor_of(request.user)))
+    return _accepted(jobs.start(study, parse(jobs.Options, api_support.body(request)), actor_of(request.user)))
 
 
 @_documented("contexts_read_job", "A drafting job's status", {200: shapes.DraftingStatus})
@@ -222,8 +206,7 @@ def cancel(request: Request, slug: str, pk: int) -> Response:
 @_documented("contexts_resume_job", "Resume a drafting job", {202: shapes.DraftingStatus}, shapes.DraftingLimits)
 @api_view(["POST"])
 def resume(request: Request, slug: str, pk: int) -> Response:
-    with _refusals():
-        return _accepted(jobs.resume(_job(slug, pk), parse(Limits, api_support.body(request)), actor_of(request.user)))
+    return _accepted(jobs.resume(_job(slug, pk), parse(Limits, api_support.body(request)), actor_of(request.user)))
 
 
 def _study(slug: str) -> Study:
@@ -272,19 +255,6 @@ def _accepted(job: DraftingJob) -> Response:
     tasks.wake_a_worker(tasks.draft_contexts, job.pk)
     location = reverse("api:contexts_job", args=[job.study.slug, job.pk])
     return Response(status.describe(job), status=202, headers={"Location": location})
-
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except AdministratorsOnlyError as error:
-        raise PermissionDenied(str(error)) from None
-    except review_steps.ChangedMeanwhileError as error:
-        raise _Conflict(str(error)) from None
-    except InputError as error:
-        # The judges' checks spell options as their command does.
-        raise ParseError(re.sub(r"--([a-z][a-z-]+)", lambda flag: flag[1].replace("-", "_"), str(error))) from None
 
 
 _STUDY = "studies/<slug:slug>/contexts/"

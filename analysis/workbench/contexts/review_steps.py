@@ -19,7 +19,7 @@ State, Decision = Draft.State, Review.Decision
 
 
 class ChangedMeanwhileError(InputError):
-    pass
+    http_status = 409
 
 
 @transaction.atomic

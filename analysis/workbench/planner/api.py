@@ -49,8 +49,7 @@ def power(request: Request) -> Response:
         raise ParseError(
             f"A whole study is simulated in the background. POST its options to {reverse('api:simulations')}"
         )
-    with api_support.refusals():
-        return Response(power_analysis(request.query_params.dict()).to_dict())
+    return Response(power_analysis(request.query_params.dict()).to_dict())
 
 
 @extend_schema(
@@ -63,8 +62,7 @@ def simulation_list(request: Request) -> Response:
     pilot = given.get("pilot_study")
     if pilot and pilot not in access.slugs_of(request.user):
         raise ParseError(f"There is no study {listing([pilot])!a} among yours. Choose another pilot_study.")
-    with api_support.refusals():
-        simulation = simulations.request(given, access.signed_in(request.user))
+    simulation = simulations.request(given, access.signed_in(request.user))
     tasks.wake_a_worker(tasks.run_simulation, simulation.pk)
     headers = {"Location": reverse("api:simulation", args=[simulation.pk])}
     return Response(simulations.describe(simulation), status=202, headers=headers)

@@ -1,6 +1,6 @@
 """Setting a study up through the API."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -49,13 +49,12 @@ def _paged(row: type[shapes.Shape]) -> Any:
 def new_study(request: Request) -> Response:
     given, notes = _valid(shapes.NewStudySerializer, request), list[str]()
     names = given["title"], given["slug"]
-    with api_support.refusals():
-        if given.get("template"):
-            study = creating.from_template(request.user, given["template"], *names)
-        elif given.get("clone"):
-            study = creating.from_study(request.user, access.study_for(request.user, given["clone"]), *names)
-        else:
-            study, notes = creating.from_upload(request.user, given["files"], *names)
+    if given.get("template"):
+        study = creating.from_template(request.user, given["template"], *names)
+    elif given.get("clone"):
+        study = creating.from_study(request.user, access.study_for(request.user, given["clone"]), *names)
+    else:
+        study, notes = creating.from_upload(request.user, given["files"], *names)
     return Response(_setup(study, notes), 201, headers={"Location": reverse("api:study", args=[study.slug])})
 
 
@@ -73,8 +72,7 @@ def state(request: Request, slug: str) -> Response:
     action = _valid(shapes.StudyStateSerializer, request)["action"]
     # The check is of a draft, so afterwards it could not say what the study was opened in spite of.
     found = checks.problems(study := _study(slug))
-    with api_support.refusals():
-        study = lifecycle.change_state(study, action, request.user.get_username())
+    study = lifecycle.change_state(study, action, request.user.get_username())
     return Response(_setup(study) | {"checks": list(map(asdict, found))})
 
 
@@ -92,7 +90,7 @@ def study_settings(request: Request, slug: str) -> Response:
     if request.method == "PATCH":
         if not isinstance(request.data, Mapping):
             raise ParseError("Send the keys of a study file as one JSON object.")
-        with api_support.refusals(), api_support.unless_changed(request, _study(slug), writer.settings_of):
+        with api_support.unless_changed(request, _study(slug), writer.settings_of):
             settings.change(request.user, _study(slug), dict(request.data.items()))
     values = writer.settings_of(_study(slug))
     return api_support.tagged(values if guards.role_in(request._request) != Role.VIEWER else _without_codes(values))
@@ -127,8 +125,7 @@ def queries(request: Request, slug: str) -> Response:
     if request.method != "POST":
         found = material.queries_of(_study(slug), request.query_params.get("search", ""))
         return api_support.page(request, found, lambda row: shapes.StudyQuerySerializer(row).data)
-    with api_support.refusals():
-        added = material.add_queries(_study(slug), _valid(shapes.NewQueriesSerializer, request)["queries"])
+    added = material.add_queries(_study(slug), _valid(shapes.NewQueriesSerializer, request)["queries"])
     return Response(shapes.NewQueriesSerializer({"queries": added}).data, 201)
 
 
@@ -149,7 +146,7 @@ def query(request: Request, slug: str, pk: int) -> Response:
     stored = read(study := _study(slug))
     if request.method not in ("PATCH", "DELETE"):
         return api_support.tagged(stored)
-    with api_support.refusals(), api_support.unless_changed(request, study, read):
+    with api_support.unless_changed(request, study, read):
         if request.method == "DELETE":
             material.remove_query(study, pk)
             return Response(status=204)
@@ -177,8 +174,7 @@ def conditions(request: Request, slug: str) -> Response:
         return api_support.page(
             request, _study(slug).conditions.all(), lambda row: shapes.StudyConditionSerializer(row).data
         )
-    with api_support.refusals():
-        added = material.add_condition(_study(slug), **_valid(shapes.StudyConditionSerializer, request))
+    added = material.add_condition(_study(slug), **_valid(shapes.StudyConditionSerializer, request))
     return Response(shapes.StudyConditionSerializer(added).data, 201)
 
 
@@ -199,7 +195,7 @@ def condition(request: Request, slug: str, pk: int) -> Response:
     stored = read(study := _study(slug))
     if request.method not in ("PATCH", "DELETE"):
         return api_support.tagged(stored)
-    with api_support.refusals(), api_support.unless_changed(request, study, read):
+    with api_support.unless_changed(request, study, read):
         if request.method == "DELETE":
             material.remove_condition(study, pk)
             return Response(status=204)
@@ -219,8 +215,7 @@ def condition(request: Request, slug: str, pk: int) -> Response:
 def plan(request: Request, slug: str) -> Response:
     study = _study(slug)
     if request.method == "PUT":
-        with api_support.refusals():
-            _store_plan(request, study, _valid(shapes.NewPlanSerializer, request))
+        _store_plan(request, study, _valid(shapes.NewPlanSerializer, request))
     stored, shape = _stored_plan(study), plans.Shape.of(study)
     return api_support.tagged(stored | {"planner_options": shape.options(DESIGN) if shape.is_known else None}, stored)
 
@@ -241,8 +236,7 @@ def study_pilots(request: Request, slug: str) -> Response:
         return api_support.page(
             request, access.studies_of(request.user).filter(pilot_of=study).order_by("pk"), describe
         )
-    with api_support.refusals():
-        return Response(describe(pilots.create(request.user, study, **_valid(shapes.NewPilotSerializer, request))), 201)
+    return Response(describe(pilots.create(request.user, study, **_valid(shapes.NewPilotSerializer, request))), 201)
 
 
 @_doc(
@@ -256,8 +250,7 @@ def study_pilots(request: Request, slug: str) -> Response:
 def new_rehearsal(request: Request, slug: str) -> Response:
     options = _valid(shapes.NewRehearsalSerializer, request)
     on_copy = options.pop("on_copy")
-    with api_support.refusals():
-        job = rehearsals.request(request.user, _study(slug), options, on_copy=on_copy)
+    job = rehearsals.request(request.user, _study(slug), options, on_copy=on_copy)
     wake_a_worker(run_rehearsal, job.pk)
     status = _rehearsal(job)
     return Response(status, 202, headers={"Location": status["status_url"]})
@@ -323,24 +316,7 @@ def _store_plan(request: Request, study: Study, given: Mapping[str, Any]) -> Non
 
 
 def _valid(shape: type[shapes.Shape], request: Request) -> dict[str, Any]:
-    serializer = shape(data=request.data, partial=request.method == "PATCH")
-    if not serializer.is_valid():
-        raise ParseError(_printable(" ".join(_messages(serializer.errors))))
-    return dict(serializer.validated_data)
-
-
-def _messages(errors: Any, place: str = "") -> Iterator[str]:
-    if isinstance(errors, str):
-        yield f"{place.strip('.')}: {errors}" if place else errors
-        return
-    for key, inner in errors.items() if isinstance(errors, Mapping) else enumerate(errors):
-        named = not isinstance(inner, str) and key != "non_field_errors"
-        yield from _messages(inner, f"{place}.{key}" if named else place)
-
-
-def _printable(message: str) -> str:
-    """It may quote half of a surrogate pair, which no response can carry."""
-    return message.encode(errors="replace").decode()
+    return api_support.read(shape, request.data, partial=request.method == "PATCH")
 
 
 urlpatterns = [

@@ -13,7 +13,7 @@ from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, invalid
 from analysis.models import Upload
 from analysis.workbench.uploads import lifecycle
 from analysis.workbench.uploads.serializers import (
@@ -22,7 +22,6 @@ from analysis.workbench.uploads.serializers import (
     UploadRefusalSerializer,
     UploadSerializer,
     UploadSummarySerializer,
-    complaints,
 )
 from analysis.workbench.uploads.size_limit import refuses_large_bodies
 from annotation.models import Role, Study
@@ -94,12 +93,11 @@ def upload_list(request: Request, slug: str) -> Response:
 @parser_classes([JSONParser])
 def upload_detail(request: Request, slug: str, pk: int) -> Response:
     upload = get_object_or_404(Upload, study__slug=slug, pk=pk)
-    with api_support.refusals():
-        if request.method == "DELETE":
-            lifecycle.discard(upload)
-            return Response(status=204)
-        if request.method == "PATCH":
-            return _described(lifecycle.choose(upload, _valid(UploadChoicesSerializer(data=request.data))), 200)
+    if request.method == "DELETE":
+        lifecycle.discard(upload)
+        return Response(status=204)
+    if request.method == "PATCH":
+        return _described(lifecycle.choose(upload, _valid(UploadChoicesSerializer(data=request.data))), 200)
     return Response(UploadSerializer(upload).data)
 
 
@@ -136,7 +134,7 @@ def _page(request: Request, study: Study) -> Response:
 
 def _valid(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
     if not serializer.is_valid():
-        raise ParseError(complaints(serializer.errors).encode(errors="replace").decode())
+        raise invalid(serializer.errors)
     if unknown := sorted(serializer.initial_data.keys() - serializer.fields.keys() - {"csrfmiddlewaretoken"}):
         raise ParseError(f"{unknown[0][:60]!r} is not known. Use: {', '.join(serializer.fields)}.")
     return dict(serializer.validated_data)

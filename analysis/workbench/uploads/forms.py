@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from analysis.common.errors import InputError
+from analysis.common.errors import invalid
 from analysis.models import Upload
 from analysis.stats.stray_labels import NO_OTHER_CODE, codes_in_writing, written_codes
-from analysis.workbench.uploads.serializers import UploadChoicesSerializer, complaints
+from analysis.workbench.uploads.serializers import UploadChoicesSerializer
 from annotation.files import roles
 from annotation.files.choices import NEITHER
 
@@ -81,7 +81,7 @@ def changes(upload: Upload, posted: Mapping[str, Any]) -> dict[str, Any]:
         found |= {"columns": columns, "kind": upload.preview["kind"]}
     checked = UploadChoicesSerializer(data=found)
     if not checked.is_valid():
-        raise InputError(complaints(checked.errors))
+        raise invalid(checked.errors)
     return dict(checked.validated_data)
 
 

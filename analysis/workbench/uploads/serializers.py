@@ -105,10 +105,3 @@ class UploadRefusalSerializer(serializers.Serializer[Any]):
     detail = serializers.CharField()
     questions = UploadQuestionSerializer(many=True, required=False)
     problems = serializers.ListField(child=serializers.CharField(), required=False)
-
-
-def complaints(errors: Any) -> str:
-    """A serializer's errors as one message."""
-    if isinstance(errors, dict):
-        return " ".join(f"{name}: {complaints(inner)}" for name, inner in errors.items())
-    return " ".join(map(complaints, errors)) if isinstance(errors, list) else str(errors)

@@ -42,15 +42,14 @@ class ProlificDraftSerializer(serializers.Serializer[Any]):
 @api_view(["GET", "POST"])
 def draft(request: Request, slug: str) -> Response:
     """For owners. The JSON of `casebench prolific status`. POST first creates or changes the draft."""
-    with api_support.refusals():
-        listing = listings.of(get_object_or_404(Study, slug=slug))
-        if request.method == "POST":
-            known = ProlificDraftSerializer().fields
-            if unknown := [name for name in api_support.body(request) if name not in known]:
-                raise InputError(f"A draft has no setting {listed(unknown)}. Use: {', '.join(known)}.")
-            changes = api_support.read(ProlificDraftSerializer, request.data)
-            total = changes.pop("places", None)
-            drafts.save(listing, changes, total, request.user.get_username())
+    listing = listings.of(get_object_or_404(Study, slug=slug))
+    if request.method == "POST":
+        known = ProlificDraftSerializer().fields
+        if unknown := [name for name in api_support.body(request) if name not in known]:
+            raise InputError(f"A draft has no setting {listed(unknown)}. Use: {', '.join(known)}.")
+        changes = api_support.read(ProlificDraftSerializer, request.data)
+        total = changes.pop("places", None)
+        drafts.save(listing, changes, total, request.user.get_username())
     return Response(overview.status(listing, site_address(request)))
 
 
