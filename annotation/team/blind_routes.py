@@ -4,8 +4,9 @@ from django.urls import ResolverMatch
 
 _BY_NAMESPACE = {
     # The dashboard, like the page of one annotator, asks `blinding.reveal` and leaves out the labels.
-    "analysis": "study state analysis",
-    "annotation": "annotators annotator funnel decide invite erase payments preview preview_run",
+    "reports": "study state analysis",
+    "review": "annotators annotator funnel decide invite erase payments",
+    "collection": "preview preview_run",
     "contexts": "study set_aside_unreviewed fields next new_job reviewers write draft set_aside job cancel_job",
     "judges": "study start prompts estimate run cancel resume prediction sample",
     "preregistration": "study freeze unblind file",
