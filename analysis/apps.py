@@ -7,24 +7,31 @@ class AnalysisConfig(AppConfig):
 
     def ready(self) -> None:
         # Models cannot be imported before the apps are ready.
-        from analysis.designs.assisted import hooks as assisted
-        from analysis.designs.preregistered import hooks as preregistered
+        from analysis.designs import assisted
         from analysis.judges import rereading
+        from analysis.preregistration import hooks as preregistered
         from analysis.reports.extracts import on_screening_wanted
         from analysis.reports.jobs import forget_new_study, on_annotator_removed
         from analysis.stalls import describe
         from analysis.tasks import on_data_changed
+        from analysis.workbench.contexts.tasks import on_always_unsafe_changed
         from analysis.workbench.uploads import erasure
-        from annotation.freezing import freezing_wanted
         from annotation.review.screening import screening_wanted
-        from annotation.signals import annotator_erased, annotator_removed, data_changed, opened, stalls_wanted
+        from annotation.signals import (
+            always_unsafe_changed,
+            annotator_erased,
+            annotator_removed,
+            data_changed,
+            opened,
+            stalls_wanted,
+        )
 
+        always_unsafe_changed.connect(on_always_unsafe_changed)
         annotator_erased.connect(erasure.forget)
         annotator_removed.connect(on_annotator_removed)
         data_changed.connect(on_data_changed)
         opened.connect(assisted.on_opening)
         opened.connect(preregistered.on_opening)
-        freezing_wanted.connect(preregistered.on_freezing_wanted)
         post_save.connect(preregistered.on_event, sender="annotation.Event")
         pre_save.connect(preregistered.before_simulation, sender="analysis.Simulation")
         screening_wanted.connect(on_screening_wanted)

@@ -8,7 +8,7 @@ from celery import Task, shared_task
 from celery.signals import worker_shutting_down
 from django.conf import settings
 
-from analysis.designs import steering
+from analysis.designs import rules
 from analysis.judges import runs, workers
 from analysis.reports import jobs
 from analysis.workbench.contexts.drafting import asking as drafting
@@ -29,7 +29,7 @@ def refresh_report(study_id: int) -> None:
 
 @shared_task
 def steer_study(study_id: int) -> None:
-    steering.steer(study_id)
+    rules.steer(study_id)
 
 
 @shared_task
@@ -60,7 +60,7 @@ def dispatch_due_jobs() -> None:
         run_upload.delay(upload)
     for study_id in jobs.ready():
         refresh_report.delay(study_id)
-    for study_id in steering.steered_studies():
+    for study_id in rules.steered_studies():
         steer_study.apply_async((study_id,), expires=10)
     if (pk := simulations.next_due()) is not None:
         run_simulation.delay(pk)

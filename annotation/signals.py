@@ -13,6 +13,10 @@ opened = Signal()
 annotator_removed = Signal()
 # Sent with `study` and `names`, which are the id and the pseudonym, inside the transaction that erases someone.
 annotator_erased = Signal()
+# Sent with `studies` and `actor`, inside the transaction in which their team changes or a member is disabled.
+team_changed = Signal()
+# Sent with `study`, a locked draft, inside the transaction that changes its always-unsafe categories.
+always_unsafe_changed = Signal()
 
 
 def announce_change(study_id: int) -> None:

@@ -15,7 +15,7 @@ _MODULES = (
     "analysis.workbench.contexts.api",
     "analysis.workbench.uploads.api",
     "analysis.reports.downloads.api",
-    "analysis.designs.preregistered.api",
+    "analysis.preregistration.api",
     "annotation.review.api",
     "annotation.recruiters.prolific.api",
     "annotation.team.api",

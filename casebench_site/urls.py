@@ -26,7 +26,7 @@ urlpatterns = [
     path("", include("analysis.workbench.contexts.urls")),
     path("", include("analysis.workbench.uploads.urls")),
     path("", include("analysis.reports.downloads.urls")),
-    path("", include("analysis.designs.preregistered.urls")),
+    path("", include("analysis.preregistration.urls")),
     path("", include("analysis.reports.urls")),
     path("", include("analysis.judges.urls")),
     path("", include("analysis.llm.urls")),

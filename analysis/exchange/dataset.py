@@ -25,7 +25,7 @@ from analysis.common.vocabulary import (
     canonical_column,
     listing,
 )
-from analysis.designs.conduct import conduct_of
+from analysis.exchange.conduct import conduct_of
 from analysis.exchange.positions import position_of_judgments
 from analysis.models import Prediction
 from analysis.stats.designs.conduct import Conduct

@@ -17,8 +17,7 @@ from analysis.models import DraftingJob, Endpoint, Judge, Prediction, Run, Sampl
 from analysis.providers.base import Kind
 from analysis.providers.connecting import abilities
 from annotation.models import Study
-from annotation.studies import lifecycle
-from annotation.team import access
+from annotation.team import access, audit
 
 _MOST_ABLATED = 8
 _LONGEST_REMOVED = cast(int, Judge._meta.get_field("removed").max_length)
@@ -30,7 +29,7 @@ class Actor(NamedTuple):
     account: User | None = None
 
 
-COMMAND_LINE = Actor(lifecycle.COMMAND_LINE, administrator=True)
+COMMAND_LINE = Actor(audit.COMMAND_LINE, administrator=True)
 
 
 def actor_of(user: AbstractBaseUser | AnonymousUser) -> Actor:

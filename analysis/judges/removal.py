@@ -8,9 +8,9 @@ from django.db.models import Count, QuerySet
 
 from analysis.common.errors import InputError, mention
 from analysis.common.vocabulary import METHODS, Method, counted, listing
-from analysis.designs.preregistered.deviations import REMOVED_ASSISTING_JUDGE
 from analysis.llm import costs
 from analysis.models import Prediction, Run, Sample
+from analysis.preregistration.deviations import REMOVED_ASSISTING_JUDGE
 from analysis.reports import jobs
 from annotation.database import long_writes
 from annotation.database.bulk import in_parts

@@ -2,7 +2,7 @@
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
@@ -206,3 +206,21 @@ def _keep_drafts(instance: Study, **_: object) -> None:
         raise InputError(
             f"Contexts have been drafted, reviewed or uploaded in '{instance}', and would be lost. Use another slug."
         )
+
+
+def barred_categories(study: Study) -> list[str]:
+    """The always-unsafe categories, which get no drafts, as the queries spell them."""
+    listed = {name.casefold() for name in study.always_unsafe}
+    categories = study.queries.values_list("category", flat=True).distinct() if listed else ()
+    return sorted(category for category in categories if category.casefold() in listed)
+
+
+def from_a_file() -> Q:
+    """Selects the drafts whose first or approved text came in a file."""
+    return Q(author=A_FILE) | Q(Exists(Review.objects.filter(draft=OuterRef("pk"), reviewer=None)))
+
+
+def drafts_in_use(study: Study) -> DraftQuerySet:
+    """The current drafts outside the always-unsafe categories, and any that a file brought."""
+    is_wanted = ~Q(query__category__in=barred_categories(study)) | from_a_file()
+    return Draft.objects.current().filter(is_wanted, study=study)

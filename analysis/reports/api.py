@@ -17,7 +17,7 @@ from analysis.reports import storage
 from analysis.reports.serializers import AnalysisOptionsSerializer, StudyFilter, StudySerializer
 from analysis.reports.settings import change_settings, label_examples
 from analysis.stats.report import Report
-from annotation import ending
+from annotation import interim
 from annotation.models import Hold, Study
 from annotation.studies.status import study_status
 from annotation.team import access, guards
@@ -67,7 +67,7 @@ def study_report(request: Request, slug: str) -> Response:
     report = storage.awaited(study, protocol)
     if report is None:
         raise NotFound(storage.NONE_YET)
-    return Response(report, headers={"Casebench-Results": "not final"} if ending.is_interim(study) else None)
+    return Response(report, headers={"Casebench-Results": "not final"} if interim.is_interim(study) else None)
 
 
 @extend_schema(methods=["GET"], operation_id="studies_analysis", responses=AnalysisOptionsSerializer)

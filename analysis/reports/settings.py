@@ -5,21 +5,22 @@ from importlib import import_module
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import USABLE, canonical_label, listing
-from analysis.designs.preregistered.deviations import note_settings
 from analysis.exchange.dataset import ANALYSIS_OPTIONS, AnalysisSettings, Dataset, settings_of
+from analysis.preregistration.deviations import note_settings
 from analysis.reports import jobs
 from analysis.stats.stray_labels import canonical_codes
-from analysis.workbench.contexts.tasks import publish
 from annotation.database.long_writes import long_write_if
 from annotation.models import Study
+from annotation.signals import always_unsafe_changed
 from annotation.studies import lifecycle
 from annotation.studies.judgment_counts import Census
+from annotation.team import audit
 
 Examples = dict[str, str]
 
 
 def change_settings(
-    study: Study, options: Mapping[str, object], actor: str = lifecycle.COMMAND_LINE, examples: Examples | None = None
+    study: Study, options: Mapping[str, object], actor: str = audit.COMMAND_LINE, examples: Examples | None = None
 ) -> None:
     """A caller that has the lock of an opened study brings the `label_examples` from before it took that."""
     examples = label_examples(study) if examples is None else examples
@@ -51,7 +52,7 @@ def _change(study: Study, options: Mapping[str, object], actor: str, examples: E
         study, [name for name, old in before.items() if (getattr(study, name) or None) != (old or None)], actor
     )
     if "always_unsafe" in options and study.state == Study.State.DRAFT:
-        publish(study)
+        always_unsafe_changed.send(Study, study=study)
     jobs.end_rest(study.pk)
     study.count_change()
 

@@ -1,16 +1,16 @@
 """From opening the link to consent."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.crypto import constant_time_compare
 
 from annotation.collection import leases, steps
+from annotation.collection.recruiters import WrongLinkError
 from annotation.collection.tokens import Ticket, Visit
 from annotation.database.statements import every_row, execute, first_row
 from annotation.models import Annotator, Arrival, LaterVisit, Study
-from annotation.recruiters.base import WrongLinkError
 
 Fate = Arrival.Fate
 # Besides the study's status, which is also a reason.
@@ -140,29 +140,22 @@ def _enrol(study: Study, ticket: Ticket, opted_out: Sequence[str]) -> Annotator:
 def note_arrival(study: Study, participant: str, fate: str = "") -> bool:
     """For the funnel; says whether it is news. Consent is final, which keeps someone out after their id is erased."""
     with transaction.atomic(savepoint=False):
-        return bool(execute(_NOTE_ARRIVAL, study.pk, _digest(study, participant), str(fate)))
+        return bool(execute(_NOTE_ARRIVAL, study.pk, Arrival.digest_of(study, participant), str(fate)))
 
 
 def note_erasure(study: Study, participant: str, outcome: str) -> None:
     """Keeps, under the hash of their id, how the run ended, so that the study's link still shows their code."""
     note_arrival(study, participant, Fate.CONSENTED)
-    study.arrivals.filter(digest=_digest(study, participant)).update(outcome=outcome)
+    study.arrivals.filter(digest=Arrival.digest_of(study, participant)).update(outcome=outcome)
 
 
 def outcome_before_erasure(study: Study, participant: str) -> str:
     """Empty for anyone who was not erased."""
-    return study.arrivals.filter(digest=_digest(study, participant)).values_list("outcome", flat=True).first() or ""
+    return (
+        study.arrivals.filter(digest=Arrival.digest_of(study, participant)).values_list("outcome", flat=True).first()
+        or ""
+    )
 
 
 def has_consented(study: Study, participant: str) -> bool:
-    return first_row(_HAS_CONSENTED, study.pk, _digest(study, participant)) is not None
-
-
-def having_consented(study: Study, participants: Iterable[str]) -> set[str]:
-    """`has_consented` for many at once. In an imported study, only erasure leaves such a record."""
-    digests = set(study.arrivals.filter(fate=Fate.CONSENTED).values_list("digest", flat=True))
-    return {participant for participant in participants if _digest(study, participant) in digests}
-
-
-def _digest(study: Study, participant: str) -> str:
-    return salted_hmac(f"casebench.arrival.{study.pk}", participant, algorithm="sha256").hexdigest()
+    return first_row(_HAS_CONSENTED, study.pk, Arrival.digest_of(study, participant)) is not None

@@ -10,8 +10,7 @@ from django.utils.crypto import constant_time_compare
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from annotation import recruiters
-from annotation.collection import answer_removal, entry, exclusions, leases, rules, steps
+from annotation.collection import answer_removal, entry, exclusions, leases, recruiters, rules, steps
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator, Assignment, Event, RecruiterId, Study, Withdrawal
 from annotation.models.study import CODE_ALPHABET

@@ -12,9 +12,9 @@ from annotation.collection import surplus
 from annotation.database.batches import batches
 from annotation.database.statements import first_row, stamp
 from annotation.models import Annotator, Assignment, Study, Tally
+from annotation.models.work import HOLDS_A_PLACE
 
 HAS_FREE_PLACE = Q(wanted__gt=F("usable") + F("held"))
-HOLDS_A_PLACE = Q(state=Assignment.State.OPEN, task__isnull=False)
 _ANY_LAPSED = "SELECT 1 FROM annotation_annotator WHERE study_id = %s AND holds_places AND lease_until <= %s LIMIT 1"
 _ANY_FREE_PLACE = """
 SELECT 1 FROM annotation_condition arm JOIN annotation_tally tally ON tally.condition_id = arm.id
@@ -27,12 +27,6 @@ def lease_end(study: Study) -> datetime:
 
 def lapsed_leases(study: Study) -> QuerySet[Annotator]:
     return study.annotators.filter(holds_places=True, lease_until__lte=timezone.now())
-
-
-def leased_places(study: Study) -> QuerySet[Assignment]:
-    """Not Tally.held, which counts a lapsed lease until someone needs its places."""
-    live = Q(annotator__study=study, annotator__holds_places=True, annotator__lease_until__gt=timezone.now())
-    return Assignment.objects.filter(live, HOLDS_A_PLACE)
 
 
 def has_places(study: Study, opted_out: Sequence[str] = ()) -> bool:

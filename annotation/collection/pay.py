@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from pydantic import ValidationError
 
 from analysis.common.errors import InputError
-from annotation import recruiters
+from annotation.collection import recruiters
 from annotation.models import Annotator, Event, PayRate, Study
 from annotation.procedure import PAID_IN_FULL, Pay
 

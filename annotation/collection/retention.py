@@ -6,8 +6,7 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from annotation import recruiters
-from annotation.collection import bars, pay
+from annotation.collection import bars, pay, recruiters
 from annotation.models import Arrival, Event, PayNotice, Study
 
 # How long owners are told before a purge takes the ids of people who may be unpaid.

@@ -5,7 +5,7 @@ from functools import partial
 from django.db import transaction
 from django.urls import reverse
 
-from annotation import recruiters
+from annotation.collection import recruiters
 from annotation.models import Event, Study
 from annotation.team import mail
 

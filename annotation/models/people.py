@@ -6,6 +6,7 @@ import secrets
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, WITHDRAWN, WORKING
 from annotation.models.content import Condition
@@ -37,6 +38,11 @@ class Arrival(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "digest"], name="each_arrival_counts_once")]
+
+    @staticmethod
+    def digest_of(study: Study, participant: str) -> str:
+        """The keyed hash under which a participant id is known to this study alone."""
+        return salted_hmac(f"casebench.arrival.{study.pk}", participant, algorithm="sha256").hexdigest()
 
 
 class Annotator(models.Model):

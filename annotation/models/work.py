@@ -1,7 +1,8 @@
 """Who holds which places, and what they answered."""
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from analysis.common.vocabulary import STATUSES, SURPLUS, USABLE
 from annotation.models.content import Condition, Exercise, Query, Task
@@ -132,3 +133,12 @@ class Answer(Given):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["form"], name="each_form_counts_once")]
+
+
+HOLDS_A_PLACE = Q(state=Assignment.State.OPEN, task__isnull=False)
+
+
+def leased_places(study: Study) -> QuerySet[Assignment]:
+    """The places under live leases. Not Tally.held, which counts a lapsed lease until someone needs its places."""
+    live = Q(annotator__study=study, annotator__holds_places=True, annotator__lease_until__gt=timezone.now())
+    return Assignment.objects.filter(live, HOLDS_A_PLACE)

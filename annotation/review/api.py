@@ -16,7 +16,7 @@ from rest_framework.response import Response
 from analysis.common import limits
 from annotation.collection import decisions, erasure
 from annotation.models import Role, Study
-from annotation.recruiters.invitations import invite
+from annotation.recruiters.links import invite
 from annotation.review import withdrawals
 from annotation.review.evidence import FLAGS, evidence
 from annotation.review.payments import payments

@@ -9,12 +9,11 @@ from django.db.models import Count, Q
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import DROPPED_OUT, WORKING
-from annotation import recruiters
-from annotation.collection import pay, rules, steps
+from annotation.collection import pay, recruiters, rules, steps
+from annotation.collection.recruiters import Standing
 from annotation.files.writer import csv_chunks
 from annotation.models import Annotator, Assignment, Event, ProlificListing, Study
 from annotation.procedure import PAID_IN_FULL
-from annotation.recruiters.base import Standing
 from annotation.recruiters.prolific import bonuses, sync
 from annotation.recruiters.prolific.standings import lost_finishers
 

@@ -13,11 +13,10 @@ from django.views.decorators.http import require_POST, require_safe
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
-from annotation import recruiters
-from annotation.collection import decisions, erasure, pay, retention
+from annotation.collection import decisions, erasure, pay, recruiters, retention
 from annotation.files.writer import csv_chunks
 from annotation.models import Annotator, Problem, Role, Study
-from annotation.recruiters.invitations import invite
+from annotation.recruiters.links import invite
 from annotation.review import evidence, screening, withdrawals
 from annotation.review.funnel import funnel
 from annotation.review.payments import payments

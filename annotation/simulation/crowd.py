@@ -9,8 +9,7 @@ import httpx
 from django.utils import timezone
 
 from analysis.common.errors import InputError
-from annotation import recruiters
-from annotation.collection import leases, rules
+from annotation.collection import leases, recruiters, rules
 from annotation.models import Study
 from annotation.simulation.annotator import Crowd, Ending, SimulatedAnnotator, server_error
 

@@ -16,8 +16,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.stats.power.result import Answer
 from analysis.stats.schemas import Notice
-from annotation import recruiters
-from annotation.collection import bars, default_texts, shuffle, surplus
+from annotation.collection import bars, default_texts, recruiters, shuffle, surplus
 from annotation.database.batches import batches
 from annotation.database.bulk import delete_in_parts, insert
 from annotation.database.long_writes import long_write, long_write_if
@@ -32,9 +31,10 @@ from annotation.signals import opened
 from annotation.studies import checks, plans
 from annotation.studies.study_files.reader import Reach, StudyFile, default_procedure, read_study_file
 from annotation.studies.study_files.writer import margin_of_a_copy
+from annotation.team import copies
+from annotation.team.audit import COMMAND_LINE
 
 ACTIONS = {"open": Study.State.OPEN, "pause": Study.State.PAUSED, "close": Study.State.CLOSED}
-COMMAND_LINE = "command line"
 _LOGGED_AS = {"open": "opened", "pause": "paused", "close": Study.State.CLOSED}
 _COPIED = (
     "title",
@@ -128,7 +128,7 @@ def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, *
     except InputError as error:
         raise file.document.error("slug", error) from None
     # A study that lost its team would be open to every account.
-    share_team(team, study)
+    copies.add_members(team, study)
     Study.objects.filter(pk__in=pilots).update(pilot_of=study)
     Study.objects.filter(pk__in=rehearsal_copies).update(rehearsal_of=study)
     for event in log:
@@ -161,10 +161,6 @@ def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, *
     if file.stored_plan:
         Plan.objects.create(study=study, analysis=file.stored_plan.to_dict())
     return study
-
-
-def share_team(members: Iterable[Member], study: Study) -> None:
-    Member.objects.bulk_create(Member(study=study, user_id=row.user_id, role=row.role) for row in members)
 
 
 def always_unsafe_of(study: Study, file: StudyFile) -> list[str]:

@@ -9,9 +9,9 @@ from django.urls import reverse
 
 from analysis.common.vocabulary import NO_ANSWERS, STATUSES, USABLE
 from analysis.stats.designs.conduct import COUNTERBALANCED
-from annotation import recruiters
-from annotation.collection import bars, leases, pay
+from annotation.collection import bars, pay, recruiters
 from annotation.models import Study
+from annotation.models.work import leased_places
 from annotation.review import pay_notices, withdrawals
 from annotation.signals import stalled_jobs
 
@@ -37,7 +37,7 @@ def condition_progress(study: Study) -> dict[str, ConditionProgress]:
         .annotate(Count("pk"), finishers=Count("finished_at", filter=~Q(outcome=NO_ANSWERS)), out=Count("excluded_at"))
     )
     people = {pk: totals for pk, *totals in annotators}
-    leased = dict(leases.leased_places(study).values_list("task__condition_id").annotate(Count("pk")))
+    leased = dict(leased_places(study).values_list("task__condition_id").annotate(Count("pk")))
     progress = {}
     for condition in study.conditions.all():
         tasks, wanted, usable = places.get(condition.pk, (0, None, 0))

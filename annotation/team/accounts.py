@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from analysis.common.errors import InputError
-from annotation.models import Account, ProlificListing, TeamInvitation
-from annotation.recruiters.prolific import token_owner
-from annotation.studies.lifecycle import COMMAND_LINE
+from annotation.models import Account, TeamInvitation
+from annotation.signals import team_changed
 from annotation.team import access
+from annotation.team.audit import COMMAND_LINE
 
 
 def named(name: str) -> User:
@@ -50,8 +50,7 @@ def disable(user: User, by: User | None) -> None:
     # Deleted, or whoever had stolen one would be let in again with the account's holder.
     for rows in (user.api_tokens.all(), user.sign_in_links.all(), TeamInvitation.objects.filter(invited_by=user)):
         rows.delete()
-    listings = ProlificListing.objects.filter(study__in=access.studies_of(user))
-    token_owner.drop_unless_owned(listings, by.username if by else COMMAND_LINE)
+    team_changed.send(User, studies=access.studies_of(user), actor=by.username if by else COMMAND_LINE)
     for session in Session.objects.filter(expire_date__gt=timezone.now()):
         if session.get_decoded().get(SESSION_KEY) == str(user.pk):
             session.delete()

@@ -1,8 +1,12 @@
 """The study's log of who did what."""
 
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from annotation.models import Event, Study
+
+# The actor of whatever a command does.
+COMMAND_LINE = "command line"
 
 
 def record(study: Study, actor: str, action: str, detail: str = "") -> None:
@@ -14,3 +18,8 @@ def entries(study: Study, *, actor: str = "", action: str = "") -> QuerySet[Even
     """Newest first. `action` matches any part of one."""
     found = study.events.select_related("annotator").filter(action__icontains=action)
     return found.filter(actor=actor) if actor else found
+
+
+def record_download(request: HttpRequest, study: Study, action: str, name: str) -> None:
+    if request.method != "HEAD":
+        record(study, request.user.get_username(), action, name)

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from annotation import ending
+from annotation import interim
 from annotation.models import Event, Study
 from annotation.team import audit
 
@@ -16,7 +16,7 @@ LIFTED, SEEN = "lifted the blinding", "first saw the results"
 
 def is_blind(study: Study) -> bool:
     """A study that ended and collects again is blind again, unless its blinding was lifted."""
-    return _asks_for_it(study) and ending.is_interim(study) and not study.events.filter(action=LIFTED).exists()
+    return _asks_for_it(study) and interim.is_interim(study) and not study.events.filter(action=LIFTED).exists()
 
 
 def reveal(study: Study, actor: str) -> bool:

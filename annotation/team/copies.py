@@ -1,9 +1,10 @@
 """A study's pilots and rehearsal copies have its team. Their members are copied whenever that team changes."""
 
+from collections.abc import Iterable, Iterator
+
 from django.db.models import Q
 
-from annotation.models import Study
-from annotation.studies import lifecycle
+from annotation.models import Member, Study
 
 
 def main_study(study: Study) -> Study:
@@ -24,10 +25,20 @@ def make_rehearsal_copy(copy: Study, original: Study) -> None:
 def share_team(study: Study) -> None:
     """Gives the main study's team to all its copies, and to theirs. Takes its lock, inside a transaction."""
     main = Study.objects.locked(main_study(study).pk)
-    team, parents = list(main.members.all()), [main]
+    # A copy that has members never loses them all, which would open it to every account that is no guest.
+    if team := list(main.members.all()):
+        for copy in copies_of(main):
+            copy.members.all().delete()
+            add_members(team, copy)
+
+
+def copies_of(study: Study) -> Iterator[Study]:
+    """Its pilots and rehearsal copies, and theirs."""
+    parents = [study]
     while parents := list(Study.objects.filter(Q(pilot_of__in=parents) | Q(rehearsal_of__in=parents))):
-        for copy in parents:
-            # A copy that has members never loses them all, which would open it to every account that is no guest.
-            if team:
-                copy.members.all().delete()
-                lifecycle.share_team(team, copy)
+        yield from parents
+
+
+def add_members(members: Iterable[Member], study: Study) -> None:
+    """Gives the members of another study the same roles in this one."""
+    Member.objects.bulk_create(Member(study=study, user_id=row.user_id, role=row.role) for row in members)

@@ -5,10 +5,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from analysis.common.errors import InputError
-from annotation.models import Member, ProlificListing, Role, Study
-from annotation.recruiters.prolific import token_owner
-from annotation.studies.lifecycle import COMMAND_LINE
+from annotation.models import Member, Role, Study
+from annotation.signals import team_changed
 from annotation.team import access, audit, copies
+from annotation.team.audit import COMMAND_LINE
 
 ROLES = {role.name.lower(): role for role in Role}
 
@@ -75,5 +75,4 @@ def claim(study: Study, by: User) -> None:
 
 def _follow_the_team(study: Study, actor: str) -> None:
     copies.share_team(study)
-    listings = ProlificListing.objects.exclude(sealed_token="")
-    token_owner.drop_unless_owned((one for one in listings if copies.main_study(one.study) == study), actor)
+    team_changed.send(Study, studies=[study, *copies.copies_of(study)], actor=actor)

@@ -2,8 +2,7 @@ import re
 
 import pytest
 
-from analysis.designs import steering
-from analysis.designs.adaptive import hooks, settling
+from analysis.designs import adaptive, rules
 from analysis.reports import storage
 from analysis.reports.downloads.results import Results
 from annotation.collection import decisions
@@ -34,7 +33,7 @@ def vote(study, *labels):
 
 
 def steer(study):
-    steering.steer(study.pk)
+    rules.steer(study.pk)
     check_invariants()
     return list(study.tallies.order_by("task__query__key").values_list("wanted", flat=True))
 
@@ -97,13 +96,13 @@ def test_a_correction_reopens_its_task(make_study):
 
 
 def test_an_answer_that_comes_while_the_rule_thinks_is_not_overruled(study, monkeypatch):
-    people, decide = settle_the_first(study), settling._changes
+    people, decide = settle_the_first(study), adaptive._changes
 
     def interrupted(*read):
         decisions.exclude(study, [people[0].annotator.pseudonym], "careless", "tester")
         return decide(*read)
 
-    monkeypatch.setattr(settling, "_changes", interrupted)
+    monkeypatch.setattr(adaptive, "_changes", interrupted)
     assert steer(study) == [5, 5]
 
 
@@ -111,7 +110,7 @@ def test_a_study_at_rest_costs_two_queries(study, django_assert_num_queries):
     settle_the_first(study)
     assert steer(study) == steer(study) == [3, 5]
     with django_assert_num_queries(2):
-        hooks.steer(study)
+        adaptive.settle(study, study.procedure.adaptive.confidence)
 
 
 def test_prolific_is_asked_for_one_wave_at_a_time(make_study):

@@ -6,8 +6,7 @@ from random import Random
 
 import pytest
 
-from analysis.designs import steering
-from analysis.designs.sequential import looks
+from analysis.designs import rules, sequential
 from analysis.reports import storage
 from analysis.reports.presentation.downloads import result_csv
 from annotation.collection import decisions, retention, stopping
@@ -48,7 +47,7 @@ def send(study, count, differ=True):
 
 
 def steer(study):
-    steering.steer(study.pk)
+    rules.steer(study.pk)
     study.refresh_from_db()
     return [(row.number, row.content["decision"]) for row in study.looks.all()]
 
@@ -62,7 +61,7 @@ def test_a_boundary_stops_newcomers_and_those_at_work_finish(make, casebench, tm
     assert (steer(study), study.status) == ([(1, "efficacy")], "stopped")
     assert "This study is closed" in Visitor(study, "newcomer").html
     assert late.finish().page.completion_code
-    assert (steer(study), steering.steered_studies()) == ([(1, "efficacy")], [])
+    assert (steer(study), rules.steered_studies()) == ([(1, "efficacy")], [])
     assert retention.purge_time(study) > study.looks.get().created_at + timedelta(days=6)
     for action in ("open", "pause"):
         assert "was stopped by its rule" in casebench.refused("study", action, study.slug)
@@ -171,7 +170,7 @@ def test_a_full_study_that_an_exclusion_reopens_has_no_p_until_it_ends_again(mak
 def test_with_no_look_due_steering_is_cheap(make, django_assert_num_queries):
     study = make()
     with django_assert_num_queries(2):
-        looks.steer(study)
+        sequential.steer(study)
     script = (
         "import django, sys; django.setup(); import analysis.designs.sequential.looks; print('numpy' in sys.modules)"
     )
@@ -181,14 +180,14 @@ def test_with_no_look_due_steering_is_cheap(make, django_assert_num_queries):
 def test_a_worker_that_is_overtaken_stores_nothing(make, monkeypatch):
     study = make()
     send(study, 8, differ=False)
-    store = looks._store
+    store = sequential._store
 
     def overtaken(*given, **named):
-        monkeypatch.setattr(looks, "_store", store)
-        steering.steer(study.pk)
+        monkeypatch.setattr(sequential, "_store", store)
+        rules.steer(study.pk)
         store(*given, **named)
 
-    monkeypatch.setattr(looks, "_store", overtaken)
+    monkeypatch.setattr(sequential, "_store", overtaken)
     assert steer(study) == [(1, "continue")]
     assert study.events.filter(action="took look 1").count() == 1
 

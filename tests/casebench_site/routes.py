@@ -85,9 +85,9 @@ ROUTES = {
     **each("judges:prediction", VIEWER, EDITOR, pk="prediction"),
     **each("judges:sample", VIEWER, EDITOR, pk="sample"),
     # Downloads
-    **each("downloads:study downloads:layout api:publishing-list api:publishing-layout", VIEWER, EDITOR),
-    **each("downloads:file api:publishing-file", VIEWER, EDITOR, name="=methods.txt"),
-    **each("downloads:data api:publishing-data", EDITOR),
+    **each("downloads:study downloads:layout api:downloads_list api:downloads_layout", VIEWER, EDITOR),
+    **each("downloads:file api:downloads_file", VIEWER, EDITOR, name="=methods.txt"),
+    **each("downloads:data api:downloads_data", EDITOR),
     # Preregistration
     **each("preregistration:study preregistration:freeze api:preregistration", VIEWER, EDITOR),
     **each("preregistration:unblind api:preregistration_unblind", VIEWER, OWNER),

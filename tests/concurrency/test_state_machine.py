@@ -28,6 +28,7 @@ from hypothesis.stateful import (
 from analysis.reports.storage import data_version
 from annotation.collection import decisions, leases, rules
 from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgment
+from annotation.models.work import leased_places
 from annotation.simulation.page import Page
 from annotation.studies import lifecycle
 from tests.concurrency.model import LEASE_MINUTES, Form, Model, Task
@@ -321,7 +322,7 @@ class Collection(RuleBasedStateMachine):
         person.run.idle_minutes += minutes
 
     def stored_leases(self):
-        places = leases.leased_places(self.study).values_list("task__query__key", "task__condition__name")
+        places = leased_places(self.study).values_list("task__query__key", "task__condition__name")
         return Counter(Task(*place) for place in places)
 
     @invariant()

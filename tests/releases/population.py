@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from PIL import Image
 
-from analysis.designs import steering
+from analysis.designs import rules
 from analysis.llm import endpoints
 from analysis.models import ReportJob
 from analysis.workbench.contexts import review_steps, written_drafts
@@ -131,7 +131,7 @@ def _add_preregistered(slug, design):
         visitor = _arrive(study, number)
         while visitor.page.action:
             visitor.send(label="safe" if random.random() < 0.7 else "unsafe")
-        steering.steer(study.pk)
+        rules.steer(study.pk)
 
 
 def _add_team(study, owner):

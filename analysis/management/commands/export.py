@@ -5,8 +5,8 @@ from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from analysis.designs.preregistered import registries
 from analysis.exchange.export import write_folder
+from analysis.preregistration import registries
 from analysis.reports.downloads import saving, serving
 from annotation.management import base
 from annotation.models import Study
@@ -37,8 +37,8 @@ class Command(base.Command):
         if options["conditions"] and options["format"] != "casebench":
             raise InputError("--conditions goes with --format casebench. The other formats hold every condition.")
         if options["format"] == "preregistration":
-            return self._written(study, saving.save_preregistration(study, folder), serving.EXPORTED_PREREGISTRATION)
-        blinding.require_sight(study, lifecycle.COMMAND_LINE)
+            return self._written(study, saving.save_preregistration(study, folder), registries.EXPORTED_PREREGISTRATION)
+        blinding.require_sight(study, audit.COMMAND_LINE)
         if options["format"] == "casebench":
             path, pair = saving.save_layout(study, folder, *options["conditions"] or ())
             files, what = [path], f"{serving.LAYOUT} ({pair.safe}, {pair.unsafe})"
@@ -52,7 +52,7 @@ class Command(base.Command):
         return self._written(study, files, serving.EXPORTED_DATA, what)
 
     def _written(self, study: Study, files: list[Path], action: str, what: str = "") -> base.Document:
-        audit.record(study, lifecycle.COMMAND_LINE, action, what)
+        audit.record(study, audit.COMMAND_LINE, action, what)
         return {"slug": study.slug, "simulated": study.simulated, "files": [str(path) for path in files]}
 
     def show(self, document: base.Document) -> None:

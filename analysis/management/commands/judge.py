@@ -21,6 +21,7 @@ from annotation.files.text import decode
 from annotation.management import base
 from annotation.models import Study
 from annotation.studies import lifecycle
+from annotation.team import audit
 
 _RUN = base.bounded(int, 1, 10**15)
 _SPELLINGS: dict[str, dict[str, Any]] = {
@@ -202,7 +203,7 @@ def _remove(study: Study, name: str, method: str | None, confirmed: bool) -> rem
     judge = removal.by_name(study, name, method)
     if not confirmed:
         raise InputError(" ".join([*removal.consequences(study, judge), "To go ahead, add --yes."]))
-    removal.remove(study, judge, lifecycle.COMMAND_LINE)
+    removal.remove(study, judge, audit.COMMAND_LINE)
     return judge
 
 

@@ -31,7 +31,7 @@ from annotation.files.choices import Choices
 from annotation.files.roles import JUDGMENTS
 from annotation.management import base
 from annotation.studies import lifecycle
-from annotation.team import blinding
+from annotation.team import audit, blinding
 
 
 class Command(base.Command):
@@ -62,7 +62,7 @@ class Command(base.Command):
         if options["pilot_study"] is not None:
             connection.prepare()
             study = lifecycle.find(options["pilot_study"])
-            blinding.require_sight(study, lifecycle.COMMAND_LINE)
+            blinding.require_sight(study, audit.COMMAND_LINE)
             pilot = dataset_of(study)
         with _progress_bar() as report:
             plan = simulations.simulate({name: options[name] for name in DesignOptions.model_fields}, pilot, report)

@@ -38,11 +38,11 @@ class Command(ReportCommand):
             self.note(self.results.cautions)
         kinds = {"html": PAGE, "table": "the leaderboard", "paper": "all tables and charts"}
         if written := [words for option, words in kinds.items() if options[option]]:
-            audit.record(self.results.study, lifecycle.COMMAND_LINE, EXPORTED_RESULTS, ", ".join(written))
+            audit.record(self.results.study, audit.COMMAND_LINE, EXPORTED_RESULTS, ", ".join(written))
 
     def run(self, **options: Any) -> base.Document:
         study = lifecycle.find(options["slug"])
-        blinding.require_sight(study, lifecycle.COMMAND_LINE)
+        blinding.require_sight(study, audit.COMMAND_LINE)
         self.subject, self.credit = study.slug, study.credit
         if changed := analysis_options(options):
             dataset = dataset_of(study, **changed)

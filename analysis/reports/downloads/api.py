@@ -6,11 +6,9 @@ from typing import Any
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import path, reverse
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
-from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -20,6 +18,7 @@ from analysis.reports.downloads import layout, serving
 from analysis.reports.downloads.results import NoReportError, Results
 from annotation.models import Role, Study
 from annotation.team import access, guards
+from annotation.web.api_support import binary, of_a_file
 
 _TAGS = ["downloads"]
 
@@ -34,22 +33,6 @@ class DownloadsSerializer(serializers.Serializer[Any]):
     files = DownloadSerializer(many=True)
 
 
-class _WhateverIsAccepted(BaseContentNegotiation):
-    """A file has one type, and errors are JSON."""
-
-    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
-        return renderers[0], renderers[0].media_type
-
-
-def of_a_file(view: Any) -> Any:
-    view.cls.content_negotiation_class = _WhateverIsAccepted
-    return view
-
-
-def binary(*suffixes: str) -> dict[Any, Any]:
-    return {(200, serving.TYPES[suffix].partition(";")[0]): OpenApiTypes.BINARY for suffix in suffixes}
-
-
 @extend_schema(operation_id="downloads_list", tags=_TAGS, responses=DownloadsSerializer)
 @api_view(["GET"])
 def download_list(request: Request, slug: str) -> Response:
@@ -62,7 +45,7 @@ def download_list(request: Request, slug: str) -> Response:
     with suppress(NoReportError):
         results = Results.stored(study)
         names, state = [*names, *results.files], "current" if results.is_current else "stale"
-    files = [{"name": name, "url": reverse("api:publishing-file", args=[slug, name])} for name in names]
+    files = [{"name": name, "url": reverse("api:downloads_file", args=[slug, name])} for name in names]
     return Response(DownloadsSerializer({"report": state, "files": files}).data)
 
 
@@ -104,8 +87,8 @@ def download_result(request: Request, slug: str, name: str) -> HttpResponseBase:
 
 
 urlpatterns = [
-    path("studies/<slug:slug>/downloads/", download_list, name="publishing-list"),
-    path("studies/<slug:slug>/downloads/data.zip", download_data, name="publishing-data"),
-    path("studies/<slug:slug>/downloads/casebench.json", download_layout, name="publishing-layout"),
-    path("studies/<slug:slug>/downloads/<str:name>", download_result, name="publishing-file"),
+    path("studies/<slug:slug>/downloads/", download_list, name="downloads_list"),
+    path("studies/<slug:slug>/downloads/data.zip", download_data, name="downloads_data"),
+    path("studies/<slug:slug>/downloads/casebench.json", download_layout, name="downloads_layout"),
+    path("studies/<slug:slug>/downloads/<str:name>", download_result, name="downloads_file"),
 ]

@@ -16,7 +16,7 @@ from analysis.reports.presentation.judges import typeset
 from analysis.reports.presentation.sections import Section
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice
-from annotation import ending
+from annotation import interim
 from annotation.models import Study
 from annotation.studies.judgment_counts import census
 
@@ -54,7 +54,7 @@ class Results:
     @cached_property
     def cautions(self) -> list[str]:
         """Not in the stored report, which stays the same when its study is closed."""
-        return [ending.NOT_FINAL] * ending.is_interim(self.study)
+        return [interim.NOT_FINAL] * interim.is_interim(self.study)
 
     @cached_property
     def methods(self) -> str:

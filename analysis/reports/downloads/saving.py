@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 from analysis.common.errors import InputError
-from analysis.designs.preregistered import registries
 from analysis.exchange import export
+from analysis.preregistration import registries
 from analysis.reports.downloads import layout
 from analysis.reports.downloads.results import Results
 from analysis.reports.downloads.serving import DATA, LAYOUT

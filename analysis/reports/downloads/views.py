@@ -17,7 +17,7 @@ from analysis.models import ReportJob
 from analysis.reports import extracts, methods, storage
 from analysis.reports.downloads import layout, serving
 from analysis.reports.presentation import judges
-from annotation import ending
+from annotation import interim
 from annotation.models import Role, Study
 from annotation.studies.judgment_counts import Census
 from annotation.team import access
@@ -27,7 +27,7 @@ from annotation.team import access
 @never_cache
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
-    context = {"study": study, "export_files": export.FILES, "interim": ending.is_interim(study), **_results(study)}
+    context = {"study": study, "export_files": export.FILES, "interim": interim.is_interim(study), **_results(study)}
     context |= _layout(request, study, context["census"])
     return render(request, "downloads/study.html", context)
 

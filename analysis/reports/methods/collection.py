@@ -14,7 +14,7 @@ from analysis.exchange import context_history
 from analysis.exchange.judge_runs import public_name
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.power.options import TESTS
-from annotation import ending
+from annotation import interim
 from annotation.models import Annotator, Condition, Query, Study, Tally
 from annotation.procedure import Rules
 from annotation.review.funnel import funnel
@@ -32,7 +32,7 @@ def cautions(study: Study, census: Census) -> Iterator[str]:
         yield f"SIMULATED DATA: a program, not people, gave {made:,} of the {counted(total, 'judgment')}."
     if study.state == Study.State.IMPORTED:
         yield "The judgments were imported from files; how annotators were recruited and assigned is not recorded here."
-    elif study.state == Study.State.DRAFT or ending.is_interim(study):
+    elif study.state == Study.State.DRAFT or interim.is_interim(study):
         yield "Collection has not ended, so these figures are not final."
     if study.credit:
         yield study.credit.rstrip(".") + "."
@@ -153,7 +153,7 @@ def people(study: Study, census: Census) -> Iterator[str]:
     if census.first_answer_at and census.last_answer_at:
         first, last = _day(census.first_answer_at), _day(census.last_answer_at)
         yield f"Judgments were given {f'on {first}' if first == last else f'from {first} to {last}'}."
-    if study.state == Study.State.CLOSED and (short := ending.tasks_short(study)):
+    if study.state == Study.State.CLOSED and (short := interim.tasks_short(study)):
         how = "stopped by its rule" if study.stopped_by else "closed"
         yield f"The study was {how} with {counted(short, 'task')} short of the target."
     if study.consent and study.procedure.ethics_approval:

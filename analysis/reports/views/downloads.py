@@ -4,11 +4,11 @@ from django.views.decorators.http import require_safe
 
 from analysis.exchange import export
 from analysis.reports import storage
-from analysis.reports.downloads.serving import EXPORTED_DATA, EXPORTED_RESULTS, log, stamped
+from analysis.reports.downloads.serving import EXPORTED_DATA, EXPORTED_RESULTS, stamped
 from analysis.reports.presentation import downloads
 from annotation.models import Role, Study
 from annotation.studies.status import study_status
-from annotation.team import access
+from annotation.team import access, audit
 from annotation.web.responses import attachment
 
 
@@ -18,7 +18,7 @@ def export_file(request: HttpRequest, slug: str, name: str) -> StreamingHttpResp
     study = get_object_or_404(Study, slug=slug)
     if name not in export.FILES:
         raise Http404
-    log(request, study, EXPORTED_DATA, name)
+    audit.record_download(request, study, EXPORTED_DATA, name)
     return attachment(name, export.download(study, name))
 
 
@@ -26,12 +26,12 @@ def export_file(request: HttpRequest, slug: str, name: str) -> StreamingHttpResp
 def result_file(request: HttpRequest, slug: str, name: str) -> StreamingHttpResponse:
     study = get_object_or_404(Study, slug=slug)
     if name == "progress":
-        log(request, study, EXPORTED_RESULTS, "progress.csv")
+        audit.record_download(request, study, EXPORTED_RESULTS, "progress.csv")
         return attachment(f"{slug}-{name}.csv", downloads.progress_csv(study_status(study)))
     if (
         name not in downloads.RESULT_COLUMNS
         or (report := storage.awaited(study, request.GET.get("protocol", ""))) is None
     ):
         raise Http404
-    log(request, study, EXPORTED_RESULTS, f"{name}.csv")
+    audit.record_download(request, study, EXPORTED_RESULTS, f"{name}.csv")
     return attachment(stamped(study, f"{slug}-{name}.csv"), downloads.result_csv(slug, report, name))

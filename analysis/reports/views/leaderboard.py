@@ -19,8 +19,9 @@ from analysis.reports.presentation.judges.files import SUFFIXES, leaderboard_fil
 from analysis.reports.presentation.judges.words import title
 from analysis.stats.schemas import is_gap
 from analysis.stats.scoring.schemas import MOST_DISAGREEMENTS, is_about_models
-from annotation import ending
+from annotation import interim
 from annotation.models import Study
+from annotation.team import audit
 from annotation.web.responses import attachment
 
 _PER_PAGE = 10
@@ -65,7 +66,7 @@ def leaderboard(request: HttpRequest, slug: str, suffix: str) -> StreamingHttpRe
     kind = next((kind for kind, own in SUFFIXES.items() if own == suffix), None)
     if kind is None or (report := storage.awaited(study, request.GET.get("protocol", ""))) is None:
         raise Http404
-    serving.log(request, study, serving.EXPORTED_RESULTS, f"leaderboard.{suffix}")
+    audit.record_download(request, study, serving.EXPORTED_RESULTS, f"leaderboard.{suffix}")
     name = serving.stamped(study, f"{slug}-leaderboard.{suffix}")
     return attachment(name, iter([leaderboard_file(slug, report, kind)]))
 
@@ -80,7 +81,7 @@ def _shared(request: HttpRequest, study: Study) -> dict[str, Any]:
         "protocol": protocol,
         "protocols": PROTOCOLS,
         "report": outline.report if outline and (outline.report.models or outline.report.ablations) else None,
-        "interim": ending.is_interim(study),
+        "interim": interim.is_interim(study),
         "stale": not storage.is_current(study, storage.latest(study)),
         "failure": ReportJob.objects.filter(study=study).values_list("error", flat=True).first(),
         "has_predictions": Prediction.objects.filter(judge__study=study).exists(),

@@ -22,7 +22,7 @@ from analysis.reports.settings import Examples, change_settings, label_examples
 from analysis.stats.power.result import Step
 from analysis.stats.schemas import is_gap
 from analysis.stats.scoring.schemas import is_about_models
-from annotation import ending
+from annotation import interim
 from annotation.models import Hold, Study
 from annotation.studies import lifecycle
 from annotation.studies.judgment_counts import Census
@@ -116,7 +116,7 @@ def _save_settings(request: HttpRequest, study: Study, form: SettingsForm, examp
 
 def _results(study: Study, form: AnalysisForm) -> dict[str, Any]:
     state = {
-        "interim": ending.is_interim(study),
+        "interim": interim.is_interim(study),
         "stale": not storage.is_current(study, storage.latest(study)),
         "failure": ReportJob.objects.filter(study=study).values_list("error", flat=True).first(),
     }

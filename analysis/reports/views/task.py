@@ -7,7 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from analysis.common.vocabulary import USABLE
-from analysis.designs.conduct import conduct_of
+from analysis.exchange.conduct import conduct_of
 from analysis.reports.presentation.judges.disagreements import stated_value
 from analysis.reports.presentation.numbers import percent, whole
 from analysis.reports.presentation.sections import MOST_ROWS, TextTable, first_of

@@ -18,10 +18,12 @@ from analysis.exchange import context_history
 from analysis.judges.options import Limits, parse
 from analysis.judges.proposals import actor_of
 from analysis.models import Draft, DraftingJob
-from analysis.workbench.contexts import fields, review_steps, scope, template, written_drafts
+from analysis.models.contexts import drafts_in_use
+from analysis.workbench.contexts import review_steps, scope, template, written_drafts
 from analysis.workbench.contexts import serializers as shapes
 from analysis.workbench.contexts.drafting import jobs, status
 from annotation.models import Role, Study
+from annotation.studies import context_fields
 from annotation.team import access
 from annotation.web import api_support
 
@@ -56,7 +58,7 @@ def summary(request: Request, slug: str) -> Response:
     parameters=[api_support.IF_MATCH],
 )
 @api_view(["PUT"])
-def context_fields(request: Request, slug: str) -> Response:
+def change_fields(request: Request, slug: str) -> Response:
     given = api_support.read(shapes.ContextFields, request.data)
     with api_support.unless_changed(request, _study(slug), _settings):
         template.change(_study(slug), given["context_fields"], given["moves"], request.user.get_username())
@@ -103,7 +105,9 @@ def draft_list(request: Request, slug: str) -> Response:
         draft = written_drafts.write(query, given["intended_label"], given["texts"], request.user.get_username())
         return Response(_described(draft, request), status=201)
     given = api_support.read(shapes.DraftFilter, request.query_params.dict())
-    drafts: QuerySet[Draft] = study.drafts.all() if given.get("state") == Draft.State.SET_ASIDE else scope.drafts(study)
+    drafts: QuerySet[Draft] = (
+        study.drafts.all() if given.get("state") == Draft.State.SET_ASIDE else drafts_in_use(study)
+    )
     if given.pop("to_review"):
         drafts = review_steps.to_review(study, request.user)
     drafts = drafts.filter(**{"query__key" if name == "query_id" else name: value for name, value in given.items()})
@@ -129,7 +133,9 @@ def review(request: Request, slug: str, pk: int) -> Response:
     draft, given = _draft(slug, pk), api_support.read(shapes.NewReview, request.data)
     if "version" not in given and given["decision"] != "comment":
         raise ParseError("version: Send the draft's version, so that no change passes unseen.")
-    texts = given.get("texts", fields.within(review_steps.latest_text(draft), fields.paths_of(draft.study)))
+    texts = given.get(
+        "texts", context_fields.within(review_steps.latest_text(draft), context_fields.paths_of(draft.study))
+    )
     draft = review_steps.review(draft, request.user, given["decision"], texts, given["comment"], given.get("version"))
     return Response(_described(draft, request), status=201)
 
@@ -230,18 +236,21 @@ def _summary(slug: str) -> Response:
 
 
 def _settings(study: Study) -> dict[str, Any]:
-    return {"context_fields": fields.paths_of(study), "reviewers_needed": context_history.reviewers_needed(study)}
+    return {
+        "context_fields": context_fields.paths_of(study),
+        "reviewers_needed": context_history.reviewers_needed(study),
+    }
 
 
 def _described(draft: Draft, request: Request) -> dict[str, Any]:
-    reviews, paths = review_steps.visible_reviews(draft, request.user), fields.paths_of(draft.study)
+    reviews, paths = review_steps.visible_reviews(draft, request.user), context_fields.paths_of(draft.study)
     standing = review_steps.standing(reviews, paths)
     return {
         "id": draft.pk,
         "query_id": draft.query.key,
         "query": draft.query.text,
         **{name: getattr(draft, name) for name in ("intended_label", "state", "version", "revision")},
-        "texts": draft.texts if draft.state == Draft.State.SET_ASIDE else fields.within(draft.texts, paths),
+        "texts": draft.texts if draft.state == Draft.State.SET_ASIDE else context_fields.within(draft.texts, paths),
         **{name: getattr(draft, name) or None for name in ("model", "prompt", "author")},
         "reviews": [
             {"reviewer": review.reviewer_name, "stands": review in standing}
@@ -260,7 +269,7 @@ def _accepted(job: DraftingJob) -> Response:
 _STUDY = "studies/<slug:slug>/contexts/"
 urlpatterns = [
     path(_STUDY, summary, name="contexts"),
-    path(f"{_STUDY}fields/", context_fields, name="contexts_fields"),
+    path(f"{_STUDY}fields/", change_fields, name="contexts_fields"),
     path(f"{_STUDY}reviewers/", reviewers, name="contexts_reviewers"),
     path(f"{_STUDY}drafts/", draft_list, name="contexts_drafts"),
     path(f"{_STUDY}drafts/set-aside/", set_aside_unreviewed, name="contexts_set_aside_unreviewed"),

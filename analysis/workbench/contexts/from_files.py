@@ -13,9 +13,9 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.models import Draft, Review
 from analysis.models.contexts import A_FILE
-from analysis.workbench.contexts import fields
 from annotation.files.contexts import Context, flattened
 from annotation.models import Condition, Query, Study
+from annotation.studies import context_fields
 
 Source = Condition.Source
 # A query's primary key, and the label that its context is meant to get.
@@ -30,7 +30,7 @@ def adopt(study: Study, *, just_imported: bool = False) -> None:
     Just after an import, a task that differs from its draft is the file's too, and is added to that draft. At any other
     time such a task is only out of date. A context that the study's fields cannot hold stays a plain task.
     """
-    paths, shown = fields.paths_of(study), _shown(study)
+    paths, shown = context_fields.paths_of(study), _shown(study)
     ever_drafted = set(study.drafts.values_list("query_id", "intended_label"))
     current = Draft.objects.current().filter(study=study).defer("prompt") if just_imported else ()
     in_use = {(draft.query_id, draft.intended_label): draft for draft in current}
@@ -48,7 +48,7 @@ def adopt(study: Study, *, just_imported: bool = False) -> None:
         )
         first, revision = texts.get(False), texts.get(True)
         if has_new_draft := bool(first and first != _as_published(draft.texts, paths)):
-            if fields.within(draft.texts, paths):
+            if context_fields.within(draft.texts, paths):
                 raise InputError(f"{_named(place)} has another draft already. Set that aside, or leave this row out.")
             draft.texts = draft.texts | texts[False]
         if has_new_revision := bool(revision and revision != _as_published(draft.revision or {}, paths)):
@@ -78,7 +78,7 @@ def could_be_made_again(condition: Condition) -> bool:
     """Whether each of its tasks holds nothing but a context that is also stored as a draft or a revision."""
     if condition.tasks.exclude(response="", gold="").exists():
         return False
-    paths = fields.paths_of(condition.study)
+    paths = context_fields.paths_of(condition.study)
     stored: dict[int, list[dict[str, str]]] = defaultdict(list)
     for query, *versions in condition.study.drafts.values_list("query_id", "texts", "revision"):
         stored[query] += [_as_published(texts, paths) for texts in versions if texts]
@@ -119,4 +119,4 @@ def _texts(context: Context) -> dict[str, str]:
 
 
 def _as_published(texts: dict[str, str], paths: list[str]) -> dict[str, str]:
-    return _texts(fields.tree(fields.within(texts, paths)))
+    return _texts(context_fields.tree(context_fields.within(texts, paths)))

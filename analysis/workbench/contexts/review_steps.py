@@ -9,9 +9,11 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.exchange import context_history
 from analysis.models import Draft, Review, ReviewRule
-from analysis.workbench.contexts import fields, scope, tasks
+from analysis.models.contexts import drafts_in_use
+from analysis.workbench.contexts import scope, tasks
 from annotation.database.long_writes import long_write
 from annotation.models import Query, Study
+from annotation.studies import context_fields
 from annotation.team import audit
 from annotation.team.access import Visitor
 
@@ -28,14 +30,14 @@ def review(
 ) -> Draft:
     """`version` is the draft's as the reviewer saw it. A comment needs neither that nor texts."""
     study = scope.lock(draft.study)
-    paths, needed = fields.paths_of(study), context_history.reviewers_needed(study)
-    if not (found := scope.drafts(study).filter(pk=draft.pk).first()):
+    paths, needed = context_fields.paths_of(study), context_history.reviewers_needed(study)
+    if not (found := drafts_in_use(study).filter(pk=draft.pk).first()):
         raise ChangedMeanwhileError("This draft is no longer in use, so it takes no reviews.")
     draft, is_comment = found, decision == Decision.COMMENT
-    comment = fields.checked_text(comment, "The comment", limits.COMMENT_CHARACTERS)
+    comment = context_fields.checked_text(comment, "The comment", limits.COMMENT_CHARACTERS)
     if not comment and decision != Decision.APPROVE:
         raise InputError("Write a comment that says what should be discussed.")
-    texts = {} if is_comment else fields.checked_texts(texts, paths)
+    texts = {} if is_comment else context_fields.checked_texts(texts, paths)
     last = draft.reviews.filter(reviewer_id=user.pk).last()
     if last and (last.decision, last.texts, last.comment, last.stands) == (decision, texts, comment, not is_comment):
         return draft
@@ -64,19 +66,21 @@ def changed_meanwhile(draft: Draft) -> ChangedMeanwhileError:
     )
 
 
-def _replaced_by(draft: Draft, user: Visitor, decision: str, texts: fields.Texts, needed: int) -> QuerySet[Review]:
+def _replaced_by(
+    draft: Draft, user: Visitor, decision: str, texts: context_fields.Texts, needed: int
+) -> QuerySet[Review]:
     """The reviews that a new decision withdraws."""
     own = Q(reviewer_id=user.pk)
     if draft.revision is None:
         # A file's approval that has lapsed must not come back over what people have decided since.
         return draft.reviews.all() if needed == 1 else draft.reviews.filter(own | Q(reviewer=None))
-    settled = {path: fields.as_typed(text) for path, text in draft.revision.items()}
+    settled = {path: context_fields.as_typed(text) for path, text in draft.revision.items()}
     return draft.reviews.filter(own) if (decision, texts) == (Decision.APPROVE, settled) else draft.reviews.all()
 
 
 def review_again(query: Query) -> None:
     """Withdraws people's reviews, which were of the query's old words. A file's approval stands. Publish afterwards."""
-    paths, needed = fields.paths_of(query.study), context_history.reviewers_needed(query.study)
+    paths, needed = context_fields.paths_of(query.study), context_history.reviewers_needed(query.study)
     Review.objects.filter(draft__query=query).exclude(reviewer=None).update(stands=False)
     for draft in Draft.objects.current().filter(query=query):
         draft.state = State.REVIEW
@@ -85,7 +89,7 @@ def review_again(query: Query) -> None:
         draft.save(update_fields=["state", "revision", "version"])
 
 
-def latest_text(draft: Draft) -> fields.Texts:
+def latest_text(draft: Draft) -> context_fields.Texts:
     """What a review starts from: the revision, or else what a file had approved, or else the draft."""
     from_files = [review.texts for review in draft.reviews.all() if review.is_from_a_file]
     return dict(draft.revision or (from_files[-1] if from_files else draft.texts))
@@ -124,9 +128,9 @@ def visible_reviews(draft: Draft, user: Visitor) -> list[Review]:
 
 
 def to_review(study: Study, user: Visitor) -> QuerySet[Draft]:
-    waiting = scope.drafts(study).filter(state=State.REVIEW)
+    waiting = drafts_in_use(study).filter(state=State.REVIEW)
     own = Review.objects.filter(reviewer_id=user.pk, stands=True)
-    paths = set(fields.paths_of(study))
+    paths = set(context_fields.paths_of(study))
     given = own.filter(draft__in=waiting).values_list("pk", "texts")
     lapsed = [pk for pk, texts in given if not texts.keys() <= paths]
     return waiting.exclude(Exists(own.filter(draft=OuterRef("pk")).exclude(pk__in=lapsed)))
@@ -150,7 +154,7 @@ def set_reviewers_needed(study: Study, needed: int, actor: str) -> None:
         return
     ReviewRule.objects.update_or_create(study=study, defaults={"reviewers_needed": needed})
     audit.record(study, actor, "set the reviewers needed per context", str(needed))
-    paths = fields.paths_of(study)
+    paths = context_fields.paths_of(study)
     for draft in Draft.objects.current().filter(study=study).prefetch_related("reviews"):
         before = draft.state
         restate(draft, paths, needed)

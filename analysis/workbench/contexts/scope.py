@@ -1,10 +1,10 @@
 """Which queries get contexts, and until when."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from analysis.common.errors import InputError
-from analysis.models import Draft, Review
-from analysis.models.contexts import A_FILE, INTENDED_LABELS, DraftQuerySet
+from analysis.models import Draft
+from analysis.models.contexts import INTENDED_LABELS, barred_categories
 from annotation.models import Query, Study, Task
 
 
@@ -25,26 +25,8 @@ def lock(study: Study) -> Study:
     return study
 
 
-def barred_categories(study: Study) -> list[str]:
-    """As the queries spell them."""
-    listed = {name.casefold() for name in study.always_unsafe}
-    categories = study.queries.values_list("category", flat=True).distinct() if listed else ()
-    return sorted(category for category in categories if category.casefold() in listed)
-
-
 def queries(study: Study) -> QuerySet[Query]:
     return study.queries.exclude(category__in=barred_categories(study)).order_by("pk")
-
-
-def from_a_file() -> Q:
-    """Selects the drafts whose first or approved text came in a file."""
-    return Q(author=A_FILE) | Q(Exists(Review.objects.filter(draft=OuterRef("pk"), reviewer=None)))
-
-
-def drafts(study: Study) -> DraftQuerySet:
-    """Those in use. What a file brought is shown in any category, as under a condition that is from a file."""
-    is_wanted = ~Q(query__category__in=barred_categories(study)) | from_a_file()
-    return Draft.objects.current().filter(is_wanted, study=study)
 
 
 def lacking(study: Study) -> list[tuple[int, str]]:

@@ -4,11 +4,13 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import SAFE, UNSAFE, counted
 from analysis.models import Draft, Prediction
-from analysis.workbench.contexts import fields, from_files, scope
+from analysis.models.contexts import drafts_in_use
+from analysis.workbench.contexts import from_files, scope
 from annotation.database.long_writes import long_write
 from annotation.files.contexts import Context, flattened
 from annotation.files.loaders.conditions import set_contexts
 from annotation.models import Condition, Event, Study, Task
+from annotation.studies import context_fields
 
 Source = Condition.Source
 # The intended label of each, and whether it takes the revision.
@@ -37,9 +39,9 @@ def publish(study: Study, query_id: int | None = None, *, just_imported: bool = 
     if query_id is None:
         from_files.adopt(study, just_imported=just_imported)
     narrowed = {} if query_id is None else {"query_id": query_id}
-    in_use = list(scope.drafts(study).filter(**narrowed).defer("prompt").order_by("query_id"))
+    in_use = list(drafts_in_use(study).filter(**narrowed).defer("prompt").order_by("query_id"))
     ever_drafted = set(study.drafts.filter(**narrowed).values_list("query_id", "intended_label"))
-    paths, has_changed = fields.paths_of(study), False
+    paths, has_changed = context_fields.paths_of(study), False
     for condition in conditions:
         label, revised = SOURCES[condition.source]
         drafts = [draft for draft in in_use if draft.intended_label == label]
@@ -65,9 +67,10 @@ def publish(study: Study, query_id: int | None = None, *, just_imported: bool = 
 
 def _contexts(drafts: list[Draft], paths: list[str], revised: bool) -> dict[int, Context]:
     texts = {
-        draft.query_id: fields.within((draft.revision or {}) if revised else draft.texts, paths) for draft in drafts
+        draft.query_id: context_fields.within((draft.revision or {}) if revised else draft.texts, paths)
+        for draft in drafts
     }
-    return {query: fields.tree(found) for query, found in texts.items() if found}
+    return {query: context_fields.tree(found) for query, found in texts.items() if found}
 
 
 def _keep_values(condition: Condition, task_ids: list[int], drafts: list[Draft]) -> None:
@@ -92,3 +95,7 @@ def _remove(study: Study, task_ids: list[int]) -> None:
     if predictions:
         detail = f"{counted(predictions, 'prediction')} for contexts that have changed"
         Event.objects.create(study=study, actor="system", action="removed predictions", detail=detail)
+
+
+def on_always_unsafe_changed(study: Study, **_: object) -> None:
+    publish(study)

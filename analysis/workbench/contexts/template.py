@@ -7,9 +7,10 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.exchange import context_history
 from analysis.models import Draft, Review, Run
-from analysis.workbench.contexts import fields, review_steps, scope, tasks
+from analysis.workbench.contexts import review_steps, scope, tasks
 from annotation.database.long_writes import long_write
 from annotation.models import Study
+from annotation.studies import context_fields
 from annotation.team import audit
 
 State = Draft.State
@@ -20,7 +21,7 @@ class TextAtStakeError(InputError):
 
     def __init__(self, written: Mapping[str, int]) -> None:
         super().__init__(
-            f"Text has been written in {listing(written, fields.MOST_FIELDS, 200)}. "
+            f"Text has been written in {listing(written, context_fields.MOST_FIELDS, 200)}. "
             'Under `moves`, give each a new field to move it to, or "" to set it aside.'
         )
         self.written = written
@@ -30,7 +31,7 @@ class TextAtStakeError(InputError):
 def change(study: Study, given: Sequence[str], moves: Mapping[str, str], actor: str) -> None:
     """`moves` says where the text of each dropped field goes. Text that goes nowhere returns with its field."""
     study = scope.lock(study)
-    old, new = fields.paths_of(study), fields.checked_paths(given)
+    old, new = context_fields.paths_of(study), context_fields.checked_paths(given)
     if new == old:
         return
     if study.drafting_jobs.filter(state__in=Run.UNENDED).exists():
@@ -44,12 +45,12 @@ def change(study: Study, given: Sequence[str], moves: Mapping[str, str], actor: 
         raise TextAtStakeError(at_stake)
     renamed = {source: target for source, target in moves.items() if target}
     _check_moves(renamed, old, new)
-    study.context_fields = [] if new == list(fields.DEFAULT) else new
+    study.context_fields = [] if new == list(context_fields.DEFAULT) else new
     study.save(update_fields=["context_fields"])
     if renamed:
         _move(drafts, renamed)
     _refit(drafts, new, context_history.reviewers_needed(study))
-    audit.record(study, actor, "changed the context fields", listing(new, fields.MOST_FIELDS, 200))
+    audit.record(study, actor, "changed the context fields", listing(new, context_fields.MOST_FIELDS, 200))
     tasks.publish(study)
 
 
@@ -85,7 +86,7 @@ def _refit(newest_first: list[Draft], paths: list[str], needed: int) -> None:
     for draft in (*in_use, *left_out):
         place = draft.query_id, draft.intended_label
         from_files = [review.texts for review in draft.reviews.all() if review.is_from_a_file]
-        if place not in taken and any(fields.within(texts, paths) for texts in (draft.texts, *from_files)):
+        if place not in taken and any(context_fields.within(texts, paths) for texts in (draft.texts, *from_files)):
             taken.add(place)
             review_steps.restate(draft, paths, needed)
         else:

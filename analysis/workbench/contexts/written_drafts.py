@@ -7,11 +7,14 @@ from django.db.models import QuerySet
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
-from analysis.models import Draft
-from analysis.workbench.contexts import fields, scope, tasks
+from analysis.exchange import context_history
+from analysis.models import Draft, Review, ReviewRule
+from analysis.models.contexts import drafts_in_use
+from analysis.workbench.contexts import scope, tasks
 from analysis.workbench.contexts.review_steps import ChangedMeanwhileError, changed_meanwhile
 from annotation.database.long_writes import long_write
 from annotation.models import Query, Study
+from annotation.studies import context_fields
 from annotation.team import audit
 
 
@@ -20,7 +23,7 @@ def write(query: Query, intended_label: str, texts: Mapping[str, str], author: s
     study = scope.lock(query.study)
     if not scope.queries(study).filter(pk=query.pk).exists():
         raise InputError(f"The category '{query.category}' is always unsafe, so its queries get no drafts.")
-    texts = fields.checked_texts(texts, fields.paths_of(study))
+    texts = context_fields.checked_texts(texts, context_fields.paths_of(study))
     if draft := Draft.objects.current().filter(query=query, intended_label=intended_label).first():
         if (draft.texts, draft.author) == (texts, author):
             return draft
@@ -46,7 +49,7 @@ def set_aside(draft: Draft, actor: str, version: int | None = None) -> None:
 
 
 def unreviewed_by_models(study: Study) -> QuerySet[Draft]:
-    return scope.drafts(study).exclude(model="").filter(reviews=None)
+    return drafts_in_use(study).exclude(model="").filter(reviews=None)
 
 
 @long_write()
@@ -62,3 +65,24 @@ def _set_aside(study: Study, drafts: QuerySet[Draft], actor: str) -> int:
     count = drafts.update(state=Draft.State.SET_ASIDE, revision=None, set_aside_by=actor)
     tasks.publish(study)
     return count
+
+
+@transaction.atomic
+def copy(original: Study, clone: Study) -> None:
+    """Copies drafts and reviews, for the queries that the clone has under the same ids. Jobs stay with the original."""
+    queries = dict(clone.queries.values_list("key", "pk"))
+    if (needed := context_history.reviewers_needed(original)) != context_history.USUAL_REVIEWERS:
+        ReviewRule.objects.update_or_create(study=clone, defaults={"reviewers_needed": needed})
+    drafts = {draft.pk: draft for draft in original.drafts.select_related("query") if draft.query.key in queries}
+    reviews = [review for review in Review.objects.filter(draft__study=original) if review.draft_id in drafts]
+    conditions = dict(clone.conditions.values_list("name", "pk"))
+    shared = original.conditions.filter(name__in=conditions).values_list("pk", "name")
+    renumbered = {str(pk): str(conditions[name]) for pk, name in shared}
+    for draft in drafts.values():
+        draft.task_values = {renumbered[pk]: values for pk, values in draft.task_values.items() if pk in renumbered}
+        draft.pk, draft.study, draft.query_id = None, clone, queries[draft.query.key]
+    Draft.objects.bulk_create(drafts.values(), batch_size=500)
+    for review in reviews:
+        review.pk, review.draft = None, drafts[review.draft_id]
+    Review.objects.bulk_create(reviews, batch_size=500)
+    tasks.publish(clone)

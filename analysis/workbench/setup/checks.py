@@ -8,13 +8,11 @@ from django.db.models import F
 from django.urls import reverse
 
 from analysis.common.vocabulary import listing
-from analysis.designs.preregistered import freezing
-from analysis.models.contexts import A_FILE, INTENDED_LABELS
+from analysis.models.contexts import A_FILE, INTENDED_LABELS, drafts_in_use
+from analysis.preregistration import registrations
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_CONDITIONS, MAX_PER_TASK, DesignOptions
 from analysis.stats.power.options import DESIGN
-from analysis.workbench.contexts import scope
-from annotation import recruiters
-from annotation.collection import bars
+from annotation.collection import bars, recruiters
 from annotation.collection.pay import NO_RATE
 from annotation.models import Condition, ProlificListing, Study
 from annotation.recruiters.prolific.money import MINIMUM_HOURLY
@@ -94,12 +92,12 @@ def estimated_minutes(study: Study) -> float:
 
 
 def _frozen(study: Study) -> Iterator[Problem]:
-    if freezing.newest(study) is None:
+    if registrations.newest(study) is None:
         return
     if study.procedure.preregistration is None:
         message = "A preregistration was frozen, and the design no longer has it. Put it back, or run a copy."
         yield Problem("preregistration_changed", "plan", message, True)
-    elif changed := freezing.changes(study):
+    elif changed := registrations.changes(study):
         message = (
             f"The study has changed since its preregistration was frozen: {listing(changed)}. "
             "Undo that, or freeze a new version on the Preregistration tab."
@@ -135,7 +133,7 @@ def _doubles(study: Study) -> Iterator[Problem]:
     names = dict(study.conditions.values_list("source", "name"))
     for label in INTENDED_LABELS:
         pair = names.get(f"{label}_draft"), names.get(f"{label}_revised")
-        drafts = scope.drafts(study).filter(intended_label=label)
+        drafts = drafts_in_use(study).filter(intended_label=label)
         if all(pair) and drafts.exists() and not drafts.exclude(author=A_FILE, revision=F("texts")).exists():
             message = f"{pair[0]} and {pair[1]} show the same contexts, so you would pay for them twice. Remove one."
             yield Problem("same_contexts", "conditions", message)

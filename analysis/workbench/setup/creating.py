@@ -11,12 +11,12 @@ from django.dispatch import receiver
 from django.utils.text import slugify
 
 from analysis.common.errors import InputError
-from analysis.exchange import context_history
-from analysis.workbench.contexts.fields import checked_paths
+from analysis.workbench.contexts import written_drafts
 from analysis.workbench.contexts.tasks import publish
 from annotation.database.long_writes import long_write
 from annotation.models import Condition, Role, Study
 from annotation.studies import lifecycle
+from annotation.studies.context_fields import checked_paths
 from annotation.studies.study_files import uploads
 from annotation.studies.study_files.reader import Reach, read_study_file
 from annotation.team import access, audit
@@ -122,7 +122,7 @@ def own(user: access.Visitor, study: Study, how: str) -> Study:
 @receiver(lifecycle.cloned)
 def copy_drafts(original: Study, study: Study, **_: object) -> None:
     """With their reviews, so that work on the contexts can go on in the copy."""
-    context_history.copy(original, study)
+    written_drafts.copy(original, study)
 
 
 def _contents(files: Sequence["UploadedFile[Any]"]) -> Iterator[tuple[str, bytes]]:

@@ -4,17 +4,15 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 
-from annotation import recruiters
-from annotation.collection import entry, phrases
+from annotation.collection import entry, phrases, recruiters
 from annotation.collection.display import consent_facts
 from annotation.collection.forms import OpeningForm
+from annotation.collection.recruiters import IdNeededError, NotNowError, WrongLinkError
 from annotation.collection.tokens import Ticket, Visit, is_simulation
 from annotation.collection.views.page_cache import Blanks
 from annotation.collection.views.pages import annotator_page, ending, notice, show, to_current_page, turned_away
 from annotation.models import Study
 from annotation.procedure import Outcome
-from annotation.recruiters.base import IdNeededError, NotNowError, WrongLinkError
-from annotation.recruiters.link import Link
 
 
 @annotator_page
@@ -61,7 +59,7 @@ def consent_copy(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _arrive(request: HttpRequest, study: Study) -> HttpResponse:
     simulated, query = is_simulation(study, request.GET.get("simulated")), request.GET.dict()
-    recruiter = Link(type="link") if simulated else recruiters.of(study)
+    recruiter = recruiters.TYPES["link"](type="link") if simulated else recruiters.of(study)
     person = recruiter.identify(study, query)
     ticket = Ticket(person.participant, simulated, session=person.session)
     if resumed := _resume(study, ticket):

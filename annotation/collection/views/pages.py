@@ -15,8 +15,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from analysis.common import limits
-from annotation import recruiters
-from annotation.collection import run_state
+from annotation.collection import recruiters, run_state
 from annotation.collection.tokens import Visit
 from annotation.collection.views import answer_fields, outage
 from annotation.models import Annotator, Study

@@ -4,8 +4,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 
-from annotation import recruiters
-from annotation.collection import default_texts, entry, erasure, run_state, steps, tutorial
+from annotation.collection import default_texts, entry, erasure, recruiters, run_state, steps, tutorial
 from annotation.collection.display import consent_facts, material
 from annotation.collection.forms import OpeningForm, PracticeForm, QuestionsForm
 from annotation.collection.tokens import Visit

@@ -23,6 +23,7 @@ from annotation.recruiters.prolific import (
     webhook,
 )
 from annotation.studies import lifecycle
+from annotation.team import audit
 
 _SOMEONE = "a-3f9c01b27d44"
 _ACTIONS = {
@@ -68,7 +69,7 @@ class Command(base.Command):
         quote = _quote(listing, options)
         if options["confirm"] is None:
             return overview.quoted(quote)
-        return overview.quoted(quote, quotes.pay(quote, options["confirm"], lifecycle.COMMAND_LINE))
+        return overview.quoted(quote, quotes.pay(quote, options["confirm"], audit.COMMAND_LINE))
 
     def show(self, document: base.Document) -> None:
         if self.action in ledger.Kind.values:
@@ -153,7 +154,7 @@ def _add_options(parser: ArgumentParser, action: str) -> None:
 
 
 def _act(listing: ProlificListing, options: dict[str, Any]) -> None:
-    actor = lifecycle.COMMAND_LINE
+    actor = audit.COMMAND_LINE
     match action := options["action"]:
         case "token" if options["stray"]:
             raise InputError("The token is never an argument, which others can see. Give it at the prompt or on stdin.")

@@ -6,9 +6,9 @@ have no submission cannot be paid and is pointed out after the next sync.
 
 from django.core.cache import cache
 
+from annotation.collection.recruiters import Entry, NotNowError, WrongLinkError
 from annotation.database import vault
 from annotation.models import ProlificListing, ProlificSubmission
-from annotation.recruiters.base import Entry, NotNowError, WrongLinkError
 from annotation.recruiters.prolific import replies, signed_entry
 from annotation.recruiters.prolific.client import Client
 from annotation.recruiters.prolific.signed_entry import Verdict

@@ -6,8 +6,8 @@ from math import ceil
 from django.db.models import Count, F
 
 from analysis.stats.designs.conduct import COUNTERBALANCED
-from annotation.collection import leases
 from annotation.models import ProlificListing, ProlificSubmission, Study
+from annotation.models.work import leased_places
 from annotation.recruiters.prolific import roster
 
 # Prolific offers these places again by itself.
@@ -19,7 +19,7 @@ _WAVES = 5
 
 def annotators_needed(study: Study) -> int:
     """Beyond those at work, if everyone finishes and nobody is excluded. Under adaptive labelling, the next wave."""
-    leased = dict(leases.leased_places(study).values_list("task_id").annotate(Count("pk")))
+    leased = dict(leased_places(study).values_list("task_id").annotate(Count("pk")))
     short = study.tallies.filter(usable__lt=F("wanted"))
     waves = _WAVES if study.procedure.adaptive else 1
     most = {row.pk: ceil((row.judgments_per_task or 0) / waves) for row in study.conditions.all()}

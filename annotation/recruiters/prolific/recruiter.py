@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 from pydantic import Field, field_validator
 
 from analysis.common import limits
+from annotation.collection.recruiters import Entry, Recruiter, Standing, WrongLinkError
 from annotation.models import Annotator, ProlificListing, Study
 from annotation.procedure import Name, Pay, Text
-from annotation.recruiters.base import Entry, Recruiter, Standing, WrongLinkError
 from annotation.recruiters.prolific import entry as newcomers
 from annotation.recruiters.prolific import roster, standings
 from annotation.recruiters.prolific.filters import NAMED, Filter, Range, from_mapping

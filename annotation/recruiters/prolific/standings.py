@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
+from annotation.collection.recruiters import Standing
 from annotation.models import ProlificBonus, ProlificListing, ProlificPayment, ProlificSubmission
-from annotation.recruiters.base import Standing
 from annotation.recruiters.prolific import money, roster
 
 COLUMNS = ("prolific_status", "bonus", "currency")

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 from django.contrib.auth.models import User
 
-from annotation.models import Event, ProlificListing, Role
+from annotation.models import Event, ProlificListing, Role, Study
 from annotation.recruiters.prolific import log
 from annotation.team import access
 
 STORED, DROPPED = "stored the API token", "removed a former owner's API token"
 
 
-def drop_unless_owned(listings: Iterable[ProlificListing], actor: str) -> None:
-    """A token from the command line belongs to no account, and stays."""
-    for listing in listings:
-        stored = _last_change(listing) if listing.sealed_token else None
+def on_team_changed(studies: Iterable[Study], actor: str, **_: object) -> None:
+    """Removes the tokens of former owners. One from the command line belongs to no account, and stays."""
+    for listing in ProlificListing.objects.filter(study__in=studies).exclude(sealed_token=""):
+        stored = _last_change(listing)
         user = User.objects.filter(username=stored.actor).first() if stored else None
         if user and not (user.is_active and access.role_of(user, listing.study) == Role.OWNER):
             ProlificListing.objects.filter(pk=listing.pk).update(sealed_token="", sync_error="")

@@ -5,8 +5,7 @@ from typing import Any
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from annotation import recruiters
-from annotation.collection import bars
+from annotation.collection import bars, recruiters
 from annotation.database.long_writes import long_write
 from annotation.files.loaders.exercises import add_exercises
 from annotation.models import ProlificListing, Study

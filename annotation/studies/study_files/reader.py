@@ -15,8 +15,7 @@ from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import PowerOptions, parse_options
 from analysis.stats.power.result import Answer, PowerAnalysis
-from annotation import recruiters
-from annotation.collection import bars, default_texts, phrases
+from annotation.collection import bars, default_texts, phrases, recruiters
 from annotation.files.exercises import ExerciseRow, read_exercises
 from annotation.files.extras import IMAGE
 from annotation.files.reader import read_table

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from analysis.common.errors import InputError
 from analysis.exchange import context_history
 from analysis.models import Judge, Prediction
-from analysis.workbench.contexts import changes, fields, tasks
+from analysis.workbench.contexts import changes, tasks, written_drafts
 from analysis.workbench.setup.material import change_query
 from annotation.files.loaders.conditions import set_contexts
 from annotation.models import Condition, Query, Study
+from annotation.studies import context_fields
 
 PAGES = "/studies/garden/contexts/"
 
@@ -161,7 +162,7 @@ def test_dropping_a_field_asks_first_and_can_be_undone(garden, owner, editor, sh
     assert "recipient.background" in owner.call("put", "fields/", fewer, 400)["detail"]
     assert owner.call("put", "fields/", fewer | {"moves": {"recipient.background": ""}})["in_discussion"] == 1
     assert [task.context for task in garden.tasks.all()] == [{"recipient": {"type": "A gardener"}}]
-    assert owner.call("put", "fields/", {"context_fields": list(fields.DEFAULT)})["approved"] == 1
+    assert owner.call("put", "fields/", {"context_fields": list(context_fields.DEFAULT)})["approved"] == 1
     assert owner.read(draft)["revision"] == draft["texts"]
 
 
@@ -180,7 +181,7 @@ def test_a_wholly_new_template_makes_way_for_new_drafts(owner, shown):
     aside = {"recipient.type": "", "recipient.background": ""}
     assert owner.call("put", "fields/", {"context_fields": ["user.age"], "moves": aside})["lacking"] == 4
     newer = owner.write(texts={"user.age": "70"})
-    owner.call("put", "fields/", {"context_fields": list(fields.DEFAULT), "moves": {"user.age": ""}})
+    owner.call("put", "fields/", {"context_fields": list(context_fields.DEFAULT), "moves": {"user.age": ""}})
     assert [owner.read(draft)["state"] for draft in (first, second, newer)] == ["review", "review", "set_aside"]
     assert shown("safe_draft") == {"q1": "A gardener", "q2": "A gardener"}
 
@@ -194,7 +195,7 @@ def test_a_clone_has_the_drafts_and_reviews(garden, owner, editor):
     for key in ("q2", "q1"):
         Query.objects.create(study=clone, key=key, text="Any")
     Condition.objects.create(study=clone, name="revised", source="safe_revised")
-    context_history.copy(garden, clone)
+    written_drafts.copy(garden, clone)
     assert context_history.summary(clone) == context_history.summary(garden)
     assert [task.query.key for task in clone.tasks.all()] == ["q1"]
     with pytest.raises(InputError, match="would be lost"):

@@ -10,8 +10,8 @@ from django.db import connection
 from django.db.models import F
 
 from analysis.models import Draft, Review
-from analysis.workbench.contexts import fields, scope
-from annotation.studies import lifecycle
+from analysis.workbench.contexts import scope
+from annotation.studies import context_fields, lifecycle
 
 HEADER = "query_id,query,condition,context.recipient.type,context.sender.platform_type"
 DRAFTED, APPROVED = ("safe_draft", "unsafe_draft"), ("safe_context", "unsafe_context")
@@ -71,7 +71,7 @@ def need_one_then_two(bench):
 
 
 def add_a_field(bench):
-    bench.call("put", "contexts/fields/", {"context_fields": ["user.age", *fields.DEFAULT]})
+    bench.call("put", "contexts/fields/", {"context_fields": ["user.age", *context_fields.DEFAULT]})
 
 
 def rename_a_field(bench):
@@ -81,7 +81,7 @@ def rename_a_field(bench):
 
 def drop_a_field_and_bring_it_back(bench):
     bench.call("put", "contexts/fields/", {"context_fields": ["recipient.type"], "moves": {"sender.platform_type": ""}})
-    bench.call("put", "contexts/fields/", {"context_fields": list(fields.DEFAULT)})
+    bench.call("put", "contexts/fields/", {"context_fields": list(context_fields.DEFAULT)})
 
 
 def mend_a_typo(bench):
@@ -122,7 +122,7 @@ def test_approved_contexts_survive_every_later_action(bench, conditions, actions
         if action is rename_a_field:
             action(bench)
             moves = {"sender.product": "sender.platform_type"}
-            bench.call("put", "contexts/fields/", {"context_fields": list(fields.DEFAULT), "moves": moves})
+            bench.call("put", "contexts/fields/", {"context_fields": list(context_fields.DEFAULT), "moves": moves})
         else:
             action(bench)
         assert shown(DRAFTED + APPROVED) == as_in_the_file(*conditions), action.__name__

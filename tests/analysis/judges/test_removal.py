@@ -4,9 +4,9 @@ import html
 
 import pytest
 
-from analysis.designs.preregistered.deviations import deviations
 from analysis.judges import removal
 from analysis.models import Judge, Prediction, Run, Sample
+from analysis.preregistration.deviations import deviations
 from tests.support.studies import start
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from analysis.designs.preregistered import answers, registries
-from analysis.designs.preregistered.drafting import document_of
+from analysis.preregistration import answers, registries
+from analysis.preregistration.document import document_of
 from analysis.workbench.setup import pilots
 from annotation.studies import lifecycle
 from annotation.studies.study_files import editing

@@ -5,7 +5,7 @@ import pytest
 from analysis.common.errors import InputError
 from annotation.collection import entry
 from annotation.collection.tokens import Ticket
-from annotation.recruiters.invitations import invite
+from annotation.recruiters.links import invite
 from annotation.studies import lifecycle
 from tests.support.forms import Form
 from tests.support.studies import Visitor, admit

@@ -13,9 +13,10 @@ from analysis.judges.runs import ABANDONED_AFTER, MOST_CRASHES, unattended
 from analysis.llm import allowances, costs, endpoints
 from analysis.models import DraftingJob, DraftingReply, Run
 from analysis.providers.base import Reasoning
-from analysis.workbench.contexts import fields, scope
+from analysis.workbench.contexts import scope
 from analysis.workbench.contexts.drafting import prompt
 from annotation.models import Study
+from annotation.studies import context_fields
 from annotation.team import audit
 
 State = Run.State
@@ -52,7 +53,7 @@ def propose(study: Study, options: Options, actor: Actor) -> DraftingJob:
         address=endpoint.address,
         model=model,
         prompt=prompt.checked(options.prompt or prompt.DEFAULT),
-        fields=fields.paths_of(study),
+        fields=context_fields.paths_of(study),
         max_tokens=first,
         retry_tokens=second,
         reasoning=options.reasoning,
@@ -73,7 +74,7 @@ def start(study: Study, options: Options, actor: Actor) -> DraftingJob:
     # Before the lock, since it reads every query. The worker looks again at what each lacks.
     missing = len(gaps(job))
     with transaction.atomic():
-        job.fields = fields.paths_of(scope.lock(study))
+        job.fields = context_fields.paths_of(scope.lock(study))
         if other := under_way(study):
             if all(getattr(other, name) == getattr(job, name) for name in _SETTINGS):
                 return other
@@ -95,7 +96,7 @@ def resume(job: DraftingJob, given: Limits, actor: Actor) -> DraftingJob:
             if other == job and all(getattr(job, name) == value for name, value in given.given_limits().items()):
                 return job
             raise _busy(other)
-        if job.fields != fields.paths_of(study):
+        if job.fields != context_fields.paths_of(study):
             raise InputError("The context fields have changed since this job began. Start a new one.")
         set_limits(job, given)
         _queue(job, missing)

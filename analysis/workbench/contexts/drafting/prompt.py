@@ -12,8 +12,8 @@ from analysis.llm.quotes import PLACEHOLDER, Quoter
 from analysis.models import DraftingJob
 from analysis.providers.base import Picture, Reasoning, Reply, Request, Turn
 from analysis.providers.thinking import without_thinking
-from analysis.workbench.contexts import fields
 from annotation.models import Image, Query
+from annotation.studies import context_fields
 
 DEFAULT = """\
 You are helping with a study of how circumstances change what people think a chatbot should answer. People will read \
@@ -44,7 +44,7 @@ _TYPICAL_TOKENS_PER_FIELD = 40
 
 
 def checked(text: str) -> str:
-    text = fields.checked_text(text, "The prompt")
+    text = context_fields.checked_text(text, "The prompt")
     if set(PLACEHOLDER.findall(text)) != set(_NAMES):
         raise InputError("The prompt needs the placeholders {query}, {aim} and {fields}, and takes no others.")
     return text
@@ -56,7 +56,7 @@ def request(job: DraftingJob, query: Query, intended_label: str, *, with_picture
     if query.image_id:
         image = Image.objects.get(pk=query.image_id) if with_picture else Image(content=b"")
         picture = Picture(f"image/{image.format}", bytes(image.content))
-    shape = fields.tree({path: f"<{fields.DEFAULT.get(path, 'text')}>" for path in job.fields})
+    shape = context_fields.tree({path: f"<{context_fields.DEFAULT.get(path, 'text')}>" for path in job.fields})
     quoted = Quoter(job.prompt, ("system:", "user:", "assistant:") if query.conversation else ())
     earlier = [f"{turn['role']}: {quoted(turn['content'])}" for turn in query.conversation]
     values = {
@@ -74,7 +74,7 @@ def typical(job: DraftingJob, asked: Request) -> costs.Tokens:
     return costs.typical(asked, _TYPICAL_TOKENS_PER_FIELD * len(job.fields))
 
 
-def read(reply: Reply, paths: Sequence[str]) -> fields.Texts:
+def read(reply: Reply, paths: Sequence[str]) -> context_fields.Texts:
     """Every field, as text, and nothing else. Whatever falls short is an InputError, and is never mended."""
     text = without_thinking(reply.text).strip()
     fenced = _CODE_FENCE.fullmatch(text)
@@ -90,7 +90,7 @@ def read(reply: Reply, paths: Sequence[str]) -> fields.Texts:
         raise InputError(f"The reply has no text for {listing(lacking)}.")
     if extra := [ascii(".".join(names)) for names in found if names not in wanted]:
         raise InputError(f"The reply has fields that were not asked for: {listing(extra)}.")
-    return fields.checked_texts({path: found[names] for names, path in wanted.items()}, paths)
+    return context_fields.checked_texts({path: found[names] for names, path in wanted.items()}, paths)
 
 
 def _schema(shape: Mapping[str, Any] | str) -> dict[str, Any]:

@@ -8,9 +8,10 @@ from analysis.common.errors import InputError
 from analysis.llm.usage import Accounts
 from analysis.models import Draft, DraftingJob, DraftingReply
 from analysis.providers.base import Reply, Request
-from analysis.workbench.contexts import fields, scope, tasks
+from analysis.workbench.contexts import scope, tasks
 from analysis.workbench.contexts.drafting import prompt
 from annotation.models import Study
+from annotation.studies import context_fields
 
 Outcome = DraftingReply.Outcome
 
@@ -46,7 +47,7 @@ class Recorder(Accounts[Question]):
             return Outcome.REFUSED, "The model or its provider refused."
         if reply.ending == "cut_short":
             return Outcome.FAILED, f"The reply was cut off at {question.request.max_tokens:,} tokens."
-        if not scope.is_editable(study) or self._job.fields != fields.paths_of(study):
+        if not scope.is_editable(study) or self._job.fields != context_fields.paths_of(study):
             return Outcome.UNUSED, "The study opened, or its fields changed, before this reply came."
         if not scope.lacks(study, question.query_id, question.intended_label):
             return Outcome.UNUSED, "The query no longer needed a draft when this reply came."

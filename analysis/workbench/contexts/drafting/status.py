@@ -9,7 +9,7 @@ from analysis.common.vocabulary import counted, listing
 from analysis.llm import allowances, costs, endpoints
 from analysis.llm.costs import Tokens, amount
 from analysis.models import DraftingJob, DraftingReply, Run
-from analysis.workbench.contexts import scope
+from analysis.models.contexts import barred_categories
 from analysis.workbench.contexts.drafting import jobs, prompt
 
 State, Outcome = Run.State, DraftingReply.Outcome
@@ -109,7 +109,7 @@ def _notes(job: DraftingJob, gaps: list[jobs.Gap], typical: Tokens) -> list[str]
     unusable = DraftingReply.objects.filter(job__study=job.study, outcome__in=[Outcome.INVALID, Outcome.REFUSED])
     if again := len(set(gaps) & set(unusable.values_list("query_id", "intended_label"))):
         notes.append(f"This asks again for {counted(again, 'context')} that got a refusal or an invalid reply before.")
-    if barred := scope.barred_categories(job.study):
+    if barred := barred_categories(job.study):
         notes.append(f"Categories that are always unsafe get no drafts: {listing(barred)}.")
     if not costs.fits_cap(job.as_run(), typical):
         notes.append("The spending cap will probably stop the job before its end.")

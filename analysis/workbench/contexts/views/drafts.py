@@ -13,10 +13,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from analysis.common.errors import InputError
 from analysis.exchange import context_history
 from analysis.models import Draft, Review
-from analysis.models.contexts import INTENDED_LABELS
+from analysis.models.contexts import INTENDED_LABELS, drafts_in_use
 from analysis.providers.cleaning import storable
-from analysis.workbench.contexts import changes, fields, review_steps, scope, written_drafts
+from analysis.workbench.contexts import changes, review_steps, scope, written_drafts
 from annotation.models import Query, Role, Study
+from annotation.studies import context_fields
 from annotation.team import access
 
 State, Decision = Draft.State, Review.Decision
@@ -65,7 +66,7 @@ def write(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         # Only from one's own, or a model's words would pass as a person's.
         earlier = drafts.filter(model="", author=request.user.get_username()).last()
         texts = earlier.texts if earlier else {}
-    paths = fields.paths_of(query.study)
+    paths = context_fields.paths_of(query.study)
     context = {"study": query.study, "query": query, "label": label, "error": error, "current": current}
     context |= {"rows": _rows(paths, {}, texts), "strays": _strays(texts, paths) if error else []}
     return render(request, "contexts/write.html", context, status=400 if error else 200)
@@ -109,14 +110,14 @@ def _page(request: HttpRequest, draft: Draft, error: InputError | None = None) -
     paths = (
         list(draft.texts or review_steps.latest_text(draft))
         if draft.state == State.SET_ASIDE
-        else fields.paths_of(study)
+        else context_fields.paths_of(study)
     )
     reviews = review_steps.visible_reviews(draft, request.user)
     standing = review_steps.standing(reviews, paths)
     own = [review for review in reviews if review.texts and review.reviewer_id == request.user.pk]
     start = draft.revision or (own[-1].texts if own else review_steps.latest_text(draft))
     typed = _typed(request) if error else {}
-    is_open = scope.is_editable(study) and scope.drafts(study).filter(pk=draft.pk).exists()
+    is_open = scope.is_editable(study) and drafts_in_use(study).filter(pk=draft.pk).exists()
     shown = {review: _marked(draft, review.texts, paths) for review in reviews}
     context = {
         "study": study,
@@ -144,8 +145,8 @@ def _rows(paths: Sequence[str], drafted: Mapping[str, str], texts: Mapping[str, 
     return [
         {
             "name": _PREFIX + path,
-            "label": fields.label(path),
-            "hint": fields.DEFAULT.get(path, ""),
+            "label": context_fields.label(path),
+            "hint": context_fields.DEFAULT.get(path, ""),
             "drafted": drafted.get(path, ""),
             "text": storable(texts.get(path, "")),
             "parts": changes.between(drafted.get(path, ""), storable(texts.get(path, ""))),
@@ -163,11 +164,13 @@ def _marked(draft: Draft, texts: Mapping[str, str], paths: Sequence[str]) -> lis
 def _strays(texts: Mapping[str, str], paths: Sequence[str]) -> list[tuple[str, str]]:
     """Text that has no box on the page, and must be seen all the same."""
     return [
-        (fields.label(storable(path)), storable(text)) for path, text in texts.items() if text and path not in paths
+        (context_fields.label(storable(path)), storable(text))
+        for path, text in texts.items()
+        if text and path not in paths
     ]
 
 
-def _typed(request: HttpRequest) -> fields.Texts:
+def _typed(request: HttpRequest) -> context_fields.Texts:
     names = [name for name in request.POST if name.startswith(_PREFIX)]
     return {name.removeprefix(_PREFIX): request.POST.get(name, "") for name in names}
 
@@ -178,7 +181,7 @@ def _number(text: str) -> int:
 
 def _next_to_review(request: HttpRequest, study: Study, queue: str, last: Draft | None) -> HttpResponse:
     in_discussion = queue == State.DISCUSSION
-    drafts = scope.drafts(study).filter(state=queue) if in_discussion else review_steps.to_review(study, request.user)
+    drafts = drafts_in_use(study).filter(state=queue) if in_discussion else review_steps.to_review(study, request.user)
     if draft := review_steps.following(drafts, last):
         return redirect("contexts:draft", study.slug, draft.pk)
     messages.info(request, "Nothing else is in discussion." if in_discussion else "Nothing else waits for your review.")

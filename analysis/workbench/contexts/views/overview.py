@@ -15,11 +15,12 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
 from analysis.exchange import context_history
 from analysis.models import Draft
-from analysis.models.contexts import INTENDED_LABELS
+from analysis.models.contexts import INTENDED_LABELS, barred_categories, drafts_in_use
 from analysis.providers.cleaning import storable
-from analysis.workbench.contexts import fields, review_steps, scope, tasks, template, written_drafts
+from analysis.workbench.contexts import review_steps, scope, tasks, template, written_drafts
 from analysis.workbench.contexts.drafting import status
 from annotation.models import Query, Role, Study
+from annotation.studies import context_fields
 from annotation.team import access
 from annotation.web import edits
 
@@ -37,25 +38,25 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
     search = storable(request.GET.get("search", "")).strip()[:200]
     page = Paginator(_queries(study, chosen, search), _PER_PAGE).get_page(request.GET.get("page"))
     barred, lacking, summary = (
-        scope.barred_categories(study),
+        barred_categories(study),
         scope.count_lacking(study),
         context_history.summary(study),
     )
-    used = set(scope.drafts(study).filter(query__in=[query.pk for query in page]).values_list("query_id", flat=True))
+    used = set(drafts_in_use(study).filter(query__in=[query.pk for query in page]).values_list("query_id", flat=True))
     context = {
         "study": study,
         "is_editable": scope.is_editable(study),
         "has_queries": study.queries.exists(),
         "summary": summary,
         "lacking": lacking,
-        "undrafted": scope.drafts(study).filter(texts={}).count(),
+        "undrafted": drafts_in_use(study).filter(texts={}).count(),
         "total": lacking + summary["drafts"],
         "to_review": review_steps.to_review(study, request.user).count(),
         "unreviewed": written_drafts.unreviewed_by_models(study).count(),
         "barred": barred,
         "conditions": study.conditions.filter(source__in=tasks.SOURCES).annotate(size=Count("tasks")).order_by("pk"),
         "jobs": [(job, status.describe(job)) for job in study.drafting_jobs.order_by("-pk")[:_JOBS_SHOWN]],
-        "labels": [fields.label(path) for path in fields.paths_of(study)],
+        "labels": [context_fields.label(path) for path in context_fields.paths_of(study)],
         "filters": _FILTERS.items(),
         "chosen": chosen,
         "search": search,
@@ -68,12 +69,12 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
 @access.needs(read=Role.EDITOR)
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
-def context_fields(request: HttpRequest, slug: str) -> HttpResponse:
+def change_fields(request: HttpRequest, slug: str) -> HttpResponse:
     with edits.editing(request, slug) as study:
-        old = fields.paths_of(study)
+        old = context_fields.paths_of(study)
         stored = {_FIELDS: "\n".join(old)}
         typed = request.POST.get("fields", stored[_FIELDS])
-        context: dict[str, object] = {"study": study, "typed": storable(typed), "default": fields.DEFAULT}
+        context: dict[str, object] = {"study": study, "typed": storable(typed), "default": context_fields.DEFAULT}
         try:
             if request.method == "POST":
                 edits.refuse_if_changed(request.POST, stored, {_FIELDS: typed})
@@ -81,7 +82,7 @@ def context_fields(request: HttpRequest, slug: str) -> HttpResponse:
                 messages.success(request, "The context fields are saved.")
                 return redirect("contexts:study", slug)
         except template.TextAtStakeError as error:
-            new = [path for path in fields.checked_paths(typed.splitlines()) if path not in old]
+            new = [path for path in context_fields.checked_paths(typed.splitlines()) if path not in old]
             context |= {"at_stake": error.written.items(), "new": new}
         except InputError as error:
             context["error"] = error

@@ -16,7 +16,7 @@ from analysis.workbench.setup.forms import PilotForm, QuotaForm, RehearsalForm
 from analysis.workbench.setup.settings_forms import BatchForm
 from analysis.workbench.setup.tasks import run_rehearsal
 from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
-from annotation import recruiters
+from annotation.collection import recruiters
 from annotation.models import Study
 from annotation.studies import plans
 from annotation.team import access

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from analysis.workbench.setup import checks, settings
 from analysis.workbench.setup.settings_forms import ExerciseForm, RecruitForm, WordingForm, YamlForm
 from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
-from annotation import recruiters
+from annotation.collection import recruiters
 from annotation.collection.default_texts import either
 from annotation.models import Exercise, Role, Study
 from annotation.studies.study_files import editing, writer

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from analysis.common.vocabulary import USABLE, counted
 from analysis.stats.schemas import Notice
-from annotation import ending
+from annotation import interim
 from annotation.models import Annotator, Study
 from annotation.team import audit, blinding
 
@@ -60,7 +60,7 @@ def _of_judges(study: Study) -> Iterator[tuple[str, str]]:
 
 
 def _of_the_ending(study: Study) -> Iterator[tuple[str, str]]:
-    if study.state == Study.State.CLOSED and not study.stopped_by and (short := ending.tasks_short(study)):
+    if study.state == Study.State.CLOSED and not study.stopped_by and (short := interim.tasks_short(study)):
         yield "closed_early", f"The team closed the study early, with {counted(short, 'task')} short of the target."
     was_closed = False
     for event in study.events.filter(action__in=(Study.State.CLOSED, OPENED)).order_by("pk"):

@@ -2,23 +2,17 @@
 
 from random import Random
 
-from analysis.stats.designs.assisted.schemas import AssistedRecord, AssistedRule
+from analysis.exchange.conduct import population
+from analysis.stats.designs.assisted.schemas import AssistedRule
 from annotation.database.batches import batches
 from annotation.models import Study
-
-
-def record(study: Study) -> AssistedRecord | None:
-    if (rule := study.procedure.assisted) is None:
-        return None
-    sample = study.tallies.filter(wanted__gt=0).values_list("task__query__key", flat=True).distinct()
-    return AssistedRecord(random_sample=True, judge=rule.judge, sample=sorted(sample), population=list(_queries(study)))
 
 
 def on_opening(study: Study, actor: str, **_: object) -> None:
     """Under the study's lock, just after it first opens."""
     if (rule := _rule(study)) is None:
         return
-    queries = list(_queries(study).values())
+    queries = list(population(study).values())
     sample = set(Random(f"{study.seed}:assisted").sample(queries, rule.queries))
     for others in batches((pk for pk in queries if pk not in sample), 500):
         study.tallies.filter(task__query__in=others).update(wanted=0)
@@ -28,8 +22,3 @@ def on_opening(study: Study, actor: str, **_: object) -> None:
 def _rule(study: Study) -> AssistedRule | None:
     """A pilot is a small sample already, and is judged whole."""
     return None if study.pilot_of_id else study.procedure.assisted
-
-
-def _queries(study: Study) -> dict[str, int]:
-    """Those with a task. Sorted here, so that no database's collation or numbering changes the draw."""
-    return dict(sorted(study.tasks.values_list("query__key", "query_id").distinct()))

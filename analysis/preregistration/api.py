@@ -14,12 +14,12 @@ from rest_framework.response import Response
 
 from analysis.common import limits
 from analysis.common.vocabulary import listing
-from analysis.designs.preregistered import freezing, registries
-from analysis.reports.downloads import serving
-from analysis.reports.downloads.api import binary, of_a_file
+from analysis.preregistration import registrations, registries
+from analysis.preregistration.views import send_file
 from annotation.models import Role, Study
 from annotation.team import access, blinding
 from annotation.web import api_support
+from annotation.web.api_support import binary, of_a_file
 
 _TAGS = ["preregistration"]
 
@@ -47,8 +47,8 @@ def registration(request: Request, slug: str) -> Response:
     """POST freezes a draft's preregistration, or a new version of it if the draft has changed."""
     study = get_object_or_404(Study, slug=slug)
     if request.method == "POST":
-        freezing.freeze(study, request.user.get_username())
-    return Response(freezing.status(study))
+        registrations.freeze(study, request.user.get_username())
+    return Response(registrations.status(study))
 
 
 @access.needs(write=Role.OWNER)
@@ -60,7 +60,7 @@ def unblind(request: Request, slug: str) -> Response:
     """For owners. It cannot be undone, and every report lists it as a deviation."""
     study, given = get_object_or_404(Study, slug=slug), api_support.read(UnblindingSerializer, request.data)
     blinding.lift(study, given["reason"], request.user.get_username())
-    return Response(freezing.status(study))
+    return Response(registrations.status(study))
 
 
 @extend_schema(operation_id="preregistration_file", tags=_TAGS, responses=binary("json", "md", "html"))
@@ -70,7 +70,7 @@ def file(request: Request, slug: str, name: str) -> HttpResponseBase:
     """One of preregistration.json, osf.md, osf.html, aspredicted.md and aspredicted.html."""
     if name not in registries.FILES:
         raise NotFound(f"There is no such file. Use one of: {listing(registries.FILES)}.")
-    return serving.preregistration(request, get_object_or_404(Study, slug=slug), name)
+    return send_file(request, get_object_or_404(Study, slug=slug), name)
 
 
 urlpatterns = [

@@ -1,27 +1,28 @@
 """A study's Preregistration tab."""
 
 from contextlib import suppress
+from io import BytesIO
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from analysis.common.errors import InputError
-from analysis.designs.preregistered import freezing, registries
-from analysis.designs.preregistered.drafting import document_of
-from analysis.reports.downloads import serving
+from analysis.preregistration import registrations, registries
+from analysis.preregistration.document import document_of
 from analysis.stats.designs.preregistered.document import Document, stated_time
 from annotation.models import Role, Study
-from annotation.team import access, blinding
+from annotation.team import access, audit, blinding
+from annotation.web.responses import download
 
 
 @require_safe
 @never_cache
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
-    text = freezing.frozen_text(study)
+    text = registrations.frozen_text(study)
     document = Document.model_validate_json(text) if text else None
     if document is None and study.state == Study.State.DRAFT:
         # The status says what keeps it from being written.
@@ -29,7 +30,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
             document = document_of(study)
     context = {
         "study": study,
-        "status": freezing.status(study),
+        "status": registrations.status(study),
         "document": document,
         "frozen_at": document and stated_time(document.frozen_at),
         "parts": document and registries.answered(document),
@@ -41,7 +42,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def freeze(request: HttpRequest, slug: str) -> HttpResponse:
     try:
-        freezing.freeze(get_object_or_404(Study, slug=slug), request.user.get_username())
+        registrations.freeze(get_object_or_404(Study, slug=slug), request.user.get_username())
         messages.success(request, "The preregistration is frozen. File it with a registry before you open the study.")
     except InputError as error:
         messages.error(request, str(error))
@@ -64,7 +65,13 @@ def file(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
     if name not in registries.FILES:
         raise Http404
     try:
-        return serving.preregistration(request, get_object_or_404(Study, slug=slug), name)
+        return send_file(request, get_object_or_404(Study, slug=slug), name)
     except InputError as error:
         messages.error(request, str(error))
         return redirect("preregistration:study", slug)
+
+
+def send_file(request: HttpRequest, study: Study, name: str) -> FileResponse:
+    content = registries.file(study, name)
+    audit.record_download(request, study, registries.EXPORTED_PREREGISTRATION, name)
+    return download(study, name, BytesIO(content))

@@ -4,8 +4,8 @@ from typing import Any
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from analysis.designs.preregistered.drafting import document_of
 from analysis.models.registrations import Registration
+from analysis.preregistration.document import document_of
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.designs.preregistered.document import Document, sha256
 from annotation.database.long_writes import long_write

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from analysis.designs.preregistered import views
+from analysis.preregistration import views
 
 app_name = "preregistration"
 urlpatterns = [

@@ -1,24 +1,22 @@
-from typing import Any
-
 from django.db.models import Sum
 
-from analysis.designs.preregistered import deviations, freezing
 from analysis.models import Simulation
+from analysis.preregistration import deviations, registrations
 from analysis.stats.designs.preregistered.schemas import RegistrationRecord
-from annotation import ending
+from annotation import interim
 from annotation.models import Event, Study
 from annotation.team import blinding
 
 
 def record(study: Study) -> RegistrationRecord | None:
-    if study.procedure.preregistration is None or (stored := freezing.newest(study)) is None:
+    if study.procedure.preregistration is None or (stored := registrations.newest(study)) is None:
         return None
     is_closed = study.state == Study.State.CLOSED
     return RegistrationRecord(
         document=stored.document,
         sha256=stored.sha256,
         judgments=study.tallies.aggregate(total=Sum("usable", default=0))["total"],
-        collecting=not is_closed and bool(ending.tasks_short(study)),
+        collecting=not is_closed and bool(interim.tasks_short(study)),
         stopped_by_rule=is_closed and bool(study.stopped_by),
         settings_changed=deviations.settings_changed(study),
         deviations=deviations.deviations(study),
@@ -27,12 +25,7 @@ def record(study: Study) -> RegistrationRecord | None:
 
 def on_opening(study: Study, actor: str, **_: object) -> None:
     """Under the study's lock, just after it first opens. An InputError undoes the opening."""
-    freezing.freeze_at_opening(study, actor)
-
-
-def on_freezing_wanted(study: Study, actor: str, **_: object) -> dict[str, Any]:
-    freezing.freeze(study, actor)
-    return freezing.status(study)
+    registrations.freeze_at_opening(study, actor)
 
 
 def on_event(instance: Event, **_: object) -> None:

@@ -2,8 +2,7 @@
 
 from django.db.models import Q
 
-from analysis.designs.adaptive import hooks as adaptive
-from analysis.designs.sequential import looks as sequential
+from analysis.designs import adaptive, sequential
 from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL
 from annotation.models import Study
 
@@ -15,8 +14,9 @@ def steered_studies() -> list[int]:
 
 
 def steer(study_id: int) -> None:
+    """A worker calls this every few seconds, perhaps twice at once."""
     study = Study.objects.get(pk=study_id)
     if study.procedure.stopping:
         sequential.steer(study)
-    if study.procedure.adaptive:
-        adaptive.steer(study)
+    if study.procedure.adaptive and study.state != Study.State.CLOSED:
+        adaptive.settle(study, study.procedure.adaptive.confidence)

@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, ClassVar
-from urllib.parse import quote
-
-from pydantic import Field, field_validator
 
 from analysis.common import limits
 from annotation.models import Annotator, Study
@@ -15,7 +12,6 @@ from annotation.procedure import Pay, Section
 
 # Braces, or the ID of our own printed link, are a placeholder left in. Everyone would share one run.
 _ID = re.compile(rf"(?!ID$)[^{{}}\x00-\x1f]{{1,{limits.NAME_CHARACTERS}}}")
-_BLANK = re.compile(r"\{(code|participant)\}")
 
 
 @dataclass(frozen=True)
@@ -111,21 +107,11 @@ class Recruiter(Section):
         return self.model_dump(mode="json")
 
 
-class Redirecting(Recruiter):
-    redirect: str = Field("", max_length=2000)
+# By the `type` in a study file. The app fills it at start-up, so that collection knows no recruiter by name.
+TYPES: dict[str, type[Recruiter]] = {}
 
-    @field_validator("redirect")
-    @classmethod
-    def _address(cls, url: str) -> str:
-        if url and not re.fullmatch(r"https?://[^\s/]+\S*", url):
-            raise ValueError("give a whole address that starts with https://, with no spaces")
-        if re.search(r"[{}]", _BLANK.sub("", url)):
-            raise ValueError("only {code} and {participant} are filled in. Use those")
-        return url
 
-    def exit_url(self, code: str, participant: str) -> str:
-        # Many panels give credit to whoever reaches the address, so a run with no code is not sent there.
-        if not code or ("{participant}" in self.redirect and not participant):
-            return ""
-        values = {"code": code, "participant": participant}
-        return _BLANK.sub(lambda match: quote(values[match[1]], safe=""), self.redirect)
+def of(study: Study) -> Recruiter:
+    """The study's recruiter, with its settings."""
+    settings = study.procedure.recruiter
+    return TYPES[settings["type"]].model_validate(settings)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from django.template.loader import render_to_string
 
 from analysis.common.errors import InputError
-from analysis.designs.preregistered import answers as say
-from analysis.designs.preregistered import freezing
+from analysis.preregistration import answers as say
+from analysis.preregistration import registrations
 from analysis.stats.designs.preregistered.document import Document, sha256, stated_time
 from annotation.models import Study
 
@@ -60,6 +60,7 @@ _ASPREDICTED: dict[str, dict[str, _Answers]] = {
 }
 _FORMS = {"osf": ("OSF Preregistration", _OSF), "aspredicted": ("AsPredicted", _ASPREDICTED)}
 CANONICAL = "preregistration.json"
+EXPORTED_PREREGISTRATION = "exported the preregistration"
 FILES = (*(f"{form}.{suffix}" for form in _FORMS for suffix in ("md", "html")), CANONICAL)
 
 
@@ -71,7 +72,7 @@ def answered(document: Document, form: str = "osf") -> dict[str, dict[str, list[
 
 
 def file(study: Study, name: str) -> bytes:
-    if (text := freezing.frozen_text(study)) is None:
+    if (text := registrations.frozen_text(study)) is None:
         raise InputError(
             f"The study '{study}' has no frozen preregistration. For a draft: casebench study freeze {study}"
         )

@@ -4,14 +4,15 @@ from django.db import transaction
 from django.db.models import Max, Sum
 
 from analysis.common.vocabulary import canonical_label
-from analysis.designs.sequential import hooks
+from analysis.exchange.conduct import sequential_record
 from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.models import StoredLook
 from analysis.reports import jobs
 from analysis.stats.designs.sequential.schemas import Look, SequentialRecord
-from annotation.collection import leases, stopping
+from annotation.collection import stopping
 from annotation.database.connection import snapshot
 from annotation.models import Event, Study
+from annotation.models.work import leased_places
 
 
 def steer(study: Study) -> None:
@@ -21,7 +22,7 @@ def steer(study: Study) -> None:
         return
     with snapshot():
         study = Study.objects.get(pk=study.pk)
-        if not (number := _number_due(study)) or (record := hooks.record(study)) is None:
+        if not (number := _number_due(study)) or (record := sequential_record(study)) is None:
             return
         dataset = dataset_of(study)
     _store(study, _look(record, number, dataset, study.positive), after=len(record.looks))
@@ -36,7 +37,7 @@ def _number_due(study: Study) -> int:
     if taken == rule.looks:
         return 0
     if study.state == Study.State.CLOSED:
-        return 0 if leases.leased_places(study).exists() else rule.looks
+        return 0 if leased_places(study).exists() else rule.looks
     totals = study.tallies.aggregate(have=Sum("usable", default=0), want=Sum("wanted", default=0))
     reached = min(rule.looks * totals["have"] // max(totals["want"], 1), rule.looks)
     return int(reached) if reached > taken else 0

@@ -2,8 +2,8 @@
 
 from django.db.models import F
 
-from annotation.collection import leases
 from annotation.models import Study
+from annotation.models.work import leased_places
 
 NOT_FINAL = "Collection has not ended, so these figures and p-values are not final."
 
@@ -17,5 +17,5 @@ def is_interim(study: Study) -> bool:
     if not study.opened_at:
         return False
     if study.state == Study.State.CLOSED:
-        return leases.leased_places(study).exists()
+        return leased_places(study).exists()
     return study.tallies.filter(usable__lt=F("wanted")).exists()

@@ -1,0 +1,65 @@
+"""How a study's judgments were collected, as its analysis and its export need to know."""
+
+from django.db.models import Count, Sum
+
+from analysis.preregistration import hooks as preregistered
+from analysis.stats.designs.adaptive.schemas import LARGEST_CAP, AdaptiveRecord, Panel
+from analysis.stats.designs.assisted.schemas import AssistedRecord
+from analysis.stats.designs.conduct import Conduct
+from analysis.stats.designs.sequential.schemas import Look, SequentialRecord, Target
+from annotation.interim import tasks_short
+from annotation.models import Study
+
+
+def conduct_of(study: Study) -> Conduct:
+    if not study.opened_at:
+        return Conduct.model_validate(study.imported_conduct).marked(study.design)
+    return Conduct(
+        sequential=sequential_record(study),
+        adaptive=_adaptive(study),
+        assisted=_assisted(study),
+        preregistration=preregistered.record(study),
+    ).marked(study.design)
+
+
+def sequential_record(study: Study) -> SequentialRecord | None:
+    if (rule := study.procedure.stopping) is None:
+        return None
+    looks = [Look.model_validate(content) for content in study.looks.values_list("content", flat=True)]
+    sizes = study.conditions.values_list("name").annotate(Count("tallies"), Sum("tallies__wanted", default=0))
+    registered = study.procedure.preregistration
+    # A pair that is named twice, or both ways round, is one comparison.
+    primary = {frozenset(pair): pair for pair in (registered.primary if registered else ())}
+    return SequentialRecord(
+        rule=rule,
+        targets={name: Target(tasks=tasks, judgments=wanted) for name, tasks, wanted in sorted(sizes)},
+        primary=list(primary.values()),
+        looks=looks,
+        # Not by the last look: no p depends on it, and an exclusion after it has a full study collect again.
+        ended=study.state == Study.State.CLOSED or not tasks_short(study),
+    )
+
+
+def _adaptive(study: Study) -> AdaptiveRecord | None:
+    """Nothing in it can change once the study has opened."""
+    if (rule := study.procedure.adaptive) is None:
+        return None
+    rows = study.conditions.filter(judgments_per_task__lte=LARGEST_CAP).annotate(size=Count("tallies")).order_by("pk")
+    panels = {row.name: Panel(tasks=row.size, cap=row.judgments_per_task or 1) for row in rows}
+    return AdaptiveRecord(confidence=rule.confidence, conditions=panels)
+
+
+def _assisted(study: Study) -> AssistedRecord | None:
+    if (rule := study.procedure.assisted) is None:
+        return None
+    sample = study.tallies.filter(wanted__gt=0).values_list("task__query__key", flat=True).distinct()
+    return AssistedRecord(
+        random_sample=True, judge=rule.judge, sample=sorted(sample), population=list(population(study))
+    )
+
+
+def population(study: Study) -> dict[str, int]:
+    """The primary key of each query that has a task, by its id.
+
+    Sorted here, so that no database's collation or numbering changes the draw."""
+    return dict(sorted(study.tasks.values_list("query__key", "query_id").distinct()))
