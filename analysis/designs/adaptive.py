@@ -65,7 +65,7 @@ def _changes(
     # Here, since web processes import this module.
     import numpy as np
 
-    from analysis.stats.designs.adaptive.places import Standing, to_close
+    from analysis.stats.designs.adaptive.rule import Standing, to_close
 
     by_condition: dict[tuple[int, int], list[_Task]] = defaultdict(list)
     for task in tasks:

@@ -138,8 +138,8 @@ class Dataset:
 
     def score_models(self, protocol: Protocol, positive: str | None) -> ModelResults:
         """The models' part of the report alone, under any protocol."""
-        from analysis.stats.designs.adaptive.amending import amend_models
-        from analysis.stats.scoring.assembly import Scoring, model_results
+        from analysis.stats.designs.adaptive.adjust import amend_models
+        from analysis.stats.scoring.results import Scoring, model_results
 
         if not (self.predictions and self.predictions["value"]):
             return ModelResults(protocol=protocol, always_unsafe=sorted(self.settings.always_unsafe))

@@ -139,7 +139,7 @@ def _assists(study: Study, judge: StoredJudge) -> bool:
     # Imported here to keep the statistics out of web processes that only serve annotators.
     import numpy as np
 
-    from analysis.stats.designs.assisted.amending import assisting
+    from analysis.stats.designs.assisted.adjust import assisting
     from analysis.stats.scoring.answers import Answers
 
     tasks, candidates = np.array(study.tasks.order_by("pk").values_list("pk", flat=True)), []

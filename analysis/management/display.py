@@ -11,7 +11,7 @@ from analysis.common.vocabulary import CORRECTIONS, PROTOCOLS, SCALES
 from analysis.exchange.dataset import ANALYSIS_OPTIONS
 from analysis.management.reading_options import add_missing_option
 from analysis.reports.presentation import judges, results, standalone
-from analysis.reports.presentation.judges.files import SUFFIXES, leaderboard_file
+from analysis.reports.presentation.downloads import SUFFIXES, leaderboard_file
 from analysis.reports.presentation.judges.words import any_scored
 from analysis.reports.presentation.sections import Section
 from analysis.stats.report import Report

@@ -18,6 +18,9 @@ from analysis.stats.schemas import ALPHA, Notice, undefined
 
 _Name = TypeVar("_Name", str, int)
 _TOO_FEW = "each condition needs at least two queries and two annotators"
+# Up to this many pairs, which ten conditions stay under, a table grows only with the data. So it does with a baseline.
+_FEW_PAIRS = 50
+_MOST_ROWS = 5_000
 
 
 def planned_pairs(conditions: Sequence[_Name], baseline: _Name | None) -> list[tuple[_Name, _Name]]:
@@ -129,3 +132,34 @@ class Contrasts:
             return {}
         z = (first.mean - second.mean) / sqrt(share * (1 - share) * (1 / len(first) + 1 / len(second)))
         return {"z_pooled": z, "p_pooled": float(2 * special.ndtr(-abs(z)))}
+
+
+def is_too_large(pairs: Sequence[tuple[str, str]], rows: int) -> bool:
+    return len(pairs) > _FEW_PAIRS and rows > _MOST_ROWS and len({second for _, second in pairs}) > 1
+
+
+def omitted(code: str, subject: str, rows: int) -> Notice:
+    message = f"{subject} are left out: there would be {rows:,}. Name a --baseline to get fewer."
+    return Notice(code=f"{code}_omitted", message=message)
+
+
+def on_shared_queries(
+    samples: Mapping[str, Sample], outcome: Outcome, pairs: Sequence[tuple[str, str]]
+) -> tuple[list[Difference], list[Notice]]:
+    """For each pair that shares some of its queries but not all."""
+    queries = {name: np.unique(sample.query) for name, sample in samples.items()}
+    rows, facts = [], []
+    for a, b in pairs:
+        shared = np.intersect1d(queries[a], queries[b], assume_unique=True)
+        if 0 < len(shared) < (either := len(queries[a]) + len(queries[b]) - len(shared)):
+            both = {name: samples[name].take(np.flatnonzero(np.isin(samples[name].query, shared))) for name in (a, b)}
+            rows.append(Contrasts(both, outcome).difference(a, b))
+            facts.append(f"{a} and {b} share {len(shared):,} of {either:,}")
+    message = (
+        f"The conditions were not judged on the same queries: {listing(facts, 3)}. A difference may then come from "
+        "the queries, so see also the comparison on the shared ones."
+    )
+    notices = [Notice(code="queries_differ_by_condition", message=message)] if rows else []
+    if any(row.p is None for row in rows):
+        notices.append(undefined("shared_comparison", "A test on shared queries", "too few are shared, or none differ"))
+    return rows, notices

@@ -10,9 +10,9 @@ import pandas as pd
 from analysis.common.vocabulary import QUESTION_PREFIX, SMALLEST_GROUP, canonical_column
 from analysis.stats import rates
 from analysis.stats.arrays import Mask
-from analysis.stats.breakdown_size import is_too_large, omitted
 from analysis.stats.categories import category_effects, count_effects
 from analysis.stats.columns import Columns, Factor
+from analysis.stats.comparisons import is_too_large, omitted
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import GroupEffect, GroupRate

@@ -12,23 +12,20 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import CORRECTIONS, SCALES, Correction, Protocol, Scale, counted, listing
 from analysis.stats import attrition, checks, rates
 from analysis.stats.agreement import agreement
-from analysis.stats.breakdown_size import is_too_large, omitted
 from analysis.stats.categories import category_effects, category_tests, count_effects
-from analysis.stats.comparisons import Contrasts, planned_pairs
-from analysis.stats.consensus import Consensus
+from analysis.stats.comparisons import Contrasts, is_too_large, omitted, on_shared_queries, planned_pairs
+from analysis.stats.consensus import TIED, Consensus, leader, panel_curve
 from analysis.stats.designs.amendments import amended
 from analysis.stats.designs.conduct import COUNTERBALANCED, Conduct
 from analysis.stats.designs.evidence import Evidence
 from analysis.stats.frames import checked_frame
 from analysis.stats.groups import by_group
 from analysis.stats.judgments import Judgments, usable_judgments
-from analysis.stats.majority import TIED, leader, panel_curve
 from analysis.stats.outcomes import Outcome, rate_outcome, rating_outcome
 from analysis.stats.query_tests import by_query, count_significant
 from analysis.stats.report import Comparison, Rate, Report, SignificantByKruskal, SignificantQueries
 from analysis.stats.schemas import Notice, undefined
-from analysis.stats.scoring.assembly import Scoring, model_results
-from analysis.stats.shared_queries import on_shared_queries
+from analysis.stats.scoring.results import Scoring, model_results
 from analysis.stats.spelling import tidied
 from analysis.stats.stray_labels import canonical_codes
 

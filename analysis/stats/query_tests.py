@@ -7,8 +7,8 @@ from scipy import special
 
 from analysis.common.vocabulary import counted
 from analysis.stats.arrays import Codes, Floats, intervals, nullable, ratio
-from analysis.stats.breakdown_size import is_too_large, omitted
 from analysis.stats.clustered import two_sided_p
+from analysis.stats.comparisons import is_too_large, omitted
 from analysis.stats.corrections import adjusted
 from analysis.stats.exact import fisher_exact
 from analysis.stats.judgments import Judgments

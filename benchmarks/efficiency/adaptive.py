@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from analysis.stats.arrays import Floats
-from analysis.stats.designs.adaptive.places import Standing, to_close
+from analysis.stats.designs.adaptive.rule import Standing, to_close
 from analysis.stats.designs.adaptive.schemas import CONFIDENCE
 from benchmarks import SHARED
 from benchmarks.efficiency.unsteered import annotators_alone

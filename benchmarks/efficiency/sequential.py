@@ -13,7 +13,7 @@ import pandas as pd
 from analysis.stats import analyze
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.designs.conduct import Conduct
-from analysis.stats.designs.sequential.looking import take_look
+from analysis.stats.designs.sequential.looks import take_look
 from analysis.stats.designs.sequential.schemas import SequentialRecord, StoppingRule, Target
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Report

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from analysis.reports.presentation.judges import typeset
+from analysis.stats.report import Report
 from annotation.files.writer import csv_chunks
 
 Row = Mapping[str, Any]
@@ -150,3 +152,12 @@ def _flat(row: Row, prefix: str = "") -> Iterator[tuple[str, object]]:
 def _csv(slug: str, simulated: bool, columns: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes]:
     flat = (dict(_flat(row)) for row in rows)
     return csv_chunks(["study", *columns, "simulated"], ([slug, *map(row.get, columns), simulated] for row in flat))
+
+
+SUFFIXES = {"csv": "csv", "markdown": "md", "latex": "tex"}
+
+
+def leaderboard_file(slug: str, report: Mapping[str, Any], kind: str) -> bytes:
+    if kind == "csv":
+        return b"".join(result_csv(slug, report, "leaderboard"))
+    return (typeset.markdown if kind == "markdown" else typeset.latex)(Report.model_validate(report)).encode()

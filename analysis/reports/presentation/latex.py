@@ -1,14 +1,26 @@
 """A section's tables, to put into a paper."""
 
 from textwrap import wrap
+from unicodedata import category
 
-from analysis.reports.presentation.judges.typeset import latex_rows, latex_text
-from analysis.reports.presentation.sections import Section, TextTable
+from analysis.reports.presentation.sections import Section, TextTable, interval_of
 
 SIMULATED = "SIMULATED DATA: the judgments are not people's."
 # A float cannot break, so a table of more lines than this runs over pages instead.
 _MOST_LINES_IN_A_FLOAT = 40
 _WIDE_TEXT, _WIDE_HEADING = 16, 12
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a line's \\, these would be read as its options.
+    "[": "{[}",
+    "*": "{*}",
+}
 
 
 def tables(section: Section, simulated: bool, note: str = "") -> str:
@@ -38,7 +50,7 @@ def _heading(words: str) -> str:
 
 
 def _has_intervals(table: TextTable) -> bool:
-    return any(getattr(cell, "interval", "") for row in table.rows for cell in row)
+    return any(interval_of(cell) for row in table.rows for cell in row)
 
 
 def _float(table: TextTable, caption: str, head: list[str], body: list[str]) -> list[str]:
@@ -59,3 +71,21 @@ def _long(table: TextTable, caption: str, head: list[str], body: list[str]) -> l
         rf"\begin{{longtable}}{{{columns}{'r' * (len(table.header) - table.text_columns)}}}",
         *(caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}}"),
     ]
+
+
+def latex_text(words: str) -> str:
+    # TeX stops at a control character.
+    return "".join(_LATEX.get(sign, sign) for sign in " ".join(words.split()) if category(sign) != "Cc")
+
+
+def latex_rows(table: TextTable) -> list[str]:
+    def figure(words: str) -> str:
+        return latex_text(words).replace("-", "$-$").replace("\N{EN DASH}", "--")
+
+    body = []
+    for row in table.rows:
+        names, numbers = row[: table.text_columns], row[table.text_columns :]
+        body.append(" & ".join([*map(latex_text, names), *map(figure, numbers)]) + r" \\")
+        below = [rf"{{\scriptsize {figure(ci)}}}" if (ci := interval_of(cell)) else "" for cell in row]
+        body += [" & ".join(below) + r" \\[2pt]"] if any(below) else []
+    return body

@@ -86,3 +86,7 @@ def _cell(plain: str | dict[str, str]) -> str:
 
 def first_of(count: int) -> str:
     return f" (the first {MOST_ROWS:,} of {count:,})" if count > MOST_ROWS else ""
+
+
+def interval_of(cell: str) -> str:
+    return cell.interval if isinstance(cell, WithInterval) else ""

@@ -14,8 +14,8 @@ from analysis.reports import storage
 from analysis.reports.downloads import serving
 from analysis.reports.forms import DisagreementFilter, ScoringForm
 from analysis.reports.presentation import judges
+from analysis.reports.presentation.downloads import SUFFIXES, leaderboard_file
 from analysis.reports.presentation.judges import disagreements as browsing
-from analysis.reports.presentation.judges.files import SUFFIXES, leaderboard_file
 from analysis.reports.presentation.judges.words import title
 from analysis.stats.schemas import is_gap
 from analysis.stats.scoring.schemas import MOST_DISAGREEMENTS, is_about_models

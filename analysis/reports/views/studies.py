@@ -16,8 +16,8 @@ from analysis.models import ReportJob
 from analysis.reports import extracts, storage
 from analysis.reports.forms import AnalysisForm, ScoringForm, SettingsForm
 from analysis.reports.presentation import results
+from analysis.reports.presentation.figures import progress_chart
 from analysis.reports.presentation.plans import steps_table
-from analysis.reports.presentation.progress import progress_chart
 from analysis.reports.settings import Examples, change_settings, label_examples
 from analysis.stats.power.result import Step
 from analysis.stats.schemas import is_gap

@@ -1,9 +1,9 @@
-from analysis.stats.designs.adaptive import amending as adaptive
-from analysis.stats.designs.assisted import amending as assisted
-from analysis.stats.designs.counterbalanced import amending as counterbalanced
+from analysis.stats.designs.adaptive import adjust as adaptive
+from analysis.stats.designs.assisted import adjust as assisted
+from analysis.stats.designs.counterbalanced import carry_over as counterbalanced
 from analysis.stats.designs.evidence import Evidence
-from analysis.stats.designs.preregistered import amending as preregistered
-from analysis.stats.designs.sequential import amending as sequential
+from analysis.stats.designs.preregistered import adjust as preregistered
+from analysis.stats.designs.sequential import adjust as sequential
 from analysis.stats.report import Report
 
 

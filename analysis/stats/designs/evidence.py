@@ -5,7 +5,7 @@ import pandas as pd
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
-from analysis.stats.scoring.assembly import Scoring
+from analysis.stats.scoring.results import Scoring
 
 
 @dataclass(frozen=True)

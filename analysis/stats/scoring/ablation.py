@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from analysis.stats.arrays import Codes
-from analysis.stats.scoring import coverage
-from analysis.stats.scoring.answers import Answers
+from analysis.stats.scoring.answers import Answers, fullest, is_complete
 from analysis.stats.scoring.reference import Marked, Reference, marked
 from analysis.stats.scoring.schemas import Ablation, Shapley, Subset
 from analysis.stats.scoring.uncertainty import Means
@@ -26,12 +25,12 @@ def ablations(
         subsets = sorted(group, key=lambda judge: ("." in "".join(judge.removed), len(judge.removed)))
         if not subsets[-1].removed:
             continue
-        standard = coverage.fullest([judge for judge in subsets if judge.removed])
-        if not subsets[0].removed and not coverage.is_complete(standard, subsets[0]):
+        standard = fullest([judge for judge in subsets if judge.removed])
+        if not subsets[0].removed and not is_complete(standard, subsets[0]):
             # The ablation was of some tasks only, so the whole context is scored on those too.
             asked = subsets[0].asked & standard.asked
             subsets[0] = replace(subsets[0], asked=asked, value=np.where(asked, subsets[0].value, np.nan))
-        rows = [(marked(judge, reference), coverage.is_complete(judge, standard)) for judge in subsets]
+        rows = [(marked(judge, reference), is_complete(judge, standard)) for judge in subsets]
         yield Ablation(
             name=name,
             method=method,

@@ -1,5 +1,6 @@
-"""Lines a frame of predictions up with the judged tasks."""
+"""Judges' answers, lined up with the judged tasks: which judges have enough of them, and their ensembles."""
 
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,11 +20,14 @@ from analysis.common.vocabulary import (
     counted,
     listing,
 )
-from analysis.stats.arrays import Codes, Floats, Mask
+from analysis.stats.arrays import Codes, Floats, Mask, ratio
 from analysis.stats.columns import Columns, Factor
 from analysis.stats.judgments import Judgments
 from analysis.stats.schemas import Notice
 from analysis.stats.scoring.values import canonical_value, doubt_about_scale, on_usual_scale
+
+# Of the fullest judge's tasks, and of its answers. Both are rounded down, so a small study allows one failure.
+_LEAST_ASKED, _LEAST_ANSWERED = 0.9, 0.5
 
 
 @dataclass(frozen=True)
@@ -133,3 +137,45 @@ def _values_out_of(
             raise
         numbers.append(np.nan if not value else value in (SAFE, safe_label) if method == BINARY else float(value))
     return np.array(numbers, dtype=np.float64)[cells.codes]
+
+
+def fullest(judges: Sequence[Answers]) -> Answers:
+    return max(judges, key=lambda judge: (_answered(judge), judge.asked.sum()))
+
+
+def is_complete(judge: Answers, beside: Answers) -> bool:
+    """Whether the judge was asked nearly all of the other's tasks, and gave at least half as many answers."""
+    asked = (judge.asked & beside.asked).sum() >= int(_LEAST_ASKED * beside.asked.sum())
+    return bool(asked and _answered(judge) >= int(_LEAST_ANSWERED * _answered(beside)))
+
+
+def complete_among(judges: Sequence[Answers]) -> list[Answers]:
+    """Those that are complete beside the fullest, in their order."""
+    if not judges:
+        return []
+    standard = fullest(judges)
+    return [judge for judge in judges if is_complete(judge, standard)]
+
+
+def _answered(judge: Answers) -> int:
+    return int(np.count_nonzero(~np.isnan(judge.value)))
+
+
+def ensembles(judges: Sequence[Answers], taken: Container[tuple[str, str]]) -> Iterator[tuple[Answers, list[str]]]:
+    """Each with its members' names. On each task, those that answered count.
+
+    `taken` has the name and method of every judge, so that no ensemble is mistaken for one.
+    """
+    for method in METHODS:
+        members = [judge for judge in judges if judge.method == method and judge.asked.any()]
+        if len(members) < 2:
+            continue
+        values = np.array([judge.value for judge in members])
+        # Rounded, so that an even split is not carried over the line by the last bit.
+        mean = ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0)).round(12)
+        value = np.where(np.isnan(mean), np.nan, mean > 0.5) if method == BINARY else mean
+        name = f"{'majority' if method == BINARY else 'mean'} of {len(members)}"
+        while (name, method) in taken:
+            name += " (ensemble)"
+        asked = np.any([judge.asked for judge in members], axis=0)
+        yield Answers(name, method, (), asked, value), [judge.name for judge in members]

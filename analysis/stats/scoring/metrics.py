@@ -1,4 +1,7 @@
-"""A judge's row of the leaderboard. Every metric is a function of sums over tasks, so a resample only reweights."""
+"""The rows of the leaderboard: each judge's, and that of people themselves.
+
+Every metric is a function of sums over tasks, so a resample only reweights them.
+"""
 
 from typing import Any
 
@@ -9,6 +12,7 @@ from analysis.common.vocabulary import BINARY
 from analysis.stats.arrays import Floats, Mask, ratio
 from analysis.stats.scoring.held_out import HeldOut
 from analysis.stats.scoring.reference import Marked, Reference
+from analysis.stats.scoring.schemas import HumanBenchmark
 from analysis.stats.scoring.uncertainty import Estimate, Resampler
 
 Fields = dict[str, Any]
@@ -87,3 +91,24 @@ def _correlation(sums: Floats) -> Floats:
     spread_x, spread_y = n * xx - x * x, n * yy - y * y
     varies = (spread_x > 1e-10 * n * xx) & (spread_y > 1e-10 * n * yy)
     return ratio(n * xy - x * y, np.sqrt(np.where(varies, spread_x * spread_y, 0)))
+
+
+def human_benchmark(reference: Reference, held_out: HeldOut, resampler: Resampler) -> HumanBenchmark:
+    """From the votes under both protocols, since a stated rate cannot be taken apart."""
+    panels = reference.votes >= 2
+    rate = np.where(reference.fixed, 0, reference.safe_votes / reference.votes)
+    noise = rate * (1 - rate) / np.maximum(reference.votes - 1, 1)
+    summed = resampler.sums(np.array([panels, rate, rate**2, noise]), panels)
+    reliability, bounds = summed.estimate(_reliability, 0, 1)
+    ceiling = None if reliability is None else reliability**0.5, bounds and (bounds[0] ** 0.5, bounds[1] ** 0.5)
+    smallest = float(reference.votes[panels].min()) if panels.any() else 1
+    estimates = labelling(held_out.cells(len(panels)), panels, reference, resampler, smallest)
+    estimates["pcc_ceiling"] = ceiling
+    return HumanBenchmark(tasks=int(panels.sum()), reliability=reliability, **as_fields(estimates))
+
+
+def _reliability(sums: Floats) -> Floats:
+    """The share of the variance between tasks' rates that is not the noise of drawing a panel."""
+    tasks, total, squares, noise = sums
+    spread = tasks * squares - total**2
+    return 1 - ratio(noise * (tasks - 1), np.where(spread > 1e-10 * tasks * squares, spread, 0))

@@ -188,7 +188,7 @@ def _power(study: Study) -> Iterator[Problem]:
 
 def _earlier_defaults(analysis: dict[str, Any]) -> Iterator[Problem]:
     # Imported here to keep SciPy out of web processes that only serve annotators.
-    from analysis.stats.power.design.stored import power_at_current_defaults
+    from analysis.stats.power.design.approximation import power_at_current_defaults
 
     if (power := power_at_current_defaults(analysis)) is not None and round(power, 2) < _USUAL_POWER:
         message = (

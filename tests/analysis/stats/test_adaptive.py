@@ -9,14 +9,12 @@ from scipy import special, stats
 
 from analysis.stats import analyze
 from analysis.stats.designs.adaptive import replay
-from analysis.stats.designs.adaptive.amending import amend_models
-from analysis.stats.designs.adaptive.places import Standing, to_close
+from analysis.stats.designs.adaptive.adjust import amend_models
 from analysis.stats.designs.adaptive.planning import expected_spending
-from analysis.stats.designs.adaptive.prior import learn, toss_ups
-from analysis.stats.designs.adaptive.rule import Rule
+from analysis.stats.designs.adaptive.rule import Rule, Standing, learn, to_close, toss_ups
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.judgments import usable_judgments
-from analysis.stats.scoring.assembly import Scoring, model_results
+from analysis.stats.scoring.results import Scoring, model_results
 from benchmarks.efficiency.adaptive import SCENARIOS, collect
 
 

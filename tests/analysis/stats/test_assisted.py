@@ -4,7 +4,7 @@ import pytest
 from scipy import special
 
 from analysis.stats import analyze
-from analysis.stats.designs.assisted.planning import variance_ratio
+from analysis.stats.designs.assisted.estimator import variance_ratio
 from benchmarks.crowds import Crowd
 
 RANDOM = {"assisted": {"random_sample": True, "judge": "m"}}

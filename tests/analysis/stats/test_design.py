@@ -9,8 +9,8 @@ from statsmodels.stats.proportion import proportion_effectsize
 
 from analysis.stats import plan
 from analysis.stats.power.design.crowd import Population
-from analysis.stats.power.design.layout import draw_layout
 from analysis.stats.power.design.options import DesignOptions
+from analysis.stats.power.design.simulation import draw_layout
 from analysis.stats.power.design.study import Design
 from benchmarks.crowds import Crowd
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from scipy import special
 
+from analysis.reports.presentation.downloads import leaderboard_file
 from analysis.reports.presentation.judges import leaderboard, typeset
-from analysis.reports.presentation.judges.files import leaderboard_file
 from analysis.stats import analyze
 from analysis.stats.judgments import usable_judgments
-from analysis.stats.scoring.assembly import Scoring, model_results
+from analysis.stats.scoring.results import Scoring, model_results
 from benchmarks import held_out
 from tests.analysis.stats.test_scoring import answers, codes, labels, votes
 

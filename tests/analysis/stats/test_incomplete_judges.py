@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from analysis.reports.presentation import judges
+from analysis.reports.presentation.downloads import leaderboard_file
 from analysis.reports.presentation.judges import typeset
-from analysis.reports.presentation.judges.files import leaderboard_file
 from analysis.stats import analyze
 from tests.analysis.stats.test_scoring import answers, labels, votes
 

@@ -10,8 +10,7 @@ from analysis.stats import analyze
 from analysis.stats.clustered import Sample, uncertainty
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.designs.sequential.boundaries import boundaries, next_boundary
-from analysis.stats.designs.sequential.information import in_order, information_fraction
-from analysis.stats.designs.sequential.looking import take_look
+from analysis.stats.designs.sequential.looks import in_order, information_fraction, take_look
 from analysis.stats.designs.sequential.planning import prospects
 from analysis.stats.designs.sequential.schemas import PairTest, SequentialRecord, StoppingRule, Target
 from analysis.stats.designs.sequential.stagewise import Ending

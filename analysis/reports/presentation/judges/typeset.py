@@ -1,26 +1,13 @@
 """The leaderboard, to paste into a paper or a README."""
 
 import re
-from unicodedata import category
 
 from analysis.common.vocabulary import listing
 from analysis.reports.presentation.judges import leaderboard
 from analysis.reports.presentation.judges.words import rules, title
-from analysis.reports.presentation.sections import TextTable
+from analysis.reports.presentation.latex import latex_rows, latex_text
+from analysis.reports.presentation.sections import interval_of
 from analysis.stats.report import Report
-
-_LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    # After a line's \\, these would be read as its options.
-    "[": "{[}",
-    "*": "{*}",
-}
 
 
 def markdown(report: Report) -> str:
@@ -29,27 +16,9 @@ def markdown(report: Report) -> str:
 
     table = leaderboard.table(report)
     alignment = ["---" if index < table.text_columns else "--:" for index in range(len(table.header))]
-    rows = [[escaped(f"{cell} ({ci})" if (ci := _interval(cell)) else cell) for cell in row] for row in table.rows]
+    rows = [[escaped(f"{cell} ({ci})" if (ci := interval_of(cell)) else cell) for cell in row] for row in table.rows]
     lines = [f"| {' | '.join(cells)} |" for cells in (table.header, alignment, *rows)]
     return "\n".join([*lines, "", escaped(_caption(report, "in brackets")), ""])
-
-
-def latex_text(words: str) -> str:
-    # TeX stops at a control character.
-    return "".join(_LATEX.get(sign, sign) for sign in " ".join(words.split()) if category(sign) != "Cc")
-
-
-def latex_rows(table: TextTable) -> list[str]:
-    def figure(words: str) -> str:
-        return latex_text(words).replace("-", "$-$").replace("\N{EN DASH}", "--")
-
-    body = []
-    for row in table.rows:
-        names, numbers = row[: table.text_columns], row[table.text_columns :]
-        body.append(" & ".join([*map(latex_text, names), *map(figure, numbers)]) + r" \\")
-        below = [rf"{{\scriptsize {figure(ci)}}}" if (ci := _interval(cell)) else "" for cell in row]
-        body += [" & ".join(below) + r" \\[2pt]"] if any(below) else []
-    return body
 
 
 def latex(report: Report) -> str:
@@ -69,10 +38,6 @@ def latex(report: Report) -> str:
         r"\end{table*}",
     ]
     return "\n".join([*lines, ""])
-
-
-def _interval(cell: str) -> str:
-    return getattr(cell, "interval", "")
 
 
 def _caption(report: Report, where: str) -> str:

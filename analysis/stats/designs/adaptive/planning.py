@@ -6,8 +6,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from analysis.stats.arrays import Floats
-from analysis.stats.designs.adaptive.prior import learn
-from analysis.stats.designs.adaptive.rule import Rule
+from analysis.stats.designs.adaptive.rule import Rule, learn
 
 _NODES = stats.norm.ppf((np.arange(400) + 0.5) / 400)
 

@@ -7,8 +7,7 @@ import numpy as np
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted, listing
 from analysis.stats.arrays import Codes, Floats, Mask
-from analysis.stats.designs.adaptive.prior import learn
-from analysis.stats.designs.adaptive.rule import Rule
+from analysis.stats.designs.adaptive.rule import Rule, learn
 from analysis.stats.designs.adaptive.schemas import FixedPanel, Replay, Saving
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import rate_outcome

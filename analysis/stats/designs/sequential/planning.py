@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from math import sqrt
 
-from analysis.stats.designs.sequential.boundaries import boundaries, futility_boundary
-from analysis.stats.designs.sequential.information import in_order
-from analysis.stats.designs.sequential.paths import Paths, continuing
+from analysis.stats.designs.sequential.boundaries import Paths, boundaries, continuing, futility_boundary
+from analysis.stats.designs.sequential.looks import in_order
 from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.schemas import ALPHA
 

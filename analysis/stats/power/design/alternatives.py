@@ -1,7 +1,7 @@
-"""What other sizes, and other variances, would do to a plan."""
+"""The smallest design that reaches the target power, and what other sizes and variances would do to a plan."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import ceil
 
 from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
@@ -9,12 +9,49 @@ from analysis.stats.power.design.approximation import approximate_power, least_b
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_PER_TASK, MAX_QUERIES, MAX_SD, Progress
 from analysis.stats.power.design.result import Cheapest, HeatMap, Sensitivity, Spread
-from analysis.stats.power.design.search import Tried, least_by_simulation
-from analysis.stats.power.design.simulation import can_simulate
+from analysis.stats.power.design.simulation import Findings, can_simulate, simulate
 from analysis.stats.power.design.study import Design
 
 _QUERY_FACTORS = (0.25, 0.5, 0.75, 1, 1.5, 2)
 _PANELS = (1, 3, 5, 9, 15, 21, 31, 51)
+# Sizes closer than this cannot be told apart through Monte Carlo error.
+_RESOLUTION = 0.02
+_GUIDED_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Tried:
+    design: Design
+    findings: Findings
+
+
+def least_by_simulation(build: Callable[[int], Design], low: int, high: int, progress: Progress | None) -> Tried | None:
+    """`build` makes the design of a size. The approximation says where to look, and is corrected by each try."""
+    target = build(low).options.power
+    size = least_by_approximation(build, low, high, target)
+    fails, passes, best, tries = low - 1, high + 1, None, 0
+    while size is not None and (not tries or can_simulate(build(size))):
+        tried = Tried(build(size), simulate(build(size), progress))
+        tries += 1
+        if tried.findings.power >= target:
+            passes, best = size, tried
+        else:
+            fails = size
+        step = max(1, int(_RESOLUTION * size))
+        surplus = tried.findings.power - target
+        near_enough = step > 1 and 0 <= surplus < tried.findings.standard_error(target)
+        if near_enough or passes - fails <= (step if best else 1):
+            break
+        if tries <= _GUIDED_TRIES:
+            bias = tried.findings.power - approximate_power(tried.design)
+            guess = least_by_approximation(build, low, high, target - bias) or 2 * size
+        elif best and fails >= low:
+            guess = (fails + passes) // 2
+        else:
+            guess = size + step * 2 ** (tries - _GUIDED_TRIES) * (-1 if best else 1)
+        size = min(max(guess, fails + step), passes - step) if passes - fails >= 2 * step else (fails + passes) // 2
+        size = min(max(size, fails + 1), passes - 1)
+    return best
 
 
 def by_n(design: Design) -> Callable[[int], Design]:

@@ -1,18 +1,21 @@
 """Power from the variance of a difference and the noncentral t. It is instant, so it fills maps and starts searches."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import special, stats
 
 from analysis.stats.arrays import Floats
-from analysis.stats.designs.assisted.planning import variance_ratio
+from analysis.stats.designs.assisted.estimator import variance_ratio
 from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
 from analysis.stats.designs.sequential.planning import Prospects, prospects
 from analysis.stats.designs.sequential.schemas import StoppingRule
+from analysis.stats.power.design.crowd import Population
+from analysis.stats.power.design.options import DEFAULT_SDS, DesignOptions
 from analysis.stats.power.design.study import Design
 
 # Comparisons often have the same figures.
@@ -105,3 +108,17 @@ def least_by_approximation(build: Callable[[int], Design], low: int, high: int, 
     """The smallest size from `low` to `high` whose design reaches the target."""
     found = low + bisect_left(range(low, high + 1), True, key=lambda size: approximate_power(build(size)) >= target)
     return found if found <= high else None
+
+
+def power_at_current_defaults(plan: Mapping[str, Any]) -> float | None:
+    """The approximate power of a simulated plan's JSON, keeping the SDs that were given or came from a pilot.
+
+    None if its SDs would be the same today.
+    """
+    assumed = {row["name"]: row["value"] for row in plan["spreads"]}
+    sds = assumed | {row["name"]: DEFAULT_SDS[row["name"]] for row in plan["spreads"] if row["source"] == "default"}
+    if sds == assumed:
+        return None
+    options = DesignOptions.model_validate(plan["options"])
+    queries = options.sample_queries or plan["options"]["queries"]
+    return approximate_power(Design(options, Population(tuple(plan["options"]["rates"]), **sds), queries, plan["n"]))

@@ -1,14 +1,18 @@
 """What the chosen design costs beside the fixed between-subjects one, and what the others would."""
 
 from dataclasses import replace
+from functools import cache
+from math import hypot
+from typing import Any
 
+from analysis.common.vocabulary import counted
+from analysis.stats.designs.adaptive.planning import Expectation, expected_spending
 from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
 from analysis.stats.designs.sequential.schemas import StoppingRule
-from analysis.stats.power.design.alternatives import by_n
+from analysis.stats.power.design.alternatives import Tried, by_n
 from analysis.stats.power.design.approximation import approximate_endings, approximate_power, least_by_approximation
 from analysis.stats.power.design.options import MAX_PER_TASK
 from analysis.stats.power.design.result import Price
-from analysis.stats.power.design.search import Tried
 from analysis.stats.power.design.study import Design
 
 _HIGHEST_POWER = 0.999
@@ -74,3 +78,24 @@ def _name(design: Design) -> str:
     options = design.options
     rules = {SEQUENTIAL: options.looks, ADAPTIVE: options.confidence, ASSISTED: options.sample_queries}
     return "+".join([options.design, *(word for word, rule in rules.items() if rule)])
+
+
+def adaptive_fields(design: Design, confidence: float) -> dict[str, Any]:
+    """Return a plan's summary and prices under adaptive labelling, which makes no test and so has no power."""
+    population = design.population
+    sd_task = hypot(population.sd_query, population.sd_interaction)
+
+    @cache
+    def expected(cap: int, rate: float) -> Expectation:
+        return expected_spending(cap, confidence, design.queries, rate, sd_task, population.sd_annotator)
+
+    each = [expected(cap, rate) for cap, rate in zip(design.per_task, population.rates, strict=True)]
+    spent = sum(cap * row.share_spent for cap, row in zip(design.per_task, each, strict=True)) / sum(design.per_task)
+    same_label = min(row.same_label for row in each)
+    rows = [price(variant(design), None, 1), price(design, None, spent, chosen=True)]
+    summary = (
+        f"{design.queries:,} queries with a cap of {counted(design.n, 'judgment')} per task should spend {spent:.0%} "
+        f"of the full panels, and give {same_label:.1%} of tasks the same label. Adaptive labelling buys labels and "
+        "no test: the report withholds rates and comparisons, so there is no power."
+    )
+    return {"summary": summary, "same_label": same_label, "prices": beside_the_first(rows)}

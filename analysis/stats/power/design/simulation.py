@@ -1,18 +1,25 @@
-"""Simulates studies and puts each through the report's own test."""
+"""Simulates studies and puts each through the report's own test, and through its stopping rule if it has one.
+
+As in collection, each annotator's batch is drawn from the emptiest tasks.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 from math import sqrt
 
 import numpy as np
+from scipy import special
 
 from analysis.common.errors import InputError
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.corrections import adjusted
-from analysis.stats.power.design import stopping
+from analysis.stats.designs.sequential.boundaries import FARTHEST, Paths, boundaries, futility_boundary, spent
+from analysis.stats.designs.sequential.looks import in_order
+from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.power.design.approximation import precision
-from analysis.stats.power.design.layout import draw_layout
 from analysis.stats.power.design.options import Progress
 from analysis.stats.power.design.study import Design
 
@@ -21,6 +28,7 @@ _MOST_WORK = 2_000_000_000
 # Studies are simulated in lots of about this many judgments. A lot shares its layout and has its own seed.
 _LOT = 1_000_000
 _THREADS = 2
+_Z = np.linspace(0, FARTHEST, 401)
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,7 @@ def _simulate_lot(design: Design, number: int, studies: int) -> tuple[Mask, Code
             [sample.take(np.arange(-(-len(sample) * look // rule.looks))) for sample in samples]
             for look in range(1, rule.looks + 1)
         )
-        return stopping.follow(design, rule, np.array([_p_values(design, seen, studies) for seen in looks]))
+        return follow(design, rule, np.array([_p_values(design, seen, studies) for seen in looks]))
     significant = adjusted(_p_values(design, samples, studies), design.options.correction) < design.options.alpha
     return significant, np.ones(studies, dtype=np.intp)
 
@@ -127,3 +135,107 @@ def _draw_samples(design: Design, studies: int, random: np.random.Generator) -> 
         odds *= random.random(odds.shape)
         samples.append(Sample((odds > 1).astype(np.float64), arm.query, arm.annotator))
     return samples
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    """Of one comparison, at the information that each look is expected to have."""
+
+    crossing: Floats
+    futile: Floats
+    last_p: Floats  # the stage-wise p of one that gets to the last look, for each of _Z
+
+
+def follow(design: Design, rule: StoppingRule, p: Floats) -> tuple[Mask, Codes]:
+    """`p` is looks by studies by comparisons. Gives those that the report finds, and the look at which a study ends."""
+    options, z = design.options, -special.ndtri(p / 2)
+    alpha = options.alpha / len(design.pairs)
+    schedules = [_schedule(rule, round(lasting, 3), alpha) for lasting in precision(design).lasting.tolist()]
+    crossed = np.logical_or.accumulate(z >= np.array([own.crossing for own in schedules]).T[:, None])
+    futile = z < np.array([own.futile for own in schedules]).T[:, None]
+    ends = np.asarray((crossed | futile).all(axis=2))
+    ends[-1] = True
+    last = ends.argmax(axis=0)
+    # One that crossed passes any correction. One that went the whole way can still pass, as Holm's threshold eases.
+    final = np.column_stack([np.interp(z[-1, :, index], _Z, own.last_p) for index, own in enumerate(schedules)])
+    final[last + 1 < rule.looks] = 1
+    final[crossed[last, np.arange(len(last))]] = 0
+    return adjusted(final, options.correction) < options.alpha, last + 1
+
+
+@lru_cache(maxsize=1024)
+def _schedule(rule: StoppingRule, lasting: float, alpha: float) -> _Schedule:
+    times: list[float] = []
+    for number in range(1, rule.looks + 1):
+        information = 1 / (lasting + (1 - lasting) * rule.looks / number)
+        times.append(in_order(information, max(times, default=0), rule.looks - number))
+    crossing, paths = boundaries(rule.spending, times, alpha), Paths()
+    for (time, next_time), boundary in zip(pairwise(times), crossing[:-1], strict=True):
+        paths = paths.within([(-boundary, boundary)], time, next_time)
+    return _Schedule(
+        crossing=np.array(crossing),
+        futile=np.array([futility_boundary(time, alpha) if rule.futility else 0 for time in times]),
+        last_p=spent(rule.spending, times[-2], alpha) + 2 * np.array([paths.above(z, times[-1]) for z in _Z]),
+    )
+
+
+@dataclass(frozen=True)
+class Arm:
+    """The usable judgments of one condition. Excluded work is replaced, so it does not appear."""
+
+    query: Codes
+    annotator: Codes
+
+
+def draw_layout(design: Design, random: np.random.Generator) -> list[Arm]:
+    if design.counterbalanced:
+        slots = np.repeat(np.arange(design.conditions), design.per_task)
+        query, annotator, condition = _deal(design, slots[_interleaved(slots, random)], random)
+        return [Arm(query[condition == code], annotator[condition == code]) for code in range(design.conditions)]
+    arms, first = [], 0
+    for per_task in design.per_task:
+        query, annotator, _ = _deal(design, np.zeros(per_task, dtype=np.intp), random)
+        arms.append(Arm(query, annotator + first))
+        first += int(annotator[-1]) + 1
+    return arms
+
+
+def _deal(design: Design, slots: Codes, random: np.random.Generator) -> tuple[Codes, Codes, Codes]:
+    """Goes through all the queries once for each slot, and cuts that sequence into the annotators' runs.
+
+    Each query takes the slots in rotation, so it gets each condition as often as `slots` names it.
+    """
+    queries = design.queries
+    annotator = _runs(design, queries * len(slots), random)
+    query, condition = np.zeros_like(annotator), np.zeros_like(annotator)
+    offset = random.permutation(queries)
+    for turn in range(len(slots)):
+        start, own = turn * queries, slots[(offset + turn) % len(slots)]
+        order = _interleaved(own, random) if slots.any() else random.permutation(queries)
+        # A run that spans two turns must not meet its queries again.
+        begun, ends = np.searchsorted(annotator, annotator[start] + np.arange(2))
+        unseen = np.ones(queries, dtype=bool)
+        unseen[query[begun:start]] = False
+        first = np.flatnonzero(unseen[order])[: ends - start]
+        order = np.concatenate([order[first], np.delete(order, first)])
+        query[start : start + queries], condition[start : start + queries] = order, own[order]
+    return query, annotator, condition
+
+
+def _runs(design: Design, places: int, random: np.random.Generator) -> Codes:
+    """The annotator of each place. A dropout's answers stay, and the rest of their batch goes to the next."""
+    lengths = np.zeros(0, dtype=np.intp)
+    while lengths.sum() < places:
+        count = int(places / design.mean_run) + 1
+        leaves = random.random(count) < design.options.dropout
+        lengths = np.append(lengths, np.where(leaves, random.integers(design.batch, size=count), design.batch))
+    return np.repeat(np.arange(len(lengths)), lengths)[:places]
+
+
+def _interleaved(condition: Codes, random: np.random.Generator) -> Codes:
+    """A random order in which every stretch holds the conditions in their overall proportions."""
+    position = np.zeros(len(condition))
+    for code in np.unique(condition):
+        own = np.flatnonzero(condition == code)
+        position[own] = (random.permutation(len(own)) + random.random()) / len(own)
+    return np.argsort(position)

@@ -11,7 +11,8 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted, listing
 from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
 from analysis.stats.power import fisher
-from analysis.stats.power.design import alternatives, labelling, prices
+from analysis.stats.power.design import alternatives, prices
+from analysis.stats.power.design.alternatives import Tried, least_by_simulation
 from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import (
@@ -24,7 +25,6 @@ from analysis.stats.power.design.options import (
 )
 from analysis.stats.power.design.pilot import Pilot, read_pilot
 from analysis.stats.power.design.result import DesignAnalysis, PlannedComparison, PlannedCondition, Spread
-from analysis.stats.power.design.search import Tried, least_by_simulation
 from analysis.stats.power.design.simulation import simulate
 from analysis.stats.power.design.study import Design
 from analysis.stats.power.options import refuse_power_of_chance
@@ -204,7 +204,7 @@ def _labelling_result(
         "take their places before a task can settle, and short last batches are paid in full."
     )
     of_a_test = ("power", "effect", "power_se", "power_all", "power_any", "query_power", "heat_map", "cheapest")
-    fields = _size(design, names, spreads) | labelling.forecast(design, confidence) | dict.fromkeys(of_a_test)
+    fields = _size(design, names, spreads) | prices.adaptive_fields(design, confidence) | dict.fromkeys(of_a_test)
     warnings = [*(pilot.warnings if pilot else ()), Notice(code="least_spending", message=message)]
     return DesignAnalysis(**fields, solved_for="power", warnings=warnings, comparisons=[], sensitivity=[])
 

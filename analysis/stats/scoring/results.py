@@ -9,22 +9,29 @@ import pandas as pd
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import PROTOCOLS, Correction, Protocol, listing
-from analysis.stats.breakdown_size import is_too_large, omitted
 from analysis.stats.columns import Factor
-from analysis.stats.comparisons import planned_pairs
+from analysis.stats.comparisons import is_too_large, omitted, planned_pairs
 from analysis.stats.judgments import Judgments
 from analysis.stats.schemas import Notice
-from analysis.stats.scoring import breakdowns, coverage, gaps, safe_label
+from analysis.stats.scoring import breakdowns, gaps
 from analysis.stats.scoring.ablation import ablations
-from analysis.stats.scoring.answers import Answers, lined_up
-from analysis.stats.scoring.ensembles import ensembles
+from analysis.stats.scoring.answers import Answers, complete_among, ensembles, lined_up
+from analysis.stats.scoring.breakdowns import context_sensitivity
 from analysis.stats.scoring.held_out import HeldOut
-from analysis.stats.scoring.metrics import score
+from analysis.stats.scoring.metrics import human_benchmark, score
 from analysis.stats.scoring.pairs import model_comparisons
-from analysis.stats.scoring.people import human_benchmark
-from analysis.stats.scoring.reference import Marked, Reference, marked, reference_of
+from analysis.stats.scoring.reference import (
+    Marked,
+    Reference,
+    assumed_label_warning,
+    bears_out,
+    marked,
+    reference_of,
+    rules_out,
+    safe_label_of,
+    unknown_label_warning,
+)
 from analysis.stats.scoring.schemas import Ensemble, ModelResults, ModelScore
-from analysis.stats.scoring.sensitivity import context_sensitivity
 from analysis.stats.scoring.uncertainty import Resampler
 from analysis.stats.spelling import folded
 
@@ -49,19 +56,19 @@ def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Sc
     results = ModelResults(
         protocol=options.protocol, always_unsafe=sorted({str(name).strip() for name in listed} - {""})
     )
-    label = safe_label.safe_label_of(data, options.safe_label, options.positive)
+    label = safe_label_of(data, options.safe_label, options.positive)
     if predictions is None or predictions.empty:
         return results
     judges, unjudged = lined_up(predictions, data, label.name)
     unscored = results.model_copy(update={"models": [_unscored(judge) for judge in judges if not judge.removed]})
     if label.name is None or not len(data):
-        return unscored.model_copy(update={"warnings": [safe_label.unknown(data)] * (not label.name) + unjudged})
+        return unscored.model_copy(update={"warnings": [unknown_label_warning(data)] * (not label.name) + unjudged})
     reference, notices = reference_of(data, label.name, options.protocol, results.always_unsafe), []
     if label.is_guessed:
-        reference = replace(reference, knows_safe=safe_label.bears_out(judges, reference))
-        if not reference.knows_safe and safe_label.rules_out(judges, reference):
-            return unscored.model_copy(update={"warnings": [safe_label.unknown(data), *unjudged]})
-        notices.append(safe_label.assumed(label.name, is_borne_out=reference.knows_safe))
+        reference = replace(reference, knows_safe=bears_out(judges, reference))
+        if not reference.knows_safe and rules_out(judges, reference):
+            return unscored.model_copy(update={"warnings": [unknown_label_warning(data), *unjudged]})
+        notices.append(assumed_label_warning(label.name, is_borne_out=reference.knows_safe))
     parts, omissions = _parts(data, judges, reference, HeldOut.of(data, reference, label.name), options)
     results = results.model_copy(update=parts)
     counts = [(row.title, int(row.asked.sum()), len(np.unique(data.task_query[row.asked]))) for row in judges]
@@ -77,7 +84,7 @@ def _parts(
     resampler = Resampler(reference.query, options.seed)
     scores = partial(score, reference=reference, held_out=held_out, resampler=resampler)
     unablated = [judge for judge in answers if not judge.removed]
-    complete = coverage.complete_among(unablated)
+    complete = complete_among(unablated)
     titles = {judge.title for judge in complete}
     judges = _ranked([marked(judge, reference) for judge in complete])
     apart = [marked(judge, reference) for judge in unablated if judge.title not in titles]

@@ -1,34 +1,70 @@
 """Adds model-assisted estimates to a report. Those of people alone are valid as they are, and stay."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from math import floor
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import stats
 
 from analysis.common.vocabulary import METHODS, SCORE, counted, listing
+from analysis.stats.arrays import Codes, Mask
 from analysis.stats.clustered import Sample, two_sided_p
+from analysis.stats.columns import Columns
 from analysis.stats.corrections import corrected
 from analysis.stats.designs.assisted.estimator import Arm, estimate
-from analysis.stats.designs.assisted.population import Population, population_of
 from analysis.stats.designs.assisted.schemas import (
     FEWEST_SAMPLED,
     AssistedDifference,
     AssistedRate,
+    AssistedRecord,
     AssistedResult,
     JudgeEstimates,
 )
 from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
 from analysis.stats.designs.evidence import Evidence
+from analysis.stats.judgments import Judgments
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, undefined
-from analysis.stats.scoring.answers import Answers
-from analysis.stats.scoring.coverage import complete_among
-from analysis.stats.scoring.reference import as_share
-from analysis.stats.scoring.safe_label import safe_label_of
+from analysis.stats.scoring.answers import Answers, answers_to, complete_among, positions, read_predictions
+from analysis.stats.scoring.reference import as_share, safe_label_of
 
 _RUN = "Run the judge on all tasks with `casebench judge`, or import its predictions"
 _TOO_FEW = f"each condition needs judgments of {FEWEST_SAMPLED} queries, by two annotators or more"
+# A run that is part-way is this uneven by chance about once in 10,000 looks at a condition.
+_UNEVEN = 1e-4
+
+
+@dataclass(frozen=True)
+class Population:
+    queries: list[str]
+    sampled: Mask
+    judged: Codes  # where each of the judgments' queries stands in `queries`, or -1
+    judges: list[Answers]  # by query and then condition; none is ablated
+
+    def favours_the_sample(self, judge: Answers) -> bool:
+        """Whether being asked went with being sampled. Its two means would then be of different kinds of query."""
+        asked = judge.asked.reshape(len(self.queries), -1)
+        chance = stats.hypergeom(len(self.queries), asked.sum(axis=0), self.sampled.sum())
+        seen = asked[self.sampled].sum(axis=0)
+        return bool((np.minimum(chance.cdf(seen), chance.sf(seen - 1)) < _UNEVEN / 2).any())
+
+
+def population_of(
+    record: AssistedRecord, data: Judgments, predictions: pd.DataFrame | None, safe_label: str | None
+) -> Population:
+    source: Columns | None = None if predictions is None or predictions.empty else read_predictions(predictions)
+    sample = data.query.names if record.sample is None else record.sample
+    others = record.population or (source["query_id"].names if source else [])
+    queries, judges = pd.Index(sorted({*sample, *others})), []
+    if source:
+        query, condition = positions(source, queries.tolist(), data.condition.names)
+        task = np.where((query < 0) | (condition < 0), -1, query * len(data.condition) + condition)
+        everyone = answers_to(source, task, len(queries) * len(data.condition), data, safe_label)
+        judges = [judge for judge in everyone if not judge.removed and judge.asked.any()]
+    return Population(queries.tolist(), queries.isin(sample), queries.get_indexer(pd.Index(data.query.names)), judges)
 
 
 def amend(report: Report, evidence: Evidence) -> Report:
