@@ -12,10 +12,10 @@ class AnnotationConfig(AppConfig):
         # Models cannot be imported before the apps are ready.
         from annotation.collection import recruiters
         from annotation.recruiters.links import Anonymous, Invitations, Link
-        from annotation.recruiters.prolific import token_owner
+        from annotation.recruiters.prolific import account
         from annotation.recruiters.prolific.recruiter import Prolific
 
         recruiters.TYPES.update(link=Link, anonymous=Anonymous, invitations=Invitations, prolific=Prolific)
-        signals.team_changed.connect(token_owner.on_team_changed)
+        signals.team_changed.connect(account.on_team_changed)
         # Its log is written for the tables as they stand.
         pre_migrate.connect(long_writes.take_back_abandoned, sender=self)

@@ -17,8 +17,7 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import SAFE, UNSAFE
-from annotation.database.batches import batches
-from annotation.database.bulk import insert
+from annotation.database.bulk import batches, insert
 
 # A condition, and the task and query of each page.
 Batch = tuple[int, list[tuple[int, int]]]

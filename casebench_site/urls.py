@@ -1,7 +1,6 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
-from annotation.recruiters.prolific import webhook_view
 from casebench_site import bad_requests, views
 from casebench_site.monitoring import views as monitoring
 
@@ -18,7 +17,6 @@ urlpatterns = [
     path("sign-in/<str:token>/", views.sign_in_by_link, name="sign_in_by_link"),
     path("sign-out/", LogoutView.as_view(), name="sign_out"),
     path("api/v1/", include("casebench_site.api_urls")),
-    path("prolific/webhook/", webhook_view.receive, name="prolific_webhook"),
     path("", include("annotation.recruiters.prolific.urls")),
     path("", include("annotation.review.urls")),
     path("", include("annotation.team.urls")),

@@ -4,7 +4,7 @@ from random import Random
 
 from analysis.exchange.conduct import population
 from analysis.stats.designs.assisted.schemas import AssistedRule
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.models import Study
 
 

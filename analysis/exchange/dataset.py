@@ -33,7 +33,7 @@ from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, undefined
 from analysis.stats.scoring.schemas import ModelResults
 from analysis.stats.stray_labels import canonical_codes
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.database.connection import snapshot
 from annotation.files.judgments import PER_TASK
 from annotation.models import Reply, Study

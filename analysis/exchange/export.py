@@ -20,7 +20,7 @@ from analysis.exchange.dataset import settings_of
 from analysis.exchange.judge_runs import described_runs
 from analysis.exchange.positions import position_of_judgments
 from analysis.models import Prediction
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.database.connection import snapshot_of
 from annotation.files import extras
 from annotation.files.contexts import flattened, merged_paths

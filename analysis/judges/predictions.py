@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 from analysis.common.vocabulary import BINARY, HIGHEST_SCORE, LOWEST_SCORE, SCORE, canonical_label
 from analysis.judges import fitting, replies
 from analysis.models import Judge, Prediction, Run, Sample
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.models import Study
 
 # In each transaction, so that annotators never wait long for the study's lock.

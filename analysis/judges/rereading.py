@@ -15,7 +15,7 @@ from analysis.common.vocabulary import SCORE, Method, counted
 from analysis.judges import fitting, predictions, readers, scales, work
 from analysis.models import Prediction, Run, Sample
 from analysis.providers.base import CUT_OFF, Reply
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.models import Study
 
 State = Run.State

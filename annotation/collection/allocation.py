@@ -10,7 +10,7 @@ from analysis.stats.designs.conduct import COUNTERBALANCED
 from annotation.collection import leases, rules, shuffle
 from annotation.collection.mixed_batches import LOOK_AHEAD, Arm, Offer, deal
 from annotation.database import bulk
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.database.statements import every_row, execute, first_row, stamp
 from annotation.models import Annotator, Assignment, Exercise, Study
 

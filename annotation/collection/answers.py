@@ -1,4 +1,4 @@
-"""Records what an annotator sends from the task page."""
+"""Records what an annotator sends from the task page: an answer, a skip or a problem."""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,8 +10,9 @@ from django.db.models import F
 
 from analysis.common.vocabulary import EXCLUDED, SURPLUS, USABLE
 from annotation.collection import leases, rules, run_state, steps, surplus
-from annotation.database.batches import batches
-from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgment, Study, Tally
+from annotation.collection.tokens import Visit
+from annotation.database.bulk import batches
+from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgment, Problem, Study, Tally
 from annotation.signals import announce_change
 
 State = Assignment.State
@@ -198,3 +199,13 @@ def _correct(annotator: Annotator, standing: Judgment | CheckAnswer, submission:
         Tally.objects.filter(task_id=standing.task_id).update(revision=F("revision") + 1)
         Judgment.objects.filter(pk=standing.pk).update(**changes)
     return True
+
+
+@transaction.atomic
+def report_problem(visit: Visit, form: str, position: int, text: str) -> None:
+    """Stores the text once per form. Locked, so that no text can be stored just after an erasure."""
+    annotator = leases.locked_annotator(visit.annotator_id)
+    if not annotator.erased_at:
+        task_id = annotator.assignments.filter(position=position).values_list("task_id", flat=True).first()
+        about = {"annotator": annotator, "task_id": task_id, "text": text, "visit": visit.key}
+        Problem.objects.get_or_create(form=form, defaults=about)

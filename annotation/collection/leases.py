@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotation.collection import surplus
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.database.statements import first_row, stamp
 from annotation.models import Annotator, Assignment, Study, Tally
 from annotation.models.work import HOLDS_A_PLACE

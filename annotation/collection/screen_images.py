@@ -13,7 +13,7 @@ def copy_of(digest: str) -> ScreenImage:
     if stored := ScreenImage.objects.filter(pk=digest).exclude(format="").first():
         return stored
     # Imported here to keep Pillow out of web processes.
-    from annotation.collection.image_fitting import fit
+    from annotation.collection.image_copies import fit
 
     kind, content = fit(bytes(Image.objects.get(pk=digest).content))
     copy = ScreenImage(digest=digest, format=kind, content=content)

@@ -9,7 +9,7 @@ from random import Random
 
 from django.db.models import Min
 
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.database.statements import execute
 from annotation.models import Study
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from django.db.models import F, QuerySet
 
 from analysis.common.vocabulary import SURPLUS, USABLE
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.database.statements import first_row
 from annotation.models import Judgment, Study, Tally
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotation.collection.views import entry, images, preview, stages, support, task
+from annotation.collection.views import entry, preview, stages, support, task
 
 app_name = "collection"
 urlpatterns = [
@@ -12,7 +12,7 @@ urlpatterns = [
     path("run/<str:token>/instructions/", stages.instructions, name="instructions"),
     path("run/<str:token>/problem/", support.problem, name="problem"),
     path("run/<str:token>/leave/", support.leave, name="leave"),
-    path("images/<slug:digest>", images.image, name="image"),
+    path("images/<slug:digest>", task.image, name="image"),
     path("studies/<slug:slug>/preview/<int:condition>/<int:number>/", preview.preview, name="preview"),
     path("studies/<slug:slug>/preview/", preview.preview_run, name="preview_run"),
 ]

@@ -1,11 +1,10 @@
 """Writes many rows quickly, and in statements short enough for a long write to give way between them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection, models, transaction
-
-from annotation.database.batches import batches
 
 _Rows = TypeVar("_Rows", bound=models.QuerySet[Any])
 
@@ -43,3 +42,13 @@ def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
         with cursor.cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in whole_rows:
                 copy.write_row(row)
+
+
+_Item = TypeVar("_Item")
+
+
+def batches(items: Iterable[_Item], size: int = 900) -> Iterator[list[_Item]]:
+    """The default size stays under the number of parameters that any SQLite takes in one statement."""
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch

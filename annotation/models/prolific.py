@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models import Q
 
 from annotation.models.fields import OrderedJSONField
+from annotation.models.people import Annotator, Event
 from annotation.models.study import Study
 
 
@@ -20,6 +21,7 @@ class ProlificListing(models.Model):
     """A study's counterpart on Prolific. Amounts are in cents."""
 
     DRAFT, ACTIVE, PAUSED, COMPLETED = "UNPUBLISHED", "ACTIVE", "PAUSED", "COMPLETED"
+    LOG_PREFIX = "Prolific: "
 
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="prolific")
     sealed_token = models.TextField(blank=True)
@@ -46,6 +48,12 @@ class ProlificListing(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["remote_id"], condition=~Q(remote_id=""), name="prolific_study_linked_once")
         ]
+
+    def log(self, actor: str, action: str, detail: str = "", annotator: Annotator | None = None) -> None:
+        """Adds an entry to the study's log, marked as Prolific's."""
+        Event.objects.create(
+            study_id=self.pk, annotator=annotator, actor=actor, action=self.LOG_PREFIX + action, detail=detail
+        )
 
 
 class ProlificPayment(models.Model):

@@ -14,7 +14,7 @@ from statistics import median
 from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Length
 
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.models import Annotator, Assignment, CheckAnswer, Exercise, Judgment, LaterVisit, Problem, Study
 
 FLAGS = {

@@ -14,7 +14,7 @@ from annotation.collection.recruiters import Standing
 from annotation.files.writer import csv_chunks
 from annotation.models import Annotator, Assignment, Event, ProlificListing, Study
 from annotation.procedure import PAID_IN_FULL
-from annotation.recruiters.prolific import bonuses, sync
+from annotation.recruiters.prolific import reconciliation, sync
 from annotation.recruiters.prolific.standings import lost_finishers
 
 _RUN = ("study", "participant", "session", "outcome", "pay_in_full", "code", "pages_answered", "minutes", "simulated")
@@ -49,7 +49,7 @@ def _read_prolific(study: Study) -> dict[str, str]:
     sync.catch_up(listing)
     lost = lost_finishers(listing)
     try:
-        paid = [row for row, found in zip(lost, bonuses.unrecorded(listing, lost), strict=True) if found]
+        paid = [row for row, found in zip(lost, reconciliation.unrecorded_bonuses(listing, lost), strict=True) if found]
     except InputError:
         return {row.remote_id: "Prolific could not be asked whether a bonus has paid this." for row in lost}
     return {row.remote_id: "Prolific shows a bonus that is not on record here, and may be the reward." for row in paid}

@@ -17,8 +17,7 @@ from analysis.common.vocabulary import listing
 from analysis.stats.power.result import Answer
 from analysis.stats.schemas import Notice
 from annotation.collection import bars, default_texts, recruiters, shuffle, surplus
-from annotation.database.batches import batches
-from annotation.database.bulk import delete_in_parts, insert
+from annotation.database.bulk import batches, delete_in_parts, insert
 from annotation.database.long_writes import long_write, long_write_if
 from annotation.files.loaders.conditions import fill_plain_conditions
 from annotation.files.loaders.exercises import add_exercises, copy_exercises

@@ -1,16 +1,22 @@
-"""What an administrator does to accounts: finds, disables and enables them."""
+"""Researchers' accounts: finding, disabling and enabling them, and links to choose a new password."""
+
+from datetime import timedelta
+from threading import Thread
 
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import QuerySet
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
 
 from analysis.common.errors import InputError
 from annotation.models import Account, TeamInvitation
 from annotation.signals import team_changed
-from annotation.team import access
+from annotation.team import access, mail
 from annotation.team.audit import COMMAND_LINE
 
 
@@ -60,3 +66,32 @@ def enable(user: User) -> None:
     """It has its roles, its budgets and its password again."""
     user.is_active = True
     user.save(update_fields=["is_active"])
+
+
+_MAIL_AT_MOST_EVERY = timedelta(minutes=5)
+
+
+class _ResetTokens(PasswordResetTokenGenerator):
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
+        """Disabling an account cancels its links for good."""
+        disabled_at = Account.objects.filter(user=user).values_list("disabled_at", flat=True).first()
+        return f"{super()._make_hash_value(user, timestamp)}{disabled_at or ''}"
+
+
+reset_tokens = _ResetTokens()
+
+
+def reset_path(user: User) -> str:
+    """A link at which to choose a new password. It works once, since its token depends on the old one."""
+    number = urlsafe_base64_encode(str(user.pk).encode())
+    return reverse("team:reset", args=[number, reset_tokens.make_token(user)])
+
+
+def mail_reset_links(address: str) -> None:
+    """To each account with this address. The caller learns nothing, and does not wait for the mail server."""
+    for user in User.objects.filter(email__iexact=address, is_active=True):
+        Account.objects.get_or_create(user=user)
+        due = Account.objects.filter(user=user).exclude(reset_mailed_at__gt=timezone.now() - _MAIL_AT_MOST_EVERY)
+        if due.update(reset_mailed_at=timezone.now()):
+            message = user.email, "Choose a new password", "team/reset.txt", reset_path(user)
+            Thread(target=mail.send, args=message, kwargs={"name": user.username}, name="reset mail").start()

@@ -16,7 +16,7 @@ from rest_framework.request import Request
 from annotation.database import long_writes
 from annotation.models import Role, Study
 from annotation.team import access, blinding
-from annotation.team.blind_routes import works_blind
+from annotation.team.blinding import works_blind
 
 if TYPE_CHECKING:
     # That module imports this one, through the settings.

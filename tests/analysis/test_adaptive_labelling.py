@@ -6,7 +6,7 @@ from analysis.designs import adaptive, rules
 from analysis.reports import storage
 from analysis.reports.downloads.results import Results
 from annotation.collection import decisions
-from annotation.recruiters.prolific.places import annotators_needed
+from annotation.recruiters.prolific.recruitment import annotators_needed
 from benchmarks.efficiency.unsteered import annotators_alone
 from tests.support.browsing import DESKTOP, inspect
 from tests.support.invariants import check_installation, check_invariants

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageSequence, PngImagePlu
 from analysis.common import limits
 from analysis.common.errors import InputError
 from annotation import models, tasks
-from annotation.collection import image_fitting
+from annotation.collection import image_copies
 from annotation.studies.study_files.reader import read_study_file
 
 pytestmark = pytest.mark.django_db
@@ -159,7 +159,7 @@ def test_a_worker_makes_the_copy_so_that_no_request_has_to(monkeypatch):
     early, late = (store(saved(halves((side, side)), "png")) for side in (8, 10))
     first = Client().get(f"/images/{early.pk}").content
     tasks.make_screen_images()
-    monkeypatch.setattr(image_fitting, "fit", lambda _: pytest.fail("made again"))
+    monkeypatch.setattr(image_copies, "fit", lambda _: pytest.fail("made again"))
     assert Client().get(f"/images/{early.pk}").content == first
     assert Image.open(io.BytesIO(Client().get(f"/images/{late.pk}").content)).size == (10, 10)
     assert Client().get(f"/images/{'0' * 64}").status_code == 404
@@ -168,7 +168,7 @@ def test_a_worker_makes_the_copy_so_that_no_request_has_to(monkeypatch):
 def test_an_image_that_ends_a_workers_job_is_not_tried_again_and_is_still_served(monkeypatch):
     image = store(saved(halves((8, 8)), "png"))
     with monkeypatch.context() as broken:
-        broken.setattr(image_fitting, "fit", lambda _: 1 / 0)
+        broken.setattr(image_copies, "fit", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             tasks.make_screen_images()
         tasks.make_screen_images()

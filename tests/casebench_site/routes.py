@@ -25,7 +25,7 @@ def each(names, read, write=None, query=None, **rows):
 
 ROUTES = {
     # Their own tests cover the secrets that they ask for: a signed token, a hash or a signature.
-    **each("home health sign_in sign_in_by_link prolific_webhook team:accept team:forgotten team:reset", PUBLIC),
+    **each("home health sign_in sign_in_by_link prolific:webhook team:accept team:forgotten team:reset", PUBLIC),
     **each("ready metrics", PUBLIC),
     **each("collection:join collection:consent_copy collection:withdraw collection:run collection:task", PUBLIC),
     **each("collection:instructions collection:problem collection:leave collection:image", PUBLIC),

@@ -7,7 +7,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.exchange.export import write_folder
 from analysis.preregistration import registries
-from analysis.reports.downloads import saving, serving
+from analysis.reports.downloads import folders, responses
 from annotation.management import base
 from annotation.models import Study
 from annotation.studies import lifecycle
@@ -37,19 +37,21 @@ class Command(base.Command):
         if options["conditions"] and options["format"] != "casebench":
             raise InputError("--conditions goes with --format casebench. The other formats hold every condition.")
         if options["format"] == "preregistration":
-            return self._written(study, saving.save_preregistration(study, folder), registries.EXPORTED_PREREGISTRATION)
+            return self._written(
+                study, folders.save_preregistration(study, folder), registries.EXPORTED_PREREGISTRATION
+            )
         blinding.require_sight(study, audit.COMMAND_LINE)
         if options["format"] == "casebench":
-            path, pair = saving.save_layout(study, folder, *options["conditions"] or ())
-            files, what = [path], f"{serving.LAYOUT} ({pair.safe}, {pair.unsafe})"
+            path, pair = folders.save_layout(study, folder, *options["conditions"] or ())
+            files, what = [path], f"{responses.LAYOUT} ({pair.safe}, {pair.unsafe})"
             self.note(
                 [f"The layout has no place for these conditions: {listing(pair.left_out)}."] * bool(pair.left_out)
             )
         elif options["format"] == "zip":
-            files, what = [saving.save_zip(study, folder)], serving.DATA
+            files, what = [folders.save_zip(study, folder)], responses.DATA
         else:
             files, what = write_folder(study, folder), "the CSV files"
-        return self._written(study, files, serving.EXPORTED_DATA, what)
+        return self._written(study, files, responses.EXPORTED_DATA, what)
 
     def _written(self, study: Study, files: list[Path], action: str, what: str = "") -> base.Document:
         audit.record(study, audit.COMMAND_LINE, action, what)

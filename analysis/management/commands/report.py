@@ -9,9 +9,9 @@ from analysis.exchange.dataset import dataset_of
 from analysis.judges.predictions import under_options
 from analysis.management.display import ReportCommand, add_analysis_options, add_output_options, analysis_options
 from analysis.reports import storage
-from analysis.reports.downloads import saving
+from analysis.reports.downloads import folders
+from analysis.reports.downloads.responses import EXPORTED_RESULTS
 from analysis.reports.downloads.results import PAGE, Results
-from analysis.reports.downloads.serving import EXPORTED_RESULTS
 from annotation.management import base
 from annotation.studies import lifecycle
 from annotation.team import audit, blinding
@@ -65,7 +65,7 @@ class Command(ReportCommand):
             raise InputError("--paper needs usable judgments, and the study has none yet. Collect or import some.")
         super().save(document, **options)
         if options["paper"]:
-            saving.save_results(self.results, options["paper"])
+            folders.save_results(self.results, options["paper"])
 
     def page(self, document: base.Document) -> str:
         return self.results.files[PAGE]().decode() if document["judgments"] else super().page(document)

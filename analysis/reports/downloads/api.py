@@ -14,7 +14,7 @@ from rest_framework.response import Response
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import PROTOCOLS
-from analysis.reports.downloads import layout, serving
+from analysis.reports.downloads import layout, responses
 from analysis.reports.downloads.results import NoReportError, Results
 from annotation.models import Role, Study
 from annotation.team import access, guards
@@ -38,10 +38,10 @@ class DownloadsSerializer(serializers.Serializer[Any]):
 def download_list(request: Request, slug: str) -> Response:
     """The files that you can download from this study now."""
     study, state = get_object_or_404(Study, slug=slug), "none"
-    names = [serving.DATA] * guards.roles(request._request)["can_edit"]
+    names = [responses.DATA] * guards.roles(request._request)["can_edit"]
     with suppress(InputError):
         layout.fitting_pair(study)
-        names.append(serving.LAYOUT)
+        names.append(responses.LAYOUT)
     with suppress(NoReportError):
         results = Results.stored(study)
         names, state = [*names, *results.files], "current" if results.is_current else "stale"
@@ -55,7 +55,7 @@ def download_list(request: Request, slug: str) -> Response:
 @api_view(["GET"])
 def download_data(request: Request, slug: str) -> HttpResponseBase:
     """The CSV files, their datapackage.json and the images, all from one instant. For editors and owners."""
-    return serving.data(request, get_object_or_404(Study, slug=slug))
+    return responses.data(request, get_object_or_404(Study, slug=slug))
 
 
 @extend_schema(
@@ -70,7 +70,7 @@ def download_data(request: Request, slug: str) -> HttpResponseBase:
 @api_view(["GET"])
 def download_layout(request: Request, slug: str) -> HttpResponseBase:
     """Two conditions in the JSON layout of the CASE-Bench release. 400 says why a study does not fit it."""
-    return serving.in_layout(request, get_object_or_404(Study, slug=slug))
+    return responses.in_layout(request, get_object_or_404(Study, slug=slug))
 
 
 @extend_schema(
@@ -83,7 +83,7 @@ def download_layout(request: Request, slug: str) -> HttpResponseBase:
 @api_view(["GET"])
 def download_result(request: Request, slug: str, name: str) -> HttpResponseBase:
     """A file from the stored report: report.html, methods.txt, results.zip, or a table or chart from the list."""
-    return serving.result(request, get_object_or_404(Study, slug=slug), name)
+    return responses.result(request, get_object_or_404(Study, slug=slug), name)
 
 
 urlpatterns = [

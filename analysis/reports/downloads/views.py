@@ -15,7 +15,7 @@ from analysis.common.vocabulary import USABLE
 from analysis.exchange import export
 from analysis.models import ReportJob
 from analysis.reports import extracts, methods, storage
-from analysis.reports.downloads import layout, serving
+from analysis.reports.downloads import layout, responses
 from analysis.reports.presentation import judges
 from annotation import interim
 from annotation.models import Role, Study
@@ -36,19 +36,19 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 @access.needs(read=Role.EDITOR)
 @require_safe
 def data(request: HttpRequest, slug: str) -> HttpResponseBase:
-    return serving.data(request, get_object_or_404(Study, slug=slug))
+    return responses.data(request, get_object_or_404(Study, slug=slug))
 
 
 @require_safe
 def in_layout(request: HttpRequest, slug: str) -> HttpResponseBase:
     study = get_object_or_404(Study, slug=slug)
-    return _or_back(request, study, lambda: serving.in_layout(request, study))
+    return _or_back(request, study, lambda: responses.in_layout(request, study))
 
 
 @require_safe
 def result(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
     study = get_object_or_404(Study, slug=slug)
-    return _or_back(request, study, lambda: serving.result(request, study, name))
+    return _or_back(request, study, lambda: responses.result(request, study, name))
 
 
 def _or_back(request: HttpRequest, study: Study, download: Callable[[], HttpResponseBase]) -> HttpResponseBase:

@@ -4,7 +4,7 @@ from django.views.decorators.http import require_safe
 
 from analysis.exchange import export
 from analysis.reports import storage
-from analysis.reports.downloads.serving import EXPORTED_DATA, EXPORTED_RESULTS, stamped
+from analysis.reports.downloads.responses import EXPORTED_DATA, EXPORTED_RESULTS, stamped
 from analysis.reports.presentation import downloads
 from annotation.models import Role, Study
 from annotation.studies.status import study_status

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from analysis.common.vocabulary import PROTOCOLS, USABLE
 from analysis.models import Prediction, ReportJob
 from analysis.reports import storage
-from analysis.reports.downloads import serving
+from analysis.reports.downloads import responses
 from analysis.reports.forms import DisagreementFilter, ScoringForm
 from analysis.reports.presentation import judges
 from analysis.reports.presentation.downloads import SUFFIXES, leaderboard_file
@@ -66,8 +66,8 @@ def leaderboard(request: HttpRequest, slug: str, suffix: str) -> StreamingHttpRe
     kind = next((kind for kind, own in SUFFIXES.items() if own == suffix), None)
     if kind is None or (report := storage.awaited(study, request.GET.get("protocol", ""))) is None:
         raise Http404
-    audit.record_download(request, study, serving.EXPORTED_RESULTS, f"leaderboard.{suffix}")
-    name = serving.stamped(study, f"{slug}-leaderboard.{suffix}")
+    audit.record_download(request, study, responses.EXPORTED_RESULTS, f"leaderboard.{suffix}")
+    name = responses.stamped(study, f"{slug}-leaderboard.{suffix}")
     return attachment(name, iter([leaderboard_file(slug, report, kind)]))
 
 

@@ -15,11 +15,11 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from analysis.common import limits
-from annotation.collection import recruiters, run_state
+from annotation.collection import default_texts, recruiters, run_state
 from annotation.collection.tokens import Visit
-from annotation.collection.views import answer_fields, outage
+from annotation.collection.views import outage
 from annotation.models import Annotator, Study
-from annotation.procedure import PAID_IN_FULL, Outcome, Procedure
+from annotation.procedure import CONFIDENCE, PAID_IN_FULL, Outcome, Procedure
 
 View = Callable[..., HttpResponse]
 
@@ -88,7 +88,7 @@ def show(
 def show_material(
     request: HttpRequest, study: Study, template: str, refused: forms.Form | None = None, **context: Any
 ) -> HttpResponse:
-    context |= answer_fields.choices(study.procedure)
+    context |= answer_choices(study.procedure)
     context["inline_instructions"] = len(study.instructions) <= _INLINE_INSTRUCTIONS
     return show(request, study, template, refused, **context)
 
@@ -137,3 +137,16 @@ def after_sending(visit: Visit, query: str = "", position: int | None = None) ->
     # Nothing reads this one, and it identifies nobody.
     response.set_cookie("answered", str(time.time()), max_age=1, httponly=True, samesite="Lax")
     return response
+
+
+def answer_choices(procedure: Procedure) -> dict[str, Any]:
+    """The templates' variables for the fields of the task page's form."""
+    options = default_texts.options(procedure.answer, procedure.phrases)
+    # On a scale the key is the point itself. All options have a key or none has, so that none is easier to pick.
+    is_scale = procedure.answer.type == "rating"
+    keys = [label if is_scale else str(number) for number, (label, _) in enumerate(options, 1)]
+    keys = keys if all(len(key) == 1 for key in keys) else [""] * len(keys)
+    return {
+        "options": [(label, words, key) for (label, words), key in zip(options, keys, strict=True)],
+        "confidence_levels": [(str(level), f"confidence_{level}") for level in CONFIDENCE],
+    }

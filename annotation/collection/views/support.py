@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotation.collection import erasure, leases, problems
+from annotation.collection import answers, erasure, leases
 from annotation.collection.forms import ProblemForm, WithdrawalForm
 from annotation.collection.tokens import RenderedForm, Visit
 from annotation.collection.views import pages
@@ -22,7 +22,7 @@ def problem(request: HttpRequest, token: str) -> HttpResponse:
         # Signed for position 0, which no task has.
         form, shown = ProblemForm(request.POST), RenderedForm.unsign(visit, 0, request.POST.get("token", ""))
         if form.is_valid():
-            problems.report(visit, shown.key, pages.position_named(request), form.cleaned_data["problem"])
+            answers.report_problem(visit, shown.key, pages.position_named(request), form.cleaned_data["problem"])
             return pages.show(request, annotator.study, "problem", visit=visit, sent=True)
     return pages.show(request, annotator.study, "problem", form, visit=visit, token=shown.sign(visit, 0))
 

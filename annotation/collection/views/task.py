@@ -3,14 +3,17 @@
 import time
 from dataclasses import replace
 
+from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.cache import cache_control
+from django.views.decorators.http import require_safe
 
-from annotation.collection import answers, leases, run_state, usual_answer
+from annotation.collection import answers, leases, run_state, screen_images, usual_answer
 from annotation.collection.forms import AnswerForm
 from annotation.collection.tokens import RenderedForm, Visit
 from annotation.collection.views import pages
 from annotation.collection.views.page_cache import Blanks
-from annotation.models import Study
+from annotation.models import Image, Study
 
 # The most that its column holds.
 _LAST_POSITION = 2**31 - 1
@@ -93,3 +96,15 @@ def _render(
         kept=request.GET.get("kept"),
         change_path=visit.path(kept_at) if kept_at else "",
     )
+
+
+@login_not_required
+@require_safe
+@cache_control(private=True, max_age=3600)
+def image(request: HttpRequest, digest: str) -> HttpResponse:
+    """The copy for screens. Its address is the original's hash, so only someone who was shown it can ask for it."""
+    try:
+        copy = screen_images.copy_of(digest)
+    except Image.DoesNotExist:
+        raise Http404 from None
+    return HttpResponse(bytes(copy.content), content_type=f"image/{copy.format}")

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from analysis.common.vocabulary import SAFE, UNSAFE
-from annotation.database.batches import batches
-from annotation.database.bulk import insert
+from annotation.database.bulk import batches, insert
 from annotation.files.contexts import Context
 from annotation.models import Condition, Study, Tally, Task
 

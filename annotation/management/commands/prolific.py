@@ -16,9 +16,9 @@ from annotation.recruiters.prolific import (
     listings,
     overview,
     quotes,
+    reconciliation,
     recruitment,
     review,
-    settling,
     sync,
     webhook,
 )
@@ -179,9 +179,9 @@ def _act(listing: ProlificListing, options: dict[str, Any]) -> None:
         case "reject":
             review.reject(listing, options["annotator"], options["ground"], options["reason"], actor)
         case "settle":
-            settling.settle(listing, options["number"], actor, paid=options["paid"])
+            reconciliation.settle(listing, options["number"], actor, paid=options["paid"])
         case _ if action in recruitment.ACTIONS:
-            recruitment.steer(listing, action, actor)
+            recruitment.change(listing, action, actor)
 
 
 def _quote(listing: ProlificListing, options: dict[str, Any]) -> ledger.Quote:

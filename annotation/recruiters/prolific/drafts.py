@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from analysis.common.errors import InputError
 from annotation.models import ProlificListing
-from annotation.recruiters.prolific import codes, filters, listings, log, places, replies, sync
+from annotation.recruiters.prolific import codes, filters, listings, recruitment, replies, sync
 from annotation.recruiters.prolific.client import Client
 from annotation.recruiters.prolific.recruiter import Prolific
 from annotation.recruiters.prolific.transport import NoAnswerError, ProlificError
@@ -30,7 +30,7 @@ def save(listing: ProlificListing, changes: Mapping[str, Any], total: int | None
     changed_filters = _change_terms(listing, changes)
     terms = listings.terms(listing)
     there = round(remote.total_available_places or 0) if remote else 0
-    total = total or there or listing.places or places.annotators_needed(listing.study)
+    total = total or there or listing.places or recruitment.annotators_needed(listing.study)
     # What is on Prolific stands, or was last seen there, unless it is given anew.
     cents, minutes = (remote.reward, remote.estimated_completion_time) if remote else (listing.reward, listing.minutes)
     kept = {"reward": Decimal(round(cents or 0)) / 100, "minutes": minutes}
@@ -45,7 +45,7 @@ def save(listing: ProlificListing, changes: Mapping[str, Any], total: int | None
         api.change_study(remote.id, fields | ({} if chosen == (remote.filters or []) else {"filters": chosen}))
     listing.filters = [filters.described(each, offered) for each in chosen]
     listing.save(update_fields=["terms", "filters"])
-    log.record(listing, actor, "saved the draft", f"{total} places")
+    listing.log(actor, "saved the draft", f"{total} places")
     sync.catch_up(listing)
 
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from annotation.models import ProlificListing, ProlificPayment, ProlificSubmission, Study
-from annotation.recruiters.prolific import log, money
+from annotation.recruiters.prolific import money
 from annotation.recruiters.prolific.transport import NoAnswerError, RefusedError
 
 Kind = ProlificPayment.Kind
@@ -78,9 +78,7 @@ def close(payment: ProlificPayment, state: State, actor: str) -> None:
         if state == State.FAILED:
             payment.bonuses.all().delete()
             payment.approvals.update(approval=None)
-        log.record(
-            payment.listing, actor, f"payment {payment.number} {'went through' if state == State.DONE else 'failed'}"
-        )
+        payment.listing.log(actor, f"payment {payment.number} {'went through' if state == State.DONE else 'failed'}")
     payment.refresh_from_db()
 
 
@@ -118,7 +116,7 @@ def _store_intent(quote: Quote, actor: str) -> ProlificPayment:
             )
             if quote.reserve:
                 quote.reserve(payment)
-            log.record(quote.listing, actor, f"payment {payment.number} confirmed", f"{quote.summary}: {quote.price}")
+            quote.listing.log(actor, f"payment {payment.number} confirmed", f"{quote.summary}: {quote.price}")
     except IntegrityError:
         raise InputError(
             "Another payment was made a moment ago, so this one was not. See the list of payments."

@@ -5,7 +5,7 @@ from typing import Any
 
 from annotation.models import ProlificListing, ProlificPayment, ProlificSubmission
 from annotation.procedure import PAID_IN_FULL
-from annotation.recruiters.prolific import codes, listings, money, places, roster, warnings
+from annotation.recruiters.prolific import codes, listings, money, recruitment, roster, warnings
 from annotation.recruiters.prolific.ledger import Quote
 
 
@@ -26,7 +26,7 @@ def status(listing: ProlificListing, site: str = "") -> dict[str, Any]:
         "reward": money.decimal(listing.reward) if listing.reward else None,
         "places": listing.places or None,
         "filters": listing.filters,
-        "places_needed": places.to_add(listing, people),
+        "places_needed": recruitment.places_to_add(listing, people),
         "due": sum(person.is_due for person in people),
         "synced_at": listing.synced_at,
         "counts": dict(Counter(person.submission.status for person in people)),

@@ -8,12 +8,12 @@ from analysis.common.vocabulary import counted
 from analysis.common.vocabulary import listing as listed
 from annotation.models import ProlificBonus, ProlificListing, ProlificPayment
 from annotation.recruiters.prolific import (
-    bonuses,
     client,
     ledger,
     listings,
     money,
-    places,
+    reconciliation,
+    recruitment,
     replies,
     roster,
     sync,
@@ -46,7 +46,7 @@ def publish(listing: ProlificListing) -> Quote:
         send=lambda: api.transition(listing.remote_id, "PUBLISH"),
         notes=[
             *warnings.low_pay(listing).values(),
-            *_beyond_need(listing.places, places.annotators_needed(listing.study)),
+            *_beyond_need(listing.places, recruitment.annotators_needed(listing.study)),
         ],
     )
 
@@ -58,7 +58,7 @@ def add_places(listing: ProlificListing, total: int | None) -> Quote:
         raise InputError("The study is not published. Set its places on the draft.")
     listings.require_ready_for_people(listing)
     people = roster.people(listing)
-    needed = places.to_add(listing, people)
+    needed = recruitment.places_to_add(listing, people)
     target = total or listing.places + needed
     if (added := target - listing.places) <= 0:
         raise InputError(
@@ -66,7 +66,7 @@ def add_places(listing: ProlificListing, total: int | None) -> Quote:
             "Places can only grow, so give a larger total to add some."
         )
     notes = [*warnings.low_pay(listing).values(), *_beyond_need(added, needed)]
-    if remote.status in _ENDED and (unfilled := places.unfilled(listing, people)):
+    if remote.status in _ENDED and (unfilled := recruitment.unfilled_places(listing, people)):
         more = money.shown(api.cost(listing.reward, unfilled), listing.currency)
         notes.append(f"This reopens {counted(unfilled, 'unfilled place')} too, which can cost {more} more.")
     return Quote(
@@ -160,7 +160,7 @@ def _not_paid_there(
 ) -> tuple[list[roster.Person], list[str]]:
     """Split off, by name, those who had such a bonus without our record. Looks only as far as one payment goes."""
     paid: list[str] = []
-    readings = bonuses.unrecorded(listing, [each.submission for each in people])
+    readings = reconciliation.unrecorded_bonuses(listing, [each.submission for each in people])
     for seen, (person, amounts) in enumerate(zip(people, readings, strict=True), 1):
         if amounts[cents]:
             paid.append(person.name)

@@ -1,19 +1,27 @@
-"""Pauses, restarts and stops recruitment on Prolific. The study here is left as it is."""
+"""How many more people a study needs, and pausing or restarting their recruitment on Prolific."""
+
+from collections import Counter, defaultdict
+from math import ceil
+
+from django.db.models import Count, F
 
 from analysis.common.errors import InputError
-from annotation.models import ProlificListing, Study
-from annotation.recruiters.prolific import listings, log, sync
+from analysis.stats.designs.conduct import COUNTERBALANCED
+from annotation.models import ProlificListing, ProlificSubmission, Study
+from annotation.models.work import leased_places
+from annotation.recruiters.prolific import listings, roster, sync
 
 ACTIONS = {"pause": "paused recruitment", "start": "restarted recruitment", "stop": "stopped recruitment"}
 
 
-def steer(listing: ProlificListing, action: str, actor: str) -> None:
+def change(listing: ProlificListing, action: str, actor: str) -> None:
+    """Pauses, restarts or stops recruitment on Prolific. The study here is left as it is."""
     api = listings.linked_client(listing)
     if action == "start":
         sync.run(listing)
         listings.require_ready_for_people(listing)
     api.transition(listing.remote_id, action.upper())
-    log.record(listing, actor, ACTIONS[action])
+    listing.log(actor, ACTIONS[action])
     sync.catch_up(listing)
 
 
@@ -22,6 +30,49 @@ def pause_if_stopped(listing: ProlificListing) -> None:
     if listing.status != ProlificListing.ACTIVE or Study.objects.get(pk=listing.pk).status != Study.STOPPED:
         return
     try:
-        steer(listing, "pause", "stopping rule")
+        change(listing, "pause", "stopping rule")
     except InputError as error:
         ProlificListing.objects.filter(pk=listing.pk).update(sync_error=f"Recruitment could not be paused. {error}")
+
+
+# Prolific offers these places again by itself.
+_GIVEN_BACK = (ProlificSubmission.RETURNED, ProlificSubmission.REJECTED, ProlificSubmission.TIMED_OUT, "SCREENED OUT")
+_AT_WORK = ("RESERVED", "ACTIVE")
+# People who start together take their places before any vote can settle a task.
+_WAVES = 5
+
+
+def annotators_needed(study: Study) -> int:
+    """Beyond those at work, if everyone finishes and nobody is excluded. Under adaptive labelling, the next wave."""
+    leased = dict(leased_places(study).values_list("task_id").annotate(Count("pk")))
+    short = study.tallies.filter(usable__lt=F("wanted"))
+    waves = _WAVES if study.procedure.adaptive else 1
+    most = {row.pk: ceil((row.judgments_per_task or 0) / waves) for row in study.conditions.all()}
+    missing: dict[int | None, Counter[int]] = defaultdict(Counter)
+    rows = short.values_list("task_id", "task__query_id", "condition_id", F("wanted") - F("usable"))
+    for task, query, condition, gap in rows:
+        crowd = None if study.procedure.design == COUNTERBALANCED else condition
+        missing[crowd][query] += max(0, min(gap, most[condition]) - leased.get(task, 0))
+    # Nobody sees a query twice, so the emptiest one can need more people than the total suggests.
+    return sum(max(ceil(gaps.total() / study.tasks_per_annotator), *gaps.values()) for gaps in missing.values())
+
+
+def places_to_add(listing: ProlificListing, people: list[roster.Person]) -> int:
+    """Beyond the places that Prolific has yet to fill, and the people who are on their way to a batch."""
+    taken = [each for each in people if _keeps_place(each.submission)]
+    arriving = sum(
+        each.submission.status in _AT_WORK
+        and not (each.annotator and (each.annotator.admitted or each.annotator.outcome))
+        for each in taken
+        if not each.submission.forgotten
+    )
+    return max(0, annotators_needed(listing.study) - unfilled_places(listing, people) - arriving)
+
+
+def unfilled_places(listing: ProlificListing, people: list[roster.Person]) -> int:
+    return max(0, listing.places - sum(_keeps_place(each.submission) for each in people))
+
+
+def _keeps_place(submission: ProlificSubmission) -> bool:
+    leaving = submission.return_requested and submission.status != ProlificSubmission.APPROVED
+    return submission.status not in _GIVEN_BACK and not leaving

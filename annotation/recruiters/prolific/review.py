@@ -5,7 +5,7 @@ from analysis.common.errors import InputError
 from annotation.collection import rules
 from annotation.models import Exercise, ProlificListing
 from annotation.procedure import Outcome
-from annotation.recruiters.prolific import listings, log, roster, sync
+from annotation.recruiters.prolific import listings, roster, sync
 from annotation.recruiters.prolific.transport import RefusedError
 
 GROUNDS = {"attention": "FAILED_CHECK", "low-effort": "LOW_EFFORT", "no-data": "NO_DATA"}
@@ -34,7 +34,7 @@ def request_return(listing: ProlificListing, name: str, reason: str, actor: str)
     except RefusedError:
         row.update(return_requested=False)
         raise
-    log.record(listing, actor, "requested a return", annotator=person.annotator)
+    listing.log(actor, "requested a return", annotator=person.annotator)
 
 
 def reject(listing: ProlificListing, name: str, ground: str, reason: str, actor: str) -> None:
@@ -47,7 +47,7 @@ def reject(listing: ProlificListing, name: str, ground: str, reason: str, actor:
     if objection := _objection(listing, person, ground):
         raise InputError(f"{name} {objection}.")
     listings.client(listing).reject(person.submission.remote_id, GROUNDS[ground], reason)
-    log.record(listing, actor, "rejected a submission", ground, person.annotator)
+    listing.log(actor, "rejected a submission", ground, person.annotator)
     sync.catch_up(listing)
 
 

@@ -9,10 +9,9 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing as listed
-from annotation.database.batches import batches
+from annotation.database.bulk import batches
 from annotation.models import Annotator, ProlificBonus, ProlificListing, ProlificPayment, ProlificSubmission, Study
 from annotation.procedure import PAID_IN_FULL
-from annotation.recruiters.prolific import log
 
 # Prolific approves in the background and reports no failure. A submission has one reward however often it is approved.
 APPROVAL_LOST_AFTER = timedelta(hours=1)
@@ -96,7 +95,7 @@ def forget(study: Study, annotator: Annotator | None) -> None:
     if not ProlificListing.objects.filter(study=study).exists():
         return
     ids = study.recruiter_ids.exclude(session="").select_related("annotator")
-    events = study.events.filter(action__startswith=log.PREFIX)
+    events = study.events.filter(action__startswith=ProlificListing.LOG_PREFIX)
     if annotator is not None:
         ids, events = ids.filter(annotator=annotator), events.filter(annotator=annotator)
     # The one rejection in the log would otherwise point at the one rejected submission.

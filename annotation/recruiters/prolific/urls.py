@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotation.recruiters.prolific import views
+from annotation.recruiters.prolific import views, webhook
 
 app_name = "prolific"
 urlpatterns = [
@@ -8,4 +8,5 @@ urlpatterns = [
     path("studies/<slug:slug>/prolific/do/<slug:action>/", views.act, name="act"),
     path("studies/<slug:slug>/prolific/spend/<slug:kind>/", views.spend, name="spend"),
     path("studies/<slug:slug>/prolific/submissions/<str:name>/", views.submission, name="submission"),
+    path("prolific/webhook/", webhook.delivery, name="webhook"),
 ]

@@ -25,10 +25,10 @@ from annotation.recruiters.prolific import (
     listings,
     overview,
     quotes,
+    reconciliation,
     recruitment,
     review,
     roster,
-    settling,
     sync,
     webhook,
 )
@@ -187,10 +187,10 @@ def _act(listing: ProlificListing, action: str, form: QueryDict, actor: str) -> 
             webhook.subscribe(listing, actor)
             return "Prolific will now announce changes as they happen."
         case "settle" if form.get("paid") in ("yes", "no"):
-            settling.settle(listing, _number(form, "number") or 0, actor, paid=form["paid"] == "yes")
+            reconciliation.settle(listing, _number(form, "number") or 0, actor, paid=form["paid"] == "yes")
             return "The payment is settled."
         case _ if action in recruitment.ACTIONS:
-            recruitment.steer(listing, action, actor)
+            recruitment.change(listing, action, actor)
             return f"Prolific has {recruitment.ACTIONS[action]}."
     raise Http404
 

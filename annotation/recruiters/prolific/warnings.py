@@ -7,7 +7,7 @@ from analysis.common.vocabulary import listing as listed
 from annotation.database import vault
 from annotation.models import ProlificListing, ProlificPayment, Study
 from annotation.procedure import Outcome
-from annotation.recruiters.prolific import auto_approval, listings, money, roster, standings, token_owner
+from annotation.recruiters.prolific import account, auto_approval, listings, money, roster, standings
 from annotation.recruiters.prolific.recruiter import ID_LENGTH
 
 
@@ -15,7 +15,7 @@ def all_of(listing: ProlificListing, people: list[roster.Person]) -> dict[str, s
     study, found = listing.study, {}
     if listing.sealed_token and not vault.unseal(listing.sealed_token):
         found["token_unreadable"] = listings.UNREADABLE_TOKEN
-    elif dropped := token_owner.warning(listing):
+    elif dropped := account.dropped_token_warning(listing):
         found["token_removed"] = dropped
     elif listing.sync_error:
         found["sync_failed"] = f"The last sync failed. {listing.sync_error}"

@@ -7,14 +7,18 @@ import json
 from collections.abc import Mapping
 
 from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
 from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
 
 from annotation.database import vault
 from annotation.models import ProlificDelivery, ProlificListing, ProlificSubmission, RecruiterId
-from annotation.recruiters.prolific import listings, log, sync
+from annotation.recruiters.prolific import listings, sync, webhook
 
 _EVENTS = ("submission.status.change", "study.status.change")
 
@@ -24,7 +28,7 @@ def subscribe(listing: ProlificListing, actor: str) -> None:
     api = listings.linked_client(listing)
     listings.require_public_address()
     sync.run(listing)
-    workspace, url = listing.workspace, settings.CASEBENCH_URL + reverse("prolific_webhook")
+    workspace, url = listing.workspace, settings.CASEBENCH_URL + reverse("prolific:webhook")
     # A workspace has one secret, and a new one would break whatever else the lab has subscribed.
     secret = next(iter(api.webhook_secrets(workspace)), "") or api.replace_webhook_secret(workspace)
     for unconfirmed in api.subscriptions(workspace, enabled=False):
@@ -36,7 +40,7 @@ def subscribe(listing: ProlificListing, actor: str) -> None:
             api.subscribe(workspace, event_type, url)
     listing.sealed_webhook_secret = vault.seal(secret)
     listing.save(update_fields=["sealed_webhook_secret"])
-    log.record(listing, actor, "turned on the webhook")
+    listing.log(actor, "turned on the webhook")
 
 
 def receive(body: bytes, headers: Mapping[str, str]) -> bool:
@@ -74,3 +78,11 @@ def _resource(body: bytes) -> str:
     except (ValueError, LookupError, TypeError):
         return ""
     return resource if isinstance(resource, str) and resource.isalnum() else ""
+
+
+@login_not_required
+@csrf_exempt
+@require_POST
+def delivery(request: HttpRequest) -> HttpResponse:
+    """Where Prolific posts its events."""
+    return HttpResponse(status=204 if webhook.receive(request.body, request.headers) else 403)

@@ -8,7 +8,7 @@ from django.db import transaction
 from analysis.common.errors import InputError
 from annotation.management import base
 from annotation.studies import lifecycle
-from annotation.team import access, accounts, members, passwords, tokens
+from annotation.team import access, accounts, members, tokens
 from casebench_site import researchers
 
 
@@ -70,7 +70,7 @@ class Command(base.Command):
         if options["token"] is not None:
             document["token"] = tokens.issue(user, options["token"])[1]
         if options["reset"]:
-            document["reset_path"] = passwords.reset_path(user)
+            document["reset_path"] = accounts.reset_path(user)
         return document
 
     def show(self, document: base.Document) -> None:

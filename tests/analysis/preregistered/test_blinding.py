@@ -11,7 +11,7 @@ from analysis.reports import storage
 from annotation.collection import stopping
 from annotation.models import Judgment, Study
 from annotation.team import blinding
-from annotation.team.blind_routes import ALLOWED
+from annotation.team.blinding import ALLOWED
 from tests.casebench_site.routes import PUBLIC, ROUTES
 from tests.casebench_site.site import SLUG, VIEWS, Site
 from tests.support import language_models

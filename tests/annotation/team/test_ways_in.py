@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from annotation.models import Role
-from annotation.team import invitations, lockout, passwords, tokens
+from annotation.team import accounts, invitations, lockout, tokens
 from casebench_site import researchers
 
 PASSWORD, JSON = "plum ladder seven kites", "application/json"
@@ -50,7 +50,7 @@ def test_disabling_ends_every_way_in_and_enabling_brings_back_only_the_password(
     idle = Client()
     idle.force_login(user)
     script = Client(headers={"Authorization": f"Bearer {tokens.issue(user, 'notebook')[1]}"})
-    link, reset = researchers.sign_in_path(user), passwords.reset_path(user)
+    link, reset = researchers.sign_in_path(user), accounts.reset_path(user)
     invitation = invitations.issue(study, Role.OWNER, "", user).path
 
     def ways_in(session):

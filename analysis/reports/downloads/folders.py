@@ -7,8 +7,8 @@ from analysis.common.errors import InputError
 from analysis.exchange import export
 from analysis.preregistration import registries
 from analysis.reports.downloads import layout
+from analysis.reports.downloads.responses import DATA, LAYOUT
 from analysis.reports.downloads.results import Results
-from analysis.reports.downloads.serving import DATA, LAYOUT
 from annotation.files.writer import write_new_file
 from annotation.models import Study
 
