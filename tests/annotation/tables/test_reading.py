@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.common.errors import InputError
-from annotation.files.input_file import InputFile
+from annotation.files.input_file import InputFile, upload
 from annotation.files.reader import read_table
 from annotation.files.tasks import TaskRow, read_tasks
-from annotation.files.text import lines
+from annotation.files.text import decode, lines
 from annotation.files.writer import csv_chunks, defused, restored
 
 HEADER = "query_id,query,condition"
@@ -50,7 +50,8 @@ def delimited(separator):
     "content",
     [
         CLEAN,
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
+        f"\N{BYTE ORDER MARK}{CLEAN}".encode("utf-16-be"),
         *map(delimited, ";\t|"),
         "sep=;\n" + delimited(";"),
         CLEAN.replace("\n", "\r"),
@@ -92,11 +93,25 @@ def test_json_numbers_stay_as_written(read):
 
 
 def test_a_legacy_encoding_is_read_with_a_note(tmp_path):
-    query = "Как работает замок с пружинными штифтами и почему его можно открыть?"
-    (tmp_path / "t.csv").write_bytes(f"{HEADER}\nq,{query},a\n".encode("cp1251"))
+    query = "Is the café’s lock “safe”, and is €20 enough?"
+    (tmp_path / "t.csv").write_bytes(f'{HEADER}\nq,"{query}",a\n'.encode("cp1252"))
     table = read_table(InputFile(tmp_path / "t.csv"))
     assert table["query"] == [query]
-    assert "cp1251" in table.notes[0]
+    assert "cp1252" in table.notes[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text", ["€20", "Œuvre™", "¿Qué?", "# 😀😀🔥", "$$ ░░▒▒ é", "h\u043ew t\u043e", "charset=cp1252 é", "\x07é", "问题"]
+)
+def test_unicode_is_never_taken_for_a_code_page_however_odd_its_text(text, encoding):
+    raw = text.encode(encoding)
+    assert decode(upload("t.csv", raw), raw) == (text, [])
+
+
+def test_damaged_utf8_is_not_read_without_a_note():
+    raw = "éé,".encode() + b"\xe9"
+    assert "save it as UTF-8" in decode(upload("t.csv", raw), raw)[1][0]
 
 
 def test_a_column_that_annotators_will_not_see_is_noted(tmp_path):
@@ -124,7 +139,8 @@ def test_a_column_that_annotators_will_not_see_is_noted(tmp_path):
         (f"{HEADER},context{'.a' * 9}\nq1,Why?,a,x", "row 2.*limit of 8"),
         (f"{HEADER}\nq1,{'x' * 100_001},a", "row 2, column 'query'.*limit of 100,000"),
         ("\n".join([HEADER, *(f"q,Why?,c{n}" for n in range(51))]), "row 52, column 'condition'.*limit of 50"),
-        (f"{HEADER}\nq1,éé,a\nq2,".encode() + b"\xe9,a", "line 3 has a broken character"),
+        (f"{HEADER}\nq1,éé,a\nq2,".encode() + b"\x81,a", "not a text file in UTF-8"),
+        (CLEAN.encode("utf-16-be"), "line 1 has a NUL byte.*UTF-8"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
         (b"PK\x03\x04 not a workbook", "not a workbook"),
         ('[{"query_id": "q",\n "query": }]', "line 2, column 11: not valid JSON"),
