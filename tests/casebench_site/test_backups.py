@@ -17,6 +17,7 @@ from django.apps import apps
 
 from analysis.common.errors import InputError
 from casebench_site.backups import archive
+from tests.releases.migrated import as_migrated
 from tests.releases.sets import FIRST, arrive, facts, lost, new_embedded, send, stored_rows, unpack
 from tests.support.installation import PROGRAMS
 from tests.support.invariants import check_installation, connect
@@ -24,6 +25,7 @@ from tests.support.servers import process, wait_for
 from tests.support.studies import write_study
 
 KEY = facts(FIRST)["secret_key"]
+STUDIES = 23
 JUDGMENTS = "tables/annotation_judgment.jsonl"
 
 
@@ -82,7 +84,7 @@ def test_an_installation_moves_to_postgresql_and_back_unchanged(production, tmp_
     )
     before = stored_rows(source)
     written = source.json("backup", tmp_path / "there.zip")
-    assert (written["studies"], written["judgments"]) == (2, len(before["annotation_judgment"]))
+    assert (written["studies"], written["judgments"]) == (STUDIES, len(before["annotation_judgment"]))
     assert (tmp_path / "there.zip").stat().st_mode & 0o777 == 0o600
     # Backing up migrates nothing, so it can come before an upgrade.
     assert stored_rows(source) == before
@@ -90,7 +92,7 @@ def test_an_installation_moves_to_postgresql_and_back_unchanged(production, tmp_
     # Neither the server's time zone nor the machine's may shift a time.
     production.environment |= {"PGTZ": "Asia/Kathmandu", "TZ": "America/St_Johns"}
     assert production.json("restore", "there.zip")["safety_copy"] is None
-    assert lost(before, stored_rows(production)) == {}
+    assert lost(as_migrated(before), stored_rows(production)) == {}
     production.json("researcher", "later")
     moved = stored_rows(production)
     # The numbers of deleted rows are not given out again.
@@ -197,8 +199,8 @@ def test_replacing_must_be_asked_for_is_whole_or_nothing_and_can_be_undone(insta
     assert [path.name for path in installation.home.iterdir() if "restore" in path.name or "partial" in path.name] == []
 
     safety_copy = installation.json("restore", backup, "--replace")["safety_copy"]
-    assert lost(stored_rows(released), stored_rows(installation)) == {}
-    assert (len(stored_rows(installation)["annotation_study"]), key_file.read_text()) == (2, KEY)
+    assert lost(as_migrated(stored_rows(released)), stored_rows(installation)) == {}
+    assert (len(stored_rows(installation)["annotation_study"]), key_file.read_text()) == (STUDIES, KEY)
 
     installation.json("restore", safety_copy, "--replace")
     assert_same_rows(own_rows, stored_rows(installation))
@@ -283,7 +285,7 @@ def in_manifest(change):
         ("manifest.json", lambda _: None, "not a backup"),
         ("secret_key", lambda _: None, "damaged"),
         (JUDGMENTS, lambda _: None, "damaged"),
-        (JUDGMENTS, lambda rows: rows.partition(b"\n")[2], "has 38 rows in place of 39"),
+        (JUDGMENTS, lambda rows: rows.partition(b"\n")[2], "has 173 rows in place of 174"),
     ],
 )
 def test_an_altered_or_newer_backup_is_refused(casebench, backup, tmp_path, member, change, words):

@@ -1,59 +1,55 @@
-"""Stores what the code in this folder writes, as a set of fixtures: `python -m tests.releases.add NAME`."""
+"""Stores what this checkout writes, as the fixture of a release: `python -m tests.releases.add NAME SCRIPT`.
 
-import json
+It upgrades the newest fixture, and runs the Python file SCRIPT in it to add rows of the kinds that are new.
+"""
+
 import lzma
 import os
 import shutil
 import sys
+import tarfile
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
-import django
+from tests.releases.sets import DATABASE, NEWEST, OUTPUTS, ROOT, new_embedded, unpack, write_outputs
+from tests.support.invariants import connect
 
-KEY = "a-fixture-key-which-protects-nothing-and-is-no-secret-0123456789"
 
-
-def main(name):
-    target = Path(__file__).resolve().parent / name
+def main(name, script):
+    target = ROOT / name
     if target.exists():
-        sys.exit(f"{target} exists. A released set never changes, so choose another name.")
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    os.environ.pop("CASEBENCH_TEST_DB", None)
-    django.setup()
-
-    from django.conf import settings
-    from django.core.management import get_commands
-    from django.db import connection
-
-    from tests.conftest import Commands
-    from tests.releases.population import DESIGNS, SLUG, populate
-
-    (settings.CASEBENCH_HOME / "secret_key").write_text(KEY)
-    casebench = Commands()
+        sys.exit(f"{target} exists. A release's fixture never changes, so choose another name.")
+    os.environ |= {"DJANGO_SETTINGS_MODULE": "", "CASEBENCH_PROLIFIC_URL": "off"}
     with tempfile.TemporaryDirectory() as scratch:
-        # Relative paths, so that no row records a folder of this machine.
-        os.chdir(scratch)
-        made = Path("set")
-        made.mkdir()
-        facts = populate(casebench) | {"secret_key": KEY}
-        _write_json(made / "report.json", casebench("report", SLUG))
-        for slug in DESIGNS:
-            _write_json(made / f"report-{slug}.json", casebench("report", slug))
-        casebench("export", SLUG, made / "export")
-        _write_json(made / "facts.json", facts)
-        if "backup" in get_commands():
-            casebench("backup", made / "backup.zip")
-        connection.cursor().execute("VACUUM INTO 'copy.sqlite3'")
-        (made / "casebench.sqlite3.xz").write_bytes(lzma.compress(Path("copy.sqlite3").read_bytes()))
+        site = unpack(NEWEST, new_embedded(Path(scratch, "site")))
+        # The script may add to what is in `set`. It should use relative paths, so that no row records this machine's.
+        made = site.folder / "set"
+        shutil.copytree(NEWEST, made, ignore=shutil.ignore_patterns(DATABASE, OUTPUTS, "backup.zip"))
+        shutil.copyfile(script, made / "script.txt")
+        site.output("migrate")
+        site.output("shell", "-c", "import runpy; runpy.run_path('set/script.txt')")
+        store(site, made)
         shutil.copytree(made, target, copy_function=shutil.copyfile)
-    print(f"Wrote {target}")
+    print(f"Wrote {target}. Add its name to RELEASES in sets.py.")
 
 
-def _write_json(path, document):
-    path.write_text(json.dumps(document) + "\n")
+def store(site, made):
+    with closing(connect(site)) as database:
+        database.execute("VACUUM INTO ?", [str(site.folder / "copy.sqlite3")])
+    (made / DATABASE).write_bytes(lzma.compress((site.folder / "copy.sqlite3").read_bytes()))
+    site.json("backup", made / "backup.zip")
+    # Last, since asking for a report changes the rows of its job.
+    with tarfile.open(made / OUTPUTS, "w:xz") as archive:
+        archive.add(write_outputs(site, made), ".", filter=_without_owner)
+
+
+def _without_owner(member):
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -1,10 +1,12 @@
-"""The stored sets, and ways to look into an installation that owe nothing to the backup code."""
+"""The releases' fixtures, and ways to look into an installation that owe nothing to the backup code."""
 
 import json
 import lzma
 import sqlite3
+import tarfile
 from contextlib import closing
 from datetime import UTC, datetime
+from ipaddress import IPv4Address
 from pathlib import Path
 
 import httpx
@@ -13,9 +15,11 @@ from annotation.simulation.page import Page
 from tests.support.installation import Installation
 from tests.support.invariants import connect
 
-DATABASE = "casebench.sqlite3.xz"
-SETS = sorted(path.parent for path in Path(__file__).parent.glob(f"*/{DATABASE}"))
-FIRST = Path(__file__).parent / "98141f0"
+ROOT = Path(__file__).resolve().parent
+# Oldest first.
+RELEASES = [ROOT / "6d26129"]
+FIRST, NEWEST = RELEASES[0], RELEASES[-1]
+DATABASE, OUTPUTS = "casebench.sqlite3.xz", "outputs.tar.xz"
 
 
 def facts(release):
@@ -33,6 +37,22 @@ def unpack(release, site):
     (site.home / "casebench.sqlite3").write_bytes(lzma.decompress((release / DATABASE).read_bytes()))
     (site.home / "secret_key").write_text(facts(release)["secret_key"])
     return site
+
+
+def write_outputs(site, release):
+    """Has the installation write its reports, exports and study files, and returns their folder."""
+    script = f"import runpy; runpy.run_path({str(ROOT / 'outputs.py')!r})['write']('outputs', {facts(release)!r})"
+    site.output("shell", "-c", script)
+    return site.folder / "outputs"
+
+
+def released_outputs(release, folder):
+    """Unpacks what the release itself gave for `write_outputs`, and returns the folder."""
+    with tarfile.open(release / OUTPUTS) as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(archive.extractfile(member).read())
+    return folder
 
 
 def stored_rows(site):
@@ -76,4 +96,6 @@ def send(url, action, fields):
 def _plain(value):
     if isinstance(value, datetime):
         return str(value.astimezone(UTC).replace(tzinfo=None))
+    if isinstance(value, IPv4Address):
+        return str(value)
     return int(value) if isinstance(value, bool) else value

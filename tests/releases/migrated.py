@@ -1,0 +1,47 @@
+"""What the migrations since a release change on purpose. Every other stored value must stay as it was.
+
+A migration that renames, moves or rewrites stored values adds a step here, which says where each value is to be found.
+"""
+
+from copy import deepcopy
+
+
+def as_migrated(rows):
+    """Returns the rows that must be in the database after an upgrade, given those of the release, by table."""
+    tables = deepcopy(rows)
+    for step in STEPS:
+        step(tables)
+    return tables
+
+
+def _a_pilot_takes_its_studys_team(tables):
+    [pilot] = [study for study in tables["annotation_study"] if study["pilot_of_id"]]
+    team = {member["user_id"] for member in tables["annotation_member"] if member["study_id"] == pilot["pilot_of_id"]}
+    tables["annotation_member"] = [
+        member
+        for member in tables["annotation_member"]
+        if member["study_id"] != pilot["id"] or member["user_id"] in team
+    ]
+
+
+STEPS = [_a_pilot_takes_its_studys_team]
+
+
+# Warnings about figures that the release did not compute.
+NEW_WARNINGS = {"model_lead_over_annotator_undefined"}
+
+
+def as_upgraded(outputs):
+    """Returns what an upgraded installation must write, given what the release wrote, by name."""
+    outputs = deepcopy(outputs)
+    outputs["/api/v1/studies/rehearsed-pilot/members/"] = outputs["/api/v1/studies/rehearsed/members/"]
+    for draft in outputs["/api/v1/studies/adopted/contexts/drafts/"]["results"]:
+        draft["reviews"] = [{"reviewer": "a file", "decision": "approve", "stands": True, "texts": draft["texts"]}]
+    for annotator in outputs["museum/export/annotators.csv"]:
+        # Their ids differ only in case.
+        if annotator["annotator"] in ("a-bb51f2fb8684", "a-e6c345b9f4e8"):
+            annotator["flags"] += " similar_id"
+        # They opened the link again half-way.
+        if annotator["annotator"] == "a-655a102adf72":
+            annotator["flags"] += " several_visits"
+    return outputs
