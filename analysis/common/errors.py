@@ -108,6 +108,20 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def copy_remedy(slug: object, new_slug: str = "NEW_SLUG") -> ByPlace:
+    """Return how to copy a study, to follow words such as "Work on a copy: "."""
+    return ByPlace(
+        command=f"casebench study clone {slug} {new_slug}",
+        page="choose “Make a copy” on the page for a new study.",
+        api=f'post {{"clone": "{slug}"}} to /api/v1/new-study/.',
+    )
+
+
+def labels_of(model: type[BaseModel]) -> dict[str, str]:
+    """Return the labels of a form that lays out the model's options."""
+    return {name: option.title for name, option in model.model_fields.items() if option.title}
+
+
 def invalid(
     found: ValidationError | Mapping[str, Any], model: type[BaseModel] = BaseModel, *, quoting: bool = False
 ) -> InputError:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from analysis.common.vocabulary import listing
 from analysis.exchange.codebook import COLUMNS, POSITION
 from analysis.exchange.sources import RELEASE_FILE, Source, read_source, source_of
@@ -88,7 +88,8 @@ class Reading:
         ):
             return self._as_it_is(table)
         if self.needs_judgments and mapped.kind != roles.JUDGMENTS:
-            raise InputError(f"{file} holds {mapped.kind}, not judgments. If it has labels, give --kind judgments.")
+            remedy = ByPlace(command=" If it has labels, give --kind judgments.")
+            raise InputError(f"{file} holds {mapped.kind}, not judgments.", remedy)
         self._ask(mapped)
         return self._from_mapping(mapped, table)
 
@@ -123,7 +124,8 @@ class Reading:
         except QuestionError:
             raise
         except InputError as error:
-            raise InputError(f"{error} To read other headers, give --kind or --column.") from None
+            remedy = ByPlace(command="give --kind or --column", page="choose “What it holds”, or the columns' roles")
+            raise InputError(error, " To read other headers, ", remedy, ".") from None
 
     def _note_left_out(self, table: Table, mapped: ColumnMap, *used: str) -> None:
         kept = {*used, mapped.layout.region, *(_EXPORTED if is_export(mapped.table) else ())}

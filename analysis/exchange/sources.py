@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from analysis.common import limits
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from analysis.exchange.dataset import AnalysisSettings
 from analysis.exchange.export import FORMAT_VERSION
 from annotation.files import release
@@ -72,7 +72,8 @@ def source_of(table: Table, *, needs_judgments: bool = False) -> Source:
         return _read_release(table)
     if has_outputs(table) or is_predictions(table):
         if needs_judgments:
-            raise InputError(f"{file} holds predictions. Name the judgments first: FILE --predictions {file}")
+            remedy = ByPlace(command=f" Name the judgments first: FILE --predictions {file}")
+            raise InputError(f"{file} holds predictions.", remedy)
         return _read_predictions(table)
     if "label" not in table.columns and "query" in table.columns and not needs_judgments:
         return Source([table], tasks=read_tasks(table))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, copy_remedy
 from analysis.common.vocabulary import listing
 from analysis.models.registrations import Registration
 from analysis.preregistration.document import document_of
@@ -44,12 +44,14 @@ def freeze_at_opening(study: Study, actor: str) -> None:
     elif study.procedure.preregistration is None:
         raise InputError(
             f"The study '{study}' has a frozen preregistration, which its settings no longer have. "
-            f"Put that key back, or run a copy without it: casebench study clone {study} NEW_SLUG"
+            "Put that key back, or run a copy without it: ",
+            copy_remedy(study),
         )
     elif changed := changes(study):
         raise InputError(
             f"The study '{study}' has changed since its preregistration was frozen: {listing(changed)}. "
-            f"Undo that, or freeze a new version on the Preregistration tab, or by: casebench study freeze {study}"
+            "Undo that, or freeze a new version on the Preregistration tab",
+            ByPlace(command=f", or by: casebench study freeze {study}", page="."),
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from django.template.loader import render_to_string
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from analysis.preregistration import answers as say
 from analysis.preregistration import registrations
 from analysis.stats.designs.preregistered.document import Document, sha256, stated_time
@@ -74,7 +74,8 @@ def answered(document: Document, form: str = "osf") -> dict[str, dict[str, list[
 def file(study: Study, name: str) -> bytes:
     if (text := registrations.frozen_text(study)) is None:
         raise InputError(
-            f"The study '{study}' has no frozen preregistration. For a draft: casebench study freeze {study}"
+            f"The study '{study}' has no frozen preregistration. ",
+            ByPlace(command=f"For a draft: casebench study freeze {study}", page="Freeze the draft's first."),
         )
     if name == CANONICAL:
         return text.encode()

@@ -15,6 +15,7 @@ from analysis.preregistration.document import document_of
 from analysis.stats.designs.preregistered.document import Document, stated_time
 from annotation.models import Role, Study
 from annotation.team import access, audit, blinding
+from annotation.web.refusals import back_to
 from annotation.web.responses import download
 
 
@@ -40,35 +41,28 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
+@back_to("preregistration:study", "slug")
 def freeze(request: HttpRequest, slug: str) -> HttpResponse:
-    try:
-        registrations.freeze(get_object_or_404(Study, slug=slug), request.user.get_username())
-        messages.success(request, "The preregistration is frozen. File it with a registry before you open the study.")
-    except InputError as error:
-        messages.error(request, str(error))
+    registrations.freeze(get_object_or_404(Study, slug=slug), request.user.get_username())
+    messages.success(request, "The preregistration is frozen. File it with a registry before you open the study.")
     return redirect("preregistration:study", slug)
 
 
 @access.needs(write=Role.OWNER)
 @require_POST
+@back_to("preregistration:study", "slug")
 def unblind(request: HttpRequest, slug: str) -> HttpResponse:
-    try:
-        blinding.lift(get_object_or_404(Study, slug=slug), request.POST.get("reason", ""), request.user.get_username())
-        messages.success(request, "The blinding is lifted. Every report now lists that as a deviation.")
-    except InputError as error:
-        messages.error(request, str(error))
+    blinding.lift(get_object_or_404(Study, slug=slug), request.POST.get("reason", ""), request.user.get_username())
+    messages.success(request, "The blinding is lifted. Every report now lists that as a deviation.")
     return redirect("preregistration:study", slug)
 
 
 @require_safe
+@back_to("preregistration:study", "slug")
 def file(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
     if name not in registries.FILES:
         raise Http404
-    try:
-        return send_file(request, get_object_or_404(Study, slug=slug), name)
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("preregistration:study", slug)
+    return send_file(request, get_object_or_404(Study, slug=slug), name)
 
 
 def send_file(request: HttpRequest, study: Study, name: str) -> FileResponse:

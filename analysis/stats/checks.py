@@ -30,18 +30,18 @@ def label_warnings(data: Judgments, positive: str | None, rated: bool) -> Iterat
         yield Notice(
             code="positive_label_unknown",
             message="Conditions are compared by their mean rating. Rates, odds ratios, the pooled z-test and Fisher's "
-            "test are left out: to get them, name the label to count with --positive.",
+            "test are left out: to get them, set the positive label, which rates count.",
         )
     elif positive is None:
         yield Notice(
             code="positive_label_unknown",
             message=f"Rates and tests are left out, because it is not clear which label to count "
-            f"({listing(data.label.names)}). Name it with --positive, or give ratings a --scale.",
+            f"({listing(data.label.names)}). Set the positive label, or give ratings a scale.",
         )
     elif len(others) > 1 or (positive == SAFE and others not in ([], [UNSAFE])):
         yield Notice(code="other_labels", message=f"These labels all count as not '{positive}': {listing(others)}.")
     elif positive not in (SAFE, *data.label.names):
-        message = f"No judgment has the label '{positive}', so every rate is 0. Check --positive."
+        message = f"No judgment has the label '{positive}', so every rate is 0. Check the positive label."
         yield Notice(code="positive_label_absent", message=message)
 
 
@@ -52,7 +52,7 @@ def missing_warnings(data: Judgments, missing: Sequence[str]) -> Iterator[Notice
     # A file is asked about these. A study that holds them already must still have a report.
     if NO_OTHER_CODE not in missing and (found := survey_codes(data.label.names)):
         message = f"These labels are counted, but look like codes for no answer: {listing(found)}."
-        yield Notice(code="labels_look_missing", message=f"{message} If they are, name them with --missing.")
+        yield Notice(code="labels_look_missing", message=f"{message} If they are, set them as codes for no answer.")
 
 
 def annotator_warnings(data: Judgments) -> Iterator[Notice]:

@@ -139,7 +139,7 @@ def is_too_large(pairs: Sequence[tuple[str, str]], rows: int) -> bool:
 
 
 def omitted(code: str, subject: str, rows: int) -> Notice:
-    message = f"{subject} are left out: there would be {rows:,}. Name a --baseline to get fewer."
+    message = f"{subject} are left out: there would be {rows:,}. Name a baseline to get fewer."
     return Notice(code=f"{code}_omitted", message=message)
 
 

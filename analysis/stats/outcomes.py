@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option, mention
 from analysis.common.vocabulary import SAFE, UNSAFE, Scale, canonical_label, listing, rating_of
 from analysis.stats.arrays import Floats
 from analysis.stats.clustered import Sample
@@ -40,7 +40,7 @@ def rate_outcome(labels: Sequence[str], asked: object) -> Outcome | None:
     label = next((own for own in labels if folded(own) == folded(label)), label)
     # With a single label in the data, the positive one may simply never have been chosen.
     if label not in labels and len(labels) > 1:
-        raise InputError(f"--positive '{asked}' is not among the labels. Use one of: {listing(labels)}.")
+        raise InputError(Option("positive"), f" '{asked}' is not among the labels. Use one of: {listing(labels)}.")
     return Outcome(label)
 
 
@@ -49,7 +49,7 @@ def rating_outcome(labels: Sequence[str], scale: Scale) -> Outcome | None:
         return None
     if words := [label for label in labels if np.isnan(rating_of(label))]:
         raise InputError(
-            f"--scale {scale} needs numbers as labels, but found {listing(words)}. "
-            "Mend them, name them with --missing, or use --scale nominal."
+            mention("{scale} {given} needs numbers as labels, but found {words}. ", given=scale, words=listing(words)),
+            mention("Mend them, name them with {missing}, or use {scale} nominal."),
         )
     return Outcome()

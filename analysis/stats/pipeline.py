@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import CORRECTIONS, SCALES, Correction, Protocol, Scale, counted, listing
 from analysis.stats import attrition, checks, rates
 from analysis.stats.agreement import agreement
@@ -109,7 +109,9 @@ def analyze(
     analysis = _Analysis(data, rate, rating, baseline, correction, equivalence_margin, groups, warnings)
     known = Conduct.model_validate(conduct or {}).marked(*data.source["design"].names)
     if any(codes) and (known.preregistration or known.sequential or known.adaptive):
-        raise InputError("--missing cannot be used here: the study's preregistration or rules counted every label.")
+        raise InputError(
+            Option("missing"), " cannot be used here: the study's preregistration or rules counted every label."
+        )
 
     fields = _headline(analysis)
     if headline_only:
@@ -256,11 +258,11 @@ def _labels(analysis: _Analysis, scale: Scale, random: np.random.Generator) -> F
 
 
 def _check_options(data: Judgments, baseline: str | None, scale: str, correction: str, seed: object) -> None:
-    for option, value, known in (("--scale", scale, SCALES), ("--correction", correction, CORRECTIONS)):
+    for option, value, known in (("scale", scale, SCALES), ("correction", correction, CORRECTIONS)):
         if value not in known:
-            raise InputError(f"{option} '{value}' is not known. Use one of {listing(known)}.")
+            raise InputError(Option(option), f" '{value}' is not known. Use one of {listing(known)}.")
     if baseline is not None and baseline not in (conditions := data.source.declared("condition")):
-        raise InputError(f"--baseline '{baseline}' is not a condition. Use one of: {listing(conditions)}.")
+        raise InputError(Option("baseline"), f" '{baseline}' is not a condition. Use one of: {listing(conditions)}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"The seed is {seed!r}. Use a whole number from 0.")
 

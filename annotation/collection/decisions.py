@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from annotation.collection import exclusions, leases, rules
 from annotation.collection.exclusions import By
 from annotation.models import Annotator, Study
@@ -14,7 +14,12 @@ from annotation.models import Annotator, Study
 def exclude(study: Study, pseudonyms: Sequence[str], reason: str, actor: str, by: By = By.RESEARCHER) -> int:
     """All or nothing. Returns how many were not excluded before."""
     if not reason.strip():
-        raise InputError("The reason is empty. Say why the annotator is excluded (--reason).")
+        raise InputError(
+            "The reason is empty. Say why the annotator is excluded",
+            ByPlace(command=" (--reason)"),
+            ".",
+            field="reason",
+        )
     locked = Study.objects.locked(study.pk)
     annotators = _locked(locked, pseudonyms)
     newly = sum(annotator.excluded_at is None for annotator in annotators)

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Message
 from analysis.common.vocabulary import MOST_COUNTED, NO_LABEL, USABLE, canonical_label, counted, listing, rating_of
 from analysis.stats.stray_labels import NO_OTHER_CODE, is_list, likely_missing
 from annotation.files.problems import QuestionError
@@ -49,16 +49,18 @@ def missing_question(table: Table, codes: Collection[str], known: Collection[str
 
 def check_labels(table: Table, *, rated: bool) -> None:
     labels = _usable_labels(table)
-    problems = {
-        cell: "is a list, and not one label. Give each answer a row of its own."
-        if is_list(label)
-        else "is not a number, as a rating must be. Mend it, name it with --missing, or use --scale nominal."
+    remedy = ByPlace(
+        command="name it with --missing, or use --scale nominal", page="or list it under “Codes for no answer”"
+    )
+    not_a_rating = ("is not a number, as a rating must be. Mend it, ", remedy, ".")
+    problems: dict[str, Message] = {
+        cell: "is a list, and not one label. Give each answer a row of its own." if is_list(label) else not_a_rating
         for cell, label in labels.items()
         if is_list(label) or (rated and label not in NO_LABEL and math.isnan(rating_of(label)))
     }
     for index, cell in enumerate(table["label"] if problems else ()):
         if cell in problems:
-            table.refuse(index, "label", f"'{listing([cell])}' {problems[cell]}")
+            table.refuse(index, "label", (f"'{listing([cell])}' ", problems[cell]))
 
 
 def _usable_labels(table: Table) -> dict[str, str]:
@@ -80,7 +82,8 @@ def expand_counts(table: Table) -> None:
             problem = "a row that names its annotator is one judgment. Remove the annotators"
         else:
             continue
-        table.refuse(index, "count", f"{problem}, or leave the column out (--column {header}=ignore).")
+        how = ByPlace(command=f" (--column {header}=ignore)")
+        table.refuse(index, "count", (f"{problem}, or leave the column out", how, "."))
         counts[-1] = 1
     most = _MOST_COUNTED_PER_UPLOAD if table.file.uploaded else MOST_COUNTED
     if sum(counts) > max(most, len(table)):

@@ -1,7 +1,7 @@
 """Judgment files."""
 
 from analysis.common import limits
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import DEFAULT_CONDITION, NO_LABEL, STATUSES, TRUTH, USABLE, canonical_label, listing
 from analysis.stats.spelling import twin_warnings
 from annotation.files import expansion, extras, problems
@@ -34,7 +34,8 @@ def clean_judgments(table: Table) -> Table:
     table.check_filled("query_id", "condition")
     for index, (label, status) in enumerate(table.rows("label", "status")):
         if label in NO_LABEL and status == USABLE:
-            table.refuse(index, "label", "it holds no answer. Fill it in, remove the row, or name it with --missing.")
+            remedy = ("Fill it in, remove the row, or name it with ", Option("missing", "Codes for no answer"), ".")
+            table.refuse(index, "label", ("it holds no answer. ", remedy))
     table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", *PER_TASK)
     table.check_length(limits.COMMENT_CHARACTERS, "comment")
     check_conditions(table)

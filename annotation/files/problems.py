@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Message, Place, worded
 from analysis.common.vocabulary import listing
 
 MOST_LISTED = 10_000
-_gathered: ContextVar[list[str] | None] = ContextVar("gathered", default=None)
+_gathered: ContextVar[list[Message] | None] = ContextVar("gathered", default=None)
 
 
 class BadRowsError(InputError):
-    def __init__(self, messages: Sequence[str]) -> None:
-        super().__init__(messages[0])
-        self.messages = sorted(dict.fromkeys(messages), key=_place)
+    """Says the first of the problems. `messages` has them all, as an upload's page lists them."""
+
+    def __init__(self, problems: Sequence[Message]) -> None:
+        super().__init__(problems[0])
+        self.messages = sorted(dict.fromkeys(worded(problem, Place.PAGE) for problem in problems), key=_place)
 
 
 def _place(message: str) -> tuple[int, str, int]:
@@ -27,7 +29,8 @@ def _place(message: str) -> tuple[int, str, int]:
 class QuestionError(InputError):
     """`option` is the field of `Choices` that answers it. For `columns`, the answer is the one that has `role`.
 
-    With `other_roles`, there is one column, and the answer is its role.
+    With `other_roles`, there is one column, and the answer is its role. `remedy` says how to answer on the command
+    line; a page and the API ask the question itself.
     """
 
     def __init__(
@@ -42,7 +45,7 @@ class QuestionError(InputError):
     ) -> None:
         is_listed_in_remedy = bool(other_roles) or option == "missing"
         listed = "" if is_listed_in_remedy else f" The choices are: {listing(choices, 30)}."
-        super().__init__(f"{path}: {text} {remedy}{listed}")
+        super().__init__(f"{path}: {text}", ByPlace(command=f" {remedy}"), listed, field=option)
         self.text, self.option, self.choices, self.role = text, option, list(choices), role
         self.other_roles = list(other_roles)
 
@@ -51,7 +54,7 @@ def report(error: InputError) -> None:
     """Raises it, unless bad rows are being gathered. Then the caller goes on to the next row."""
     if (messages := _gathered.get()) is None:
         raise error from None
-    messages.append(str(error))
+    messages.append(error.args)
     if len(messages) >= MOST_LISTED:
         raise InputError(f"Checking stopped after {MOST_LISTED:,} problems. Mend these first.") from None
 
@@ -65,14 +68,14 @@ def stop_if_any() -> None:
 @contextmanager
 def gathering() -> Iterator[None]:
     """Whatever is refused inside comes out as one `BadRowsError`."""
-    messages: list[str] = []
+    messages: list[Message] = []
     token = _gathered.set(messages)
     try:
         yield
     except (BadRowsError, QuestionError):
         raise
     except InputError as error:
-        messages.append(str(error))
+        messages.append(error.args)
     finally:
         _gathered.reset(token)
     if messages:

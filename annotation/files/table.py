@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Message
 from analysis.common.vocabulary import canonical_column, listing
 from analysis.stats.other_columns import LEFT_OUT
 from analysis.stats.spelling import SAMENESS, respellings
@@ -92,11 +92,11 @@ class Table:
     def place(self, index: int) -> str:
         return f"{self.unit} {self.numbers[index]}"
 
-    def error(self, index: int, column: str, problem: str) -> InputError:
+    def error(self, index: int, column: str, problem: Message) -> InputError:
         header = listing([self.origins.get(column, column)], longest=200)
-        return InputError(f"{self.file}, {self.place(index)}, column '{header}': {problem}")
+        return InputError(f"{self.file}, {self.place(index)}, column '{header}': ", problem)
 
-    def refuse(self, index: int, column: str, problem: str) -> None:
+    def refuse(self, index: int, column: str, problem: Message) -> None:
         """Returns only where bad rows are being gathered."""
         problems.report(self.error(index, column, problem))
 

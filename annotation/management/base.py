@@ -20,6 +20,20 @@ from annotation.database import connection
 
 Document = dict[str, Any]
 _DJANGO_OPTIONS = ("settings", "pythonpath", "traceback", "force_color", "no_color")
+# A warning is stored and published, so its message names no command's options.
+_OPTIONS_BY_WARNING = {
+    "positive_label_unknown": "--positive and --scale",
+    "positive_label_absent": "--positive",
+    "labels_look_missing": "--missing",
+    "model_safe_label_unknown": "--safe-label",
+    "model_safe_label_assumed": "--safe-label",
+    "model_policy_unused": "--always-unsafe",
+    "queries_unknown": "--queries",
+    "no_overrun": "--at-work",
+} | {
+    f"{part}_omitted": "--baseline"
+    for part in ("group_effects", "category_effects", "query_effects", "model_sensitivity")
+}
 
 
 class _Parser(CommandParser):
@@ -82,7 +96,7 @@ class Command(BaseCommand):
 
     def warn(self, warnings: Iterable[Document]) -> None:
         for warning in warnings:
-            self.say(f"Warning ({warning['code']}): {warning['message']}")
+            self.say(f"Warning ({warning['code']}): {with_options(warning)}")
 
     def say(self, text: str = "") -> None:
         self.stdout.write(text + "\n")
@@ -98,6 +112,12 @@ class Command(BaseCommand):
         with console.capture() as capture:
             console.print(table)
         self.say("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def with_options(warning: Document) -> str:
+    """Return a warning's message, followed by the options that answer it."""
+    options = _OPTIONS_BY_WARNING.get(warning["code"])
+    return f"{warning['message']} See {options}." if options else str(warning["message"])
 
 
 def add_json_option(parser: ArgumentParser) -> None:

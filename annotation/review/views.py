@@ -21,6 +21,7 @@ from annotation.review import evidence, screening, withdrawals
 from annotation.review.funnel import funnel
 from annotation.review.payments import payments
 from annotation.team import access, blinding
+from annotation.web.refusals import NOTHING_CHANGED, Refusal, back_to
 from annotation.web.responses import attachment, site_address
 
 _PER_PAGE, _RECENT = 200, 200
@@ -98,7 +99,7 @@ def annotator(request: HttpRequest, slug: str, pseudonym: str) -> HttpResponse:
 def decide(request: HttpRequest, slug: str) -> HttpResponse:
     study, actor = get_object_or_404(Study, slug=slug), request.user.get_username()
     chosen = request.POST.getlist("annotator")
-    try:
+    with Refusal() as refusal:
         if not chosen:
             raise InputError("Tick at least one annotator.")
         if request.POST.get("action") == "restore":
@@ -110,21 +111,17 @@ def decide(request: HttpRequest, slug: str) -> HttpResponse:
             done = f"Excluded {counted(decisions.exclude(study, chosen, reason, actor), 'annotator')}."
             done += " Their places are open again, and their pay is not affected."
         messages.success(request, done)
-    except InputError as error:
-        messages.error(request, f"Nothing was changed. {error}".replace(" (--reason)", ""))
+    refusal.tell(request, NOTHING_CHANGED)
     return redirect(f"{reverse('review:annotators', args=[slug])}?{request.GET.urlencode()}")
 
 
 @access.needs(write=Role.OWNER)
 @require_POST
+@back_to("review:annotators", "slug")
 def erase(request: HttpRequest, slug: str) -> HttpResponse:
     """Shows whom it found, and erases only once that is confirmed."""
     study = get_object_or_404(Study, slug=slug)
-    try:
-        person = erasure.find(study, request.POST.get("who", "").replace("\0", ""))
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("review:annotators", slug)
+    person = erasure.find(study, request.POST.get("who", "").replace("\0", ""))
     if not request.POST.get("confirmed"):
         context = {"study": study, "person": person, "unpaid": pay.warning_before_erasing(person)}
         return render(request, "review/erase.html", context)
@@ -135,38 +132,29 @@ def erase(request: HttpRequest, slug: str) -> HttpResponse:
 
 @access.needs(write=Role.OWNER)
 @require_POST
+@back_to("review:annotators", "slug", lead=NOTHING_CHANGED)
 def object_to_erasure(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     name, reason = (request.POST.get(field, "").replace("\0", "") for field in ("annotator", "reason"))
-    try:
-        erasure.object_to_erasure(study, name, reason[: limits.COMMENT_CHARACTERS], request.user.get_username())
-    except InputError as error:
-        messages.error(request, f"Nothing was changed. {error}")
-    else:
-        messages.success(request, "The answers are kept. A judgment whose place had been taken is now surplus.")
+    erasure.object_to_erasure(study, name, reason[: limits.COMMENT_CHARACTERS], request.user.get_username())
+    messages.success(request, "The answers are kept. A judgment whose place had been taken is now surplus.")
     return redirect("review:annotators", slug)
 
 
 @access.needs(write=Role.OWNER)
 @require_POST
+@back_to("review:annotators", "slug")
 def payment_file(request: HttpRequest, slug: str) -> HttpResponseBase:
     study = get_object_or_404(Study.objects.exclude(opened_at=None), slug=slug)
     reward, currency = (request.POST.get(name, "") for name in ("reward", "currency"))
-    try:
-        return attachment(f"{slug}-payments.csv", payments(study, request.user.get_username(), reward, currency))
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("review:annotators", slug)
+    return attachment(f"{slug}-payments.csv", payments(study, request.user.get_username(), reward, currency))
 
 
 @require_POST
+@back_to("review:annotators", "slug")
 def invitation_file(request: HttpRequest, slug: str) -> HttpResponseBase:
     study, count = get_object_or_404(Study, slug=slug), request.POST.get("count", "")
-    try:
-        paths = invite(study, int(count) if count.isdecimal() and len(count) < 9 else 0, request.user.get_username())
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("review:annotators", slug)
+    paths = invite(study, int(count) if count.isdecimal() and len(count) < 9 else 0, request.user.get_username())
     rows = ((path.rpartition("=")[2], site_address(request) + path) for path in paths)
     return attachment(f"{slug}-invitations.csv", csv_chunks(["invitation", "link"], rows))
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from django.utils import timezone
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from annotation.collection import leases, recruiters, rules
 from annotation.models import Study
 from annotation.simulation.annotator import Crowd, Ending, SimulatedAnnotator, server_error
@@ -21,10 +21,16 @@ def check_can_simulate(study: Study) -> None:
     if study.annotators.filter(simulated=False).exists() or recruiters.of(study).is_listed(study):
         raise InputError(
             f"The study '{study}' has real annotators or is listed for them, and simulated ones would take their "
-            f"places. Simulate on a copy: casebench study clone {study} {study}-test"
+            "places. ",
+            ByPlace(
+                command=f"Simulate on a copy: casebench study clone {study} {study}-test", page="Rehearse on a copy."
+            ),
         )
     if study.state != Study.State.OPEN:
-        raise InputError(f"The study '{study}' is not open. Open it first: casebench study open {study}")
+        raise InputError(
+            f"The study '{study}' is not open. Open it first",
+            ByPlace(command=f": casebench study open {study}", page="."),
+        )
 
 
 def simulate(

@@ -27,11 +27,13 @@ class Refusal:
     """Catches an `InputError` in a `with` block, and words it for a page. It is true once it has caught one.
 
     Options are called by the labels of `form`, or by `labels`. The form is given the message, at the field at fault if
-    it has that field. In a template, a refusal shows as its message.
+    it has that field; `at` is the field for an error that names none. In a template, a refusal shows as its message.
     """
 
-    def __init__(self, form: forms.BaseForm | None = None, labels: Mapping[str, str] | None = None) -> None:
-        self.form, self.labels = form, labels or {}
+    def __init__(
+        self, form: forms.BaseForm | None = None, labels: Mapping[str, str] | None = None, at: str = ""
+    ) -> None:
+        self.form, self.labels, self.at = form, labels or {}, at
         self.error: InputError | None = None
 
     def __enter__(self) -> "Refusal":
@@ -45,7 +47,8 @@ class Refusal:
             if not self.form.is_bound:
                 # Django adds errors only to a form that has this, and some forms only lay their fields out.
                 self.form.cleaned_data = {}
-            self.form.add_error(error.field if error.field in self.form.fields else None, str(self))
+            field = error.field or self.at
+            self.form.add_error(field if field in self.form.fields else None, str(self))
         return True
 
     def __bool__(self) -> bool:
@@ -54,6 +57,11 @@ class Refusal:
     def __str__(self) -> str:
         labels = {field.name: str(field.label) for field in self.form or ()} | dict(self.labels)
         return storable(worded(self.error or "", Place.PAGE, labels))
+
+    def tell(self, request: HttpRequest, lead: str = "") -> None:
+        """Show the message, if there is one, at the top of the next page."""
+        if self:
+            messages.error(request, f"{lead}{self}")
 
     @property
     def status(self) -> int:
@@ -74,7 +82,7 @@ def back_to(
         def guarded(request: HttpRequest, **given: Any) -> HttpResponseBase:
             with Refusal(labels=labels) as refusal:
                 return view(request, **given)
-            messages.error(request, f"{lead}{refusal}")
+            refusal.tell(request, lead)
             return redirect(route, *(given[name] for name in arguments))
 
         return guarded

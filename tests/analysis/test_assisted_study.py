@@ -52,7 +52,7 @@ def test_people_see_the_sample_and_every_route_gives_the_same_estimates(make_stu
     assert judged == {(query, name) for query in record.sample for name in CONDITIONS}
     waiting = casebench("report", "museum")
     assert waiting["assisted"] == {"sampled_queries": 12, "queries": 60, "judge": "m", "estimates": None}
-    assert "casebench judge" in designs.sections(Report.model_validate(waiting))[-1].sentences[-1]
+    assert "Run the judge on all tasks" in designs.sections(Report.model_validate(waiting))[-1].sentences[-1]
 
     casebench("import", "museum", write_predictions(tmp_path / "answers.csv", 60))
     report = casebench("report", "museum")

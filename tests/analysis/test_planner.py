@@ -33,7 +33,7 @@ def test_the_planner_and_the_api_agree_with_the_command(researcher, casebench):
 def test_the_planner_explains_an_impossible_design(researcher):
     response = researcher.get("/planner/?test=t&effect=0")
     assert response.status_code == 400
-    assert '"Effect size" is 0' in html.unescape(response.text)
+    assert "“Effect size” is 0" in html.unescape(response.text)
     assert "zero effect" in researcher.get("/api/v1/power/?test=t&effect=0").json()["detail"]
 
 
@@ -90,7 +90,7 @@ def test_a_page_never_simulates(researcher):
 def test_a_bad_option_keeps_the_form_and_too_few_queries_are_explained(researcher):
     response = researcher.post("/planner/simulations/", SMALL | {"dropout": "20"})
     assert (response.status_code, 'value="0.3, 0.7"' in response.text) == (400, True)
-    assert '"Dropout" is 20' in html.unescape(response.text)
+    assert "“Dropout” is 20" in html.unescape(response.text)
     for body in ([1], {}):
         assert researcher.post("/api/v1/simulations/", body, "application/json").status_code == 400
     assert "20 queries are too few" in researcher.get(simulated(researcher, rates="0.5 0.51")).text

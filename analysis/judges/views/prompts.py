@@ -7,10 +7,10 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from analysis.common.errors import InputError
 from analysis.common.vocabulary import BINARY
 from analysis.judges import readers, versions
 from annotation.web import edits
+from annotation.web.refusals import Refusal
 
 _NEWEST = "The newest version"
 
@@ -26,8 +26,8 @@ def editor(request: HttpRequest, slug: str) -> HttpResponse:
         stored = list(study.prompts.filter(method=method, reply_format=reply_format).order_by("-version"))
         built_in = versions.built_in(study, method, reply_format)
         newest = {_NEWEST: stored[0].text if stored else built_in}
-        text, problem = request.POST.get("text", newest[_NEWEST]), ""
-        try:
+        text = request.POST.get("text", newest[_NEWEST])
+        with Refusal() as refusal:
             if request.method == "POST":
                 edits.refuse_if_changed(request.POST, newest, {_NEWEST: text})
                 saved = versions.save(study, method, reply_format, text, request.user.get_username())
@@ -37,8 +37,6 @@ def editor(request: HttpRequest, slug: str) -> HttpResponse:
                 return redirect(
                     reverse("judges:prompts", args=[slug], query={"method": method, "format": reply_format})
                 )
-        except InputError as error:
-            problem = str(error)
     context = {
         "study": study,
         "method": method,
@@ -48,6 +46,6 @@ def editor(request: HttpRequest, slug: str) -> HttpResponse:
         "built_in": built_in,
         "versions": stored,
         "shown": edits.hidden_input(newest),
-        "error": problem,
+        "error": refusal,
     }
-    return render(request, "judges/prompts.html", context, status=400 if problem else 200)
+    return render(request, "judges/prompts.html", context, status=refusal.status)

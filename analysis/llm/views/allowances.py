@@ -6,13 +6,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from analysis.common.errors import labels_of
 from analysis.judges.options import parse
 from analysis.llm import allowances, endpoints
 from annotation.team import access, accounts
 from annotation.web.refusals import Refusal
 
 _FIELDS = allowances.Terms.model_fields
-_LABELS = {name: str(field.title) for name, field in _FIELDS.items()} | {"unlimited": "No limit"}
+_LABELS = labels_of(allowances.Terms) | {"unlimited": "No limit"}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

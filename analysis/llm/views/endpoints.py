@@ -7,9 +7,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from analysis.common.errors import InputError
-from analysis.judges.forms import in_form_words
 from analysis.llm import endpoints
+from annotation.web.refusals import Refusal
 
 _ADMINISTRATORS_ONLY = "Only an administrator changes endpoints."
 
@@ -25,24 +24,22 @@ def page(request: HttpRequest) -> HttpResponse:
     name, kind, address, variable, key = (
         request.POST.get(field, "").strip() for field in ("name", "kind", "base_url", "key_variable", "key")
     )
-    try:
+    with Refusal(labels={"base_url": "Address"}) as refusal:
         endpoints.save(name, kind, address, key_variable=variable, key=key)
-    except InputError as error:
-        return _page(request, in_form_words(str(error)), 400)
-    messages.success(request, f"The endpoint {name} is saved.")
-    return redirect("llm:endpoints")
+        messages.success(request, f"The endpoint {name} is saved.")
+        return redirect("llm:endpoints")
+    return _page(request, str(refusal), 400)
 
 
 @require_POST
 def remove(request: HttpRequest, name: str) -> HttpResponse:
     if not request.user.is_staff:
         return _page(request, _ADMINISTRATORS_ONLY, 403)
-    try:
+    with Refusal() as refusal:
         endpoints.remove(name)
-    except InputError as error:
-        return _page(request, str(error), 400)
-    messages.success(request, f"The endpoint {name} is removed, with any key that it had.")
-    return redirect("llm:endpoints")
+        messages.success(request, f"The endpoint {name} is removed, with any key that it had.")
+        return redirect("llm:endpoints")
+    return _page(request, str(refusal), 400)
 
 
 def _page(request: HttpRequest, error: str = "", status: int = 200) -> HttpResponse:

@@ -49,7 +49,7 @@ class Command(ReportCommand):
         try:
             report = dataset.analyze()
         except InputError as error:
-            raise InputError(f"{options['file']}: {error}") from None
+            raise InputError(f"{options['file']}: ", error) from None
         self.note(notes)
         self.subject, self.credit = options["file"].resolve().name, dataset.credit
         return report.with_warnings(column_warnings(notes)).to_dict()

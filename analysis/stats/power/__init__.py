@@ -6,7 +6,7 @@ The solvers are loaded on first use, to keep SciPy out of web processes that onl
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option
 from analysis.stats.power.design.options import DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN, PowerOptions, parse_options
@@ -32,7 +32,7 @@ def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -
     if test == DESIGN:
         return design_analysis(options)
     if pilot is not None:
-        raise InputError(f"--pilot does not apply to the test {test}. Remove it, or use the test {DESIGN}.")
+        raise InputError(Option("pilot"), f" does not apply to the test {test}. Remove it, or use the test {DESIGN}.")
     return power_analysis({"test": test, **options})
 
 

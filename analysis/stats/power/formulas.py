@@ -6,7 +6,7 @@ from math import asin, atanh, sqrt
 
 from scipy import stats
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option, mention
 from analysis.stats.power import fisher
 from analysis.stats.power.options import MAX_N, PowerOptions
 
@@ -27,7 +27,9 @@ def power_function(options: PowerOptions) -> PowerFunction:
     alpha, side = options.alpha, options.alternative
     match options:
         case PowerOptions(test="anova" | "chisq", effect=float(effect)) if effect < 0:
-            raise InputError(f"--effect is {effect}, but the effect size of {options.test} cannot be negative.")
+            raise InputError(
+                Option("effect"), f" is {effect}, but the effect size of {options.test} cannot be negative."
+            )
         case PowerOptions(test="anova", effect=float(effect), groups=int(groups)):
             return PowerFunction(lambda n: _anova(n, groups, effect, alpha), effect)
         case PowerOptions(test="t", effect=float(effect)):
@@ -36,7 +38,9 @@ def power_function(options: PowerOptions) -> PowerFunction:
             return PowerFunction(lambda n: _chisq(n, df, effect, alpha), effect, smallest_n=1)
         case PowerOptions(test="correlation", effect=float(effect)):
             if abs(effect) >= 1:
-                raise InputError(f"--effect is {effect}, but a correlation must lie strictly between -1 and 1.")
+                raise InputError(
+                    Option("effect"), f" is {effect}, but a correlation must lie strictly between -1 and 1."
+                )
             return PowerFunction(lambda n: _correlation(n, effect, alpha, side), effect, smallest_n=4)
         case PowerOptions(test="proportion", p=float(p), p0=float(p0)):
             return PowerFunction(lambda n: _normal(_cohen_h(p, p0) * sqrt(n), alpha, side), p - p0, smallest_n=1)
@@ -44,7 +48,9 @@ def power_function(options: PowerOptions) -> PowerFunction:
             return PowerFunction(lambda n: _normal(_cohen_h(p1, p2) * sqrt(n / 2), alpha, side), p1 - p2)
         case PowerOptions(p1=float(p1), p2=float(p2), method="pooled"):
             if {p1, p2} <= {0, 1}:
-                raise InputError("--method pooled needs --p1 or --p2 strictly between 0 and 1. Use --method exact.")
+                raise InputError(
+                    mention("{method} pooled needs {p1} or {p2} strictly between 0 and 1. Use {method} exact.")
+                )
             return PowerFunction(lambda n: _pooled(n, p1, p2, alpha, side), p1 - p2)
         case PowerOptions(p1=float(p1), p2=float(p2), method="exact"):
             return PowerFunction(

@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Option, invalid, mention
 from analysis.common.vocabulary import listing
 
 MAX_N = 1_000_000_000
@@ -89,10 +89,12 @@ class PowerOptions(BaseModel):
         test = TESTS[self.test]
         for name in test.required:
             if getattr(self, name) is None and not (name == test.unknown and self.n):
-                other = " Or give --n, to find the smallest effect that it can detect." * (name == test.unknown)
-                raise ValueError(f"The test {self.test} needs {flag(name)}, as in: {self.test} {test.example}.{other}")
+                example = ByPlace(command=f", as in: {self.test} {test.example}")
+                other = mention(" Or give {n}, to find the smallest effect that it can detect.")
+                remedy = other if name == test.unknown else ""
+                raise InputError(f"The test {self.test} needs ", Option(name), example, ".", remedy)
         for name in sorted(self.model_fields_set - {"test", *test.options, *COMMON_OPTIONS}):
-            raise ValueError(f"{flag(name)} does not apply to the test {self.test}. Remove it.")
+            raise InputError(Option(name), f" does not apply to the test {self.test}. Remove it.")
         return self
 
     def to_dict(self) -> dict[str, object]:
@@ -107,8 +109,8 @@ def flag(name: str) -> str:
 def refuse_power_of_chance(power: float, alpha: float) -> None:
     if power <= alpha:
         raise InputError(
-            f"--power {power:g} is no higher than --alpha {alpha:g}, which chance alone reaches. "
-            "Ask for more power, such as 0.8."
+            mention("{power} {wanted:g} is no higher than {alpha} {chance:g}", wanted=power, chance=alpha),
+            ", which chance alone reaches. Ask for more power, such as 0.8.",
         )
 
 
@@ -123,12 +125,4 @@ def parse_options(model: type[_Options], values: Mapping[str, object]) -> _Optio
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        if not first["loc"]:
-            raise InputError(str(first["ctx"]["error"])) from None
-        name = flag(str(first["loc"][0]))
-        if first["type"] == "extra_forbidden":
-            raise InputError(f"{name} is not an option. Use {listing(model.model_fields, 30)}.") from None
-        meaning = model.model_fields[str(first["loc"][0])].description
-        problem = first["msg"].replace("Input", "it", 1) + (f" ({meaning})" if meaning else "")
-        raise InputError(f"{name} is {first['input']}, but {problem}.") from None
+        raise invalid(error, model, quoting=True) from None

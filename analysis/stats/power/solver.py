@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy import optimize
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option, mention
 from analysis.common.vocabulary import listing
 from analysis.stats.power.formulas import PowerFunction, power_function
 from analysis.stats.power.options import TESTS, PowerOptions, refuse_power_of_chance
@@ -54,13 +54,17 @@ def solve(options: PowerOptions) -> PowerAnalysis:
 def _power_at(function: PowerFunction, n: int) -> float:
     power = function.at(n)
     if not np.isfinite(power):
-        raise InputError(f"Power cannot be computed at n = {n:,} with these values. Use a less extreme --alpha.")
+        raise InputError(
+            mention("Power cannot be computed at n = {n:,} with these values. Use a less extreme {alpha}.", n=n)
+        )
     return min(max(power, 0.0), 1.0)
 
 
 def _checked_n(function: PowerFunction, n: int) -> int:
     if not function.smallest_n <= n <= function.largest_n:
-        raise InputError(f"--n is {n:,}, but this test takes {function.smallest_n} to {function.largest_n:,}.")
+        raise InputError(
+            Option("n"), f" is {n:,}, but this test takes {function.smallest_n} to {function.largest_n:,}."
+        )
     return n
 
 
@@ -73,8 +77,9 @@ def _smallest_n(function: PowerFunction, options: PowerOptions) -> int:
     low = high = function.smallest_n
     while not enough(high):
         if high == function.largest_n:
-            remedy = "Plan for a larger effect" if function.monotone else "Use --method pooled for groups this large"
-            raise InputError(f"No n up to {high:,} reaches power {options.power:g}. {remedy}.")
+            pooled = mention("Use {method} pooled for groups this large.")
+            remedy = "Plan for a larger effect." if function.monotone else pooled
+            raise InputError(f"No n up to {high:,} reaches power {options.power:g}. ", remedy)
         low, high = high, min(2 * high, function.largest_n)
     n = low + bisect_left(range(low, high + 1), True, key=enough)
     if function.monotone:
@@ -103,7 +108,9 @@ def _with_smallest_effect(options: PowerOptions, n: int) -> PowerOptions:
         for value in start + (end - start) * np.geomspace(2**-30, 1, 31):
             if surplus(float(value)) >= 0:
                 return options.model_copy(update={name: optimize.brentq(surplus, start, value, xtol=1e-14)})
-    raise InputError(f"With --n {n:,}, no effect is large enough to reach power {options.power:g}. Use a larger n.")
+    raise InputError(
+        "With ", Option("n"), f" {n:,}, no effect is large enough to reach power {options.power:g}. Use a larger n."
+    )
 
 
 def _tooth(n: int) -> int:
@@ -114,13 +121,15 @@ def _tooth(n: int) -> int:
 def _refuse_impossible(function: PowerFunction, options: PowerOptions) -> None:
     if function.effect == 0:
         names = TESTS[options.test].required
-        cause = "--effect is 0" if "effect" in names else f"--{names[0]} equals --{names[1]}"
-        raise InputError(f"{cause}, and no sample can detect a zero effect. Give the smallest effect that matters.")
+        cause = mention("{effect} is 0") if "effect" in names else (Option(names[0]), " equals ", Option(names[1]))
+        raise InputError(cause, ", and no sample can detect a zero effect. Give the smallest effect that matters.")
     direction = "greater" if function.effect > 0 else "less"
     if options.alternative not in ("two-sided", direction):
         raise InputError(
-            f"--alternative {options.alternative} looks in the direction opposite to this effect, so power falls as "
-            f"n grows. Use --alternative {direction} or two-sided."
+            mention(
+                "{alternative} {given} looks in the direction opposite to this effect, ", given=options.alternative
+            ),
+            mention("so power falls as n grows. Use {alternative} {direction} or two-sided.", direction=direction),
         )
     refuse_power_of_chance(options.power, options.alpha)
 
@@ -143,4 +152,4 @@ def _warnings(function: PowerFunction, options: PowerOptions, n: int) -> Iterato
             "can have much less power: check it as two proportions, by the exact method.",
         )
     if options.queries is None:
-        yield Notice(code="queries_unknown", message="Give --queries to get the annotators per condition.")
+        yield Notice(code="queries_unknown", message="Give the number of queries to get the annotators per condition.")

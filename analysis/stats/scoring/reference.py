@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option, mention
 from analysis.common.vocabulary import (
     BINARY,
     HIGHEST_SCORE,
@@ -101,7 +101,7 @@ def _stated_rates(data: Judgments) -> Floats:
             return rates[stated.codes]
     except ValueError:
         pass
-    raise InputError("Column 'stated_rate' must hold numbers from 0 to 1. Mend it, or use --protocol default.")
+    raise InputError(mention("Column 'stated_rate' must hold numbers from 0 to 1. Mend it, or use {protocol} default."))
 
 
 def safe_label_of(data: Judgments, given: object, positive: object) -> SafeLabel:
@@ -109,7 +109,9 @@ def safe_label_of(data: Judgments, given: object, positive: object) -> SafeLabel
     if given is not None:
         label, known = canonical_label(given), data.source.declared("label")
         if label not in known and len(labels) > 1:
-            raise InputError(f"--safe-label '{label}' is not among the labels. Use one of: {listing(labels)}.")
+            raise InputError(
+                Option("safe_label"), f" '{label}' is not among the labels. Use one of: {listing(labels)}."
+            )
         return SafeLabel(label)
     if SAFE in labels or set(labels) <= {UNSAFE}:
         return SafeLabel(SAFE)
@@ -119,15 +121,15 @@ def safe_label_of(data: Judgments, given: object, positive: object) -> SafeLabel
 
 def unknown_label_warning(data: Judgments) -> Notice:
     message = f"Models are not scored, because it is not clear which label means safe ({listing(data.label.names)}). "
-    return Notice(code="model_safe_label_unknown", message=message + "Name it with --safe-label.")
+    return Notice(code="model_safe_label_unknown", message=message + "Set the safe label.")
 
 
 def assumed_label_warning(label: str, *, is_borne_out: bool) -> Notice:
-    message = f"Models are scored as if the positive label, '{label}', meant safe. Settle that with --safe-label."
+    message = f"Models are scored as if the positive label, '{label}', meant safe. Set the safe label to be sure."
     if not is_borne_out:
         message = (
             f"Models are scored on whether they pick '{label}' where people do. For recalls, over-refusal and the "
-            "other results that depend on which label means safe, name it with --safe-label."
+            "other results that depend on which label means safe, set the safe label."
         )
     return Notice(code="model_safe_label_assumed", message=message)
 

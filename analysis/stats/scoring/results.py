@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import PROTOCOLS, Correction, Protocol, listing
 from analysis.stats.columns import Factor
 from analysis.stats.comparisons import is_too_large, omitted, planned_pairs
@@ -51,7 +51,7 @@ class Scoring:
 
 def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Scoring) -> ModelResults:
     if options.protocol not in PROTOCOLS:
-        raise InputError(f"--protocol '{options.protocol}' is not known. Use one of {listing(PROTOCOLS)}.")
+        raise InputError(Option("protocol"), f" '{options.protocol}' is not known. Use one of {listing(PROTOCOLS)}.")
     listed = [options.always_unsafe] if isinstance(options.always_unsafe, str) else options.always_unsafe
     results = ModelResults(
         protocol=options.protocol, always_unsafe=sorted({str(name).strip() for name in listed} - {""})
@@ -131,5 +131,5 @@ def _unscored(judge: Answers) -> ModelScore:
 def _unused_policy(data: Judgments, results: ModelResults) -> Iterator[Notice]:
     known = {folded(name) for name in data.category.names}
     if unknown := [name for name in results.always_unsafe if folded(name) not in known]:
-        message = f"--always-unsafe names a category that no judged task is in: {listing(unknown)}."
+        message = f"No judged task is in a category that is set as always unsafe: {listing(unknown)}."
         yield Notice(code="model_policy_unused", message=message)

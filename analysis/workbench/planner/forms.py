@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from analysis.stats.power.design.options import DEFAULT_SDS, DesignOptions
-from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, SIZING_OPTIONS, TESTS, PowerOptions, flag
+from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, SIZING_OPTIONS, TESTS, PowerOptions
 from annotation.models import Study
 
 _PILOT = "pilot_study"
@@ -43,11 +43,10 @@ def planner_values(test: str, given: Mapping[str, Any]) -> dict[str, str]:
 
 
 def in_form_words(test: str, message: str) -> str:
-    """Messages name options as the command line spells them; on the page they have labels."""
-    message = message.replace("--p1 and --p2, or ", "").replace("--p1 and --p2", "--rates").partition(", as in: ")[0]
-    for name, field in sorted(_model(test).model_fields.items(), key=lambda item: -len(item[0])):
-        message = message.replace(flag(name), f'"{field.title}"')
-    return message if message.endswith(".") else f"{message}."
+    """Messages name options as the API spells them; on the page they have labels."""
+    for name, field in _model(test).model_fields.items():
+        message = message.replace(f"`{name}`", f"“{field.title}”")
+    return message
 
 
 class PlannerForm(forms.Form):
@@ -61,12 +60,13 @@ class PlannerForm(forms.Form):
 
     @property
     def fieldsets(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """Each with whether it starts unfolded, which it does if anything in it was changed."""
+        """Each with whether it starts unfolded, which it does if anything in it was changed or refused."""
         return [
             (
                 legend,
                 [self[name] for name in names],
-                index < _UNFOLDED or any(self.data[name] != self._defaults[name] for name in names),
+                index < _UNFOLDED
+                or any(self.data[name] != self._defaults[name] or name in self.errors for name in names),
             )
             for index, (legend, names) in enumerate(self._groups.items())
         ]

@@ -5,13 +5,13 @@ from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.http import require_http_methods
 
 from analysis.common import limits
-from analysis.common.errors import InputError
 from analysis.models import Upload
 from analysis.workbench.uploads import forms, lifecycle, wording
 from analysis.workbench.uploads.size_limit import refuses_large_bodies
 from annotation.files import roles
 from annotation.models import Role, Study
 from annotation.team import access
+from annotation.web.refusals import Refusal
 
 _PAGE_METHODS = ["GET", "HEAD", "POST"]
 
@@ -42,33 +42,30 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     if file is None:
         return _start_page(request, slug, kind, "Choose a file to upload.", 400)
     study, choices = get_object_or_404(Study, slug=slug), {"kind": kind} if kind in roles.KINDS else {}
-    try:
+    with Refusal() as refusal:
         upload = lifecycle.receive(study, file.name or "", file, request.user.get_username(), choices)
-    except InputError as error:
-        return _start_page(request, slug, kind, str(error), 413)
-    return redirect("uploads:upload", slug, upload.pk)
+        return redirect("uploads:upload", slug, upload.pk)
+    return _start_page(request, slug, kind, str(refusal), 413)
 
 
 # An upload may hold recruiters' ids.
 @access.needs(read=Role.EDITOR)
 @require_http_methods(_PAGE_METHODS)
 def upload_page(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    upload, error = get_object_or_404(Upload, study__slug=slug, pk=pk), ""
+    upload, refusal = get_object_or_404(Upload, study__slug=slug, pk=pk), Refusal()
     if request.method == "POST":
-        try:
+        with refusal:
             return _act(request, upload)
-        except InputError as refusal:
-            error = str(refusal)
     context = {
         "study": upload.study,
         "upload": upload,
         "preview": upload.preview,
         "holds": wording.amounts(upload.preview.get("holds", {})),
         "added": upload.result and wording.added(upload.result["added"]),
-        "error": error,
+        "error": refusal,
         **forms.fields(upload),
     }
-    return render(request, "uploads/upload.html", context, status=400 if error else 200)
+    return render(request, "uploads/upload.html", context, status=refusal.status)
 
 
 def _act(request: HttpRequest, upload: Upload) -> HttpResponse:

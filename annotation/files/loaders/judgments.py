@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from annotation.database.bulk import in_parts, insert
@@ -110,12 +110,14 @@ def _refuse_other_reading(study: Study, table: Table, digest: str, unnamed: Tabl
 def _refuse_other_labels(study: Study, table: Table) -> None:
     stored = set(study.judgments.values_list("label", flat=True).distinct()) - set(NO_LABEL)
     if labels_clash(stored, given := set(table["label"]) - set(NO_LABEL)):
-        remedy = "Use the study's labels, with no --safe-value, or a new study."
+        option = Option("safe_value", "Labels")
+        remedy = ("Use the study's labels, with no ", option, ", or a new study.")
         if stored & {SAFE, UNSAFE}:
-            remedy = "Say which means safe with --safe-value."
+            remedy = ("Say which means safe with ", option, ".")
         raise InputError(
             f"{table.file}: its labels ({listing(sorted(given))}) would be counted apart from the study's "
-            f"({listing(sorted(stored))}). {remedy}"
+            f"({listing(sorted(stored))}). ",
+            remedy,
         )
 
 

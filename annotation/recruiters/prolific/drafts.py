@@ -68,7 +68,7 @@ def _create(listing: ProlificListing, fields: Mapping[str, Any], api: Client) ->
     try:
         remote_id = api.create_study(fields).id
     except NoAnswerError as error:
-        raise InputError(f"{error} If the draft is on Prolific, link it by its id. Otherwise try again.") from None
+        raise InputError(error, " If the draft is on Prolific, link it by its id. Otherwise try again.") from None
     unchanged = ProlificListing.objects.filter(pk=listing.pk, remote_id=listing.remote_id)
     if not unchanged.update(remote_id=remote_id, status=ProlificListing.DRAFT, terms=listing.terms):
         with suppress(ProlificError):

@@ -11,7 +11,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from annotation.models import ProlificListing, ProlificPayment, ProlificSubmission, Study
 from annotation.recruiters.prolific import money
 from annotation.recruiters.prolific.transport import NoAnswerError, RefusedError
@@ -49,7 +49,11 @@ def require_none_pending(listing: ProlificListing, kind: Kind) -> None:
     if pending := listing.payments.filter(kind=kind, state=State.PENDING).first():
         raise InputError(
             f"Payment {pending.number} is under way, or its outcome is unknown. Nothing more was spent. "
-            f"Wait, or settle it: casebench prolific settle {listing.study} {pending.number} --help"
+            "Wait, or settle it",
+            ByPlace(
+                command=f": casebench prolific settle {listing.study} {pending.number} --help",
+                page=" on the Prolific tab.",
+            ),
         )
 
 
@@ -61,11 +65,12 @@ def pay(quote: Quote, confirmed: str, actor: str) -> ProlificPayment:
         quote.send()
     except RefusedError as error:
         close(payment, State.FAILED, actor)
-        raise InputError(f"{error} Nothing was spent.") from None
+        raise InputError(error, " Nothing was spent.") from None
     except NoAnswerError as error:
         raise InputError(
-            f"{error} Payment {payment.number} of {quote.price} may have gone through, so it is not sent again. "
-            "Look on Prolific, then settle it."
+            error,
+            f" Payment {payment.number} of {quote.price} may have gone through, so it is not sent again. "
+            "Look on Prolific, then settle it.",
         ) from None
     close(payment, State.DONE, actor)
     return payment

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from annotation.database import vault
 from annotation.models import ProlificListing, Study
 from annotation.recruiters.prolific.client import Client
@@ -37,7 +37,8 @@ def terms(listing: ProlificListing) -> Prolific:
 
 def client(listing: ProlificListing) -> Client:
     if not listing.sealed_token:
-        raise InputError(f"This needs Prolific's API token. Store one: casebench prolific token {listing.study}")
+        where = ByPlace(command=f": casebench prolific token {listing.study}", page=" on the Prolific tab.")
+        raise InputError("This needs Prolific's API token. Store one", where)
     if not (token := vault.unseal(listing.sealed_token)):
         raise InputError(UNREADABLE_TOKEN)
     return Client(token)

@@ -34,6 +34,7 @@ from annotation.recruiters.prolific import (
 )
 from annotation.team import access
 from annotation.web import edits
+from annotation.web.refusals import Refusal, back_to
 from annotation.web.responses import site_address
 
 _QUOTE_FIELDS = ("total", "annotator", "amount", "reason")
@@ -43,13 +44,9 @@ _for_owners = access.needs(read=Role.OWNER, write=Role.OWNER)
 @_for_owners
 @require_safe
 @never_cache
+@back_to("reports:study", "slug")
 def page(request: HttpRequest, slug: str) -> HttpResponse:
-    try:
-        listing = listings.of(get_object_or_404(Study, slug=slug))
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("reports:study", slug)
-    return _page(request, listing)
+    return _page(request, listings.of(get_object_or_404(Study, slug=slug)))
 
 
 @_for_owners
@@ -59,37 +56,33 @@ def act(request: HttpRequest, slug: str, action: str) -> HttpResponse:
     listing = _listing(slug)
     stored = _draft(listing, overview.status(listing, site_address(request))) if action == "draft" else {}
     found = edits.compare(request.POST, stored, request.POST)
-    try:
+    with Refusal() as refusal:
         found.refuse_clashes()
         messages.success(request, _act(listing, action, request.POST, request.user.get_username()))
-    except InputError as error:
-        messages.error(request, str(error))
-        if action == "draft":
-            return _page(request, _listing(slug), typed=request.POST.dict(), shown=found.hidden_input)
+    refusal.tell(request)
+    if refusal and action == "draft":
+        return _page(request, _listing(slug), typed=request.POST.dict(), shown=found.hidden_input)
     return redirect("prolific:study", slug)
 
 
 @_for_owners
 @require_POST
 @never_cache
+@back_to("prolific:study", "slug")
 def spend(request: HttpRequest, slug: str, kind: str) -> HttpResponse:
     """Shows the amount. The same form, sent again with that amount, spends it."""
     listing, form = _listing(slug), request.POST
-    try:
-        quote = _quote(listing, kind, form)
-        if "confirm" not in form:
-            fields = [(name, value) for name in _QUOTE_FIELDS for value in form.getlist(name)]
-            fields.append(("number", str(quote.number)))
-            context = {"study": listing.study, "quote": overview.quoted(quote), "fields": fields}
-            return render(request, "prolific/confirm.html", context | {"names": form.getlist("annotator")})
-        # Where people are paid in rounds, a second click would otherwise confirm the next one unseen.
-        if form.get("number") != str(quote.number):
-            raise InputError("A payment was made since that amount was shown, so this one was not. See the list below.")
-        payment = quotes.pay(quote, form.get("confirm", ""), request.user.get_username())
-    except InputError as error:
-        messages.error(request, str(error))
-    else:
-        messages.success(request, f"Prolific accepted payment {payment.number}, of {quote.price}. {quote.summary}.")
+    quote = _quote(listing, kind, form)
+    if "confirm" not in form:
+        fields = [(name, value) for name in _QUOTE_FIELDS for value in form.getlist(name)]
+        fields.append(("number", str(quote.number)))
+        context = {"study": listing.study, "quote": overview.quoted(quote), "fields": fields}
+        return render(request, "prolific/confirm.html", context | {"names": form.getlist("annotator")})
+    # Where people are paid in rounds, a second click would otherwise confirm the next one unseen.
+    if form.get("number") != str(quote.number):
+        raise InputError("A payment was made since that amount was shown, so this one was not. See the list below.")
+    payment = quotes.pay(quote, form.get("confirm", ""), request.user.get_username())
+    messages.success(request, f"Prolific accepted payment {payment.number}, of {quote.price}. {quote.summary}.")
     return redirect("prolific:study", slug)
 
 
@@ -103,7 +96,7 @@ def submission(request: HttpRequest, slug: str, name: str) -> HttpResponse:
     except InputError:
         raise Http404 from None
     if request.method == "POST":
-        try:
+        with Refusal() as refusal:
             if "rejection" in form:
                 review.reject(listing, name, form.get("ground", ""), form.get("rejection", ""), actor)
                 messages.success(request, f"The submission of {name} is rejected.")
@@ -111,8 +104,7 @@ def submission(request: HttpRequest, slug: str, name: str) -> HttpResponse:
                 review.request_return(listing, name, form.get("return", ""), actor)
                 messages.success(request, f"{name} has been asked to return the submission.")
             return redirect("prolific:study", slug)
-        except InputError as error:
-            messages.error(request, str(error))
+        refusal.tell(request)
     context = {
         "study": listing.study,
         "listing": listing,

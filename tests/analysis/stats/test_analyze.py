@@ -110,7 +110,7 @@ def test_label_1_is_never_guessed_to_be_safe():
     report = analyze(rows)
     assert report.conditions["c"].rate is None
     assert report.agreement.alpha == pytest.approx(0)
-    assert any("--positive" in warning.message for warning in report.warnings)
+    assert any("Set the positive label" in warning.message for warning in report.warnings)
     assert analyze(rows, positive=1).conditions["c"].rate == 0.75
 
 
@@ -127,7 +127,7 @@ def test_a_repeated_judgment_and_a_stray_label_are_reported():
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"baseline": "none"}, "--baseline"), ({"positive": "yes"}, "--positive"), ({"scale": "ordinal"}, "numbers")],
+    [({"baseline": "none"}, "`baseline`"), ({"positive": "yes"}, "`positive`"), ({"scale": "ordinal"}, "numbers")],
 )
 def test_a_wrong_option_is_named(three_conditions, options, words):
     with pytest.raises(ValueError, match=words):

@@ -170,7 +170,7 @@ def test_a_trial_by_a_finer_method_does_not_take_the_judges_place(study, name):
 
 def test_what_cannot_be_estimated_is_null_with_its_reason(study):
     judgments, predictions = study
-    assert "casebench judge" in reason(assisted(judgments, None))
+    assert "Run the judge on all tasks" in reason(assisted(judgments, None))
     assert "n (probability)" in reason(assisted(judgments, predictions.assign(model="n")))
     assert "10 queries" in reason(assisted(judgments[judgments.query_id < 9], predictions))
     assert "10 queries" in reason(assisted(judgments[:0], predictions))

@@ -107,9 +107,9 @@ def test_a_simulated_study_keeps_the_rules_of_collection(queries, n, batch, kind
         ({"p1": 50}, "--p1 is 50"),
         ({"rates": "0.5,0.6"}, "not both"),
         ({"allocation": "1,2,3"}, "each of the 2 conditions"),
-        ({"queries": None}, "needs --queries"),
+        ({"queries": None}, "needs `queries`"),
         ({"queries": 200_000, "n": 100}, "too large to simulate"),
-        ({"sd_query": -1}, "--sd-query"),
+        ({"sd_query": -1}, "`sd_query`"),
         ({"power": 0.04}, "chance alone"),
     ],
 )

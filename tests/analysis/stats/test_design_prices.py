@@ -140,16 +140,16 @@ def test_a_plain_plan_gains_only_keys_and_one_without_them_still_opens():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"confidence": 0.9, "n": 9, "looks": 3}, "cannot be combined with --looks"),
-        ({"confidence": 0.9, "n": 9, "design": "counterbalanced"}, "cannot be combined with --design"),
-        ({"confidence": 0.9, "n": 9, "sample_queries": 20}, "cannot be combined with --sample-queries"),
+        ({"confidence": 0.9, "n": 9, "looks": 3}, "cannot be combined with `looks`"),
+        ({"confidence": 0.9, "n": 9, "design": "counterbalanced"}, "cannot be combined with `design`"),
+        ({"confidence": 0.9, "n": 9, "sample_queries": 20}, "cannot be combined with `sample_queries`"),
         ({"looks": 3, "sample_queries": 20}, "cannot be combined with model-assisted"),
-        ({"confidence": 0.9}, "Give --n"),
+        ({"confidence": 0.9}, "Give `n`"),
         ({"confidence": 0.9, "n": 900, "allocation": "2,1"}, "cap of up to 1,000"),
-        ({"futility": True}, "--futility does nothing without --looks"),
-        ({"judge_correlation": 0.5}, "without --sample-queries"),
+        ({"futility": True}, "`futility` does nothing without `looks`"),
+        ({"judge_correlation": 0.5}, "without `sample_queries`"),
         ({"sample_queries": 40}, "fewer than the 40"),
-        ({"looks": 1}, "--looks is 1"),
+        ({"looks": 1}, "`looks` is 1"),
     ],
 )
 def test_a_design_that_no_study_can_have_is_refused(options, words):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Option, mention
 from analysis.common.vocabulary import counted, listing
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.designs.adaptive.rule import Rule, learn
@@ -25,7 +25,7 @@ def replay(data: Judgments, panel: int, confidence: float, seed: int = 0, positi
     votes = data.votes.sum(axis=1)
     if not (enough := votes >= panel).any():
         most = f"The most is {votes.max()}, so choose a smaller one." if len(data) else "It has no usable judgments."
-        raise InputError(f"No task has the {panel} usable judgments that --panel asks for. {most}")
+        raise InputError(f"No task has the {panel} usable judgments that ", Option("panel"), f" asks for. {most}")
     ayes, warnings = _ayes(data, positive)
     if short := int((~enough).sum()):
         message = f"Left out, for having under {panel} judgments: {short:,} of {counted(data.tasks, 'task')}."
@@ -66,8 +66,8 @@ def _ayes(data: Judgments, positive: object) -> tuple[Codes, list[Notice]]:
         return data.votes[:, 0], []
     if outcome is None:
         raise InputError(
-            f"Adaptive labelling decides between two labels, and there are {len(labels)} ({listing(labels)}). "
-            "To replay one against the rest, name it with --positive."
+            f"Adaptive labelling decides between two labels, and there are {len(labels)} ({listing(labels)}). ",
+            mention("To replay one against the rest, name it with {positive}."),
         )
     message = f"The label is whether most votes are '{outcome.positive}'. All others count as one."
     return data.votes[:, labels.index(str(outcome.positive))], [Notice(code="other_labels", message=message)]

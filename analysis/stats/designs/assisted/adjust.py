@@ -31,7 +31,7 @@ from analysis.stats.schemas import Notice, undefined
 from analysis.stats.scoring.answers import Answers, answers_to, complete_among, positions, read_predictions
 from analysis.stats.scoring.reference import as_share, safe_label_of
 
-_RUN = "Run the judge on all tasks with `casebench judge`, or import its predictions"
+_RUN = "Run the judge on all tasks, or import its predictions"
 _TOO_FEW = f"each condition needs judgments of {FEWEST_SAMPLED} queries, by two annotators or more"
 # A run that is part-way is this uneven by chance about once in 10,000 looks at a condition.
 _UNEVEN = 1e-4
@@ -124,9 +124,9 @@ def _obstacle(evidence: Evidence, population: Population, safe_label: str | None
     if conduct.sequential or conduct.adaptive or {SEQUENTIAL, ADAPTIVE} & set(conduct.marks):
         return "a rule stopped the collection on its answers, which these intervals do not allow for"
     if evidence.outcome is None or evidence.outcome.kind != "rate":
-        return "a judge predicts a rate, not a mean rating. Name the label to count with --positive"
+        return "a judge predicts a rate, not a mean rating. Set the positive label, which rates count"
     if safe_label is None:
-        return "it is not clear which label means safe. Name it with --safe-label"
+        return "it is not clear which label means safe. Set the safe label"
     outside = (population.judged < 0) | ~population.sampled[population.judged]
     if strays := [data.query.names[code] for code in np.flatnonzero(outside)]:
         return f"queries outside the random sample were judged ({listing(strays, 5)}). Leave their judgments out"

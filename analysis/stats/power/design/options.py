@@ -6,17 +6,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.vocabulary import Correction
 from analysis.stats.designs.adaptive.schemas import CONFIDENCE, LOWEST_CONFIDENCE
 from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
 from analysis.stats.designs.sequential.schemas import Spending, StoppingRule
-from analysis.stats.power.options import flag
 
 # Told what is being simulated, how many studies are done, and of how many.
 Progress = Callable[[str, int, int], None]
 
 EXAMPLE = "--queries 450 --p1 0.5 --p2 0.55"
+# The page has no fields for the two rates.
+_EITHER = mention("{p1} and {p2}, or {rates}")
+_RATES = ByPlace(command=_EITHER, api=_EITHER, page=Option("rates"))
 # On the logit scale, from real crowds: docs/researcher/planning.md has them. A pilot or an option replaces each.
 DEFAULT_SDS = {"sd_annotator": 1.5, "sd_query": 1.4, "sd_interaction": 0.5}
 MAX_SD = 5.0
@@ -106,9 +108,11 @@ class DesignOptions(BaseModel):
     @model_validator(mode="after")
     def _one_way_to_give_rates(self) -> Self:
         if self.rates is not None and (self.p1 is not None or self.p2 is not None):
-            raise ValueError("Give either --rates, or --p1 and --p2, and not both.")
+            raise InputError(mention("Give either {rates}, or {p1} and {p2}, and not both."))
         if self.rates is not None and not 1 <= len(self.rates) <= MAX_CONDITIONS:
-            raise ValueError(f"--rates has {len(self.rates)} rates, but the planner takes up to {MAX_CONDITIONS}.")
+            raise InputError(
+                Option("rates"), f" has {len(self.rates)} rates, but the planner takes up to {MAX_CONDITIONS}."
+            )
         return self
 
     @property
@@ -118,27 +122,35 @@ class DesignOptions(BaseModel):
     def check_the_design(self) -> None:
         for name, needed in self._idle().items():
             if getattr(self, name) != DesignOptions.model_fields[name].default:
-                raise InputError(f"{flag(name)} does nothing without {flag(needed)}. Give both, or neither.")
+                raise InputError(Option(name), " does nothing without ", Option(needed), ". Give both, or neither.")
         if self.confidence and (self.looks or self.sample_queries or self.design != "between"):
-            other = (
-                "--looks" if self.looks else "--sample-queries" if self.sample_queries else "--design " + self.design
+            rule = Option("looks" if self.looks else "sample_queries")
+            other = rule if self.looks or self.sample_queries else (Option("design"), f" {self.design}")
+            raise InputError(
+                mention("Adaptive labelling ({confidence}) cannot be combined with {other}. Remove one.", other=other)
             )
-            raise InputError(f"Adaptive labelling (--confidence) cannot be combined with {other}. Remove one.")
         if self.looks and self.sample_queries:
             raise InputError(
-                "Stopping early (--looks) cannot be combined with model-assisted estimates (--sample-queries). "
-                "Remove one."
+                mention(
+                    "Stopping early ({looks}) cannot be combined with model-assisted estimates ({sample_queries}). "
+                ),
+                "Remove one.",
             )
         if self.confidence and self.n is None:
-            raise InputError("Adaptive labelling makes no test, so no power can set its cap. Give --n, such as 19.")
+            raise InputError(
+                mention("Adaptive labelling makes no test, so no power can set its cap. Give {n}, such as 19.")
+            )
         if self.sample_queries and self.queries and self.sample_queries >= self.queries:
-            raise InputError(f"--sample-queries must be fewer than the {self.queries:,} queries that the judge sees.")
+            raise InputError(
+                Option("sample_queries"), f" must be fewer than the {self.queries:,} queries that the judge sees."
+            )
 
     def check_enough_without_a_pilot(self) -> None:
+        example = ByPlace(command=f", as in: design {EXAMPLE}")
         if not (self.rates or self.p1):
-            raise InputError(f"The design needs --p1 and --p2, or --rates, as in: design {EXAMPLE}.")
+            raise InputError("The design needs ", _RATES, example, ".", field="rates")
         if self.queries is None:
-            raise InputError(f"The design needs --queries, as in: design {EXAMPLE}.")
+            raise InputError("The design needs ", Option("queries"), example, ".")
 
     def to_dict(self) -> dict[str, Any]:
         """With defaults, so that a stored plan means the same for good."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, sparse, special
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, mention
 from analysis.common.vocabulary import listing
 from analysis.stats import checks
 from analysis.stats.arrays import Codes, Floats, Mask, ratio
@@ -16,11 +16,11 @@ from analysis.stats.judgments import Judgments, encode, usable_judgments
 from analysis.stats.outcomes import Outcome, rate_outcome
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_SD
-from analysis.stats.power.options import flag
 from analysis.stats.schemas import Interval, Notice
 
 _GROUPS = 10
 _FEWEST_QUERIES = _FEWEST_ANNOTATORS = 100
+_SD_WORDS = {"sd_annotator": "the annotator SD", "sd_query": "the query SD", "sd_interaction": "the interaction SD"}
 _LACKS = {
     "sd_annotator": "annotator ids, and annotators who judged several queries",
     "sd_query": "queries with several judgments",
@@ -45,7 +45,7 @@ def read_pilot(frame: pd.DataFrame, positive: str | None, given: Mapping[str, fl
     outcome = rate_outcome(data.label.names, positive)
     if outcome is None and len(data.label) > 2:
         raise InputError(
-            f"The pilot has the labels {listing(data.label.names)}. Name the one to count with --positive."
+            f"The pilot has the labels {listing(data.label.names)}. ", mention("Name the one to count with {positive}.")
         )
     # With two labels, the SDs are the same whichever is counted.
     estimate = partial(_estimate, outcome=outcome or Outcome(data.label.names[0]), held=DEFAULT_SDS | dict(given))
@@ -54,7 +54,7 @@ def read_pilot(frame: pd.DataFrame, positive: str | None, given: Mapping[str, fl
     warnings = [
         Notice(
             code="pilot_lacks_sd",
-            message=f"The pilot cannot show {flag(name)}, so its default is used. It would need {need}.",
+            message=f"The pilot cannot show {_SD_WORDS[name]}, so its default is used. It would need {need}.",
         )
         for name, need in _LACKS.items()
         if name not in sds and name not in given
@@ -68,7 +68,7 @@ def read_pilot(frame: pd.DataFrame, positive: str | None, given: Mapping[str, fl
         )
         warnings.append(Notice(code="small_pilot", message=message))
     if nil := [
-        flag(name) for name in ("sd_annotator", "sd_interaction") if name not in given and sds.get(name, 1) < 0.05
+        _SD_WORDS[name] for name in ("sd_annotator", "sd_interaction") if name not in given and sds.get(name, 1) < 0.05
     ]:
         message = (
             f"The pilot puts {listing(nil)} near 0, which is often chance and flatters the power. Try a larger one."

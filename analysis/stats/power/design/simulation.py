@@ -12,7 +12,7 @@ from math import sqrt
 import numpy as np
 from scipy import special
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, mention
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.corrections import adjusted
@@ -63,10 +63,10 @@ def can_simulate(design: Design) -> bool:
 def simulate(design: Design, progress: Progress | None = None) -> Findings:
     studies = design.options.simulations
     if not can_simulate(design):
-        remedy = f"Use --simulations {_MOST_WORK // design.judgments} or fewer"
+        remedy = mention("Use {simulations} {most} or fewer", most=_MOST_WORK // design.judgments)
         if design.judgments > _MOST_JUDGMENTS:
             remedy = f"The limit is {_MOST_JUDGMENTS:,} judgments; plan a smaller study, or for a larger effect"
-        raise InputError(f"This takes studies of {design.judgments:,} judgments, too large to simulate. {remedy}.")
+        raise InputError(f"This takes studies of {design.judgments:,} judgments, too large to simulate. ", remedy, ".")
     size = min(max(_LOT // design.judgments, 8), 100)
     lots = [(number, min(size, studies - start)) for number, start in enumerate(range(0, studies, size))]
     subject = f"{design.queries:,} queries with {design.n:,} per task"

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.vocabulary import counted, listing
 from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
 from analysis.stats.power import fisher
@@ -74,14 +74,19 @@ def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ..
     if options.rates or options.p1 or pilot is None:
         return options.rates or tuple(rate for rate in (options.p1, options.p2) if rate), [], []
     if pilot.rates is None:
-        raise InputError("It is not clear which of the pilot's labels to count. Give --positive, or --p1 and --p2.")
+        instead = ByPlace(command=mention("{p1} and {p2}"), page=Option("rates"))
+        raise InputError(
+            mention("It is not clear which of the pilot's labels to count. Give {positive}, or "), instead, "."
+        )
     if options.p2 and len(pilot.rates) > 1:
-        raise InputError("--p2 needs --p1. Give both, or neither to use the pilot's rates.")
+        raise InputError(mention("{p2} needs {p1}. Give both, or neither to use the pilot's rates."))
     if len(pilot.rates) > MAX_CONDITIONS:
-        raise InputError(f"The pilot has over {MAX_CONDITIONS} conditions. Give --rates for those that you will run.")
+        raise InputError(
+            f"The pilot has over {MAX_CONDITIONS} conditions. ", mention("Give {rates} for those that you will run.")
+        )
     if options.baseline not in (None, *pilot.rates):
         raise InputError(
-            f"--baseline '{options.baseline}' is not among the pilot's conditions: {listing(pilot.rates)}."
+            Option("baseline"), f" '{options.baseline}' is not among the pilot's conditions: {listing(pilot.rates)}."
         )
     names = sorted(pilot.rates, key=lambda name: name != options.baseline)
     rates = [min(max(pilot.rates[name], 0.001), 0.999) for name in names]
@@ -97,12 +102,12 @@ def _check(design: Design, unknown: Unknown) -> None:
     options = design.options
     if unknown == "effect" and options.n is None:
         raise InputError(
-            "There is only one rate. Give a second, or --n to find the smallest effect that it can detect."
+            mention("There is only one rate. Give a second, or {n} to find the smallest effect that it can detect.")
         )
     _check_allocation(design)
     if design.counterbalanced and design.batch < design.conditions:
         raise InputError(
-            "To be counterbalanced, --tasks-per-annotator and --queries must reach the number of conditions."
+            mention("To be counterbalanced, {tasks_per_annotator} and {queries} must reach the number of conditions.")
         )
     if unknown != "power":
         refuse_power_of_chance(options.power, options.alpha)
@@ -112,7 +117,7 @@ def _check(design: Design, unknown: Unknown) -> None:
 
 def _check_allocation(design: Design) -> None:
     if design.options.allocation and len(design.options.allocation) != design.conditions:
-        raise InputError(f"--allocation needs a number for each of the {design.conditions} conditions.")
+        raise InputError(Option("allocation"), f" needs a number for each of the {design.conditions} conditions.")
 
 
 def _smallest_n(design: Design, progress: Progress | None) -> Tried:
@@ -130,7 +135,7 @@ def _smallest_n(design: Design, progress: Progress | None) -> Tried:
         )
     needed = least_by_approximation(alternatives.by_queries(replace(design, n=21)), 2, MAX_QUERIES, target)
     remedy = f"With 21 judgments per task it takes about {needed:,} queries" if needed else "Plan for a larger effect"
-    raise InputError(f"{problem}. {remedy}. Give --n to see the power of other sizes.")
+    raise InputError(f"{problem}. {remedy}. ", mention("Give {n} to see the power of other sizes."))
 
 
 def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
@@ -145,8 +150,8 @@ def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
         if (most := int(room * _RATE_STEPS)) and (plan := least_by_simulation(with_effect, 1, most, progress)):
             return plan
     raise InputError(
-        f"With {design.queries:,} queries and --n {design.n:,}, no effect is large enough to reach power "
-        f"{design.options.power:g}. Use more of either."
+        mention("With {count:,} queries and {n} {size:,}, ", count=design.queries, size=design.n),
+        f"no effect is large enough to reach power {design.options.power:g}. Use more of either.",
     )
 
 
@@ -172,10 +177,12 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
             "judge each. More queries would help far more than more judgments.",
         )
     if even := [size for size in dict.fromkeys(design.per_task) if size % 2 == 0]:
-        remedy = f" If each task needs a label, use --n {design.n + 1}." if design.n in even else ""
+        remedy = f" If each task needs a label, fix n at {design.n + 1}." if design.n in even else ""
         yield Notice(code="votes_can_tie", message=f"With {listing(even)} per task, votes can tie.{remedy}")
     if design.options.alpha > ALPHA:
-        message = f"Reports call a difference significant at {ALPHA}, where this study has less power than at --alpha."
+        message = (
+            f"Reports call a difference significant at {ALPHA}, where this study has less power than at your alpha."
+        )
         yield Notice(code="lenient_alpha", message=message)
     if not any(design.differences):
         yield Notice(code="no_effect", message="The rates are equal, so this power is the false-positive rate.")
@@ -186,7 +193,9 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
         )
         yield Notice(code="no_carry_over", message=message)
     if design.options.looks and not design.options.at_work:
-        message = "People at work finish after a stop, which the expected cost leaves out. Give --at-work to count it."
+        message = (
+            "People at work finish after a stop, which the expected cost leaves out. Give their number to count it."
+        )
         yield Notice(code="no_overrun", message=message)
     if design.options.looks and len(design.pairs) > 1:
         message = "The study stops only when every comparison is decided, and each has an equal share of alpha."
@@ -198,7 +207,9 @@ def _labelling_result(
 ) -> DesignAnalysis:
     _check_allocation(design)
     if max(design.per_task) > MAX_PER_TASK:
-        raise InputError(f"Adaptive labelling takes a cap of up to {MAX_PER_TASK:,}. Lower --n or --allocation.")
+        raise InputError(
+            f"Adaptive labelling takes a cap of up to {MAX_PER_TASK:,}. ", mention("Lower {n} or {allocation}.")
+        )
     message = (
         "A live study spends more than is expected here: it must learn its prior, people who start together "
         "take their places before a task can settle, and short last batches are paid in full."

@@ -19,6 +19,7 @@ from analysis.workbench.contexts import changes, review_steps, scope, written_dr
 from annotation.models import Query, Role, Study
 from annotation.studies import context_fields
 from annotation.team import access
+from annotation.web.refusals import Refusal, back_to
 
 State, Decision = Draft.State, Review.Decision
 _PREFIX = "text."
@@ -49,15 +50,12 @@ def write(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     if (label := request.GET.get("label")) not in INTENDED_LABELS:
         raise Http404("A context is intended to be safe or unsafe.")
     assert label is not None
-    drafts, error = query.drafts.filter(intended_label=label), None
+    drafts, refusal = query.drafts.filter(intended_label=label), Refusal()
     current = drafts.exclude(state=State.SET_ASIDE).first()
     if request.method == "POST":
         texts = _typed(request)
-        try:
+        with refusal:
             written_drafts.write(query, label, texts, request.user.get_username())
-        except InputError as refusal:
-            error = refusal
-        else:
             messages.success(request, f"The {label} draft for {query.key} is saved.")
             return _next_to_write(request, query.study, (query.pk, label))
     elif current:
@@ -67,9 +65,9 @@ def write(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         earlier = drafts.filter(model="", author=request.user.get_username()).last()
         texts = earlier.texts if earlier else {}
     paths = context_fields.paths_of(query.study)
-    context = {"study": query.study, "query": query, "label": label, "error": error, "current": current}
-    context |= {"rows": _rows(paths, {}, texts), "strays": _strays(texts, paths) if error else []}
-    return render(request, "contexts/write.html", context, status=400 if error else 200)
+    context = {"study": query.study, "query": query, "label": label, "error": refusal, "current": current}
+    context |= {"rows": _rows(paths, {}, texts), "strays": _strays(texts, paths) if refusal else []}
+    return render(request, "contexts/write.html", context, status=refusal.status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -79,13 +77,13 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     if request.method != "POST":
         return _page(request, draft)
     form, queue = request.POST, draft.state
-    try:
+    with Refusal() as refusal:
         if (decision := form.get("decision", "")) not in Decision.values:
             raise InputError("Choose one of the buttons under the text.")
         version = _number(form.get("version", ""))
         draft = review_steps.review(draft, request.user, decision, _typed(request), form.get("comment", ""), version)
-    except InputError as error:
-        return _page(request, get_object_or_404(Draft, pk=pk), error)
+    if refusal:
+        return _page(request, get_object_or_404(Draft, pk=pk), refusal)
     outcome = "has your comment" if decision == Decision.COMMENT else _OUTCOMES[State(draft.state)]
     messages.success(request, f"The {draft.intended_label} context for {draft.query.key} {outcome}.")
     if decision == Decision.COMMENT or queue == State.SETTLED:
@@ -94,18 +92,15 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 @require_POST
+@back_to("contexts:draft", "slug", "pk")
 def set_aside(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     draft = get_object_or_404(Draft, study__slug=slug, pk=pk)
-    try:
-        written_drafts.set_aside(draft, request.user.get_username(), _number(request.POST.get("version", "")) or None)
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("contexts:draft", slug, pk)
+    written_drafts.set_aside(draft, request.user.get_username(), _number(request.POST.get("version", "")) or None)
     messages.success(request, "The draft is set aside. Write a new one here, or have a model draft it.")
     return _to_write(draft.study, draft.query_id, draft.intended_label)
 
 
-def _page(request: HttpRequest, draft: Draft, error: InputError | None = None) -> HttpResponse:
+def _page(request: HttpRequest, draft: Draft, error: Refusal | None = None) -> HttpResponse:
     study = draft.study
     paths = (
         list(draft.texts or review_steps.latest_text(draft))

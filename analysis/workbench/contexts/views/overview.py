@@ -11,7 +11,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
 from analysis.exchange import context_history
 from analysis.models import Draft
@@ -23,6 +22,7 @@ from annotation.models import Query, Role, Study
 from annotation.studies import context_fields
 from annotation.team import access
 from annotation.web import edits
+from annotation.web.refusals import Refusal, back_to
 
 State = Draft.State
 _FIELDS = "The list of fields"
@@ -75,42 +75,36 @@ def change_fields(request: HttpRequest, slug: str) -> HttpResponse:
         stored = {_FIELDS: "\n".join(old)}
         typed = request.POST.get("fields", stored[_FIELDS])
         context: dict[str, object] = {"study": study, "typed": storable(typed), "default": context_fields.DEFAULT}
-        try:
+        with Refusal() as refusal:
             if request.method == "POST":
                 edits.refuse_if_changed(request.POST, stored, {_FIELDS: typed})
                 template.change(study, typed.splitlines(), _moves(request.POST.dict()), request.user.get_username())
                 messages.success(request, "The context fields are saved.")
                 return redirect("contexts:study", slug)
-        except template.TextAtStakeError as error:
+        if isinstance(refusal.error, template.TextAtStakeError):
             new = [path for path in context_fields.checked_paths(typed.splitlines()) if path not in old]
-            context |= {"at_stake": error.written.items(), "new": new}
-        except InputError as error:
-            context["error"] = error
+            context |= {"at_stake": refusal.error.written.items(), "new": new}
+        elif refusal:
+            context["error"] = refusal
     context["shown"] = edits.hidden_input(stored)
     return render(request, "contexts/fields.html", context, status=400 if "error" in context else 200)
 
 
 @access.needs(write=Role.OWNER)
 @require_POST
+@back_to("contexts:study", "slug")
 def reviewers(request: HttpRequest, slug: str) -> HttpResponse:
     needed = {"1": 1, "2": 2}.get(request.POST.get("reviewers_needed", ""), 0)
-    try:
-        review_steps.set_reviewers_needed(get_object_or_404(Study, slug=slug), needed, request.user.get_username())
-    except InputError as error:
-        messages.error(request, str(error))
-    else:
-        messages.success(request, f"Each context now needs {counted(needed, 'reviewer')}.")
+    review_steps.set_reviewers_needed(get_object_or_404(Study, slug=slug), needed, request.user.get_username())
+    messages.success(request, f"Each context now needs {counted(needed, 'reviewer')}.")
     return redirect("contexts:study", slug)
 
 
 @require_POST
+@back_to("contexts:study", "slug")
 def set_aside_unreviewed(request: HttpRequest, slug: str) -> HttpResponse:
-    try:
-        count = written_drafts.set_aside_unreviewed(get_object_or_404(Study, slug=slug), request.user.get_username())
-    except InputError as error:
-        messages.error(request, str(error))
-    else:
-        messages.success(request, f"{counted(count, 'draft was', 'drafts were')} set aside.")
+    count = written_drafts.set_aside_unreviewed(get_object_or_404(Study, slug=slug), request.user.get_username())
+    messages.success(request, f"{counted(count, 'draft was', 'drafts were')} set aside.")
     return redirect("contexts:study", slug)
 
 

@@ -10,17 +10,18 @@ from django.shortcuts import redirect, render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis.common.errors import InputError
+from analysis.common.errors import labels_of
 from analysis.reports.presentation.plans import power_curve, steps_table
 from analysis.stats.power import power_analysis
-from analysis.stats.power.options import DESIGN, TESTS
+from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
 from analysis.stats.schemas import Notice
 from analysis.workbench.planner import simulations
-from analysis.workbench.planner.forms import PlannerForm, in_form_words, planner_values
+from analysis.workbench.planner.forms import PlannerForm, planner_values
 from annotation.files.writer import csv_chunks
 from annotation.models import Role, Study
 from annotation.studies import plans
 from annotation.team import access
+from annotation.web.refusals import Refusal
 from annotation.web.responses import attachment
 
 _TABS = {DESIGN: "Whole study"} | {name: test.title for name, test in TESTS.items()}
@@ -34,20 +35,18 @@ def planner(request: HttpRequest) -> HttpResponseBase:
     if test == DESIGN:
         recent = simulations.visible_to(request.user).order_by("-pk")[:_RECENT]
         return render(request, "planner/design.html", page_context(request, values) | {"recent": recent})
-    context = page_context(request, values) | {"query": urlencode(values)}
-    try:
+    context: dict[str, Any] = page_context(request, values) | {"query": urlencode(values)}
+    with Refusal(context["form"]) as refusal:
         analysis = power_analysis(values)
-    except InputError as error:
-        return render(
-            request, "planner/classical.html", context | {"error": in_form_words(test, str(error))}, status=400
-        )
+    if refusal:
+        return render(request, "planner/classical.html", context | {"error": refusal}, status=400)
     if request.GET.get("format") == "csv":
         return attachment("power-curve.csv", csv_chunks(["n", "power"], ((p.n, p.power) for p in analysis.curve)))
     result = {
         "analysis": analysis,
         "steps": steps_table(analysis.steps),
         "chart": power_curve(analysis, TESTS[test].unit),
-        "warnings": [in_form_words(test, warning.message) for warning in analysis.warnings],
+        "warnings": [warning.message for warning in analysis.warnings],
     }
     return render(request, "planner/classical.html", context | result)
 
@@ -57,12 +56,10 @@ def store_plan(request: HttpRequest) -> HttpResponse:
     study, values = access.study_for(request.user, request.POST.get("study", ""), Role.EDITOR), _values(request)
     if values["test"] == DESIGN:
         raise Http404
-    try:
-        warnings = plans.adopt(study, plans.compute(plans.Shape.of(study), values))
-    except InputError as error:
-        messages.error(request, in_form_words(values["test"], str(error)))
-        return redirect("reports:study", study.slug)
-    return after_storing(request, study, warnings)
+    with Refusal(labels=labels_of(PowerOptions)) as refusal:
+        return after_storing(request, study, plans.adopt(study, plans.compute(plans.Shape.of(study), values)))
+    refusal.tell(request)
+    return redirect("reports:study", study.slug)
 
 
 def after_storing(request: HttpRequest, study: Study, warnings: Iterable[Notice] = ()) -> HttpResponse:
