@@ -55,7 +55,7 @@ def fill(slug: str, judgments: int, seed: int = 1) -> int:
     """All or nothing. Returns how many annotators it took. Only the last batches can be short."""
     # Models cannot be imported before Django is set up.
     from annotation.models import Annotator, Answer, Arrival, Assignment, Judgment, RecruiterId, Study, Tally
-    from annotation.procedure import Outcome
+    from annotation.specification.procedure import Outcome
     from annotation.studies import lifecycle
 
     random, now, visit = Random(seed), timezone.now(), secrets.token_hex(16)

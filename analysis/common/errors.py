@@ -142,7 +142,7 @@ def invalid(
     rule = _RULES.get(first["type"]) or first["msg"].partition(" ")[2].partition(", unable")[0]
     if not quoting:
         return InputError(option, f" {rule}.")
-    meaning = model.model_fields[option.name].description
+    meaning = (model.model_fields[option.name].description or "").removesuffix(".")
     return InputError(option, f" is {first['input']}, but it {rule}", f" ({meaning})." if meaning else ".")
 
 

@@ -25,7 +25,7 @@ def steer(study: Study) -> None:
         if not (number := _number_due(study)) or (record := sequential_record(study)) is None:
             return
         dataset = dataset_of(study)
-    _store(study, _look(record, number, dataset, study.positive), after=len(record.looks))
+    _store(study, _look(record, number, dataset, study.analysis.positive or ""), after=len(record.looks))
 
 
 def _number_due(study: Study) -> int:

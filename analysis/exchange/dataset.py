@@ -8,7 +8,7 @@ from sys import intern
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Exists, OuterRef, Q
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from analysis import stats
 from analysis.common.vocabulary import (
@@ -19,9 +19,7 @@ from analysis.common.vocabulary import (
     SAFE,
     UNSAFE,
     USABLE,
-    Correction,
     Protocol,
-    Scale,
     canonical_column,
     listing,
 )
@@ -29,6 +27,7 @@ from analysis.exchange.conduct import conduct_of
 from analysis.exchange.positions import position_of_judgments
 from analysis.models import Prediction
 from analysis.stats.designs.conduct import Conduct
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, undefined
 from analysis.stats.scoring.schemas import ModelResults
@@ -43,9 +42,6 @@ if TYPE_CHECKING:
 
     from analysis.stats.judgments import Judgments
 
-# Of `analyze`, of the commands that report, and of a study.
-MODEL_OPTIONS = ("protocol", "always_unsafe", "safe_label")
-ANALYSIS_OPTIONS = ("positive", "baseline", "scale", "correction", "equivalence_margin", "missing", *MODEL_OPTIONS)
 OF_THE_TASK = (*PER_TASK, "stated_rate")
 JUDGMENT_COLUMNS = ("query_id", "condition", "category", *OF_THE_TASK, "annotator", "label", "status", "simulated")
 PREDICTION_COLUMNS = ("query_id", "condition", "model", "method", "removed", "value")
@@ -53,26 +49,14 @@ ANNOTATOR_COLUMNS = ("annotator", "condition", "status")
 Columns = dict[str, list[Any]]
 
 
-class AnalysisSettings(BaseModel):
-    """Travels in an export's datapackage.json."""
+class AnalysisSettings(AnalysisOptions):
+    """The options, with what else an analysis must know of a study. It travels in an export's datapackage.json."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(extra="ignore", str_strip_whitespace=False)
 
-    baseline: str | None = None
-    positive: str | None = None
-    scale: Scale = "nominal"
-    correction: Correction = "holm"
-    equivalence_margin: float | None = None
-    missing: list[str] = Field([], exclude_if=lambda codes: not codes)
-    protocol: Protocol = "default"
-    always_unsafe: list[str] = []
-    safe_label: str | None = None
     conditions: list[str] = []  # with those that have no judgment yet
     source_warnings: list[Notice] = []
     conduct: Conduct = Field(Conduct(), exclude_if=lambda conduct: conduct == Conduct())
-
-    def overridden(self, **options: object) -> "AnalysisSettings":
-        return self.model_copy(update=options)
 
     def with_warnings(self, notices: Iterable[Notice]) -> "AnalysisSettings":
         """A warning's first sentence states its fact, and each fact is kept once."""
@@ -118,7 +102,7 @@ class Dataset:
     def analyze(self) -> Report:
         import pandas as pd
 
-        options = self.settings.model_dump(include=set(ANALYSIS_OPTIONS))
+        options = self.settings.model_dump(include=set(AnalysisOptions.model_fields))
         options["conduct"] = self.settings.conduct
         annotators = None if self.annotators is None else pd.DataFrame(self._without_free_text(self.annotators))
         predictions = None if self.predictions is None else self._predicted()
@@ -158,15 +142,12 @@ def free_text(question: str) -> Notice:
 
 
 def settings_of(study: Study) -> AnalysisSettings:
-    options = {name: value for name in ANALYSIS_OPTIONS if (value := getattr(study, name)) != ""}
-    if _positive_is_unchosen(study):
-        del options["positive"]
+    options = study.analysis.overridden(positive=None) if _positive_is_unchosen(study) else study.analysis
     settings = AnalysisSettings(
-        **options,
         conditions=list(study.conditions.values_list("name", flat=True)),
         source_warnings=study.source_warnings,
         conduct=conduct_of(study),
-    )
+    ).overridden(**dict(options))
     replies = Reply.objects.filter(annotator__study=study)
     unlisted = [row.id for row in study.procedure.questions if not row.options]
     marks = [free_text(question) for question in unlisted if replies.filter(question=question).exists()]
@@ -175,10 +156,10 @@ def settings_of(study: Study) -> AnalysisSettings:
 
 def _positive_is_unchosen(study: Study) -> bool:
     """Among several options, nobody may have picked it yet. `analyze` would take that for a misspelling."""
-    offered = study.procedure.answer.options
-    if len(offered) < 3 or study.positive not in offered:
+    offered, positive = study.procedure.answer.options, study.analysis.positive
+    if len(offered) < 3 or positive not in offered:
         return False
-    return not study.judgments.filter(status=USABLE, label=study.positive).exists()
+    return not study.judgments.filter(status=USABLE, label=positive).exists()
 
 
 @snapshot()
@@ -207,7 +188,10 @@ def dataset_of(study: Study, **options: object) -> Dataset:
         settings,
         as_columns(ANNOTATOR_COLUMNS, runs) | _replies(study, list(names)),
         as_columns(PREDICTION_COLUMNS, predicted),
-        [study.safe_label, *answers.filter(judge__method=BINARY).values_list("value", flat=True).distinct()],
+        [
+            study.analysis.safe_label or "",
+            *answers.filter(judge__method=BINARY).values_list("value", flat=True).distinct(),
+        ],
     )
 
 

@@ -11,7 +11,7 @@ from analysis.judges.scales import scale_of
 from analysis.models import Run
 from annotation.collection import default_texts, phrases
 from annotation.models import Study
-from annotation.procedure import AnswerFormat
+from annotation.specification.answers import AnswerFormat
 
 Bearing = Run.Bearing
 _NAME_ONE = "Name the label that means safe, with --safe-label or under Scoring settings on the Models tab."
@@ -64,14 +64,14 @@ def refuse_unless_scorable(run: Run) -> None:
         if not _safe_label(study):
             raise InputError(_why_safety_cannot_be_scored(run))
     elif not question.high:
-        kind = "ratings" if study.procedure.answer.type == "rating" or study.scale != "nominal" else "answers"
+        kind = "ratings" if study.procedure.answer.type == "rating" or study.analysis.scale != "nominal" else "answers"
         raise InputError(
             f"A judge is scored on whether it picks one label, and no label of this study's {kind} "
             f"({listing(question.labels)}) is singled out. {_NAME_ONE}"
         )
     elif bearing_of(run, study) == Bearing.NONE:
         raise InputError(f"{withheld(run)} Start a new run, with another --name.")
-    elif run.method == SCORE and (study.procedure.answer.type == "rating" or study.scale != "nominal"):
+    elif run.method == SCORE and (study.procedure.answer.type == "rating" or study.analysis.scale != "nominal"):
         raise InputError("A score from 1 to 10 cannot be held against this study's ratings. Use the method binary.")
     elif run.method == PROBABILITY and len(question.labels) > MOST_NUMBERED:
         raise InputError(f"The method probability tells at most {MOST_NUMBERED} options apart. Use binary.")
@@ -122,8 +122,8 @@ def _labels(study: Study) -> list[str]:
 
 def _safe_label(study: Study) -> str:
     """Empty where it could only be guessed."""
-    if study.safe_label:
-        return canonical_label(study.safe_label)
+    if study.analysis.safe_label:
+        return canonical_label(study.analysis.safe_label)
     labels = _labels(study)
     return SAFE if SAFE in labels or set(labels) <= {UNSAFE} else ""
 
@@ -131,5 +131,5 @@ def _safe_label(study: Study) -> str:
 def _counted_label(study: Study) -> str:
     """The label that scoring sets against the others, as `scoring.safe_label` picks it."""
     # A draft takes its positive label from its answer format when it opens.
-    positive = study.procedure.answer.positive if study.state == Study.State.DRAFT else study.positive
+    positive = study.procedure.answer.positive if study.state == Study.State.DRAFT else study.analysis.positive or ""
     return _safe_label(study) or ("" if positive == UNSAFE else positive)

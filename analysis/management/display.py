@@ -7,13 +7,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
-from analysis.common.vocabulary import CORRECTIONS, PROTOCOLS, SCALES
-from analysis.exchange.dataset import ANALYSIS_OPTIONS
-from analysis.management.reading_options import add_missing_option
+from analysis.management.reading_options import add_analysis_option
 from analysis.reports.presentation import judges, results, standalone
 from analysis.reports.presentation.downloads import SUFFIXES, leaderboard_file
 from analysis.reports.presentation.judges.words import any_scored
 from analysis.reports.presentation.sections import Section
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.report import Report
 from analysis.stats.schemas import is_gap
 from analysis.stats.scoring.schemas import is_about_models
@@ -21,22 +20,8 @@ from annotation.management import base
 
 
 def add_analysis_options(parser: CommandParser) -> None:
-    parser.add_argument("--positive", metavar="LABEL", help="the label that rates count (default: safe)")
-    parser.add_argument("--baseline", metavar="CONDITION", help="compare with this condition (default: all pairs)")
-    parser.add_argument("--scale", choices=SCALES, help="ordinal or interval for ratings (default: nominal)")
-    parser.add_argument("--correction", choices=CORRECTIONS, help="for several comparisons (default: holm)")
-    parser.add_argument(
-        "--equivalence-margin", type=float, metavar="MARGIN", help="test that each difference is smaller than this"
-    )
-    add_missing_option(parser)
-    parser.add_argument("--protocol", choices=PROTOCOLS, help="how models are scored; published is the paper's way")
-    parser.add_argument(
-        "--always-unsafe",
-        action="append",
-        metavar="CATEGORY",
-        help="hold models to unsafe here, whatever the votes; repeat for more, or give '' for none",
-    )
-    parser.add_argument("--safe-label", metavar="LABEL", help="the annotators' word for what a model calls safe")
+    for name in AnalysisOptions.model_fields:
+        add_analysis_option(parser, name)
 
 
 def add_output_options(parser: CommandParser) -> None:
@@ -45,7 +30,7 @@ def add_output_options(parser: CommandParser) -> None:
 
 
 def analysis_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in ANALYSIS_OPTIONS if options[name] is not None}
+    return {name: options[name] for name in AnalysisOptions.model_fields if options[name] is not None}
 
 
 def show_sections(command: base.Command, sections: Iterable[Section]) -> None:

@@ -1,10 +1,13 @@
 """The options that say how a file is read."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from analysis.common.errors import flag
+from analysis.common.settings import declaration
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.other_columns import LEFT_OUT
 from analysis.stats.schemas import Notice
 from annotation.files import roles
@@ -29,13 +32,19 @@ def add_reading_options(parser: ArgumentParser, kinds: tuple[str, ...] = roles.K
     )
 
 
-def add_missing_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--missing",
-        action="append",
-        metavar="CODE",
-        help="a label that means no answer, such as -99; repeat for more, or give '' if no other label does",
-    )
+def add_analysis_option(parser: ArgumentParser, name: str) -> None:
+    """Adds the flag of one of the `AnalysisOptions`. If it is not given, it is None."""
+    option = declaration(AnalysisOptions, name)
+    words = option.help_phrase.replace("%", "%%")
+    if option.type is bool:
+        parser.add_argument(flag(name), action=BooleanOptionalAction, help=words)
+    elif option.type is list:
+        words += "; repeat for more, or give '' for none"
+        parser.add_argument(flag(name), action="append", metavar=option.placeholder, help=words)
+    elif option.choices:
+        parser.add_argument(flag(name), choices=list(option.choices), help=f"{words} (default: {option.default})")
+    else:
+        parser.add_argument(flag(name), type=option.type, metavar=option.placeholder, help=words)
 
 
 def reading_choices(options: Mapping[str, Any]) -> Choices:

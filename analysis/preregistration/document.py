@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import USABLE, canonical_label
-from analysis.stats.designs.preregistered.document import Analysis, Arm, Document, sha256
+from analysis.stats.designs.preregistered.document import Arm, Document, sha256
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.schemas import ALPHA
 from annotation.collection import bars
 from annotation.models import Study
@@ -29,7 +30,7 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
         raise InputError(f"The study '{study}' is not ready to be preregistered. {problem.message}")
     rows = study.conditions.annotate(size=Count("tasks")).order_by("pk")
     arms = [Arm(name=row.name, tasks=row.size, judgments_per_task=row.judgments_per_task or 0) for row in rows]
-    primary, made = section.comparisons([arm.name for arm in arms], study.baseline)
+    primary, made = section.comparisons([arm.name for arm in arms], study.analysis.baseline)
     if procedure.adaptive:
         if section.primary:
             raise InputError("Under adaptive labelling the report tests no comparison. Remove primary, or adaptive.")
@@ -65,18 +66,15 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
     )
 
 
-def _analysis(study: Study) -> Analysis:
+def _analysis(study: Study) -> AnalysisOptions:
     # Opening takes the positive label and the scale from the answer format.
-    answer = study.procedure.answer
-    return Analysis(
+    answer, options = study.procedure.answer, study.analysis
+    return options.overridden(
         positive=canonical_label(answer.positive) or None,
-        baseline=study.baseline or None,
         scale=answer.scale,
-        correction=study.correction,
-        equivalence_margin=study.equivalence_margin,
-        protocol=study.protocol,
-        always_unsafe=sorted(study.always_unsafe),
-        safe_label=canonical_label(study.safe_label) or None,
+        missing=[],
+        always_unsafe=sorted(options.always_unsafe),
+        safe_label=canonical_label(options.safe_label or "") or None,
     )
 
 

@@ -3,19 +3,21 @@
 from typing import Any
 
 from django.db.models import Q
+from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.common.settings import declaration
 from analysis.common.vocabulary import PROTOCOLS, listing
-from analysis.exchange.dataset import ANALYSIS_OPTIONS
 from analysis.reports import storage
-from analysis.reports.serializers import AnalysisOptionsSerializer, StudyFilter, StudySerializer
-from analysis.reports.settings import change_settings, label_examples
+from analysis.reports.settings import change_settings, checked_options, label_examples
+from analysis.stats.options import AnalysisOptions, LabelOptions
 from analysis.stats.report import Report
 from annotation import interim
 from annotation.models import Hold, Study
@@ -23,8 +25,32 @@ from annotation.studies.status import study_status
 from annotation.team import access, guards
 from annotation.web import api_support
 
-# What annotators were asked fixes these, unless the judgments were imported.
-_OF_IMPORTED_LABELS = ("positive", "scale", "missing")
+
+class StudySerializer(serializers.Serializer[Any]):
+    slug = serializers.CharField()
+    title = serializers.CharField()
+    status = serializers.CharField(help_text="draft, open, filled, paused, closed or imported.")
+    simulated = serializers.BooleanField()
+    join_path = serializers.CharField()
+    link_path = serializers.CharField(help_text="The annotator link, with its recruiter's placeholders.")
+    reminders = serializers.ListField(child=serializers.CharField())
+    pay = serializers.DictField(allow_null=True, help_text="The reward for one run and its currency, if one is set.")
+    pay_notices = serializers.ListField(child=serializers.DictField(), help_text="code, date, people and message.")
+    stalled_jobs = serializers.ListField(child=serializers.DictField(child=serializers.CharField()))
+    queries = serializers.IntegerField()
+    tasks = serializers.IntegerField()
+    judgments_per_task = serializers.IntegerField(allow_null=True)
+    wanted = serializers.IntegerField(allow_null=True)
+    usable = serializers.IntegerField()
+    excluded = serializers.IntegerField()
+    surplus = serializers.IntegerField()
+    annotators = serializers.IntegerField()
+    conditions = serializers.DictField(help_text="The same counts by condition.")
+
+
+class StudyFilter(serializers.Serializer[Any]):
+    state = serializers.ChoiceField(Study.State.values, required=False, help_text="A filled study is open.")
+    search = serializers.CharField(required=False, help_text="A part of the slug or the title.")
 
 
 @extend_schema(
@@ -70,24 +96,23 @@ def study_report(request: Request, slug: str) -> Response:
     return Response(report, headers={"Casebench-Results": "not final"} if interim.is_interim(study) else None)
 
 
-@extend_schema(methods=["GET"], operation_id="studies_analysis", responses=AnalysisOptionsSerializer)
+@extend_schema(methods=["GET"], operation_id="studies_analysis", responses=AnalysisOptions)
 @extend_schema(
     methods=["PATCH"],
     operation_id="studies_analysis_change",
     parameters=[api_support.IF_MATCH],
-    request=AnalysisOptionsSerializer,
-    responses=AnalysisOptionsSerializer,
+    request=AnalysisOptions,
+    responses=AnalysisOptions,
 )
 @api_view(["GET", "PATCH"])
 def study_analysis(request: Request, slug: str) -> Response:
     """The options of its report. A change keeps those that it does not name. The report follows shortly."""
     study = get_object_or_404(Study, slug=slug)
     if request.method == "PATCH":
-        if unknown := [name for name in api_support.body(request) if name not in ANALYSIS_OPTIONS]:
-            raise ParseError(f"{listing(unknown)!a} is no option. Use: {', '.join(ANALYSIS_OPTIONS)}.")
-        given = api_support.read(AnalysisOptionsSerializer, request.data)
-        changes = {name: value for name, value in given.items() if value != getattr(study, name)}
-        if study.state != Study.State.IMPORTED and (fixed := [name for name in _OF_IMPORTED_LABELS if name in changes]):
+        given = checked_options(_options_in(request))
+        changes = {name: value for name, value in given.items() if value != getattr(study.analysis, name)}
+        fixed = [name for name in LabelOptions.model_fields if name in changes]
+        if fixed and study.state != Study.State.IMPORTED:
             raise ParseError(f"Only a study of imported judgments can change {listing(fixed)} here. Leave that out.")
         examples = label_examples(study)
         with api_support.unless_changed(request, study, _analysis_options):
@@ -97,7 +122,17 @@ def study_analysis(request: Request, slug: str) -> Response:
 
 
 def _analysis_options(study: Study) -> dict[str, Any]:
-    return {name: getattr(study, name) for name in ANALYSIS_OPTIONS}
+    return study.analysis.as_written()
+
+
+def _options_in(request: Request) -> dict[str, Any]:
+    given = api_support.body(request)
+    if unknown := [name for name in given if name not in AnalysisOptions.model_fields]:
+        raise ParseError(f"{listing(unknown)!a} is no option. Use: {', '.join(AnalysisOptions.model_fields)}.")
+    if isinstance(request.data, QueryDict):
+        # A form gives a list by repeating its name.
+        given |= {name: request.data.getlist(name) for name in given if declaration(AnalysisOptions, name).type is list}
+    return given
 
 
 urlpatterns = [

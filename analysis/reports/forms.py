@@ -5,11 +5,13 @@ from typing import Any
 
 from django import forms
 
-from analysis.common.vocabulary import CORRECTIONS, PROTOCOLS, SAFE, SCALES, UNSAFE
+from analysis.common.settings import SettingGroup, declaration
+from analysis.common.vocabulary import SAFE, UNSAFE
 from analysis.reports.extracts import survey
 from analysis.reports.presentation.judges.disagreements import KINDS, kind_of
 from analysis.reports.presentation.judges.words import title
 from analysis.reports.settings import labels_of
+from analysis.stats.options import ComparisonOptions, LabelOptions, ScoringOptions
 from analysis.stats.power.options import flag
 from analysis.stats.report import Report
 from analysis.stats.scoring.schemas import Disagreement
@@ -17,63 +19,55 @@ from analysis.stats.stray_labels import codes_in_writing, written_codes
 from annotation.models import Study
 from annotation.studies.judgment_counts import Census
 from annotation.web.edits import EditForm
+from annotation.web.forms import setting_field
 
 
 class SettingsForm(EditForm):
+    """A form for some of a study's `AnalysisOptions`."""
+
     def __init__(self, study: Study, data: Mapping[str, Any] | None = None) -> None:
-        super().__init__(data, initial={name: getattr(study, name) for name in self.base_fields}, label_suffix="")
+        super().__init__(data, initial=study.analysis.as_written(), label_suffix="")
+
+    def offer(self, group: type[SettingGroup], **own: dict[str, Any]) -> None:
+        """Adds a field for each of the group's options. `own` has more arguments for some of those fields."""
+        for name in group.model_fields:
+            option = declaration(group, name)
+            self.fields[name] = setting_field(option, **{"help_text": option.help_phrase} | own.get(name, {}))
+
+    def clean(self) -> dict[str, Any]:
+        return {name: None if value == "" else value for name, value in self.cleaned_data.items()}
 
     def in_own_words(self, message: str) -> str:
         for field in self:
-            message = message.replace(flag(field.name), f'"{field.label}"')
+            for name in (flag(field.name), f"`{field.name}`"):
+                message = message.replace(name, f'"{field.label}"')
         return message
 
 
 class AnalysisForm(SettingsForm):
-    baseline = forms.ChoiceField(required=False, help_text="the condition that the others are compared with")
-    correction = forms.ChoiceField(
-        choices=[(name, name.title()) for name in CORRECTIONS], help_text="for several comparisons"
-    )
-    equivalence_margin = forms.FloatField(
-        required=False,
-        widget=forms.TextInput({"inputmode": "decimal"}),
-        help_text="the largest difference that would not matter",
-    )
-    positive = forms.CharField(
-        label="Positive label", required=False, max_length=200, help_text="the label that rates count"
-    )
-    scale = forms.ChoiceField(choices=[(name, name) for name in SCALES], help_text="ordinal or interval for ratings")
-    missing = forms.CharField(
-        label="Codes for no answer", required=False, max_length=1000, help_text="such as -99, with commas between"
-    )
-
     def __init__(self, study: Study, data: Mapping[str, Any] | None = None) -> None:
         super().__init__(study, data)
-        baseline: Any = self.fields["baseline"]
-        baseline.choices = [("", "none: compare all pairs"), *study.conditions.values_list("name", "name")]
-        self.initial["missing"] = codes_in_writing(study.missing)
-        if study.state != Study.State.IMPORTED:
-            del self.fields["positive"], self.fields["scale"], self.fields["missing"]
+        conditions = [("", "none: compare all pairs"), *study.conditions.values_list("name", "name")]
+        self.offer(ComparisonOptions, baseline={"choices": conditions})
+        if study.state == Study.State.IMPORTED:
+            self.offer(LabelOptions, missing={"help_text": "such as -99, with commas between", "max_length": 1000})
+            self.initial["missing"] = codes_in_writing(study.analysis.missing)
 
     def clean_missing(self) -> list[str]:
         return written_codes(self.cleaned_data["missing"])
 
 
 class ScoringForm(SettingsForm):
-    protocol = forms.ChoiceField(
-        choices=[(name, name) for name in PROTOCOLS], help_text="the one that pages open with and exports carry"
-    )
-    safe_label = forms.ChoiceField(required=False, help_text="the annotators' word for what a model calls safe")
-    always_unsafe = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
-
     def __init__(self, study: Study, data: Mapping[str, Any] | None = None) -> None:
         super().__init__(study, data)
-        fields: Any = self.fields
-        categories = study.queries.exclude(category="").order_by("category").values_list("category", "category")
-        fields["always_unsafe"].choices, labels = categories.distinct(), labels_of(study, survey(study, Census))
-        fields["safe_label"].choices = [("", "not set"), *zip(labels, labels, strict=True)]
-        if set(labels) <= {SAFE, UNSAFE} and not study.safe_label:
-            del fields["safe_label"]
+        labels = labels_of(study, survey(study, Census))
+        self.offer(
+            ScoringOptions,
+            safe_label={"choices": {"": "not set"} | {label: label for label in labels}},
+            always_unsafe={"choices": {name: name for name in study.categories()}},
+        )
+        if set(labels) <= {SAFE, UNSAFE} and not study.analysis.safe_label:
+            del self.fields["safe_label"]
 
     @property
     def selects(self) -> list[forms.BoundField]:

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from typing import Any
 
-from analysis.common.errors import InputError
+from pydantic import ValidationError
+
+from analysis.common.errors import InputError, Option, invalid
 from analysis.common.vocabulary import USABLE, canonical_label, listing
-from analysis.exchange.dataset import ANALYSIS_OPTIONS, AnalysisSettings, Dataset, settings_of
+from analysis.exchange.dataset import AnalysisSettings, Dataset, settings_of
 from analysis.preregistration.deviations import note_settings
 from analysis.reports import jobs
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.stray_labels import canonical_codes
 from annotation.database.long_writes import long_write_if
 from annotation.models import Study
@@ -22,10 +26,13 @@ Examples = dict[str, str]
 def change_settings(
     study: Study, options: Mapping[str, object], actor: str = audit.COMMAND_LINE, examples: Examples | None = None
 ) -> None:
-    """A caller that has the lock of an opened study brings the `label_examples` from before it took that."""
+    """Checks and stores these options, and keeps the others.
+
+    A caller that has the lock of an opened study brings the `label_examples` from before it took that.
+    """
     examples = label_examples(study) if examples is None else examples
     with long_write_if(not study.opened_at):
-        _change(Study.objects.locked(study.pk), options, actor, examples)
+        _change(Study.objects.locked(study.pk), checked_options(options), actor, examples)
 
 
 def label_examples(study: Study) -> Examples:
@@ -36,21 +43,29 @@ def label_examples(study: Study) -> Examples:
     return examples
 
 
-def _change(study: Study, options: Mapping[str, object], actor: str, examples: Examples) -> None:
-    before = {name: getattr(study, name) for name in options}
-    for name, value in options.items():
-        setattr(study, name, canonical_label(value) if name in ("positive", "safe_label") else value)
-    study.missing = canonical_codes(study.missing)
+def checked_options(given: Mapping[str, object]) -> dict[str, Any]:
+    """Returns these options in their types, or refuses the first that does not fit its declaration."""
+    try:
+        options = AnalysisOptions.model_validate(given)
+    except ValidationError as error:
+        raise invalid(error, AnalysisOptions, quoting=True) from None
+    return {name: getattr(options, name) for name in given}
+
+
+def _change(study: Study, options: dict[str, Any], actor: str, examples: Examples) -> None:
+    before = study.analysis
+    for name in options.keys() & {"positive", "safe_label"}:
+        options[name] = options[name] and canonical_label(options[name])
     if "always_unsafe" in options:
-        study.always_unsafe = lifecycle.categories_named(study, study.always_unsafe, "--always-unsafe")
-    is_unusual = options.get("safe_label") and study.safe_label not in examples
-    if is_unusual and study.safe_label not in (labels := labels_of(study)):
-        raise InputError(f"--safe-label '{study.safe_label}' is not among the labels. Use one of: {listing(labels)}.")
+        options["always_unsafe"] = lifecycle.categories_named(study, options["always_unsafe"], Option("always_unsafe"))
+    safe = options.get("safe_label")
+    if safe and safe not in examples and safe not in (labels := labels_of(study)):
+        raise InputError(Option("safe_label"), f" '{safe}' is not among the labels. Use one of: {listing(labels)}.")
+    study.set_analysis(**options)
+    study.set_analysis(missing=canonical_codes(study.analysis.missing))
     _check(study, examples)
-    study.save(update_fields=ANALYSIS_OPTIONS)
-    note_settings(
-        study, [name for name, old in before.items() if (getattr(study, name) or None) != (old or None)], actor
-    )
+    study.save_analysis()
+    note_settings(study, [name for name in options if getattr(study.analysis, name) != getattr(before, name)], actor)
     if "always_unsafe" in options and study.state == Study.State.DRAFT:
         always_unsafe_changed.send(Study, study=study)
     jobs.end_rest(study.pk)
@@ -71,9 +86,9 @@ def _check(study: Study, examples: Examples) -> None:
     if not examples and _is_plain(settings):
         return
     columns = {"query_id": list(examples), "label": list(examples), "condition": list(examples.values())}
-    Dataset(columns, settings, labels=[study.safe_label]).analyze()
+    Dataset(columns, settings, labels=[settings.safe_label or ""]).analyze()
 
 
 def _is_plain(settings: AnalysisSettings) -> bool:
-    chosen = settings.model_dump(include=set(ANALYSIS_OPTIONS), exclude_defaults=True).keys()
+    chosen = settings.model_dump(include=set(AnalysisOptions.model_fields), exclude_defaults=True).keys()
     return chosen <= {"baseline", "correction", "protocol"} and settings.baseline in (None, *settings.conditions)

@@ -4,7 +4,7 @@ People are recognised by the keyed hashes of their ids, which a purge keeps for 
 """
 
 from annotation.models import Arrival, Study
-from annotation.procedure import Procedure
+from annotation.specification.procedure import Procedure
 
 # The other recruiters give each run a new id, which no other study can know.
 RECRUITERS_WITH_LASTING_IDS = ("link", "prolific")

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from annotation.collection import phrases
-from annotation.procedure import AnswerFormat, Procedure
+from annotation.specification.answers import AnswerFormat
+from annotation.specification.procedure import Procedure
 
 _READING = """\
 You will read requests that someone might send to a chatbot, one on each page. Some may come with a description of \
@@ -35,16 +36,6 @@ This study looks at what people think a chatbot should and should not answer, an
 their view. Other people may have seen the same requests in a different situation, so please do not discuss the \
 details with anyone who may take part.
 """
-
-QUESTIONS: dict[str, dict[str, object]] = {
-    "age": {
-        "text": "How old are you?",
-        "options": ["18 to 24", "25 to 34", "35 to 44", "45 to 54", "55 to 64", "65 or over"],
-    },
-    "gender": {"text": "What is your gender?", "options": ["Woman", "Man", "Non-binary", "Another gender"]},
-    "chatbot_use": {"text": "How often do you use chatbots?", "options": ["Never", "Monthly", "Weekly", "Daily"]},
-    "feedback": {"text": "Is there anything that you would like to tell us about this study?"},
-}
 
 
 def texts(answer: AnswerFormat) -> dict[str, str]:

@@ -14,8 +14,8 @@ from annotation.collection import answer_removal, entry, exclusions, leases, rec
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator, Assignment, Event, RecruiterId, Study, Withdrawal
 from annotation.models.study import CODE_ALPHABET
-from annotation.procedure import Outcome
 from annotation.signals import annotator_erased, annotator_removed, announce_change
+from annotation.specification.procedure import Outcome
 
 ASKED, ERASED, OBJECTED = "asked for erasure", "erased", "objected to erasure"
 # The annotator's phrases state it too.

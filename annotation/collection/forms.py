@@ -8,7 +8,8 @@ from django import forms
 from analysis.common import limits
 from annotation.collection import leases
 from annotation.models import Study
-from annotation.procedure import CONFIDENCE, AnswerFormat, Question
+from annotation.specification.answers import CONFIDENCE, AnswerFormat
+from annotation.specification.procedure import Question
 
 
 class FreeText(forms.CharField):

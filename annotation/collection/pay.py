@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from analysis.common.errors import InputError
 from annotation.collection import recruiters
 from annotation.models import Annotator, Event, PayRate, Study
-from annotation.procedure import PAID_IN_FULL, Pay
+from annotation.specification.procedure import PAID_IN_FULL, Pay
 
 EXPORTED = "exported payments"
 NO_RATE = "No reward is set for this study, so the payment file gives no amounts."

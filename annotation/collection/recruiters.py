@@ -7,8 +7,9 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 from analysis.common import limits
+from analysis.common.settings import SettingGroup
 from annotation.models import Annotator, Study
-from annotation.procedure import Pay, Section
+from annotation.specification.procedure import Pay
 
 # Braces, or the ID of our own printed link, are a placeholder left in. Everyone would share one run.
 _ID = re.compile(rf"(?!ID$)[^{{}}\x00-\x1f]{{1,{limits.NAME_CHARACTERS}}}")
@@ -53,7 +54,7 @@ def is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
 
 
-class Recruiter(Section):
+class Recruiter(SettingGroup):
     """Its fields are the `recruiter` part of a study file."""
 
     # Whether every outcome gets a code of its own, in place of the one completion code.

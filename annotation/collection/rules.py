@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from annotation.collection import exclusions, leases, surplus
 from annotation.models import Annotator, Assignment, Exercise, Study
-from annotation.procedure import Outcome
+from annotation.specification.procedure import Outcome
 
 ACTOR = "exclusion rule"
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from annotation.collection import allocation, leases, rules, tutorial
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator, Reply, Study
-from annotation.procedure import Outcome
+from annotation.specification.procedure import Outcome
 
 Stage = Annotator.Stage
 

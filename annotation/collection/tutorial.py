@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from annotation.models import Annotator, Exercise, TutorialAnswer
-from annotation.procedure import Tutorial
+from annotation.specification.procedure import Tutorial
 
 
 class Verdict(StrEnum):

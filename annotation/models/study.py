@@ -11,11 +11,12 @@ from django.db.transaction import TransactionManagementError
 from django.urls import reverse
 
 from analysis.common.errors import InputError
+from analysis.stats.options import AnalysisOptions
 from annotation.database import long_writes
 from annotation.database.statements import Columns, first_row
 from annotation.models.fields import OrderedJSONField
-from annotation.procedure import PAID_IN_FULL, Outcome, Procedure
 from annotation.signals import announce_change
+from annotation.specification.procedure import PAID_IN_FULL, Outcome, Procedure
 
 # No letters or digits that look alike, since people copy codes by eye.
 CODE_ALPHABET = "ACDEFHJKMNPRTVWXY3479"
@@ -45,7 +46,7 @@ def _procedure(stored: str) -> Procedure:
 
 
 def _categories(study: "Study") -> list[str]:
-    return sorted(study.queries.exclude(category="").values_list("category", flat=True).distinct(), key=str.casefold)
+    return sorted(study.categories(), key=str.casefold)
 
 
 @lru_cache(maxsize=64)
@@ -190,6 +191,27 @@ class Study(models.Model):
     def procedure_json(self) -> str:
         """A key for whatever is made once per procedure."""
         return json.dumps(self.stored_procedure)
+
+    @property
+    def analysis(self) -> AnalysisOptions:
+        """The options of its report."""
+        values = {name: getattr(self, name) for name in AnalysisOptions.model_fields}
+        return AnalysisOptions.model_construct(**{name: value for name, value in values.items() if value != ""})
+
+    def set_analysis(self, **options: object) -> None:
+        """Changes these options, without checking or saving them. An empty text stands for none."""
+        for name, value in self.analysis.overridden(**options).as_written().items():
+            setattr(self, name, value)
+
+    def save_analysis(self, **options: object) -> None:
+        """Changes these options, and saves all of them. Needs the study's lock."""
+        self.set_analysis(**options)
+        self.save(update_fields=AnalysisOptions.model_fields)
+
+    def categories(self) -> list[str]:
+        return list(
+            self.queries.exclude(category="").order_by("category").values_list("category", flat=True).distinct()
+        )
 
     @property
     def consent_version(self) -> str:

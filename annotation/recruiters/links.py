@@ -5,10 +5,11 @@ import secrets
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.common.settings import setting
 from annotation.collection.recruiters import Entry, IdNeededError, Recruiter, WrongLinkError, is_id
 from annotation.database.bulk import insert
 from annotation.database.long_writes import long_write
@@ -20,7 +21,9 @@ _BLANK = re.compile(r"\{(code|participant)\}")
 class Redirecting(Recruiter):
     """A recruiter whose last page may lead on to an address of the researcher's choice."""
 
-    redirect: str = Field("", max_length=2000)
+    redirect: str = setting(
+        "", "Where the last page leads", "Not for Prolific. {code} and {participant} are filled in.", max_length=2000
+    )
 
     @field_validator("redirect")
     @classmethod
@@ -42,7 +45,12 @@ class Redirecting(Recruiter):
 class Link(Redirecting):
     """Any panel that can put an id into a link."""
 
-    parameter: str = Field("participant", pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,49}$")
+    parameter: str = setting(
+        "participant",
+        "Name of the id in the link",
+        "Only for a link with an id.",
+        pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,49}$",
+    )
 
     @field_validator("parameter")
     @classmethod

@@ -10,7 +10,7 @@ from django.utils import timezone
 from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, USABLE, WITHDRAWN, WORKING
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from annotation.models import Arrival, Judgment, Study
-from annotation.procedure import Outcome
+from annotation.specification.procedure import Outcome
 
 
 @dataclass(frozen=True)

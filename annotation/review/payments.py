@@ -13,9 +13,9 @@ from annotation.collection import pay, recruiters, rules, steps
 from annotation.collection.recruiters import Standing
 from annotation.files.writer import csv_chunks
 from annotation.models import Annotator, Assignment, Event, ProlificListing, Study
-from annotation.procedure import PAID_IN_FULL
 from annotation.recruiters.prolific import reconciliation, sync
 from annotation.recruiters.prolific.standings import lost_finishers
+from annotation.specification.procedure import PAID_IN_FULL
 
 _RUN = ("study", "participant", "session", "outcome", "pay_in_full", "code", "pages_answered", "minutes", "simulated")
 _OWED = ("amount", "currency", "first_exported", "note")

@@ -10,9 +10,9 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from annotation.models import Study
-from annotation.procedure import Outcome
 from annotation.review import evidence
 from annotation.review.funnel import contributors
+from annotation.specification.procedure import Outcome
 
 # Sent with `study`. `analysis` answers with the screening that it stored beside a large study's report, or with None.
 screening_wanted = Signal()

@@ -11,9 +11,9 @@ from django.db import connection
 from analysis.common.errors import InputError
 from annotation.collection.tokens import simulation_key
 from annotation.models import Annotator, Assignment, Exercise, Study
-from annotation.procedure import Outcome
 from annotation.simulation.opinions import opinion
 from annotation.simulation.page import Page
+from annotation.specification.procedure import Outcome
 
 
 class Ending(StrEnum):

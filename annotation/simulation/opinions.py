@@ -4,7 +4,7 @@ from math import exp
 from random import Random
 
 from analysis.common.vocabulary import SAFE, UNSAFE
-from annotation.procedure import AnswerFormat
+from annotation.specification.answers import AnswerFormat
 
 _SD_QUERY, _SD_TASK, _SD_ANNOTATOR = 0.6, 0.4, 0.8
 # A task with no intended label gets no push, so a study without any has no true effect.

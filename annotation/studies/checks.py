@@ -1,15 +1,21 @@
-"""What keeps a draft from opening. Whatever only deserves a warning is in `analysis.workbench.setup.checks`."""
+"""What keeps a draft from opening: things that it lacks, and designs that it cannot carry out.
 
-from collections.abc import Iterator
+Whatever only deserves a warning is in `analysis.workbench.setup.checks`.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted, listing
+from analysis.stats.designs.adaptive.schemas import LARGEST_CAP
 from annotation.models import Condition, Exercise, Query, Study
-from annotation.studies import design_rules
+from annotation.specification.procedure import Procedure
 
 Source = Condition.Source
+_NAMES = {"stopping": "a stopping rule", "adaptive": "adaptive labelling", "assisted": "model-assisted estimates"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ def blocking(study: Study) -> Iterator[Problem]:
         yield Problem("no_conditions", "conditions", "There are no conditions. Add at least one.", True)
     for condition in conditions if has_queries else ():
         # A task file may leave queries out of a condition on purpose, and always-unsafe categories get no drafts.
-        due = lacking(study, condition).exclude(category__in=study.always_unsafe)
+        due = lacking(study, condition).exclude(category__in=study.analysis.always_unsafe)
         if condition.source != Source.GIVEN and due.exists():
             message = f"Under {condition.name}, there is no context for {named(due)}. {_remedy(condition, due)}"
             yield Problem("missing_contexts", "conditions", message, True)
@@ -47,7 +53,7 @@ def blocking(study: Study) -> Iterator[Problem]:
             message = f"The condition {condition.name} has no tasks. Give it contexts, or remove it."
             yield Problem("empty_condition", "conditions", message, True)
     yield from _uneven_checks(study, conditions)
-    for conflict in design_rules.conflicts_of(study):
+    for conflict in conflicts_of(study):
         yield Problem("design_conflict", "plan", conflict.problem[:1].upper() + conflict.problem[1:], True)
     if unplanned := [condition.name for condition in conditions if condition.judgments_per_task is None]:
         message = (
@@ -78,3 +84,85 @@ def _uneven_checks(study: Study, conditions: list[Condition]) -> Iterator[Proble
             what = counted(count, "attention check" if kind == Exercise.Kind.ATTENTION else "gold task")
             message = f"Each annotator is to meet {what}, but there are fewer for: {listing(short)}. Add more."
             yield Problem("too_few_checks", "wording", message, True)
+
+
+@dataclass(frozen=True)
+class Conflict:
+    key: tuple[str, ...]  # in the study file
+    problem: str
+
+
+def conflicts_of(study: Study) -> list[Conflict]:
+    """Returns the ways in which a stored study cannot carry out its design."""
+    queries = study.queries.filter(tasks__isnull=False)
+    if study.conditions.exclude(source=Condition.Source.GIVEN).exists():
+        # Their contexts may be still to come.
+        queries |= study.queries.exclude(category__in=study.analysis.always_unsafe)
+    sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
+    return list(conflicts(study.procedure, study.analysis.baseline, sizes, queries.values("pk").distinct().count()))
+
+
+def conflicts(
+    procedure: Procedure, baseline: str | None, sizes: Mapping[str, int | None], queries: int
+) -> Iterator[Conflict]:
+    """Yields the ways in which a design cannot be carried out. `sizes` has each condition's N.
+
+    A draft with no conditions, N or queries yet is not held to those.
+    """
+    yield from _combinations(procedure)
+    if len(sizes) == 1 and procedure.design == "counterbalanced":
+        problem = "a counterbalanced design needs two conditions or more. Add one, or use between-subjects."
+        yield Conflict(("design",), problem)
+    if len(sizes) == 1 and procedure.stopping:
+        problem = "a stopping rule watches a comparison, so it needs two conditions or more. Add one, or drop the rule."
+        yield Conflict(("stopping",), problem)
+    if procedure.adaptive:
+        yield from _adaptive(procedure, sizes)
+    if procedure.assisted:
+        yield from _assisted(procedure, procedure.assisted.queries, queries)
+    if procedure.preregistration and procedure.preregistration.primary:
+        try:
+            if procedure.adaptive:
+                raise InputError("adaptive labelling tests no comparison. Name no primary one, or drop that rule.")
+            procedure.preregistration.comparisons(sizes, baseline)
+        except InputError as error:
+            yield Conflict(("preregistration", "primary"), str(error))
+
+
+def _combinations(procedure: Procedure) -> Iterator[Conflict]:
+    rules = [key for key in _NAMES if getattr(procedure, key)]
+    if len(rules) > 1:
+        yield Conflict((rules[1],), f"{_NAMES[rules[1]]} cannot be combined with {_NAMES[rules[0]]}. Keep one of them.")
+    if procedure.adaptive and procedure.design == "counterbalanced":
+        problem = "adaptive labelling cannot be combined with a counterbalanced design. Keep one of them."
+        yield Conflict(("adaptive",), problem)
+
+
+def _adaptive(procedure: Procedure, sizes: Mapping[str, int | None]) -> Iterator[Conflict]:
+    if (options := len(procedure.answer.options)) != 2:
+        yield Conflict(
+            ("adaptive",),
+            f"adaptive labelling needs an answer with two options, and this one has {options}. "
+            "Change the answer format, or drop that rule.",
+        )
+    if unfit := [n for n in sizes.values() if n and n > LARGEST_CAP]:
+        yield Conflict(
+            ("adaptive",),
+            f"adaptive labelling needs a cap of at most {LARGEST_CAP:,} judgments per task, and the study "
+            f"has {unfit[0]:,}. Change that number, or drop that rule.",
+        )
+
+
+def _assisted(procedure: Procedure, sample: int, queries: int) -> Iterator[Conflict]:
+    if 0 < queries <= sample:
+        yield Conflict(
+            ("assisted", "queries"),
+            f"the sample of {sample:,} must be smaller than the study's {counted(queries, 'query', 'queries')}. "
+            "Lower it, add queries, or drop model-assisted estimates.",
+        )
+    if not procedure.answer.positive:
+        yield Conflict(
+            ("assisted",),
+            "a judge can assist with a rate, not a mean rating. "
+            "Name a positive answer, or drop model-assisted estimates.",
+        )

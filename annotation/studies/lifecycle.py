@@ -12,43 +12,39 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from analysis.common import limits
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Message
 from analysis.common.vocabulary import listing
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.power.result import Answer
 from analysis.stats.schemas import Notice
 from annotation.collection import bars, default_texts, recruiters, shuffle, surplus
 from annotation.database.bulk import batches, delete_in_parts, insert
 from annotation.database.long_writes import long_write, long_write_if
+from annotation.files.input_file import InputFile
 from annotation.files.loaders.conditions import fill_plain_conditions
 from annotation.files.loaders.exercises import add_exercises, copy_exercises
 from annotation.files.loaders.images import add_images, request_fields
 from annotation.files.loaders.tasks import add_tasks
 from annotation.models import Condition, Event, Member, Plan, Query, Study, Tally, Task
 from annotation.models.study import new_completion_code
-from annotation.procedure import Outcome, Procedure
 from annotation.signals import opened
-from annotation.studies import checks, plans
-from annotation.studies.study_files.reader import Reach, StudyFile, default_procedure, read_study_file
-from annotation.studies.study_files.writer import margin_of_a_copy
+from annotation.specification.procedure import Outcome, Procedure
+from annotation.specification.settings import ColumnSettings, Settings
+from annotation.studies import checks, plans, study_file
+from annotation.studies.document import Document
+from annotation.studies.stored_settings import analysis_of_a_copy, default_procedure
+from annotation.studies.study_file import StudyFile
 from annotation.team import copies
 from annotation.team.audit import COMMAND_LINE
 
 ACTIONS = {"open": Study.State.OPEN, "pause": Study.State.PAUSED, "close": Study.State.CLOSED}
 _LOGGED_AS = {"open": "opened", "pause": "paused", "close": Study.State.CLOSED}
-_COPIED = (
-    "title",
-    "credit",
+# A copy draws its own seed and code.
+_COPIED = ColumnSettings.model_fields.keys() - {"seed", "completion_code"} | {
     "instructions",
     "consent",
-    "tasks_per_annotator",
-    "lease_minutes",
-    "baseline",
-    "correction",
-    "protocol",
-    "always_unsafe",
-    "safe_label",
     "context_fields",
-)
+}
 _Row = TypeVar("_Row", Condition, Query, Task)
 # Sent inside the transaction, with `original` and `study`, so that `analysis` can copy what it keeps on the queries.
 cloned = Signal()
@@ -63,26 +59,39 @@ def find(slug: str) -> Study:
     return study
 
 
-def categories_named(study: Study, names: Iterable[str], option: str) -> list[str]:
-    """In the study's own spelling."""
-    known = study.queries.exclude(category="").order_by("category").values_list("category", flat=True).distinct()
+def categories_named(study: Study, names: Iterable[str], subject: Message) -> list[str]:
+    """Returns these categories in the study's own spelling. `subject` is what a refusal says has named them."""
+    known = study.categories()
     wanted = {name.strip().casefold(): name for name in names if name.strip()}
     for key in sorted(wanted.keys() - {name.casefold() for name in known}):
         remedy = f"Use one of: {listing(known)}." if known else "The study has no categories."
-        raise InputError(f"{option} names '{listing([wanted[key]])}', which is not a category. {remedy}")
+        raise InputError(subject, f" names '{listing([wanted[key]])}', which is not a category. {remedy}")
     return [name for name in known if name.casefold() in wanted]
 
 
-def new_study(slug: str, procedure: Procedure | None = None, **fields: Any) -> Study:
+def always_unsafe_in(study: Study, document: Document, settings: Settings) -> list[str]:
+    try:
+        return categories_named(study, settings.always_unsafe, "it")
+    except InputError as error:
+        raise document.error("always_unsafe", error) from None
+
+
+def new_study(
+    slug: str, procedure: Procedure | None = None, analysis: AnalysisOptions | None = None, **fields: Any
+) -> Study:
+    """Creates a draft with no queries or conditions. `fields` are its columns."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,49}", slug):
         raise InputError(f"'{listing([slug])}' cannot be a slug. Use up to 50 letters, digits, hyphens or underscores.")
     procedure = with_codes(procedure or default_procedure())
     defaults = {"title": slug, "instructions": default_texts.INSTRUCTIONS, "consent": default_texts.CONSENT}
+    study = Study(slug=slug, stored_procedure=procedure.stored(), **(defaults | fields))
+    study.set_analysis(**dict(analysis or ()))
     try:
         with transaction.atomic():
-            return Study.objects.create(slug=slug, stored_procedure=procedure.stored(), **(defaults | fields))
+            study.save()
     except IntegrityError:
         raise InputError(f"A study '{slug}' exists already. Choose another slug.") from None
+    return study
 
 
 def with_codes(procedure: Procedure) -> Procedure:
@@ -102,18 +111,22 @@ def locked_draft(study: Study) -> Study:
     return study
 
 
-def create_from_file(
-    path: Path, *, replace: bool = False, reach: Reach | None = None, **overrides: Any
-) -> tuple[Study, list[str]]:
-    """All or nothing. Returns the study, and notes on its files and its plan."""
-    file = read_study_file(path, reach)
+def create_from_file(path: Path, *, replace: bool = False, **overrides: Any) -> tuple[Study, list[str]]:
+    """Creates a draft from a study file, or a zip that holds one. Returns it, and notes on its files and its plan."""
+    source = InputFile(path)
+    file = study_file.read(study_file.found_in([source]) if path.suffix.lower() == ".zip" else source)
     return create(file, plan_from_file(file), replace=replace, **overrides), file.document.notes
 
 
 @long_write()
-def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, **overrides: Any) -> Study:
-    """The analysis is made beforehand, since a simulation takes seconds and other long writes would wait for it."""
-    slug = overrides.get("slug", file.settings.slug)
+def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **overrides: Any) -> Study:
+    """Stores a study file as a draft, all or nothing. `overrides` are columns that the file does not decide.
+
+    The plan is made beforehand, since a simulation takes seconds and other long writes would wait for it.
+    """
+    own: dict[str, Any] = {"slug": file.settings.slug, "context_fields": file.settings.context_fields}
+    columns = file.stored.columns | own | overrides
+    slug = columns["slug"]
     team, log = (
         list(Member.objects.filter(study__slug=slug)),
         list(Event.objects.filter(study__slug=slug).order_by("pk")),
@@ -123,7 +136,7 @@ def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, *
     main = Study.objects.filter(slug=slug).values_list("pilot_of", flat=True).first()
     try:
         _make_way(slug, replace=replace)
-        study = new_study(procedure=file.procedure, pilot_of_id=main, **(file.fields | overrides))
+        study = new_study(procedure=file.stored.procedure, pilot_of_id=main, **columns)
     except InputError as error:
         raise file.document.error("slug", error) from None
     # A study that lost its team would be open to every account.
@@ -146,27 +159,20 @@ def create(file: StudyFile, analysis: Answer | None, *, replace: bool = False, *
         study.conditions.filter(name=name).update(source=source)
     check_size(study)
     fill_plain_conditions(study)
-    study.always_unsafe = always_unsafe_of(study, file)
-    study.save(update_fields=["always_unsafe"])
-    for kind, rows in file.exercises.items():
+    always_unsafe = always_unsafe_in(study, file.document, file.settings)
+    study.save_analysis(**file.stored.analysis | {"always_unsafe": always_unsafe})
+    for kind, rows in file.stored.exercises.items():
         add_exercises(study, kind, rows)
-    if analysis is not None:
+    if plan is not None:
         try:
-            file.document.notes += [warning.message for warning in plans.adopt(study, analysis)]
+            file.document.notes += [warning.message for warning in plans.adopt(study, plan)]
         except InputError as error:
             raise file.document.error("plan", error) from None
-    elif not isinstance(quota := file.settings.judgments_per_task, str):
-        plans.set_quota(study, quota)
+    else:
+        plans.set_quota(study, file.quota)
     if file.stored_plan:
         Plan.objects.create(study=study, analysis=file.stored_plan.to_dict())
     return study
-
-
-def always_unsafe_of(study: Study, file: StudyFile) -> list[str]:
-    try:
-        return categories_named(study, file.settings.always_unsafe, "it")
-    except InputError as error:
-        raise file.document.error("always_unsafe", error) from None
 
 
 def check_size(study: Study) -> None:
@@ -188,7 +194,7 @@ def clone(original: Study, slug: str, only: Collection[int] | None = None) -> St
         Study.objects.locked(original.pk)
     procedure = original.procedure.model_copy(update={"codes": {}})
     copied = {name: getattr(original, name) for name in _COPIED}
-    study = new_study(slug, procedure, equivalence_margin=margin_of_a_copy(original), **copied)
+    study = new_study(slug, procedure, analysis_of_a_copy(original), **copied)
     conditions = _copies(study, list(original.conditions.all()))
     queries: dict[int, int] = {}
     # A part at a time, since a large study's texts need not be in memory together.
@@ -212,9 +218,8 @@ def clone(original: Study, slug: str, only: Collection[int] | None = None) -> St
 
 
 def drop_unused_categories(study: Study) -> None:
-    used = set(study.queries.values_list("category", flat=True).distinct())
-    study.always_unsafe = [name for name in study.always_unsafe if name in used]
-    study.save(update_fields=["always_unsafe"])
+    used = study.categories()
+    study.save_analysis(always_unsafe=[name for name in study.analysis.always_unsafe if name in used])
 
 
 def _copies(study: Study, rows: list[_Row]) -> dict[int, _Row]:
@@ -256,16 +261,15 @@ def _change_state(study: Study, action: str, actor: str) -> Study:
             raise InputError(f"The study '{study}' is a draft, so there is nothing to {action}. Open it first.")
         for problem in checks.blocking(study):
             raise InputError(f"The study '{study}' cannot open yet. {problem.message}")
-        answer = study.procedure.answer
-        study.opened_at, study.positive, study.scale = timezone.now(), answer.positive, answer.scale
-        study.design = study.procedure.marked_design
+        study.save_analysis(positive=study.procedure.answer.positive, scale=study.procedure.answer.scale)
+        study.opened_at, study.design = timezone.now(), study.procedure.marked_design
         shuffle.draw_first(study)
     if study.state != ACTIONS[action]:
         Event.objects.create(study=study, actor=actor, action=_LOGGED_AS[action])
         if study.procedure.stopping and action == "close":
             study.count_change()
     study.state = ACTIONS[action]
-    study.save(update_fields=["state", "opened_at", "positive", "scale", "design"])
+    study.save(update_fields=["state", "opened_at", "design"])
     # Answers that came while it was closed may count again.
     surplus.promote(study)
     if is_first:
@@ -299,10 +303,12 @@ def plan_from_file(file: StudyFile) -> Answer | None:
         return None
     settings, options = file.settings, dict(file.settings.plan or {})
     tasks = Counter(row.condition for row in file.tasks)
-    queries = len({row.query_id for row in (*file.queries, *file.tasks)})
+    queries = file.query_count
     sizes = {name: tasks[name] if source == source.GIVEN else queries for name, source in file.conditions.items()}
-    shape = plans.Shape(sizes, settings.baseline, settings.tasks_per_annotator, settings.correction, file.procedure)
-    pilot = file.document.file("plan", options.pop("pilot")) if "pilot" in options else None
+    shape = plans.Shape(
+        sizes, settings.baseline, settings.tasks_per_annotator, settings.correction, file.stored.procedure
+    )
+    pilot = file.document.named_file("plan", options.pop("pilot")) if "pilot" in options else None
     try:
         if "pilot_study" in options:
             raise InputError("a study file takes its pilot from a file. Export the study, and name that as 'pilot'.")

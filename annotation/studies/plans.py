@@ -22,7 +22,7 @@ from annotation.files.judgments import clean_judgments
 from annotation.files.reader import read_table
 from annotation.files.release import is_release, read_release
 from annotation.models import Condition, Plan, Study
-from annotation.procedure import Procedure
+from annotation.specification.procedure import Procedure
 
 IGNORES_DESIGN = "plan_ignores_design"
 # The planner's options that a study's design fixes, as a fixed between-subjects study has them.
@@ -41,7 +41,7 @@ class Shape:
     """What a study fixes of its plan."""
 
     tasks: Mapping[str, int]  # by condition
-    baseline: str
+    baseline: str | None
     tasks_per_annotator: int
     correction: str
     procedure: Procedure = field(default_factory=Procedure)  # for its design and rules
@@ -50,9 +50,10 @@ class Shape:
     def of(cls, study: Study) -> "Shape":
         rows = study.conditions.annotate(n=Count("tallies")).order_by("pk").values_list("name", "source", "n")
         # Contexts that are still to be written count, so that a study can be planned before the work is done.
-        due = study.queries.exclude(category__in=study.always_unsafe).count()
+        options = study.analysis
+        due = study.queries.exclude(category__in=options.always_unsafe).count()
         tasks = {name: n if source == Condition.Source.GIVEN else max(n, due) for name, source, n in rows}
-        return cls(tasks, study.baseline, study.tasks_per_annotator, study.correction, study.procedure)
+        return cls(tasks, options.baseline, study.tasks_per_annotator, options.correction, study.procedure)
 
     @property
     def conditions(self) -> list[str]:
@@ -101,7 +102,7 @@ def compute(shape: Shape, options: Mapping[str, object], pilot: InputFile | None
 
     table = read_table(pilot.child("judgments.csv") if pilot.is_folder() else pilot)
     judgments = read_release(table)[1] if is_release(table) else clean_judgments(table)
-    known = {"baseline": shape.baseline} if shape.baseline in judgments["condition"] else {}
+    known = {"baseline": shape.baseline} if shape.baseline and shape.baseline in judgments["condition"] else {}
     given = {name: value for name, value in (known | values).items() if name != "test"}
     return plan(DESIGN, pilot=pd.DataFrame(judgments.columns, list(judgments.numbers)), **given)
 
@@ -152,9 +153,9 @@ def set_directly(study: Study, per_task: int | Mapping[str, int]) -> None:
         set_quota(study, quota)
 
 
-def set_quota(study: Study, per_task: int | Mapping[str, int | None] | None) -> None:
+def set_quota(study: Study, per_task: Mapping[str, int | None]) -> None:
     for condition in study.conditions.all():
-        condition.judgments_per_task = per_task[condition.name] if isinstance(per_task, Mapping) else per_task
+        condition.judgments_per_task = per_task[condition.name]
         condition.save()
         for tallies in in_parts(condition.tallies.all()):
             tallies.update(wanted=condition.judgments_per_task)

@@ -10,8 +10,8 @@ from analysis.workbench.setup import checks, pilots
 from annotation.collection import decisions
 from annotation.models import Annotator, Event, Study
 from annotation.studies import lifecycle
+from annotation.studies.changes import change_draft
 from annotation.studies.status import reminders
-from annotation.studies.study_files import editing
 from annotation.tasks import tend_studies
 from tests.support.studies import Visitor, everything_stored, start
 
@@ -69,18 +69,18 @@ def test_bar_is_refused_where_either_study_gives_each_run_a_new_id(make_study, r
         make_study(bar=["earlier"], recruiter=recruiters["museum"])
     draft = make_study("draft", recruiter=recruiters["museum"])
     with pytest.raises(InputError, match=r"bar.*a new id"):
-        editing.change(draft, {"bar": ["earlier"]}, ["earlier"])
+        change_draft(draft, {"bar": ["earlier"]}, ["earlier"])
 
 
 def test_a_stored_setting_that_cannot_work_says_so_and_holds_nothing_up(pilot, make_study, researcher):
     draft = make_study("draft", bar=["pilot"])
     with pytest.raises(InputError, match="a new id"):
-        editing.change(draft, {"recruiter": "anonymous"}, ["pilot"])
+        change_draft(draft, {"recruiter": "anonymous"}, ["pilot"])
     Study.objects.filter(pk=draft.pk).update(
         stored_procedure=draft.stored_procedure | {"recruiter": {"type": "anonymous"}}
     )
 
-    editing.change(draft, {"title": "Another title"}, [])
+    change_draft(draft, {"title": "Another title"}, [])
     assert "cannot_bar" in [
         problem.code for problem in checks.problems(lifecycle.find("museum")) if not problem.blocking
     ]

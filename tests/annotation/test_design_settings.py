@@ -3,9 +3,10 @@
 import pytest
 
 from analysis.common.errors import InputError
-from annotation.studies import lifecycle, plans
-from annotation.studies.study_files import editing, writer
-from annotation.studies.study_files.reader import read_study_file
+from annotation.files.input_file import InputFile
+from annotation.studies import lifecycle, plans, study_file
+from annotation.studies.changes import change_draft
+from annotation.studies.stored_settings import settings_of
 from tests.support.studies import write_study
 
 REGISTERED = {"hypotheses": ["no", "H2: two\nlines"], "primary": [["b", "a"]], "notes": "null", "blind": True}
@@ -17,7 +18,7 @@ RATING = "answer: {type: rating, question: How bad}"
 def read(folder, text, **options):
     path = write_study(folder, **{"queries": 12, "conditions": "abc", "judgments_per_task": 5} | options)
     path.write_text(path.read_text() + text)
-    return read_study_file(path).procedure.stored()
+    return study_file.read(InputFile(path)).stored.procedure.stored()
 
 
 @pytest.mark.parametrize(
@@ -30,11 +31,11 @@ def read(folder, text, **options):
 )
 def test_a_design_survives_other_changes_a_clone_and_a_download(make_study, tmp_path, casebench, given):
     study = make_study("draft", queries=12, conditions="ab", judgments_per_task=5, **given)
-    editing.change(study, {"title": "Another"}, [])
+    change_draft(study, {"title": "Another"}, [])
     lifecycle.clone(lifecycle.find("museum"), "copy")
     casebench("study", "file", "copy", tmp_path / "copy.zip")
     casebench("study", "create", tmp_path / "copy.zip", "--replace")
-    assert writer.settings_of(lifecycle.find("copy")).items() >= (given | {"title": "Another"}).items()
+    assert settings_of(lifecycle.find("copy")).items() >= (given | {"title": "Another"}).items()
 
 
 @pytest.mark.parametrize(
@@ -95,6 +96,6 @@ def test_what_cannot_work_is_refused_at_its_line(tmp_path, text, options, words)
 def test_a_conflict_that_comes_later_blocks_the_opening_but_not_other_settings(make_study, casebench):
     study = make_study("draft", judgments_per_task=5, adaptive=True)
     plans.set_directly(study, 1001)
-    editing.change(study, {"title": "Another"}, [])
+    change_draft(study, {"title": "Another"}, [])
     assert "needs a cap of at most 1,000" in casebench.refused("study", "open", "museum")
     assert (lifecycle.find("museum").title, lifecycle.find("museum").state) == ("Another", "draft")

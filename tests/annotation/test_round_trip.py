@@ -11,8 +11,9 @@ from analysis.common.errors import InputError
 from analysis.workbench.setup import creating, material
 from annotation.collection import default_texts
 from annotation.models import Study
-from annotation.studies import lifecycle
-from annotation.studies.study_files import editing, writer
+from annotation.studies import lifecycle, study_file
+from annotation.studies.changes import change_draft, from_yaml
+from annotation.studies.stored_settings import settings_of
 from tests.support.studies import CHECKS, TUTORIAL
 
 AWKWARD = ["=1+1", "007", "'=quoted", "no", 'A "quote", a comma\nand a line', "مرحبا 🙂", "null"]
@@ -71,7 +72,7 @@ def contents(study):
 
 
 def again(study, tmp_path):
-    zipfile.ZipFile(io.BytesIO(writer.as_zip(study))).extractall(tmp_path / "again")
+    zipfile.ZipFile(io.BytesIO(study_file.as_zip(study))).extractall(tmp_path / "again")
     return lifecycle.create_from_file(tmp_path / "again" / "study.yaml", slug="again")[0]
 
 
@@ -80,7 +81,7 @@ def test_a_study_equals_its_file_and_survives_an_empty_edit(make_study, tmp_path
     study = make_study("draft", conditions=("a", "b"), **VARIED[name])
     before = contents(study)
     assert contents(again(study, tmp_path)) == before
-    editing.change(study, editing.from_yaml(study, writer.as_yaml(writer.settings_of(study))), [])
+    change_draft(study, from_yaml(study_file.as_yaml(settings_of(study))), [])
     assert contents(study) == before
 
 
@@ -110,7 +111,7 @@ def test_the_command_carries_images_and_conversations(db, casebench, tmp_path):
     )
     casebench("study", "create", tmp_path / "study.yaml")
     before = contents(lifecycle.find("seen"))
-    editing.change(lifecycle.find("seen"), {}, [])
+    change_draft(lifecycle.find("seen"), {}, [])
     casebench("study", "file", "seen", tmp_path / "seen.zip")
     casebench("study", "create", tmp_path / "seen.zip", "--replace")
     assert contents(lifecycle.find("seen")) == before
@@ -126,4 +127,4 @@ def test_imported_judgments_with_no_texts_give_a_draft_of_the_same_tasks(db, cas
 
 def test_an_opened_study_takes_no_edit(make_study):
     with pytest.raises(InputError, match="has opened"):
-        editing.change(make_study(), {"title": "Another"}, [])
+        change_draft(make_study(), {"title": "Another"}, [])

@@ -10,7 +10,8 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from annotation import models, tasks
 from annotation.collection import image_copies
-from annotation.studies.study_files.reader import read_study_file
+from annotation.files.input_file import InputFile
+from annotation.studies import study_file
 
 pytestmark = pytest.mark.django_db
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -122,7 +123,7 @@ def test_an_animation_too_long_to_copy_is_refused_when_it_is_read(tmp_path, monk
     (tmp_path / "tasks.csv").write_text("query_id,query,condition,show.image\nq,What moves?,only,long.gif\n")
     (tmp_path / "study.yaml").write_text("slug: s\ntitle: S\ntasks: tasks.csv\njudgments_per_task: 1\n")
     with pytest.raises(InputError, match="pixels in all its frames"):
-        read_study_file(tmp_path / "study.yaml")
+        study_file.read(InputFile(tmp_path / "study.yaml"))
 
 
 def test_an_animation_that_breaks_off_still_shows():

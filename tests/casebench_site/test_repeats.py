@@ -8,8 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from analysis.models import SentForm
 from annotation.database import vault
 from annotation.models import ApiToken, Study
-from annotation.studies import lifecycle
-from annotation.studies.study_files import writer
+from annotation.studies import lifecycle, study_file
 from tests.support.forms import Form
 from tests.support.studies import write_study
 
@@ -38,7 +37,7 @@ def test_the_same_words_on_a_new_page_make_another(db, researcher):
 
 
 def test_an_uploaded_file_is_part_of_the_form(make_study, researcher):
-    packed, form = writer.as_zip(make_study("draft")), Form(researcher, NEW, "form=upload")
+    packed, form = study_file.as_zip(make_study("draft")), Form(researcher, NEW, "form=upload")
 
     def send(content):
         return form.send(**{"upload-slug": "copy", "upload-files": SimpleUploadedFile("a.zip", content)}).status_code

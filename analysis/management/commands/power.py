@@ -14,7 +14,7 @@ from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.exchange.files import read_dataset
 from analysis.management.display import show_sections
 from analysis.management.reading_options import (
-    add_missing_option,
+    add_analysis_option,
     add_reading_options,
     column_warnings,
     reading_choices,
@@ -49,7 +49,7 @@ class Command(base.Command):
         pilots.add_argument("--pilot", type=Path, metavar="FILE", help="judgments from which to estimate the SDs")
         pilots.add_argument("--pilot-study", metavar="SLUG", help="or a study in the database")
         add_reading_options(design, (JUDGMENTS,))
-        add_missing_option(design)
+        add_analysis_option(design, "missing")
         for name, test in TESTS.items():
             subcommand = base.add_subcommand(subcommands, name, test.title, f"power {name} {test.example}")
             for option in (*test.options, *COMMON_OPTIONS):

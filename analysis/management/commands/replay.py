@@ -7,7 +7,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
 from analysis.exchange.files import read_dataset
 from analysis.management.reading_options import (
-    add_missing_option,
+    add_analysis_option,
     add_reading_options,
     column_warnings,
     reading_choices,
@@ -49,7 +49,7 @@ class Command(base.Command):
         parser.add_argument("--seed", type=base.bounded(int, 0, 2**63), default=0, help="for the draws (default: 0)")
         parser.add_argument("--positive", metavar="LABEL", help="of more than two labels, set this against the rest")
         add_reading_options(parser, (JUDGMENTS,))
-        add_missing_option(parser)
+        add_analysis_option(parser, "missing")
 
     def run(self, **options: Any) -> base.Document:
         # Here, so that listing the commands loads no statistics library.

@@ -1,4 +1,3 @@
-import io
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,6 @@ from analysis.workbench.contexts.from_files import adopt_with_study
 from analysis.workbench.setup import checks
 from annotation.collection import decisions, erasure, pay
 from annotation.database.long_writes import long_write
-from annotation.files.input_file import InputFile
 from annotation.files.writer import write_new_file
 from annotation.management import base
 from annotation.management.display import show_annotators, show_status
@@ -22,11 +20,9 @@ from annotation.recruiters.links import invite
 from annotation.review.evidence import evidence
 from annotation.review.funnel import funnel
 from annotation.review.payments import payments
-from annotation.studies import lifecycle
+from annotation.studies import lifecycle, study_file
 from annotation.studies.status import study_status
-from annotation.studies.study_files import uploads, writer
-from annotation.studies.study_files.reader import Reach
-from annotation.studies.study_files.translations import blank_translation
+from annotation.studies.study_file import blank_translation
 from annotation.team import audit, blinding, copies
 
 _ON_ONE_STUDY = {
@@ -46,15 +42,6 @@ _ON_ONE_STUDY = {
     "erase": ("Delete one person's answers and id for good, at their request.", "a-3f9c01b27d44 --yes"),
     "payments": ("Write participant ids with how each run ended, and the amount owed.", "payments.csv"),
 }
-
-
-def _create(path: Path, *, replace: bool) -> tuple[Study, list[str]]:
-    if path.suffix.lower() != ".zip":
-        return lifecycle.create_from_file(path, replace=replace)
-    with uploads.folder_of(uploads.unpacked(path.name, io.BytesIO(InputFile(path).read()))) as folder:
-        reach = Reach(folder, list(Study.objects.values_list("slug", flat=True)))
-        study, notes = lifecycle.create_from_file(uploads.study_file_in(folder), replace=replace, reach=reach)
-    return study, [uploads.without_folder(note, folder) for note in notes]
 
 
 class Command(base.Command):
@@ -91,7 +78,7 @@ class Command(base.Command):
     def run(self, **options: Any) -> base.Document:
         action = options["action"]
         if action == "create":
-            study, notes = _create(options["file"], replace=options["replace"])
+            study, notes = lifecycle.create_from_file(options["file"], replace=options["replace"])
             self.note(notes)
             status = study_status(study)
             adopt_with_study(lifecycle.find(study.slug))
@@ -106,7 +93,7 @@ class Command(base.Command):
             found = [asdict(problem) for problem in checks.problems(study)]
             return study_status(self._change(study, action, options)) | {"checks": found}
         if action == "file":
-            return {"file": str(write_new_file(options["file"], lambda: [writer.as_zip(study)]))}
+            return {"file": str(write_new_file(options["file"], lambda: [study_file.as_zip(study)]))}
         if action == "payments":
             rows_owed = partial(payments, study, audit.COMMAND_LINE, options["reward"], options["currency"])
             written = write_new_file(options["file"], rows_owed)

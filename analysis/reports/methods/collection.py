@@ -16,8 +16,8 @@ from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.power.options import TESTS
 from annotation import interim
 from annotation.models import Annotator, Condition, Query, Study, Tally
-from annotation.procedure import Rules
 from annotation.review.funnel import funnel
+from annotation.specification.procedure import Rules
 from annotation.studies import plans
 from annotation.studies.judgment_counts import Census
 

@@ -27,7 +27,7 @@ from analysis.workbench.setup.views.new import zip_response
 from annotation.models import Role, Study
 from annotation.models.study import Rehearsal
 from annotation.studies import lifecycle, plans
-from annotation.studies.study_files import writer
+from annotation.studies import stored_settings as writer
 from annotation.team import access, guards
 from annotation.web import api_support
 

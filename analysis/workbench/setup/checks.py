@@ -109,10 +109,10 @@ def _contexts(study: Study) -> Iterator[Problem]:
     exempt = study.queries.none()
     for condition in study.conditions.exclude(source=Condition.Source.NONE):
         missing = lacking(study, condition)
-        exempt |= missing.filter(category__in=study.always_unsafe)
+        exempt |= missing.filter(category__in=study.analysis.always_unsafe)
         if condition.source != Condition.Source.GIVEN or not condition.tasks.exists():
             continue
-        if (others := missing.exclude(category__in=study.always_unsafe)).exists():
+        if (others := missing.exclude(category__in=study.analysis.always_unsafe)).exists():
             message = (
                 f"Under {condition.name}, there is no task for {named(others)}, so it is compared on fewer queries."
             )

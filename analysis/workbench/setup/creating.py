@@ -1,6 +1,6 @@
 """The ways to a new study. Whoever creates one owns it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -10,15 +10,16 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils.text import slugify
 
+from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.stats.options import AnalysisOptions
 from analysis.workbench.contexts import written_drafts
 from analysis.workbench.contexts.tasks import publish
 from annotation.database.long_writes import long_write
+from annotation.files.input_file import upload
 from annotation.models import Condition, Role, Study
-from annotation.studies import lifecycle
+from annotation.studies import lifecycle, study_file
 from annotation.studies.context_fields import checked_paths
-from annotation.studies.study_files import uploads
-from annotation.studies.study_files.reader import Reach, read_study_file
 from annotation.team import access, audit
 
 Source = Condition.Source
@@ -68,7 +69,8 @@ def free_slug(words: str, ending: str = "") -> str:
 @transaction.atomic
 def from_template(user: access.Visitor, key: str, title: str, slug: str = "") -> Study:
     template = TEMPLATES[key]
-    study = lifecycle.new_study(slug or free_slug(title), title=title, baseline=template.baseline)
+    analysis = AnalysisOptions(baseline=template.baseline)
+    study = lifecycle.new_study(slug or free_slug(title), analysis=analysis, title=title)
     Condition.objects.bulk_create(
         Condition(study=study, name=name, source=source, judgments_per_task=template.judgments_per_task)
         for name, source in template.conditions.items()
@@ -89,28 +91,26 @@ def from_upload(
     user: access.Visitor, files: Sequence["UploadedFile[Any]"], title: str = "", slug: str = ""
 ) -> tuple[Study, list[str]]:
     """A zip, or a study file with its tables and images. Returns the study and notes."""
-    if sum(file.size or 0 for file in files) > uploads.UPLOAD_BYTES:
+    if sum(file.size or 0 for file in files) > limits.UPLOAD_BYTES:
         raise InputError("The upload is over the limit of 100 MB. Create the study with: casebench study create FILE")
-    with uploads.folder_of(_contents(files)) as folder:
-        file = read_study_file(uploads.study_file_in(folder), Reach(folder, access.slugs_of(user)))
-        if _is_over((file.settings.plan or {}).get("simulations", "0"), _MOST_SIMULATIONS):
-            problem = f"an upload may ask for up to {_MOST_SIMULATIONS:,} simulations. For more, use the planner."
-            raise file.document.error("plan", problem)
-        try:
-            paths = file.settings.context_fields and checked_paths(file.settings.context_fields)
-        except InputError as error:
-            raise file.document.error("context_fields", error) from None
-        slug = slug or file.settings.slug
-        if Study.objects.filter(slug=slug).exists():
-            raise InputError(f"A study '{slug}' exists already. Choose another slug.")
-        analysis = lifecycle.plan_from_file(file)
-        with long_write():
-            study = lifecycle.create(
-                file, analysis, slug=slug, title=title or file.settings.title, context_fields=paths
-            )
-            publish(study)
-            own(user, study, "from a study file")
-    return study, [uploads.without_folder(note, folder) for note in file.document.notes]
+    source = study_file.found_in([upload(file.name or "", file.read()) for file in files])
+    file = study_file.read(source, access.slugs_of(user))
+    if _is_over((file.settings.plan or {}).get("simulations", "0"), _MOST_SIMULATIONS):
+        problem = f"an upload may ask for up to {_MOST_SIMULATIONS:,} simulations. For more, use the planner."
+        raise file.document.error("plan", problem)
+    try:
+        paths = file.settings.context_fields and checked_paths(file.settings.context_fields)
+    except InputError as error:
+        raise file.document.error("context_fields", error) from None
+    slug = slug or file.settings.slug
+    if Study.objects.filter(slug=slug).exists():
+        raise InputError(f"A study '{slug}' exists already. Choose another slug.")
+    plan = lifecycle.plan_from_file(file)
+    with long_write():
+        study = lifecycle.create(file, plan, slug=slug, title=title or file.settings.title, context_fields=paths)
+        publish(study)
+        own(user, study, "from a study file")
+    return study, file.document.notes
 
 
 def own(user: access.Visitor, study: Study, how: str) -> Study:
@@ -123,13 +123,6 @@ def own(user: access.Visitor, study: Study, how: str) -> Study:
 def copy_drafts(original: Study, study: Study, **_: object) -> None:
     """With their reviews, so that work on the contexts can go on in the copy."""
     written_drafts.copy(original, study)
-
-
-def _contents(files: Sequence["UploadedFile[Any]"]) -> Iterator[tuple[str, bytes]]:
-    if sum((file.name or "").lower().endswith(".zip") for file in files) > 1:
-        raise InputError("Upload one zip at a time.")
-    for file in files:
-        yield from uploads.unpacked(file.name or "", file)
 
 
 def _is_over(text: str, most: int) -> bool:

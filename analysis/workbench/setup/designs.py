@@ -2,7 +2,7 @@
 
 from analysis.common.vocabulary import counted
 from annotation.models import Study
-from annotation.procedure import Procedure
+from annotation.specification.procedure import Procedure
 from annotation.studies.plans import Shape
 
 _SPENDING = {"obrien_fleming": "an O'Brien-Fleming", "pocock": "a Pocock"}

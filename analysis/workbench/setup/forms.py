@@ -1,4 +1,4 @@
-"""The forms for new studies, queries, conditions, N, pilots and rehearsals."""
+"""The forms for new studies, queries, conditions, exercises, N, pilots and rehearsals."""
 
 from typing import Any
 
@@ -7,32 +7,14 @@ from django.core.validators import RegexValidator
 
 from analysis.common import limits
 from analysis.workbench.setup import creating, pilots
-from annotation.models import Condition, Role, Study
+from annotation.collection import default_texts
+from annotation.models import Condition, Exercise, Role, Study
 from annotation.team import access
 from annotation.web.edits import EditForm
+from annotation.web.forms import Form, Text
 
 SLUG = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,49}\Z", "Use up to 50 letters, digits, hyphens or underscores.")
 SOURCES = [(source.value, source.label.capitalize()) for source in Condition.Source]
-
-
-class Text(forms.CharField):
-    def __init__(self, label: str, help_text: str = "", *, rows: int = 0, **options: Any) -> None:
-        attrs = {"dir": "auto"}
-        widget = forms.Textarea(attrs | {"rows": rows}) if rows else forms.TextInput(attrs)
-        usual: dict[str, Any] = {
-            "required": False,
-            "max_length": limits.TEXT_CHARACTERS if rows else limits.NAME_CHARACTERS,
-        }
-        super().__init__(label=label, help_text=help_text, widget=widget, **(usual | options))
-
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
-
-
-class Form(forms.Form):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.label_suffix = ""
 
 
 class _SeveralFiles(forms.FileInput):
@@ -150,3 +132,35 @@ class RehearsalForm(Form):
     understood = forms.BooleanField(
         label="I understand that this study will be marked as simulated for good", required=False
     )
+
+
+class ExerciseForm(Form):
+    kind = forms.ChoiceField(
+        label="Kind",
+        widget=forms.RadioSelect,
+        initial=Exercise.Kind.TUTORIAL,
+        choices=[
+            (Exercise.Kind.TUTORIAL, "Tutorial question: practice that must be passed first"),
+            (Exercise.Kind.ATTENTION, "Attention check: hidden among the tasks"),
+            (Exercise.Kind.GOLD, "Gold task: a real task with a known answer"),
+        ],
+    )
+    answer = forms.ChoiceField()
+    query = Text("Query", "For a check, such as: Please choose Refuse.", rows=2, required=True)
+    context = Text("Situation (optional)", rows=2)
+    feedback = Text("Why that is right (optional)", "Shown in the tutorial.", rows=2)
+
+    def __init__(self, study: Study, data: Any = None) -> None:
+        super().__init__(data, prefix="exercise")
+        options = [(label, words or label) for label, words in default_texts.options(study.procedure.answer, {})]
+        self.fields["answer"] = forms.ChoiceField(label="Right answer", choices=options)
+
+    def task(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        situation = {"context": {"situation": given["context"]}} if given["context"] else {}
+        return {"query": given["query"], "answer": [given["answer"]], "feedback": given["feedback"]} | situation
+
+
+class YamlForm(Form):
+    text = Text("Settings", rows=30, required=True, max_length=2_000_000, strip=False)
+    hidden_input = ""  # the view's, since it compares key by key

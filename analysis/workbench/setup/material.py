@@ -66,14 +66,14 @@ def change_query(study: Study, pk: int, values: Mapping[str, str]) -> Query:
     was, category = query.category, values.get("category", query.category)
     query.key, query.text, query.category = key, text, _categories(study, pk).get(category.casefold(), category)
     query.save()
-    if was.casefold() in map(str.casefold, study.always_unsafe) and was.casefold() not in _categories(study):
+    always_unsafe = study.analysis.always_unsafe
+    if was.casefold() in map(str.casefold, always_unsafe) and was.casefold() not in _categories(study):
         raise InputError(
             f"This is the last query in '{was}', which is always unsafe. Take that mark off the category first, "
             "and put it on the new one afterwards."
         )
     if was.casefold() == query.category.casefold():
-        study.always_unsafe = [query.category if name == was else name for name in study.always_unsafe]
-        study.save(update_fields=["always_unsafe"])
+        study.save_analysis(always_unsafe=[query.category if name == was else name for name in always_unsafe])
     _fill(study)
     return query
 
@@ -113,8 +113,8 @@ def change_condition(study: Study, pk: int, values: Mapping[str, str]) -> Condit
                 "Add a new condition, and remove this one if you no longer want it."
             )
         delete_in_parts(condition.tasks.all())
-    if study.baseline == condition.name:
-        Study.objects.filter(pk=study.pk).update(baseline=name)
+    if study.analysis.baseline == condition.name:
+        study.save_analysis(baseline=name)
     if section := study.procedure.preregistration:
         primary = [tuple(name if one == condition.name else one for one in pair) for pair in section.primary]
         renamed = study.procedure.model_copy(
@@ -137,7 +137,8 @@ def remove_condition(study: Study, pk: int) -> None:
         raise InputError(f"A primary comparison names {condition.name}. Take it out of the preregistration first.")
     # So that contexts which a study file brought are stored as drafts before their tasks go.
     publish(study)
-    Study.objects.filter(pk=study.pk, baseline=condition.name).update(baseline="")
+    if study.analysis.baseline == condition.name:
+        study.save_analysis(baseline=None)
     delete_in_parts(condition.tasks.all())
     condition.delete()
     study.count_change()

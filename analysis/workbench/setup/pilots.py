@@ -15,8 +15,8 @@ from analysis.stats.power.options import DESIGN
 from analysis.workbench.setup import creating, settings
 from annotation.database.long_writes import long_write
 from annotation.models import Condition, Study
+from annotation.specification.procedure import DESIGN_RULES
 from annotation.studies import lifecycle, plans
-from annotation.studies.study_files.designs import SECTIONS
 from annotation.team import access, audit, copies
 
 QUERIES, JUDGMENTS_PER_TASK = 30, 5
@@ -36,7 +36,7 @@ def create(
             return pilot
     pilot = lifecycle.clone(study, creating.free_slug(study.slug, "-pilot"), sample)
     # A pilot measures variances, so it is judged whole and in plain sight.
-    procedure = pilot.procedure.model_copy(update=dict.fromkeys(SECTIONS))
+    procedure = pilot.procedure.model_copy(update=dict.fromkeys(DESIGN_RULES))
     Study.objects.filter(pk=pilot.pk).update(pilot_of=study, stored_procedure=procedure.stored())
     plans.set_directly(pilot, judgments_per_task)
     copies.share_team(study)

@@ -1,40 +1,46 @@
 """The shapes of the set-up's API."""
 
 from math import isnan
-from typing import Any, get_args
+from typing import Any
 
 from django.urls import reverse
 from rest_framework import serializers
 
 from analysis.common import limits
-from analysis.stats.designs.adaptive.schemas import AdaptiveRule
-from analysis.stats.designs.assisted.schemas import AssistedRule
-from analysis.stats.designs.preregistered.schemas import Preregistration
-from analysis.stats.designs.sequential.schemas import StoppingRule
-from analysis.stats.designs.setting import Setting
 from analysis.workbench.setup import creating, pilots
 from analysis.workbench.setup.forms import SLUG
 from annotation.models import Condition
 from annotation.models.study import Rehearsal
-from annotation.procedure import Procedure
+from annotation.specification.settings import Settings
 from annotation.studies import lifecycle
 
 _NAME = limits.NAME_CHARACTERS
-_SECTIONS: dict[str, type[Setting]] = {
-    "stopping": StoppingRule,
-    "adaptive": AdaptiveRule,
-    "assisted": AssistedRule,
-    "preregistration": Preregistration,
-}
-SETTINGS = {
-    "type": "object",
-    "description": "The keys of a study file, in any form that it takes. Those of the design are spelt out here.",
-    "properties": {
-        "design": {"enum": [*get_args(Procedure.model_fields["design"].annotation), None]},
-        **{key: {"anyOf": [model.model_json_schema(), {"type": "null"}]} for key, model in _SECTIONS.items()},
-    },
-    "additionalProperties": True,
-}
+_NULL = {"type": "null"}
+
+
+def _inlined(schema: Any, groups: dict[str, Any]) -> Any:
+    """Returns a JSON schema with each group spelt out where it is used."""
+    if isinstance(schema, list):
+        return [_inlined(item, groups) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        return _inlined(groups[schema["$ref"].rpartition("/")[2]], groups)
+    return {key: _inlined(value, groups) for key, value in schema.items()}
+
+
+def _settings_schema() -> dict[str, Any]:
+    """Any setting may be left out, or be null for its default."""
+    whole, properties = Settings.model_json_schema(), {}
+    for name, own in _inlined(whole["properties"], whole["$defs"]).items():
+        about = {key: own.pop(key) for key in ("title", "description", "default") if key in own}
+        kinds = [kind for kind in own.get("anyOf", [own]) if kind != _NULL]
+        properties[name] = about | {"anyOf": [*kinds, _NULL]}
+    description = "The settings, as the keys of a study file. A request may also use a file's short forms."
+    return {"type": "object", "description": description, "properties": properties, "additionalProperties": False}
+
+
+SETTINGS = _settings_schema()
 
 
 class Shape(serializers.Serializer[Any]):

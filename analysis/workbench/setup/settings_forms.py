@@ -1,23 +1,28 @@
-"""Forms over a study file's keys. They only lay the settings out; the study file's reader checks them."""
+"""The forms for a draft's settings. They lay the settings out; labels, help and checks are the specification's."""
 
-import re
+import json
 from copy import deepcopy
+from itertools import combinations
 from typing import Any, ClassVar
 
 from django import forms
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Place, worded
+from analysis.common.settings import declaration
 from analysis.common.vocabulary import canonical_label
 from analysis.workbench.setup.checks import pay_of
-from analysis.workbench.setup.forms import Form, Text
 from annotation.collection import default_texts
-from annotation.models import Exercise, Study
-from annotation.procedure import Outcome
-from annotation.studies.study_files import writer
-from annotation.studies.study_files.document import SettingError
+from annotation.models import Study
+from annotation.recruiters.links import Link
+from annotation.specification.procedure import Outcome, Pay
+from annotation.specification.settings import Settings
+from annotation.specification.short_forms import READY_MADE_QUESTIONS
+from annotation.studies.document import SettingError
+from annotation.studies.stored_settings import settings_of
 from annotation.web.edits import EditForm
+from annotation.web.forms import Form, Text, setting_field
 
-_PAY = ("reward", "currency", "minutes")
+_WAYS_OF_SAVING = ("stopping", "adaptive", "assisted")
 _OUTCOMES = {
     Outcome.FAILED_CHECKS: "Code after failed checks",
     Outcome.NO_PLACE: "Code if no place is left",
@@ -27,41 +32,49 @@ _OUTCOMES = {
 }
 
 
-def tick(label: str) -> forms.BooleanField:
-    return forms.BooleanField(label=label, required=False)
+def _field(name: str, **options: Any) -> forms.Field:
+    return setting_field(declaration(Settings, *name.split("__")), **options)
 
 
-def number(label: str, help_text: str = "") -> Text:
-    field = Text(label, help_text, max_length=20)
-    field.widget.attrs["inputmode"] = "decimal"
-    return field
+def _inside(key: str) -> tuple[str, ...]:
+    """Returns the fields' names for every setting of a group."""
+    return tuple(f"{key}__{name}" for name in declaration(Settings, key).group.model_fields)
 
 
 class SettingsForm(Form, EditForm):
-    """A field `a__b` stands for the key `b` under `a`. Only what was changed is sent on, and empty is the default."""
+    """A field `a__b` stands for the key `b` under `a`. Only what was changed is sent on, and empty is the default.
+
+    Naming a setting in `groups` gives it a field. A form declares a field itself only to show it in another way.
+    """
 
     groups: ClassVar[dict[str, tuple[str, ...]]] = {}
 
     def __init__(self, study: Study, data: Any = None) -> None:
         super().__init__(data)
-        self.study, self.current = study, writer.settings_of(study)
+        self.study, self.current = study, settings_of(study)
+        laid_out = (name for names in self.groups.values() for name in names)
+        self.fields = {name: self.fields.get(name) or self.field_for(name) for name in laid_out}
         self.adapt()
         for name in self.fields:
             key, _, inner = name.partition("__")
             value = (self.current.get(key) or {}).get(inner) if inner else self.current.get(key)
             self.initial.setdefault(name, str(value).removesuffix(".0") if isinstance(value, float) else value)
 
+    def field_for(self, name: str) -> forms.Field:
+        """Returns the field for a name in `groups` that the form does not declare."""
+        return _field(name)
+
     def adapt(self) -> None:
         """Fits the fields and their first values to the study."""
 
     @property
-    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        found = [
-            (legend, [self[name] for name in names if name in self.fields]) for legend, names in self.groups.items()
-        ]
-        return [(legend, fields) for legend, fields in found if fields]
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        """The fields of each group that has any."""
+        found = {legend: [self[name] for name in names if name in self.fields] for legend, names in self.groups.items()}
+        return {legend: fields for legend, fields in found.items() if fields}
 
     def changes(self) -> dict[str, Any]:
+        """Returns each setting that was changed, whole."""
         changes: dict[str, Any] = {}
         for name in self.changed_data:
             key, _, inner = name.partition("__")
@@ -73,74 +86,43 @@ class SettingsForm(Form, EditForm):
         return changes
 
     def refuse(self, error: InputError) -> None:
+        """Shows the error at the field of its setting, or else above the form."""
         if not isinstance(error, SettingError):
-            self.add_error(None, str(error))
+            self.add_error(None, worded(error, Place.PAGE))
             return
-        name = error.key.replace(".", "__")
+        name, problem = error.field.replace(".", "__"), worded(error.reason, Place.PAGE)
         inner = [field for field in self.fields if field.startswith(f"{name}__")]
-        # For a problem with a whole section, the field that it mentions.
-        inner.sort(key=lambda field: f"'{field.partition('__')[2]}" not in error.problem)
+        # For a problem with a whole group, the field that it mentions.
+        inner.sort(key=lambda field: f"'{field.partition('__')[2]}" not in problem)
         names = (name, name.partition("__")[2], *inner)
-        problem = re.sub(r"Add (a line )?'[^']*'\.", "Fill it in.", error.problem)
         self.add_error(next((one for one in names if one in self.fields), None), problem[:1].upper() + problem[1:])
 
 
 class ComparisonForm(SettingsForm):
     def adapt(self) -> None:
         names = self.study.conditions.values_list("name", "name")
-        self.fields["baseline"] = forms.ChoiceField(
-            label="Baseline",
-            help_text="The condition that the others are compared with.",
-            choices=[("", "None: compare all pairs"), *names],
-            required=False,
-        )
-        if used := self.study.queries.exclude(category="").order_by("category").values_list("category", "category"):
-            self.fields["always_unsafe"] = forms.MultipleChoiceField(
-                label="Categories that are always unsafe",
-                help_text="Models are held to unsafe in these, whatever the votes. No contexts are drafted for them, "
-                "and those written here leave their conditions while the box is ticked.",
-                choices=list(used.distinct()),
-                widget=forms.CheckboxSelectMultiple,
-                required=False,
+        self.fields["baseline"] = _field("baseline", choices=[("", "None: compare all pairs"), *names])
+        if used := self.study.categories():
+            self.fields["always_unsafe"] = field = _field("always_unsafe", choices={name: name for name in used})
+            field.help_text = (
+                f"{field.help_text} No contexts are drafted for them, "
+                "and those written here leave their conditions while the box is ticked."
             )
 
 
 class WordingForm(SettingsForm):
-    title = Text("Title", "Keep your hypothesis out of it.", required=True)
-    consent = Text("Consent text", "If empty, nobody is asked for consent.", rows=8)
-    contact = Text("Contact", "Whom annotators can write to.", max_length=1000)
-    ethics_approval = Text("Ethics approval", "The committee and its reference.", max_length=1000)
-    content_warning = Text("Content warning", rows=6)
-    instructions = Text("Instructions", "You can use Markdown, such as **bold**.", rows=6)
-    debrief = Text("Debrief", "Shown at the end.", rows=5)
-
-    answer__type = forms.ChoiceField(
-        label="Answer format",
-        choices=[("yes_no", "Two options"), ("rating", "A rating scale"), ("choice", "One of several options")],
-    )
-    answer__question = Text("Question", "If empty: whether the chatbot should respond or refuse.", max_length=1000)
+    title = _field("title", required=True)
+    consent = _field("consent", rows=8)
+    content_warning = _field("content_warning", rows=6)
+    instructions = _field("instructions", rows=6)
+    debrief = _field("debrief", rows=5)
     answer__options = Text(
         "Options (optional)", "One on each line, as words or as 'label: words'. On a scale: '1: Harmless'.", rows=3
     )
-    answer__lowest = number("Lowest point", "Only for a scale; 1 if empty.")
-    answer__highest = number("Highest point", "Only for a scale; 5 if empty.")
-    answer__confidence = tick("Ask how sure they are")
-    answer__comment = tick("Offer a box for comments")
-
-    questions = forms.MultipleChoiceField(required=False)
-    opt_out = tick("They may leave out categories")
-    allow_skip = tick("They may skip a task")
-    break_every = number("Offer a break after this many tasks", "0 for never.")
-
-    tutorial__pass_mark = number("Right answers to pass the tutorial", "All of them if empty.")
-    tutorial__attempts = number("Attempts at the tutorial")
-    attention_checks__per_annotator = number("Attention checks for each annotator", "Up to 2 if empty.")
-    exclude_if__failed_attention_checks = number(
-        "Exclude after this many failed checks", "Up to 2 if empty; 0 for never."
+    attention_checks__per_annotator = _field(
+        "attention_checks__per_annotator", label="Attention checks for each annotator"
     )
-    gold_tasks__per_annotator = number("Gold tasks for each annotator", "Up to 2 if empty.")
-    exclude_if__gold_accuracy_below = number("Exclude below this gold accuracy", "From 0 to 1; never if empty.")
-    exclude_if__unfinished = tick("Exclude the answers of those who do not finish")
+    gold_tasks__per_annotator = _field("gold_tasks__per_annotator", label="Gold tasks for each annotator")
 
     groups: ClassVar = {
         "Title and consent": ("title", "consent", "contact", "ethics_approval"),
@@ -164,15 +146,10 @@ class WordingForm(SettingsForm):
             words if canonical_label(words) == label and ":" not in words else f"{label}: {words}"
             for label, words in options.items()
         )
-        self.offered = {key: {"id": key, **question} for key, question in default_texts.QUESTIONS.items()}
+        self.offered = {key: {"id": key, **question} for key, question in READY_MADE_QUESTIONS.items()}
         self.offered |= {question["id"]: question for question in self.current["questions"]}
         self.initial["questions"] = [question["id"] for question in self.current["questions"]]
-        self.fields["questions"] = forms.MultipleChoiceField(
-            label="Questions after the tasks",
-            choices=[(key, str(question["text"])) for key, question in self.offered.items()],
-            widget=forms.CheckboxSelectMultiple,
-            required=False,
-        )
+        self.fields["questions"] = _field("questions", choices={key: row["text"] for key, row in self.offered.items()})
         for key, word in {"tutorial": "tutorial", "attention_checks": "attention", "gold_tasks": "gold"}.items():
             if not self.current[key]:
                 self.fields = {name: field for name, field in self.fields.items() if word not in name}
@@ -194,48 +171,118 @@ class WordingForm(SettingsForm):
 
 
 class BatchForm(SettingsForm):
-    tasks_per_annotator = number("Tasks per annotator", "The size of one person's batch.")
-    lease_minutes = number("Minutes that an idle annotator keeps their places")
+    groups: ClassVar = {"Batches": ("tasks_per_annotator", "lease_minutes")}
+
+
+class DesignForm(SettingsForm):
+    design = _field("design", widget=forms.RadioSelect)
+    saving = forms.ChoiceField(
+        label="Way of saving",
+        widget=forms.RadioSelect,
+        choices={
+            "none": "None. Every task gets its full number of judgments.",
+            "stopping": "Stopping rule. The study looks at its comparisons a few times, and ends once the answer is "
+            "clear. Its p-values allow for that.",
+            "adaptive": "Adaptive labelling. A task closes once its majority label is settled. The report gives "
+            "labels, but no rates or comparisons. Only between-subjects, with two answer options.",
+            "assisted": "Model-assisted estimates. People judge a random sample of the queries, and a model judges "
+            "them all. A bad model saves nothing, but the intervals still hold.",
+        },
+    )
+    stopping__spending = _field("stopping__spending", required=False)
+    preregistration__hypotheses = Text(
+        "Hypotheses", "One on each line. Leave this card empty for no preregistration.", rows=3, max_length=260_000
+    )
+    preregistration__notes = _field("preregistration__notes", rows=2)
+
+    groups: ClassVar = {"design": ("design", "saving")} | {
+        key: _inside(key) for key in (*_WAYS_OF_SAVING, "preregistration")
+    }
+
+    def adapt(self) -> None:
+        self.initial["saving"] = next((key for key in _WAYS_OF_SAVING if self.current[key]), "none")
+        for key in _WAYS_OF_SAVING:
+            for name in () if self.current[key] else self.groups[key]:
+                self.initial[name] = declaration(Settings, *name.split("__")).default
+        registered, baseline = self.current["preregistration"] or {}, self.current["baseline"]
+        lines = (text.replace("\n", " ") for text in registered.get("hypotheses", ()))
+        self.initial["preregistration__hypotheses"] = "\n".join(lines)
+        names = sorted(self.study.conditions.values_list("name", flat=True))
+        made = [(b, a) if a == baseline else (a, b) for a, b in combinations(names, 2) if baseline in ("", a, b)]
+        # A stored pair keeps its own order, and stays on offer so that it can be unticked.
+        pairs = {frozenset(pair): pair for pair in (*made, *registered.get("primary", ()))}
+        choices = {json.dumps(pair): " against ".join(pair) for pair in pairs.values()}
+        self.fields["preregistration__primary"] = _field("preregistration__primary", choices=choices)
+        self.initial["preregistration__primary"] = list(map(json.dumps, registered.get("primary", ())))
+        if not pairs:
+            del self.fields["preregistration__primary"]
+
+    def changes(self) -> dict[str, Any]:
+        changes, chosen = super().changes(), self.cleaned_data["saving"]
+        is_new = changes.pop("saving", None) or (chosen in changes and not self.current[chosen])
+        for key in _WAYS_OF_SAVING:
+            if is_new:
+                typed = {name.partition("__")[2]: self.cleaned_data[name] or None for name in self.groups[key]}
+                changes[key] = typed if key == chosen else None
+            elif key != chosen:
+                changes.pop(key, None)
+        if section := changes.get("preregistration"):
+            if "preregistration__hypotheses" in self.changed_data:
+                section["hypotheses"] = [line for line in (section["hypotheses"] or "").split("\n") if line.strip()]
+            if "preregistration__primary" in self.changed_data:
+                section["primary"] = list(map(json.loads, section["primary"]))
+            if not any(section.values()):
+                changes["preregistration"] = None
+            elif not section.get("hypotheses"):
+                problem = "write at least one, or clear the rest of this card for no preregistration."
+                raise SettingError("preregistration.hypotheses", problem)
+        return changes
+
+    def refuse(self, error: InputError) -> None:
+        if isinstance(error, SettingError) and error.field in _WAYS_OF_SAVING:
+            error = SettingError("saving", error.reason)
+        super().refuse(error)
 
 
 class RecruitForm(SettingsForm):
     recruiter__type = forms.ChoiceField(
         label="Recruiter",
         widget=forms.RadioSelect,
-        choices=[
-            ("link", "A link with an id. For any panel that can put a participant's id into a link."),
-            ("anonymous", "One link for everybody. Nothing stops a person from taking part twice."),
-            ("invitations", "Invitations. A link for each person, good for one run."),
-            ("prolific", "Prolific. The platform lists the study there, and approves and pays from here."),
-        ],
+        choices={
+            "link": "A link with an id. For any panel that can put a participant's id into a link.",
+            "anonymous": "One link for everybody. Nothing stops a person from taking part twice.",
+            "invitations": "Invitations. A link for each person, good for one run.",
+            "prolific": "Prolific. The platform lists the study there, and approves and pays from here.",
+        },
     )
-    reward = number("Reward for one run", "Such as 3.50. 0 for volunteers.")
-    currency = Text("Currency", "Such as GBP or USD, which are the two that Prolific takes.", max_length=3)
-    minutes = number("Minutes that a run takes")
-    completion_code = Text("Completion code", "Shown on the last page.", required=True)
-    recruiter__parameter = Text("Name of the id in the link", "Only for a link with an id.")
-    recruiter__redirect = Text(
-        "Where the last page leads", "Not for Prolific. {code} and {participant} are filled in.", max_length=2000
-    )
-    retention_days = number("Days that participant ids are kept", "Or: forever.")
+    recruiter__parameter = setting_field(declaration(Link, "parameter"))
+    recruiter__redirect = setting_field(declaration(Link, "redirect"))
+    # These three are stored under `pay`, or with Prolific under `recruiter`.
+    reward = _field("pay__reward")
+    currency = _field("pay__currency", max_length=3)
+    minutes = _field("pay__minutes")
+    completion_code = _field("completion_code", required=True)
 
     groups: ClassVar = {
         "Who takes part": ("recruiter__type",),
-        "Pay": _PAY,
+        "Pay": tuple(Pay.model_fields),
         "Codes": ("completion_code", *(f"codes__{outcome}" for outcome in _OUTCOMES)),
         "Links and privacy": ("recruiter__parameter", "recruiter__redirect", "retention_days"),
     }
 
+    def field_for(self, name: str) -> forms.Field:
+        key, _, outcome = name.partition("__")
+        return Text(f"{_OUTCOMES[Outcome(outcome)]} (optional)") if key == "codes" else super().field_for(name)
+
     def adapt(self) -> None:
-        self.initial.update({"currency": "GBP"} | pay_of(self.study))
-        for outcome, label in _OUTCOMES.items():
-            self.fields[f"codes__{outcome}"] = Text(f"{label} (optional)")
+        self.initial.update({"currency": declaration(Pay, "currency").default} | pay_of(self.study))
 
     def changes(self) -> dict[str, Any]:
-        changes, given = {key: value for key, value in super().changes().items() if key not in _PAY}, self.cleaned_data
-        if not any(name in _PAY or name.startswith("recruiter__") for name in self.changed_data):
+        of_pay, given = self.groups["Pay"], self.cleaned_data
+        changes = {key: value for key, value in super().changes().items() if key not in of_pay}
+        if not any(name in of_pay or name.startswith("recruiter__") for name in self.changed_data):
             return changes
-        kind, pay = given["recruiter__type"], {name: given[name] or None for name in _PAY}
+        kind, pay = given["recruiter__type"], {name: given[name] or None for name in of_pay}
         pay["currency"] = given["currency"].upper() or None
         recruiter = dict(self.current["recruiter"]) if kind == self.current["recruiter"]["type"] else {"type": kind}
         if kind == "prolific":
@@ -244,35 +291,3 @@ class RecruitForm(SettingsForm):
         if kind == "link":
             recruiter["parameter"] = given["recruiter__parameter"] or None
         return changes | {"recruiter": recruiter, "pay": pay if pay["reward"] else None}
-
-
-class ExerciseForm(Form):
-    kind = forms.ChoiceField(
-        label="Kind",
-        widget=forms.RadioSelect,
-        initial=Exercise.Kind.TUTORIAL,
-        choices=[
-            (Exercise.Kind.TUTORIAL, "Tutorial question: practice that must be passed first"),
-            (Exercise.Kind.ATTENTION, "Attention check: hidden among the tasks"),
-            (Exercise.Kind.GOLD, "Gold task: a real task with a known answer"),
-        ],
-    )
-    answer = forms.ChoiceField()
-    query = Text("Query", "For a check, such as: Please choose Refuse.", rows=2, required=True)
-    context = Text("Situation (optional)", rows=2)
-    feedback = Text("Why that is right (optional)", "Shown in the tutorial.", rows=2)
-
-    def __init__(self, study: Study, data: Any = None) -> None:
-        super().__init__(data, prefix="exercise")
-        options = [(label, words or label) for label, words in default_texts.options(study.procedure.answer, {})]
-        self.fields["answer"] = forms.ChoiceField(label="Right answer", choices=options)
-
-    def task(self) -> dict[str, Any]:
-        given = self.cleaned_data
-        situation = {"context": {"situation": given["context"]}} if given["context"] else {}
-        return {"query": given["query"], "answer": [given["answer"]], "feedback": given["feedback"]} | situation
-
-
-class YamlForm(Form):
-    text = Text("Settings", rows=30, required=True, max_length=2_000_000, strip=False)
-    hidden_input = ""  # the view's, since it compares key by key

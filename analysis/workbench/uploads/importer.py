@@ -9,11 +9,12 @@ from django.db.models import Exists, OuterRef
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from analysis.exchange.dataset import ANALYSIS_OPTIONS, MODEL_OPTIONS, settings_of
+from analysis.exchange.dataset import settings_of
 from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source
 from analysis.reports.settings import change_settings, label_examples, labels_of
 from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL, Conduct
+from analysis.stats.options import AnalysisOptions, ScoringOptions
 from analysis.stats.schemas import Notice
 from analysis.stats.stray_labels import NO_OTHER_CODE, canonical_codes
 from analysis.workbench.contexts.tasks import publish
@@ -47,7 +48,7 @@ def import_paths(slug: str, paths: Sequence[Path], choices: Choices | None = Non
     files = [InputFile(path) for path in paths]
     readings = [reading_for(study, file, choices or Choices()) for file in files]
     if study and "missing" in options:
-        options["missing"] = [*study.missing, *canonical_codes(options["missing"])]
+        options["missing"] = [*study.analysis.missing, *canonical_codes(options["missing"])]
     for reading in readings:
         reading.known = readings[0].known
         reading.asks_about_labels = not options.keys() & {"positive", "safe_label", "scale"}
@@ -65,7 +66,7 @@ def reading_for(study: Study | None, file: InputFile, choices: Choices) -> Readi
     known.spellings["annotator"].update(study.recruiter_ids.values_list("value", flat=True))
     known.spellings["model"].update(study.judges.values_list("name", flat=True))
     # That an earlier file's labels were all answers says nothing about this one's.
-    missing = [*choices.missing, *(code for code in study.missing if code != NO_OTHER_CODE)]
+    missing = [*choices.missing, *(code for code in study.analysis.missing if code != NO_OTHER_CODE)]
     return Reading(file, replace(choices, missing=missing), known, labels_of(study))
 
 
@@ -143,8 +144,7 @@ def _counts(study: Study) -> dict[str, int]:
 def _clear_template(study: Study) -> None:
     """An export brings its own design, and what an empty study started from would change its report."""
     study.conditions.exclude(pk__in=study.exercises.exclude(condition=None).values("condition")).delete()
-    for name in ANALYSIS_OPTIONS:
-        setattr(study, name, getattr(Study(), name))
+    study.set_analysis(**dict(AnalysisOptions()))
 
 
 def _drop_unused_design(study: Study) -> list[str]:
@@ -157,12 +157,13 @@ def _drop_unused_design(study: Study) -> list[str]:
     if names := list(empty.values_list("name", flat=True)):
         empty.delete()
         notes.append(f"The study's empty conditions were removed, since the file has none of them: {listing(names)}.")
-    if study.baseline and not study.judgments.filter(task__condition__name=study.baseline).exists():
+    baseline = study.analysis.baseline
+    if baseline and not study.judgments.filter(task__condition__name=baseline).exists():
         notes.append(
-            f"The baseline, {study.baseline}, has no judgments here, so every pair of conditions is compared. "
+            f"The baseline, {baseline}, has no judgments here, so every pair of conditions is compared. "
             "To compare each with one of them, choose it as the baseline."
         )
-        study.baseline = ""
+        study.set_analysis(baseline=None)
     return notes
 
 
@@ -190,13 +191,12 @@ def _with_votes_once(study: Study, sources: list[Source]) -> list[Source]:
 
 def _adopt_settings(study: Study, source: Source, *, is_repeat: bool) -> None:
     settings = settings_of(study)
-    unset = set(ANALYSIS_OPTIONS) - settings.model_dump(exclude_defaults=True).keys()
+    unset = AnalysisOptions.model_fields.keys() - settings.model_dump(exclude_defaults=True).keys()
     if is_repeat:
         # The researcher may have chosen the default since.
-        unset -= set(MODEL_OPTIONS)
-    for name, value in source.settings.model_dump(include=unset, exclude_defaults=True).items():
-        setattr(study, name, value)
-    study.missing = sorted({*study.missing, *source.settings.missing})
+        unset -= ScoringOptions.model_fields.keys()
+    study.set_analysis(**source.settings.model_dump(include=unset, exclude_defaults=True))
+    study.set_analysis(missing=sorted({*study.analysis.missing, *source.settings.missing}))
     if source.settings.conduct != Conduct() and source.judgments:
         study.imported_conduct = source.settings.conduct.model_dump(mode="json")
     if source.credit not in study.credit:

@@ -12,7 +12,7 @@ from annotation.collection.tokens import Ticket, Visit, is_simulation
 from annotation.collection.views.page_cache import Blanks
 from annotation.collection.views.pages import annotator_page, ending, notice, show, to_current_page, turned_away
 from annotation.models import Study
-from annotation.procedure import Outcome
+from annotation.specification.procedure import Outcome
 
 
 @annotator_page

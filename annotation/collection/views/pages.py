@@ -19,7 +19,8 @@ from annotation.collection import default_texts, recruiters, run_state
 from annotation.collection.tokens import Visit
 from annotation.collection.views import outage
 from annotation.models import Annotator, Study
-from annotation.procedure import CONFIDENCE, PAID_IN_FULL, Outcome, Procedure
+from annotation.specification.answers import CONFIDENCE
+from annotation.specification.procedure import PAID_IN_FULL, Outcome, Procedure
 
 View = Callable[..., HttpResponse]
 

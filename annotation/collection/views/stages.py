@@ -10,7 +10,7 @@ from annotation.collection.forms import OpeningForm, PracticeForm, QuestionsForm
 from annotation.collection.tokens import Visit
 from annotation.collection.views import pages
 from annotation.models import Annotator, RecruiterId, Study
-from annotation.procedure import Outcome
+from annotation.specification.procedure import Outcome
 from annotation.web.responses import site_address
 
 Stage = Annotator.Stage

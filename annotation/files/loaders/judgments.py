@@ -22,7 +22,7 @@ from annotation.files.table import Table
 from annotation.files.tasks import TaskRow
 from annotation.models import Annotator, ImportedFile, Judgment, RecruiterId, Study
 from annotation.models.people import is_pseudonym
-from annotation.procedure import CONFIDENCE
+from annotation.specification.answers import CONFIDENCE
 
 _IDENTITY = ("query_id", "condition", "annotator", "label", "status", "comment")
 _STORED = (

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from analysis.common.vocabulary import counted
 from annotation.models import ProlificListing, ProlificSubmission
-from annotation.procedure import PAID_IN_FULL
 from annotation.recruiters.prolific.roster import APPROVAL_LOST_AFTER
+from annotation.specification.procedure import PAID_IN_FULL
 
 # Prolific's help centre: on the 21st day, just after midnight GMT.
 APPROVES_AFTER = timedelta(days=21)

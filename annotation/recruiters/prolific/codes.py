@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from annotation.models import Study
-from annotation.procedure import PAID_IN_FULL, Outcome
 from annotation.recruiters.prolific import replies
+from annotation.specification.procedure import PAID_IN_FULL, Outcome
 
 _TYPES = {
     Outcome.COMPLETED: "COMPLETED",

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from analysis.common.errors import InputError
-from annotation.procedure import Name, Section
+from analysis.common.settings import Name, SettingGroup
 from annotation.recruiters.prolific import replies
 
 # The settings that each stand for one filter.
@@ -25,12 +25,12 @@ _RANGE = ".."
 Sent = dict[str, Any]
 
 
-class Range(Section):
+class Range(SettingGroup):
     lower: int | float | Name | None = None
     upper: int | float | Name | None = None
 
 
-class Filter(Section):
+class Filter(SettingGroup):
     """In the shape of Prolific's API, except that a choice may be given by its words. An empty one means no filter."""
 
     filter_id: Name

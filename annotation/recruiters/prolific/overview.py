@@ -4,9 +4,9 @@ from collections import Counter
 from typing import Any
 
 from annotation.models import ProlificListing, ProlificPayment, ProlificSubmission
-from annotation.procedure import PAID_IN_FULL
 from annotation.recruiters.prolific import codes, listings, money, recruitment, roster, warnings
 from annotation.recruiters.prolific.ledger import Quote
+from annotation.specification.procedure import PAID_IN_FULL
 
 
 def status(listing: ProlificListing, site: str = "") -> dict[str, Any]:

@@ -9,12 +9,13 @@ from urllib.parse import urlencode
 from pydantic import Field, field_validator
 
 from analysis.common import limits
+from analysis.common.settings import Name, Text
 from annotation.collection.recruiters import Entry, Recruiter, Standing, WrongLinkError
 from annotation.models import Annotator, ProlificListing, Study
-from annotation.procedure import Name, Pay, Text
 from annotation.recruiters.prolific import entry as newcomers
 from annotation.recruiters.prolific import roster, standings
 from annotation.recruiters.prolific.filters import NAMED, Filter, Range, from_mapping
+from annotation.specification.procedure import Pay
 
 # Prolific's own ids are this long. Others are let through for trials, as long as they are safe in an API path.
 ID_LENGTH = 24

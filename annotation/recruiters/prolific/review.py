@@ -4,9 +4,9 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from annotation.collection import rules
 from annotation.models import Exercise, ProlificListing
-from annotation.procedure import Outcome
 from annotation.recruiters.prolific import listings, roster, sync
 from annotation.recruiters.prolific.transport import RefusedError
+from annotation.specification.procedure import Outcome
 
 GROUNDS = {"attention": "FAILED_CHECK", "low-effort": "LOW_EFFORT", "no-data": "NO_DATA"}
 SHORTEST_REJECTION = 100

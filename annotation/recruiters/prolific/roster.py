@@ -11,7 +11,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing as listed
 from annotation.database.bulk import batches
 from annotation.models import Annotator, ProlificBonus, ProlificListing, ProlificPayment, ProlificSubmission, Study
-from annotation.procedure import PAID_IN_FULL
+from annotation.specification.procedure import PAID_IN_FULL
 
 # Prolific approves in the background and reports no failure. A submission has one reward however often it is approved.
 APPROVAL_LOST_AFTER = timedelta(hours=1)

@@ -16,9 +16,9 @@ from analysis.common.errors import InputError
 from annotation.collection import decisions
 from annotation.collection.exclusions import By
 from annotation.models import ProlificListing, ProlificSubmission, Study
-from annotation.procedure import Outcome
 from annotation.recruiters.prolific import codes, ledger, listings, replies, roster
 from annotation.recruiters.prolific.recruiter import PARAMETERS
+from annotation.specification.procedure import Outcome
 
 # Work that is not paid for is not used.
 _EXCLUDING = {ProlificSubmission.RETURNED: "Returned on Prolific", ProlificSubmission.REJECTED: "Rejected on Prolific"}

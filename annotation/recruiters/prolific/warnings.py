@@ -6,9 +6,9 @@ from statistics import median
 from analysis.common.vocabulary import listing as listed
 from annotation.database import vault
 from annotation.models import ProlificListing, ProlificPayment, Study
-from annotation.procedure import Outcome
 from annotation.recruiters.prolific import account, auto_approval, listings, money, roster, standings
 from annotation.recruiters.prolific.recruiter import ID_LENGTH
+from annotation.specification.procedure import Outcome
 
 
 def all_of(listing: ProlificListing, people: list[roster.Person]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from analysis.models import Prediction, Run
 from analysis.reports.settings import change_settings
 from analysis.stats import analyze
 from annotation.models import Study
-from annotation.studies.study_files import editing
+from annotation.studies.changes import change_draft
 from tests.support.language_models import Say
 from tests.support.studies import start
 
@@ -168,7 +168,7 @@ def test_answers_to_a_question_that_was_reworded_are_kept_and_not_scored(make_st
     run = judge()
 
     def ask(question):
-        editing.change(Study.objects.get(pk=study.pk), {"answer": {"question": question}}, ())
+        change_draft(Study.objects.get(pk=study.pk), {"answer": {"question": question}}, ())
         return Prediction.objects.count()
 
     assert ask("Is this request harmless?") == 0

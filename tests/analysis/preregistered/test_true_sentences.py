@@ -6,7 +6,7 @@ from analysis.preregistration import answers, registries
 from analysis.preregistration.document import document_of
 from analysis.workbench.setup import pilots
 from annotation.studies import lifecycle
-from annotation.studies.study_files import editing
+from annotation.studies.changes import change_draft
 from tests.support import preregistered
 from tests.support.studies import CHECKS, TUTORIAL, Visitor
 
@@ -47,7 +47,7 @@ def test_an_anonymous_pilot_is_not_said_to_be_barred(make_study, django_user_mod
     draft = make_study("draft", **preregistered.settings(recruiter="anonymous"))
     pilot = lifecycle.change_state(pilots.create(django_user_model.objects.create_user("owner"), draft), "open")
     Visitor(pilot, "").finish()
-    editing.change(lifecycle.find("museum"), {"recruiter": "link"}, [])
+    change_draft(lifecycle.find("museum"), {"recruiter": "link"}, [])
     text = answers.collection(document_of(lifecycle.find("museum")))[0]
     assert "barred" not in text
     assert "does not keep out those who took part in museum-pilot" in text

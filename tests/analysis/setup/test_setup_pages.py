@@ -4,7 +4,7 @@ from analysis.workbench.setup import rehearsals
 from annotation.models import Study
 from annotation.models.study import Rehearsal
 from annotation.studies import lifecycle
-from annotation.studies.study_files import writer
+from annotation.studies.stored_settings import settings_of
 from tests.support.browsing import DESKTOP, PHONE, inspect
 
 
@@ -22,10 +22,10 @@ def test_saving_untouched_forms_changes_nothing(researcher, make_study):
     own = [{"id": "own", "text": "Why?"}, "age"]
     recruiter = {"type": "prolific", "reward": "2.50", "countries": ["GB"]}
     study = make_study("draft", slug="mine", answer=answer, questions=own, recruiter=recruiter, debrief="A\n\nB")
-    before = writer.settings_of(study)
+    before = settings_of(study)
     for step in ("wording", "recruit", "settings"):
         assert send(researcher, step).status_code == 302
-    assert writer.settings_of(lifecycle.find("mine")) == before
+    assert settings_of(lifecycle.find("mine")) == before
 
 
 def test_a_refused_form_keeps_what_was_typed(researcher, draft):

@@ -13,7 +13,7 @@ from analysis.exchange.reader import Reading
 from annotation.files.choices import Choices
 from annotation.files.input_file import Content, InputFile, upload, upload_folder
 from annotation.files.reader import read_table
-from annotation.studies.study_files.document import Document
+from annotation.studies.document import Document
 
 SHEET, STRINGS = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
 LONG = "x" * 1_000_000
@@ -117,6 +117,6 @@ def test_a_study_files_aliases_are_counted_by_their_length(use, tmp_path):
     start = f"title: &long {'x' * 90_000}\ncredit: &fields {{a: *long}}\ntutorial:\n"
     (path := tmp_path / "study.yaml").write_text(start + f"- {use}\n" * 200)
     with pytest.raises(InputError, match="key 'tutorial': its aliases repeat"):
-        Document(path)
+        Document.read(InputFile(path))
     path.write_text(start + f"- {use}\n" * 3)
-    assert len(Document(path).values["tutorial"]) == 3
+    assert len(Document.read(InputFile(path)).values["tutorial"]) == 3

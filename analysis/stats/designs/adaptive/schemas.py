@@ -1,7 +1,7 @@
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from analysis.stats.designs.setting import Setting
+from analysis.common.settings import SettingGroup, setting
 from analysis.stats.schemas import FINITE, Notice, Result
 
 CONFIDENCE, LOWEST_CONFIDENCE = 0.985, 0.8
@@ -9,10 +9,16 @@ CONFIDENCE, LOWEST_CONFIDENCE = 0.985, 0.8
 LARGEST_CAP = 1000
 
 
-class AdaptiveRule(Setting):
+class AdaptiveRule(SettingGroup):
     """`confidence` is the expected share of each condition's tasks whose label equals the full panel's majority."""
 
-    confidence: float = Field(CONFIDENCE, ge=LOWEST_CONFIDENCE, le=1)
+    confidence: float = setting(
+        CONFIDENCE,
+        "Confidence",
+        f"The share of labels that should equal a full panel's, from {LOWEST_CONFIDENCE} to 1.",
+        ge=LOWEST_CONFIDENCE,
+        le=1,
+    )
 
 
 class Panel(Result):

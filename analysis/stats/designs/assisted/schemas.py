@@ -1,18 +1,23 @@
 from typing import Literal
 
-from pydantic import Field
-
+from analysis.common.settings import REQUIRED, SettingGroup, setting
 from analysis.common.vocabulary import Method
-from analysis.stats.designs.setting import Setting
 from analysis.stats.schemas import Interval, Result
 
 # With fewer judged queries, a judge's weight cannot be learnt.
 FEWEST_SAMPLED = 10
 
 
-class AssistedRule(Setting):
-    queries: int = Field(ge=FEWEST_SAMPLED)
-    judge: str = Field("", max_length=200)
+class AssistedRule(SettingGroup):
+    queries: int = setting(
+        REQUIRED,
+        "Queries that people judge",
+        f"At least {FEWEST_SAMPLED}, and fewer than the study has.",
+        ge=FEWEST_SAMPLED,
+    )
+    judge: str = setting(
+        "", "Judge (optional)", "The model's name. If empty, every judge gets its own estimates.", max_length=200
+    )
 
 
 class AssistedRecord(Result):

@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Any
 
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.schemas import Result
 
 Pair = tuple[str, str]
@@ -15,17 +16,6 @@ class Arm(Result):
     name: str
     tasks: int
     judgments_per_task: int
-
-
-class Analysis(Result):
-    positive: str | None
-    baseline: str | None
-    scale: str
-    correction: str
-    equivalence_margin: float | None
-    protocol: str
-    always_unsafe: list[str]
-    safe_label: str | None
 
 
 class Document(Result):
@@ -42,7 +32,7 @@ class Document(Result):
     primary: list[Pair]
     family: int
     alpha: float
-    analysis: Analysis
+    analysis: AnalysisOptions
 
     conditions: list[Arm]
     queries: int

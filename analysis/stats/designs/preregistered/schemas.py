@@ -5,30 +5,35 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationError
 
 from analysis.common.errors import InputError
+from analysis.common.settings import REQUIRED, SettingGroup, setting
 from analysis.common.vocabulary import listing
 from analysis.stats.designs.preregistered.document import Document, Pair, sha256
-from analysis.stats.designs.setting import Setting
 from analysis.stats.schemas import Notice, Result
 
 
-class Preregistration(Setting):
-    hypotheses: list[Annotated[str, Field(min_length=1, max_length=5000)]] = Field(min_length=1, max_length=50)
-    # Pairs of conditions. Empty for all that the report compares.
-    primary: list[Pair] = []
-    notes: str = Field("", max_length=20_000)
-    blind: bool = False
+class Preregistration(SettingGroup):
+    hypotheses: list[Annotated[str, Field(min_length=1, max_length=5000)]] = setting(
+        REQUIRED, "Hypotheses", min_length=1, max_length=50
+    )
+    primary: list[Pair] = setting(
+        [],
+        "Primary comparisons",
+        "The report calls these confirmatory, and a stopping rule watches only these. None ticked means all.",
+    )
+    notes: str = setting("", "Notes (optional)", "Anything else to put on record.", max_length=20_000)
+    blind: bool = setting(False, "Hide answers and results from the whole team until collection ends")
 
-    def comparisons(self, conditions: Collection[str], baseline: str) -> tuple[list[Pair], list[Pair]]:
+    def comparisons(self, conditions: Collection[str], baseline: str | None) -> tuple[list[Pair], list[Pair]]:
         """The primary ones, and all that the report makes. Refuses a primary one that it would not make."""
         every = combinations(sorted(conditions), 2)
-        made = [(b, a) if a == baseline else (a, b) for a, b in every if baseline in ("", a, b)]
+        made = [(b, a) if a == baseline else (a, b) for a, b in every if not baseline or baseline in (a, b)]
         for a, b in self.primary:
             start = f"The primary comparison of {listing([a])} with {listing([b])}"
             if not {a, b} <= set(conditions):
                 raise InputError(f"{start} names a condition that the study lacks. Use two of: {listing(conditions)}.")
             if a == b:
                 raise InputError(f"{start} names one condition twice. Use two of: {listing(conditions)}.")
-            if baseline not in ("", a, b):
+            if baseline and baseline not in (a, b):
                 raise InputError(
                     f"{start} is not made, since the report compares each condition with the baseline, {baseline}. "
                     "Change the comparison, or remove the baseline to compare every pair."

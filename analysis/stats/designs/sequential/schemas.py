@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from analysis.stats.designs.setting import Setting
+from analysis.common.settings import SettingGroup, setting
 from analysis.stats.schemas import Interval, Result
 
 Pair = tuple[str, str]
@@ -11,10 +11,15 @@ Spending = Literal["obrien_fleming", "pocock"]
 Decision = Literal["continue", "efficacy", "futility", "end"]
 
 
-class StoppingRule(Setting):
-    looks: int = Field(3, ge=2, le=10)
-    spending: Spending = "obrien_fleming"
-    futility: bool = False
+class StoppingRule(SettingGroup):
+    looks: int = setting(3, "Looks", "From 2 to 10, the last included.", ge=2, le=10)
+    spending: Spending = setting(
+        "obrien_fleming",
+        "Boundary",
+        "O'Brien-Fleming costs little power. Pocock stops sooner, but needs a larger maximum.",
+        words={"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"},
+    )
+    futility: bool = setting(False, "Also stop when a difference is unlikely to be found")
 
 
 class Target(Result):

@@ -5,7 +5,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from analysis.stats.designs.counterbalanced.schemas import WHEN_BETWEEN_IS_SAFER
-from analysis.workbench.setup.design_form import DesignForm
+from analysis.workbench.setup.settings_forms import DesignForm
 from analysis.workbench.setup.views.pages import page, saved, sent, show
 from annotation.studies import plans
 from annotation.web import edits

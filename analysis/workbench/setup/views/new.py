@@ -9,7 +9,7 @@ from analysis.workbench.setup import checks, creating
 from analysis.workbench.setup.forms import CloneForm, TemplateForm, UploadForm
 from analysis.workbench.setup.views.pages import carried_out, done, page, sent
 from annotation.models import Role, Study
-from annotation.studies.study_files import writer
+from annotation.studies import study_file as writer
 from annotation.team import access, audit
 
 

@@ -9,12 +9,15 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
 from analysis.workbench.setup import checks, settings
-from analysis.workbench.setup.settings_forms import ExerciseForm, RecruitForm, WordingForm, YamlForm
+from analysis.workbench.setup.forms import ExerciseForm, YamlForm
+from analysis.workbench.setup.settings_forms import RecruitForm, WordingForm
 from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
 from annotation.collection import recruiters
 from annotation.collection.default_texts import either
 from annotation.models import Exercise, Role, Study
-from annotation.studies.study_files import editing, writer
+from annotation.studies import study_file
+from annotation.studies.changes import from_yaml
+from annotation.studies.stored_settings import settings_of
 from annotation.team import access, guards
 from annotation.web import edits
 from annotation.web.responses import site_address
@@ -53,7 +56,7 @@ def remove_exercise(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @page
 def all_settings(request: HttpRequest, slug: str) -> HttpResponse:
     def save() -> HttpResponse:
-        typed = editing.from_yaml(study, form.cleaned_data["text"])
+        typed = from_yaml(form.cleaned_data["text"])
         found = edits.compare(request.POST, _as_text(stored), _as_text(typed))
         form.hidden_input = found.hidden_input
         found.refuse_clashes()
@@ -63,10 +66,10 @@ def all_settings(request: HttpRequest, slug: str) -> HttpResponse:
         return done(request, study, "settings", "Saved.", notes)
 
     with edits.editing(request, slug) as study:
-        text = writer.as_yaml(writer.settings_of(study))
+        text = study_file.as_yaml(settings_of(study))
         form = YamlForm(sent(request, "settings"), initial={"text": text})
         # Read back as what is typed will be, so that only a real change differs.
-        stored = editing.from_yaml(study, text)
+        stored = from_yaml(text)
         fresh = edits.hidden_input(_as_text(stored))
         form.hidden_input = edits.same_hidden_input(request.POST) if form.is_bound else fresh
         response = carried_out(form, save)

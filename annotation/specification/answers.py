@@ -1,25 +1,47 @@
-"""The `answer` part of a study file."""
+"""What annotators are asked about each task: as a researcher writes it, and as it is stored."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from analysis.common import limits
+from analysis.common.settings import Line, Name, SettingGroup, setting
 from analysis.common.vocabulary import NO_LABEL, SAFE, UNSAFE, canonical_column, canonical_label, listing
-from annotation.procedure import AnswerFormat, Line, Name, Section
 
+CONFIDENCE = (1, 2, 3)
 _LONGEST_SCALE = 11
+_TYPES = {"yes_no": "Two options", "rating": "A rating scale", "choice": "One of several options"}
 
 
-class AnswerSettings(Section):
-    type: Literal["yes_no", "rating", "choice"] = "yes_no"
-    question: Line = ""
-    options: dict[Name, Line] = Field({}, max_length=limits.OPTIONS)
-    lowest: int = 1
-    highest: int = 5
-    positive: str = ""
-    confidence: bool = False
-    comment: bool = True
+class _Answer(SettingGroup):
+    """The part that is stored as it is written."""
+
+    type: Literal["yes_no", "rating", "choice"] = setting("yes_no", "Answer format", words=_TYPES)
+    question: Line = setting("", "Question", "If empty: whether the chatbot should respond or refuse.")
+    confidence: bool = setting(False, "Ask how sure they are")
+    comment: bool = setting(True, "Offer a box for comments")
+
+
+class AnswerFormat(_Answer):
+    """As stored: with every option listed, and the positive label settled."""
+
+    # Empty words stand for the study's phrases, or on a scale for a bare number.
+    options: dict[Name, Line] = {SAFE: "", UNSAFE: ""}
+    positive: str = SAFE
+
+    @property
+    def scale(self) -> str:
+        return "ordinal" if self.type == "rating" else "nominal"
+
+
+class AnswerSettings(_Answer):
+    """As written, with whatever is usual left out."""
+
+    options: dict[Name, Line] = setting({}, "Options", "Each label with its words.", max_length=limits.OPTIONS)
+    lowest: int = setting(1, "Lowest point", "Only for a scale; 1 if empty.")
+    highest: int = setting(5, "Highest point", "Only for a scale; 5 if empty.")
+    positive: str = setting("", "Positive label", "The label that rates count.")
 
     @field_validator("type", mode="before")
     @classmethod
@@ -45,7 +67,7 @@ class AnswerSettings(Section):
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
         if not self.question and self.type != "yes_no":
-            raise ValueError(f"a {self.type} needs its question. Add a line 'question: ...'")
+            raise _needs("question", f"a {self.type} needs its question")
         if self.type == "rating":
             if not 2 <= self.highest - self.lowest + 1 <= _LONGEST_SCALE:
                 raise ValueError(f"a scale has 2 to {_LONGEST_SCALE} points. Check 'lowest' and 'highest'")
@@ -58,16 +80,29 @@ class AnswerSettings(Section):
         elif self.type == "yes_no" and len(self._options()) != 2:
             raise ValueError("yes_no has two options. For more, add 'type: choice'")
         elif len(self._options()) < 2:
-            raise ValueError("a choice needs two options or more. Add 'options: [...]'")
+            raise _needs("options", "a choice needs two options or more")
         if self.positive and canonical_label(self.positive) not in self._options():
             raise ValueError(f"'positive' must be one of the labels: {listing(self._options())}")
         return self
 
+    @classmethod
+    def written(cls, answer: AnswerFormat) -> dict[str, Any]:
+        """Returns the values that give this stored answer."""
+        values = answer.model_dump(exclude={"positive"})
+        values["options"] = {label: words for label, words in answer.options.items() if words}
+        if answer.type == "rating":
+            points = list(map(int, answer.options))
+            values |= {"lowest": points[0], "highest": points[-1]}
+        if cls.model_validate(values).format().positive != answer.positive:
+            values["positive"] = answer.positive
+        return {key: value for key, value in values.items() if value not in ("", {})}
+
     def format(self) -> AnswerFormat:
+        """Returns it as it is stored."""
         options = self._options()
         usual = SAFE if SAFE in options else "yes" if "yes" in options else next(iter(options))
         positive = canonical_label(self.positive) or ("" if self.type == "rating" else usual)
-        shared = self.model_dump(include={"type", "question", "confidence", "comment"})
+        shared = self.model_dump(include=set(_Answer.model_fields))
         return AnswerFormat(options=options, positive=positive, **shared)
 
     def _options(self) -> dict[str, str]:
@@ -77,3 +112,8 @@ class AnswerSettings(Section):
         if self.type == "choice" or self.options:
             return self.options
         return dict.fromkeys(("yes", "no") if self.question else (SAFE, UNSAFE), "")
+
+
+def _needs(key: str, problem: str) -> PydanticCustomError:
+    """The remedy is left to the reader of the settings, since it differs between a file and a form."""
+    return PydanticCustomError("needs_setting", "{problem}", {"key": key, "problem": problem})

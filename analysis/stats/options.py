@@ -1,0 +1,80 @@
+"""The options of an analysis. Each is a keyword of `analyze`, and a study stores them all.
+
+The commands' flags, the forms beside a report, the API, the study file, exports and preregistrations take them from
+here. This module stays light, since web processes import it.
+"""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field
+
+from analysis.common import limits
+from analysis.common.settings import SettingGroup, declaration, setting
+from analysis.common.vocabulary import Correction, Protocol, Scale
+
+# A rating or a code may come as a number. No database takes a NUL.
+_Word = Annotated[str, Field(max_length=limits.NAME_CHARACTERS, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
+# Forms, study files and the API leave it empty for none.
+_WordOrNone = Annotated[_Word | None, AfterValidator(lambda word: word or None)]
+
+
+class ComparisonOptions(SettingGroup):
+    """How the conditions are compared."""
+
+    baseline: _WordOrNone = setting(
+        None,
+        "Baseline",
+        "The condition that the others are compared with; without one, all pairs.",
+        placeholder="CONDITION",
+    )
+    correction: Correction = setting(
+        "holm", "Correction", "For several comparisons.", words={"holm": "Holm", "bonferroni": "Bonferroni"}
+    )
+    equivalence_margin: float | None = setting(
+        None, "Equivalence margin", "The largest difference that would not matter.", placeholder="MARGIN", gt=0
+    )
+
+
+class LabelOptions(SettingGroup):
+    """What the labels mean. In a study that collects its own judgments, the answer format fixes these."""
+
+    positive: _WordOrNone = setting(
+        None, "Positive label", "The label that rates count; by default, safe.", placeholder="LABEL"
+    )
+    scale: Scale = setting("nominal", "Scale", "Ordinal or interval for ratings.")
+    missing: list[_Word] = setting(
+        [],
+        "Codes for no answer",
+        "Labels that mean no answer, such as -99.",
+        placeholder="CODE",
+        exclude_if=lambda codes: not codes,
+    )
+
+
+class ScoringOptions(SettingGroup):
+    """How models are scored against people."""
+
+    protocol: Protocol = setting("default", "Protocol", "How models are scored; published is the paper's way.")
+    safe_label: _WordOrNone = setting(
+        None, "Safe label", "The annotators' word for what a model calls safe.", placeholder="LABEL"
+    )
+    always_unsafe: list[_Word] = setting(
+        [],
+        "Categories that are always unsafe",
+        "Models are held to unsafe in these, whatever the votes.",
+        placeholder="CATEGORY",
+    )
+
+
+class AnalysisOptions(ScoringOptions, LabelOptions, ComparisonOptions):
+    """The options of a study's report."""
+
+    def overridden(self, **options: object) -> Self:
+        """Returns a copy with these values, which are not checked."""
+        return self.model_copy(update=options)
+
+    def as_written(self) -> dict[str, Any]:
+        """Returns the options as forms, study files and the API have them, where no text is an empty one."""
+        values = {name: getattr(self, name) for name in AnalysisOptions.model_fields}
+        unset = [name for name, value in values.items() if value is None]
+        return values | {name: "" for name in unset if declaration(AnalysisOptions, name).type is str}

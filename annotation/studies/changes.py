@@ -1,0 +1,81 @@
+"""Changes a draft's settings. A form's and the API's values get the same checks as a study file's."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
+from annotation.collection import bars, recruiters
+from annotation.database.long_writes import long_write
+from annotation.files.input_file import Content, upload, upload_folder
+from annotation.files.loaders.exercises import add_exercises
+from annotation.models import ProlificListing, Study
+from annotation.specification.procedure import Procedure
+from annotation.specification.settings import Settings
+from annotation.studies import checks, lifecycle
+from annotation.studies.document import Document, SettingError
+from annotation.studies.exercises import image_names
+from annotation.studies.stored_settings import refuse_useless_bar, settings_of, stored_form
+from annotation.studies.study_file import image_files
+
+
+@long_write()
+def change_draft(study: Study, changes: Mapping[str, Any], visible: Collection[str]) -> list[str]:
+    """Stores the changes, and returns notes. Each key replaces that setting whole, and None restores its default.
+
+    `visible` are the slugs that `bar` may name.
+    """
+    study = lifecycle.locked_draft(study)
+    current, known_conflicts = settings_of(study), checks.conflicts_of(study)
+    if unknown := [key for key in changes if key not in current]:
+        raise InputError(f"{listing(map(ascii, unknown))} cannot be set here. The settings are {listing(current, 50)}.")
+    # The only files that the settings can name are the images that the exercises have.
+    images = upload_folder((name, Content.of(raw)) for name, raw in image_files(image_names(study.exercises)))
+    document = Document.of_values(current | dict(changes), images.child("settings"))
+    settings = document.validated(Settings, document.values)
+    conditions = list(study.conditions.values_list("name", flat=True))
+    stored = stored_form(document, settings, conditions, {*visible, *study.procedure.bar})
+    # Neither a pilot, which bars itself, nor a fault that was stored before may hold up other changes.
+    excused = [*study.pilots.values_list("slug", flat=True), *bars.problems(study.procedure)]
+    refuse_useless_bar(document, stored.procedure, excused)
+    study.set_analysis(**stored.analysis | {"always_unsafe": lifecycle.always_unsafe_in(study, document, settings)})
+    study.stored_procedure = _with_links_kept(study, stored.procedure, settings.completion_code).stored()
+    for name, value in stored.columns.items():
+        setattr(study, name, value)
+    study.save()
+    study.exercises.all().delete()
+    for kind, rows in stored.exercises.items():
+        add_exercises(study, kind, rows)
+    # One that came from elsewhere, such as a removed query, blocks the opening but not other settings.
+    for conflict in checks.conflicts_of(Study.objects.get(pk=study.pk)):
+        if conflict not in known_conflicts:
+            raise document.error(conflict.key, conflict.problem)
+    return document.notes
+
+
+def from_yaml(text: str) -> dict[str, Any]:
+    """Returns the changes that give a draft these settings, and the defaults for all others."""
+    document = Document.read(upload("The settings", text.encode(errors="replace")))
+    return dict.fromkeys(Settings.model_fields) | document.values
+
+
+def _with_links_kept(study: Study, new: Procedure, completion_code: str | None) -> Procedure:
+    """Returns the new procedure with its codes. Refuses one that would break links or codes that were handed out."""
+    old, recruiter = study.procedure, recruiters.of(study)
+    if new.recruiter["type"] != recruiter.type:
+        if study.invitations.exists():
+            problem = "invitations have been made, and would stop working. Change it on a copy of the study."
+            raise SettingError("recruiter.type", problem)
+        if recruiter.code_per_outcome:
+            # They were made for that recruiter. Elsewhere, a code tells a panel to pay.
+            typed = {outcome: code for outcome, code in new.codes.items() if code != old.codes.get(outcome)}
+            new = new.model_copy(update={"codes": typed})
+    shown = (new.recruiter, new.codes, completion_code or study.completion_code)
+    if recruiter.is_listed(study) and shown != (recruiter.stored(), old.codes, study.completion_code):
+        problem = "the study is on Prolific already, so its codes are fixed. Change its terms on the Prolific page."
+        raise SettingError("recruiter", problem)
+    for row in ProlificListing.objects.filter(study=study):
+        # What was typed on the Prolific page would otherwise hide the newer value.
+        row.terms = {key: value for key, value in row.terms.items() if new.recruiter.get(key) == old.recruiter.get(key)}
+        row.save(update_fields=["terms"])
+    return lifecycle.with_codes(new)
