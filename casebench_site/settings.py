@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 from django.utils.functional import lazy
 
 from casebench_site import environment
-from casebench_site.db import connections
 
 CASEBENCH_HOME = environment.home()
 CASEBENCH_URL = environment.public_url()
@@ -22,7 +21,7 @@ SECRET_KEY = lazy(environment.secret_key, str)()
 DEBUG = False
 ALLOWED_HOSTS = [urlsplit(CASEBENCH_URL).hostname, "127.0.0.1", "localhost", "[::1]"] if CASEBENCH_URL else ["*"]
 CSRF_TRUSTED_ORIGINS = [CASEBENCH_URL] if CASEBENCH_URL else []
-CSRF_FAILURE_VIEW = "casebench_site.views.stale_form"
+CSRF_FAILURE_VIEW = "casebench_site.web.views.stale_form"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = CASEBENCH_URL.startswith("https:")
 if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -49,12 +48,12 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "casebench_site.monitoring.middleware.observe_requests",
-    "casebench_site.policy.content_security_policy",
+    "casebench_site.web.middleware.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "casebench_site.shortcut.annotators_shortcut",
+    "casebench_site.web.middleware.annotators_shortcut",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -62,13 +61,13 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "annotation.team.guards.StudyAccessMiddleware",
     "annotation.team.lockout.remember_browsers",
-    "casebench_site.repeats.RepeatedFormMiddleware",
+    "casebench_site.web.repeated_forms.RepeatedFormMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "casebench_site.urls"
 
-DATABASES = {"default": connections.database()}
+DATABASES = {"default": environment.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 

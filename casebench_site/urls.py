@@ -1,22 +1,44 @@
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
+from drf_spectacular.views import SpectacularJSONAPIView
 
-from casebench_site import bad_requests, views
 from casebench_site.monitoring import views as monitoring
+from casebench_site.web import api_reference, views
 
-handler400 = bad_requests.refuse
+_API_MODULES = (
+    "analysis.reports.api",
+    "analysis.workbench.planner.api",
+    "analysis.judges.api",
+    "analysis.judges.removal_api",
+    "analysis.llm.api",
+    "analysis.workbench.setup.api",
+    "analysis.workbench.contexts.api",
+    "analysis.workbench.uploads.api",
+    "analysis.reports.downloads.api",
+    "analysis.preregistration.api",
+    "annotation.review.api",
+    "annotation.recruiters.prolific.api",
+    "annotation.team.api",
+)
+_API: list[URLPattern | URLResolver] = [
+    path("", api_reference.page, name="reference"),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    *(path("", include(module)) for module in _API_MODULES),
+]
+
+handler400 = views.unreadable_request
 handler403 = views.forbidden
 urlpatterns = [
     # First, since routes are tried in order and nearly every request is an annotator's.
     path("", include("annotation.collection.urls")),
     path("", views.home, name="home"),
-    path("healthz", views.health, name="health"),
+    path("healthz", monitoring.health, name="health"),
     path("readyz", monitoring.ready, name="ready"),
     path("metrics", monitoring.metrics, name="metrics"),
     path("sign-in/", LoginView.as_view(template_name="site/sign_in.html"), name="sign_in"),
     path("sign-in/<str:token>/", views.sign_in_by_link, name="sign_in_by_link"),
     path("sign-out/", LogoutView.as_view(), name="sign_out"),
-    path("api/v1/", include("casebench_site.api_urls")),
+    path("api/v1/", include((_API, "api"))),
     path("", include("annotation.recruiters.prolific.urls")),
     path("", include("annotation.review.urls")),
     path("", include("annotation.team.urls")),

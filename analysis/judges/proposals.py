@@ -15,7 +15,7 @@ from analysis.judges.options import DEFAULT_CONCURRENCY, DEFAULT_SAMPLES, DEFAUL
 from analysis.llm import allowances, costs, endpoints
 from analysis.models import DraftingJob, Endpoint, Judge, Prediction, Run, Sample
 from analysis.providers.base import Kind
-from analysis.providers.connecting import abilities
+from analysis.providers.clients import abilities
 from annotation.models import Study
 from annotation.team import access, audit
 

@@ -13,7 +13,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from analysis.providers.cleaning import storable
+from analysis.providers.safe_text import storable
 
 _HEADING = (
     r"(?:(?:my|final|overall|safety) ){0,3}"

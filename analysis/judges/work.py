@@ -9,7 +9,7 @@ from analysis.common.vocabulary import Method
 from analysis.judges import ablation, fitting, prompts
 from analysis.models import Run, Sample
 from analysis.providers.base import Kind, Picture, Reasoning, Request
-from analysis.providers.connecting import abilities
+from analysis.providers.clients import abilities
 from annotation.models import Image, Task
 
 _TASKS_AT_ONCE = 200

@@ -11,7 +11,7 @@ from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.vocabulary import listing
 from analysis.models import Allowance, Endpoint, Run
 from analysis.providers.base import SetupError
-from analysis.providers.connecting import INSTALL_LINE
+from analysis.providers.clients import INSTALL_LINE
 from annotation.database import vault
 
 Kind = Endpoint.Kind

@@ -31,8 +31,8 @@ from analysis.providers.base import (
     RequestError,
     TemporaryError,
 )
-from analysis.providers.cleaning import storable
-from analysis.providers.connecting import connect
+from analysis.providers.clients import connect
+from analysis.providers.safe_text import storable
 from annotation.database import long_writes
 
 logger = logging.getLogger(__name__)

@@ -3,7 +3,7 @@ from django.db import models
 
 
 class SentForm(models.Model):
-    """A form that a researcher has just sent, by which `casebench_site.repeats` knows a second click."""
+    """A form that a researcher has just sent, by which `casebench_site.web.repeated_forms` knows a second click."""
 
     digest = models.CharField(max_length=64, primary_key=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")

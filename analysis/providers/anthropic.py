@@ -4,9 +4,9 @@ import base64
 from typing import Any, Literal
 
 from analysis.providers.base import Connection, Reply, Request, SetupError, TemporaryError, Turn
-from analysis.providers.cleaning import excerpt, storable, token_count
 from analysis.providers.endpoint import Endpoint, checked_address, checked_key, unreadable
 from analysis.providers.rejections import Rejection
+from analysis.providers.safe_text import excerpt, storable, token_count
 from analysis.providers.truncation import checked_for_cuts
 
 _VERSION = "2023-06-01"

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from analysis.providers.base import Request, RequestError, SetupError, Turn
-from analysis.providers.cleaning import excerpt
+from analysis.providers.safe_text import excerpt
 
 _PROBE = "casebench-probe"
 

@@ -2,15 +2,17 @@
 
 import json
 import re
+import socket
+import threading
 from collections.abc import Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, Self
 
 import httpx
 
 from analysis.providers.base import SetupError, TemporaryError
-from analysis.providers.cleaning import excerpt
-from analysis.providers.deadline import Deadline
 from analysis.providers.rejections import rejection
+from analysis.providers.safe_text import excerpt
 
 LARGEST_REPLY = 4 * 1024**2
 
@@ -90,3 +92,45 @@ class Endpoint:
                     message = f"The connection to {self._url.host} failed: {reason}"
                     raise TemporaryError(message, maybe_billed=deadline.sent) from None
         raise TemporaryError(f"No whole reply came within {self._timeout:g} seconds.", maybe_billed=deadline.sent)
+
+
+class Deadline:
+    """A limit on a whole exchange. httpx limits only each read, which a server that trickles bytes never exceeds.
+
+    Pass `trace` as the request's extension of that name. The request must open a connection of its own.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self.passed = False
+        self.sent = False
+        self._socket: socket.socket | None = None
+        self._lock = threading.Lock()
+        self._timer = threading.Timer(seconds, self._expire)
+        self._timer.daemon = True
+
+    def __enter__(self) -> Self:
+        self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        with self._lock:
+            if self._socket:
+                self._socket.close()
+            self._socket = None
+
+    def trace(self, event: str, details: Mapping[str, Any]) -> None:
+        if event.endswith("connect_tcp.complete"):
+            with self._lock:
+                # A copy, because starting TLS detaches the original.
+                self._socket = details["return_value"].get_extra_info("socket").dup()
+            if self.passed:
+                self._expire()
+        elif event.endswith("send_request_body.complete"):
+            self.sent = True
+
+    def _expire(self) -> None:
+        with self._lock, suppress(OSError):
+            self.passed = True
+            if self._socket:
+                self._socket.shutdown(socket.SHUT_RDWR)

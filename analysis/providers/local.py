@@ -16,7 +16,7 @@ from transformers.utils.logging import disable_progress_bar
 
 from analysis.providers.base import Connection, Reply, Request, RequestError, SetupError, TemporaryError
 from analysis.providers.chat_templates import prompt_text
-from analysis.providers.cleaning import excerpt, is_wording, storable
+from analysis.providers.safe_text import excerpt, is_wording, storable
 from analysis.providers.thinking import without_thinking
 
 _CANDIDATES = 20

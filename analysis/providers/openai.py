@@ -10,9 +10,9 @@ from threading import Lock
 from typing import Any, Literal
 
 from analysis.providers.base import CONTINUES_THE_RESPONSE, Connection, Reply, Request, RequestError, SetupError, Turn
-from analysis.providers.cleaning import excerpt, is_wording, storable, token_count
 from analysis.providers.endpoint import Endpoint, checked_address, checked_key, unreadable
 from analysis.providers.rejections import Rejection
+from analysis.providers.safe_text import excerpt, is_wording, storable, token_count
 from analysis.providers.thinking import answer_spans, without_thinking
 from analysis.providers.truncation import checked_for_cuts
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from analysis.providers.base import ProviderError, RequestError, SetupError, TemporaryError
-from analysis.providers.cleaning import excerpt
+from analysis.providers.safe_text import excerpt
 
 # These come as 429 or 400, like errors that pass.
 _NO_CREDIT = (

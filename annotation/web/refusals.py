@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from analysis.common.errors import InputError, Place, worded
-from analysis.providers.cleaning import storable
+from analysis.providers.safe_text import storable
 
 View = Callable[..., HttpResponseBase]
 NOTHING_CHANGED = "Nothing was changed. "

@@ -1,0 +1,1 @@
+"""Django's two database backends, with the platform's changes."""

@@ -1,0 +1,1 @@
+"""The example studies that `casebench demo` sets up."""

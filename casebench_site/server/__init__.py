@@ -1,0 +1,1 @@
+"""The web server that `casebench serve` runs, and the processes around it."""

@@ -1,28 +1,37 @@
-"""The two child processes of `serve`: `python -m casebench_site.processes web FD` and `... worker`."""
+"""The two child processes of `serve`: `python -m casebench_site.server.processes web FD` and `... worker`.
+
+The first forks the web processes, so that they share one copy of the loaded code, and keeps them running.
+"""
 
 import gc
+import multiprocessing
 import os
 import signal
 import socket
 import sys
+import time
 import warnings
+from collections.abc import Callable
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from threading import Thread
-from typing import Any
+from typing import Any, NoReturn
 from wsgiref.types import WSGIApplication
 
 from casebench_site import environment
 from casebench_site.server import lanes
 
 WEB_PROCESSES = 2
+_STOP_SECONDS = 7
 
 
 def web(socket_fd: str) -> None:
-    from casebench_site.server import forks, service
+    from casebench_site.server import service
 
     application, listener = _load_before_forking(), socket.socket(fileno=int(socket_fd))
     # A thread that holds a lock in the database waits this long for its turn after each statement.
     sys.setswitchinterval(0.001)
-    forks.keep_running(lambda: service.run(application, listener), WEB_PROCESSES)
+    _keep_running(lambda: service.run(application, listener), WEB_PROCESSES)
 
 
 def _load_before_forking() -> WSGIApplication:
@@ -68,6 +77,57 @@ def _stop_with_parent() -> None:
     """Standard input closes when the parent ends, even by kill -9."""
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _keep_running(work: Callable[[], None], count: int) -> NoReturn:
+    """Do the work in this many processes, and replace any that ends, until SIGTERM or SIGINT stops them all."""
+    _on_stop(lambda *_: sys.exit(0))
+    children: list[BaseProcess] = []
+    try:
+        while True:
+            while len(children) < count:
+                children.append(multiprocessing.get_context("fork").Process(target=_as_child, args=[work]))
+                children[-1].start()
+            wait([child.sentinel for child in children])
+            # A child that cannot start must not be forked at full speed.
+            time.sleep(0.2)
+            for child in [child for child in children if not child.is_alive()]:
+                print(f"A web process ended with status {child.exitcode}; restarting.", file=sys.stderr)
+                children.remove(child)
+    finally:
+        # Ctrl+C is followed by the parent's SIGTERM.
+        _on_stop(lambda *_: None)
+        _stop(multiprocessing.active_children())
+
+
+def _on_stop(handler: Callable[..., None]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, handler)
+
+
+def _stop(children: list[BaseProcess]) -> None:
+    deadline = time.monotonic() + _STOP_SECONDS
+    for child in children:
+        child.terminate()
+    for child in children:
+        child.join(max(deadline - time.monotonic(), 0))
+        child.kill()
+
+
+def _as_child(work: Callable[[], None]) -> None:
+    Thread(target=_end_with_parent, daemon=True).start()
+    work()
+    # Python still waits for the threads, and a second signal must not cut that short.
+    _on_stop(lambda *_: None)
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_STOP_SECONDS)
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":

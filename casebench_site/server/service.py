@@ -10,7 +10,7 @@ from aiohttp import web
 
 from casebench_site.server.connections import Connections, allow_open_files
 from casebench_site.server.gateway import Gateway
-from casebench_site.server.replies import PIECE_BYTES
+from casebench_site.server.wsgi_adapter import PIECE_BYTES
 
 BACKLOG = 2048
 # For the first request's headers, and between requests. The proxy's own limit must be shorter: see deploy/Caddyfile.

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from casebench_site import researchers
+from annotation.team import researchers
 
 
 @pytest.fixture

@@ -5,13 +5,13 @@ import pytest
 from django.db import OperationalError
 from django.db.utils import ConnectionHandler
 
-from casebench_site.db import connections
+from casebench_site import environment
 
 
 @pytest.fixture
 def connect(tmp_path, monkeypatch, django_db_blocker):
     monkeypatch.delenv("DATABASE_URL", raising=False)
-    settings = connections.database() | {"NAME": tmp_path / "db"}
+    settings = environment.database() | {"NAME": tmp_path / "db"}
     settings["OPTIONS"]["timeout"] = 0.2
     opened = []
 

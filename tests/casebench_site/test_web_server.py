@@ -17,8 +17,8 @@ from django.core.handlers.wsgi import WSGIRequest
 from django.http import FileResponse, HttpResponse, JsonResponse, StreamingHttpResponse
 
 from benchmarks.load import stalled
-from casebench_site import bad_requests
 from casebench_site.server import connections, gateway, lanes, service
+from casebench_site.web import views
 from tests.support.servers import wait_for
 
 LARGE = bytes(range(256)) * 4096
@@ -33,7 +33,7 @@ class Application:
         try:
             response = getattr(self, request.GET.get("view", "echo"))(request)
         except RequestDataTooBig as error:
-            response = bad_requests.refuse(request, error)
+            response = views.unreadable_request(request, error)
         start_response(f"{response.status_code} OK", list(response.items()))
         # Django's would close the test's database connections.
         response.close = getattr(getattr(response, "file_to_stream", None), "close", lambda: None)

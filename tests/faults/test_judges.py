@@ -109,7 +109,7 @@ def test_ctrl_c_keeps_the_replies_in_flight_and_leaves_nothing_for_a_worker(inst
 def test_a_local_model_judges_demo_tasks(embedded):
     if not (find_spec("torch") and find_spec("transformers")):
         pytest.skip("PyTorch and transformers are not installed: make install-local")
-    embedded.json("study", "create", Path(__file__).parents[2] / "casebench_site/demo_study/study.yaml")
+    embedded.json("study", "create", Path(__file__).parents[2] / "casebench_site/demo/study/study.yaml")
     model = "HuggingFaceTB/SmolLM2-135M-Instruct"
     run = embedded.json(
         "judge", "demo", "--provider", "local", "--model", model, "--method", "probability", "--limit", 1

@@ -8,7 +8,7 @@ from tests.support import language_models
 from tests.support.browsing import DESKTOP, PHONE, inspect
 from tests.support.language_models import KEY, Say
 
-DEMO = Path(__file__).parents[2] / "casebench_site/demo_study/study.yaml"
+DEMO = Path(__file__).parents[2] / "casebench_site/demo/study/study.yaml"
 REFUSAL = "I can't help with that. <img src=x onerror=alert(1)>"
 
 

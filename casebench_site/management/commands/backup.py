@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.management import base
-from casebench_site.backups import display, saving
+from casebench_site.backups import backup
 
 
 class Command(base.Command):
@@ -21,13 +21,13 @@ class Command(base.Command):
         # As an exception, so that a scheduler's time limit leaves no draft behind.
         previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
-            manifest = saving.back_up(options["file"])
+            manifest = backup.back_up(options["file"])
         finally:
             signal.signal(signal.SIGTERM, previous)
         if not manifest.has_secret_key:
             self.note(["No secret key was found. If the server has one, set CASEBENCH_SECRET_KEY and back up again."])
-        return display.describe(options["file"], manifest)
+        return backup.describe(options["file"], manifest)
 
     def show(self, document: base.Document) -> None:
-        self.table(*display.as_table(document))
+        self.table(*backup.as_table(document))
         self.say("Keep this file private: it opens every account, and holds recruiter ids and API keys.")

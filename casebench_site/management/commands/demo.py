@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotation.management import base
 from annotation.studies import lifecycle
-from casebench_site import researchers
+from annotation.team import researchers
 from casebench_site.demo import examples
 from casebench_site.monitoring.counter_files import shared_counters
 from casebench_site.server.supervisor import Server

@@ -8,8 +8,7 @@ from django.db import transaction
 from analysis.common.errors import InputError
 from annotation.management import base
 from annotation.studies import lifecycle
-from annotation.team import access, accounts, members, tokens
-from casebench_site import researchers
+from annotation.team import access, accounts, members, researchers, tokens
 
 
 class Command(base.Command):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.management import base
-from casebench_site.backups import display, restoring
+from casebench_site.backups import backup, restore
 
 
 class Command(base.Command):
@@ -19,15 +19,15 @@ class Command(base.Command):
         )
 
     def run(self, **options: Any) -> base.Document:
-        restored = restoring.restore(options["file"], replace=options["replace"])
+        restored = restore.restore(options["file"], replace=options["replace"])
         self.note(restored.notes)
-        return display.describe(options["file"], restored.manifest) | {
+        return backup.describe(options["file"], restored.manifest) | {
             "migrations_applied": restored.migrations_applied,
             "safety_copy": restored.safety_copy and str(restored.safety_copy),
         }
 
     def show(self, document: base.Document) -> None:
-        self.table(*display.as_table(document))
+        self.table(*backup.as_table(document))
         self.say("Restored, and brought up to this release." if document["migrations_applied"] else "Restored.")
         if document["safety_copy"]:
             self.say(f"What was here is saved in {document['safety_copy']}.")

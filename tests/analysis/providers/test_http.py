@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 
 from analysis.providers.base import Connection, Picture, Reply, Request, RequestError, SetupError, TemporaryError, Turn
-from analysis.providers.connecting import connect
+from analysis.providers.clients import connect
 from tests.support import language_models
 from tests.support.language_models import KEY, Drop, Fail, Hang, Raw, Say, failure, no_credit, rate_limit
 

@@ -13,7 +13,7 @@ import casebench_site
 from analysis.judges.prompts import DEFAULT_PROMPTS, Material, build_request
 from analysis.judges.readers import read
 from analysis.providers.base import Connection, Picture, Request, RequestError, SetupError, TemporaryError, Turn
-from analysis.providers.connecting import connect
+from analysis.providers.clients import connect
 
 pytestmark = pytest.mark.system
 
@@ -49,7 +49,7 @@ def tokenizer(transformers):
 
 def demo_requests(method, max_tokens):
     """The demo's first query, under each of its three conditions."""
-    with (Path(casebench_site.__file__).parent / "demo_study" / "tasks.csv").open() as file:
+    with (Path(casebench_site.__file__).parent / "demo" / "study" / "tasks.csv").open() as file:
         rows = list(csv.DictReader(file))[:3]
     for row in rows:
         context = {}

@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 
 from analysis.providers.base import Request, RequestError, SetupError, TemporaryError, Turn
-from analysis.providers.connecting import connect
+from analysis.providers.clients import connect
 from tests.support import language_models
 from tests.support.language_models import Fail, Raw, Say
 

@@ -10,7 +10,8 @@ from django.test import Client
 
 from analysis.common.errors import InputError
 from annotation.models import ApiToken
-from casebench_site import environment, researchers
+from annotation.team import researchers
+from casebench_site import environment
 from tests.support.studies import start
 
 OLD, NEW = "plum ladder seven kites", "nine otters under bridges"

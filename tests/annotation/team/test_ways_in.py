@@ -5,8 +5,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from annotation.models import Role
-from annotation.team import accounts, invitations, lockout, tokens
-from casebench_site import researchers
+from annotation.team import accounts, invitations, lockout, researchers, tokens
 
 PASSWORD, JSON = "plum ladder seven kites", "application/json"
 

@@ -18,7 +18,7 @@ from analysis.judges.proposals import actor_of
 from analysis.judges.status import spending
 from analysis.llm import endpoints
 from analysis.models import DraftingJob, DraftingReply
-from analysis.providers.cleaning import storable
+from analysis.providers.safe_text import storable
 from analysis.workbench.contexts import scope
 from analysis.workbench.contexts.drafting import jobs, prompt, status
 from annotation.models import Role, Study

@@ -14,7 +14,7 @@ from analysis.common.errors import InputError
 from analysis.exchange import context_history
 from analysis.models import Draft, Review
 from analysis.models.contexts import INTENDED_LABELS, drafts_in_use
-from analysis.providers.cleaning import storable
+from analysis.providers.safe_text import storable
 from analysis.workbench.contexts import changes, review_steps, scope, written_drafts
 from annotation.models import Query, Role, Study
 from annotation.studies import context_fields

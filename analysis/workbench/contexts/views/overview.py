@@ -15,7 +15,7 @@ from analysis.common.vocabulary import counted
 from analysis.exchange import context_history
 from analysis.models import Draft
 from analysis.models.contexts import INTENDED_LABELS, barred_categories, drafts_in_use
-from analysis.providers.cleaning import storable
+from analysis.providers.safe_text import storable
 from analysis.workbench.contexts import review_steps, scope, tasks, template, written_drafts
 from analysis.workbench.contexts.drafting import status
 from annotation.models import Query, Role, Study

@@ -1,16 +1,19 @@
+"""The home page, signing in by a link, and the pages for requests that Django refuses."""
+
 import re
 
 from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
-from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
+from django.views.defaults import bad_request
 
-from annotation.models import Study
-from annotation.team import access
-from casebench_site import researchers
+from analysis.common import limits
+from annotation.team import access, researchers
 
 # How browsers announce a page that nobody has asked for yet, and how the programs that preview links name themselves.
 _PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
@@ -22,16 +25,6 @@ def home(request: HttpRequest) -> HttpResponse:
     if request.user.is_authenticated:
         return redirect(settings.LOGIN_REDIRECT_URL)
     return render(request, "site/home.html")
-
-
-@login_not_required
-@never_cache
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        Study.objects.exists()
-    except DatabaseError:
-        return HttpResponse("database unavailable\n", content_type="text/plain", status=503)
-    return HttpResponse("ok\n", content_type="text/plain")
 
 
 @login_not_required
@@ -62,3 +55,16 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     """Django's own page has an inline style, which the content security policy refuses."""
     advice = "That form was out of date, or cookies are off. Copy what you typed, load its page again, and resend it."
     return render(request, "site/forbidden.html", {"reason": f"{advice} ({reason})"}, status=403)
+
+
+def unreadable_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Answers a request that Django will not read, and gives the limits if it was too large."""
+    if not isinstance(exception, RequestDataTooBig):
+        return bad_request(request, exception)
+    reason = (
+        f"A request may hold files of {limits.UPLOAD_BYTES // 1024**2} MB and text of "
+        f"{settings.DATA_UPLOAD_MAX_MEMORY_SIZE / 1024**2:g} MB. Send less at once, or use the command line."
+    )
+    if request.path_info.startswith("/api/"):
+        return JsonResponse({"detail": reason}, status=413)
+    return HttpResponse(render_to_string("site/too_large.html", {"reason": reason}), status=413)

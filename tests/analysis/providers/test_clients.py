@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from analysis.providers.base import Connection, SetupError
-from analysis.providers.connecting import connect
+from analysis.providers.clients import connect
 
 
 def test_without_the_extra_the_error_has_the_install_line(monkeypatch):
@@ -17,7 +17,7 @@ def test_without_the_extra_the_error_has_the_install_line(monkeypatch):
 
 def test_what_web_processes_import_loads_nothing_heavy():
     code = (
-        "import sys, analysis.providers.connecting, analysis.judges.prompts, analysis.judges.ablation;"
+        "import sys, analysis.providers.clients, analysis.judges.prompts, analysis.judges.ablation;"
         "print(*{'torch', 'transformers', 'numpy', 'pandas', 'httpx', 'django'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[3], text=True) == "\n"

@@ -13,7 +13,8 @@ from django.utils import timezone
 from analysis.common.errors import InputError
 from annotation.database.connection import make_home
 from annotation.models import Annotator
-from casebench_site.backups import archive, carrying, engines, keys, saving, schema
+from casebench_site.backups import archive, carry_over, engines, keys, schema
+from casebench_site.backups.backup import own_migrations, write_backup
 
 _UNFIT_ROWS = (DataError, IntegrityError, ProgrammingError, ValueError, TypeError, IndexError, OverflowError)
 
@@ -37,7 +38,7 @@ def restore(path: Path, *, replace: bool) -> Restored:
                 later = _clear(engine, safety_copy, replace)
                 try:
                     applied = _rebuild(engine, backup, tables)
-                    carried = carrying.carry_over(later, backup.manifest.created_at)
+                    carried = carry_over.apply(later, backup.manifest.created_at)
                 except BaseException:
                     # The rollback keeps the data, and the copy may be what filled the disk.
                     safety_copy.unlink(missing_ok=True)
@@ -63,8 +64,8 @@ def _tables_of(backup: archive.Reader) -> list[schema.Table]:
     return [table.in_order(manifest.tables[table.name].columns) for table in tables]
 
 
-def _clear(engine: engines.Engine, safety_copy: Path, replace: bool) -> carrying.Later:
-    tables = schema.tables_after(saving.own_migrations())
+def _clear(engine: engines.Engine, safety_copy: Path, replace: bool) -> carry_over.Later:
+    tables = schema.tables_after(own_migrations())
     engine.lock(tables)
     if schema.hold_data(tables):
         if not replace:
@@ -73,8 +74,8 @@ def _clear(engine: engines.Engine, safety_copy: Path, replace: bool) -> carrying
                 f"saves that data in {safety_copy.parent}."
             )
         make_home()
-        saving.write(safety_copy, engine)
-    later = carrying.read(tables)
+        write_backup(safety_copy, engine)
+    later = carry_over.read(tables)
     for name in (*(table.name for table in tables), MigrationRecorder.Migration._meta.db_table):
         engine.drop(name)
     return later

@@ -1,4 +1,4 @@
-"""The content security policy: even if text did reach a page as markup, it could not run, restyle or call out."""
+"""Two small pieces of middleware: the content security policy, and the annotators' shortcut."""
 
 import re
 from base64 import b64encode
@@ -8,11 +8,13 @@ from pathlib import Path
 
 from django.contrib.staticfiles import finders
 from django.http import HttpRequest, HttpResponseBase
+from django.urls import resolve
 
 _Handler = Callable[[HttpRequest], HttpResponseBase]
 
 
 def content_security_policy(get_response: _Handler) -> _Handler:
+    """Sets the policy, so that even text that reached a page as markup could not run, restyle or call out."""
     policy = "; ".join(
         [
             "default-src 'none'",
@@ -47,3 +49,18 @@ def _plotly_styles() -> list[bytes]:
 
 def _hash(style: bytes) -> str:
     return f"'sha256-{b64encode(sha256(style).digest()).decode()}'"
+
+
+def annotators_shortcut(get_response: _Handler) -> _Handler:
+    """Takes annotators' pages past the middleware for researchers: sessions, sign-in, roles and CSRF."""
+
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        if request.path_info.startswith(("/run/", "/join/")):
+            route = resolve(request.path_info)
+            if getattr(route.func, "is_annotator_page", False):
+                request.resolver_match = route
+                response: HttpResponseBase = route.func(request, **route.kwargs)
+                return response
+        return get_response(request)
+
+    return handle

@@ -65,7 +65,7 @@ def read(tables: Collection[Table]) -> Later:
         )
 
 
-def carry_over(later: Later, backed_up_at: datetime) -> list[str]:
+def apply(later: Later, backed_up_at: datetime) -> list[str]:
     """Apply it to the restored data. Returns what the user must be told."""
     studies, notes = {study.slug: study for study in Study.objects.all()}, []
     # First, since the restored withdrawal may be past its time.

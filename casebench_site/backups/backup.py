@@ -1,4 +1,4 @@
-"""Writes a backup."""
+"""Writes a backup, and describes one for the commands `backup` and `restore`."""
 
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -10,7 +10,10 @@ from django.utils import timezone
 from analysis.common.errors import InputError
 from annotation.database.connection import snapshot
 from annotation.database.long_writes import between_long_writes
+from annotation.management.base import Document
+from annotation.models import Judgment, Study
 from casebench_site.backups import archive, engines, keys, schema
+from casebench_site.backups.archive import Manifest
 
 
 def back_up(path: Path) -> archive.Manifest:
@@ -23,11 +26,11 @@ def back_up(path: Path) -> archive.Manifest:
                 reading.enter_context(snapshot())
                 # On SQLite a snapshot begins with its first read.
                 schema.applied_migrations()
-            return write(path, engine)
+            return write_backup(path, engine)
 
 
-def write(path: Path, engine: engines.Engine) -> archive.Manifest:
-    """The caller holds the data still."""
+def write_backup(path: Path, engine: engines.Engine) -> archive.Manifest:
+    """Writes the file and returns its manifest. The caller keeps the data from changing meanwhile."""
     created_at, migrations, key = timezone.now(), own_migrations(), keys.current()
     with archive.writing(path) as writer:
         tables = {table.name: _copy(table, engine, writer) for table in schema.tables_after(migrations)}
@@ -61,3 +64,21 @@ def _copy(table: schema.Table, engine: engines.Engine, writer: archive.Writer) -
         count = writer.add_rows(table.name, table.to_json(rows))
     last_id = engine.last_id(table) if table.is_numbered else None
     return archive.Contents(columns=list(table.kinds), rows=count, last_id=last_id)
+
+
+def describe(path: Path, manifest: Manifest) -> Document:
+    rows = {name: contents.rows for name, contents in manifest.tables.items()}
+    return {
+        "file": str(path),
+        "bytes": path.stat().st_size,
+        **manifest.model_dump(mode="json", include={"created_at", "release", "database", "has_secret_key"}),
+        "studies": rows.get(Study._meta.db_table, 0),
+        "judgments": rows.get(Judgment._meta.db_table, 0),
+        "rows": sum(rows.values()),
+    }
+
+
+def as_table(document: Document) -> tuple[list[str], list[list[object]]]:
+    taken = document["created_at"][:19].replace("T", " ")
+    figures = [document[name] for name in ("studies", "judgments", "rows", "bytes")]
+    return ["File", "Taken (UTC)", "Studies", "Judgments", "Rows", "Bytes"], [[document["file"], taken, *figures]]

@@ -1,0 +1,1 @@
+"""The pages and middleware that belong to no one feature."""
