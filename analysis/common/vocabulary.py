@@ -1,4 +1,4 @@
-"""How labels, statuses and column names are spelled, wherever they come from."""
+"""How labels, statuses and column names are spelled, and the small pieces of English that messages share."""
 
 import math
 import re
@@ -41,6 +41,11 @@ TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0":
 # How R, pandas, SQL and spreadsheets write a missing answer. Counting one as a label would shift every rate.
 NO_LABEL = ("", "na", "nan", "<na>", "null", "n/a", "#n/a")
 
+ANONYMOUS_RUNS = (
+    "The link is anonymous, so each run counts as one annotator, and one person may be behind several runs, "
+    "with the same queries or under other conditions."
+)
+
 _NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.[0-9]+|,[0-9]{1,2})?(e[+-]?[0-9]{1,2})?")
 
 
@@ -80,3 +85,13 @@ def listing(names: Iterable[object], most: int = 12, longest: int = 60) -> str:
 
 def counted(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def joined(parts: Iterable[str], last: str = "and") -> str:
+    """Return the parts as in "a, b and c"."""
+    *others, final = parts
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def were(count: int) -> str:
+    return f"{count:,} {'was' if count == 1 else 'were'}"

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from analysis.common.english import ANONYMOUS_RUNS, joined
-from analysis.common.vocabulary import SAFE, UNSAFE, counted
+from analysis.common.vocabulary import ANONYMOUS_RUNS, SAFE, UNSAFE, counted, joined
 from analysis.stats.designs.preregistered.document import Document
 from annotation.collection.bars import RECRUITERS_WITH_LASTING_IDS
 

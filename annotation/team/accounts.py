@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from annotation.models import Account, TeamInvitation
 from annotation.signals import team_changed
 from annotation.team import access, mail
@@ -47,7 +47,8 @@ def disable(user: User, by: User | None) -> None:
     # Locked, so that two administrators cannot disable each other at once.
     administrators = list(User.objects.filter(is_staff=True, is_active=True).order_by("pk").select_for_update())
     if administrators == [user]:
-        raise InputError(f"{user} is the last administrator. First make another: casebench researcher NAME --admin")
+        how = ByPlace(command=": casebench researcher NAME --admin", page=", which is done on the server.")
+        raise InputError(f"{user} is the last administrator. First make another", how)
     if user == by:
         raise InputError("You cannot disable your own account. Ask another administrator.")
     user.is_active = False

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.urls import ResolverMatch
 
 from analysis.common import limits
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Place, worded
 from annotation import interim
 from annotation.models import Event, Study
 from annotation.team import audit
@@ -34,13 +34,19 @@ def reveal(study: Study, actor: str) -> bool:
 
 def require_sight(study: Study, actor: str) -> None:
     if not reveal(study, actor):
-        raise InputError(refusal(study))
+        raise _error(study)
 
 
 def refusal(study: Study) -> str:
-    return (
+    """Return what pages and the API say in place of a blind study's results."""
+    return worded(_error(study), Place.PAGE)
+
+
+def _error(study: Study) -> InputError:
+    return InputError(
         f"The study '{study}' is blind: its labels and results stay hidden until collection ends. "
-        f"An owner can lift that, as a deviation from the preregistration: casebench study unblind {study} --reason WHY"
+        "An owner can lift that, as a deviation from the preregistration",
+        ByPlace(command=f": casebench study unblind {study} --reason WHY", page=", on the Preregistration tab."),
     )
 
 

@@ -13,7 +13,6 @@ from rest_framework.exceptions import APIException
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from analysis.common.errors import Place, worded
 from annotation.database import long_writes
 from annotation.models import Role, Study
 from annotation.team import access, blinding
@@ -32,7 +31,7 @@ _PATIENCE_SECONDS = 60
 
 class _BlindError(PermissionDenied):
     def __init__(self, study: Study) -> None:
-        super().__init__(worded(blinding.refusal(study), Place.PAGE))
+        super().__init__(blinding.refusal(study))
         self.study = study
 
 

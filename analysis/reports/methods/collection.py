@@ -8,8 +8,19 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from analysis.common.english import ANONYMOUS_RUNS, joined, were
-from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, SURPLUS, WITHDRAWN, WORKING, counted
+from analysis.common.vocabulary import (
+    ANONYMOUS_RUNS,
+    DROPPED_OUT,
+    EXCLUDED,
+    FINISHED,
+    NO_ANSWERS,
+    SURPLUS,
+    WITHDRAWN,
+    WORKING,
+    counted,
+    joined,
+    were,
+)
 from analysis.exchange import context_history
 from analysis.exchange.judge_runs import public_name
 from analysis.stats.designs.conduct import COUNTERBALANCED

@@ -5,8 +5,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from analysis.common.english import joined, were
-from analysis.common.vocabulary import SMALLEST_GROUP, counted
+from analysis.common.vocabulary import SMALLEST_GROUP, counted, joined, were
 from analysis.exchange.judge_runs import described_runs
 from analysis.reports.presentation.judges.words import any_scored, rules, title
 from analysis.reports.presentation.results import size

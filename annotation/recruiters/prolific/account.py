@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.views.decorators.debug import sensitive_variables
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, copy_remedy
 from annotation.database import vault
 from annotation.models import Event, ProlificListing, Role, Study
 from annotation.recruiters.prolific import listings, sync
@@ -52,7 +52,8 @@ def link(listing: ProlificListing, remote_id: str, actor: str) -> None:
             if has_begun(current):
                 raise InputError(
                     f"The study '{study}' has begun under another Prolific study, where its people must be paid. "
-                    f"Work on a copy: casebench study clone {study} NEW_SLUG"
+                    "Work on a copy: ",
+                    copy_remedy(study),
                 )
             current.submissions.all().delete()
             blank = dict.fromkeys(("workspace", "currency", "status", "mismatch", "sealed_webhook_secret"), "")

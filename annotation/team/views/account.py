@@ -14,9 +14,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from analysis.common.errors import InputError
 from annotation.team import access, accounts, mail, members, tokens
 from annotation.team.forms import EmailForm, ForgottenForm, NewPasswordForm, PasswordForm, TokenForm
+from annotation.web.refusals import NOTHING_CHANGED, Refusal, back_to
 from annotation.web.responses import site_address
 
 
@@ -54,11 +54,8 @@ def email(request: HttpRequest) -> HttpResponse:
 def make_token(request: HttpRequest) -> HttpResponse:
     """Answers with the page itself, because the token is stored nowhere."""
     if (form := TokenForm(request.POST)).is_valid():
-        try:
+        with Refusal(form, at="name"):
             _, secret = tokens.issue(access.signed_in(request.user), form.cleaned_data["name"])
-        except InputError as error:
-            form.add_error("name", str(error))
-        else:
             return _page(request, secret=secret)
     return _page(request, 400, token_form=form)
 
@@ -87,27 +84,25 @@ def _page(request: HttpRequest, status: int = 200, **extra: object) -> HttpRespo
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
+@back_to("team:accounts", lead=NOTHING_CHANGED)
 def administration(request: HttpRequest) -> HttpResponse:
     """The administrator's list of accounts: password links, disabling and enabling."""
     access.require_administrator(request.user)
     if request.method != "POST":
         return _list(request)
-    try:
-        if "disable" in request.POST:
-            user = accounts.named(request.POST["disable"])
-            if "confirmed" not in request.POST:
-                return render(request, "team/disable.html", {"chosen": user})
-            accounts.disable(user, access.signed_in(request.user))
-            messages.success(request, f"The account {user} is disabled.")
-        elif "enable" in request.POST:
-            accounts.enable(user := accounts.named(request.POST["enable"]))
-            messages.success(request, f"The account {user} is enabled, with its password, roles and budgets.")
-        else:
-            user = members.account_named(request.POST.get("name", ""))
-            # The page itself is the answer, because the link is stored nowhere.
-            return _list(request, chosen=user, link=site_address(request) + accounts.reset_path(user))
-    except InputError as error:
-        messages.error(request, f"Nothing was changed. {error}")
+    if "disable" in request.POST:
+        user = accounts.named(request.POST["disable"])
+        if "confirmed" not in request.POST:
+            return render(request, "team/disable.html", {"chosen": user})
+        accounts.disable(user, access.signed_in(request.user))
+        messages.success(request, f"The account {user} is disabled.")
+    elif "enable" in request.POST:
+        accounts.enable(user := accounts.named(request.POST["enable"]))
+        messages.success(request, f"The account {user} is enabled, with its password, roles and budgets.")
+    else:
+        user = members.account_named(request.POST.get("name", ""))
+        # The page itself is the answer, because the link is stored nowhere.
+        return _list(request, chosen=user, link=site_address(request) + accounts.reset_path(user))
     return redirect("team:accounts")
 
 

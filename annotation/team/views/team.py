@@ -16,6 +16,7 @@ from annotation.models import Member, Role, Study, TeamInvitation
 from annotation.team import access, audit, copies, invitations, mail, members
 from annotation.team.forms import InvitationForm, MemberForm, NewAccountForm
 from annotation.web import edits
+from annotation.web.refusals import NOTHING_CHANGED, Refusal, back_to
 from annotation.web.responses import site_address
 
 _PER_PAGE = 100
@@ -30,13 +31,10 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
 
 @_for_owners
 @require_POST
+@back_to("team:study", "slug", lead=NOTHING_CHANGED)
 def claim(request: HttpRequest, slug: str) -> HttpResponse:
-    try:
-        members.claim(get_object_or_404(Study, slug=slug), access.signed_in(request.user))
-    except InputError as error:
-        messages.error(request, f"Nothing was changed. {error}")
-    else:
-        messages.success(request, "You own this study. Only its members can see it now.")
+    members.claim(get_object_or_404(Study, slug=slug), access.signed_in(request.user))
+    messages.success(request, "You own this study. Only its members can see it now.")
     return redirect("team:study", slug)
 
 
@@ -45,12 +43,9 @@ def claim(request: HttpRequest, slug: str) -> HttpResponse:
 def add(request: HttpRequest, slug: str) -> HttpResponse:
     study, form = get_object_or_404(Study, slug=slug), MemberForm(request.POST)
     if form.is_valid():
-        try:
+        with Refusal(form, at="name"):
             user = members.account_named(form.cleaned_data["name"])
             members.set_role(study, user, form.cleaned_data["role"], access.signed_in(request.user))
-        except InputError as error:
-            form.add_error("name", str(error))
-        else:
             messages.success(request, f"The role of {user} is now {members.word(form.cleaned_data['role'])}.")
             return redirect("team:study", slug)
     return _page(request, study, 400, member_form=form)
@@ -60,19 +55,18 @@ def add(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     role, is_removal = members.ROLES.get(request.POST.get("role", "")), "remove" in request.POST
-    try:
-        with edits.editing(request, slug) as study:
-            member = get_object_or_404(study.members, pk=pk)
-            user = member.user
-            if not is_removal:
-                if role is None:
-                    raise InputError("Choose a role.")
-                stored = _role_of(member)
-                edits.refuse_if_changed(request.POST, stored, dict.fromkeys(stored, members.word(role)))
-            members.set_role(study, user, None if is_removal else role, access.signed_in(request.user))
-    except InputError as error:
-        reason = error.changes if isinstance(error, edits.StaleEditError) else error
-        messages.error(request, f"Nothing was changed. {reason}")
+    with Refusal() as refusal, edits.editing(request, slug) as study:
+        member = get_object_or_404(study.members, pk=pk)
+        user = member.user
+        if not is_removal:
+            if role is None:
+                raise InputError("Choose a role.")
+            stored = _role_of(member)
+            edits.refuse_if_changed(request.POST, stored, dict.fromkeys(stored, members.word(role)))
+        members.set_role(study, user, None if is_removal else role, access.signed_in(request.user))
+    if refusal:
+        reason = refusal.error.changes if isinstance(refusal.error, edits.StaleEditError) else refusal
+        messages.error(request, f"{NOTHING_CHANGED}{reason}")
         return redirect("team:study", slug)
     if role and not is_removal:
         messages.success(request, f"The role of {user} is now {members.word(role)}.")
@@ -88,11 +82,8 @@ def invite(request: HttpRequest, slug: str) -> HttpResponse:
     """Answers with the page itself, because the link is stored nowhere."""
     study, form = get_object_or_404(Study, slug=slug), InvitationForm(request.POST)
     if form.is_valid():
-        try:
+        with Refusal(form):
             issued = invitations.issue(study, by=access.signed_in(request.user), **form.cleaned_data)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
             return _page(request, study, issued=issued, link=site_address(request) + issued.path)
     return _page(request, study, 400, invitation_form=form)
 
