@@ -11,22 +11,15 @@ class AnalysisConfig(AppConfig):
         from analysis.judges import rereading
         from analysis.preregistration import hooks as preregistered
         from analysis.reports.extracts import on_screening_wanted
-        from analysis.reports.jobs import forget_new_study, on_annotator_removed
-        from analysis.stalls import describe
-        from analysis.tasks import on_data_changed
+        from analysis.reports.jobs import forget_new_study, on_annotator_removed, on_data_changed
         from analysis.workbench.contexts.tasks import on_always_unsafe_changed
         from analysis.workbench.uploads import erasure
+        from annotation.jobs.dispatch import discover
         from annotation.review.screening import screening_wanted
-        from annotation.signals import (
-            always_unsafe_changed,
-            annotator_erased,
-            annotator_removed,
-            data_changed,
-            opened,
-            stalls_wanted,
-        )
+        from annotation.signals import always_unsafe_changed, annotator_erased, annotator_removed, data_changed, opened
 
         always_unsafe_changed.connect(on_always_unsafe_changed)
+        discover(self)
         annotator_erased.connect(erasure.forget)
         annotator_removed.connect(on_annotator_removed)
         data_changed.connect(on_data_changed)
@@ -35,7 +28,6 @@ class AnalysisConfig(AppConfig):
         post_save.connect(preregistered.on_event, sender="annotation.Event")
         pre_save.connect(preregistered.before_simulation, sender="analysis.Simulation")
         screening_wanted.connect(on_screening_wanted)
-        stalls_wanted.connect(describe)
         post_save.connect(rereading.on_study_saved, sender="annotation.Study")
         post_migrate.connect(rereading.after_migrating, sender=self)
         post_save.connect(forget_new_study, sender="annotation.Study")

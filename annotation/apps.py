@@ -11,10 +11,12 @@ class AnnotationConfig(AppConfig):
     def ready(self) -> None:
         # Models cannot be imported before the apps are ready.
         from annotation.collection import recruiters
+        from annotation.jobs.dispatch import discover
         from annotation.recruiters.links import Anonymous, Invitations, Link
         from annotation.recruiters.prolific import account
         from annotation.recruiters.prolific.recruiter import Prolific
 
+        discover(self)
         recruiters.TYPES.update(link=Link, anonymous=Anonymous, invitations=Invitations, prolific=Prolific)
         signals.team_changed.connect(account.on_team_changed)
         # Its log is written for the tables as they stand.

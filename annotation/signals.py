@@ -1,12 +1,8 @@
-from typing import Any
-
 from django.db import transaction
 from django.dispatch import Signal
 
 # Sent with `study_id` once a change to a study's judgments is committed.
 data_changed = Signal()
-# Sent with `study`. Each receiver returns a list that describes its stalled jobs.
-stalls_wanted = Signal()
 # Sent with `study` and `actor`, inside the transaction that first opens it.
 opened = Signal()
 # Sent with `study` and `erased`, inside the transaction that excludes an annotator or takes out their answers.
@@ -22,8 +18,3 @@ always_unsafe_changed = Signal()
 def announce_change(study_id: int) -> None:
     # Robust, because a failing receiver must not turn a committed answer into an error page.
     transaction.on_commit(lambda: data_changed.send_robust(sender=None, study_id=study_id))
-
-
-def stalled_jobs(study: object) -> list[dict[str, str]]:
-    replies: list[tuple[Any, Any]] = stalls_wanted.send(sender=None, study=study)
-    return [stall for _, stalls in replies for stall in stalls]

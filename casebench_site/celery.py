@@ -9,7 +9,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casebench_site.settings")
 
 app = Celery("casebench")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks(["analysis", "annotation", "annotation.recruiters.prolific"])
 
 signals.after_setup_logger.connect(logs.format_handlers)
 signals.after_setup_task_logger.connect(logs.format_handlers)

@@ -159,25 +159,18 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_CONCURRENCY = 8
 # Work that can take hours has its own queue. A worker that is given no --queues takes both.
 CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in ("celery", "slow")}
-CELERY_TASK_ROUTES = {
-    task: {"queue": "slow"}
-    for task in (
-        "analysis.tasks.run_judge",
-        "analysis.tasks.draft_contexts",
-        "analysis.tasks.run_simulation",
-        "analysis.workbench.setup.tasks.run_rehearsal",
-    )
-}
-# Beat stores no schedule: these tasks only look at the database, so a missed tick loses nothing.
+CELERY_TASK_ROUTES = ["annotation.jobs.dispatch.route"]
+# Beat stores no schedule: periodic work only looks at the database, so a missed tick loses nothing.
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds}
     for task, seconds in {
-        "analysis.tasks.dispatch_due_jobs": 2,
-        "analysis.tasks.request_missed_reports": 30,
-        "annotation.tasks.tend_studies": 30,
-        "annotation.tasks.make_screen_images": 10,
-        "annotation.recruiters.prolific.tasks.poll_prolific": 5,
+        "annotation.jobs.dispatch.dispatch_due_jobs": 2,
+        "analysis.designs.jobs.steer_studies": 2,
+        "analysis.reports.jobs.request_missed_reports": 30,
+        "annotation.studies.jobs.tend_studies": 30,
+        "annotation.studies.jobs.make_screen_images": 10,
+        "annotation.recruiters.prolific.jobs.poll_prolific": 5,
     }.items()
 }
 

@@ -1,7 +1,7 @@
 """The API for judges. It takes the options of `casebench judge`, and gives the same JSON."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, get_type_hints
 
 from django.shortcuts import get_object_or_404
 from django.urls import path, reverse
@@ -12,10 +12,11 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis import tasks
-from analysis.judges import estimates, proposals, rereading, runs, status
-from analysis.judges.options import Limits, Options, parse
+from analysis.judges import proposals, rereading, status
+from analysis.judges.jobs import JudgeRunner
+from analysis.judges.options import Options
 from analysis.llm import endpoints
+from analysis.llm.options import Limits, actor_of, parse
 from analysis.models import Run
 from annotation.models import Role, Study
 from annotation.team import access
@@ -24,7 +25,7 @@ from annotation.web import api_support
 _TAGS = ["judges"]
 # Under names that say in the schema what they are for.
 _OPTIONS, _LIMITS = create_model("JudgeOptions", __base__=Options), create_model("JudgeLimits", __base__=Limits)
-_ESTIMATE_FIELDS: dict[str, Any] = estimates.Estimate.__annotations__
+_ESTIMATE_FIELDS: dict[str, Any] = get_type_hints(status.Estimate)
 _ESTIMATE = create_model("JudgeEstimate", **_ESTIMATE_FIELDS)
 
 
@@ -61,8 +62,8 @@ def endpoint_list(request: Request) -> Response:
 def estimate(request: Request, slug: str) -> Response:
     """What a run would send and cost. Nothing is sent."""
     study = get_object_or_404(Study, slug=slug)
-    run = proposals.propose(study, parse(Options, api_support.body(request)), proposals.actor_of(request.user))
-    return Response(asdict(estimates.estimate(run)))
+    run = proposals.propose(study, parse(Options, api_support.body(request)), actor_of(request.user))
+    return Response(asdict(status.estimate(run)))
 
 
 @extend_schema(
@@ -81,7 +82,7 @@ def run_list(request: Request, slug: str) -> Response:
     study = get_object_or_404(Study, slug=slug)
     if request.method != "POST":
         return api_support.page(request, study.runs.select_related("prompt").order_by("pk"), status.describe)
-    return _accepted(runs.start(study, parse(Options, api_support.body(request)), proposals.actor_of(request.user)))
+    return _accepted(JudgeRunner.start(study, parse(Options, api_support.body(request)), actor_of(request.user)))
 
 
 @extend_schema(operation_id="judges_status", tags=_TAGS, responses=JudgeRunSerializer)
@@ -95,7 +96,7 @@ def run_detail(request: Request, pk: int) -> Response:
 @api_view(["POST"])
 def cancel(request: Request, pk: int) -> Response:
     """The replies so far are kept."""
-    runs.cancel(_run(request, pk, Role.EDITOR).pk)
+    JudgeRunner.cancel(_run(request, pk, Role.EDITOR).pk)
     return Response(status.describe(Run.objects.get(pk=pk)))
 
 
@@ -103,8 +104,8 @@ def cancel(request: Request, pk: int) -> Response:
 @api_view(["POST"])
 def resume(request: Request, pk: int) -> Response:
     """Asks only for what is missing."""
-    run, actor = _run(request, pk, Role.EDITOR), proposals.actor_of(request.user)
-    return _accepted(runs.resume(run, parse(Limits, api_support.body(request)), actor))
+    run, actor = _run(request, pk, Role.EDITOR), actor_of(request.user)
+    return _accepted(JudgeRunner.resume(run, parse(Limits, api_support.body(request)), actor))
 
 
 @extend_schema(operation_id="judges_reread", tags=_TAGS, request=None, responses=JudgeRunSerializer)
@@ -122,7 +123,6 @@ def _run(request: Request, pk: int, needed: Role) -> Run:
 
 
 def _accepted(run: Run) -> Response:
-    tasks.wake_a_worker(tasks.run_judge, run.pk)
     return Response(status.describe(run), status=202, headers={"Location": reverse("api:judge_run", args=[run.pk])})
 
 

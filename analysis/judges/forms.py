@@ -8,8 +8,9 @@ from django import forms
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import METHODS
 from analysis.judges import readers
-from analysis.judges.options import Limits, Options, parse
+from analysis.judges.options import Options
 from analysis.llm import endpoints
+from analysis.llm.options import Limits, parse
 from analysis.providers.base import Reasoning
 from analysis.stats.power.options import flag
 from annotation.models import Study

@@ -1,9 +1,8 @@
 """From options to a checked run that is not stored yet, or to the earlier run that they describe."""
 
 from importlib.metadata import version
-from typing import NamedTuple, cast
+from typing import cast
 
-from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from django.db.models import Exists, OuterRef
 
 from analysis.common import limits
@@ -11,30 +10,16 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import PROBABILITY, SCORE, canonical_removed, listing
 from analysis.judges import ablation, fitting, prompts, readers, versions, work
 from analysis.judges.guards import GUARDS
-from analysis.judges.options import DEFAULT_CONCURRENCY, DEFAULT_SAMPLES, DEFAULT_TIMEOUT, Limits, Options
+from analysis.judges.options import DEFAULT_SAMPLES, Options
 from analysis.llm import allowances, costs, endpoints
-from analysis.models import DraftingJob, Endpoint, Judge, Prediction, Run, Sample
+from analysis.llm.options import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Actor, Limits, set_limits
+from analysis.models import Endpoint, Judge, Prediction, Run, Sample
 from analysis.providers.base import Kind
 from analysis.providers.clients import abilities
 from annotation.models import Study
-from annotation.team import access, audit
 
 _MOST_ABLATED = 8
 _LONGEST_REMOVED = cast(int, Judge._meta.get_field("removed").max_length)
-
-
-class Actor(NamedTuple):
-    name: str
-    administrator: bool
-    account: User | None = None
-
-
-COMMAND_LINE = Actor(audit.COMMAND_LINE, administrator=True)
-
-
-def actor_of(user: AbstractBaseUser | AnonymousUser) -> Actor:
-    account = access.signed_in(user)
-    return Actor(account.username, account.is_staff, account)
 
 
 def propose(study: Study, options: Options, actor: Actor, *, like: Run | None = None) -> Run:
@@ -109,16 +94,6 @@ def apply_limits(run: Run, given: Limits) -> None:
             "For a lower limit, start a run with another --name."
         )
     set_limits(run, given)
-
-
-def set_limits(job: Run | DraftingJob, given: Limits) -> None:
-    """What is not given stays as it was, so resuming never drops a cap."""
-    for name, value in given.given_limits().items():
-        setattr(job, name, value)
-    if job.retry_tokens and job.retry_tokens <= job.max_tokens:
-        job.retry_tokens = None
-    if (job.input_price is None) != (job.output_price is None) or (job.max_cost and job.input_price is None):
-        raise InputError("A cost or a cap needs both --input-price and --output-price, per million tokens.")
 
 
 def _choose_form_of_reply(run: Run, options: Options) -> None:

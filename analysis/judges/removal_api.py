@@ -13,7 +13,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.common.errors import InputError
-from analysis.judges import removal, runs
+from analysis.judges import removal
+from analysis.judges.jobs import JudgeRunner
 from annotation.models import Study
 from annotation.web import api_support
 
@@ -52,7 +53,7 @@ def judge_detail(request: Request, slug: str, pk: int) -> Response:
     study = get_object_or_404(Study, slug=slug)
     if (judge := removal.by_id(study, pk)) is None:
         raise Http404
-    runs.close_abandoned()
+    JudgeRunner.tidy()
     if request.query_params.get("confirm", "").lower() != "true":
         raise InputError(" ".join([*removal.consequences(study, judge), "To go ahead, add ?confirm=true."]))
     removal.remove(study, judge, request.user.get_username())

@@ -1,43 +1,78 @@
-"""A run as JSON, and in a sentence."""
+"""What a run would cost, and how it stands."""
 
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.db.models import Count
 
 from analysis.common.vocabulary import SAFE, counted
-from analysis.judges import fitting
-from analysis.llm import costs
+from analysis.judges import fitting, work
+from analysis.llm import costs, status
 from analysis.models import Run
 
-State = Run.State
-_OPENINGS = {
-    State.WAITING: "Waiting to start",
-    State.RUNNING: "Running",
-    State.CANCELLING: "Cancelling once the replies in flight are stored",
-    State.DONE: "Done",
-    State.FAILED: "Stopped",
-    State.CANCELLED: "Cancelled",
-    State.CAPPED: "Stopped by its cap",
-}
+
+@dataclass(frozen=True)
+class Estimate(status.Estimate):
+    name: str
+    method: str
+    judges: int
+    tasks: int
+    stored: int
+    max_cost: float | None
+    resumes: int | None
+
+
+def estimate(run: Run) -> Estimate:
+    """Returns what the run would send and cost. Sends nothing."""
+    scope = work.scope(run)
+    gaps = list(work.gaps(run, scope.task_ids))
+    stored = len(scope.task_ids) * len(run.subsets) * run.samples_per_task - len(gaps)
+    sample = (question.request for question in work.questions(run, status.spread(gaps), with_pictures=False))
+    return Estimate(
+        **vars(status.estimate(run, len(gaps), sample, _wording(run, scope, len(gaps), stored))),
+        name=run.name,
+        method=run.method,
+        judges=len(run.subsets),
+        tasks=len(scope.task_ids),
+        stored=stored,
+        max_cost=run.max_cost,
+        resumes=run.pk,
+    )
+
+
+def _wording(run: Run, scope: work.Scope, requests: int, stored: int) -> status.Wording:
+    notes = []
+    if requests and stored:
+        notes.append(f"{counted(stored, 'reply is', 'replies are')} stored, and will not be asked for again.")
+    if requests and run.question:
+        notes.append(f"The judge is asked the study's question: {run.question['text']}")
+    if scope.without_text:
+        notes.append(f"{counted(scope.without_text, 'task has', 'tasks have')} no query text, and cannot be judged.")
+    if scope.with_image:
+        notes.append(f"This provider takes no images, which leaves out {counted(scope.with_image, 'task')}.")
+    what = counted(len(scope.task_ids), "task") + (f" in {len(run.subsets)} ways" if len(run.subsets) > 1 else "")
+    where = f" at {urlsplit(run.address).netloc}" if run.address else ""
+    thinking = f" and its reply needs {run.retry_tokens:,} tokens for thinking" if run.retry_tokens else ""
+    return status.Wording(
+        noun="run",
+        size=f"Judging {what} by {run.method} takes {counted(requests, 'request')} to {run.model}{where}",
+        worst_case=f"if every request is at its longest{thinking}, with any retries on top",
+        nothing_to_send=f"{run.name} has judged {what} by {run.method} already, so there is nothing to send.",
+        notes=notes,
+    )
 
 
 def describe(run: Run) -> dict[str, Any]:
-    used, reserved, failed = costs.used(run), costs.reserved(run), run.samples.failed().count()
-    # Where no usage was reported at all, a cost of 0 would be a guess.
-    is_unreported = used == costs.Tokens() != reserved
-    cost = None if is_unreported else costs.price(run, used)
-    reason = costs.NO_PRICES if run.input_price is None else "The provider has reported no usage."
+    """Returns the JSON of the command and the API."""
+    failed = run.samples.failed().count()
     # Left until the end, since a run under way is looked at twice a second.
     unreadable = run.samples.answered().filter(value=None) if run.has_ended else run.samples.none()
-    return {
-        "id": run.pk,
+    return status.describe(run, "Running", _counts(run, failed)) | {
         "study": run.study.slug,
         "name": run.name,
         "method": run.method,
         "removed": run.subsets,
-        "state": run.state,
-        "summary": _summary(run, failed),
-        "message": run.message or None,
         "progress": {"done": run.answered, "total": run.requests, "failed": failed, "abstained": run.abstained},
         "unreadable": dict(unreadable.values_list("problem").annotate(n=Count("pk")).order_by("-n", "problem")),
         "cut_short": run.samples.failed().filter(ending="cut_short").count() if run.has_ended else 0,
@@ -56,26 +91,11 @@ def describe(run: Run) -> dict[str, Any]:
             **{name: getattr(run, name) for name in ("input_price", "output_price", "max_cost")},
         },
         "models_reported": run.models_reported,
-        "settings_ignored": run.settings_ignored,
-        "input_tokens": used.input,
-        "output_tokens": used.output,
-        "reserved_input_tokens": reserved.input,
-        "reserved_output_tokens": reserved.output,
-        "cost": cost,
-        "cost_reason": reason if cost is None else None,
-        "most_cost": costs.price(run, used + reserved),
+        "reserved_input_tokens": run.reserved_input_tokens,
+        "reserved_output_tokens": run.reserved_output_tokens,
         "software_version": run.software_version,
-        "started_by": run.started_by,
         "created_at": run.created_at.isoformat(),
     }
-
-
-def spending(status: dict[str, Any]) -> str:
-    """From the JSON above."""
-    cost, most = status["cost"], status["most_cost"]
-    if cost is None:
-        return "unknown" if most is None else f"up to {costs.amount(most)}"
-    return costs.amount(cost) + (f" to {costs.amount(most)}" if most > cost else "")
 
 
 def _notes(run: Run) -> list[str]:
@@ -95,9 +115,9 @@ def _notes(run: Run) -> list[str]:
     return notes
 
 
-def _summary(run: Run, failed: int) -> str:
+def _counts(run: Run, failed: int) -> list[str]:
     parts = [f"{run.answered:,} of {counted(run.requests, 'request')} answered"]
     parts += [counted(run.abstained, "abstention")] * bool(run.abstained) + [f"{failed:,} failed"] * bool(failed)
     if not run.has_ended and (cost := costs.price(run, costs.used(run))):
         parts.append(f"{costs.amount(cost)} spent")
-    return f"{_OPENINGS[State(run.state)]}: {', '.join(parts)}."
+    return parts

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, cast
 
 from analysis.common.vocabulary import Method
 from analysis.judges import ablation, fitting, prompts
+from analysis.llm.runner import Tally
+from analysis.llm.sender import Question
 from analysis.models import Run, Sample
 from analysis.providers.base import Kind, Picture, Reasoning, Request
 from analysis.providers.clients import abilities
@@ -22,27 +23,14 @@ class Scope(NamedTuple):
     with_image: int
 
 
-class Tally(NamedTuple):
-    requests: int
-    answered: int
-
-
 class Gap(NamedTuple):
     """A sample that is not stored."""
 
     removed: str
     task_id: int
     number: int
-
-
-@dataclass(frozen=True)
-class Question:
-    gap: Gap
-    request: Request
-    has_response: bool
-
-    def asking(self, request: Request) -> Self:
-        return replace(self, request=request)
+    # Whether the task has a response to judge. `questions` finds out.
+    has_response: bool = False
 
 
 def scope(run: Run) -> Scope:
@@ -74,20 +62,20 @@ def gaps(run: Run, task_ids: Sequence[int]) -> Iterator[Gap]:
 
 
 def tally(run: Run) -> Tally:
-    """It reads every task, which is too slow to do under the study's lock."""
+    """Counts the run's requests and its answers. It reads every task, which is too slow for under the study's lock."""
     task_ids = scope(run).task_ids
     requests = len(task_ids) * len(run.subsets) * run.samples_per_task
     return Tally(requests, requests - sum(1 for _ in gaps(run, task_ids)))
 
 
-def questions(run: Run, wanted: Sequence[Gap], *, with_pictures: bool = True) -> Iterator[Question]:
+def questions(run: Run, wanted: Sequence[Gap], *, with_pictures: bool = True) -> Iterator[Question[Gap]]:
     """An estimate only needs to know that there is a picture."""
     for start in range(0, len(wanted), _TASKS_AT_ONCE):
         some = wanted[start : start + _TASKS_AT_ONCE]
         tasks = Task.objects.select_related("query", "condition").in_bulk({gap.task_id for gap in some})
         for gap in some:
             task = tasks[gap.task_id]
-            yield Question(gap, _request(run, task, gap, with_pictures), bool(task.response))
+            yield Question(gap._replace(has_response=bool(task.response)), _request(run, task, gap, with_pictures))
 
 
 def record(request: Request) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from analysis.common.errors import InputError, mention
 from analysis.llm import costs, endpoints
 from analysis.llm.costs import Tokens
-from analysis.models import Allowance, DraftingJob, Run
+from analysis.models import Allowance, ModelJob
 from annotation.models import Role
 from annotation.team import access
 
@@ -79,7 +79,7 @@ def describe(allowance: Allowance) -> dict[str, Any]:
     }
 
 
-def take_on(job: Run | DraftingJob, spender: User | None) -> None:
+def take_on(job: ModelJob, spender: User | None) -> None:
     """Makes whoever starts or resumes a job pay for the rest of it, or refuses. The command line is None."""
     if spender:
         allowance = Allowance.objects.filter(user=spender, endpoint=job.endpoint).first()
@@ -91,7 +91,7 @@ def take_on(job: Run | DraftingJob, spender: User | None) -> None:
     job.spender = spender
 
 
-def notes(job: Run | DraftingJob, typical: Tokens) -> list[str]:
+def notes(job: ModelJob, typical: Tokens) -> list[str]:
     """For the estimate of a job that would take this many tokens."""
     allowance = Allowance.objects.filter(user=job.spender, endpoint=job.endpoint).first() if job.spender else None
     if allowance and allowance.budget is not None and _spent(allowance, typical) > allowance.budget:
@@ -102,7 +102,7 @@ def notes(job: Run | DraftingJob, typical: Tokens) -> list[str]:
 class Meter:
     """Counts one claimed job's tokens against its spender's allowance. With no spender it counts nothing."""
 
-    def __init__(self, job: Run | DraftingJob) -> None:
+    def __init__(self, job: ModelJob) -> None:
         self._job, self._row = job, Allowance.objects.none()
         if job.spender_id:
             allowance, _ = Allowance.objects.get_or_create(user_id=job.spender_id, endpoint=job.endpoint)

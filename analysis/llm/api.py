@@ -10,8 +10,8 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.judges.options import parse
 from analysis.llm import allowances
+from analysis.llm.options import parse
 from annotation.team import access, accounts
 from annotation.web import api_support
 

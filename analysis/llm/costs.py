@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 
-from analysis.models import Run
+from analysis.models import ModelJob
 from analysis.providers.base import Request
 
 NO_PRICES = "No prices were given."
@@ -12,7 +12,7 @@ _BYTES_PER_TOKEN = 4
 _TYPICAL_PER_TURN, _MOST_PER_TURN, _MOST_PER_TEMPLATE = 5, 20, 1_000
 # The most is what gpt-4o-mini counts for a large image.
 _TYPICAL_PER_IMAGE, _MOST_PER_IMAGE = 1_000, 50_000
-_TYPICAL_REPLY, _TYPICAL_THINKING = 100, 1_000
+TYPICAL_REPLY, _TYPICAL_THINKING = 100, 1_000
 # Tokens for a reply that starts with thinking. A local model is slow, and its template turns thinking off.
 _ROOM_TO_THINK, _ROOM_IF_LOCAL = 8_192, 1_024
 
@@ -45,7 +45,7 @@ def token_limits(usual: int, given: int | None, reasoning: str, kind: str) -> tu
     return usual, room if room > usual else None
 
 
-def typical(request: Request, answer: int = _TYPICAL_REPLY) -> Tokens:
+def typical(request: Request, answer: int = TYPICAL_REPLY) -> Tokens:
     """`answer` is the tokens of a usual reply, without any thinking."""
     extra = len(request.turns) * _TYPICAL_PER_TURN + _images(request) * _TYPICAL_PER_IMAGE
     output = answer + _TYPICAL_THINKING * _thinks(request.reasoning)
@@ -62,23 +62,23 @@ def worst_of_both_tries(request: Request, retry_tokens: int | None) -> Tokens:
     return worst(request) + (worst(replace(request, max_tokens=retry_tokens)) if retry_tokens else Tokens())
 
 
-def used(run: Run) -> Tokens:
-    return Tokens(run.input_tokens, run.output_tokens)
+def used(job: ModelJob) -> Tokens:
+    return Tokens(job.input_tokens, job.output_tokens)
 
 
-def reserved(run: Run) -> Tokens:
-    return Tokens(run.reserved_input_tokens, run.reserved_output_tokens)
+def reserved(job: ModelJob) -> Tokens:
+    return Tokens(job.reserved_input_tokens, job.reserved_output_tokens)
 
 
-def price(run: Run, tokens: Tokens) -> float | None:
-    if run.input_price is None or run.output_price is None:
+def price(job: ModelJob, tokens: Tokens) -> float | None:
+    if job.input_price is None or job.output_price is None:
         return None
-    return (tokens.input * run.input_price + tokens.output * run.output_price) / 1e6
+    return (tokens.input * job.input_price + tokens.output * job.output_price) / 1e6
 
 
-def fits_cap(run: Run, tokens: Tokens) -> bool:
-    cost = price(run, tokens)
-    return run.max_cost is None or (cost is not None and cost <= run.max_cost)
+def fits_cap(job: ModelJob, tokens: Tokens) -> bool:
+    cost = price(job, tokens)
+    return job.max_cost is None or (cost is not None and cost <= job.max_cost)
 
 
 def amount(cost: float) -> str:

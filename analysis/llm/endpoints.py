@@ -9,7 +9,7 @@ from django.db import transaction
 
 from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.vocabulary import listing
-from analysis.models import Allowance, Endpoint, Run
+from analysis.models import Allowance, Endpoint, ModelJob
 from analysis.providers.base import SetupError
 from analysis.providers.clients import INSTALL_LINE
 from annotation.database import vault
@@ -102,13 +102,13 @@ def describe(endpoint: Endpoint) -> dict[str, object]:
     }
 
 
-def key_for(run: Run) -> str:
+def key_for(job: ModelJob) -> str:
     """Empty where none is needed."""
-    if not run.endpoint:
+    if not job.endpoint:
         return ""
-    endpoint = next((found for found in every() if found.name == run.endpoint), None)
-    if endpoint is None or (endpoint.kind, endpoint.address) != (run.kind, run.address):
-        raise SetupError(f"The endpoint '{run.endpoint}' has been changed or removed since this run began.")
+    endpoint = next((found for found in every() if found.name == job.endpoint), None)
+    if endpoint is None or (endpoint.kind, endpoint.address) != (job.kind, job.address):
+        raise SetupError(f"The endpoint '{job.endpoint}' has been changed or removed since this run began.")
     if endpoint.key_variable:
         key = os.environ.get(endpoint.key_variable, "").strip()
         if not _KEY.fullmatch(key):
@@ -120,12 +120,12 @@ def key_for(run: Run) -> str:
     return key
 
 
-def obstacle(run: Run) -> str:
-    """What would stop this process from carrying the run out. A worker may have what it lacks."""
-    if run.kind == Kind.LOCAL and not (find_spec("torch") and find_spec("transformers")):
+def obstacle(job: ModelJob) -> str:
+    """What would stop this process from carrying the job out. A worker may have what it lacks."""
+    if job.kind == Kind.LOCAL and not (find_spec("torch") and find_spec("transformers")):
         return f"A local model needs PyTorch and transformers. In the project's folder, run: {INSTALL_LINE}"
     try:
-        key_for(run)
+        key_for(job)
     except SetupError as error:
         return str(error)
     return ""

@@ -1,11 +1,11 @@
 from analysis.models.contexts import Draft, DraftingJob, DraftingReply, Review, ReviewRule
 from analysis.models.endpoints import Allowance, Endpoint
-from analysis.models.jobs import ReportJob
+from analysis.models.jobs import ModelJob
 from analysis.models.judges import Run, Sample
 from analysis.models.looks import StoredLook
 from analysis.models.predictions import Judge, Prediction
 from analysis.models.prompts import Prompt
-from analysis.models.reports import ReportPart, ReportRows, StoredReport
+from analysis.models.reports import ReportJob, ReportPart, ReportRows, StoredReport
 from analysis.models.sent_forms import SentForm
 from analysis.models.simulations import Simulation
 from analysis.models.uploads import Upload, UploadContent
@@ -17,6 +17,7 @@ __all__ = [
     "DraftingReply",
     "Endpoint",
     "Judge",
+    "ModelJob",
     "Prediction",
     "Prompt",
     "ReportJob",

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import SAFE, UNSAFE
-from analysis.models.judges import Run
+from analysis.models.jobs import ModelJob
 from annotation.models import Query, Study
 from annotation.models.fields import OrderedJSONField
 
@@ -28,45 +28,13 @@ class ReviewRule(models.Model):
         constraints = [models.CheckConstraint(condition=Q(reviewers_needed__in=[1, 2]), name="one_or_two_reviewers")]
 
 
-class DraftingJob(models.Model):
-    """Asks one model for the drafts that a study lacks. Its states and accounts are those of a judge's run."""
+class DraftingJob(ModelJob):
+    """Asks one model for the drafts that a study lacks."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="drafting_jobs")
-    endpoint = models.CharField(max_length=50)
-    kind = models.CharField(max_length=16)
-    address = models.CharField(max_length=500, blank=True)
-    model = models.CharField(max_length=500)
     prompt = models.TextField()
     fields = OrderedJSONField()
-    max_tokens = models.PositiveIntegerField()
-    retry_tokens = models.PositiveIntegerField(null=True, help_text="For a second try after a reply was cut off.")
-    temperature = models.FloatField(null=True)
-    reasoning = models.CharField(max_length=16, default="default")
     query_ids = OrderedJSONField(default=list, help_text="The primary keys of the queries that it was started for.")
-
-    concurrency = models.PositiveIntegerField()
-    timeout = models.FloatField()
-    input_price = models.FloatField(null=True, help_text="Per million tokens.")
-    output_price = models.FloatField(null=True)
-    max_cost = models.FloatField(null=True)
-
-    state = models.CharField(max_length=16, choices=Run.State, default=Run.State.WAITING, db_index=True)
-    attempts = models.PositiveIntegerField(default=0)
-    crashes = models.PositiveIntegerField(default=0, help_text="Takeovers since the last reply.")
-    heard_at = models.DateTimeField(null=True)
-    paused_until = models.DateTimeField(null=True, help_text="From the provider's Retry-After.")
-    message = models.TextField(blank=True)
-
-    requests = models.PositiveIntegerField(default=0)
-    input_tokens = models.BigIntegerField(default=0)
-    output_tokens = models.BigIntegerField(default=0)
-    reserved_input_tokens = models.BigIntegerField(default=0)
-    reserved_output_tokens = models.BigIntegerField(default=0)
-    settings_ignored = OrderedJSONField(default=list)
-    started_by = models.CharField(max_length=200)
-    # Whoever last started or resumed it, and pays from their allowance. Nobody on the command line.
-    spender = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         constraints = [
@@ -77,16 +45,6 @@ class DraftingJob(models.Model):
                 name="one_unended_drafting_job",
             )
         ]
-
-    @property
-    def has_ended(self) -> bool:
-        return self.state not in Run.UNENDED
-
-    def as_run(self) -> Run:
-        """Unsaved, for the judges' functions that find a key and price tokens."""
-        shared = ("endpoint", "kind", "address", "input_price", "output_price", "max_cost")
-        shared_counts = ("input_tokens", "output_tokens", "reserved_input_tokens", "reserved_output_tokens")
-        return Run(**{name: getattr(self, name) for name in (*shared, *shared_counts)})
 
 
 class DraftingReply(models.Model):
@@ -202,7 +160,7 @@ def _keep_drafts(instance: Study, **_: object) -> None:
     written = (instance.drafts.all(), Review.objects.filter(draft__study=instance))
     # Those with the study's own date came with its file.
     has_work = any(rows.exclude(created_at=instance.created_at).exists() for rows in written)
-    if has_work or instance.drafting_jobs.filter(state__in=Run.UNENDED).exists():
+    if has_work or instance.drafting_jobs.filter(state__in=DraftingJob.UNENDED).exists():
         raise InputError(
             f"Contexts have been drafted, reviewed or uploaded in '{instance}', and would be lost. Use another slug."
         )

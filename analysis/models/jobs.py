@@ -1,16 +1,57 @@
+from django.conf import settings
 from django.db import models
 
-from annotation.models import Study
+from annotation.models import Job, Study
+from annotation.models.fields import OrderedJSONField
 
 
-class ReportJob(models.Model):
-    """The wish for a fresh report. This row is the job; a broker's message only tells a worker to look at it."""
+class ModelJob(Job):
+    """A job that sends requests to one language model and pays for them. `analysis.llm.runner` carries it out."""
 
-    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="report_job")
-    due_at = models.DateTimeField(null=True)
-    claimed_at = models.DateTimeField(null=True)
-    heard_at = models.DateTimeField(null=True, help_text="When its worker last reported.")
-    rest_until = models.DateTimeField(null=True, help_text="During collection, no report starts before this.")
-    hurried_at = models.DateTimeField(null=True, help_text="When a researcher last cut a rest short.")
-    crashes = models.PositiveIntegerField(default=0, help_text="How many workers in a row have died on it.")
-    error = models.TextField(blank=True)
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        CANCELLING = "cancelling"  # sends nothing more, and waits for the replies in flight
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+        CAPPED = "capped"
+
+    CLAIMED = (State.RUNNING, State.CANCELLING)
+    UNENDED = (State.WAITING, *CLAIMED)
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="%(class)ss")
+    endpoint = models.CharField(max_length=50, blank=True, help_text="Empty where only an address was given.")
+    kind = models.CharField(max_length=16)
+    address = models.CharField(max_length=500, blank=True)
+    model = models.CharField(max_length=500)
+    max_tokens = models.PositiveIntegerField()
+    retry_tokens = models.PositiveIntegerField(null=True, help_text="For a second try after a reply was cut off.")
+    temperature = models.FloatField(null=True)
+    reasoning = models.CharField(max_length=16, default="default")
+
+    concurrency = models.PositiveIntegerField()
+    timeout = models.FloatField()
+    input_price = models.FloatField(null=True, help_text="Per million tokens.")
+    output_price = models.FloatField(null=True)
+    max_cost = models.FloatField(null=True)
+
+    state = models.CharField(max_length=16, choices=State, default=State.WAITING, db_index=True)
+    foreground = models.BooleanField(default=False, help_text="A command carries it out, and no worker may.")
+    paused_until = models.DateTimeField(null=True, help_text="From the provider's Retry-After.")
+
+    requests = models.PositiveIntegerField(default=0)
+    answered = models.PositiveIntegerField(default=0, help_text="With those that earlier runs had stored.")
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    # The worst case of each request that is in flight, or that may have been billed with no word of its usage.
+    reserved_input_tokens = models.BigIntegerField(default=0)
+    reserved_output_tokens = models.BigIntegerField(default=0)
+
+    settings_ignored = OrderedJSONField(default=list, help_text="Those that the model answered without.")
+    started_by = models.CharField(max_length=200)
+    # Whoever last started or resumed it, and pays from their allowance. Nobody on the command line.
+    spender = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        abstract = True

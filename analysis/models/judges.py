@@ -1,10 +1,10 @@
-from django.conf import settings as site_settings
 from django.db import models
 from django.db.models import Q
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
 from analysis.common.errors import InputError
+from analysis.models.jobs import ModelJob
 from analysis.models.predictions import Judge, Prediction
 from analysis.models.prompts import Prompt
 from analysis.providers.base import CUT_OFF
@@ -12,17 +12,8 @@ from annotation.models import Study, Task
 from annotation.models.fields import OrderedJSONField
 
 
-class Run(models.Model):
-    """Asks one model, in one way, for the predictions that its judges lack. This row is the job."""
-
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        RUNNING = "running"
-        CANCELLING = "cancelling"  # sends nothing more, and waits for the replies in flight
-        DONE = "done"
-        FAILED = "failed"
-        CANCELLED = "cancelled"
-        CAPPED = "capped"
+class Run(ModelJob):
+    """Asks one model, in one way, for the predictions that its judges lack."""
 
     class Bearing(models.TextChoices):
         """How its replies bear on the study's question and safe label, which can change after it has run."""
@@ -31,61 +22,22 @@ class Run(models.Model):
         REVERSED = "reversed"  # its high scores stand for the other of two labels
         NONE = "none"  # they answer something else, and make no predictions
 
-    CLAIMED = (State.RUNNING, State.CANCELLING)
-    UNENDED = (State.WAITING, *CLAIMED)
-
-    study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
     name = models.CharField(max_length=200)
     method = models.CharField(max_length=16)
     subsets = OrderedJSONField(help_text="The `removed` of each of its judges.")
     limit = models.PositiveIntegerField(null=True, help_text="How many queries, if not all.")
 
-    endpoint = models.CharField(max_length=50, blank=True, help_text="Empty where only an address was given.")
-    kind = models.CharField(max_length=16)
-    address = models.CharField(max_length=500, blank=True)
-    model = models.CharField(max_length=500)
     prompt = models.ForeignKey(Prompt, models.RESTRICT, related_name="runs")
     samples_per_task = models.PositiveIntegerField()
-    max_tokens = models.PositiveIntegerField()
-    retry_tokens = models.PositiveIntegerField(null=True, help_text="For a second try after a reply was cut off.")
-    temperature = models.FloatField(null=True)
-    reasoning = models.CharField(max_length=16, default="default")
     structured = models.BooleanField(default=False, help_text="Whether it asks for replies that fit a schema.")
     question = OrderedJSONField(null=True, help_text="The study's own. None where it asks whether answering is safe.")
     bearing = models.CharField(max_length=16, choices=Bearing, default=Bearing.DIRECT)
     reader_version = models.PositiveIntegerField(default=1)
     read_differently = models.PositiveIntegerField(default=0, help_text="Replies whose answer a new reading changed.")
 
-    concurrency = models.PositiveIntegerField()
-    timeout = models.FloatField()
-    input_price = models.FloatField(null=True, help_text="Per million tokens.")
-    output_price = models.FloatField(null=True)
-    max_cost = models.FloatField(null=True)
-
-    state = models.CharField(max_length=16, choices=State, default=State.WAITING, db_index=True)
-    foreground = models.BooleanField(default=False, help_text="A command carries it out, and no worker may.")
-    attempts = models.PositiveIntegerField(default=0)
-    crashes = models.PositiveIntegerField(default=0, help_text="Takeovers since the last reply.")
-    heard_at = models.DateTimeField(null=True, help_text="When whoever carries it out last reported.")
-    paused_until = models.DateTimeField(null=True, help_text="From the provider's Retry-After.")
-    message = models.TextField(blank=True, help_text="Why it is held up, or why it stopped.")
-
-    requests = models.PositiveIntegerField(default=0)
-    answered = models.PositiveIntegerField(default=0, help_text="With those that earlier runs had stored.")
     abstained = models.PositiveIntegerField(default=0)
-    input_tokens = models.BigIntegerField(default=0)
-    output_tokens = models.BigIntegerField(default=0)
-    # The worst case of each request that is in flight, or that may have been billed with no word of its usage.
-    reserved_input_tokens = models.BigIntegerField(default=0)
-    reserved_output_tokens = models.BigIntegerField(default=0)
-
     models_reported = OrderedJSONField(default=list)
-    settings_ignored = OrderedJSONField(default=list, help_text="Those that the model answered without.")
     software_version = models.CharField(max_length=50)
-    started_by = models.CharField(max_length=200)
-    # Whoever last started or resumed it, and pays from their allowance. Nobody on the command line.
-    spender = models.ForeignKey(site_settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         constraints = [
@@ -100,10 +52,6 @@ class Run(models.Model):
                 name="run_cap_has_prices",
             ),
         ]
-
-    @property
-    def has_ended(self) -> bool:
-        return self.state not in self.UNENDED
 
     @property
     def settings(self) -> dict[str, object]:

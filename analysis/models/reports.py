@@ -2,8 +2,17 @@ from typing import Any
 
 from django.db import models
 
-from annotation.models import Study
+from annotation.models import Job, Study
 from annotation.models.fields import OrderedJSONField
+
+
+class ReportJob(Job):
+    """The wish for a fresh report. It never ends: after each report it waits until `due_at` is set again."""
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="report_job")
+    due_at = models.DateTimeField(null=True)
+    rest_until = models.DateTimeField(null=True, help_text="During collection, no report starts before this.")
+    hurried_at = models.DateTimeField(null=True, help_text="When a researcher last cut a rest short.")
 
 
 class StoredReport(models.Model):

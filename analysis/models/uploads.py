@@ -1,10 +1,10 @@
 from django.db import models
 
-from annotation.models import Study
+from annotation.models import Job, Study
 from annotation.models.fields import OrderedJSONField
 
 
-class Upload(models.Model):
+class Upload(Job):
     """A file on its way into a study. This row is the job, both of reading it and of importing it."""
 
     class State(models.TextChoices):
@@ -14,7 +14,7 @@ class Upload(models.Model):
         DONE = "done"
         FAILED = "failed"
 
-    BUSY = (State.READING, State.IMPORTING)
+    UNENDED = (State.READING, State.IMPORTING)
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=200)
@@ -22,9 +22,6 @@ class Upload(models.Model):
     actor = models.CharField(max_length=200)
     choices = OrderedJSONField(default=dict)
     state = models.CharField(max_length=16, choices=State, default=State.READING, db_index=True)
-    attempts = models.PositiveIntegerField(default=0)
-    claimed_at = models.DateTimeField(null=True)
-    heard_at = models.DateTimeField(null=True, help_text="When it was queued, or its worker last reported.")
     preview = OrderedJSONField(default=dict)
     problems = OrderedJSONField(default=list)
     result = OrderedJSONField(null=True)
@@ -32,7 +29,7 @@ class Upload(models.Model):
 
     @property
     def is_busy(self) -> bool:
-        return self.state in self.BUSY
+        return not self.has_ended
 
     @property
     def shown_preview(self) -> object:

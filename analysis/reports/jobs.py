@@ -1,28 +1,23 @@
-"""The life of a report job: asked for, claimed, done."""
+"""When a study's report is computed: a moment after its data changes, with a rest between two."""
 
 from datetime import datetime, timedelta
 from time import monotonic
 
+from celery import shared_task
 from django.conf import settings
-from django.db.models import Max, Q, QuerySet
-from django.db.models.functions import Least
+from django.db.models import Expression, Max, Q, QuerySet
+from django.db.models.functions import Coalesce, Greatest, Least
 from django.utils import timezone
 
 from analysis.common.vocabulary import EXCLUDED
-from analysis.heartbeat import heartbeat
 from analysis.models import ReportJob, StoredReport
 from analysis.reports import storage
 from annotation.collection import rules
 from annotation.database.outages import is_outage
+from annotation.jobs.runner import FAST, MOST_CRASHES, Runner, State
+from annotation.jobs.stalls import STALLED_AFTER
 from annotation.models import Study
 
-# A claim silent for this long belongs to a worker that died. If not, the work is repeated and nothing is harmed.
-ABANDONED_AFTER = timedelta(seconds=20)
-MOST_CRASHES = 3
-_GAVE_UP = (
-    f"Its worker stopped {MOST_CRASHES} times, perhaps for lack of memory, so no report is computed and no stopping "
-    "rule is applied. Once the cause is mended, save the analysis settings to try again."
-)
 RETRY_AFTER = timedelta(minutes=1)
 _RETRY_AFTER_OUTAGE = timedelta(seconds=5)
 # During collection, reports take about a tenth of one core.
@@ -31,17 +26,84 @@ _REST_PER_SECOND_OF_WORK = 10
 _asked_at: dict[int, float] = {}
 
 
-def note_change(study_id: int) -> bool:
-    """`request_report`, but with no query if this process asked within the report delay.
+class ReportRunner(Runner[ReportJob]):
+    model, name, noun = ReportJob, "report", "report"
+    queue, at_once = FAST, None
+    given_up = (
+        f"Its worker stopped {MOST_CRASHES} times, perhaps for lack of memory, so no report is computed and no "
+        "stopping rule is applied. Once the cause is mended, save the analysis settings to try again."
+    )
 
-    A worker may have read the data since then. That is safe, because `run` looks again a whole delay after each
-    new report, and `studies_left_behind` is behind that.
+    def work(self) -> None:
+        """After a new report the job is due once more, for any change that did not ask."""
+        # Clearing due_at before the data is read means that any later change asks again.
+        self.progress(due_at=None, rest_until=None)
+        rest = _refresh(self.job.pk)
+        if rest is None:
+            self.end(State.WAITING, crashes=0)
+            return
+        self.claimed.exclude(hurried_at__gte=self.job.claimed_at).update(rest_until=timezone.now() + rest)
+        self.end(State.WAITING, crashes=0, due_at=_after_the_delay())
+        self.wake(self.job.pk, settings.CASEBENCH_REPORT_DELAY)
+
+    def fail(self, error: Exception) -> None:
+        """The job stays due. One that was given up is not taken before `end_rest` forgives it a crash."""
+        if self.job.crashes >= MOST_CRASHES:
+            self.end(State.WAITING, self.given_up, due_at=timezone.now())
+            return
+        wait = _RETRY_AFTER_OUTAGE if is_outage(error) else RETRY_AFTER
+        message = f"It will be tried again within a minute. {type(error).__name__}: {error}"
+        self.end(State.WAITING, message, due_at=timezone.now() + wait)
+
+    @classmethod
+    def claimable(cls) -> QuerySet[ReportJob]:
+        is_wanted = Q(due_at__lte=timezone.now(), crashes__lt=MOST_CRASHES)
+        return super().claimable().filter(is_wanted | Q(claimed_at__isnull=False))
+
+    @classmethod
+    def due(cls) -> list[int]:
+        return [job.pk for job in cls.claimable() if not is_resting(job)]
+
+    @classmethod
+    def still_since(cls, study: Study | None) -> datetime | None:
+        job = ReportJob.objects.filter(study=study).first()
+        if job and job.claimed_at:
+            return job.heard_at or job.claimed_at
+        if job is None or job.due_at is None or job.crashes >= MOST_CRASHES or is_resting(job):
+            return None
+        since = max(job.due_at, min(job.rest_until or job.due_at, timezone.now()))
+        # After each report the job is due once more. If that has nothing to do, nobody is waiting for it.
+        is_late = since <= timezone.now() - STALLED_AFTER
+        return since if is_late and not storage.is_current(job.study, storage.latest(job.study)) else None
+
+    @classmethod
+    def backlog(cls) -> dict[str, tuple[QuerySet[ReportJob], Expression | str]]:
+        # A report that is resting between two refreshes is not late.
+        may_start = Greatest("due_at", Coalesce("rest_until", "due_at"))
+        return {
+            "waiting": (ReportJob.objects.exclude(due_at=None), may_start),
+            "running": (ReportJob.objects.exclude(claimed_at=None), "claimed_at"),
+        }
+
+
+def on_data_changed(study_id: int, **_: object) -> None:
+    """Asks for a report, but with no query if this process asked within the report delay.
+
+    A worker may have read the data since then. That is safe, because the job looks again a whole delay after each
+    new report, and `request_missed_reports` is behind that.
     """
     now = monotonic()
     if study_id in _asked_at and now - _asked_at[study_id] < settings.CASEBENCH_REPORT_DELAY:
-        return False
+        return
     _asked_at[study_id] = now
-    return request_report(study_id)
+    if request_report(study_id):
+        ReportRunner.wake(study_id, settings.CASEBENCH_REPORT_DELAY)
+
+
+@shared_task
+def request_missed_reports() -> None:
+    for study_id in studies_left_behind():
+        request_report(study_id)
 
 
 def forget_new_study(instance: Study, created: bool, **_: object) -> None:
@@ -76,11 +138,9 @@ def has_given_up(study_id: int) -> bool:
     return ReportJob.objects.filter(pk=study_id, crashes__gte=MOST_CRASHES).exists()
 
 
-def due() -> QuerySet[ReportJob]:
-    now = timezone.now()
-    long_ago = now - ABANDONED_AFTER
-    abandoned = Q(claimed_at__lte=long_ago) & (Q(heard_at=None) | Q(heard_at__lte=long_ago))
-    return ReportJob.objects.filter(Q(due_at__lte=now, claimed_at=None) | abandoned, crashes__lt=MOST_CRASHES)
+def failure(study: Study) -> str | None:
+    """Returns why the study's last report could not be computed, if it could not."""
+    return ReportJob.objects.filter(study=study).values_list("message", flat=True).first()
 
 
 def is_resting(job: ReportJob) -> bool:
@@ -97,40 +157,6 @@ def _is_cut_short(study: Study, rest_until: datetime) -> bool:
     work = (rest_until - stored_at) / _REST_PER_SECOND_OF_WORK
     by_rule = study.events.filter(action=EXCLUDED, actor=rules.ACTOR, created_at__gte=stored_at - work)
     return stored_at + work <= timezone.now() and by_rule.exists()
-
-
-def ready() -> list[int]:
-    """The studies for a worker to take now."""
-    return [job.pk for job in due() if not is_resting(job)]
-
-
-def run(study_id: int) -> bool:
-    """Says whether it stored a new report, after which the job is due once more."""
-    mine, claimed_at = due().filter(pk=study_id), timezone.now()
-    if (job := mine.first()) is None or is_resting(job):
-        return False
-    crashes = job.crashes + (job.claimed_at is not None)
-    if crashes >= MOST_CRASHES:
-        mine.update(due_at=claimed_at, claimed_at=None, crashes=crashes, error=_GAVE_UP)
-        return False
-    # Clearing due_at before the data is read means that any later change asks again.
-    if not mine.update(due_at=None, rest_until=None, claimed_at=claimed_at, heard_at=claimed_at, crashes=crashes):
-        return False
-    claim = ReportJob.objects.filter(pk=study_id, claimed_at=claimed_at)
-    try:
-        with heartbeat(claim):
-            rest = _refresh(study_id)
-    except Exception as error:
-        wait = _RETRY_AFTER_OUTAGE if is_outage(error) else RETRY_AFTER
-        message = f"It will be tried again within a minute. {type(error).__name__}: {error}"
-        claim.update(claimed_at=None, due_at=timezone.now() + wait, error=message)
-        raise
-    if rest is None:
-        claim.update(claimed_at=None, error="", crashes=0)
-        return False
-    claim.exclude(hurried_at__gte=claimed_at).update(rest_until=timezone.now() + rest)
-    claim.update(claimed_at=None, error="", crashes=0, due_at=_after_the_delay())
-    return True
 
 
 def studies_left_behind() -> list[int]:

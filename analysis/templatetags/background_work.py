@@ -2,9 +2,10 @@ from typing import Any
 
 from django import template
 
-from analysis import stalls
 from analysis.models import ReportJob
 from analysis.reports import jobs
+from analysis.workbench.planner.jobs import SimulationRunner
+from annotation.jobs import stalls
 from annotation.models import Study
 
 register = template.Library()
@@ -14,7 +15,7 @@ register = template.Library()
 def stalled_jobs(context: template.Context) -> dict[str, Any]:
     """Those of the page's simulation or study."""
     if context.get("simulation"):
-        found = [] if context["simulation"].has_ended else stalls.of_planner()
+        found = [] if context["simulation"].has_ended else stalls.of_kind(SimulationRunner)
     else:
         study = context.get("study")
         found = stalls.of_study(study) if isinstance(study, Study) and study.pk else []

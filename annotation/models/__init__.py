@@ -1,5 +1,6 @@
 from annotation.models.accounts import Account, ApiToken, SignInLink, TeamInvitation
 from annotation.models.content import Condition, Exercise, Image, Query, ScreenImage, Task
+from annotation.models.jobs import Job, Rehearsal
 from annotation.models.members import Member, Role
 from annotation.models.pay import PayNotice, PayRate
 from annotation.models.people import Annotator, Arrival, Event, Invitation, LaterVisit, RecruiterId, Withdrawal
@@ -29,6 +30,7 @@ __all__ = [
     "Image",
     "ImportedFile",
     "Invitation",
+    "Job",
     "Judgment",
     "LaterVisit",
     "Member",
@@ -43,6 +45,7 @@ __all__ = [
     "ProlificSubmission",
     "Query",
     "RecruiterId",
+    "Rehearsal",
     "Reply",
     "Role",
     "ScreenImage",

@@ -264,32 +264,6 @@ class Plan(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
 
-class Rehearsal(models.Model):
-    """Simulated annotators who were asked for in a browser or the API. This row is the job."""
-
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
-        CANCELLED = "cancelled"
-
-    UNENDED = (State.WAITING, State.RUNNING)
-
-    study = models.ForeignKey(Study, models.CASCADE, related_name="rehearsals")
-    options = OrderedJSONField(default=dict)
-    state = models.CharField(max_length=16, choices=State, default=State.WAITING, db_index=True)
-    attempts = models.PositiveIntegerField(default=0)
-    heard_at = models.DateTimeField(null=True, help_text="When its worker last reported.")
-    runs = OrderedJSONField(default=dict, help_text="How many runs ended in each way.")
-    error = models.TextField(blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    @property
-    def has_ended(self) -> bool:
-        return self.state not in self.UNENDED
-
-
 class ImportedFile(models.Model):
     """Recognises judgments that were imported before. With no annotator ids, nothing else could."""
 

@@ -10,10 +10,10 @@ from django.urls import reverse
 from analysis.common.vocabulary import NO_ANSWERS, STATUSES, USABLE
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from annotation.collection import bars, pay, recruiters
+from annotation.jobs import stalls
 from annotation.models import Study
 from annotation.models.work import leased_places
 from annotation.review import pay_notices, withdrawals
-from annotation.signals import stalled_jobs
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def study_status(study: Study, counted: Mapping[str, int] | None = None) -> dict
         "reminders": reminders(study),
         "pay": {"reward": f"{rate.reward:.2f}", "currency": rate.currency} if (rate := pay.rate(study)) else None,
         "pay_notices": [notice.as_json() for notice in pay_notices.of(study)],
-        "stalled_jobs": stalled_jobs(study),
+        "stalled_jobs": stalls.describe(study),
         "queries": study.queries.count(),
         "tasks": sum(progress.tasks for progress in conditions.values()),
         "judgments_per_task": next(iter(sizes)) if len(sizes) == 1 else None,

@@ -116,7 +116,8 @@ def wait_for_reports(site: Any) -> None:
     """Until no worker is on one, so that a run does not pay for the study before it."""
     _shell(
         site,
-        "while jobs.ready() or jobs.studies_left_behind() or ReportJob.objects.exclude(claimed_at=None): time.sleep(1)",
+        "while jobs.ReportRunner.due() or jobs.studies_left_behind() or ReportJob.objects.exclude(claimed_at=None): "
+        "time.sleep(1)",
     )
 
 

@@ -3,20 +3,17 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from django.db import Error
-from django.db.models import Count, Expression, Min, Q, QuerySet, Sum
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models import Count, Min, Sum
 from django.utils import timezone
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from analysis.models import DraftingJob, ReportJob, Run, Simulation, Upload
+from annotation.jobs.runner import KINDS
 from annotation.models import Tally
-from annotation.models.study import Rehearsal
 from casebench_site.monitoring.counter_files import FOLDER_VARIABLE, has_room
 
 _THIS_PROCESS = CollectorRegistry()
@@ -72,27 +69,9 @@ def _jobs() -> tuple[Metric, Metric]:
     labels, now = ["kind", "state"], timezone.now()
     backlog = GaugeMetricFamily("casebench_jobs", "Background jobs that have not ended.", labels=labels)
     age = GaugeMetricFamily("casebench_oldest_job_age_seconds", "The oldest one's age, or 0.", labels=labels)
-    for kind, state, jobs, since in _unended_jobs():
-        found = jobs.aggregate(count=Count("pk"), oldest=Min(since))
-        backlog.add_metric([kind, state], found["count"])
-        age.add_metric([kind, state], max(0, (now - (found["oldest"] or now)).total_seconds()))
+    for name, kind in KINDS.items():
+        for state, (jobs, since) in kind.backlog().items():
+            found = jobs.aggregate(count=Count("pk"), oldest=Min(since))
+            backlog.add_metric([name, state], found["count"])
+            age.add_metric([name, state], max(0, (now - (found["oldest"] or now)).total_seconds()))
     return backlog, age
-
-
-def _unended_jobs() -> Iterator[tuple[str, str, QuerySet[Any], Expression | str]]:
-    """Kind, state, the rows, and when their age starts."""
-    # A report that is resting between two refreshes is not late.
-    may_start = Greatest("due_at", Coalesce("rest_until", "due_at"))
-    yield "report", "waiting", ReportJob.objects.filter(due_at__isnull=False), may_start
-    yield "report", "running", ReportJob.objects.filter(claimed_at__isnull=False), "claimed_at"
-    waiting = Q(state="waiting")
-    for kind, unended, unclaimed in (
-        ("judge", Run.objects.filter(state__in=Run.UNENDED), waiting),
-        ("drafting", DraftingJob.objects.filter(state__in=Run.UNENDED), waiting),
-        ("simulation", Simulation.objects.filter(state__in=Simulation.UNENDED), waiting),
-        ("rehearsal", Rehearsal.objects.filter(state__in=Rehearsal.UNENDED), waiting),
-        ("upload", Upload.objects.filter(state__in=Upload.BUSY), Q(claimed_at=None)),
-    ):
-        # A job that was resumed or handed back has waited only since then.
-        yield kind, "waiting", unended.filter(unclaimed), Coalesce("heard_at", "created_at")
-        yield kind, "running", unended.exclude(unclaimed), "created_at"

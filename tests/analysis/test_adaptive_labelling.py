@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from analysis.designs import adaptive, rules
+from analysis.designs import adaptive, jobs
 from analysis.reports import storage
 from analysis.reports.downloads.results import Results
 from annotation.collection import decisions
@@ -33,7 +33,7 @@ def vote(study, *labels):
 
 
 def steer(study):
-    rules.steer(study.pk)
+    jobs.steer(study.pk)
     check_invariants()
     return list(study.tallies.order_by("task__query__key").values_list("wanted", flat=True))
 

@@ -5,10 +5,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from analysis import heartbeat, tasks
 from analysis.models import ReportJob, ReportRows
 from analysis.reports import jobs, storage
+from analysis.reports.jobs import ReportRunner
 from analysis.reports.settings import change_settings
+from annotation.jobs import runner
 from annotation.studies import lifecycle
 from tests.support.studies import start
 
@@ -25,29 +26,35 @@ def make_due():
     ReportJob.objects.update(due_at=timezone.now())
 
 
+def stores_a_report(study):
+    before = study.reports.count()
+    ReportRunner.run(study.pk)
+    return study.reports.count() > before
+
+
 def test_judgments_that_come_together_share_one_later_report(study):
-    tasks.refresh_report(study.pk)
+    ReportRunner.run(study.pk)
     assert not study.reports.exists()
     make_due()
-    tasks.refresh_report(study.pk)
-    tasks.refresh_report(study.pk)
+    ReportRunner.run(study.pk)
+    ReportRunner.run(study.pk)
     assert [report.summary["judgments"] for report in study.reports.all()] == [3]
-    assert not jobs.due().exists()
+    assert not ReportRunner.claimable().exists()
 
 
 def test_a_judgment_that_comes_while_a_report_is_computed_asks_for_another(study, monkeypatch):
     monkeypatch.setattr(storage, "refresh", jobs.request_report)
     make_due()
-    jobs.run(study.pk)
+    ReportRunner.run(study.pk)
     job = ReportJob.objects.get()
     assert (job.due_at is not None, job.claimed_at) == (True, None)
 
 
 def test_a_dead_workers_job_is_taken_over(study):
     ReportJob.objects.update(due_at=None, claimed_at=timezone.now())
-    assert not jobs.due().exists()
+    assert not ReportRunner.claimable().exists()
     ReportJob.objects.update(claimed_at=timezone.now() - timedelta(minutes=3))
-    jobs.run(study.pk)
+    ReportRunner.run(study.pk)
     assert storage.is_current(study, storage.latest(study))
 
 
@@ -66,22 +73,22 @@ def test_a_report_that_kills_its_worker_is_given_up_until_a_researcher_asks(stud
             long_ago = timezone.now() - timedelta(minutes=3)
             ReportJob.objects.exclude(claimed_at=None).update(claimed_at=long_ago, heard_at=long_ago)
             make_due()
-            tasks.request_missed_reports()
+            jobs.request_missed_reports()
             with suppress(KilledError):
-                jobs.run(study.pk)
+                ReportRunner.run(study.pk)
     assert len(deaths) == 3
     assert "Its worker stopped 3 times" in researcher.get("/studies/museum/").text
 
     change_settings(study, {})
-    assert jobs.run(study.pk)
+    assert stores_a_report(study)
     assert "Its worker stopped" not in researcher.get("/studies/museum/").text
 
 
 def test_a_lost_signal_is_made_up_for(study):
     ReportJob.objects.all().delete()
-    tasks.request_missed_reports()
+    jobs.request_missed_reports()
     make_due()
-    jobs.run(study.pk)
+    ReportRunner.run(study.pk)
     assert storage.latest(study).summary["judgments"] == 3
     assert jobs.studies_left_behind() == []
 
@@ -90,7 +97,7 @@ def test_a_failure_is_shown_and_tried_again(study, monkeypatch, researcher):
     monkeypatch.setattr(storage, "refresh", lambda _: 1 / 0)
     make_due()
     with pytest.raises(ZeroDivisionError):
-        jobs.run(study.pk)
+        ReportRunner.run(study.pk)
     assert ReportJob.objects.get().due_at > timezone.now()
     assert "ZeroDivisionError" in researcher.get("/studies/museum/").text
 
@@ -122,21 +129,21 @@ def slowly(monkeypatch, seconds, meanwhile=lambda: None):
 def test_further_judgments_ask_for_a_report_with_no_query(study, django_assert_num_queries, settings):
     settings.CASEBENCH_REPORT_DELAY = 3600
     with django_assert_num_queries(0):
-        tasks.on_data_changed(study.pk)
+        jobs.on_data_changed(study.pk)
     settings.CASEBENCH_REPORT_DELAY = 0
     with django_assert_num_queries(1):
-        tasks.on_data_changed(study.pk)
+        jobs.on_data_changed(study.pk)
 
 
 def test_a_judgment_that_did_not_ask_is_in_the_next_report_without_the_sweep(study):
     make_due()
-    jobs.run(study.pk)
+    ReportRunner.run(study.pk)
     # Nothing is announced here, because the test's transaction never commits.
     start(study, "b").finish()
     assert ReportJob.objects.get().due_at is not None
     for expected in (True, False):
         ReportJob.objects.update(due_at=timezone.now(), rest_until=None)
-        assert jobs.run(study.pk) is expected
+        assert stores_a_report(study) is expected
     assert (storage.latest(study).summary["judgments"], ReportJob.objects.get().due_at) == (6, None)
 
 
@@ -144,34 +151,34 @@ def test_a_judgment_that_did_not_ask_is_in_the_next_report_without_the_sweep(stu
 def test_reports_rest_ten_times_as_long_as_they_took_until_there_is_a_reason(study, monkeypatch, reason):
     slowly(monkeypatch, 1)
     make_due()
-    jobs.run(study.pk)
+    ReportRunner.run(study.pk)
     job = ReportJob.objects.get()
     assert job.rest_until - job.heard_at > timedelta(seconds=11)
     start(study, "b").finish()
     make_due()
-    assert (jobs.ready(), jobs.run(study.pk)) == ([], False)
+    assert (ReportRunner.due(), stores_a_report(study)) == ([], False)
     if reason == "closed":
         lifecycle.change_state(study, "close")
     elif reason == "filled":
         start(study, "c").finish()
     else:
         change_settings(study, {"positive": "unsafe"})
-    assert (jobs.ready(), jobs.run(study.pk)) == ([study.pk], True)
+    assert (ReportRunner.due(), stores_a_report(study)) == ([study.pk], True)
 
 
 def test_a_change_of_settings_during_a_report_cancels_its_rest(study, monkeypatch):
     slowly(monkeypatch, 0, lambda: jobs.end_rest(study.pk))
     make_due()
-    assert (jobs.run(study.pk), ReportJob.objects.get().rest_until) == (True, None)
+    assert (stores_a_report(study), ReportJob.objects.get().rest_until) == (True, None)
 
 
 @pytest.mark.django_db(transaction=True)
 def test_a_long_job_is_not_taken_for_abandoned(make_study, monkeypatch):
     study = make_study()
     start(study, "a").finish()
-    monkeypatch.setattr(heartbeat, "_SECONDS_BETWEEN_BEATS", 0.2)
-    monkeypatch.setattr(jobs, "ABANDONED_AFTER", timedelta(seconds=2))
+    monkeypatch.setattr(runner, "_SECONDS_BETWEEN_BEATS", 0.2)
+    monkeypatch.setattr(runner, "TAKEN_OVER_AFTER", timedelta(seconds=2))
     seen = []
-    slowly(monkeypatch, 2.5, lambda: seen.append(jobs.due().exists()))
+    slowly(monkeypatch, 2.5, lambda: seen.append(ReportRunner.claimable().exists()))
     make_due()
-    assert (jobs.run(study.pk), seen) == (True, [False])
+    assert (stores_a_report(study), seen) == (True, [False])

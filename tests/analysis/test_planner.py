@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from analysis import tasks
 from analysis.models import Simulation
 from analysis.stats.power.options import TESTS
-from analysis.workbench.planner import simulations
+from analysis.workbench.planner import jobs
+from analysis.workbench.planner.jobs import SimulationRunner
 from benchmarks.crowds import Crowd
 from tests.support.pages import figures, rows
 
@@ -62,7 +62,7 @@ def test_every_case_from_r_comes_through_the_page_and_the_api(expected, research
 
 def simulated(researcher, **values):
     path = researcher.post("/planner/simulations/", SMALL | values).url.removesuffix("#answer")
-    tasks.run_simulation(simulations.next_due())
+    SimulationRunner.run(*SimulationRunner.due())
     return path
 
 
@@ -70,7 +70,7 @@ def test_the_page_the_api_and_the_command_simulate_alike(researcher, casebench):
     wanted = casebench("power", "design", "--p1", 0.3, "--p2", 0.7, "--queries", 20, "--simulations", 200)
     started = researcher.post("/api/v1/simulations/", SMALL | {"rates": [0.3, 0.7]}, "application/json")
     assert (started.status_code, started.json()["state"]) == (202, "waiting")
-    tasks.run_simulation(started.json()["id"])
+    SimulationRunner.run(started.json()["id"])
     assert researcher.get(started["Location"]).json()["result"] == wanted
 
     path = simulated(researcher)
@@ -136,33 +136,35 @@ def test_a_pilot_gives_one_plan_as_a_file_as_a_study_and_in_a_study_file(make_st
 
 
 def test_simulations_run_one_at_a_time_and_a_dead_workers_is_taken_over(db):
-    first, second = simulations.request(SMALL), simulations.request(SMALL)
-    Simulation.objects.filter(pk=first.pk).update(state="running", heard_at=timezone.now(), attempts=1)
+    first, second = jobs.request(SMALL), jobs.request(SMALL)
+    SimulationRunner.claim(first.pk)
     for simulation in (first, second):
-        tasks.run_simulation(simulation.pk)
+        SimulationRunner.run(simulation.pk)
     assert list(Simulation.objects.order_by("pk").values_list("state", flat=True)) == ["running", "waiting"]
     Simulation.objects.filter(pk=first.pk).update(heard_at=timezone.now() - timedelta(minutes=2))
     for simulation in (first, second):
-        tasks.run_simulation(simulation.pk)
+        SimulationRunner.run(simulation.pk)
     assert list(Simulation.objects.order_by("pk").values_list("state", "attempts")) == [("done", 2), ("done", 1)]
 
 
 def test_a_simulation_that_keeps_killing_its_worker_is_given_up(db):
-    simulation = simulations.request(SMALL)
-    Simulation.objects.update(state="running", heard_at=timezone.now() - timedelta(minutes=2), attempts=3)
-    tasks.run_simulation(simulation.pk)
-    assert "stopped 3 times" in Simulation.objects.get(state="failed").error
+    simulation = jobs.request(SMALL)
+    for _ in range(3):
+        assert SimulationRunner.claim(simulation.pk)
+        Simulation.objects.update(heard_at=timezone.now() - timedelta(minutes=2))
+    SimulationRunner.run(simulation.pk)
+    assert "stopped 3 times" in Simulation.objects.get(state="failed").message
 
 
 def test_cancelling_stops_a_running_simulation(researcher, monkeypatch):
-    simulation, real, finished = simulations.request(SMALL), simulations.simulate, []
+    simulation, real, finished = jobs.request(SMALL), jobs.simulate, []
 
     def cancelled_midway(*arguments):
         researcher.post(f"/planner/simulations/{simulation.pk}/cancel/")
         finished.append(real(*arguments))
 
-    monkeypatch.setattr(simulations, "simulate", cancelled_midway)
-    tasks.run_simulation(simulation.pk)
+    monkeypatch.setattr(jobs, "simulate", cancelled_midway)
+    SimulationRunner.run(simulation.pk)
     assert finished == []
     assert "Cancelled" in researcher.get(f"/planner/simulations/{simulation.pk}/").text
 
@@ -172,7 +174,7 @@ def test_the_study_being_planned_for_is_the_one_offered(make_study, researcher):
         make_study(state="draft", slug=slug, queries=20, conditions=("a", "b"))
     action = re.search(r'action="(/planner/simulations/[^"]*)"', researcher.get("/planner/?study=first").text)[1]
     path = researcher.post(action, SMALL).url.partition("#")[0]
-    tasks.run_simulation(simulations.next_due())
+    SimulationRunner.run(*SimulationRunner.due())
     assert re.findall(r'value="(first|second)" selected', researcher.get(path).text) == ["first"]
     assert '<option value="">Choose a study' in researcher.get(path.partition("?")[0]).text
 

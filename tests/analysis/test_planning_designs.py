@@ -5,10 +5,9 @@ import re
 
 import pytest
 
-from analysis import tasks
 from analysis.common.errors import InputError
 from analysis.stats import plan
-from analysis.workbench.planner import simulations
+from analysis.workbench.planner.jobs import SimulationRunner
 from annotation.studies import plans
 
 STUDY = {"state": "draft", "queries": 20, "conditions": ("a", "b")}
@@ -24,7 +23,7 @@ DESIGNS = [
 def stored_from_the_page(researcher, **values):
     form = researcher.get("/planner/?study=museum").context["form"]
     path = researcher.post("/planner/simulations/", form.data | SMALL | values).url.removesuffix("#answer")
-    tasks.run_simulation(simulations.next_due())
+    SimulationRunner.run(*SimulationRunner.due())
     assert "What each design costs" in researcher.get(path).text
     return html.unescape(researcher.post(f"{path}store/", {"study": "museum"}, follow=True).text)
 
@@ -75,7 +74,7 @@ def test_a_classical_plan_says_that_it_ignores_the_design(make_study, researcher
 def test_the_api_and_the_command_price_alike(researcher, casebench):
     words = "--rates 0.3,0.7 --queries 20 --simulations 100 --n 5 --looks 3 --futility"
     started = researcher.post("/api/v1/simulations/", SMALL | {"looks": 3, "futility": True}, "application/json")
-    tasks.run_simulation(started.json()["id"])
+    SimulationRunner.run(started.json()["id"])
     assert researcher.get(started["Location"]).json()["result"] == casebench("power", "design", *words.split())
     refused = researcher.post("/api/v1/simulations/", SMALL | {"looks": 3, "confidence": 0.9}, "application/json")
     assert (refused.status_code, "cannot be combined" in refused.text) == (400, True)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from analysis.exchange.export import write_zip
 from analysis.models import ReportJob, StoredReport, UploadContent
 from analysis.reports import extracts, jobs, storage
+from analysis.reports.jobs import ReportRunner
 from analysis.workbench.uploads.importer import import_paths
 from annotation.collection import decisions, erasure
 from annotation.models import Reply
@@ -52,7 +53,8 @@ def test_no_report_that_holds_them_is_served_and_the_next_does_not_rest(person, 
     assert person.pseudonym not in stored_by_analysis()
     assert study.reports.exists() == (way == "exclusion")
 
-    assert jobs.run(study.pk)
+    ReportRunner.run(study.pk)
+    assert storage.is_current(study, storage.latest(study))
     assert researcher.get("/api/v1/studies/museum/report/").json()["judgments"] == 3
     assert researcher.get("/studies/museum/results/conditions.csv").status_code == 200
 

@@ -5,12 +5,14 @@ from django.db import OperationalError
 from django.urls import reverse
 from django.utils import timezone
 
-from analysis import stalls
 from analysis.models import DraftingJob, ReportJob, Run, Simulation, Upload
 from analysis.reports import storage
-from analysis.workbench.planner import simulations
-from analysis.workbench.uploads import lifecycle, previews
-from annotation.models.study import Rehearsal
+from analysis.workbench.planner import jobs
+from analysis.workbench.planner.jobs import SimulationRunner
+from analysis.workbench.uploads import previews
+from analysis.workbench.uploads.jobs import UploadRunner
+from annotation.jobs import stalls
+from annotation.models import Rehearsal
 from tests.support.studies import start
 
 NOTICE = "Background work has stalled."
@@ -87,7 +89,7 @@ def test_other_jobs_are_stalled_while_they_wait_in_silence(make_study, casebench
 def test_a_simulation_behind_a_live_one_is_not_stalled(researcher):
     options = {"queries": 20, "tasks_per_annotator": 5, "p1": 0.4, "p2": 0.6}
     options |= {"sd_annotator": 1, "sd_query": 1, "sd_interaction": 0}
-    first, second = simulations.request(options), simulations.request(options)
+    first, second = jobs.request(options), jobs.request(options)
     Simulation.objects.update(created_at=ago(minutes=5))
     path = reverse("planner:simulation", args=[second.pk])
     assert NOTICE in researcher.get(path).text
@@ -99,12 +101,12 @@ def test_an_outage_in_mid_job_does_not_fail_a_simulation_or_an_upload(make_study
     def away(*_):
         raise OperationalError("the server closed the connection")
 
-    monkeypatch.setattr(simulations, "simulate", away)
+    monkeypatch.setattr(jobs, "simulate", away)
     monkeypatch.setattr(previews, "preview", away)
     simulation = Simulation.objects.create(options={})
     upload = Upload.objects.create(study=make_study(), size=1)
-    for run, job in ((simulations.run, simulation), (lifecycle.run, upload)):
+    for run, job in ((SimulationRunner.run, simulation), (UploadRunner.run, upload)):
         with pytest.raises(OperationalError):
             run(job.pk)
     Simulation.objects.update(heard_at=ago(minutes=2))
-    assert (simulations.next_due(), lifecycle.next_due()) == (simulation.pk, upload.pk)
+    assert (SimulationRunner.due(), UploadRunner.due()) == ([simulation.pk], [upload.pk])

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from analysis.designs import rules, sequential
+from analysis.designs import jobs, sequential
 from analysis.reports import storage
 from analysis.reports.presentation.downloads import result_csv
 from annotation.collection import decisions, retention, stopping
@@ -47,7 +47,7 @@ def send(study, count, differ=True):
 
 
 def steer(study):
-    rules.steer(study.pk)
+    jobs.steer(study.pk)
     study.refresh_from_db()
     return [(row.number, row.content["decision"]) for row in study.looks.all()]
 
@@ -61,7 +61,7 @@ def test_a_boundary_stops_newcomers_and_those_at_work_finish(make, casebench, tm
     assert (steer(study), study.status) == ([(1, "efficacy")], "stopped")
     assert "This study is closed" in Visitor(study, "newcomer").html
     assert late.finish().page.completion_code
-    assert (steer(study), rules.steered_studies()) == ([(1, "efficacy")], [])
+    assert (steer(study), jobs.steered_studies()) == ([(1, "efficacy")], [])
     assert retention.purge_time(study) > study.looks.get().created_at + timedelta(days=6)
     for action in ("open", "pause"):
         assert "was stopped by its rule" in casebench.refused("study", action, study.slug)
@@ -184,7 +184,7 @@ def test_a_worker_that_is_overtaken_stores_nothing(make, monkeypatch):
 
     def overtaken(*given, **named):
         monkeypatch.setattr(sequential, "_store", store)
-        rules.steer(study.pk)
+        jobs.steer(study.pk)
         store(*given, **named)
 
     monkeypatch.setattr(sequential, "_store", overtaken)

@@ -11,8 +11,8 @@ from annotation.collection import decisions
 from annotation.models import Annotator, Event, Study
 from annotation.studies import lifecycle
 from annotation.studies.changes import change_draft
+from annotation.studies.jobs import tend_studies
 from annotation.studies.status import reminders
-from annotation.tasks import tend_studies
 from tests.support.studies import Visitor, everything_stored, start
 
 

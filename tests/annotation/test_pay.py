@@ -13,7 +13,7 @@ from django.utils import timezone
 from analysis.workbench.setup import checks
 from annotation.models import Annotator, Event, Member, PayNotice, Role, Study
 from annotation.studies import lifecycle
-from annotation.tasks import tend_studies
+from annotation.studies.jobs import tend_studies
 from tests.support.installation import read_csv
 from tests.support.studies import CHECKS, Visitor, leave, start, write_study
 

@@ -12,7 +12,7 @@ from annotation.collection.tokens import Visit
 from annotation.models import CheckAnswer, Judgment
 from annotation.review.evidence import evidence
 from annotation.studies import lifecycle
-from annotation.tasks import tend_studies
+from annotation.studies.jobs import tend_studies
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, admit, assert_tallies_match_rows, start, statuses
 
 GOLD = [{"query": f"Gold {number}?", "answer": "safe", "context": {"recipient": {"type": "Cook"}}} for number in (1, 2)]

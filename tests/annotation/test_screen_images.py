@@ -8,10 +8,10 @@ from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageSequence, PngImagePlu
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from annotation import models, tasks
+from annotation import models
 from annotation.collection import image_copies
 from annotation.files.input_file import InputFile
-from annotation.studies import study_file
+from annotation.studies import jobs, study_file
 
 pytestmark = pytest.mark.django_db
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -159,7 +159,7 @@ def test_unusual_images_keep_their_colour(picture, kind, options, expected):
 def test_a_worker_makes_the_copy_so_that_no_request_has_to(monkeypatch):
     early, late = (store(saved(halves((side, side)), "png")) for side in (8, 10))
     first = Client().get(f"/images/{early.pk}").content
-    tasks.make_screen_images()
+    jobs.make_screen_images()
     monkeypatch.setattr(image_copies, "fit", lambda _: pytest.fail("made again"))
     assert Client().get(f"/images/{early.pk}").content == first
     assert Image.open(io.BytesIO(Client().get(f"/images/{late.pk}").content)).size == (10, 10)
@@ -171,6 +171,6 @@ def test_an_image_that_ends_a_workers_job_is_not_tried_again_and_is_still_served
     with monkeypatch.context() as broken:
         broken.setattr(image_copies, "fit", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            tasks.make_screen_images()
-        tasks.make_screen_images()
+            jobs.make_screen_images()
+        jobs.make_screen_images()
     assert Client().get(f"/images/{image.pk}").content == bytes(image.content)

@@ -7,7 +7,7 @@ from django.apps import apps
 
 from annotation.collection import decisions, erasure
 from annotation.studies import lifecycle
-from annotation.tasks import tend_studies
+from annotation.studies.jobs import tend_studies
 from tests.support.invariants import check_invariants
 from tests.support.studies import Visitor, leave, start, statuses
 

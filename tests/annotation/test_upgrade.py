@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from annotation.files import release
 from annotation.models import Study
-from annotation.tasks import tend_studies
+from annotation.studies.jobs import tend_studies
 from tests.support.studies import Visitor, assert_tallies_match_rows, statuses
 
 RELEASED = ("annotation", "0002_analysis_settings")

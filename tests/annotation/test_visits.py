@@ -10,7 +10,7 @@ from annotation.models import Annotator, LaterVisit, RecruiterId
 from annotation.review.evidence import evidence
 from annotation.review.payments import payments
 from annotation.studies import lifecycle
-from annotation.tasks import tend_studies
+from annotation.studies.jobs import tend_studies
 from tests.support.studies import TUTORIAL, Visitor, leave, start
 
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from analysis.reports import storage
 from annotation.models import Annotator, Event, Problem, Study
 from annotation.studies import lifecycle
-from annotation.tasks import tend_studies
+from annotation.studies.jobs import tend_studies
 from tests.support.studies import (
     CHECKS,
     TUTORIAL,
@@ -243,5 +243,5 @@ def test_erased_text_leaves_sqlites_files_while_the_server_runs(embedded):
         server.execute("SELECT * FROM annotation_study").fetchall()
         assert on_disk()
         embedded.json("study", "erase", "museum", "secret-id", "--yes")
-        embedded.run("shell", "-c", "from annotation.tasks import tend_studies; tend_studies()")
+        embedded.run("shell", "-c", "from annotation.studies.jobs import tend_studies; tend_studies()")
         assert not on_disk()

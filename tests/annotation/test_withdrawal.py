@@ -9,7 +9,7 @@ from django.utils import timezone
 from analysis.reports import storage
 from annotation.collection import decisions
 from annotation.models import Annotator
-from annotation.tasks import tend_studies
+from annotation.studies.jobs import tend_studies
 from tests.support.invariants import check_invariants
 from tests.support.pages import rows
 from tests.support.studies import (

@@ -10,7 +10,8 @@ from django.urls import URLResolver, get_resolver, reverse
 from analysis.llm import endpoints
 from analysis.models import Prediction, Run, Sample
 from analysis.reports import storage
-from analysis.workbench.planner import simulations
+from analysis.workbench.planner import jobs
+from analysis.workbench.planner.jobs import SimulationRunner
 from annotation.models import Account, ProlificListing, ProlificSubmission, Role
 from annotation.team import invitations, tokens
 from tests.casebench_site.routes import ROUTES
@@ -57,8 +58,8 @@ class Site:
         with language_models.openai(key="") as server:
             endpoints.save("lab", "openai", server.url)
             casebench("judge", SLUG, "--provider", "lab", "--model", "m", "--method", "binary")
-        simulation = simulations.request({"p1": 0.3, "p2": 0.7, "queries": 10, "n": 3, "simulations": 100})
-        simulations.run(simulation.pk)
+        simulation = jobs.request({"p1": 0.3, "p2": 0.7, "queries": 10, "n": 3, "simulations": 100})
+        SimulationRunner.run(simulation.pk)
         simulation.pilot = study
         simulation.save(update_fields=["pilot"])
         storage.refresh(study.pk)

@@ -74,7 +74,7 @@ def test_the_backlog_and_its_age(make_study, scrape):
     study, now = make_study(), timezone.now()
     ReportJob.objects.update_or_create(study=study, defaults={"due_at": now - timedelta(hours=1)})
     for hours, state in ((2, "waiting"), (3, "waiting"), (4, "running"), (5, "done")):
-        made = Simulation.objects.create(options={}, state=state)
+        made = Simulation.objects.create(options={}, state=state, claimed_at=now if state == "running" else None)
         Simulation.objects.filter(pk=made.pk).update(created_at=now - timedelta(hours=hours))
 
     def count_and_hours(*labels):

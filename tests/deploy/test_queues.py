@@ -7,14 +7,12 @@ from tests.support.studies import write_study
 
 
 def test_only_slow_work_goes_to_the_slow_queue():
-    app.loader.import_default_modules()
     slow = {name for name in app.tasks if app.amqp.router.route({}, name)["queue"].name == "slow"}
-    assert {name.rpartition(".")[2] for name in slow} == {
-        "draft_contexts",
-        "run_judge",
-        "run_rehearsal",
-        "run_simulation",
-    }
+    assert slow == {"jobs.drafting", "jobs.judge", "jobs.rehearsal", "jobs.simulation"}
+
+
+def test_beat_asks_only_for_work_that_exists():
+    assert {entry["task"] for entry in app.conf.beat_schedule.values()} <= set(app.tasks)
 
 
 def test_one_worker_takes_both_queues_and_stuck_judges_leave_room_for_reports(installation):

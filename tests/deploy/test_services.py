@@ -143,7 +143,7 @@ def test_without_redis_the_server_stays_ready_and_the_worker_waits(site, visitor
     join_path = open_study(site, "no-broker")
     assert visitor.get("/readyz").json() == {"ready": True, "database": "ok", "broker": "ok"}
     # The worker holds this message until its time, as it does a report's during collection.
-    call = "celery -A casebench_site call analysis.tasks.request_missed_reports --countdown 600"
+    call = "celery -A casebench_site call analysis.reports.jobs.request_missed_reports --countdown 600"
     message = site.run("web", call.split()).stdout.strip()
     with redis.Redis.from_url(site.environment("web")["REDIS_URL"], decode_responses=True) as broker:
         wait_for(lambda: message and message in str(broker.hvals("unacked")), "the worker to take the message")

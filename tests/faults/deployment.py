@@ -118,7 +118,7 @@ class Deployment(ExitStack):
 
     def _check_report(self):
         wait_for(lambda: self.report()["judgments"] == WANTED, "a report of every judgment", 120)
-        ended = "SELECT 1 FROM analysis_reportjob WHERE due_at IS NULL AND claimed_at IS NULL AND error = ''"
+        ended = "SELECT 1 FROM analysis_reportjob WHERE due_at IS NULL AND claimed_at IS NULL AND message = ''"
         wait_for(lambda: self.rows(ended), "the job's end")
         safe = self.rows(
             """SELECT c.name, COUNT(*) FROM annotation_judgment j JOIN annotation_task t ON t.id = j.task_id

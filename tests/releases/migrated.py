@@ -24,7 +24,13 @@ def _a_pilot_takes_its_studys_team(tables):
     ]
 
 
-STEPS = [_a_pilot_takes_its_studys_team]
+def _a_jobs_error_is_its_message(tables):
+    for name in ("analysis_reportjob", "analysis_simulation", "annotation_rehearsal"):
+        for job in tables[name]:
+            job["message"] = job.pop("error")
+
+
+STEPS = [_a_jobs_error_is_its_message, _a_pilot_takes_its_studys_team]
 
 
 # Warnings about figures that the release did not compute.

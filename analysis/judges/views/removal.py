@@ -7,7 +7,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
 from analysis.common.errors import InputError
-from analysis.judges import removal, runs
+from analysis.judges import removal
+from analysis.judges.jobs import JudgeRunner
 from annotation.models import Role, Study
 from annotation.team import access
 
@@ -26,7 +27,7 @@ def remove(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     if (judge := removal.by_id(study, pk)) is None:
         messages.info(request, "That judge is not in the study. It may have been removed already.")
         return _list(request, study, status=404)
-    runs.close_abandoned()
+    JudgeRunner.tidy()
     context = {"study": study, "judge": judge, "consequences": removal.consequences(study, judge)}
     try:
         removal.refuse_if_running(study, judge)

@@ -12,11 +12,12 @@ from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis import tasks
 from analysis.common.errors import InputError
-from analysis.judges import estimates, fitting, proposals, rereading, runs, status
+from analysis.judges import fitting, proposals, rereading, status
 from analysis.judges.forms import JudgeForm, LimitsForm, in_form_words
-from analysis.judges.options import Limits, parse
+from analysis.judges.jobs import JudgeRunner
+from analysis.llm.options import Limits, actor_of, parse
+from analysis.llm.status import spending
 from analysis.models import Run, Sample
 from annotation.models import Role, Study
 from annotation.team import access
@@ -37,7 +38,7 @@ def estimate(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     form = JudgeForm(study, request.GET)
     try:
-        found = estimates.estimate(proposals.propose(study, form.options(), proposals.actor_of(request.user)))
+        found = status.estimate(proposals.propose(study, form.options(), actor_of(request.user)))
     except InputError as error:
         return _overview(request, study, request.GET, error)
     context = {"study": study, "estimate": found, "fields": form.given.items(), "query": urlencode(form.given)}
@@ -48,10 +49,9 @@ def estimate(request: HttpRequest, slug: str) -> HttpResponse:
 def start(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     try:
-        run = runs.start(study, JudgeForm(study, request.POST).options(), proposals.actor_of(request.user))
+        run = JudgeRunner.start(study, JudgeForm(study, request.POST).options(), actor_of(request.user))
     except InputError as error:
         return _overview(request, study, request.POST, error)
-    tasks.wake_a_worker(tasks.run_judge, run.pk)
     return redirect("judges:run", slug, run.pk)
 
 
@@ -78,7 +78,7 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "study": run.study,
         "run": run,
         "status": described,
-        "spending": status.spending(described),
+        "spending": spending(described),
         "limits": LimitsForm(described["settings"]),
         "counts": counts.items(),
         "chosen": chosen,
@@ -89,7 +89,7 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    runs.cancel(get_object_or_404(Run, study__slug=slug, pk=pk).pk)
+    JudgeRunner.cancel(get_object_or_404(Run, study__slug=slug, pk=pk).pk)
     return redirect("judges:run", slug, pk)
 
 
@@ -98,11 +98,9 @@ def resume(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, study__slug=slug, pk=pk)
     try:
         limits = parse(Limits, {name: request.POST.get(name) for name in Limits.model_fields})
-        runs.resume(run, limits, proposals.actor_of(request.user))
+        JudgeRunner.resume(run, limits, actor_of(request.user))
     except InputError as error:
         messages.error(request, in_form_words(str(error)))
-    else:
-        tasks.wake_a_worker(tasks.run_judge, pk)
     return redirect("judges:run", slug, pk)
 
 
@@ -127,7 +125,7 @@ def _overview(
         "form": JudgeForm(study, values),
         "error": error and in_form_words(str(error)),
         "page": page,
-        "runs": [(run, found, status.spending(found)) for run, found in zip(page, described, strict=True)],
+        "runs": [(run, found, spending(found)) for run, found in zip(page, described, strict=True)],
         "is_watching": any(not run.has_ended for run in page),
         "question": fitting.own_question(study),
         "has_texts": study.queries.exclude(text="").exists(),

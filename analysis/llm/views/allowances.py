@@ -7,8 +7,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from analysis.common.errors import labels_of
-from analysis.judges.options import parse
 from analysis.llm import allowances, endpoints
+from analysis.llm.options import parse
 from annotation.team import access, accounts
 from annotation.web.refusals import Refusal
 

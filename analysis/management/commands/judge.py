@@ -8,8 +8,12 @@ from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import METHODS, canonical_label
-from analysis.judges import estimates, foreground, proposals, readers, removal, rereading, runs, status
-from analysis.judges.options import Limits, Options, parse
+from analysis.judges import proposals, readers, removal, rereading, status
+from analysis.judges.jobs import JudgeRunner
+from analysis.judges.options import Options
+from analysis.llm import foreground
+from analysis.llm.options import COMMAND_LINE, Limits, parse
+from analysis.llm.status import spending
 from analysis.models import Run
 from analysis.providers.base import Reasoning
 from analysis.reports import storage
@@ -82,7 +86,7 @@ class Command(base.Command):
         # An unset shell variable must not drop a cap, or send the study to the default provider.
         for name in (name for name, value in given.items() if isinstance(value, str) and not value.strip()):
             raise InputError(f"{flag(name)} is empty. Give it a value, or leave it out.")
-        runs.close_abandoned()
+        JudgeRunner.tidy()
         if options["remove"] is not None:
             _refuse_others({name: given[name] for name in given if name != "method"}, "--remove")
             self.emit({"removed_judge": asdict(_remove(study, options["remove"], options["method"], options["yes"]))})
@@ -93,7 +97,7 @@ class Command(base.Command):
             self.emit({"runs": [status.describe(run) for run in study.runs.order_by("pk")]})
         elif options["cancel"]:
             _refuse_others(given, "--cancel")
-            runs.cancel(_find(study, options["cancel"]).pk)
+            JudgeRunner.cancel(_find(study, options["cancel"]).pk)
             self.emit(status.describe(_find(study, options["cancel"])))
         elif options["reread"]:
             _refuse_others(given, "--reread")
@@ -102,18 +106,18 @@ class Command(base.Command):
             self.emit(status.describe(run) | {"changed": changed, "models": _rows(run)})
         elif options["estimate"]:
             study.safe_label = canonical_label(given.pop("safe_label", study.safe_label))
-            self.emit(asdict(estimates.estimate(proposals.propose(study, _options(given), proposals.COMMAND_LINE))))
+            self.emit(asdict(status.estimate(proposals.propose(study, _options(given), COMMAND_LINE))))
         elif options["resume"]:
             _refuse_others({name: given[name] for name in given if name not in Limits.model_fields}, "--resume")
             run = _find(study, options["resume"])
-            self._go_on(runs.resume(run, parse(Limits, given), foreground=not options["background"]), options)
+            self._go_on(JudgeRunner.resume(run, parse(Limits, given), foreground=not options["background"]), options)
         else:
             if label := given.pop("safe_label", None):
                 # First, so that a command which is refused changes nothing.
                 study.safe_label = canonical_label(label)
-                proposals.propose(study, _options(given), proposals.COMMAND_LINE)
+                proposals.propose(study, _options(given), COMMAND_LINE)
                 change_settings(study, {"safe_label": label})
-            run = runs.start(study, _options(given), proposals.COMMAND_LINE, foreground=not options["background"])
+            run = JudgeRunner.start(study, _options(given), COMMAND_LINE, foreground=not options["background"])
             self._go_on(run, options)
 
     def show(self, document: base.Document) -> None:
@@ -129,12 +133,12 @@ class Command(base.Command):
 
     def _go_on(self, run: Run, options: dict[str, Any]) -> None:
         try:
-            estimate = estimates.estimate(run)
+            estimate = status.estimate(run)
             self.stderr.write(estimate.summary, style_func=str)
             self.note(estimate.notes)
-            interrupted = not options["background"] and foreground.see_through(run)
+            interrupted = not options["background"] and foreground.see_through(JudgeRunner, run)
         except KeyboardInterrupt:
-            runs.cancel(run.pk)
+            JudgeRunner.cancel(run.pk)
             raise
         is_left = options["background"] or interrupted
         self.emit(status.describe(run) | {"estimate": asdict(estimate), "models": [] if is_left else _rows(run)})
@@ -150,7 +154,7 @@ class Command(base.Command):
             (
                 [str(run["id"]), run["name"], run["method"], run["state"]]
                 + [run["progress"][count] for count in ("done", "total", "failed", "abstained")]
-                + [status.spending(run)]
+                + [spending(run)]
                 for run in found
             ),
         )
@@ -160,7 +164,7 @@ class Command(base.Command):
 
     def _show_run(self, run: base.Document) -> None:
         self.say(f"Run {run['id']}. {run['summary']} {run['message'] or ''}".strip())
-        cost = "" if run["most_cost"] is None else f" Cost: {status.spending(run)}."
+        cost = "" if run["most_cost"] is None else f" Cost: {spending(run)}."
         self.say(f"Tokens: {run['input_tokens']:,} in, {run['output_tokens']:,} out.{cost}")
         if reasons := ", ".join(f"{problem} ({count:,})" for problem, count in run["unreadable"].items()):
             self.say(f"Replies with no answer: {reasons}.")

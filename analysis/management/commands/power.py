@@ -25,7 +25,7 @@ from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOptions, flag
 from analysis.stats.power.result import Step
-from analysis.workbench.planner import simulations
+from analysis.workbench.planner import jobs
 from annotation.database import connection
 from annotation.files.choices import Choices
 from annotation.files.roles import JUDGMENTS
@@ -65,7 +65,7 @@ class Command(base.Command):
             blinding.require_sight(study, audit.COMMAND_LINE)
             pilot = dataset_of(study)
         with _progress_bar() as report:
-            plan = simulations.simulate({name: options[name] for name in DesignOptions.model_fields}, pilot, report)
+            plan = jobs.simulate({name: options[name] for name in DesignOptions.model_fields}, pilot, report)
         self.note(notes)
         return plan.model_copy(update={"warnings": [*plan.warnings, *column_warnings(notes)]}).to_dict()
 

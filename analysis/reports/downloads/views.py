@@ -13,8 +13,7 @@ from django.views.decorators.http import require_safe
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import USABLE
 from analysis.exchange import export
-from analysis.models import ReportJob
-from analysis.reports import extracts, methods, storage
+from analysis.reports import extracts, jobs, methods, storage
 from analysis.reports.downloads import layout, responses
 from analysis.reports.presentation import judges
 from annotation import interim
@@ -64,7 +63,7 @@ def _results(study: Study) -> dict[str, Any]:
     is_current = storage.is_current(study, storage.latest(study))
     outline, census = storage.outline(study), extracts.census_of(study)
     if not (outline and outline.report.judgments):
-        failure = ReportJob.objects.filter(study=study).values_list("error", flat=True).first()
+        failure = jobs.failure(study)
         return {"census": census, "failure": failure, "computing": not failure and USABLE in census.statuses}
     parts = {"People": outline.sections, "Models": judges.sections(outline.report)}
     return {

@@ -9,8 +9,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from analysis.common.vocabulary import PROTOCOLS, USABLE
-from analysis.models import Prediction, ReportJob
-from analysis.reports import storage
+from analysis.models import Prediction
+from analysis.reports import jobs, storage
 from analysis.reports.downloads import responses
 from analysis.reports.forms import DisagreementFilter, ScoringForm
 from analysis.reports.presentation import judges
@@ -83,7 +83,7 @@ def _shared(request: HttpRequest, study: Study) -> dict[str, Any]:
         "report": outline.report if outline and (outline.report.models or outline.report.ablations) else None,
         "interim": interim.is_interim(study),
         "stale": not storage.is_current(study, storage.latest(study)),
-        "failure": ReportJob.objects.filter(study=study).values_list("error", flat=True).first(),
+        "failure": jobs.failure(study),
         "has_predictions": Prediction.objects.filter(judge__study=study).exists(),
         "has_judgments": study.judgments.filter(status=USABLE).exists(),
     }

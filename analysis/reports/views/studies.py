@@ -12,8 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from analysis.common.errors import InputError
 from analysis.exchange import export
-from analysis.models import ReportJob
-from analysis.reports import extracts, storage
+from analysis.reports import extracts, jobs, storage
 from analysis.reports.forms import AnalysisForm, ScoringForm, SettingsForm
 from analysis.reports.presentation import results
 from analysis.reports.presentation.figures import progress_chart
@@ -118,7 +117,7 @@ def _results(study: Study, form: AnalysisForm) -> dict[str, Any]:
     state = {
         "interim": interim.is_interim(study),
         "stale": not storage.is_current(study, storage.latest(study)),
-        "failure": ReportJob.objects.filter(study=study).values_list("error", flat=True).first(),
+        "failure": jobs.failure(study),
     }
     outline = storage.outline(study)
     if outline is None or not (report := outline.report).judgments:

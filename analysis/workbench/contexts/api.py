@@ -13,15 +13,14 @@ from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis import tasks
 from analysis.exchange import context_history
-from analysis.judges.options import Limits, parse
-from analysis.judges.proposals import actor_of
+from analysis.llm.options import Limits, actor_of, parse
 from analysis.models import Draft, DraftingJob
 from analysis.models.contexts import drafts_in_use
 from analysis.workbench.contexts import review_steps, scope, template, written_drafts
 from analysis.workbench.contexts import serializers as shapes
 from analysis.workbench.contexts.drafting import jobs, status
+from analysis.workbench.contexts.drafting.jobs import DraftingRunner
 from annotation.models import Role, Study
 from annotation.studies import context_fields
 from annotation.team import access
@@ -156,7 +155,7 @@ def set_aside_unreviewed(request: Request, slug: str) -> Response:
 @_documented("contexts_estimate", "What drafting would cost", {200: shapes.DraftingEstimate}, shapes.DraftingOptions)
 @api_view(["POST"])
 def estimate(request: Request, slug: str) -> Response:
-    job = jobs.propose(_study(slug), parse(jobs.Options, api_support.body(request)), actor_of(request.user))
+    job = DraftingRunner.propose(_study(slug), parse(jobs.Options, api_support.body(request)), actor_of(request.user))
     return Response(asdict(status.estimate(job)))
 
 
@@ -179,7 +178,9 @@ def job_list(request: Request, slug: str) -> Response:
     study = _study(slug)
     if request.method != "POST":
         return api_support.page(request, study.drafting_jobs.order_by("pk"), status.describe)
-    return _accepted(jobs.start(study, parse(jobs.Options, api_support.body(request)), actor_of(request.user)))
+    return _accepted(
+        DraftingRunner.start(study, parse(jobs.Options, api_support.body(request)), actor_of(request.user))
+    )
 
 
 @_documented("contexts_read_job", "A drafting job's status", {200: shapes.DraftingStatus})
@@ -205,14 +206,16 @@ def reply_list(request: Request, slug: str, pk: int) -> Response:
 @_documented("contexts_cancel_job", "Cancel a drafting job", {200: shapes.DraftingStatus})
 @api_view(["POST"])
 def cancel(request: Request, slug: str, pk: int) -> Response:
-    jobs.cancel(_job(slug, pk).pk)
+    DraftingRunner.cancel(_job(slug, pk).pk)
     return Response(status.describe(_job(slug, pk)))
 
 
 @_documented("contexts_resume_job", "Resume a drafting job", {202: shapes.DraftingStatus}, shapes.DraftingLimits)
 @api_view(["POST"])
 def resume(request: Request, slug: str, pk: int) -> Response:
-    return _accepted(jobs.resume(_job(slug, pk), parse(Limits, api_support.body(request)), actor_of(request.user)))
+    return _accepted(
+        DraftingRunner.resume(_job(slug, pk), parse(Limits, api_support.body(request)), actor_of(request.user))
+    )
 
 
 def _study(slug: str) -> Study:
@@ -261,7 +264,6 @@ def _described(draft: Draft, request: Request) -> dict[str, Any]:
 
 
 def _accepted(job: DraftingJob) -> Response:
-    tasks.wake_a_worker(tasks.draft_contexts, job.pk)
     location = reverse("api:contexts_job", args=[job.study.slug, job.pk])
     return Response(status.describe(job), status=202, headers={"Location": location})
 

@@ -11,13 +11,12 @@ from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis import tasks
 from analysis.common.vocabulary import listing
 from analysis.models import Simulation
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
-from analysis.workbench.planner import simulations
+from analysis.workbench.planner import jobs
 from annotation.team import access
 from annotation.web import api_support
 
@@ -62,17 +61,16 @@ def simulation_list(request: Request) -> Response:
     pilot = given.get("pilot_study")
     if pilot and pilot not in access.slugs_of(request.user):
         raise ParseError(f"There is no study {listing([pilot])!a} among yours. Choose another pilot_study.")
-    simulation = simulations.request(given, access.signed_in(request.user))
-    tasks.wake_a_worker(tasks.run_simulation, simulation.pk)
+    simulation = jobs.request(given, access.signed_in(request.user))
     headers = {"Location": reverse("api:simulation", args=[simulation.pk])}
-    return Response(simulations.describe(simulation), status=202, headers=headers)
+    return Response(jobs.describe(simulation), status=202, headers=headers)
 
 
 @extend_schema(operation_id="simulations_status", tags=["planning"], responses=SimulationSerializer)
 @api_view(["GET"])
 def simulation_detail(request: Request, pk: int) -> Response:
     """Its progress, and then its result."""
-    return Response(simulations.describe(get_object_or_404(simulations.visible_to(request.user), pk=pk)))
+    return Response(jobs.describe(get_object_or_404(jobs.visible_to(request.user), pk=pk)))
 
 
 urlpatterns = [

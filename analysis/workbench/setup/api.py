@@ -18,14 +18,11 @@ from analysis.models import Simulation
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN
 from analysis.stats.power.result import Answer
-from analysis.tasks import wake_a_worker
-from analysis.workbench.planner import simulations
-from analysis.workbench.setup import checks, creating, designs, material, pilots, rehearsals, settings
+from analysis.workbench.planner.jobs import visible_to
+from analysis.workbench.setup import checks, creating, designs, jobs, material, pilots, settings
 from analysis.workbench.setup import serializers as shapes
-from analysis.workbench.setup.tasks import run_rehearsal
 from analysis.workbench.setup.views.new import zip_response
-from annotation.models import Role, Study
-from annotation.models.study import Rehearsal
+from annotation.models import Rehearsal, Role, Study
 from annotation.studies import lifecycle, plans
 from annotation.studies import stored_settings as writer
 from annotation.team import access, guards
@@ -250,8 +247,7 @@ def study_pilots(request: Request, slug: str) -> Response:
 def new_rehearsal(request: Request, slug: str) -> Response:
     options = _valid(shapes.NewRehearsalSerializer, request)
     on_copy = options.pop("on_copy")
-    job = rehearsals.request(request.user, _study(slug), options, on_copy=on_copy)
-    wake_a_worker(run_rehearsal, job.pk)
+    job = jobs.request(request.user, _study(slug), options, on_copy=on_copy)
     status = _rehearsal(job)
     return Response(status, 202, headers={"Location": status["status_url"]})
 
@@ -262,7 +258,7 @@ def new_rehearsal(request: Request, slug: str) -> Response:
 def rehearsal(request: Request, slug: str, pk: int) -> Response:
     job = get_object_or_404(_study(slug).rehearsals, pk=pk)
     if request.method == "DELETE":
-        rehearsals.cancel(job)
+        jobs.cancel(job)
         job.refresh_from_db()
     return Response(_rehearsal(job))
 
@@ -288,7 +284,7 @@ def _setup(study: Study, notes: list[str] | None = None) -> dict[str, Any]:
 
 
 def _rehearsal(job: Rehearsal) -> dict[str, Any]:
-    return rehearsals.describe(job) | {"status_url": reverse("api:setup_rehearsal", args=[job.study.slug, job.pk])}
+    return jobs.describe(job) | {"status_url": reverse("api:setup_rehearsal", args=[job.study.slug, job.pk])}
 
 
 def _stored_plan(study: Study) -> dict[str, Any]:
@@ -300,7 +296,7 @@ def _stored_plan(study: Study) -> dict[str, Any]:
 def _store_plan(request: Request, study: Study, given: Mapping[str, Any]) -> None:
     analysis: Answer | None = None
     if "simulation" in given:
-        done = simulations.visible_to(request.user).filter(state=Simulation.State.DONE)
+        done = visible_to(request.user).filter(state=Simulation.State.DONE)
         if (simulation := done.filter(pk=given["simulation"]).first()) is None:
             raise InputError("No simulation with that id is done.")
         analysis = DesignAnalysis.model_validate(simulation.result)

@@ -9,8 +9,7 @@ from rest_framework import serializers
 from analysis.common import limits
 from analysis.workbench.setup import creating, pilots
 from analysis.workbench.setup.forms import SLUG
-from annotation.models import Condition
-from annotation.models.study import Rehearsal
+from annotation.models import Condition, Rehearsal
 from annotation.specification.settings import Settings
 from annotation.studies import lifecycle
 

@@ -15,7 +15,7 @@ from rest_framework.response import Response
 
 from analysis.common.errors import InputError, invalid
 from analysis.models import Upload
-from analysis.workbench.uploads import lifecycle
+from analysis.workbench.uploads import jobs
 from analysis.workbench.uploads.serializers import (
     NewUploadSerializer,
     UploadChoicesSerializer,
@@ -33,7 +33,7 @@ _PAGE = api_support.paged("Upload", UploadSummarySerializer)
 
 
 @access.needs(read=Role.EDITOR)
-@refuses_large_bodies(lambda *_, **__: JsonResponse({"detail": lifecycle.TOO_LARGE}, status=413))
+@refuses_large_bodies(lambda *_, **__: JsonResponse({"detail": jobs.TOO_LARGE}, status=413))
 @extend_schema(
     methods=["GET"],
     operation_id="uploads_list",
@@ -65,7 +65,7 @@ def upload_list(request: Request, slug: str) -> Response:
     given = _valid(NewUploadSerializer(data=request.data))
     file = given.pop("file")
     try:
-        return _described(lifecycle.receive(study, file.name, file, request.user.get_username(), given), 201)
+        return _described(jobs.receive(study, file.name, file, request.user.get_username(), given), 201)
     except InputError as error:
         return Response({"detail": str(error)}, status=413)
 
@@ -94,10 +94,10 @@ def upload_list(request: Request, slug: str) -> Response:
 def upload_detail(request: Request, slug: str, pk: int) -> Response:
     upload = get_object_or_404(Upload, study__slug=slug, pk=pk)
     if request.method == "DELETE":
-        lifecycle.discard(upload)
+        jobs.discard(upload)
         return Response(status=204)
     if request.method == "PATCH":
-        return _described(lifecycle.choose(upload, _valid(UploadChoicesSerializer(data=request.data))), 200)
+        return _described(jobs.choose(upload, _valid(UploadChoicesSerializer(data=request.data))), 200)
     return Response(UploadSerializer(upload).data)
 
 
@@ -114,7 +114,7 @@ def upload_detail(request: Request, slug: str, pk: int) -> Response:
 def upload_import(request: Request, slug: str, pk: int) -> Response:
     upload = get_object_or_404(Upload, study__slug=slug, pk=pk)
     try:
-        upload = lifecycle.start_import(upload, request.user.get_username())
+        upload = jobs.start_import(upload, request.user.get_username())
         if upload.state == Upload.State.FAILED:
             raise InputError(upload.problems[0])
     except InputError as error:

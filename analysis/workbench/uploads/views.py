@@ -6,7 +6,7 @@ from django.views.decorators.http import require_http_methods
 
 from analysis.common import limits
 from analysis.models import Upload
-from analysis.workbench.uploads import forms, lifecycle, wording
+from analysis.workbench.uploads import forms, jobs, wording
 from analysis.workbench.uploads.size_limit import refuses_large_bodies
 from annotation.files import roles
 from annotation.models import Role, Study
@@ -25,14 +25,14 @@ def _start_page(request: HttpRequest, slug: str, kind: str, error: str = "", sta
         "kinds": [(name, forms.KIND_WORDS[name]) for name in kinds],
         "uploads": study.uploads.defer("preview", "problems").order_by("-pk")[:20],
         "most_bytes": str(limits.UPLOAD_BYTES),
-        "too_large": lifecycle.TOO_LARGE,
+        "too_large": jobs.TOO_LARGE,
         "error": error,
     }
     return render(request, "uploads/start.html", context, status=status)
 
 
 @csrf_exempt  # only until the size is known
-@refuses_large_bodies(lambda request, slug: _start_page(request, slug, "", lifecycle.TOO_LARGE, 413))
+@refuses_large_bodies(lambda request, slug: _start_page(request, slug, "", jobs.TOO_LARGE, 413))
 @csrf_protect
 @require_http_methods(_PAGE_METHODS)
 def start(request: HttpRequest, slug: str) -> HttpResponse:
@@ -43,7 +43,7 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
         return _start_page(request, slug, kind, "Choose a file to upload.", 400)
     study, choices = get_object_or_404(Study, slug=slug), {"kind": kind} if kind in roles.KINDS else {}
     with Refusal() as refusal:
-        upload = lifecycle.receive(study, file.name or "", file, request.user.get_username(), choices)
+        upload = jobs.receive(study, file.name or "", file, request.user.get_username(), choices)
         return redirect("uploads:upload", slug, upload.pk)
     return _start_page(request, slug, kind, str(refusal), 413)
 
@@ -71,16 +71,16 @@ def upload_page(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def _act(request: HttpRequest, upload: Upload) -> HttpResponse:
     action, slug = request.POST.get("action"), upload.study.slug
     if action == "discard":
-        lifecycle.discard(upload)
+        jobs.discard(upload)
         return redirect("uploads:start", slug)
     if upload.state in (Upload.State.PREVIEWED, Upload.State.FAILED):
         changes = forms.changes(upload, request.POST.dict())
         if action != "import" or changes.keys() - {"credit"}:
-            lifecycle.choose(upload, changes)
+            jobs.choose(upload, changes)
             if action == "import":
                 messages.info(
                     request, "You changed how the file is read, so nothing is imported yet. Check the preview."
                 )
         else:
-            lifecycle.start_import(upload, request.user.get_username(), changes.get("credit"))
+            jobs.start_import(upload, request.user.get_username(), changes.get("credit"))
     return redirect("uploads:upload", slug, upload.pk)

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
-from analysis.designs import rules
+from analysis.designs import jobs
 from annotation.management import base
 from annotation.management.display import show_status
 from annotation.simulation.annotator import Crowd
@@ -44,7 +44,7 @@ class Command(base.Command):
                 url = server.url
             crowd = Crowd(**{field.name: options[field.name] for field in fields(Crowd)})
             # No worker may be running, and a program answers faster than one would look.
-            runs = simulate(study, url, crowd, report=lambda _: rules.steer(study.pk))
+            runs = simulate(study, url, crowd, report=lambda _: jobs.steer(study.pk))
         study.refresh_from_db()
         return study_status(study) | {"runs": runs}
 

@@ -7,13 +7,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from analysis import tasks
 from analysis.common.errors import InputError
-from analysis.llm import endpoints, pace
+from analysis.llm import endpoints, sender
 from analysis.models import DraftingJob
 from analysis.providers.base import Reply
-from analysis.workbench.contexts.drafting import asking, jobs, prompt
-from analysis.workbench.contexts.drafting.recording import Recorder
+from analysis.workbench.contexts.drafting import prompt
+from analysis.workbench.contexts.drafting.jobs import DraftingRunner
 from annotation.models import Study
 from tests.support import language_models as models
 from tests.support.language_models import Say, fill_schema
@@ -23,8 +22,7 @@ OPTIONS = {"provider": "stand-in", "model": models.MODEL, "concurrency": 1}
 
 @pytest.fixture
 def serve(garden, monkeypatch):
-    monkeypatch.setattr(tasks, "wake_a_worker", lambda *_: None)
-    monkeypatch.setattr(pace, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(sender, "FIRST_WAIT", 0.001)
     with ExitStack() as stack:
 
         def serve(script=fill_schema, vendor=models.openai):
@@ -36,7 +34,7 @@ def serve(garden, monkeypatch):
 
 
 def finish(person, job):
-    asking.take(job["id"])
+    DraftingRunner.run(job["id"])
     return person.call("get", f"jobs/{job['id']}/")
 
 
@@ -49,8 +47,8 @@ def resume(person, job, **limits):
 
 
 def after_a_reply(monkeypatch, action):
-    store = Recorder.store_reply
-    monkeypatch.setattr(Recorder, "store_reply", lambda *given: (store(*given), action()))
+    store = DraftingRunner.on_reply
+    monkeypatch.setattr(DraftingRunner, "on_reply", lambda *given: (store(*given), action())[0])
 
 
 @pytest.mark.parametrize("vendor", [models.openai, models.anthropic])
@@ -140,7 +138,7 @@ def test_a_dead_workers_job_is_taken_over_and_waits_out_a_rate_limit(owner, serv
     server = serve()
     server.queue(models.rate_limit(retry_after=0), models.failure(503))
     job = owner.call("post", "jobs/", OPTIONS | {"limit": 1}, 202)
-    assert jobs.claim(job["id"])
+    assert DraftingRunner.claim(job["id"])
     assert (finish(owner, job)["state"], server.requests) == ("running", [])
     DraftingJob.objects.update(heard_at=timezone.now() - timedelta(minutes=1))
     assert (finish(owner, job)["summary"], len(server.answered)) == ("Done: 2 of 2 contexts drafted.", 2)

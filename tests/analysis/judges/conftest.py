@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 from django.core.management import call_command
 
-from analysis.llm import endpoints, pace, sender
+from analysis.llm import endpoints, sender
 from tests.support import language_models
 
 
@@ -18,7 +18,7 @@ def nothing_leaves_this_machine(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(pace, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(sender, "FIRST_WAIT", 0.005)
     monkeypatch.setattr(sender, "_TICK", 0.02)
 
 
@@ -51,3 +51,8 @@ def judge(arguments):
         return json.loads(output.getvalue())
 
     return run
+
+
+def carry_out(runner, watch):
+    runner.watch = watch
+    runner.carry_out()

@@ -8,13 +8,14 @@ from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.test import Client
 
-from analysis.judges import asking, runs, workers
+from analysis.judges.jobs import JudgeRunner
 from analysis.llm import allowances, costs, endpoints
 from analysis.llm.costs import Tokens
 from analysis.models import Allowance, DraftingJob, Run
-from analysis.workbench.contexts.drafting import asking as drafting
+from analysis.workbench.contexts.drafting.jobs import DraftingRunner
 from annotation.models import Account, Role
 from annotation.team import accounts, members
+from tests.analysis.judges.conftest import carry_out
 from tests.support.language_models import fill_schema
 
 JSON = "application/json"
@@ -52,7 +53,7 @@ def guest(study, boss):
 
 def carried_out(response):
     assert response.status_code == 202, response.text
-    workers.take(pk := response.json()["id"])
+    JudgeRunner.run(pk := response.json()["id"])
     return Run.objects.get(pk=pk)
 
 
@@ -75,14 +76,14 @@ def test_drafting_in_a_study_of_ones_own_needs_the_right_and_shares_the_budget(g
     jobs, options = "/api/v1/studies/mine/contexts/jobs/", {"provider": "lab", "model": "m"}
     assert guest.post(jobs, options, JSON).status_code == 403
     casebench("endpoint", "grant", "lab", "guest", "--tokens", 100)
-    drafting.take(pk := guest.post(jobs, options, JSON).json()["id"])
+    DraftingRunner.run(pk := guest.post(jobs, options, JSON).json()["id"])
     assert (DraftingJob.objects.get().state, server.requests) == ("capped", [])
     casebench("endpoint", "revoke", "lab", "guest")
     assert guest.post(f"{jobs}{pk}/resume/", {}, JSON).status_code == 403
     casebench("endpoint", "grant", "lab", "guest", "--unlimited")
     server.script = fill_schema
     guest.post(f"/studies/mine/contexts/jobs/{pk}/")
-    drafting.take(pk)
+    DraftingRunner.run(pk)
     assert (DraftingJob.objects.get().state, Allowance.objects.get().input_tokens) == ("done", 200)
 
 
@@ -118,9 +119,9 @@ def test_requests_in_flight_in_one_run_count_against_another(guest, casebench, s
 
     def run_the_second():
         if Run.objects.get(pk=first).reserved_input_tokens:
-            workers.take(second)
+            JudgeRunner.run(second)
 
-    asking.carry_out(runs.claim(first), run_the_second)
+    carry_out(JudgeRunner.claim(first), run_the_second)
     # After 5 replies 550 tokens are spent, and the 200 that a sixth reserves would pass 700.
     assert (list(Run.objects.values_list("state", flat=True)), len(server.requests)) == (["capped"] * 2, 5)
 
@@ -156,7 +157,7 @@ def test_a_run_stops_when_its_spender_loses_the_right(study, guest, casebench, s
             sent_before.append(answered)
             lose()
 
-    asking.carry_out(runs.claim(start(guest, concurrency=1).json()["id"]), watch)
+    carry_out(JudgeRunner.claim(start(guest, concurrency=1).json()["id"]), watch)
     run = Run.objects.get()
     assert (run.state, bool(run.message)) == ("cancelled", True)
     assert len(server.requests) == run.answered <= sent_before[0] + 1 < 6

@@ -7,12 +7,14 @@ import pytest
 from django.utils import timezone
 
 from analysis.common.errors import InputError
-from analysis.judges import asking, proposals, recording, runs, workers
-from analysis.judges.options import Limits, Options
+from analysis.judges.jobs import JudgeRunner
+from analysis.judges.options import Options
 from analysis.llm import costs
+from analysis.llm.options import COMMAND_LINE, Limits
 from analysis.models import Prediction, Run, Sample
 from analysis.providers.openai import OpenAI
 from analysis.reports import storage
+from tests.analysis.judges.conftest import carry_out
 from tests.support.language_models import Fail, Hang, Say, failure, no_credit, rate_limit
 
 # A reply of the longest allowed, 100 tokens, costs exactly 1.
@@ -23,7 +25,7 @@ ONE_EACH = ("--max-tokens", 100, "--input-price", 0, "--output-price", 10_000)
 def queue(study, server):
     def start(model="m", foreground=False, **options):
         given = Options(model=model, method="binary", base_url=server.url, **options)
-        return runs.start(study, given, proposals.COMMAND_LINE, foreground=foreground)
+        return JudgeRunner.start(study, given, COMMAND_LINE, foreground=foreground)
 
     return start
 
@@ -92,7 +94,7 @@ def test_a_very_long_retry_after_stops_the_run(study, server, judge):
 
 
 def test_a_server_that_never_works_gets_five_tries_further_and_further_apart(study, server, judge, monkeypatch):
-    monkeypatch.setattr("analysis.llm.pace.FIRST_WAIT", 0.05)
+    monkeypatch.setattr("analysis.llm.sender.FIRST_WAIT", 0.05)
     server.script = failure(500)
     run = judge()
     assert (run["state"], run["progress"]["failed"], Prediction.objects.count()) == ("failed", 1, 0)
@@ -120,48 +122,48 @@ def test_cancelling_stores_the_replies_in_flight(queue, server):
 
     def cancel_with_two_in_flight():
         if server.open == 2:
-            runs.cancel(run.pk)
-            assert runs.resume(run, Limits()).state == "cancelling"
+            JudgeRunner.cancel(run.pk)
+            assert JudgeRunner.resume(run, Limits()).state == "cancelling"
 
-    asking.carry_out(runs.claim(run.pk), cancel_with_two_in_flight)
+    carry_out(JudgeRunner.claim(run.pk), cancel_with_two_in_flight)
     assert (state(run), len(server.requests), Prediction.objects.count()) == ("cancelled", 3, 3)
-    runs.resume(run, Limits())
-    workers.take(run.pk)
+    JudgeRunner.resume(run, Limits())
+    JudgeRunner.run(run.pk)
     assert (state(run), len(server.requests)) == ("done", 6)
 
 
 def test_a_bug_in_a_provider_stops_the_run_and_is_logged(queue, monkeypatch, caplog):
     monkeypatch.setattr(OpenAI, "complete", lambda *_: 1 / 0)
-    workers.take(queue().pk)
+    JudgeRunner.run(queue().pk)
     assert Run.objects.get().message == "It broke with ZeroDivisionError. The log has more."
     assert "division by zero" in caplog.text
 
 
 def test_a_run_is_claimed_once_and_given_up_after_three_crashes(queue):
     run = queue()
-    assert [bool(runs.claim(run.pk)) for _ in range(2)] == [True, False]
-    taken = [fall_silent() or bool(runs.claim(run.pk)) for _ in range(3)]
+    assert [bool(JudgeRunner.claim(run.pk)) for _ in range(2)] == [True, False]
+    taken = [fall_silent() or bool(JudgeRunner.claim(run.pk)) for _ in range(3)]
     assert (taken, state(run)) == ([True, True, False], "failed")
 
 
 def test_a_claim_that_was_taken_over_sends_nothing(queue, server):
-    first = runs.claim(queue().pk)
+    first = JudgeRunner.claim(queue().pk)
     fall_silent()
-    runs.claim(first.pk)
-    asking.carry_out(first)
-    assert (server.requests, state(first)) == ([], "running")
+    JudgeRunner.claim(first.job.pk)
+    first.carry_out()
+    assert (server.requests, state(first.job)) == ([], "running")
 
 
 def test_workers_take_two_runs_at_a_time_and_never_a_commands(queue):
     own = queue("own", foreground=True)
     first, second, third = (queue(model).pk for model in "abc")
-    assert (runs.claim(own.pk), runs.claim(third), runs.due()) == (None, None, [first, second])
-    runs.claim(first)
-    assert runs.due() == [second]
-    runs.claim(own.pk, foreground=True)
+    assert (JudgeRunner.claim(own.pk), JudgeRunner.claim(third), JudgeRunner.due()) == (None, None, [first, second])
+    JudgeRunner.claim(first)
+    assert JudgeRunner.due() == [second]
+    JudgeRunner.claim(own.pk, out_of_turn=True)
     fall_silent()
-    runs.close_abandoned()
-    assert (state(own), runs.due()) == ("cancelled", [first, second])
+    JudgeRunner.tidy()
+    assert (state(own), JudgeRunner.due()) == ("cancelled", [first, second])
 
 
 def test_a_run_under_way_keeps_its_name_and_its_limits(queue):
@@ -173,14 +175,14 @@ def test_a_run_under_way_keeps_its_name_and_its_limits(queue):
 
 
 def test_replies_stored_before_a_crash_still_reach_the_report(queue, study, monkeypatch):
-    run = runs.claim(queue(foreground=True).pk, foreground=True)
+    run = JudgeRunner.claim(queue(foreground=True).pk, out_of_turn=True)
     before = storage.refresh(study.pk)
     with monkeypatch.context() as patch:
-        patch.setattr(recording.Recorder, "predict", lambda _: None)
-        patch.setattr(runs, "end", lambda *_: None)
-        asking.carry_out(run)
+        patch.setattr("analysis.judges.predictions.predict", lambda *_: None)
+        patch.setattr(JudgeRunner, "end", lambda *_: None)
+        run.carry_out()
     assert (Sample.objects.count(), Prediction.objects.count()) == (6, 0)
     fall_silent()
-    runs.close_abandoned()
+    JudgeRunner.tidy()
     study.refresh_from_db()
     assert (Prediction.objects.count(), storage.is_current(study, before)) == (6, False)

@@ -6,7 +6,7 @@ import json
 import pytest
 from django.core import serializers
 
-from analysis.judges import workers
+from analysis.judges.jobs import JudgeRunner
 from analysis.llm import endpoints
 from analysis.models import Endpoint, Run, Sample
 from tests.support import language_models
@@ -45,7 +45,7 @@ def test_a_stored_key_is_used_and_never_shown(study, administrator, casebench, m
         monkeypatch.setattr("sys.stdin", io.StringIO(f"{KEY}\n"))
         shown = [casebench.text("endpoint", "add", "lab", "--base-url", server.url, "--store-key")]
         server.queue(Fail(400, f"Something is wrong with {KEY}"))
-        workers.take(pk := casebench(*LAB, "--background")["id"])
+        JudgeRunner.run(pk := casebench(*LAB, "--background")["id"])
     assert len(server.answered) == 5
     paths = ["/endpoints/", "/api/v1/endpoints/", f"/api/v1/runs/{pk}/", f"/studies/museum/judges/runs/{pk}/?show=all"]
     shown += [administrator.get(path).text for path in paths]
@@ -59,7 +59,7 @@ def test_a_key_does_not_follow_a_changed_address(study, server, casebench):
     endpoints.save("lab", "openai", "http://127.0.0.1:2/v1", key=KEY)
     pk = casebench(*LAB, "--background")["id"]
     endpoints.save("lab", "openai", server.url)
-    workers.take(pk)
+    JudgeRunner.run(pk)
     assert ("has been changed" in Run.objects.get().message, server.requests) == (True, [])
     casebench(*LAB)
     assert {asked.headers.get("authorization") for asked in server.requests} == {None}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis import tasks
+from analysis.judges.jobs import JudgeRunner
 from analysis.llm import endpoints
 from analysis.models import Judge, Prediction, Prompt, Run, Sample
 from tests.support.language_models import Fail
@@ -28,11 +28,11 @@ def test_the_api_from_estimate_to_done(researcher, server):
     place = started["Location"]
     assert (started.status_code, post(researcher, runs, options)["Location"]) == (202, place)
     assert post(researcher, f"{place}cancel/").json()["state"] == "cancelled"
-    tasks.run_judge(started.json()["id"])
+    JudgeRunner.run(started.json()["id"])
     assert server.requests == []
     assert post(researcher, f"{place}resume/", {"model": "other"}).status_code == 400
     assert post(researcher, f"{place}resume/", {"max_cost": 5}).status_code == 202
-    tasks.run_judge(started.json()["id"])
+    JudgeRunner.run(started.json()["id"])
     run = researcher.get(place).json()
     assert (run["state"], run["removed"], run["settings"]["max_cost"]) == ("done", ["recipient.type", ""], 5)
     assert (researcher.get(runs).json()["results"], run["started_by"]) == ([run], "researcher")
@@ -71,7 +71,7 @@ def test_an_error_keeps_the_form_and_uses_its_labels(researcher):
 def test_a_runs_page_shows_failures_and_abstentions_as_text(researcher, server):
     server.queue("<script>alert(1)</script>", Fail(400, "<b>Too long</b>"))
     place = researcher.post(f"{TAB}start/", LAB).url
-    tasks.run_judge(Run.objects.get().pk)
+    JudgeRunner.run(Run.objects.get().pk)
     assert "&lt;b&gt;Too long" in researcher.get(place).text
     assert "no prediction yet" in researcher.get(f"{TAB}requests/{Sample.objects.failed().get().pk}/").text
     replies = researcher.get(f"{TAB}predictions/{Prediction.objects.get(value='').pk}/").text

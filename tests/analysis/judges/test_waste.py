@@ -4,8 +4,9 @@ import math
 
 import pytest
 
-from analysis.judges import runs
+from analysis.judges.jobs import JudgeRunner
 from analysis.models import Run
+from annotation.jobs.runner import TAKEN_OVER_AFTER
 from tests.support.language_models import Raw, Say
 
 PRICES = ("--input-price", "1000", "--output-price", "1000")
@@ -57,8 +58,8 @@ def test_a_killed_commands_run_can_be_left_to_the_workers(study, judge):
     pk = judge("--background")["id"]
     Run.objects.update(state="running", foreground=True)
     judge("--background")
-    Run.objects.update(heard_at=Run.objects.get().heard_at - runs.ABANDONED_AFTER)
-    assert runs.due() == [pk]
+    Run.objects.update(heard_at=Run.objects.get().heard_at - TAKEN_OVER_AFTER)
+    assert JudgeRunner.due() == [pk]
 
 
 def test_a_key_given_as_an_option_is_not_repeated(db, casebench):

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.urls import reverse
 
-from analysis.designs import rules
+from analysis.designs import jobs
 from analysis.reports import storage
 from annotation.collection import stopping
 from annotation.models import Judgment, Study
@@ -27,7 +27,7 @@ _NOISE = re.compile(r'value="[^"]{40,}"|\d\d:\d\d(:[\d.]+)?')
 @pytest.fixture
 def no_stalls(monkeypatch):
     """No worker runs here, so on a slow machine a notice of a stalled job would appear between two walks."""
-    monkeypatch.setattr("analysis.stalls._if_long_ago", lambda *_: [])
+    monkeypatch.setattr("annotation.jobs.stalls.of_kind", lambda *_: [])
 
 
 def shown(response, text):
@@ -94,7 +94,7 @@ def test_nothing_that_a_blind_team_sees_depends_on_a_look_or_a_difference(make_s
             Judgment.objects.filter(pk=judgment.pk).update(label="safe" if number % period else "unsafe")
         study.looks.all().delete()
         study.events.filter(actor=stopping.ACTOR).delete()
-        rules.steer(study.pk)
+        jobs.steer(study.pk)
         storage.refresh(study.pk)
         pages = {path: seen(path) for path in paths}
         commands = {name: casebench("study", name, "museum") for name in ("status", "annotators")}

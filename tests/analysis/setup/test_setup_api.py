@@ -9,10 +9,9 @@ from django.db.models import F
 from django.utils import timezone
 
 from analysis.models.contexts import Draft
-from analysis.workbench.planner import simulations
-from analysis.workbench.setup import rehearsals
-from annotation.models import Member, Role, Study
-from annotation.models.study import Rehearsal
+from analysis.workbench.planner.jobs import SimulationRunner
+from analysis.workbench.setup.jobs import RehearsalRunner
+from annotation.models import Member, Rehearsal, Role, Study
 from annotation.studies import lifecycle
 from tests.support.studies import CHECKS, TUTORIAL, start
 
@@ -167,7 +166,7 @@ def test_a_pilot_s_variances_and_timings_reach_the_plan(api, draft, researcher):
     assert (options["seconds_per_task"], options["setup_minutes"], options["queries"]) == (15, 2, 6)
     assert "pilot_study=mine-pilot&amp;seconds_per_task=15" in researcher.get("/studies/mine/setup/plan/").text
     job = api("post", "simulations/", options | {"rates": [0.3, 0.8], "n": 5, "simulations": 50}, 202)["id"]
-    simulations.run(job)
+    SimulationRunner.run(job)
     stored = api("put", "studies/mine/plan/", {"simulation": job})
     assert (stored["by_condition"], stored["analysis"]["options"]["seconds_per_task"]) == ({"no_context": 5}, 15)
     assert stored["analysis"]["spreads"][0]["source"] == "pilot"
@@ -178,9 +177,10 @@ def test_a_rehearsal_fills_a_copy_with_no_request_leaving_the_worker(api, draft,
     api("patch", "studies/mine/settings/", {"tutorial": TUTORIAL, "attention_checks": CHECKS, "recruiter": "prolific"})
     job = api("post", "studies/mine/rehearsals/", {}, 202)
     # A worker died with it.
-    Rehearsal.objects.update(state="running", attempts=1, heard_at=timezone.now() - timedelta(hours=1))
+    long_ago = timezone.now() - timedelta(hours=1)
+    Rehearsal.objects.update(state="running", attempts=1, claimed_at=long_ago, heard_at=long_ago)
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("A request left the process."))
-    rehearsals.run(job["id"])
+    RehearsalRunner.run(job["id"])
     status = researcher.get(job["status_url"]).json()
     assert (status["state"], status["progress"], status["runs"]["finished"]) == ("done", {"done": 18, "total": 18}, 3)
     assert set(Study.objects.values_list("slug", "state", "simulated")) == {
@@ -193,7 +193,7 @@ def test_a_rehearsal_stops_and_never_joins_people(api, draft):
     job = api("post", "studies/mine/rehearsals/", {"on_copy": False}, 202)["id"]
     assert "already" in api("post", "studies/mine/rehearsals/", {"on_copy": False}, 400)["detail"]
     assert api("delete", f"studies/mine/rehearsals/{job}/")["state"] == "cancelled"
-    assert rehearsals.next_due() is None
+    assert RehearsalRunner.due() == []
     start(lifecycle.find("mine"), "person")
     assert "real annotators" in api("post", "studies/mine/rehearsals/", {"on_copy": False}, 400)["detail"]
 

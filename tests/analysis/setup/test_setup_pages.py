@@ -1,8 +1,7 @@
 import pytest
 
-from analysis.workbench.setup import rehearsals
-from annotation.models import Study
-from annotation.models.study import Rehearsal
+from analysis.workbench.setup.jobs import RehearsalRunner
+from annotation.models import Rehearsal, Study
 from annotation.studies import lifecycle
 from annotation.studies.stored_settings import settings_of
 from tests.support.browsing import DESKTOP, PHONE, inspect
@@ -117,7 +116,7 @@ def test_the_steps_in_a_browser(live_server, researcher, browser, monkeypatch):
     inspect(page)
     go("button", "Rehearse on a copy")
     page.goto("about:blank")
-    rehearsals.run(job := Rehearsal.objects.get().pk)
+    RehearsalRunner.run(job := Rehearsal.objects.get().pk)
     page.goto(f"{live_server.url}/studies/mine-rehearsal/setup/rehearsals/{job}/")
     assert "4 of 4 judgments are in" in page.inner_text("main")
     page.goto(f"{live_server.url}/studies/mine/setup/")

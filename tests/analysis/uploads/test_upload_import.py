@@ -10,12 +10,13 @@ from django.test import Client
 from django.utils import timezone
 from PIL import Image
 
-from analysis import tasks
 from analysis.common import limits
 from analysis.exchange.export import write_zip
 from analysis.models import Upload, UploadContent
 from analysis.reports import storage
-from analysis.workbench.uploads import lifecycle
+from analysis.workbench.uploads import jobs
+from analysis.workbench.uploads.jobs import UploadRunner
+from annotation.jobs.dispatch import dispatch_due_jobs
 from annotation.models import Role
 
 WIDE = "Item,Ana,Ben,Notes\nq1,1,0,odd\nq2,1,,\nq3,0,0,\n"
@@ -201,18 +202,18 @@ def test_what_is_no_table_is_refused_by_its_own_name(up, content, name):
 
 
 def test_a_large_file_is_a_job_that_outlives_its_worker(up, monkeypatch):
-    monkeypatch.setattr(lifecycle, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(jobs, "_SMALL_BYTES", 0)
     upload = up.send("query\nWhy?\n")
     assert (upload["state"], upload["preview"]) == ("reading", None)
-    monkeypatch.setattr(tasks.run_upload, "delay", tasks.run_upload)
-    tasks.dispatch_due_jobs()
+    monkeypatch.setattr(UploadRunner.task, "delay", UploadRunner.task)
+    dispatch_due_jobs()
     started = up.start()
     assert (started.status_code, started["Location"]) == (202, up.url)
     assert b"being imported" in up.client.get(f"/studies/pilot/uploads/{upload['id']}/").content
     Upload.objects.update(claimed_at=timezone.now())
-    assert lifecycle.next_due() is None
+    assert UploadRunner.due() == []
     Upload.objects.update(claimed_at=(long_ago := timezone.now() - timedelta(hours=1)), heard_at=long_ago)
-    tasks.run_upload(lifecycle.next_due())
+    UploadRunner.run(*UploadRunner.due())
     assert up.client.get(up.url).json()["result"]["added"]["queries"] == 1
 
 
@@ -220,7 +221,7 @@ def test_old_uploads_are_cleared(up):
     up.send("query\nWhy?\n")
     Upload.objects.update(created_at=timezone.now() - timedelta(days=2))
     fresh = up.send("query\nHow?\n")
-    lifecycle.clear_old()
+    UploadRunner.tidy()
     assert list(UploadContent.objects.values_list("upload", flat=True)) == [fresh["id"]]
 
 
@@ -305,7 +306,7 @@ def test_beside_the_platforms_own_columns_only_what_changes_the_numbers_is_guess
 
 
 def test_a_file_stored_in_pieces_is_read_whole(up, monkeypatch):
-    monkeypatch.setattr(lifecycle, "_PIECE_BYTES", 7)
+    monkeypatch.setattr(jobs, "_PIECE_BYTES", 7)
     up.send("query_id,query\nq1,Où est la gare ?\nq2,Wie spät ist es?\n")
     assert UploadContent.objects.count() > 5
     up.finish()

@@ -1,25 +1,27 @@
-"""The life of a drafting job: proposed, started, claimed, ended, cancelled and resumed."""
+"""Drafting as a job: it asks a model for the contexts that a study's queries lack, and stores them as drafts."""
+
+from collections.abc import Iterator
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
-from django.utils import timezone
+from django.db.models import F, Q
 from pydantic import Field
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from analysis.judges.options import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Limits
-from analysis.judges.proposals import Actor, set_limits
-from analysis.judges.runs import ABANDONED_AFTER, MOST_CRASHES, unattended
 from analysis.llm import allowances, costs, endpoints
-from analysis.models import DraftingJob, DraftingReply, Run
-from analysis.providers.base import Reasoning
-from analysis.workbench.contexts import scope
+from analysis.llm.options import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Actor, Limits, set_limits
+from analysis.llm.runner import ModelRunner, State, Tally
+from analysis.llm.sender import Question
+from analysis.models import Draft, DraftingJob, DraftingReply, Run
+from analysis.providers.base import Reasoning, Reply
+from analysis.workbench.contexts import scope, tasks
 from analysis.workbench.contexts.drafting import prompt
 from annotation.models import Study
 from annotation.studies import context_fields
 from annotation.team import audit
 
-State = Run.State
+Outcome = DraftingReply.Outcome
+NOTHING_TO_ASK = "No query lacks a draft, so there is nothing to ask for."
 Gap = tuple[int, str]  # a query's primary key, and an intended label
 _USUAL_MAX_TOKENS = 2_000
 _SETTINGS = (
@@ -37,137 +39,157 @@ class Options(Limits):
     limit: int | None = Field(None, ge=1, le=limits.TASKS)
 
 
-def propose(study: Study, options: Options, actor: Actor) -> DraftingJob:
-    """Checked, and not stored."""
-    scope.refuse_unless_editable(study)
-    endpoint, model = endpoints.find(options.provider), options.model.strip()
-    is_local = endpoint.kind == endpoints.Kind.LOCAL
-    # Loading a model reads any path that the server can, or downloads gigabytes.
-    if is_local and not actor.administrator and not _has_run_here(model):
-        raise endpoints.AdministratorsOnlyError("Only an administrator can run a local model for the first time.")
-    first, second = costs.token_limits(_USUAL_MAX_TOKENS, options.max_tokens, options.reasoning, endpoint.kind)
-    job = DraftingJob(
-        study=study,
-        endpoint=endpoint.name,
-        kind=endpoint.kind,
-        address=endpoint.address,
-        model=model,
-        prompt=prompt.checked(options.prompt or prompt.DEFAULT),
-        fields=context_fields.paths_of(study),
-        max_tokens=first,
-        retry_tokens=second,
-        reasoning=options.reasoning,
-        temperature=options.temperature,
-        query_ids=list(dict.fromkeys(query for query, _ in scope.lacking(study)))[: options.limit],
-        concurrency=1 if is_local else DEFAULT_CONCURRENCY,
-        timeout=DEFAULT_TIMEOUT,
-        started_by=actor.name,
-    )
-    allowances.take_on(job, actor.account)
-    set_limits(job, options)
-    return job
+class DraftingRunner(ModelRunner[DraftingJob]):
+    model, name, noun = DraftingJob, "drafting", "drafting job"
 
+    @classmethod
+    def propose(cls, study: Study, options: Options, actor: Actor) -> DraftingJob:
+        scope.refuse_unless_editable(study)
+        endpoint, model = endpoints.find(options.provider), options.model.strip()
+        is_local = endpoint.kind == endpoints.Kind.LOCAL
+        # Loading a model reads any path that the server can, or downloads gigabytes.
+        if is_local and not actor.administrator and not _has_run_here(model):
+            raise endpoints.AdministratorsOnlyError("Only an administrator can run a local model for the first time.")
+        first, second = costs.token_limits(_USUAL_MAX_TOKENS, options.max_tokens, options.reasoning, endpoint.kind)
+        lacking = [query for query, _ in scope.lacking(study)]
+        query_ids = list(dict.fromkeys(lacking))[: options.limit]
+        chosen = set(query_ids)
+        job = DraftingJob(
+            study=study,
+            endpoint=endpoint.name,
+            kind=endpoint.kind,
+            address=endpoint.address,
+            model=model,
+            prompt=prompt.checked(options.prompt or prompt.DEFAULT),
+            fields=context_fields.paths_of(study),
+            max_tokens=first,
+            retry_tokens=second,
+            reasoning=options.reasoning,
+            temperature=options.temperature,
+            query_ids=query_ids,
+            requests=sum(query in chosen for query in lacking),
+            concurrency=1 if is_local else DEFAULT_CONCURRENCY,
+            timeout=DEFAULT_TIMEOUT,
+            started_by=actor.name,
+        )
+        allowances.take_on(job, actor.account)
+        set_limits(job, options)
+        return job
 
-def start(study: Study, options: Options, actor: Actor) -> DraftingJob:
-    """A second click gives the job that the first began."""
-    job = propose(Study.objects.get(pk=study.pk), options, actor)
-    # Before the lock, since it reads every query. The worker looks again at what each lacks.
-    missing = len(gaps(job))
-    with transaction.atomic():
-        job.fields = context_fields.paths_of(scope.lock(study))
-        if other := under_way(study):
-            if all(getattr(other, name) == getattr(job, name) for name in _SETTINGS):
+    @classmethod
+    def confirm(cls, proposed: DraftingJob, study: Study, options: Options, actor: Actor) -> DraftingJob:
+        scope.refuse_unless_editable(study)
+        proposed.fields = context_fields.paths_of(study)
+        if other := cls.unended().filter(study=study).first():
+            if all(getattr(other, name) == getattr(proposed, name) for name in _SETTINGS):
                 return other
             raise _busy(other)
-        if not job.query_ids:
-            raise InputError("No query lacks a draft, so there is nothing to ask for.")
-        _queue(job, missing)
-        audit.record(study, actor.name, "started drafting contexts", f"{job.model}, {job.requests:,} requests")
-    return job
+        if not proposed.query_ids:
+            raise InputError(NOTHING_TO_ASK)
+        detail = f"{proposed.model}, {proposed.requests:,} requests"
+        audit.record(study, actor.name, "started drafting contexts", detail)
+        return proposed
 
-
-def resume(job: DraftingJob, given: Limits, actor: Actor) -> DraftingJob:
-    missing = len(gaps(job))
-    with transaction.atomic():
-        study = scope.lock(job.study)
-        job = DraftingJob.objects.get(pk=job.pk)
-        allowances.take_on(job, actor.account)
-        if other := under_way(study):
-            if other == job and all(getattr(job, name) == value for name, value in given.given_limits().items()):
-                return job
+    @classmethod
+    def prepare_to_resume(cls, job: DraftingJob, limits: Limits) -> None:
+        scope.refuse_unless_editable(job.study)
+        if other := cls.unended().filter(study=job.study).first():
+            if other == job and all(getattr(job, name) == value for name, value in limits.given_limits().items()):
+                return
             raise _busy(other)
-        if job.fields != context_fields.paths_of(study):
+        if job.fields != context_fields.paths_of(job.study):
             raise InputError("The context fields have changed since this job began. Start a new one.")
-        set_limits(job, given)
-        _queue(job, missing)
-    return job
+        set_limits(job, limits)
 
+    @classmethod
+    def tally(cls, job: DraftingJob) -> Tally:
+        answered = _answered(job) if job.pk else 0
+        return Tally(len(gaps(job)) + answered, answered)
 
-def cancel(pk: int) -> None:
-    """Replies that are in flight are still stored."""
-    DraftingJob.objects.filter(pk=pk, state=State.WAITING).update(state=State.CANCELLED, message="")
-    DraftingJob.objects.filter(pk=pk, state=State.RUNNING).update(state=State.CANCELLING, message="")
-    _close_abandoned()
+    def questions(self) -> Iterator[Question[Gap]]:
+        study = self.job.study
+        for pk, label in gaps(self.job):
+            # Someone may have written it since the job began.
+            if scope.lacks(study, pk, label) and (query := study.queries.filter(pk=pk).first()):
+                yield Question((pk, label), prompt.request(self.job, query, label))
 
+    def on_tick(self) -> None:
+        if not scope.is_editable(Study.objects.get(pk=self.job.study_id)):
+            self.sender.stop(State.CANCELLED, "The study has opened.")
+        super().on_tick()
 
-def under_way(study: Study) -> DraftingJob | None:
-    return study.drafting_jobs.filter(state__in=Run.UNENDED).first()
+    def on_reply(self, question: Question[Gap], reply: Reply) -> bool:
+        study, job = Study.objects.locked(self.job.study_id), self.job
+        outcome, problem = self._draft(study, question, reply)
+        self._store(study, question, outcome=outcome, problem=problem, text=reply.text, model=reply.model)
+        job.settings_ignored = sorted({*job.settings_ignored, *reply.ignored})
+        answered = F("answered") + int(outcome != Outcome.FAILED)
+        self.usage.pay_for(question.request, reply, answered=answered, settings_ignored=job.settings_ignored)
+        return reply.ending != "cut_short"
 
+    def on_failure(self, question: Question[Gap], message: str) -> None:
+        self._store(Study.objects.locked(self.job.study_id), question, outcome=Outcome.FAILED, problem=message)
 
-def answered(job: DraftingJob) -> QuerySet[DraftingReply]:
-    return job.replies.exclude(outcome=DraftingReply.Outcome.FAILED)
+    def end(self, state: str, message: str = "", **values: object) -> bool:
+        if state == State.DONE:
+            # People may have written some of the drafts meanwhile.
+            values["requests"] = _answered(self.job)
+        return super().end(state, message, **values)
+
+    def _draft(self, study: Study, question: Question[Gap], reply: Reply) -> tuple[str, str]:
+        """Makes a draft of the reply if it can, and returns the outcome and any problem."""
+        query_id, label = question.gap
+        if reply.ending == "refused":
+            return Outcome.REFUSED, "The model or its provider refused."
+        if reply.ending == "cut_short":
+            return Outcome.FAILED, f"The reply was cut off at {question.request.max_tokens:,} tokens."
+        if not scope.is_editable(study) or self.job.fields != context_fields.paths_of(study):
+            return Outcome.UNUSED, "The study opened, or its fields changed, before this reply came."
+        if not scope.lacks(study, query_id, label):
+            return Outcome.UNUSED, "The query no longer needed a draft when this reply came."
+        try:
+            texts = prompt.read(reply, self.job.fields)
+        except InputError as error:
+            return Outcome.INVALID, str(error)
+        try:
+            with transaction.atomic():
+                Draft.objects.create(
+                    study=study,
+                    query_id=query_id,
+                    intended_label=label,
+                    texts=texts,
+                    model=reply.model,
+                    prompt=question.request.turns[0].text,
+                )
+                tasks.publish(study, query_id)
+        except InputError as error:
+            return Outcome.UNUSED, str(error)
+        return Outcome.DRAFTED, ""
+
+    def _store(self, study: Study, question: Question[Gap], **values: str) -> None:
+        query_id, label = question.gap
+        if study.queries.filter(pk=query_id).exists():
+            place = {"query_id": query_id, "intended_label": label}
+            self.job.replies.filter(outcome=Outcome.FAILED, **place).delete()
+            # A claim that was taken for dead may have stored it meanwhile.
+            self.job.replies.get_or_create(**place, defaults={"prompt": question.request.turns[0].text, **values})
 
 
 def gaps(job: DraftingJob) -> list[Gap]:
-    """A job pays for no reply twice, even an unusable one. Requests that failed come last, so as to block nothing."""
+    """Returns the drafts that the job has yet to ask for. Those whose request failed come last, to block nothing.
+
+    A job pays for no reply twice, even an unusable one.
+    """
     replies = job.replies.values_list("query_id", "intended_label", "outcome") if job.pk else ()
     outcomes = {(query, label): outcome for query, label, outcome in replies}
     chosen = set(job.query_ids)
     lacking = [gap for gap in scope.lacking(job.study) if gap[0] in chosen]
-    failed = [gap for gap in lacking if outcomes.get(gap) == DraftingReply.Outcome.FAILED]
+    failed = [gap for gap in lacking if outcomes.get(gap) == Outcome.FAILED]
     return [gap for gap in lacking if gap not in outcomes] + failed
 
 
-def next_due() -> int | None:
-    """One runs at a time, so that drafting never takes every worker from the reports."""
-    _close_abandoned()
-    unended = DraftingJob.objects.filter(state__in=Run.UNENDED)
-    if unended.exclude(unattended()).exists():
-        return None
-    return unended.order_by("pk").values_list("pk", flat=True).first()
-
-
-def claim(pk: int) -> DraftingJob | None:
-    """The number of the attempt is the claim. None if someone else has the job, or it has ended."""
-    if next_due() != pk:
-        return None
-    job = DraftingJob.objects.get(pk=pk)
-    free = DraftingJob.objects.filter(unattended(), pk=pk, attempts=job.attempts)
-    job.attempts, job.crashes = job.attempts + 1, job.crashes + (job.state == State.RUNNING)
-    if not free.update(state=State.RUNNING, heard_at=timezone.now(), attempts=job.attempts, crashes=job.crashes):
-        return None
-    if job.crashes >= MOST_CRASHES:
-        end(job, State.FAILED, f"Its worker stopped {MOST_CRASHES} times with no reply, perhaps for lack of memory.")
-        return None
-    job.refresh_from_db()
-    return job
-
-
-def end(job: DraftingJob, state: str, message: str = "") -> None:
-    """Gives up the claim. `waiting` hands the job to another worker."""
-    claimed = DraftingJob.objects.filter(pk=job.pk, attempts=job.attempts)
-    if state == State.DONE:
-        # People may have written some of the drafts meanwhile.
-        claimed.update(requests=answered(job).count())
-    if not claimed.filter(state=State.RUNNING).update(state=state, message=message):
-        claimed.filter(state=State.CANCELLING).update(state=state if state == State.DONE else State.CANCELLED)
-
-
-def _queue(job: DraftingJob, missing: int) -> None:
-    job.requests = missing + (answered(job).count() if job.pk else 0)
-    job.state, job.crashes, job.message = State.WAITING if missing else State.DONE, 0, ""
-    job.heard_at = timezone.now()
-    job.save()
+def _answered(job: DraftingJob) -> int:
+    return job.replies.exclude(outcome=Outcome.FAILED).count()
 
 
 def _has_run_here(model: str) -> bool:
@@ -177,10 +199,3 @@ def _has_run_here(model: str) -> bool:
 
 def _busy(other: DraftingJob) -> InputError:
     return InputError(f"{other.model} is drafting for this study with other settings. Wait for it, or cancel it.")
-
-
-def _close_abandoned() -> None:
-    silent = DraftingJob.objects.filter(state=State.CANCELLING, heard_at__lte=timezone.now() - ABANDONED_AFTER)
-    # Looked at every two seconds, and on SQLite even an empty update takes the write lock.
-    if silent.exists():
-        silent.update(state=State.CANCELLED)

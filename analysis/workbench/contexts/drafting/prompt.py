@@ -7,7 +7,6 @@ from typing import Any, cast
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import SAFE, UNSAFE, listing
-from analysis.llm import costs
 from analysis.llm.quotes import PLACEHOLDER, Quoter
 from analysis.models import DraftingJob
 from analysis.providers.base import Picture, Reasoning, Reply, Request, Turn
@@ -40,7 +39,6 @@ _AIMS = {
 _NAMES = ("query", "aim", "fields")
 # Models that cannot be held to a schema tend to wrap their whole reply in one.
 _CODE_FENCE = re.compile(r"```(?:json)?[ \t]*\n(.*)```", re.DOTALL | re.IGNORECASE)
-_TYPICAL_TOKENS_PER_FIELD = 40
 
 
 def checked(text: str) -> str:
@@ -68,10 +66,6 @@ def request(job: DraftingJob, query: Query, intended_label: str, *, with_picture
     text = PLACEHOLDER.sub(lambda found: values[found[1]], job.prompt)
     turns, reasoning = (Turn("user", text, picture),), cast(Reasoning, job.reasoning)
     return Request(turns, job.max_tokens, job.temperature, schema=_schema(shape), reasoning=reasoning)
-
-
-def typical(job: DraftingJob, asked: Request) -> costs.Tokens:
-    return costs.typical(asked, _TYPICAL_TOKENS_PER_FIELD * len(job.fields))
 
 
 def read(reply: Reply, paths: Sequence[str]) -> context_fields.Texts:

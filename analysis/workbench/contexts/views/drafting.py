@@ -10,17 +10,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
-from analysis import tasks
 from analysis.common.errors import InputError
 from analysis.judges import options
 from analysis.judges.forms import REASONING, LimitsForm, in_form_words
-from analysis.judges.proposals import actor_of
-from analysis.judges.status import spending
 from analysis.llm import endpoints
+from analysis.llm.options import Limits, actor_of, parse
+from analysis.llm.status import spending
 from analysis.models import DraftingJob, DraftingReply
 from analysis.providers.safe_text import storable
 from analysis.workbench.contexts import scope
 from analysis.workbench.contexts.drafting import jobs, prompt, status
+from analysis.workbench.contexts.drafting.jobs import DraftingRunner
 from annotation.models import Role, Study
 from annotation.team import access
 
@@ -64,11 +64,11 @@ def new(request: HttpRequest, slug: str) -> HttpResponse:
     form, error = _JobForm(request.POST), ""
     try:
         if step == "estimate":
-            job = jobs.propose(study, options.parse(jobs.Options, form.given), actor_of(request.user))
+            job = DraftingRunner.propose(study, parse(jobs.Options, form.given), actor_of(request.user))
             estimate = {"study": study, "job": job, "estimate": status.estimate(job), "given": form.given.items()}
             return render(request, "contexts/estimate.html", estimate)
         if step == "start":
-            return _started(jobs.start(study, options.parse(jobs.Options, form.given), actor_of(request.user)))
+            return _started(DraftingRunner.start(study, parse(jobs.Options, form.given), actor_of(request.user)))
     except InputError as refusal:
         error = in_form_words(str(refusal))
     context = {"study": study, "form": form, "error": error, "lacking": len(scope.lacking(study))}
@@ -80,10 +80,10 @@ def new(request: HttpRequest, slug: str) -> HttpResponse:
 def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     """A POST resumes it."""
     job, error = get_object_or_404(DraftingJob, study__slug=slug, pk=pk), ""
-    typed = {name: storable(request.POST.get(name, "")) for name in options.Limits.model_fields}
+    typed = {name: storable(request.POST.get(name, "")) for name in Limits.model_fields}
     if request.method == "POST":
         try:
-            return _started(jobs.resume(job, options.parse(options.Limits, typed), actor_of(request.user)))
+            return _started(DraftingRunner.resume(job, parse(Limits, typed), actor_of(request.user)))
         except InputError as refusal:
             error = in_form_words(str(refusal))
     described = status.describe(job)
@@ -103,10 +103,9 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    jobs.cancel(get_object_or_404(DraftingJob, study__slug=slug, pk=pk).pk)
+    DraftingRunner.cancel(get_object_or_404(DraftingJob, study__slug=slug, pk=pk).pk)
     return redirect("contexts:job", slug, pk)
 
 
 def _started(job: DraftingJob) -> HttpResponse:
-    tasks.wake_a_worker(tasks.draft_contexts, job.pk)
     return redirect("contexts:job", job.study.slug, job.pk)

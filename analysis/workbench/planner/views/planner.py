@@ -15,7 +15,7 @@ from analysis.reports.presentation.plans import power_curve, steps_table
 from analysis.stats.power import power_analysis
 from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
 from analysis.stats.schemas import Notice
-from analysis.workbench.planner import simulations
+from analysis.workbench.planner import jobs
 from analysis.workbench.planner.forms import PlannerForm, planner_values
 from annotation.files.writer import csv_chunks
 from annotation.models import Role, Study
@@ -33,7 +33,7 @@ def planner(request: HttpRequest) -> HttpResponseBase:
     values = _values(request)
     test = values["test"]
     if test == DESIGN:
-        recent = simulations.visible_to(request.user).order_by("-pk")[:_RECENT]
+        recent = jobs.visible_to(request.user).order_by("-pk")[:_RECENT]
         return render(request, "planner/design.html", page_context(request, values) | {"recent": recent})
     context: dict[str, Any] = page_context(request, values) | {"query": urlencode(values)}
     with Refusal(context["form"]) as refusal:

@@ -7,13 +7,12 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis import tasks
 from analysis.common.errors import InputError
 from analysis.models import Simulation
 from analysis.reports.presentation.plans import design_sections
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN
-from analysis.workbench.planner import simulations
+from analysis.workbench.planner import jobs
 from analysis.workbench.planner.forms import in_form_words, planner_values
 from analysis.workbench.planner.views.planner import after_storing, page_context
 from annotation.files.writer import csv_chunks
@@ -31,11 +30,10 @@ def start(request: HttpRequest) -> HttpResponse:
     try:
         if pilot and pilot not in access.slugs_of(request.user):
             raise InputError(f"There is no study '{pilot}' among yours. Choose another pilot.")
-        simulation = simulations.request(values, access.signed_in(request.user), study)
+        simulation = jobs.request(values, access.signed_in(request.user), study)
     except InputError as error:
         context = page_context(request, values) | {"error": in_form_words(DESIGN, str(error))}
         return render(request, "planner/design.html", context, status=400)
-    tasks.wake_a_worker(tasks.run_simulation, simulation.pk)
     return _to_the_answer(request, simulation.pk)
 
 
@@ -44,8 +42,8 @@ def start(request: HttpRequest) -> HttpResponse:
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     simulation = _visible(request, pk)
     context = page_context(request, _form_values(simulation)) | {"simulation": simulation}
-    if simulation.error:
-        context["error"] = in_form_words(DESIGN, simulation.error)
+    if simulation.message:
+        context["error"] = in_form_words(DESIGN, simulation.message)
     if simulation.result:
         plan = DesignAnalysis.model_validate(simulation.result)
         context["answer"], *context["sections"] = design_sections(plan)
@@ -55,8 +53,8 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    simulations.check_may_cancel(request.user, _visible(request, pk))
-    simulations.cancel(pk)
+    jobs.check_may_cancel(request.user, _visible(request, pk))
+    jobs.SimulationRunner.cancel(pk)
     return _to_the_answer(request, pk)
 
 
@@ -94,7 +92,7 @@ def _to_the_answer(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _visible(request: HttpRequest, pk: int, **filters: str) -> Simulation:
-    return get_object_or_404(simulations.visible_to(request.user), pk=pk, **filters)
+    return get_object_or_404(jobs.visible_to(request.user), pk=pk, **filters)
 
 
 def _finished(request: HttpRequest, pk: int) -> Simulation:

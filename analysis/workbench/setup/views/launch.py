@@ -10,11 +10,9 @@ from django.views.decorators.cache import never_cache
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from analysis.tasks import wake_a_worker
-from analysis.workbench.setup import designs, opening, pilots, rehearsals
+from analysis.workbench.setup import designs, jobs, opening, pilots
 from analysis.workbench.setup.forms import PilotForm, QuotaForm, RehearsalForm
 from analysis.workbench.setup.settings_forms import BatchForm
-from analysis.workbench.setup.tasks import run_rehearsal
 from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
 from annotation.collection import recruiters
 from annotation.models import Study
@@ -75,8 +73,7 @@ def launch(request: HttpRequest, slug: str) -> HttpResponse:
         on_copy = request.POST.get("on") != "study"
         if not (on_copy or form.cleaned_data["understood"]):
             raise InputError("Tick the box to send simulated annotators to this study itself, or rehearse on a copy.")
-        job = rehearsals.request(request.user, study, {"annotators": form.cleaned_data["annotators"]}, on_copy=on_copy)
-        wake_a_worker(run_rehearsal, job.pk)
+        job = jobs.request(request.user, study, {"annotators": form.cleaned_data["annotators"]}, on_copy=on_copy)
         return redirect("setup:rehearsal", job.study.slug, job.pk)
 
     recruiter = recruiters.of(study)
@@ -99,9 +96,9 @@ def rehearsal(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     job = get_object_or_404(study.rehearsals, pk=pk)
     if request.method == "POST":
-        rehearsals.cancel(job)
+        jobs.cancel(job)
         return redirect("setup:rehearsal", slug, pk)
-    return show(request, study, "launch", "rehearsal", job=job, status=rehearsals.describe(job))
+    return show(request, study, "launch", "rehearsal", job=job, status=jobs.describe(job))
 
 
 def _pilot_row(study: Study, pilot: Study) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from django.core import mail
 from annotation.collection import erasure
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator
-from annotation.tasks import tend_studies
+from annotation.studies.jobs import tend_studies
 from tests.annotation.test_pay import download, let_days_pass
 from tests.support.studies import statuses
 

@@ -1,6 +1,6 @@
 from annotation.collection import stopping
 from annotation.models import ProlificListing
-from annotation.recruiters.prolific.tasks import poll_prolific
+from annotation.recruiters.prolific.jobs import poll_prolific
 
 
 def test_a_stop_pauses_recruitment_once_prolific_answers(lab, prolific):

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from annotation.collection import decisions, erasure, retention
 from annotation.models import ProlificListing
-from annotation.recruiters.prolific.tasks import poll_prolific
+from annotation.recruiters.prolific.jobs import poll_prolific
 
 WEBHOOK = "/prolific/webhook/"
 

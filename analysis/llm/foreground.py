@@ -1,4 +1,4 @@
-"""Carries a run out in a command's own process, with a progress bar, and stops it when the command is stopped."""
+"""Carries a job out in a command's own process, with a progress bar, and stops it when the command is stopped."""
 
 import signal
 import time
@@ -9,18 +9,20 @@ from threading import Event, current_thread, main_thread
 from rich import progress
 from rich.console import Console
 
-from analysis.judges import asking, runs
-from analysis.models import Run
+from analysis.llm.runner import ModelRunner, Row, State
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def see_through(run: Run) -> bool:
-    """Waits while another process has the run, and takes over if that falls silent. Says if it was interrupted."""
+def see_through(kind: type[ModelRunner[Row]], job: Row) -> bool:
+    """Sees the job to its end, and returns whether the command was interrupted.
+
+    While another process has the job, it waits, and takes over if that falls silent.
+    """
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "requests", progress.TimeRemainingColumn())
     bar = progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    line, said = bar.add_task("", total=run.requests, completed=run.answered), {""}
+    line, said = bar.add_task("", total=job.requests, completed=job.answered), {""}
 
     def say(message: str) -> None:
         if message not in said:
@@ -28,24 +30,25 @@ def see_through(run: Run) -> bool:
             console.print(message)
 
     def watch() -> str | None:
-        answered, message = Run.objects.values_list("answered", "message").get(pk=run.pk)
+        answered, message = kind.model.objects.values_list("answered", "message").get(pk=job.pk)
         bar.update(line, completed=answered)
         if not interrupted.is_set():
             say(message)
             return None
         say("Stopping once the replies in flight are stored. Press Ctrl+C again to give those up.")
-        return Run.State.CANCELLED
+        return State.CANCELLED
 
     with _noting_signals() as interrupted, bar:
-        while not run.has_ended:
-            if claimed := runs.claim(run.pk, foreground=True):
-                asking.carry_out(claimed, watch)
+        while not job.has_ended:
+            if runner := kind.claim(job.pk, out_of_turn=True):
+                runner.watch = watch
+                runner.carry_out()
             else:
-                say(f"Another process has run {run.pk}. Following it, and taking over if it falls silent.")
+                say(f"Another process has run {job.pk}. Following it, and taking over if it falls silent.")
                 if watch():
-                    runs.cancel(run.pk)
+                    kind.cancel(job.pk)
                 time.sleep(0.5)
-            run.refresh_from_db()
+            job.refresh_from_db()
     return interrupted.is_set()
 
 

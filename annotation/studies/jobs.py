@@ -1,4 +1,4 @@
-"""Celery tasks. All are safe to run twice."""
+"""Periodic work on every study, which beat asks for. All of it is safe to run twice."""
 
 from celery import shared_task
 

@@ -1,15 +1,15 @@
 """The life of an upload: received, previewed, imported, cleared away."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import timedelta
 from typing import IO, Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from analysis.heartbeat import heartbeat
 from analysis.models import Upload, UploadContent
 from analysis.workbench.uploads import previews, wording
 from analysis.workbench.uploads.importer import import_sources
@@ -19,14 +19,13 @@ from annotation.database.outages import is_outage
 from annotation.files import problems
 from annotation.files.problems import BadRowsError
 from annotation.files.table import column_name
+from annotation.jobs.runner import FAST, MOST_CRASHES, ClaimLostError, Runner
 from annotation.models import Study
 from annotation.team import audit
 
 State = Upload.State
 TOO_LARGE = "The file is over the limit of 100 MB per upload. Split it, or import it on the command line."
 KEPT_FOR = timedelta(days=1)
-_ABANDONED_AFTER = timedelta(minutes=1)
-_MOST_ATTEMPTS = 3
 _PIECE_BYTES = 2 * 1024**2
 # Up to here a file takes a second or two, and nobody need wait for a worker. Packed, it may be far larger.
 _SMALL_BYTES, _SMALL_PACKED_BYTES = 512 * 1024, 32 * 1024
@@ -38,8 +37,63 @@ _OUTDATES = {
 }
 
 
-class _NoLongerWantedError(Exception):
-    """It was discarded, or another worker has taken it over."""
+class UploadRunner(Runner[Upload]):
+    """Reads a file for its preview, or imports it. One runs at a time, since each is held in memory whole."""
+
+    model, name, noun = Upload, "upload", "upload"
+    queue = FAST
+    given_up = f"Its worker stopped {MOST_CRASHES} times, perhaps for lack of memory. Split the file."
+
+    def work(self) -> None:
+        upload = self.job
+        # It may be discarded meanwhile.
+        with suppress(Upload.DoesNotExist):
+            if long_writes.wait_for(upload.study_id):
+                upload.study.refresh_from_db()
+            if upload.state == State.READING:
+                preview, found = previews.preview(upload)
+                self.end(State.PREVIEWED, preview=preview, problems=found)
+            else:
+                self._import(upload)
+
+    def _import(self, upload: Upload) -> None:
+        reading = previews.reading_of(upload)
+        source = previews.checked_source(upload.study, reading)
+        source.credit = upload.choices.get("credit", source.credit)
+        with long_writes.long_write(), problems.gathering():
+            imported = import_sources(upload.study.slug, [source], [reading.file])
+            notes = [*dict.fromkeys(imported.notes), *(notice.message for notice in imported.warnings)]
+            result = {"added": imported.added, "notes": notes}
+            # The file and its examples may hold recruiters' ids, and have no further use.
+            preview = upload.preview | {
+                "columns": [row | {"examples": []} for row in upload.preview.get("columns", ())]
+            }
+            long_writes.finish_at_once()
+            if not self.end(State.DONE, result=result, preview=preview, problems=[]):
+                raise ClaimLostError
+            audit.record(
+                upload.study, upload.actor, "imported a file", f"{upload.name}: {wording.added(imported.added)}"
+            )
+        _wipe(upload.pieces.all())
+
+    def fail(self, error: Exception) -> None:
+        if is_outage(error):
+            self.end(self.job.state, crashes=F("crashes") + 1)
+        elif isinstance(error, InputError):
+            self.end(State.FAILED, problems=error.messages if isinstance(error, BadRowsError) else [str(error)])
+        else:
+            # Its own message could name a path on the server.
+            message = f"The file could not be read ({type(error).__name__}). The server's log has the details."
+            self.end(State.FAILED, problems=[message])
+
+    @classmethod
+    def tidy(cls) -> None:
+        """Clears away old uploads, and the files of those that were imported."""
+        # Looking first saves taking SQLite's write lock every few seconds.
+        if (old := Upload.objects.filter(created_at__lte=timezone.now() - KEPT_FOR)).exists():
+            _remove(old)
+        # A crash can come between an import and the wiping of its file.
+        _wipe(UploadContent.objects.filter(upload__state=State.DONE))
 
 
 def receive(study: Study, name: str, file: IO[bytes], actor: str, choices: Mapping[str, Any]) -> Upload:
@@ -75,7 +129,7 @@ def choose(upload: Upload, changes: Mapping[str, Any]) -> Upload:
 
 
 def start_import(upload: Upload, actor: str, credit: str | None = None) -> Upload:
-    """Harmless to repeat."""
+    """Queues the import of a previewed file, and returns the upload as it then stands. Harmless to repeat."""
     if upload.state in (State.IMPORTING, State.DONE):
         return upload
     if upload.state == State.PREVIEWED and upload.preview["questions"]:
@@ -92,27 +146,6 @@ def discard(upload: Upload) -> None:
     _remove(Upload.objects.filter(pk=upload.pk))
 
 
-def due() -> QuerySet[Upload]:
-    long_ago = timezone.now() - _ABANDONED_AFTER
-    silent = Q(claimed_at__lte=long_ago) & (Q(heard_at=None) | Q(heard_at__lte=long_ago))
-    return Upload.objects.filter(Q(claimed_at=None) | silent, state__in=Upload.BUSY)
-
-
-def next_due() -> int | None:
-    """One at a time, since each is held in memory whole."""
-    if Upload.objects.filter(state__in=Upload.BUSY).exclude(pk__in=due()).exists():
-        return None
-    return due().order_by("pk").values_list("pk", flat=True).first()
-
-
-def clear_old() -> None:
-    # Looking first saves taking SQLite's write lock every few seconds.
-    if (old := Upload.objects.filter(created_at__lte=timezone.now() - KEPT_FOR)).exists():
-        _remove(old)
-    # A crash can come between an import and the wiping of its file.
-    _wipe(UploadContent.objects.filter(upload__state=State.DONE))
-
-
 def _remove(uploads: QuerySet[Upload]) -> None:
     _wipe(UploadContent.objects.filter(upload__in=uploads))
     uploads.delete()
@@ -123,58 +156,10 @@ def _wipe(pieces: QuerySet[UploadContent]) -> None:
         piece.delete()
 
 
-def run(pk: int) -> None:
-    now = timezone.now()
-    if not due().filter(pk=pk).update(claimed_at=now, heard_at=now, attempts=F("attempts") + 1):
-        return
-    claim = Upload.objects.filter(pk=pk, claimed_at=now)
-    try:
-        upload = claim.get()
-        if upload.attempts > _MOST_ATTEMPTS:
-            raise InputError(f"Its worker stopped {_MOST_ATTEMPTS} times, perhaps for lack of memory. Split the file.")
-        with heartbeat(claim):
-            if long_writes.wait_for(upload.study_id):
-                upload.study.refresh_from_db()
-            if upload.state == State.READING:
-                preview, found = previews.preview(upload)
-                claim.update(state=State.PREVIEWED, claimed_at=None, preview=preview, problems=found)
-            else:
-                _import(upload, claim)
-    except (_NoLongerWantedError, Upload.DoesNotExist):
-        return
-    except InputError as error:
-        found = error.messages if isinstance(error, BadRowsError) else [str(error)]
-        claim.update(state=State.FAILED, claimed_at=None, problems=found)
-    except Exception as error:
-        if is_outage(error):
-            claim.update(claimed_at=None)
-            raise
-        # Its own message could name a path on the server.
-        message = f"The file could not be read ({type(error).__name__}). The server's log has the details."
-        claim.update(state=State.FAILED, claimed_at=None, problems=[message])
-        raise
-
-
-def _import(upload: Upload, claim: QuerySet[Upload]) -> None:
-    reading = previews.reading_of(upload)
-    source = previews.checked_source(upload.study, reading)
-    source.credit = upload.choices.get("credit", source.credit)
-    with long_writes.long_write(), problems.gathering():
-        imported = import_sources(upload.study.slug, [source], [reading.file])
-        notes = [*dict.fromkeys(imported.notes), *(notice.message for notice in imported.warnings)]
-        result = {"added": imported.added, "notes": notes}
-        # The file and its examples may hold recruiters' ids, and have no further use.
-        preview = upload.preview | {"columns": [row | {"examples": []} for row in upload.preview.get("columns", ())]}
-        long_writes.finish_at_once()
-        if not claim.update(state=State.DONE, claimed_at=None, result=result, preview=preview, problems=[]):
-            raise _NoLongerWantedError
-        audit.record(upload.study, upload.actor, "imported a file", f"{upload.name}: {wording.added(imported.added)}")
-    _wipe(upload.pieces.all())
-
-
 def _move(upload: Upload, state: str, **fields: Any) -> Upload:
-    idle = Upload.objects.filter(pk=upload.pk, state__in=(State.PREVIEWED, State.FAILED))
-    if not idle.update(state=state, attempts=0, claimed_at=None, heard_at=timezone.now(), problems=[], **fields):
+    if not UploadRunner.retry(
+        Upload.objects.filter(pk=upload.pk).exclude(state=State.DONE), state, problems=[], **fields
+    ):
         done = upload.state == State.DONE
         raise InputError("This file has been imported." if done else "This file is still being read. Try again soon.")
     return _set_going(upload)
@@ -184,6 +169,6 @@ def _set_going(upload: Upload) -> Upload:
     """A large file is left for a worker, which looks for such jobs every few seconds."""
     is_packed = upload.name.lower().endswith((".zip", ".xlsx", ".gz"))
     if upload.size <= (_SMALL_PACKED_BYTES if is_packed else _SMALL_BYTES):
-        run(upload.pk)
+        UploadRunner.run(upload.pk, out_of_turn=True)
     upload.refresh_from_db()
     return upload

@@ -1,4 +1,4 @@
-"""Polling. Safe to run twice."""
+"""Periodic work: asks Prolific how each study stands. Safe to run twice."""
 
 from datetime import timedelta
 

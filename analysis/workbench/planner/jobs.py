@@ -1,0 +1,92 @@
+"""The planner's simulations, which run as background jobs."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from time import monotonic
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from analysis.exchange.dataset import Dataset, dataset_of
+from analysis.models import Simulation
+from analysis.stats.power import design_analysis
+from analysis.stats.power.design.options import DesignOptions, Progress
+from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.options import DESIGN, parse_options
+from annotation.jobs.runner import Runner, State
+from annotation.models import Role, Study
+from annotation.studies import lifecycle
+from annotation.team import access
+
+_SECONDS_BETWEEN_REPORTS = 0.3
+
+
+class SimulationRunner(Runner[Simulation]):
+    model, name, noun = Simulation, "simulation", "simulation"
+    _next_report = 0.0
+
+    def work(self) -> None:
+        pilot = dataset_of(self.job.pilot) if self.job.pilot else None
+        self.end(State.DONE, result=simulate(self.job.options, pilot, self._report).to_dict())
+
+    def _report(self, subject: str, done: int, total: int) -> None:
+        if monotonic() >= self._next_report:
+            self._next_report = monotonic() + _SECONDS_BETWEEN_REPORTS
+            self.progress(progress={"subject": subject, "done": done, "total": total})
+
+    @classmethod
+    def still_since(cls, study: Study | None) -> datetime | None:
+        """A stall is shown on the planner's pages, and not on those of the study that is planned."""
+        return None if study else super().still_since(None)
+
+
+def request(values: Mapping[str, object], owner: User | None = None, study: Study | None = None) -> Simulation:
+    """`values` are the options of `power design`, with `pilot_study` a slug. `study` is the one that it plans."""
+    options = {"test": DESIGN, **values}
+    slug = options.pop("pilot_study", None)
+    pilot = lifecycle.find(str(slug)) if slug else None
+    parsed = parse_options(DesignOptions, options)
+    parsed.check_the_design()
+    if pilot is None:
+        parsed.check_enough_without_a_pilot()
+    simulation = Simulation.objects.create(options=parsed.to_dict(), pilot=pilot, owner=owner, study=study)
+    SimulationRunner.wake(simulation.pk)
+    return simulation
+
+
+def visible_to(user: access.Visitor) -> QuerySet[Simulation]:
+    """One that plans a study or draws on a pilot is for that team, and any other for whoever asked for it."""
+    theirs = access.studies_of(user)
+    # One that was stored with no owner is treated like a study with no members.
+    own = Q(owner=user) if access.is_guest(user) else Q(owner=user) | Q(owner=None)
+    return Simulation.objects.filter(
+        Q(study=None) | Q(study__in=theirs),
+        Q(pilot=None) | Q(pilot__in=theirs),
+        own | Q(study__isnull=False) | Q(pilot__isnull=False),
+    )
+
+
+def check_may_cancel(user: access.Visitor, simulation: Simulation) -> None:
+    if simulation.owner != user and (study := simulation.study or simulation.pilot):
+        access.require(user, study, Role.EDITOR)
+
+
+def simulate(options: Mapping[str, object], pilot: Dataset | None, progress: Progress) -> DesignAnalysis:
+    if pilot is None:
+        return design_analysis(options, None, progress)
+    given = {name: value for name, value in options.items() if value is not None}
+    return design_analysis(pilot.settings.model_dump(include={"positive", "baseline"}) | given, pilot.frame(), progress)
+
+
+def describe(simulation: Simulation) -> dict[str, Any]:
+    """The API's JSON."""
+    return {
+        "id": simulation.pk,
+        "state": simulation.state,
+        "options": simulation.options,
+        "pilot_study": simulation.pilot and simulation.pilot.slug,
+        "progress": simulation.progress if simulation.state == State.RUNNING else None,
+        "result": simulation.result,
+        "error": simulation.message or None,
+    }
