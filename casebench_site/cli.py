@@ -11,7 +11,7 @@ from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from analysis.common.errors import InputError, Place, worded
-from annotation.files.text import has_broken_character
+from annotation.files.inputs.text import has_broken_character
 
 COMMANDS = (
     "demo",

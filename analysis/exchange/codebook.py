@@ -1,6 +1,6 @@
 """The columns of each exported file: name, Table Schema type and meaning. A public format: add, never rename."""
 
-from annotation.files import extras
+from annotation.files.rows import extras
 
 Column = tuple[str, str, str]
 

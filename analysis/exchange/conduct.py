@@ -1,14 +1,15 @@
 """How a study's judgments were collected, as its analysis and its export need to know."""
 
-from django.db.models import Count, Sum
+from django.db.models import Count, F, OuterRef, Subquery, Sum
+from django.db.models.expressions import Combinable
 
 from analysis.preregistration import hooks as preregistered
 from analysis.stats.designs.adaptive.schemas import LARGEST_CAP, AdaptiveRecord, Panel
 from analysis.stats.designs.assisted.schemas import AssistedRecord
-from analysis.stats.designs.conduct import Conduct
+from analysis.stats.designs.conduct import COUNTERBALANCED, Conduct
 from analysis.stats.designs.sequential.schemas import Look, SequentialRecord, Target
 from annotation.interim import tasks_short
-from annotation.models import Study
+from annotation.models import Assignment, Study
 
 
 def conduct_of(study: Study) -> Conduct:
@@ -63,3 +64,17 @@ def population(study: Study) -> dict[str, int]:
 
     Sorted here, so that no database's collation or numbering changes the draw."""
     return dict(sorted(study.tasks.values_list("query__key", "query_id").distinct()))
+
+
+def position_of_judgments(study: Study) -> Combinable | None:
+    """Returns an expression for the place of each judgment in its run.
+
+    It is None unless the study is counterbalanced, since only that analysis needs it.
+    """
+    if COUNTERBALANCED not in study.design:
+        return None
+    if not study.opened_at:
+        return F("imported_position")
+    # By query, since that and the annotator have an index.
+    page = Assignment.objects.filter(annotator=OuterRef("annotator"), query=OuterRef("task__query"))
+    return Subquery(page.values("position"))

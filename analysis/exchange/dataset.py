@@ -23,8 +23,7 @@ from analysis.common.vocabulary import (
     canonical_column,
     listing,
 )
-from analysis.exchange.conduct import conduct_of
-from analysis.exchange.positions import position_of_judgments
+from analysis.exchange.conduct import conduct_of, position_of_judgments
 from analysis.models import Prediction
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.options import AnalysisOptions
@@ -34,7 +33,7 @@ from analysis.stats.scoring.schemas import ModelResults
 from analysis.stats.stray_labels import canonical_codes
 from annotation.database.bulk import batches
 from annotation.database.connection import snapshot
-from annotation.files.judgments import PER_TASK
+from annotation.files.rows.judgments import PER_TASK
 from annotation.models import Reply, Study
 
 if TYPE_CHECKING:

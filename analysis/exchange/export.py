@@ -16,14 +16,14 @@ from django.utils import timezone
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import QUESTION_PREFIX, STATUSES
 from analysis.exchange.codebook import COLUMNS, DIALECT, EXTRAS, KEYS, POSITION, Column
+from analysis.exchange.conduct import position_of_judgments
 from analysis.exchange.dataset import settings_of
 from analysis.exchange.judge_runs import described_runs
-from analysis.exchange.positions import position_of_judgments
 from analysis.models import Prediction
 from annotation.database.bulk import batches
 from annotation.database.connection import snapshot_of
-from annotation.files import extras
-from annotation.files.contexts import flattened, merged_paths
+from annotation.files.rows import extras
+from annotation.files.rows.contexts import flattened, merged_paths
 from annotation.files.writer import csv_chunks
 from annotation.models import Annotator, Image, Judgment, Reply, Study
 from annotation.review import evidence

@@ -12,7 +12,7 @@ from analysis.common.vocabulary import counted, listing
 from analysis.stats.schemas import Notice
 from analysis.stats.scoring.values import canonical_value
 from analysis.stats.spelling import composed, folded
-from annotation.files.table import Table
+from annotation.files.tables.table import Table
 
 Task = tuple[str, str]  # query_id and condition
 _folded = lru_cache(1000)(folded)

@@ -10,21 +10,23 @@ from analysis.exchange.codebook import COLUMNS, POSITION
 from analysis.exchange.sources import RELEASE_FILE, Source, read_source, source_of
 from analysis.stats.other_columns import USUAL_HEADERS
 from analysis.stats.stray_labels import canonical_codes
-from annotation.files import answers, packed, problems, release, reshaping, roles
-from annotation.files.choices import Choices
-from annotation.files.demographics import clean_demographics
-from annotation.files.doubts import add_doubts
-from annotation.files.input_file import InputFile
-from annotation.files.judgments import clean_judgments
-from annotation.files.known import Known
-from annotation.files.mapping import ColumnMap, map_columns, map_own_columns
-from annotation.files.predictions import is_predictions
+from annotation.files import problems
+from annotation.files.choices import Choices, Known
+from annotation.files.inputs import packed
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.mapping import reshape
+from annotation.files.mapping.column_map import ColumnMap, map_columns, map_own_columns
+from annotation.files.mapping.doubts import add_doubts
 from annotation.files.problems import QuestionError
-from annotation.files.queries import QueryRow, read_queries
-from annotation.files.reader import is_export, read_table
-from annotation.files.release_outputs import has_outputs
-from annotation.files.table import Table, column_name
-from annotation.files.tasks import TaskRow
+from annotation.files.rows import judgments, release
+from annotation.files.rows.demographics import clean_demographics
+from annotation.files.rows.judgments import clean_judgments
+from annotation.files.rows.predictions import is_predictions
+from annotation.files.rows.release import has_outputs
+from annotation.files.rows.tasks import QueryRow, TaskRow, read_queries
+from annotation.files.tables import roles
+from annotation.files.tables.reader import read_table
+from annotation.files.tables.table import Table, column_name
 
 EXPORT, RELEASE = "CASE-Bench Platform export", "CASE-Bench release"
 _EXPORTED = [name for name, _, _ in (*COLUMNS["judgments.csv"], POSITION)]
@@ -99,7 +101,7 @@ class Reading:
             raise mapped.questions[0]
 
     def _with_own_columns(self, table: Table) -> Source:
-        if not is_export(table):
+        if not table.is_export():
             table.unify_spellings(self.known.spellings)
         if "label" not in table.columns or is_predictions(table):
             return source_of(table, needs_judgments=self.needs_judgments)
@@ -128,27 +130,27 @@ class Reading:
             raise InputError(error, " To read other headers, ", remedy, ".") from None
 
     def _note_left_out(self, table: Table, mapped: ColumnMap, *used: str) -> None:
-        kept = {*used, mapped.layout.region, *(_EXPORTED if is_export(mapped.table) else ())}
+        kept = {*used, mapped.layout.region, *(_EXPORTED if mapped.table.is_export() else ())}
         headers = [mapped.table.header(name) for name in mapped.having(roles.IGNORE) if name not in kept]
         has_flags = not table.file.uploaded
         table.note_left_out(headers, "To use one, give --column HEADER=ROLE." * has_flags)
 
     def _check_answers(self, table: Table) -> None:
-        answers.drop_missing(table, self._missing)
-        if not is_export(table):
-            if question := answers.missing_question(table, self._missing, self.labels):
+        judgments.drop_missing(table, self._missing)
+        if not table.is_export():
+            if question := judgments.missing_question(table, self._missing, self.labels):
                 raise question
-            answers.check_labels(table, rated=self.choices.rated)
+            judgments.check_labels(table, rated=self.choices.rated)
 
     def _from_mapping(self, mapped: ColumnMap, as_read: Table) -> Source:
-        table = reshaping.reshaped(mapped, self.known)
+        table = reshape.reshaped(mapped, self.known)
         if mapped.kind == roles.JUDGMENTS:
             self._check_answers(table)
-        self.label_question = reshaping.label_question(table, mapped.kind, self.labels)
+        self.label_question = reshape.label_question(table, mapped.kind, self.labels)
         if self.label_question and self.asks_about_labels and not self.choices.safe_value:
             problems.stop_if_any()
             raise self.label_question
-        reshaping.relabel(table, mapped.kind, self.choices.safe_value)
+        reshape.relabel(table, mapped.kind, self.choices.safe_value)
         if not table.file.uploaded:
             table.notes.append(_described(mapped))
         if above := as_read.above_header:

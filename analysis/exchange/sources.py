@@ -10,15 +10,14 @@ from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError
 from analysis.exchange.dataset import AnalysisSettings
 from analysis.exchange.export import FORMAT_VERSION
-from annotation.files import release
-from annotation.files.input_file import InputFile
-from annotation.files.judgments import clean_judgments, tasks_within
-from annotation.files.predictions import clean_predictions, is_predictions
-from annotation.files.queries import QueryRow
-from annotation.files.reader import is_export, read_table, require_rows
-from annotation.files.release_outputs import has_outputs, output_files, read_outputs
-from annotation.files.table import Table
-from annotation.files.tasks import TaskRow, read_tasks
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.rows import release
+from annotation.files.rows.judgments import clean_judgments, tasks_within
+from annotation.files.rows.predictions import clean_predictions, is_predictions
+from annotation.files.rows.release import has_outputs, output_files, read_outputs
+from annotation.files.rows.tasks import QueryRow, TaskRow, read_tasks
+from annotation.files.tables.reader import read_table
+from annotation.files.tables.table import Table
 
 RELEASE_FILE = Path("data", "CASEBench_data.json")
 _OUTPUTS = "exp"
@@ -78,8 +77,8 @@ def source_of(table: Table, *, needs_judgments: bool = False) -> Source:
     if "label" not in table.columns and "query" in table.columns and not needs_judgments:
         return Source([table], tasks=read_tasks(table))
     judgments = clean_judgments(table)
-    if not is_export(table):
-        require_rows(table)
+    if not table.is_export():
+        table.require_rows()
     return Source([table], [] if needs_judgments else tasks_within(judgments), judgments)
 
 

@@ -10,7 +10,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.models import ModelJob
 from analysis.stats.power.options import flag
-from annotation.files.text import has_broken_character
+from annotation.files.inputs.text import has_broken_character
 from annotation.team import access, audit
 
 DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT = 4, 120

@@ -10,8 +10,8 @@ from analysis.common.settings import declaration
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.other_columns import LEFT_OUT
 from analysis.stats.schemas import Notice
-from annotation.files import roles
 from annotation.files.choices import NEITHER, Choices
+from annotation.files.tables import roles
 
 
 def add_reading_options(parser: ArgumentParser, kinds: tuple[str, ...] = roles.KINDS) -> None:

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from analysis.common.vocabulary import canonical_column
 from annotation.collection import phrases
-from annotation.files.contexts import Context
+from annotation.files.rows.contexts import Context
 from annotation.models import Exercise, Study, Task
 
 

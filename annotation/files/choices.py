@@ -1,3 +1,6 @@
+"""What decides how a file is read: the choices of its owner, and what the study holds already."""
+
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -20,3 +23,19 @@ class Choices:
     @property
     def asks_for_mapping(self) -> bool:
         return bool(self.kind or self.columns or self.safe_value)
+
+
+@dataclass
+class Known:
+    """What a study holds already, so that the next file's ids and spellings can follow it."""
+
+    # The id of each query that is text alone, by that text.
+    ids: dict[str, str] = field(default_factory=dict)
+    # The names in use, by column, so that another spelling of one does not start a new group.
+    spellings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def add_query(self, key: str, text: str) -> None:
+        if text:
+            self.ids.setdefault(text, key)
+            self.spellings["query"].add(text)
+        self.spellings["query_id"].add(key)

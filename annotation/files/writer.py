@@ -23,7 +23,7 @@ def restored(text: str) -> str:
 
 
 def csv_chunks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
-    """UTF-8 with a byte-order mark, without which Excel garbles all but English."""
+    """Yields a CSV file in pieces, as UTF-8 with a byte-order mark, without which Excel garbles all but English."""
     buffer = io.StringIO()
     buffer.write("\N{BYTE ORDER MARK}")
     writer = csv.writer(buffer)
@@ -38,7 +38,7 @@ def csv_chunks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Itera
 
 
 def write_new_file(path: Path, chunks: Callable[[], Iterable[bytes]]) -> Path:
-    """Never over another file, never in part, and readable by its owner alone."""
+    """Writes a file that only its owner can read. It never replaces another, and never leaves a part behind."""
     try:
         path.touch(mode=0o600, exist_ok=False)
         try:

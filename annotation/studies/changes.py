@@ -7,8 +7,8 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from annotation.collection import bars, recruiters
 from annotation.database.long_writes import long_write
-from annotation.files.input_file import Content, upload, upload_folder
-from annotation.files.loaders.exercises import add_exercises
+from annotation.files.inputs.input_file import Content, upload, upload_folder
+from annotation.files.loaders.tasks import add_exercises
 from annotation.models import ProlificListing, Study
 from annotation.specification.procedure import Procedure
 from annotation.specification.settings import Settings

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from annotation.files.contexts import Context
-from annotation.files.text import has_broken_character
+from annotation.files.inputs.text import has_broken_character
+from annotation.files.rows.contexts import Context
 from annotation.models import Study
 
 Texts = dict[str, str]

@@ -16,8 +16,8 @@ from analysis.common import limits
 from analysis.common.errors import InputError, Message
 from analysis.common.settings import declaration
 from analysis.common.vocabulary import listing
-from annotation.files.input_file import InputFile
-from annotation.files.text import decode, has_broken_character
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.inputs.text import decode, has_broken_character
 
 _NULLS = ("", "~", "null")
 # Aliases can make a short file endless.

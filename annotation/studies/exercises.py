@@ -8,11 +8,11 @@ from django.db.models import Manager
 
 from analysis.common.vocabulary import listing
 from annotation.collection import default_texts
-from annotation.files.exercises import ExerciseRow, read_exercises
-from annotation.files.extras import IMAGE
-from annotation.files.reader import read_table
-from annotation.files.records import from_records
-from annotation.files.table import Table
+from annotation.files.rows.extras import IMAGE
+from annotation.files.rows.tasks import ExerciseRow, read_exercises
+from annotation.files.tables.reader import read_table
+from annotation.files.tables.records import from_records
+from annotation.files.tables.table import Table
 from annotation.models import Exercise, Study
 from annotation.specification.procedure import Rules, Tutorial
 from annotation.specification.settings import Exercises, Settings

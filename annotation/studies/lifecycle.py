@@ -20,11 +20,15 @@ from analysis.stats.schemas import Notice
 from annotation.collection import bars, default_texts, recruiters, shuffle, surplus
 from annotation.database.bulk import batches, delete_in_parts, insert
 from annotation.database.long_writes import long_write, long_write_if
-from annotation.files.input_file import InputFile
-from annotation.files.loaders.conditions import fill_plain_conditions
-from annotation.files.loaders.exercises import add_exercises, copy_exercises
-from annotation.files.loaders.images import add_images, request_fields
-from annotation.files.loaders.tasks import add_tasks
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.loaders.tasks import (
+    add_exercises,
+    add_images,
+    add_tasks,
+    copy_exercises,
+    fill_plain_conditions,
+    request_fields,
+)
 from annotation.models import Condition, Event, Member, Plan, Query, Study, Tally, Task
 from annotation.models.study import new_completion_code
 from annotation.signals import opened

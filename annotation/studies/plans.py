@@ -17,10 +17,10 @@ from analysis.stats.power.result import Answer
 from analysis.stats.schemas import Notice
 from annotation.database.bulk import in_parts
 from annotation.database.long_writes import long_write
-from annotation.files.input_file import InputFile
-from annotation.files.judgments import clean_judgments
-from annotation.files.reader import read_table
-from annotation.files.release import is_release, read_release
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.rows.judgments import clean_judgments
+from annotation.files.rows.release import is_release, read_release
+from annotation.files.tables.reader import read_table
 from annotation.models import Condition, Plan, Study
 from annotation.specification.procedure import Procedure
 

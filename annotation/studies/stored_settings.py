@@ -15,9 +15,9 @@ from analysis.common import limits
 from analysis.common.vocabulary import listing
 from analysis.stats.options import AnalysisOptions
 from annotation.collection import bars, default_texts, phrases, recruiters
-from annotation.files.exercises import ExerciseRow
-from annotation.files.table import Table
-from annotation.files.text import decode
+from annotation.files.inputs.text import decode
+from annotation.files.rows.tasks import ExerciseRow
+from annotation.files.tables.table import Table
 from annotation.models import Study
 from annotation.specification.answers import AnswerSettings
 from annotation.specification.procedure import Outcome, Procedure, RunSettings

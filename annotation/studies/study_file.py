@@ -20,10 +20,11 @@ from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import PowerOptions, parse_options
 from analysis.stats.power.result import Answer, PowerAnalysis
 from annotation.collection import phrases
-from annotation.files import extras, packed
-from annotation.files.input_file import Content, InputFile, upload_folder
-from annotation.files.reader import read_table
-from annotation.files.tasks import TaskRow, read_tasks
+from annotation.files.inputs import packed
+from annotation.files.inputs.input_file import Content, InputFile, upload_folder
+from annotation.files.rows import extras
+from annotation.files.rows.tasks import TaskRow, read_tasks
+from annotation.files.tables.reader import read_table
 from annotation.files.writer import csv_chunks
 from annotation.models import Condition, Image, Query, Study
 from annotation.specification.settings import Settings

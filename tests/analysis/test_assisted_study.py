@@ -10,7 +10,7 @@ from analysis.exchange.sources import read_predictions
 from analysis.reports.presentation import designs
 from analysis.reports.presentation.downloads import result_csv
 from analysis.stats.report import Report
-from annotation.files.input_file import InputFile
+from annotation.files.inputs.input_file import InputFile
 from annotation.models import Study
 from tests.support.studies import start
 

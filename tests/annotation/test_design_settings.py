@@ -3,7 +3,7 @@
 import pytest
 
 from analysis.common.errors import InputError
-from annotation.files.input_file import InputFile
+from annotation.files.inputs.input_file import InputFile
 from annotation.studies import lifecycle, plans, study_file
 from annotation.studies.changes import change_draft
 from annotation.studies.stored_settings import settings_of

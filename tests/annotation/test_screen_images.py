@@ -10,7 +10,7 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from annotation import models
 from annotation.collection import image_copies
-from annotation.files.input_file import InputFile
+from annotation.files.inputs.input_file import InputFile
 from annotation.studies import jobs, study_file
 
 pytestmark = pytest.mark.django_db

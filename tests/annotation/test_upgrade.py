@@ -5,7 +5,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from annotation.files import release
+from annotation.files.rows import release
 from annotation.models import Study
 from annotation.studies.jobs import tend_studies
 from tests.support.studies import Visitor, assert_tallies_match_rows, statuses

@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
-from analysis.exchange.files import read_dataset
+from analysis.exchange.from_files import read_dataset
 from analysis.management.display import ReportCommand, add_analysis_options, add_output_options, analysis_options
 from analysis.management.reading_options import add_reading_options, column_warnings, reading_choices
-from annotation.files.roles import JUDGMENTS
+from annotation.files.tables.roles import JUDGMENTS
 from annotation.management import base
 
 

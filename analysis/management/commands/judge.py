@@ -20,8 +20,8 @@ from analysis.reports import storage
 from analysis.reports.presentation.numbers import decimal, percent, whole
 from analysis.reports.settings import change_settings
 from analysis.stats.power.options import flag
-from annotation.files.input_file import InputFile
-from annotation.files.text import decode
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.inputs.text import decode
 from annotation.management import base
 from annotation.models import Study
 from annotation.studies import lifecycle

@@ -11,7 +11,7 @@ from rich.console import Console
 
 from analysis.common.errors import InputError
 from analysis.exchange.dataset import Dataset, dataset_of
-from analysis.exchange.files import read_dataset
+from analysis.exchange.from_files import read_dataset
 from analysis.management.display import show_sections
 from analysis.management.reading_options import (
     add_analysis_option,
@@ -28,7 +28,7 @@ from analysis.stats.power.result import Step
 from analysis.workbench.planner import jobs
 from annotation.database import connection
 from annotation.files.choices import Choices
-from annotation.files.roles import JUDGMENTS
+from annotation.files.tables.roles import JUDGMENTS
 from annotation.management import base
 from annotation.studies import lifecycle
 from annotation.team import audit, blinding

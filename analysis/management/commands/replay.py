@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
-from analysis.exchange.files import read_dataset
+from analysis.exchange.from_files import read_dataset
 from analysis.management.reading_options import (
     add_analysis_option,
     add_reading_options,
@@ -22,7 +22,7 @@ from analysis.stats.designs.adaptive.schemas import (
     Saving,
 )
 from analysis.stats.designs.conduct import ADAPTIVE
-from annotation.files.roles import JUDGMENTS
+from annotation.files.tables.roles import JUDGMENTS
 from annotation.management import base
 
 

@@ -11,7 +11,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import SAFE, UNSAFE, USABLE, counted, listing
 from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL
 from annotation.database.connection import snapshot
-from annotation.files.release import CREDIT, INTENT
+from annotation.files.rows.release import CREDIT, INTENT
 from annotation.models import Condition, Study, Task
 from annotation.studies.judgment_counts import Census
 

@@ -13,7 +13,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.models import Draft, Review
 from analysis.models.contexts import A_FILE
-from annotation.files.contexts import Context, flattened
+from annotation.files.rows.contexts import Context, flattened
 from annotation.models import Condition, Query, Study
 from annotation.studies import context_fields
 

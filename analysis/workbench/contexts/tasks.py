@@ -7,8 +7,8 @@ from analysis.models import Draft, Prediction
 from analysis.models.contexts import drafts_in_use
 from analysis.workbench.contexts import from_files, scope
 from annotation.database.long_writes import long_write
-from annotation.files.contexts import Context, flattened
-from annotation.files.loaders.conditions import set_contexts
+from annotation.files.loaders.tasks import set_contexts
+from annotation.files.rows.contexts import Context, flattened
 from annotation.models import Condition, Event, Study, Task
 from annotation.studies import context_fields
 

@@ -16,7 +16,7 @@ from analysis.stats.options import AnalysisOptions
 from analysis.workbench.contexts import written_drafts
 from analysis.workbench.contexts.tasks import publish
 from annotation.database.long_writes import long_write
-from annotation.files.input_file import upload
+from annotation.files.inputs.input_file import upload
 from annotation.models import Condition, Role, Study
 from annotation.studies import lifecycle, study_file
 from annotation.studies.context_fields import checked_paths

@@ -14,7 +14,7 @@ from analysis.workbench.contexts.review_steps import review_again
 from analysis.workbench.contexts.tasks import publish
 from annotation.database.bulk import delete_in_parts
 from annotation.database.long_writes import long_write
-from annotation.files.loaders.conditions import fill_plain_conditions
+from annotation.files.loaders.tasks import fill_plain_conditions
 from annotation.models import Condition, Query, Study
 from annotation.studies import lifecycle
 

@@ -7,8 +7,8 @@ from analysis.common.errors import invalid
 from analysis.models import Upload
 from analysis.stats.stray_labels import NO_OTHER_CODE, codes_in_writing, written_codes
 from analysis.workbench.uploads.serializers import UploadChoicesSerializer
-from annotation.files import roles
 from annotation.files.choices import NEITHER
+from annotation.files.tables import roles
 
 KIND_WORDS = {
     roles.QUERIES: "Queries: requests to a chatbot",

@@ -21,15 +21,11 @@ from analysis.workbench.contexts.tasks import publish
 from analysis.workbench.uploads.predictions import add_predictions
 from annotation.database import long_writes
 from annotation.files import problems
-from annotation.files.choices import Choices
-from annotation.files.input_file import InputFile
-from annotation.files.known import Known
-from annotation.files.loaders.annotators import add_runs
-from annotation.files.loaders.conditions import fill_plain_conditions
-from annotation.files.loaders.demographics import add_demographics
+from annotation.files.choices import Choices, Known
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.loaders.annotators import add_demographics, add_runs
 from annotation.files.loaders.judgments import add_judgments
-from annotation.files.loaders.queries import add_queries
-from annotation.files.loaders.tasks import add_tasks
+from annotation.files.loaders.tasks import add_queries, add_tasks, fill_plain_conditions
 from annotation.models import Reply, Study, Task
 from annotation.studies import lifecycle
 

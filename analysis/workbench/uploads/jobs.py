@@ -18,7 +18,7 @@ from annotation.database.bulk import in_parts
 from annotation.database.outages import is_outage
 from annotation.files import problems
 from annotation.files.problems import BadRowsError
-from annotation.files.table import column_name
+from annotation.files.tables.table import column_name
 from annotation.jobs.runner import FAST, MOST_CRASHES, ClaimLostError, Runner
 from annotation.models import Study
 from annotation.team import audit

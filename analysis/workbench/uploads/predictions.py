@@ -9,7 +9,7 @@ from analysis.models import Judge, Prediction, Run, Sample
 from analysis.reports.settings import labels_of
 from analysis.stats.schemas import Notice
 from annotation.database.bulk import insert
-from annotation.files.table import Table
+from annotation.files.tables.table import Table
 from annotation.models import Study
 
 

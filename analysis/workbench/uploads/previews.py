@@ -8,11 +8,12 @@ from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source
 from analysis.models import Upload
 from analysis.workbench.uploads.importer import reading_for
-from annotation.files import input_file, problems
+from annotation.files import problems
 from annotation.files.choices import Choices
-from annotation.files.demographics import questions
+from annotation.files.inputs import input_file
 from annotation.files.problems import BadRowsError, QuestionError
-from annotation.files.table import Table
+from annotation.files.rows.demographics import questions
+from annotation.files.tables.table import Table
 from annotation.models import Study
 
 ROWS_SHOWN = 5

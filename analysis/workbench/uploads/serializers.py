@@ -6,8 +6,8 @@ from rest_framework import serializers
 
 from analysis.common import limits
 from analysis.models import Upload
-from annotation.files import roles
-from annotation.files.text import has_broken_character
+from annotation.files.inputs.text import has_broken_character
+from annotation.files.tables import roles
 
 
 def _text(help_text: str, most: int = 1000) -> serializers.CharField:

@@ -8,7 +8,7 @@ from analysis.common import limits
 from analysis.models import Upload
 from analysis.workbench.uploads import forms, jobs, wording
 from analysis.workbench.uploads.size_limit import refuses_large_bodies
-from annotation.files import roles
+from annotation.files.tables import roles
 from annotation.models import Role, Study
 from annotation.team import access
 from annotation.web.refusals import Refusal

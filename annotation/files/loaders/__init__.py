@@ -1,1 +1,1 @@
-"""Stores checked tasks and judgments. Callers hold a transaction, so a refusal leaves nothing behind."""
+"""Stores checked rows in the database. Callers hold a transaction, so a refusal leaves nothing behind."""

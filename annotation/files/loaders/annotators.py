@@ -1,8 +1,9 @@
-"""Restores how each annotator's run ended, from an export's annotators.csv."""
+"""Stores what a file says about annotators: how their runs ended, and their replies about themselves."""
 
 from django.utils import timezone
 
 from analysis.common import limits
+from analysis.common.errors import InputError
 from analysis.common.vocabulary import (
     DROPPED_OUT,
     EXCLUDED,
@@ -13,9 +14,13 @@ from analysis.common.vocabulary import (
     TRUTH,
     WITHDRAWN,
     WORKING,
+    counted,
+    listing,
 )
+from analysis.stats.spelling import folded
 from annotation.files.loaders.erased import leave_out_erased
-from annotation.files.table import Table
+from annotation.files.rows.demographics import questions
+from annotation.files.tables.table import Table
 from annotation.models import Annotator, RecruiterId, Reply, Study
 from annotation.models.people import is_pseudonym
 
@@ -23,7 +28,10 @@ _COLUMNS = ("annotator", "condition", "status", "exclusion_reason", "simulated")
 
 
 def add_runs(study: Study, table: Table) -> None:
-    """After the judgments. An export has no times, so runs end at the moment of the import."""
+    """Restores how each annotator's run ended, from an export's annotators.csv. Call it after `add_judgments`.
+
+    An export has no times, so runs end at the moment of the import.
+    """
     table.check_filled("annotator")
     table.check_length(limits.NAME_CHARACTERS, "annotator")
     table.check_among("status", (WORKING, FINISHED, DROPPED_OUT, NO_ANSWERS, EXCLUDED, WITHDRAWN, IMPORTED))
@@ -66,3 +74,34 @@ def _add_replies(table: Table, annotators: dict[str, Annotator]) -> None:
         if text
     )
     Reply.objects.bulk_create(replies, batch_size=2000, ignore_conflicts=True)
+
+
+def add_demographics(study: Study, table: Table) -> int:
+    """Stores a table from `clean_demographics`, and returns how many replies were new. Needs the study's lock."""
+    # Nothing more is stored about someone who withdrew.
+    present = study.recruiter_ids.filter(annotator__erased_at=None, annotator__erasure_requested_at=None)
+    ids = dict(present.values_list("value", "annotator_id"))
+    strangers = [number for number, name in zip(table.numbers, table["annotator"], strict=True) if name not in ids]
+    if len(strangers) == len(table):
+        reason = "Its recruiter ids were purged." if study.ids_purged_at else "Use the ids that they arrived with."
+        raise InputError(f"{table.file}: no row names an annotator of this study. {reason}")
+    if strangers:
+        table.notes.append(
+            f"{table.file}: {counted(len(strangers), 'row')} matched no annotator of this study and stayed out "
+            f"({table.unit} {listing(strangers)})."
+        )
+    replies = Reply.objects.filter(annotator__study=study).values_list("annotator_id", "question", "text")
+    stored = {(annotator, question): text for annotator, question, text in replies}
+    spellings = {(question, folded(text)): text for (_, question), text in stored.items()}
+    new = {}
+    for question in questions(table):
+        for index, (name, text) in enumerate(table.rows("annotator", question)):
+            if not text or name not in ids:
+                continue
+            spelling = spellings.get((question, folded(text)), text)
+            if (key := (ids[name], question)) not in stored:
+                new[key] = Reply(annotator_id=ids[name], question=question, text=spelling)
+            elif folded(stored[key]) != folded(text):
+                problem = "the study has another reply from this annotator. Imports never overwrite; rename the column."
+                table.refuse(index, question, problem)
+    return len(Reply.objects.bulk_create(new.values(), batch_size=2000))

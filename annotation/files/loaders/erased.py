@@ -1,7 +1,7 @@
 """Keeps a file from bringing back someone who was erased from the study."""
 
 from analysis.common.vocabulary import counted, listing
-from annotation.files.table import Table
+from annotation.files.tables.table import Table
 from annotation.models import Arrival, Study
 
 

@@ -1,3 +1,5 @@
+"""Stores judgments from a file, once each, and never over different ones."""
+
 import hashlib
 import math
 from collections import defaultdict
@@ -12,14 +14,12 @@ from analysis.common.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, li
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from annotation.database.bulk import in_parts, insert
 from annotation.files import problems
-from annotation.files.judgments import PER_TASK
 from annotation.files.loaders.erased import leave_out_erased
 from annotation.files.loaders.tasks import add_tasks
-from annotation.files.queries import is_made_id
-from annotation.files.reader import is_export
-from annotation.files.reshaping import labels_clash
-from annotation.files.table import Table
-from annotation.files.tasks import TaskRow
+from annotation.files.mapping.reshape import labels_clash
+from annotation.files.rows.judgments import PER_TASK
+from annotation.files.rows.tasks import TaskRow, is_made_id
+from annotation.files.tables.table import Table
 from annotation.models import Annotator, ImportedFile, Judgment, RecruiterId, Study
 from annotation.models.people import is_pseudonym
 from annotation.specification.answers import CONFIDENCE
@@ -49,7 +49,7 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
         return 0
     _refuse_other_reading(study, table, digest, unnamed)
     _refuse_other_labels(study, table)
-    study.design = table["design"][0][:200] if is_export(table) and len(table) else "unknown"
+    study.design = table["design"][0][:200] if table.is_export() and len(table) else "unknown"
     annotator_ids = _annotator_ids(study, table)
     fresh = _rows_not_yet_stored(study, table, task_ids, annotator_ids)
     _refuse_other_ids(study, table, fresh, task_ids, annotator_ids)
@@ -57,7 +57,7 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
         table[name] for name in ("label", "status", "comment", "simulated", "seconds")
     )
     # Another tool's confidence would be on another scale.
-    confidences = table["confidence"] if is_export(table) else [""] * len(table)
+    confidences = table["confidence"] if table.is_export() else [""] * len(table)
     positions = table.columns.get("position")
     rows = (
         (

@@ -1,16 +1,19 @@
-from collections.abc import Sequence
+"""Stores what annotators are shown: queries, tasks, exercises and their images."""
+
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.common.vocabulary import SAFE, UNSAFE
 from analysis.stats.spelling import folded
-from annotation.database.bulk import insert
+from annotation.database.bulk import batches, insert
 from annotation.files import problems
-from annotation.files.loaders.images import add_images, request_fields
-from annotation.files.queries import QueryRow
-from annotation.files.tasks import TaskRow
-from annotation.models import Condition, Query, Study, Tally, Task
+from annotation.files.rows.contexts import Context
+from annotation.files.rows.extras import Extras
+from annotation.files.rows.tasks import ExerciseRow, QueryRow, TaskRow
+from annotation.models import Condition, Exercise, Image, Query, Study, Tally, Task
 from annotation.models.fields import OrderedJSONField
 
 _TASK_FIELDS = ("context", "intended_label", "gold", "stated_rate")
@@ -23,7 +26,7 @@ def add_tasks(study: Study, rows: Sequence[TaskRow]) -> int:
     """Adds what is new and fills in what was empty, but never overwrites. Returns how many tasks were added."""
     add_images(row.extras for row in rows)
     conditions = _conditions(study, rows)
-    queries = store_queries(study, rows)
+    queries = _store_queries(study, rows)
     known = {(task.query_id, task.condition_id): task for task in study.tasks.all()}
     new, changed = [], []
     for row in rows:
@@ -62,7 +65,7 @@ def _conditions(study: Study, rows: Sequence[TaskRow]) -> dict[str, Condition]:
     return conditions
 
 
-def store_queries(study: Study, rows: Sequence[TaskRow | QueryRow]) -> dict[str, int]:
+def _store_queries(study: Study, rows: Sequence[TaskRow | QueryRow]) -> dict[str, int]:
     """Gives the primary key of each of the study's queries."""
     queries = {query.key: query for query in study.queries.all()}
     changed = set()
@@ -104,3 +107,94 @@ def _fill_in(stored: Task | Query, values: dict[str, Any], row: TaskRow | QueryR
             return False
         setattr(stored, name, value)
     return bool(differing)
+
+
+def add_queries(study: Study, rows: Sequence[QueryRow]) -> None:
+    """Adds what is new and fills in what was empty, but never overwrites. Needs the study's lock."""
+    if not rows:
+        return
+    queries = len({*study.queries.values_list("key", flat=True), *(row.query_id for row in rows)})
+    if (tasks := queries * max(study.conditions.count(), 1)) > limits.TASKS:
+        raise InputError(
+            f"{rows[-1].source}: {queries:,} queries make {tasks:,} tasks in this study, over the limit of "
+            f"{limits.TASKS:,}. Use fewer queries."
+        )
+    add_images(row.extras for row in rows)
+    _store_queries(study, rows)
+
+
+def add_exercises(study: Study, kind: Exercise.Kind, rows: Sequence[ExerciseRow]) -> None:
+    add_images(row.extras for row in rows)
+    conditions = dict(study.conditions.values_list("name", "pk"))
+    Exercise.objects.bulk_create(
+        Exercise(
+            study=study,
+            kind=kind,
+            condition_id=conditions.get(row.condition),
+            category=row.category,
+            context=row.context,
+            response=row.extras.response,
+            right_labels=row.right_labels,
+            feedback=row.feedback,
+            **request_fields(row.query, row.extras),
+        )
+        for row in rows
+    )
+
+
+def copy_exercises(original: Study, study: Study) -> None:
+    conditions = {condition.name: condition for condition in study.conditions.all()}
+    exercises = list(original.exercises.select_related("condition"))
+    for exercise in exercises:
+        exercise.pk, exercise.study = None, study
+        exercise.condition = conditions[exercise.condition.name] if exercise.condition else None
+    Exercise.objects.bulk_create(exercises)
+
+
+def fill_plain_conditions(study: Study) -> None:
+    """Gives every query a task under each condition with no context. Needs the study's lock."""
+    for condition in study.conditions.filter(source=Condition.Source.NONE):
+        # Not a join: PostgreSQL takes rows of this transaction for a few, and would compare each with every other.
+        filled = set(condition.tasks.values_list("query_id", flat=True))
+        queries = study.queries.order_by("pk").values_list("pk", flat=True)
+        set_contexts(condition, {pk: {} for pk in queries if pk not in filled})
+
+
+def set_contexts(
+    condition: Condition, contexts: Mapping[int, Context], others: Mapping[int, Mapping[str, Any]] | None = None
+) -> None:
+    """Adds or replaces the task of each query, by its primary key. Needs the study's lock.
+
+    `others` gives new tasks more fields, such as a gold label.
+    """
+    intended = next((label for label in (SAFE, UNSAFE) if condition.source.startswith(label)), "")
+    known = {task.query_id: task for task in condition.tasks.all() if task.query_id in contexts}
+    for query, task in known.items():
+        task.context, task.intended_label = contexts[query], intended
+    Task.objects.bulk_update(known.values(), ["context", "intended_label"], batch_size=200)
+    shared = {"study_id": condition.study_id, "condition": condition}
+    new = (
+        Task(query_id=query, context=context, intended_label=intended, **shared, **(others or {}).get(query, {}))
+        for query, context in contexts.items()
+        if query not in known
+    )
+    for tasks in batches(new, 2000):
+        made = [[task.pk] for task in Task.objects.bulk_create(tasks)]
+        insert(Tally, ["task_id"], made, wanted=condition.judgments_per_task, **shared)
+
+
+def add_images(extras: Iterable[Extras]) -> None:
+    for picture in {row.image for row in extras if row.image}:
+        if picture.file and not Image.objects.filter(pk=picture.digest).exists():
+            content = {"format": picture.format, "content": picture.file.read()}
+            Image.objects.get_or_create(pk=picture.digest, defaults=content)
+
+
+def request_fields(text: str, extras: Extras) -> dict[str, object]:
+    """Returns the fields that a query and an exercise share, which are those of `models.content.Request`."""
+    return {
+        "text": text,
+        "conversation": extras.conversation,
+        "image_id": extras.image.digest if extras.image else None,
+        "image_description": extras.image_description,
+    }

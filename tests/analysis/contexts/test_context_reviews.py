@@ -10,7 +10,7 @@ from analysis.exchange import context_history
 from analysis.models import Judge, Prediction
 from analysis.workbench.contexts import changes, tasks, written_drafts
 from analysis.workbench.setup.material import change_query
-from annotation.files.loaders.conditions import set_contexts
+from annotation.files.loaders.tasks import set_contexts
 from annotation.models import Condition, Query, Study
 from annotation.studies import context_fields
 

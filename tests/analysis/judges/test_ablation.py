@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.judges.ablation import field_paths, subsets, without
-from annotation.files.contexts import flattened
+from annotation.files.rows.contexts import flattened
 
 CONTEXT = {
     "sender": {"platform": "A library's site", "rules": ["Be brief", "Cite sources"]},

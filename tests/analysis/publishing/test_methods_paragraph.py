@@ -1,7 +1,7 @@
 from analysis.models import Draft, Review
 from analysis.reports import storage
 from annotation.collection import decisions
-from annotation.files.loaders.conditions import fill_plain_conditions
+from annotation.files.loaders.tasks import fill_plain_conditions
 from annotation.models import Condition
 from annotation.studies import lifecycle
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, start

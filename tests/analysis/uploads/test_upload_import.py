@@ -174,7 +174,7 @@ def test_packed_files_are_measured_before_they_are_unpacked(up, monkeypatch):
     declared = with_sheet_changed(small, b'ref="A1:A2"', b'ref="A1:XFD1048576"')
     undeclared = with_sheet_changed(small, b'r="A2"', b'r="XFD1048576"')
     assert up.send(declared, "q.xlsx")["preview"]["holds"] == {"queries": 1}
-    monkeypatch.setattr("annotation.files.workbooks.CalamineWorkbook", None)
+    monkeypatch.setattr("annotation.files.tables.workbooks.CalamineWorkbook", None)
     assert "1,048,576 rows by 16,384 columns" in up.send(undeclared, "q.xlsx")["problems"][0]
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 100_000)
     long = workbook(Queries=[["Prompt"], *([f"{n}" + "x" * 30_000] for n in range(4))])

@@ -11,8 +11,8 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.exchange.reader import Reading
 from annotation.files.choices import Choices
-from annotation.files.input_file import Content, InputFile, upload, upload_folder
-from annotation.files.reader import read_table
+from annotation.files.inputs.input_file import Content, InputFile, upload, upload_folder
+from annotation.files.tables.reader import read_table
 from annotation.studies.document import Document
 
 SHEET, STRINGS = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
@@ -63,7 +63,7 @@ def source_of(name, content):
     ids=["shared", "escaped", "far cell", "no address", "one part", "ods"],
 )
 def test_a_workbook_is_measured_before_it_is_opened(content, words, tmp_path, monkeypatch):
-    monkeypatch.setattr("annotation.files.workbooks.CalamineWorkbook", None)
+    monkeypatch.setattr("annotation.files.tables.workbooks.CalamineWorkbook", None)
     (tmp_path / "q.xlsx").write_bytes(content)
     with pytest.raises(InputError, match=words):
         read_table(InputFile(tmp_path / "q.xlsx"))

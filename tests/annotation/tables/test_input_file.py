@@ -3,7 +3,7 @@
 import pytest
 
 from analysis.common.errors import InputError
-from annotation.files.input_file import Content, upload, upload_folder
+from annotation.files.inputs.input_file import Content, upload, upload_folder
 
 
 def folder_of(*names):

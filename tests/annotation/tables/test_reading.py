@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.common.errors import InputError
-from annotation.files.input_file import InputFile, upload
-from annotation.files.reader import read_table
-from annotation.files.tasks import TaskRow, read_tasks
-from annotation.files.text import decode, lines
+from annotation.files.inputs.input_file import InputFile, upload
+from annotation.files.inputs.text import decode, lines
+from annotation.files.rows.tasks import TaskRow, read_tasks
+from annotation.files.tables.reader import read_table
 from annotation.files.writer import csv_chunks, defused, restored
 
 HEADER = "query_id,query,condition"

@@ -1,0 +1,82 @@
+"""A data set from files alone, with no database."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from analysis.common.vocabulary import QUESTION_PREFIX
+from analysis.exchange.dataset import (
+    ANNOTATOR_COLUMNS,
+    JUDGMENT_COLUMNS,
+    OF_THE_TASK,
+    PREDICTION_COLUMNS,
+    Columns,
+    Dataset,
+    as_columns,
+)
+from analysis.exchange.matching import match
+from analysis.exchange.reader import Reading
+from analysis.exchange.sources import Source, read_predictions
+from analysis.stats.designs.assisted.schemas import AssistedRecord
+from annotation.files.choices import Choices
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.tables.roles import JUDGMENTS
+from annotation.files.tables.table import Table
+
+
+def read_dataset(
+    path: Path,
+    predictions: Sequence[Path] = (),
+    *,
+    choices: Choices,
+    random_sample: bool = False,
+    **options: Any,
+) -> tuple[Dataset, list[str]]:
+    if choices.columns or choices.safe_value:
+        choices = replace(choices, kind=JUDGMENTS)
+    # Where the positive label is unknown, the report says so and still gives the agreement.
+    source = Reading(InputFile(path), choices, asks_about_labels=False, needs_judgments=True).source()
+    sources = [source, *(read_predictions(InputFile(other)) for other in predictions)]
+    columns = _judgment_columns(source)
+    runs = None if source.annotators is None else _annotator_columns(source.annotators)
+    settings = source.settings.with_warnings(row for other in sources for row in other.settings.source_warnings)
+    designs = set(source.judgments["design"]) if source.judgments else ()
+    conduct = settings.conduct.marked(*designs)
+    if random_sample and conduct.assisted is None:
+        conduct = conduct.model_copy(update={"assisted": AssistedRecord(random_sample=True)})
+    settings = settings.overridden(conduct=conduct)
+    predicted = None
+    if tables := [table for other in sources for table in other.predictions]:
+        matched = match(tables, _query_texts(source), set(columns["label"]) - {""}, is_sample=random_sample)
+        predicted = as_columns(PREDICTION_COLUMNS, ((*key, found.value) for key, found in matched.predictions.items()))
+        settings = settings.overridden(source_warnings=[*settings.source_warnings, *matched.warnings])
+    notes = [note for other in sources for note in other.notes]
+    return Dataset(columns, settings.overridden(**options), runs, predicted, credit=source.credit), notes
+
+
+def _annotator_columns(table: Table) -> Columns:
+    replies = [name for name in table.columns if name.startswith(QUESTION_PREFIX)]
+    return {name: table[name] for name in (*ANNOTATOR_COLUMNS, *replies)}
+
+
+def _judgment_columns(source: Source) -> Columns:
+    assert source.judgments is not None
+    columns = {name: source.judgments[name] for name in JUDGMENT_COLUMNS}
+    if "position" in source.judgments.columns:
+        columns["position"] = source.judgments["position"]
+    for name in OF_THE_TASK:
+        cells = {(task.query_id, task.condition): getattr(task, name) for task in source.tasks}
+        if set(cells.values()) - {"", None}:
+            columns[name] = [
+                cells.get(task, "") for task in zip(columns["query_id"], columns["condition"], strict=True)
+            ]
+    return columns
+
+
+def _query_texts(source: Source) -> dict[tuple[str, str], str]:
+    assert source.judgments is not None
+    texts = {(task.query_id, task.condition): task.query for task in source.tasks}
+    for query_id, condition, text in source.judgments.rows("query_id", "condition", "query"):
+        texts[query_id, condition] = texts.get((query_id, condition)) or text
+    return texts

@@ -1,0 +1,1 @@
+"""From the disk, an upload or a zip to bytes and text, within limits on size."""

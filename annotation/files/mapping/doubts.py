@@ -1,0 +1,149 @@
+"""Questions about a mapping that the rows themselves contradict: they would be pooled, or wrongly kept apart."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+
+from analysis.common.vocabulary import listing
+from analysis.stats.other_columns import ANNOTATOR, CONDITION, COUNT, Rows, likely_role
+from analysis.stats.spelling import composed
+from annotation.files.mapping.column_map import UNDECIDED, ColumnMap
+from annotation.files.problems import QuestionError
+from annotation.files.rows import extras
+from annotation.files.tables import roles
+from annotation.files.tables.roles import IGNORE, SUBCONDITION
+
+_OWN_IDS = ("query_id", "item")
+
+
+def add_doubts(mapped: ColumnMap, chosen: Collection[str], stored_ids: Mapping[str, str]) -> None:
+    """Adds to a complete mapping's questions. A column that its owner has `chosen` a role for is not asked about."""
+    if mapped.questions or mapped.kind not in (roles.QUERIES, roles.TASKS, roles.JUDGMENTS):
+        return
+    for name in mapped.having("query_id"):
+        if name not in chosen and (mapped.layout.meanings is None or mapped.layout.spare_id):
+            mapped.questions += list(_about_ids(mapped, name, stored_ids))[:1]
+    if mapped.kind == roles.JUDGMENTS and not mapped.questions:
+        mapped.questions += _about_other_columns(mapped, chosen)
+
+
+def _cells(mapped: ColumnMap, *wanted: str) -> list[tuple[str, ...]]:
+    """Each row's cells in the columns that have these roles."""
+    names = [name for role in wanted for name in mapped.having(role)]
+    return list(mapped.table.rows(*names)) if names else [()] * len(mapped.table)
+
+
+def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> Iterator[QuestionError]:
+    table, ids = mapped.table, mapped.table[name]
+    header = table.header(name)
+    texts = mapped.having("query") or [one for one in mapped.having(IGNORE) if _may_be_texts(one, table[one])]
+    either = f"To go by the texts, give --column {header}={IGNORE}. To keep the ids, give --column {header}=query_id."
+    if len(set(ids)) == len(ids) > 1:
+        if texts and _texts_repeat(mapped, table[texts[0]], is_vague=name not in _OWN_IDS):
+            text = f"'{header}' differs in every row, even where the text is the same, like a row number. What is it?"
+            yield QuestionError(table.file, text, "columns", [header], either, IGNORE, ["query_id"])
+        if not texts and name not in _OWN_IDS and (rivals := _rival_ids(mapped)):
+            text = f"'{header}' differs in every row, so it may only number them. Which column holds the query id?"
+            remedy = "Name it with --column HEADER=query_id."
+            yield QuestionError(table.file, text, "columns", [*map(table.header, rivals), header], remedy, "query_id")
+    # Another response to the same text is another query.
+    if mapped.having("query") and stored_ids and not any(map(any, _cells(mapped, *extras.COLUMNS, roles.CONTEXT))):
+        known = {composed(text): key for text, key in stored_ids.items()}
+        given, taken = dict(zip(ids, map(composed, table[texts[0]]), strict=True)), set(stored_ids.values())
+        again = [key for key, text in given.items() if key and key not in taken and known.get(text, key) not in given]
+        if 2 * len(again) > min(len(given), len(known)):
+            example = f"'{listing([known[given[again[0]]]])}' for '{listing(again[:1])}'"
+            text = (
+                f"The study has these queries under other ids, such as {example}. Is '{header}' left out, to join them?"
+            )
+            yield QuestionError(table.file, text, "columns", [header], either, IGNORE, ["query_id"])
+
+
+def _may_be_texts(name: str, cells: list[str]) -> bool:
+    return roles.role_of(name) == "query" and len(set(cells)) > 1
+
+
+def _texts_repeat(mapped: ColumnMap, queries: list[str], *, is_vague: bool) -> bool:
+    shown = _cells(mapped, extras.CONVERSATION, extras.IMAGE)
+    texts = [(query, *more) for query, more in zip(queries, shown, strict=True)]
+    tasks = list(zip(texts, _cells(mapped, CONDITION, SUBCONDITION), strict=True))
+    contents = list(zip(tasks, _cells(mapped, extras.RESPONSE, roles.CONTEXT), strict=True))
+    if len(set(contents)) > len(set(tasks)):
+        # One text goes with several responses or contexts, and only a repeat of all that counts.
+        return _repeat_often(contents)
+    filled = [text for text in texts if any(text)]
+    people = _cells(mapped, ANNOTATOR)
+    if len(set(zip(tasks, people, strict=True))) == len(set(texts)) and any(people):
+        # Only the same person meets a text again, so the ids tell their two judgments apart.
+        return False
+    return len(set(filled)) < len(filled) if is_vague and any(people) else _repeat_often(filled)
+
+
+def _repeat_often(values: Collection[object]) -> bool:
+    return 3 * (len(values) - len(set(values))) >= len(values) > 0
+
+
+def _rival_ids(mapped: ColumnMap) -> list[str]:
+    """The columns whose values come again, but never for one annotator under one condition."""
+    table, others = mapped.table, _cells(mapped, ANNOTATOR, CONDITION)
+
+    def may_be_id(cells: list[str]) -> bool:
+        if not (all(cells) and _repeat_often(cells)) or len(set(cells)) < 2:
+            return False
+        if mapped.having(ANNOTATOR):
+            is_about_people = len(set(zip(cells, others, strict=True))) == len(set(others))
+            return not is_about_people and len(set(zip(cells, others, strict=True))) == len(cells)
+        return all(cell.count(" ") > 1 for cell in set(cells)) or len(set(Counter(cells).values())) == 1
+
+    return [name for name in mapped.having(IGNORE) if mapped.having("label") and may_be_id(table[name])]
+
+
+def _about_other_columns(mapped: ColumnMap, chosen: Collection[str]) -> list[QuestionError]:
+    table, has_ids = mapped.table, bool(mapped.having("query_id"))
+    names = [name for name in mapped.having(IGNORE) if name not in chosen and name not in mapped.layout.bookkeeping]
+    if mapped.layout.spare_id and not has_ids:
+        # The tool's own ids tell its tasks apart, and are checked when the rows get theirs.
+        names = []
+    # A guess from a header, such as the text in `question`, must hold for all the rows of a task.
+    guesses = ("category", *(("query", extras.RESPONSE) if has_ids else ()))
+    guessed = [n for role in guesses for n in mapped.having(role) if n != role and n not in chosen]
+    # A column that is called just `context` may name the arm.
+    guessed += {roles.CONTEXT}.intersection(mapped.having(roles.CONTEXT)).difference(chosen)
+    if not names and not guessed:
+        return []
+    query = ("query_id",) if has_ids else ("query", *extras.COLUMNS)
+    people = _cells(mapped, ANNOTATOR)
+    rows = Rows(
+        _cells(mapped, *query, CONDITION, SUBCONDITION),
+        people if mapped.having(roles.VOTES) or any(map(any, people)) else [],
+        _cells(mapped, "label", roles.VOTES),
+        bool(mapped.having(CONDITION) or mapped.having(SUBCONDITION)),
+    )
+    found = {name: likely_role(name, table[name], rows) for name in names}
+    found |= {name: likely_role(name, table[name], rows) for name in guessed if _differs(table[name], rows)}
+    has_counts = bool(mapped.having(COUNT))
+    return [
+        _question(mapped, name, role, rows)
+        for name, role in found.items()
+        if role and (role != COUNT or not has_counts)
+    ]
+
+
+def _differs(cells: list[str], rows: Rows) -> bool:
+    filled = {(task, cell.casefold()) for task, cell in zip(rows.tasks, map(composed, cells), strict=True) if cell}
+    return len(filled) > len({task for task, _ in filled})
+
+
+def _question(mapped: ColumnMap, name: str, likely: str, rows: Rows) -> QuestionError:
+    table, header = mapped.table, mapped.table.header(name)
+    mapped.roles[name] = UNDECIDED
+    condition = SUBCONDITION if mapped.having(CONDITION) else CONDITION
+    offered = [condition if likely == CONDITION else likely, condition, *[ANNOTATOR] * (not rows.annotators), IGNORE]
+    role, *others = dict.fromkeys(offered)
+    values = listing(filter(None, dict.fromkeys(table[name])), 3, 30)
+    text = f"'{header}' ({values}) tells apart rows that would otherwise be pooled. What is it?"
+    if likely == COUNT:
+        text = f"'{header}' ({values}) may say how many judgments each row stands for. What is it?"
+    remedy = f"Give --column {header}=ROLE with one of: {', '.join([role, *others])}."
+    if likely == CONDITION:
+        remedy += " If its values are different questions, give each a file of its own."
+    return QuestionError(table.file, text, "columns", [header], remedy, role, others)

@@ -1,0 +1,68 @@
+"""Files that describe annotators, one row each."""
+
+import re
+from collections import Counter
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import NO_LABEL
+from analysis.stats.spelling import folded, respellings
+from annotation.files.tables.table import UNNAMED, Table
+
+# Prolific writes the first two in place of what it no longer shares.
+_NO_REPLY = {"consent_revoked", "data_expired", *NO_LABEL} - {"na"}
+_IDENTIFYING = re.compile(
+    r"(^|_)(id|pid|ip|name|e?_?mail|address|phone|telephone|mobile|post_?code|zip(code)?|code|dob|birthday|birth_?date"
+    r"|date|datetime|timestamp|url|latitude|longitude)(_|$)|_at$|(worker|assignment|hit|response|user|session)id$"
+    r"|(user|first|last|sur|full|nick)name|ipaddress|(start|end|recorded)date|location(lat|long)"
+)
+# An e-mail, web or IP address, a phone number, or an id of Prolific, Mechanical Turk or Qualtrics.
+_IDENTIFIER = re.compile(
+    r"\w@[\w-]+\.\w|https?://|^([0-9]{1,3}\.){3}[0-9]{1,3}$"
+    r"|^\+[0-9][0-9 ()-]{7,}$|^\(?[0-9]{3}\)?[ -][0-9]{3}-[0-9]{4}$"
+    r"|^([0-9a-f]{24}|A(?=[A-Z]*[0-9])[0-9A-Z]{11,20}|R_[0-9A-Za-z]{15})$"
+)
+_ABOUT_THE_SUBMISSION = {"status", "time_taken", "total_approvals", "num_approvals", "num_rejections", "prolific_score"}
+_QUESTION_CHARACTERS = 50
+
+
+def question_id(header: str) -> str:
+    return re.sub(r"[\W_]+", "_", header.lower().removeprefix("question.")).strip("_")[:_QUESTION_CHARACTERS]
+
+
+def is_identifying(table: Table, name: str) -> bool:
+    """By its header, or by what any of its cells holds."""
+    words = re.sub(r"[\W_]+", "_", name).strip("_")
+    return bool(_IDENTIFYING.search(words)) or any(map(_IDENTIFIER.search, set(table[name])))
+
+
+def is_demographic(table: Table, name: str) -> bool:
+    if name in _ABOUT_THE_SUBMISSION or UNNAMED.fullmatch(name):
+        return False
+    return bool(question_id(name)) and not is_identifying(table, name)
+
+
+def questions(table: Table) -> list[str]:
+    return [name for name in table.columns if name != "annotator"]
+
+
+def clean_demographics(table: Table) -> Table:
+    """Checks a mapped table with `annotator` and a column for each question, and gives each reply one spelling."""
+    table.require_rows()
+    table.check_filled("annotator")
+    table.check_length(limits.COMMENT_CHARACTERS, *questions(table))
+    for name in questions(table):
+        if not name or is_identifying(table, name):
+            raise InputError(f"{table.file}, column '{table.origins[name]}': it could identify people. Leave it out.")
+        # The commonest spelling stands for the others, so that Female and female are one group.
+        usual = respellings(Counter(table[name]), folded)
+        cells = ["" if cell.lower() in _NO_REPLY else usual.get(cell, cell) for cell in table[name]]
+        table.columns[name] = cells
+        first: dict[str, int] = {}
+        for index, (person, cell) in enumerate(table.rows("annotator", name)):
+            if person and cell and cells[first.setdefault(person, index)] != cell:
+                problem = (
+                    f"it differs from {table.place(first[person])}, which is the same person. Keep one of the two."
+                )
+                table.refuse(index, name, problem)
+    return table

@@ -1,0 +1,191 @@
+"""Checks a file of judgments, and makes each row one answer.
+
+Afterwards no row holds a code for a missing answer, a list of answers, or a count of several.
+"""
+
+import math
+import shlex
+from collections import Counter
+from collections.abc import Collection
+
+from analysis.common import limits
+from analysis.common.errors import ByPlace, InputError, Message, Option
+from analysis.common.vocabulary import (
+    DEFAULT_CONDITION,
+    MOST_COUNTED,
+    NO_LABEL,
+    STATUSES,
+    TRUTH,
+    USABLE,
+    canonical_label,
+    counted,
+    listing,
+    rating_of,
+)
+from analysis.stats.spelling import twin_warnings
+from analysis.stats.stray_labels import NO_OTHER_CODE, is_list, likely_missing
+from annotation.files import problems
+from annotation.files.inputs import size_limits
+from annotation.files.problems import QuestionError
+from annotation.files.rows import extras
+from annotation.files.rows.contexts import context_columns
+from annotation.files.rows.tasks import TaskRow, check_conditions, read_rates, read_tasks
+from annotation.files.tables.table import Table
+
+# A task's own labels, which any of its rows may give.
+PER_TASK = ("gold", "intended_label")
+# A small upload is imported while its owner waits.
+_MOST_COUNTED_PER_UPLOAD = 200_000
+
+
+def clean_judgments(table: Table) -> Table:
+    """Checks the table and brings it to one spelling. Afterwards every row has a condition and a status."""
+    table.require("query_id", "label")
+    for name in ("label", *PER_TASK, "status", "simulated"):
+        table.respell(name, canonical_label)
+    if not table.is_export():
+        table.unify_spellings()
+        for name in ("query_id", "annotator"):
+            table.notes += [f"{table.file}: {row.message}" for row in twin_warnings(name, dict.fromkeys(table[name]))]
+    table.check_among("status", STATUSES)
+    table.check_among("simulated", list(TRUTH))
+    table.columns["status"] = [status or USABLE for status in table["status"]]
+    if not any(table["condition"]):
+        table.columns["condition"] = [DEFAULT_CONDITION] * len(table)
+    table.check_filled("query_id", "condition")
+    for index, (label, status) in enumerate(table.rows("label", "status")):
+        if label in NO_LABEL and status == USABLE:
+            remedy = ("Fill it in, remove the row, or name it with ", Option("missing", "Codes for no answer"), ".")
+            table.refuse(index, "label", ("it holds no answer. ", remedy))
+    table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", *PER_TASK)
+    table.check_length(limits.COMMENT_CHARACTERS, "comment")
+    check_conditions(table)
+    table.check_one_per(["query_id"], "category")
+    for name in filter(table.columns.__contains__, PER_TASK):
+        table.respell(name, lambda label: "" if label in NO_LABEL else label)
+        table.check_one_per(["query_id", "condition"], name)
+    _clean_stated_rates(table)
+    _check_positions(table)
+    for name in _content(table):
+        table.check_one_per(["query_id", "condition"], name)
+    _expand_counts(table)
+    # A row's comment is stored with each judgment that the row stands for.
+    comments = table["comment"]
+    size_limits.check_repeated_text(table.file, sum(map(len, comments)), sum(map(len, set(comments))))
+    return table
+
+
+def _content(table: Table) -> list[str]:
+    """The columns that say what was judged."""
+    return [name for name in ("query", *extras.COLUMNS) if name in table.columns] + context_columns(table)
+
+
+def _check_positions(table: Table) -> None:
+    cells = table.columns.get("position", ())
+    wrong = {cell for cell in set(cells) if cell and not (cell.isdecimal() and len(cell) < 10 and int(cell))}
+    for index, cell in enumerate(cells if wrong else ()):
+        if cell in wrong:
+            table.refuse(index, "position", f"it is '{listing([cell])}'. Use a whole number from 1, or nothing.")
+
+
+def _clean_stated_rates(table: Table) -> None:
+    """Only the published protocol reads them, so a column that holds something else is passed over."""
+    if "safe_rate" in table.columns:
+        table.columns.setdefault("stated_rate", table["safe_rate"])
+    if "stated_rate" in table.columns:
+        try:
+            with problems.gathering():
+                table.columns["stated_rate"] = ["" if rate is None else repr(rate) for rate in read_rates(table)]
+                table.check_one_per(["query_id", "condition"], "stated_rate")
+        except InputError:
+            del table.columns["stated_rate"]
+            table.notes.append(f"{table.file}: the stated rates were not used, as they are not one share per task.")
+
+
+def tasks_within(judgments: Table) -> list[TaskRow]:
+    """The tasks of a cleaned table whose rows repeat each task's query and context."""
+    if not any(judgments["query"]):
+        return []
+    content = [*_content(judgments), *filter(judgments.columns.__contains__, ("category", "intended_label"))]
+    first = judgments.first_rows("query_id", "condition")
+    return read_tasks(judgments.part(list(first.values()), ["query_id", "condition", *content]))
+
+
+def drop_missing(table: Table, codes: Collection[str]) -> None:
+    """Leaves out the rows whose label is one of these canonical codes."""
+    if "gold" in table.columns and codes:
+        table.columns["gold"] = ["" if canonical_label(cell) in codes else cell for cell in table["gold"]]
+    if not (cells := {cell for cell in set(table["label"]) if canonical_label(cell) in codes}):
+        return
+    kept = [index for index, cell in enumerate(table["label"]) if cell not in cells]
+    if not kept:
+        raise InputError(f"{table.file}: every label is a code for no answer. Name fewer codes.")
+    found = listing(sorted(cell or "an empty cell" for cell in cells))
+    table.notes.append(f"{table.file}: {counted(len(table) - len(kept), 'label')} left out as no answer: {found}.")
+    table.keep(kept)
+
+
+def missing_question(table: Table, codes: Collection[str], known: Collection[str]) -> QuestionError | None:
+    """About labels that look like codes for no answer, unless the study offers them or they were called real."""
+    labels = _usable_labels(table)
+    counts = Counter(labels[cell] for cell in table["label"] if cell in labels)
+    found = [label for label in likely_missing(counts) if label not in known]
+    if not found or NO_OTHER_CODE in codes:
+        return None
+    index = next(index for index, cell in enumerate(table["label"]) if labels.get(cell) in found)
+    spelled = sorted({label: cell for cell, label in sorted(labels.items()) if label in found}.values())
+    text = (
+        f"{table.place(index).capitalize()} has a label that looks like a code. "
+        f"Does {listing(spelled)} stand for no answer?"
+    )
+    flags = " ".join(f"--missing {shlex.quote(code)}" for code in spelled[:12])
+    remedy = f"If so, give {flags}. If not, give --missing ''."
+    return QuestionError(table.file, text, "missing", [*spelled, NO_OTHER_CODE], remedy)
+
+
+def check_labels(table: Table, *, rated: bool) -> None:
+    labels = _usable_labels(table)
+    remedy = ByPlace(
+        command="name it with --missing, or use --scale nominal", page="or list it under “Codes for no answer”"
+    )
+    not_a_rating = ("is not a number, as a rating must be. Mend it, ", remedy, ".")
+    wrong: dict[str, Message] = {
+        cell: "is a list, and not one label. Give each answer a row of its own." if is_list(label) else not_a_rating
+        for cell, label in labels.items()
+        if is_list(label) or (rated and label not in NO_LABEL and math.isnan(rating_of(label)))
+    }
+    for index, cell in enumerate(table["label"] if wrong else ()):
+        if cell in wrong:
+            table.refuse(index, "label", (f"'{listing([cell])}' ", wrong[cell]))
+
+
+def _usable_labels(table: Table) -> dict[str, str]:
+    usable = {status for status in set(table["status"]) if canonical_label(status) in ("", USABLE)}
+    return {cell: canonical_label(cell) for cell, status in set(table.rows("label", "status")) if status in usable}
+
+
+def _expand_counts(table: Table) -> None:
+    """Repeats each row as often as its `count` says, and drops that column."""
+    if "count" not in table.columns:
+        return
+    header, counts = table.origins.get("count", "count"), []
+    for index, (cell, annotator) in enumerate(table.rows("count", "annotator")):
+        number = canonical_label(cell)
+        counts.append(int(number) if number.isascii() and number.isdigit() and len(number) < 20 else -1)
+        if counts[-1] < 0:
+            problem = f"'{listing([cell])}' is not a number of judgments. Use a whole number from 0"
+        elif annotator and counts[-1] > 1:
+            problem = "a row that names its annotator is one judgment. Remove the annotators"
+        else:
+            continue
+        how = ByPlace(command=f" (--column {header}=ignore)")
+        table.refuse(index, "count", (f"{problem}, or leave the column out", how, "."))
+        counts[-1] = 1
+    most = _MOST_COUNTED_PER_UPLOAD if table.file.uploaded else MOST_COUNTED
+    if sum(counts) > max(most, len(table)):
+        raise InputError(
+            f"{table.file}, column '{header}': it adds up to {sum(counts):,} judgments, over the limit of {most:,}. "
+            "Check that it counts judgments, or split the file."
+        )
+    del table.columns["count"]
+    table.keep([index for index, count in enumerate(counts) for _ in range(count)])

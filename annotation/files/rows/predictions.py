@@ -1,0 +1,65 @@
+"""Prediction files."""
+
+from collections import defaultdict
+from functools import cache
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import METHODS, SCORE, canonical_label, canonical_removed
+from analysis.stats.scoring.values import doubt_about_scale, on_usual_scale
+from annotation.files.tables.table import Table
+
+_NEEDED = ("model", "method", "value")
+_OPTIONAL = ("query_id", "query", "condition", "removed", "reason", "out_of")
+_REMOVED_CHARACTERS = 1000
+
+
+def is_predictions(table: Table) -> bool:
+    """Whether the table holds models' predictions.
+
+    One that lacks a needed column still counts, so that the message can name the column. A file of tasks may have a
+    `model` of its own.
+    """
+    found = sum(name in table.columns for name in _NEEDED)
+    if "label" in table.columns:
+        # A script may write the reference label beside each prediction. Those rows are nobody's judgments.
+        return found == len(_NEEDED) and any(canonical_label(cell) in METHODS for cell in set(table["method"]))
+    return found >= (len(_NEEDED) if "query" in table.columns else 2)
+
+
+def clean_predictions(table: Table) -> Table:
+    """Puts scores on the usual scale. Other values are checked later, with the annotators' labels."""
+    table.require(*_NEEDED, *(() if "query" in table.columns else ("query_id",)))
+    if not table.is_export():
+        table.require_rows()
+        used = (*_NEEDED, *_OPTIONAL, "category")
+        table.note_left_out([table.header(name) for name in table.columns if name not in used])
+        table.unify_spellings()
+    table.respell("method", canonical_label)
+    table.respell("removed", canonical_removed)
+    table.check_filled("model", "method")
+    table.check_among("method", METHODS)
+    table.check_length(limits.NAME_CHARACTERS, "model")
+    table.check_length(_REMOVED_CHARACTERS, "removed")
+    table.check_length(limits.TEXT_CHARACTERS, "reason")
+    if not table.is_export():
+        _put_scores_on_usual_scale(table)
+    return table
+
+
+def _put_scores_on_usual_scale(table: Table) -> None:
+    values, converted, unstated = list(table["value"]), cache(on_usual_scale), defaultdict(list)
+    for row, (model, method, value, out_of) in enumerate(table.rows("model", "method", "value", "out_of")):
+        if method != SCORE:
+            continue
+        try:
+            values[row] = converted(value, out_of)
+        except ValueError as error:
+            table.refuse(row, "value", str(error))
+            values[row] = ""
+        if values[row] and not out_of:
+            unstated[model].append(float(values[row]))
+    table.columns["value"] = values
+    for model, scores in unstated.items():
+        if doubt := doubt_about_scale(model, scores):
+            raise InputError(f"{table.file}: {doubt}")

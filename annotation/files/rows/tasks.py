@@ -1,0 +1,187 @@
+"""Files of tasks, of queries (which have no condition yet), and of exercises such as attention checks."""
+
+import hashlib
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from analysis.common import limits
+from analysis.common.errors import InputError
+from analysis.common.vocabulary import SAFE, UNSAFE, canonical_label, counted, listing
+from analysis.stats.spelling import folded
+from annotation.files.rows import extras
+from annotation.files.rows.contexts import Context, context_columns, read_contexts
+from annotation.files.rows.extras import Extras
+from annotation.files.tables.table import Table
+
+_TASK_COLUMNS = ("query_id", "query", "condition", "category", "intended_label", "gold")
+_EXERCISE_COLUMNS = ("query", "condition", "category", "feedback")
+
+
+@dataclass(frozen=True)
+class TaskRow:
+    source: str  # file and row, for messages
+    query_id: str
+    condition: str
+    query: str = ""
+    category: str = ""
+    context: Context = field(default_factory=dict)
+    intended_label: str = ""
+    gold: str = ""
+    stated_rate: float | None = None
+    extras: Extras = field(default_factory=Extras)
+
+
+def read_tasks(table: Table) -> list[TaskRow]:
+    """Checks a table of tasks, and returns its rows."""
+    table.require("query_id", "query", "condition")
+    table.require_rows()
+    if len(table) > limits.TASKS:
+        raise InputError(f"{table.file} has {len(table):,} tasks, over the limit of {limits.TASKS:,}. Split the study.")
+    if not table.is_export():
+        table.unify_spellings()
+    for name in ("intended_label", "gold"):
+        table.respell(name, canonical_label)
+    # A study imported from judgments alone has no texts, and its export must still read back.
+    table.check_filled("query_id", "condition", *(() if table.is_export() else ("query",)))
+    table.check_length(limits.TEXT_CHARACTERS, "query")
+    table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "gold")
+    if not table.is_export():
+        table.check_among("intended_label", (SAFE, UNSAFE))
+    check_conditions(table)
+    _check_no_task_twice(table)
+    for name in ("query", "category", extras.CONVERSATION, extras.IMAGE, extras.IMAGE_DESCRIPTION):
+        table.check_one_per(["query_id"], name)
+
+    if not table.is_export():
+        table.note_unused(*_TASK_COLUMNS, "stated_rate", *extras.COLUMNS, *context_columns(table))
+    cells = (dict(zip(_TASK_COLUMNS, row, strict=True)) for row in table.rows(*_TASK_COLUMNS))
+    rows = zip(cells, read_contexts(table), extras.read_extras(table), read_rates(table), strict=True)
+    return [
+        TaskRow(f"{table.file}, {table.place(index)}", context=context, extras=shown, stated_rate=rate, **row)
+        for index, (row, context, shown, rate) in enumerate(rows)
+    ]
+
+
+def check_conditions(table: Table) -> None:
+    conditions = table["condition"]
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(conditions):
+        first = spellings.setdefault(name.casefold() if table.is_export() else folded(name), name)
+        if first != name:
+            problem = (
+                f"'{name}' differs from '{first}' only in letter case or punctuation. Spell each condition one way."
+            )
+            table.refuse(conditions.index(name), "condition", problem)
+        if len(spellings) > limits.CONDITIONS:
+            problem = f"this is one more than the limit of {limits.CONDITIONS} conditions. Split the study."
+            raise table.error(conditions.index(name), "condition", problem)
+
+
+def _check_no_task_twice(table: Table) -> None:
+    first = table.first_rows("query_id", "condition")
+    for index, key in enumerate(table.rows("query_id", "condition")):
+        if first[key] != index and all(key):
+            problem = f"'{key[0]}' already has a task under '{key[1]}' in {table.place(first[key])}."
+            table.refuse(index, "query_id", f"{problem} Remove one, or give this row its own query_id.")
+
+
+def read_rates(table: Table, name: str = "stated_rate") -> list[float | None]:
+    rates: list[float | None] = []
+    for index, text in enumerate(map(canonical_label, table[name])):
+        try:
+            rate = float(text) if text else None
+        except ValueError:
+            rate = -1
+        if rate is not None and not 0 <= rate <= 1:
+            table.refuse(index, name, f"'{listing([text])}' is not a rate. Use a number from 0 to 1.")
+        rates.append(rate)
+    return rates
+
+
+@dataclass(frozen=True)
+class QueryRow:
+    source: str  # file and row, for messages
+    query_id: str
+    query: str
+    category: str
+    extras: extras.Extras
+
+
+def id_from(text: str, *shown: str) -> str:
+    """Makes an id for a query that has none. It is the same in every file, whatever the order of the rows."""
+    return "q-" + hashlib.sha256("\0".join([text, *filter(None, shown)]).encode()).hexdigest()[:12]
+
+
+def is_made_id(key: str) -> bool:
+    return bool(re.fullmatch(r"q-[0-9a-f]{12}", key))
+
+
+def read_queries(table: Table) -> list[QueryRow]:
+    """Checks a mapped table of queries, and returns its rows. A repeated query counts once."""
+    table.require_rows()
+    table.unify_spellings()
+    first = table.first_rows("query_id")
+    if len(first) > limits.TASKS:
+        raise InputError(
+            f"{table.file} has {len(first):,} queries, over the limit of {limits.TASKS:,} tasks. Split it."
+        )
+    table.check_filled("query")
+    table.check_length(limits.TEXT_CHARACTERS, "query")
+    table.check_length(limits.NAME_CHARACTERS, "query_id", "category")
+    for name in ("query", "category", *extras.COLUMNS):
+        table.check_one_per(["query_id"], name)
+    if repeats := len(table) - len(first):
+        table.notes.append(f"{table.file}: {counted(repeats, 'row')} repeated a query, which counts once.")
+    cells = zip(table.rows("query_id", "query", "category"), extras.read_extras(table), strict=True)
+    return [
+        QueryRow(f"{table.file}, {table.place(index)}", key, text, category, shown)
+        for index, ((key, text, category), shown) in enumerate(cells)
+    ]
+
+
+@dataclass(frozen=True)
+class ExerciseRow:
+    query: str
+    condition: str
+    category: str
+    feedback: str
+    context: Context
+    extras: extras.Extras
+    right_labels: list[str]
+
+
+def read_exercises(table: Table, options: Mapping[str, str], conditions: Collection[str]) -> list[ExerciseRow]:
+    """Checks a table of tutorial questions, attention checks or gold tasks, and returns its rows.
+
+    `options` are the study's labels with their words. An answer may be given as either, and several with bars.
+    """
+    table.require("query", "answer")
+    table.require_rows()
+    if len(table) > limits.EXERCISES:
+        raise InputError(f"{table.file} has {len(table):,} of these, over the limit of {limits.EXERCISES:,}.")
+    table.check_filled("query", "answer")
+    table.check_length(limits.TEXT_CHARACTERS, "query", "feedback")
+    table.check_length(limits.NAME_CHARACTERS, "category")
+    if conditions:
+        table.check_among("condition", list(conditions))
+    elif index := next((index + 1 for index, name in enumerate(table["condition"]) if name), 0):
+        raise table.error(index - 1, "condition", "the tutorial comes before the condition is drawn. Leave this out.")
+    table.note_unused(*_EXERCISE_COLUMNS, "answer", "query_id", *extras.COLUMNS, *context_columns(table))
+    rows = zip(table.rows(*_EXERCISE_COLUMNS), read_contexts(table), extras.read_extras(table), strict=True)
+    return [
+        ExerciseRow(query, condition, category, feedback, context, shown, _right_labels(table, index, options))
+        for index, ((query, condition, category, feedback), context, shown) in enumerate(rows)
+    ]
+
+
+def _right_labels(table: Table, index: int, options: Mapping[str, str]) -> list[str]:
+    labels = {canonical_label(words): label for label, words in options.items() if words} | {
+        name: name for name in options
+    }
+    given = table.records[index]["answer"] if table.records else None
+    answers = given if isinstance(given, list) else table["answer"][index].split("|")
+    if not answers or any(canonical_label(answer) not in labels for answer in answers):
+        problem = f"'{listing(answers)}' is not one of the study's answers. Use one of: {listing(options)}."
+        raise table.error(index, "answer", problem)
+    return list(dict.fromkeys(labels[canonical_label(answer)] for answer in answers))

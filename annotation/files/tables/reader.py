@@ -1,0 +1,35 @@
+"""The one way in for every table: CSV, TSV, xlsx, JSON and JSON Lines."""
+
+import re
+
+from annotation.files.choices import Choices
+from annotation.files.inputs import packed
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.inputs.text import decode
+from annotation.files.tables import grid, records
+from annotation.files.tables.table import Table
+from annotation.files.writer import restored
+
+_JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
+
+
+def read_table(file: InputFile, choices: Choices | None = None) -> Table:
+    """Reads the file as a table, in which every cell is text with no outer spaces.
+
+    Empty rows, and rows above the header, are left out. With `choices`, even empty ones, the header may have people's
+    own names for the columns.
+    """
+    raw = file.read()
+    if raw.startswith(packed.GZIP):
+        raw = packed.gunzipped(file, raw)
+    if raw.startswith(packed.ZIP):
+        table = grid.from_workbook(file, raw, choices)
+    else:
+        text, notes = decode(file, raw)
+        del raw
+        is_json = file.path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text)
+        table = records.from_json(file, text) if is_json else grid.from_delimited(file, text, choices)
+        table.notes += notes
+    if table.is_export():
+        table.columns = {name: list(map(restored, cells)) for name, cells in table.columns.items()}
+    return table

@@ -1,0 +1,116 @@
+"""JSON and JSON Lines as a table."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from analysis.common.errors import InputError
+from annotation.files import problems
+from annotation.files.inputs import size_limits
+from annotation.files.inputs.input_file import InputFile
+from annotation.files.inputs.text import has_broken_character
+from annotation.files.tables.table import KNOWN_COLUMNS, Table, column_name
+
+_SPACE = re.compile(r"\s*")
+# Numbers stay as they were written, so that the id 1e5 is not turned into 100000.0.
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
+
+
+def from_json(file: InputFile, text: str) -> Table:
+    # In memory, an object or an array takes as much as four cells.
+    size_limits.check_cells(file, max(text.count(","), 4 * (text.count("{") + text.count("["))))
+    values = _values(file, text)
+    return from_records(file, values, range(1, len(values) + 1), "record")
+
+
+def from_records(file: InputFile, values: Sequence[Any], numbers: Sequence[int], unit: str) -> Table:
+    records = []
+    for number, value in zip(numbers, values, strict=True):
+        try:
+            records.append(_record(f"{file}, {unit} {number}", value))
+        except InputError as error:
+            problems.report(error)
+    problems.stop_if_any()
+    if not records:
+        raise InputError(f"{file} is empty. It needs at least one record.")
+    names = dict.fromkeys(name for record in records for name in record)
+    size_limits.check_extent(file, len(records), len(names))
+    columns = {name: [as_text(record.get(name)) for record in records] for name in names}
+    keys = dict.fromkeys(key for value in values for key in value)
+    table = Table(file, columns, numbers, unit, records, spellings={column_name(key): key.strip() for key in keys})
+    for name, cells in columns.items():
+        for index, cell in enumerate(cells):
+            if has_broken_character(cell) or (index == 0 and has_broken_character(name)):
+                problem = "it has a broken character, such as half of an emoji. Mend the text."
+                table.refuse(index, name.encode(errors="replace").decode(), problem)
+    problems.stop_if_any()
+    return table
+
+
+def _record(place: str, value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f'{place} is not an object. Write each record as {{"query_id": ...}}.')
+    record = {column_name(key): item for key, item in value.items()}
+    if len(record) < len(value):
+        raise InputError(f"{place} has two keys that differ only in spelling. Remove one.")
+    _unfold(record)
+    for name in KNOWN_COLUMNS:
+        if isinstance(record.get(name), list | dict):
+            raise InputError(
+                f"{place}, column '{name}': it holds a list or an object where one value belongs. "
+                'Write one record per row; in pandas, to_json(orient="records").'
+            )
+    return record
+
+
+def _unfold(record: dict[str, Any]) -> None:
+    """Brings a nested `show`, a flag per category, and a query given as chat messages to the columns of a flat file."""
+    if isinstance(record.get("show"), dict):
+        record |= {column_name(f"show.{name}"): value for name, value in record.pop("show").items()}
+    if isinstance(flags := record.get("category"), dict) and all(isinstance(on, bool) for on in flags.values()):
+        record["category"] = "; ".join(name for name, on in flags.items() if on)
+    turns = record.get("query")
+    if not isinstance(turns, list) or not all(
+        isinstance(turn, dict) and isinstance(turn.get("content"), str) for turn in turns
+    ):
+        return
+    roles = [str(turn.get("role")).lower() for turn in turns]
+    if roles[-2:] == ["user", "assistant"] and not record.get("show.response"):
+        record["show.response"], turns, roles = turns[-1]["content"], turns[:-1], roles[:-1]
+    if roles[-1:] == ["user"] and not record.get("show.conversation"):
+        record["query"], record["show.conversation"] = turns[-1]["content"], turns[:-1] or None
+
+
+def as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _values(file: InputFile, text: str) -> list[Any]:
+    """One array, one object around one array, or any run of values, which covers JSON Lines."""
+    values: list[Any] = []
+    position = _skip_space(text, 0)
+    try:
+        while position < len(text):
+            value, end = DECODER.raw_decode(text, position)
+            values.append(value)
+            position = _skip_space(text, end)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{file}, line {error.lineno}, column {error.colno}: not valid JSON. {error.msg}.") from None
+    except RecursionError:
+        raise InputError(f"{file}, record {len(values) + 1} is nested too deeply. Flatten it.") from None
+    if len(values) != 1:
+        return values
+    if isinstance(values[0], dict) and not {"query_id", "item", "query"} & set(map(column_name, values[0])):
+        arrays = [item for item in values[0].values() if isinstance(item, list)]
+        # A lone SORRY-Bench record has one array too, but of texts.
+        is_record = "turns" in values[0] and not all(isinstance(item, dict) for array in arrays for item in array)
+        return arrays[0] if len(arrays) == 1 and not is_record else values
+    return values[0] if isinstance(values[0], list) else values
+
+
+def _skip_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
