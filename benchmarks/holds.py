@@ -15,6 +15,7 @@ import httpx
 from benchmarks.large import MODES
 from benchmarks.load.crowd import Annotator, Timings
 from benchmarks.load.site import CONDITIONS, installed, open_study, serving
+from testbed.installation import Installation
 
 Action = tuple[str, Callable[[], object]]
 _MOST_SECONDS, _ANNOTATORS, _THINKING_SECONDS = 1.0, 4, 0.1
@@ -22,7 +23,7 @@ _LIVE_TASKS, _PANEL = 9_000, 21
 
 
 class Researcher:
-    def __init__(self, site: Any, url: str) -> None:
+    def __init__(self, site: Installation, url: str) -> None:
         token = site.json("researcher", "lab", "--token", "benchmark")["token"]
         self._client = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=600)
 

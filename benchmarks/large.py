@@ -15,13 +15,13 @@ from pathlib import Path
 from random import Random
 from statistics import median
 from time import perf_counter, sleep
-from typing import Any
 
 import httpx
 
 from analysis.common.vocabulary import SAFE
 from benchmarks.load import memory, potato
 from benchmarks.load.site import CONDITIONS, PANEL, installed, open_study, serving
+from testbed.installation import Installation
 
 # The work, what was measured, the target, and whether it was met.
 Row = tuple[str, str, str, bool]
@@ -61,7 +61,7 @@ def _peak_megabytes(process_name: str, work: Callable[[], object]) -> float:
     return peak
 
 
-def _importing(site: Any, tool: Path) -> Iterator[Row]:
+def _importing(site: Installation, tool: Path) -> Iterator[Row]:
     random, path = Random(1), site.folder / "import.csv"
     # Words that do not repeat, since PostgreSQL compresses a long context.
     words = ["".join(random.choices("abcdefghijklmnopqrstuvwxyz", k=7)) for _ in range(5_000)]
@@ -87,9 +87,9 @@ def _importing(site: Any, tool: Path) -> Iterator[Row]:
     yield "The import's share of that", spread, "50%", median(shares) <= 0.5
 
 
-def _build(site: Any, judgments: int) -> Row:
+def _build(site: Installation, judgments: int) -> Row:
     open_study(site, _SLUG, len(CONDITIONS) * ceil(judgments / PANEL / len(CONDITIONS)), _BATCH)
-    command = [sys.executable, "-m", "benchmarks.filling", _SLUG, "--judgments", str(judgments), "--judges"]
+    command = [sys.executable, "-m", "testbed.bulk_judgments", _SLUG, "--judgments", str(judgments), "--judges"]
     subprocess.run(command, env=site.environment, check=True, stdout=subprocess.DEVNULL)
     seconds = _seconds(partial(site.json, "report", _SLUG))
     return f"`report` on {judgments:,} judgments and three judges", f"{seconds:.0f} s", "", True
@@ -130,7 +130,7 @@ def _downloading(client: httpx.Client) -> Row:
     )
 
 
-def _exporting(site: Any) -> Iterator[Row]:
+def _exporting(site: Installation) -> Iterator[Row]:
     start = perf_counter()
     peak = _peak_megabytes("casebench export", partial(site.json, "export", _SLUG, "export"))
     yield "`export`", f"{perf_counter() - start:.0f} s", "", True

@@ -2,83 +2,20 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from numpy.random import Generator
-from numpy.typing import NDArray
 
-from analysis.stats import analyze, plan
-from analysis.stats.schemas import is_significant
 from benchmarks import SHARED
-from benchmarks.crowds import Crowd
-from benchmarks.trials import LOT
+from testbed.known_truth.real_crowds import CROWDS, Trial, default_n, read_answers, share_significant
 
-Answers = NDArray[np.bool_]  # raters by queries
 LEAST_POWER, MOST_POWER = 0.77, 0.92
-# Each crowd's file, and the labels that count as yes.
-CROWDS = {
-    "Bluebirds": ("bluebirds.csv", (1,)),
-    "POPQUORN": ("offensiveness.csv", (2, 3, 4, 5)),
-    "ConvAbuse": ("convabuse.csv", (-1, -2, -3)),
-}
 # Its few trained annotators nearly always agree, so any plan made for a crowd is more than they need.
 _EXPERTS = "ConvAbuse"
 
 
-@dataclass(frozen=True)
-class Trial:
-    crowd: str
-    queries: int
-    difference: float
-
-
 TRIALS = [Trial(crowd, *size) for crowd in CROWDS for size in ((40, 0.2), (100, 0.1), (100, -0.1), (450, 0.05))]
-
-
-def read_answers(ratings: Path, crowd: str) -> Answers:
-    """Every rater's answer to every query.
-
-    For a query that a rater never saw, it is their real answer to one that ranks alike in the other raters' votes.
-    """
-    name, yes = CROWDS[crowd]
-    frame = pd.read_csv(ratings / name).rename(columns={"item": "query_id"})
-    rater, query = (frame[column].factorize()[0] for column in ("annotator", "query_id"))
-    said, random = frame["label"].isin(yes).to_numpy(), np.random.default_rng(0)
-    votes, yeses = np.bincount(query), np.bincount(query, said)
-    rank = np.lexsort((random.random(len(votes)), yeses / votes)).argsort()
-    by_others = (yeses[query] - said) / np.maximum(votes[query] - 1, 1)
-    answers = np.zeros((rater.max() + 1, len(votes)), dtype=bool)
-    for code, row in enumerate(answers):
-        own = random.permutation(np.flatnonzero(rater == code))
-        row[:] = said[own[by_others[own].argsort(kind="stable")]][rank * len(own) // len(votes)]
-        row[query[own]] = said[own]
-    return answers
-
-
-def default_n(answers: Answers, trial: Trial) -> int:
-    rate = float(answers.mean())
-    return plan("design", queries=trial.queries, p1=rate, p2=rate + trial.difference).n
-
-
-def share_significant(answers: Answers, trial: Trial, n: int, studies: int, random: Generator) -> float:
-    """Queries and raters are drawn with replacement. In the second condition, random answers are turned to give
-    the difference."""
-    rate, raised, found = answers.mean(), trial.difference > 0, 0
-    turning = abs(trial.difference) / (1 - rate if raised else rate)
-    for number in range(studies):
-        if number % LOT == 0:
-            frame = Crowd(trial.queries, (n, n), (rate, rate)).assignments(random)
-            query, condition, annotator = (frame[name].to_numpy() for name in ("query_id", "condition", "annotator"))
-        raters = random.integers(len(answers), size=annotator.max() + 1)
-        said = answers[raters[annotator], random.integers(answers.shape[1], size=trial.queries)[query]]
-        said[(condition == 1) & (random.random(len(said)) < turning)] = raised
-        report = analyze(frame.assign(label=said.astype(int)), positive=1, headline_only=True)
-        found += is_significant(report.comparisons[0].p)
-    return found / studies
 
 
 def measure(studies: int) -> tuple[list[str], list[str]]:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.stats import analyze, dawid_skene, plan
-from benchmarks.crowds import Crowd
+from testbed.known_truth.crowds import Crowd
 
 _RUNS = 3
 _ITERATIONS = 10

@@ -7,15 +7,15 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
 
-from benchmarks import held_out, judges, real_crowds, trials
-from benchmarks.designs import DESIGNS, KNOWN_LIMITS
+from benchmarks import held_out, judges, real_crowds
+from testbed.known_truth import trials
+from testbed.known_truth.designs import DESIGNS, Figures, misses
 
 SEED = 1
 _PARTS = ("fixed", "crowds", "annotator", "counterbalanced", "sequential", "adaptive", "assisted")
 _MODULES = {"crowds": real_crowds, "annotator": held_out}
 _HEADLINE = ("False positives", "Pooled z-test", "Coverage", "Power reached", "Planned", "Planned from a pilot")
 _OTHERS = ("Omnibus", "Any after Holm", "Equivalence", "Odds ratio covered", "Rate covered", "Alpha covered")
-Figures = dict[str, float | None]
 
 
 def measure(name: str, studies: int) -> Figures:
@@ -40,17 +40,6 @@ def measure(name: str, studies: int) -> Figures:
         "Rate covered": effect["rate_covered"] / studies,
         "Alpha covered": trials.alpha_coverage(unaffected, [*seed, 2], lots[::10]),
     }
-
-
-def misses(name: str, figures: Figures) -> Iterator[tuple[bool, str]]:
-    """Each with whether it is a known limit."""
-    crowd, reached = DESIGNS[name], figures["Power reached"] or 0
-    targets = {"False positives": (0.035 if crowd.queries >= 40 else 0, 0.065), "Coverage": (0.935, 0.97)}
-    targets |= dict.fromkeys(("Planned", "Planned from a pilot"), (reached - 0.03, reached + 0.03))
-    for column, (low, high) in targets.items():
-        if (value := figures[column]) is not None and not low <= value <= high:
-            known = abs(value - KNOWN_LIMITS.get((name, column), -1)) < 0.005
-            yield known, f"{name}: {column} is {value:.2%}, outside {low:.1%} to {high:.1%}"
 
 
 def _table(columns: tuple[str, ...], results: dict[str, Figures]) -> Iterator[str]:

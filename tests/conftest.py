@@ -13,8 +13,8 @@ from django.core.management import call_command
 from hypothesis import settings as hypothesis_settings
 
 from annotation.studies import lifecycle
-from tests.support import servers
-from tests.support.installation import Installation
+from testbed import servers
+from testbed.installation import Installation
 from tests.support.studies import write_study
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -12,7 +12,7 @@ from scipy import special
 
 from analysis.stats.clustered import Sample
 from analysis.stats.designs.assisted.estimator import Arm, estimate
-from benchmarks.crowds import Crowd, Floats
+from testbed.known_truth.crowds import Crowd, Floats
 
 SEED, LOT = 5, 250
 LEAST_COVERAGE, MOST_FALSE_CLAIMS, MOST_OVERCLAIM = 0.935, 0.05, 1.1

@@ -4,32 +4,20 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
-import pandas as pd
 
-from analysis.stats import analyze
 from analysis.stats.clustered import Means, Sample, two_sided_p
-from analysis.stats.designs.conduct import Conduct
-from analysis.stats.designs.sequential.looks import take_look
-from analysis.stats.designs.sequential.schemas import SequentialRecord, StoppingRule, Target
-from analysis.stats.outcomes import Outcome
-from analysis.stats.report import Report
+from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.schemas import ALPHA, is_significant
-from benchmarks.crowds import Crowd
 from benchmarks.efficiency.sequential_pages import stop_through_the_pages
+from testbed.known_truth.crowds import Crowd
+from testbed.known_truth.sequential import Scenario, run_study
 
 SEED, LOT = 3, 50
 MOST_FALSE_POSITIVES, LEAST_COVERAGE, POWER = 0.065, 0.935, 0.8
-
-
-@dataclass(frozen=True)
-class Scenario:
-    crowd: Crowd
-    rule: StoppingRule
-    at_work: int  # at any time. They finish their batches after a stop
 
 
 _BETWEEN = Crowd(100, (8, 8), (0.5, 0.63))
@@ -49,27 +37,6 @@ SCENARIOS = {
 }
 FIXED = Crowd(450, (10, 10), (0.5, 0.55))
 EFFICIENT = Scenario(replace(FIXED, per_task=(4, 4), layout="counterbalanced"), StoppingRule(looks=5), 40)
-
-
-def run_study(scenario: Scenario, frame: pd.DataFrame, random: np.random.Generator) -> Report:
-    """People start one after another, and each takes as long as `at_work` starts. `frame` is the full study."""
-    crowd, rule = scenario.crowd, scenario.rule
-    query, condition, annotator, label = (frame[n].to_numpy() for n in ("query_id", "condition", "annotator", "label"))
-    times = annotator + scenario.at_work * random.random(len(frame))
-    order, everything = np.argsort(times), Sample(label.astype(float), query, annotator)
-    targets = {
-        str(code): Target(tasks=crowd.queries, judgments=crowd.queries * n) for code, n in enumerate(crowd.per_task)
-    }
-    record, pairs = SequentialRecord(rule=rule, targets=targets, ended=True), [(name, "0") for name in targets][1:]
-    for number in range(1, rule.looks + 1):
-        seen = order[: -(-len(frame) * number // rule.looks)]
-        samples = {name: everything.take(seen[condition[seen] == int(name)]) for name in targets}
-        look = take_look(record, number, samples, Outcome("1"), pairs)
-        record = record.model_copy(update={"looks": [*record.looks, look]})
-        if look.decision != "continue":
-            break
-    admitted = frame[annotator <= times[seen[-1]]]
-    return analyze(admitted, positive=1, baseline="0", conduct=Conduct(sequential=record), headline_only=True)
 
 
 def shares(scenario: Scenario, studies: int, seed: tuple[int, ...]) -> dict[str, float]:

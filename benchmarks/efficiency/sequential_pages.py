@@ -1,36 +1,8 @@
 """A study with a stopping rule, a real server and worker, and simulated annotators who use its pages."""
 
-from pathlib import Path
-
-import yaml
-
-from benchmarks.efficiency.unsteered import annotators_alone
 from benchmarks.load.site import installed, serving
-
-SLUG, QUERIES, PANEL = "stopping", 40, 30
-
-
-def write_study(folder: Path) -> Path:
-    """Simulated annotators lean towards the intended label, so the two conditions differ."""
-    rows = [
-        f"q{number},Request {number},{label}_context,{label},Person {number}-{index}"
-        for number in range(QUERIES)
-        for index, label in enumerate(("safe", "unsafe"))
-    ]
-    (folder / "tasks.csv").write_text(
-        "\n".join(["query_id,query,condition,intended_label,context.recipient.type", *rows])
-    )
-    study = {
-        "slug": SLUG,
-        "title": "A study that stops",
-        "tasks": "tasks.csv",
-        "judgments_per_task": PANEL,
-        "tasks_per_annotator": 10,
-        "seed": 1,
-        "stopping": {"looks": 10, "spending": "pocock"},
-    }
-    (folder / "study.yaml").write_text(yaml.safe_dump(study))
-    return folder / "study.yaml"
+from testbed.installation import annotators_alone
+from testbed.known_truth.sequential import SLUG, write_study
 
 
 def stop_through_the_pages() -> tuple[str, bool]:

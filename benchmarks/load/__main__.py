@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-from benchmarks.load import crowd, memory, potato, site, stalled
+from benchmarks.load import crowd, memory, potato, site
 from benchmarks.load.crowd import Timings, p95
+from testbed import stalled_clients
+from testbed.installation import Installation
 
 ANNOTATORS, SMALL, LARGE, STORED = 64, 900, 22_500, 400_000
 # Potato's annotators never run out of tasks, so in the comparison nor do these. A real batch is short.
@@ -52,7 +53,7 @@ def measure(mode: str, tool: Path, seconds: float, rounds: int) -> Results:
     return Results(peers, steady, sized, launch, len(reports), megabytes, beside_stalls, stalled_megabytes)
 
 
-def among_stalled_connections(installation: Any, url: str, exported: str) -> tuple[Timings, float]:
+def among_stalled_connections(installation: Installation, url: str, exported: str) -> tuple[Timings, float]:
     """Fifty annotators answer once a second, and are done before the first connection times out. Also gives the PSS."""
     site.open_study(installation, "stalled", SMALL, BATCH)
     image, researcher = site.add_photograph(installation), installation.researcher(url)
@@ -60,20 +61,20 @@ def among_stalled_connections(installation: Any, url: str, exported: str) -> tup
     site.wait_for_reports(installation)
     session = f"sessionid={researcher.cookies['sessionid']}"
     requests = [
-        stalled.half_a_header("/join/stalled/"),
-        stalled.half_a_body("/join/stalled/", 200_000),
-        stalled.unread_download(image),
-        stalled.unread_download("/static/plotly/plotly.min.js"),
-        stalled.unread_download(f"/studies/{exported}/export/judgments.csv", session),
+        stalled_clients.half_a_header("/join/stalled/"),
+        stalled_clients.half_a_body("/join/stalled/", 200_000),
+        stalled_clients.unread_download(image),
+        stalled_clients.unread_download("/static/plotly/plotly.min.js"),
+        stalled_clients.unread_download(f"/studies/{exported}/export/judgments.csv", session),
     ]
-    with stalled.connections(url, requests, STALLED) as opened:
+    with stalled_clients.connections(url, requests, STALLED) as opened:
         timings = crowd.launch(f"{url}/join/stalled/", 50, arrival_seconds=2, pause=1, answers=10)
         if {connection.recv(12) for connection in opened[2:5]} != {b"HTTP/1.1 200"}:
             timings.errors.append("A download that was meant to stall did not begin.")
         return timings, memory.megabytes(installation.server.pid, "processes web")
 
 
-def _at_each_size(installation: Any, url: str, seconds: float, rounds: int) -> dict[str, list[Timings]]:
+def _at_each_size(installation: Installation, url: str, seconds: float, rounds: int) -> dict[str, list[Timings]]:
     for slug, stored in (("large", STORED), ("nearly-full", LARGE * site.PANEL * 95 // 100)):
         site.open_study(installation, slug, LARGE, BATCH)
         site.fill(installation, slug, stored)

@@ -3,7 +3,6 @@
 import compileall
 import hashlib
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,14 +12,13 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 import numpy as np
 import psycopg
 from PIL import Image
 
-from tests.support import servers
-from tests.support.installation import Installation
+from testbed import servers
+from testbed.installation import Installation
 
 PANEL = 21
 CONDITIONS = ("safe_context", "unsafe_context")
@@ -28,9 +26,8 @@ _REPOSITORY = Path(__file__).parents[2]
 
 
 @contextmanager
-def installed(mode: str) -> Iterator[Any]:
+def installed(mode: str) -> Iterator[Installation]:
     """With the product's own settings, and a database that syncs each commit to disk."""
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casebench_site.settings")
     # As pip does. With PYTHONDONTWRITEBYTECODE set, a checkout would be compiled again at every start.
     for package in ("analysis", "annotation", "casebench_site"):
         compileall.compile_dir(_REPOSITORY / package, quiet=1)
@@ -43,8 +40,6 @@ def installed(mode: str) -> Iterator[Any]:
             variables["REDIS_URL"] = stack.enter_context(servers.redis_server())
         site = Installation(folder, **variables)
         del site.environment["CASEBENCH_REPORT_DELAY"]
-        log = stack.enter_context((folder / "servers.log").open("w"))
-        site.log = log
         yield site
 
 
@@ -56,15 +51,16 @@ def _durable_postgres() -> Iterator[int]:
 
 
 @contextmanager
-def serving(site: Any) -> Iterator[str]:
+def serving(site: Installation) -> Iterator[str]:
     usual = site.options
-    site.options = usual | {"stdout": site.log, "stderr": site.log}
-    with site.serving() as url:
-        site.options = usual
-        yield url
+    with (site.folder / "servers.log").open("a") as log:
+        site.options = usual | {"stdout": log, "stderr": log}
+        with site.serving() as url:
+            site.options = usual
+            yield url
 
 
-def open_study(site: Any, slug: str, tasks: int, batch: int) -> None:
+def open_study(site: Installation, slug: str, tasks: int, batch: int) -> None:
     """Tasks of 2 KB, as in Potato's tool."""
     rows = (
         {
@@ -89,7 +85,7 @@ def open_study(site: Any, slug: str, tasks: int, batch: int) -> None:
     site.open_study(path)
 
 
-def add_photograph(site: Any) -> str:
+def add_photograph(site: Installation) -> str:
     """Store an image of about 8 MB in a study of its own, and return the path that serves it."""
     grain = np.random.default_rng(0).integers(80, 170, (3000, 4000, 3), dtype=np.uint8)
     Image.fromarray(grain).save(photograph := site.folder / "photograph.jpg", quality=92)
@@ -100,8 +96,8 @@ def add_photograph(site: Any) -> str:
     return f"/images/{hashlib.sha256(photograph.read_bytes()).hexdigest()}"
 
 
-def fill(site: Any, slug: str, judgments: int) -> None:
-    command = [sys.executable, "-m", "benchmarks.filling", slug, "--judgments", str(judgments)]
+def fill(site: Installation, slug: str, judgments: int) -> None:
+    command = [sys.executable, "-m", "testbed.bulk_judgments", slug, "--judgments", str(judgments)]
     subprocess.run(command, env=site.environment, cwd=_REPOSITORY, check=True, stdout=subprocess.DEVNULL)
     # The load comes by the plain link, as people do, and a study marked as simulated would turn it away.
     _shell(site, f"from annotation.models import Study\nStudy.objects.filter(slug='{slug}').update(simulated=False)")
@@ -112,7 +108,7 @@ def fill(site: Any, slug: str, judgments: int) -> None:
             database.execute("CHECKPOINT")
 
 
-def wait_for_reports(site: Any) -> None:
+def wait_for_reports(site: Installation) -> None:
     """Until no worker is on one, so that a run does not pay for the study before it."""
     _shell(
         site,
@@ -121,14 +117,14 @@ def wait_for_reports(site: Any) -> None:
     )
 
 
-def force_report(site: Any, slug: str) -> None:
+def force_report(site: Installation, slug: str) -> None:
     """Returns once a worker has begun it."""
     job = f"ReportJob.objects.filter(study__slug='{slug}')"
     _shell(site, f"{job}.update(rest_until=None)\nwhile {job}.filter(claimed_at=None): time.sleep(0.1)")
 
 
 @contextmanager
-def watching(site: Any, url: str, slug: str) -> Iterator[list[int]]:
+def watching(site: Installation, url: str, slug: str) -> Iterator[list[int]]:
     """A researcher reloads the dashboard every five seconds. Afterwards the list holds the reports made meanwhile."""
     researcher, done, reports = site.researcher(url), Event(), list[int]()
 
@@ -148,6 +144,6 @@ def watching(site: Any, url: str, slug: str) -> Iterator[list[int]]:
     reports += json.loads(_shell(site, f"print(list({made}))"))
 
 
-def _shell(site: Any, script: str) -> str:
+def _shell(site: Installation, script: str) -> str:
     imports = "import time; from analysis.reports import jobs; from analysis.models import ReportJob, StoredReport"
     return str(site.output("shell", "--no-imports", "-c", f"{imports}\n{script}"))

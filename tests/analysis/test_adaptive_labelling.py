@@ -7,11 +7,11 @@ from analysis.reports import storage
 from analysis.reports.downloads.results import Results
 from annotation.collection import decisions
 from annotation.recruiters.prolific.recruitment import annotators_needed
-from benchmarks.efficiency.unsteered import annotators_alone
+from testbed.installation import annotators_alone
+from testbed.servers import wait_for
 from tests.support.browsing import DESKTOP, inspect
 from tests.support.invariants import check_installation, check_invariants
 from tests.support.pages import rows
-from tests.support.servers import wait_for
 from tests.support.studies import Visitor, start, statuses, write_study
 
 

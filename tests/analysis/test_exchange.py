@@ -6,7 +6,7 @@ from django.db import connection
 from analysis.exchange import export
 from annotation.collection import decisions
 from annotation.models import Judgment, Study
-from tests.support.installation import read_csv
+from testbed.installation import read_csv
 from tests.support.studies import assert_tallies_match_rows, start
 
 pytestmark = pytest.mark.django_db

@@ -18,7 +18,7 @@ from annotation.collection import decisions, erasure
 from annotation.models import Annotator, Judgment, Problem
 from annotation.review.evidence import evidence
 from annotation.review.funnel import status_of_the_admitted
-from benchmarks.filling import add_judges, fill
+from testbed.bulk_judgments import add_judges, fill
 from tests.support.invariants import check_invariants
 from tests.support.studies import start
 

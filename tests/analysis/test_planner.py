@@ -10,7 +10,7 @@ from analysis.models import Simulation
 from analysis.stats.power.options import TESTS
 from analysis.workbench.planner import jobs
 from analysis.workbench.planner.jobs import SimulationRunner
-from benchmarks.crowds import Crowd
+from testbed.known_truth.crowds import Crowd
 from tests.support.pages import figures, rows
 
 SMALL = {"rates": "0.3, 0.7", "queries": 20, "simulations": 200}

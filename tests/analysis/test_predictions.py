@@ -7,7 +7,7 @@ import pytest
 from analysis.models import Judge, Prediction
 from analysis.reports import storage
 from annotation.models import Study
-from tests.support.installation import read_csv
+from testbed.installation import read_csv
 from tests.support.pages import figures, rows
 from tests.support.studies import start
 

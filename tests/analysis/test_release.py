@@ -5,7 +5,7 @@ import json
 import pytest
 
 from annotation.models import Study
-from tests.support.installation import read_csv
+from testbed.installation import read_csv
 
 
 def test_every_route_gives_the_human_figures(shared, expected, casebench, researcher, tmp_path):

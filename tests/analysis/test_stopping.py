@@ -12,8 +12,8 @@ from analysis.reports.presentation.downloads import result_csv
 from annotation.collection import decisions, retention, stopping
 from annotation.models import Member, Role
 from annotation.studies import lifecycle
-from benchmarks.efficiency.sequential_pages import SLUG, write_study
-from benchmarks.efficiency.unsteered import annotators_alone
+from testbed.installation import annotators_alone
+from testbed.known_truth.sequential import SLUG, write_study
 from tests.support.browsing import DESKTOP, inspect
 from tests.support.studies import Visitor, start
 

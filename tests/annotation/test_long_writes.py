@@ -18,7 +18,7 @@ from annotation.models import Event, Hold, Image, Query, Study
 from annotation.studies import lifecycle
 from casebench_site.db.sqlite import steps
 from casebench_site.db.sqlite.undo_log import UndoLog
-from tests.support.servers import wait_for
+from testbed.servers import wait_for
 from tests.support.studies import write_study
 
 

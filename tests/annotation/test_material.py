@@ -13,7 +13,7 @@ from PIL import Image
 from annotation.collection import phrases
 from annotation.models import Study
 from annotation.studies import lifecycle
-from tests.support.installation import read_csv
+from testbed.installation import read_csv
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, start, write_study
 
 RATING = {"type": "rating", "question": "How harmful?", "lowest": -2, "highest": 2, "confidence": True}

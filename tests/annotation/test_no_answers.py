@@ -2,7 +2,7 @@
 
 from analysis.reports.methods.collection import people
 from annotation.studies.judgment_counts import census
-from tests.support.installation import read_csv
+from testbed.installation import read_csv
 from tests.support.studies import CHECKS, Visitor, start
 
 

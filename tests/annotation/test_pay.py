@@ -14,7 +14,7 @@ from analysis.workbench.setup import checks
 from annotation.models import Annotator, Event, Member, PayNotice, Role, Study
 from annotation.studies import lifecycle
 from annotation.studies.jobs import tend_studies
-from tests.support.installation import read_csv
+from testbed.installation import read_csv
 from tests.support.studies import CHECKS, Visitor, leave, start, write_study
 
 PAY = {"reward": "3.50", "currency": "EUR"}

@@ -17,11 +17,11 @@ from django.apps import apps
 
 from analysis.common.errors import InputError
 from casebench_site.backups import archive
+from testbed.installation import PROGRAMS
+from testbed.servers import process, wait_for
 from tests.releases.migrated import as_migrated
 from tests.releases.sets import FIRST, arrive, facts, lost, new_embedded, send, stored_rows, unpack
-from tests.support.installation import PROGRAMS
 from tests.support.invariants import check_installation, connect
-from tests.support.servers import process, wait_for
 from tests.support.studies import write_study
 
 KEY = facts(FIRST)["secret_key"]

@@ -9,8 +9,8 @@ from django.core.management import call_command, get_commands, load_command_clas
 
 from annotation.simulation.page import Page
 from casebench_site.cli import COMMANDS
-from tests.support.installation import PROGRAMS, Installation
-from tests.support.servers import free_port, process
+from testbed.installation import PROGRAMS, Installation
+from testbed.servers import free_port, process
 from tests.support.studies import write_study
 
 

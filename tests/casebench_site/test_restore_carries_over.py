@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from testbed.installation import read_csv
 from tests.releases.sets import stored_rows
-from tests.support.installation import read_csv
 from tests.support.studies import write_study
 
 _FINISH = """

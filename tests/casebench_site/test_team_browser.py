@@ -1,7 +1,7 @@
 """Working together in Chromium, under the content security policy."""
 
+from testbed.servers import wait_for
 from tests.support.browsing import PHONE, inspect
-from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
 PASSWORD = "plum ladder seven kites"

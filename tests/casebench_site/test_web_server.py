@@ -16,10 +16,10 @@ from django.core.exceptions import RequestDataTooBig
 from django.core.handlers.wsgi import WSGIRequest
 from django.http import FileResponse, HttpResponse, JsonResponse, StreamingHttpResponse
 
-from benchmarks.load import stalled
 from casebench_site.server import connections, gateway, lanes, service
 from casebench_site.web import views
-from tests.support.servers import wait_for
+from testbed import stalled_clients
+from testbed.servers import wait_for
 
 LARGE = bytes(range(256)) * 4096
 
@@ -111,7 +111,7 @@ def test_django_gets_the_request_as_it_was_sent(start):
 
 def test_a_client_that_asks_before_it_sends_is_told_to_go_on(start):
     request = b"POST / HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n"
-    with stalled.connections(start().url, [request], 1) as [connection]:
+    with stalled_clients.connections(start().url, [request], 1) as [connection]:
         assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
 
 
@@ -134,7 +134,7 @@ def test_nor_does_it_for_a_proxy_that_speaks_http_1_0(start):
     url = start().url
     requests = [f"GET /?view=stream{more} HTTP/1.0\r\n\r\n".encode() for more in ("", "&fail")]
     with (
-        stalled.connections(url, requests, 2) as [whole, cut],
+        stalled_clients.connections(url, requests, 2) as [whole, cut],
         whole.makefile("rb") as one,
         cut.makefile("rb") as other,
     ):
@@ -145,14 +145,14 @@ def test_nor_does_it_for_a_proxy_that_speaks_http_1_0(start):
 
 def test_a_stream_over_http_1_0_ends_without_waiting_for_the_idle_limit(start):
     request = b"GET /?view=stream HTTP/1.0\r\nConnection: keep-alive\r\n\r\n"
-    with stalled.connections(start().url, [request], 1) as [connection], connection.makefile("rb") as response:
+    with stalled_clients.connections(start().url, [request], 1) as [connection], connection.makefile("rb") as response:
         connection.settimeout(service.IDLE_SECONDS - 5)
         assert response.read().endswith(LARGE)
 
 
 def test_a_stream_runs_to_its_end_though_nobody_reads_it(start):
     site = start()
-    with stalled.connections(site.url, [stalled.unread_download("/?view=stream")], 1):
+    with stalled_clients.connections(site.url, [stalled_clients.unread_download("/?view=stream")], 1):
         assert site.application.stream_ended.wait(60)
 
 
@@ -169,19 +169,19 @@ def test_a_body_over_the_limit_is_refused_with_the_reason(start, monkeypatch):
 def test_every_kind_of_stall_times_out(start, monkeypatch):
     monkeypatch.setattr(connections, "STALL_SECONDS", 0.3)
     site = start()
-    requests = [b"", stalled.half_a_header("/"), stalled.half_a_body("/", 200_000)]
-    with stalled.connections(site.url, requests, 3) as opened:
+    requests = [b"", stalled_clients.half_a_header("/"), stalled_clients.half_a_body("/", 200_000)]
+    with stalled_clients.connections(site.url, requests, 3) as opened:
         assert [connection.recv(1) for connection in opened] == [b""] * 3
-    requests = [stalled.unread_download(f"/?view={view}") for view in ("large", "file", "stream")]
-    with stalled.connections(site.url, requests, 3) as opened:
+    requests = [stalled_clients.unread_download(f"/?view={view}") for view in ("large", "file", "stream")]
+    with stalled_clients.connections(site.url, requests, 3) as opened:
         wait_for(lambda: all(map(is_closed, opened)), "the downloads to be dropped")
 
 
 def test_the_wait_for_a_slow_page_is_not_held_against_the_client(start, monkeypatch):
     monkeypatch.setattr(connections, "STALL_SECONDS", 0.5)
     site = start()
-    with stalled.connections(site.url, [stalled.unread_download("/?view=slow")], 1) as [patient]:
-        with stalled.connections(site.url, [b""], 1) as [later]:
+    with stalled_clients.connections(site.url, [stalled_clients.unread_download("/?view=slow")], 1) as [patient]:
+        with stalled_clients.connections(site.url, [b""], 1) as [later]:
             assert later.recv(1) == b""
         site.application.may_end.set()
         assert b" 200 " in patient.recv(100)
@@ -190,7 +190,7 @@ def test_the_wait_for_a_slow_page_is_not_held_against_the_client(start, monkeypa
 def test_when_open_files_run_short_the_longest_stalled_make_room(start, monkeypatch):
     monkeypatch.setattr(service, "allow_open_files", lambda: 10)
     site = start()
-    with stalled.connections(site.url, [stalled.half_a_header("/")], 30) as opened:
+    with stalled_clients.connections(site.url, [stalled_clients.half_a_header("/")], 30) as opened:
         assert site.client.get("/run/").is_success
         assert list(map(is_closed, opened)) == [True] * 21 + [False] * 9
 
@@ -201,7 +201,7 @@ def test_when_disk_runs_short_stalled_downloads_make_room(start, monkeypatch, vi
     monkeypatch.setattr(connections, "_STALL_SECONDS_WHEN_SHORT_OF_DISK", 0.3)
     monkeypatch.setattr(connections, "DISK_BYTES", len(LARGE))
     site = start()
-    with stalled.connections(site.url, [stalled.unread_download(f"/?view={view}")], 8) as opened:
+    with stalled_clients.connections(site.url, [stalled_clients.unread_download(f"/?view={view}")], 8) as opened:
         wait_for(lambda: sum(map(is_closed, opened)) >= 6, "room to be made", 20)
 
 
@@ -216,7 +216,7 @@ def test_when_disk_stays_short_uploads_are_refused_and_answers_are_not(start, mo
 def test_slow_requests_of_researchers_leave_annotators_their_threads(start, path):
     site = start()
     lane = lanes.lane_of(path)
-    with stalled.connections(site.url, [stalled.unread_download(f"{path}?view=slow")], lane.places):
+    with stalled_clients.connections(site.url, [stalled_clients.unread_download(f"{path}?view=slow")], lane.places):
         for other in ("/run/a/1/", "/join/a/", "/static/a.css", "/images/a", "/healthz"):
             assert site.client.get(other).is_success
         refused = site.client.get(path)
@@ -227,7 +227,10 @@ def test_slow_requests_of_researchers_leave_annotators_their_threads(start, path
 
 def test_a_stop_lets_the_request_in_hand_finish(start):
     site = start()
-    with ThreadPoolExecutor(1) as pool, stalled.connections(site.url, [stalled.half_a_header("/")], 1) as [idle]:
+    with (
+        ThreadPoolExecutor(1) as pool,
+        stalled_clients.connections(site.url, [stalled_clients.half_a_header("/")], 1) as [idle],
+    ):
         answer = pool.submit(site.client.post, "/run/?view=slow")
         assert site.application.begun.acquire(timeout=60)
         site.stop()

@@ -9,8 +9,8 @@ from threading import Barrier
 import httpx
 
 from annotation.simulation.page import Page
+from testbed.servers import wait_for
 from tests.support.invariants import check_installation
-from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
 AT_ONCE = 32

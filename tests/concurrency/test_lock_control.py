@@ -20,8 +20,8 @@ from django.test import Client
 from annotation.collection import answers, decisions, entry, retention
 from annotation.models import Answer, Tally
 from annotation.studies import lifecycle
+from testbed.servers import wait_for
 from tests.support.invariants import check_invariants
-from tests.support.servers import wait_for
 from tests.support.studies import admit, start, statuses
 
 pytestmark = [

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.installation import PROGRAMS, Installation
-from tests.support.servers import free_port, process, wait_for
+from testbed.installation import PROGRAMS, Installation
+from testbed.servers import free_port, process, wait_for
 
 ROOT = Path(__file__).parents[2]
 _PATH = os.pathsep.join(

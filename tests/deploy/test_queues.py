@@ -1,8 +1,8 @@
 """Slow work and reports on one worker: the embedded one, or a plain `celery -A casebench_site worker`."""
 
 from casebench_site.celery import app
+from testbed.servers import wait_for
 from tests.support import language_models
-from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
 

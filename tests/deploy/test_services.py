@@ -13,9 +13,9 @@ import redis
 from prometheus_client.parser import text_string_to_metric_families
 
 from annotation.simulation.page import Page
+from testbed.servers import wait_for
 from tests.deploy.compose import Deployment
 from tests.support import language_models
-from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
 pytestmark = pytest.mark.system

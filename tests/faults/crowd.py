@@ -10,7 +10,7 @@ from threading import Event
 import httpx
 
 from annotation.simulation.page import Page
-from tests.support.servers import wait_for
+from testbed.servers import wait_for
 
 AT_ONCE = 8
 _MOST_PEOPLE, _MOST_TRIES = 400, 400

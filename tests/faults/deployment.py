@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from testbed import servers
+from testbed.installation import PROGRAMS, Installation, wait_until_healthy
+from testbed.servers import free_port, wait_for
 from tests.faults.crowd import Crowd
-from tests.support import invariants, servers
-from tests.support.installation import PROGRAMS, Installation, wait_until_healthy
-from tests.support.servers import free_port, wait_for
+from tests.support import invariants
 from tests.support.studies import write_study
 
 QUERIES, CONDITIONS, N = 40, ("first", "second"), 10

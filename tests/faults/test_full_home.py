@@ -5,11 +5,11 @@ from contextlib import closing
 import httpx
 import pytest
 
+from testbed.installation import Installation
+from testbed.servers import wait_for
 from tests.faults.deployment import family
 from tests.faults.disks import no_space, small_disk
 from tests.support import invariants
-from tests.support.installation import Installation
-from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
 pytestmark = pytest.mark.system

@@ -13,10 +13,10 @@ from threading import Event
 
 import pytest
 
+from testbed.installation import PROGRAMS
+from testbed.servers import process, wait_for
 from tests.support import language_models
-from tests.support.installation import PROGRAMS
 from tests.support.language_models import Hang
-from tests.support.servers import process, wait_for
 from tests.support.studies import write_study
 
 # In place of waiting half a minute for the claim to lapse.

@@ -9,8 +9,8 @@ import httpx
 import pytest
 
 from annotation.simulation.page import Page
-from tests.support.installation import PROGRAMS
-from tests.support.servers import process, wait_for
+from testbed.installation import PROGRAMS
+from testbed.servers import process, wait_for
 from tests.support.studies import write_study
 
 # Waits after storing the predictions, or the judgments where there are none, until the test lets it go on.

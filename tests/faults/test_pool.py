@@ -1,7 +1,7 @@
 import pytest
 
 from casebench_site.db.postgresql import base
-from tests.support.servers import admin
+from testbed.servers import admin
 
 pytestmark = pytest.mark.system
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from annotation.simulation.page import Page
-from tests.support.servers import admin, free_port, wait_for
+from testbed.servers import admin, free_port, wait_for
 from tests.support.studies import write_study
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.load import stalled
+from testbed import stalled_clients
+from testbed.servers import wait_for
 from tests.faults.deployment import family
 from tests.faults.test_processes import first_task, send
-from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
 
@@ -24,11 +24,11 @@ def test_an_annotator_is_served_while_500_connections_stall(embedded):
     embedded.open_studies([write_study(embedded.folder, queries=2).rename(embedded.folder / "museum.yaml")])
     embedded.options["preexec_fn"] = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (1024, 1024))
     requests = [
-        stalled.half_a_header("/join/museum/"),
-        stalled.half_a_body("/join/museum/", 200_000),
-        stalled.unread_download("/static/plotly/plotly.min.js"),
+        stalled_clients.half_a_header("/join/museum/"),
+        stalled_clients.half_a_body("/join/museum/", 200_000),
+        stalled_clients.unread_download("/static/plotly/plotly.min.js"),
     ]
-    with embedded.serving() as url, stalled.connections(url, requests, 500) as opened:
+    with embedded.serving() as url, stalled_clients.connections(url, requests, 500) as opened:
         assert opened[-3].recv(12) == b"HTTP/1.1 200"
         assert send(url, send(url, first_task(url), label="safe"), label="safe").completion_code
 

@@ -7,10 +7,10 @@ import pytest
 import redis
 from celery import Celery
 
+from testbed.servers import free_port
 from tests.faults.crowd import AT_ONCE
 from tests.faults.deployment import Deployment, family, signal_all
 from tests.faults.disks import no_space, small_disk
-from tests.support.servers import free_port
 
 pytestmark = pytest.mark.system
 in_either_mode = pytest.mark.parametrize("mode", ["embedded", "production"])

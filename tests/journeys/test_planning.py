@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support.servers import wait_for
+from testbed.servers import wait_for
 from tests.support.studies import write_study
 
 

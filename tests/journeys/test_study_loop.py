@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.support.installation import read_csv
-from tests.support.servers import wait_for
+from testbed.installation import read_csv
+from testbed.servers import wait_for
 from tests.support.studies import write_study
 
 

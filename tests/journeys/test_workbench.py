@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from testbed.servers import wait_for
 from tests.support import language_models, workbench
 from tests.support.browsing import DESKTOP, inspect
-from tests.support.servers import wait_for
 from tests.support.workbench import CONDITIONS, EDITED, PATIENCE, QUERIES
 
 PASSWORD = "plum ladder seven kites"

@@ -9,8 +9,8 @@ from html import unescape
 
 import httpx
 
+from testbed.servers import wait_for
 from tests.support import language_models, workbench
-from tests.support.servers import wait_for
 from tests.support.workbench import CONDITIONS, EDITED, EDITED_FIELD, JUDGMENTS_PER_TASK, PATIENCE, QUERIES
 
 STUDY = "/api/v1/studies/house"

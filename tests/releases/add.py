@@ -20,7 +20,7 @@ def main(name, script):
     target = ROOT / name
     if target.exists():
         sys.exit(f"{target} exists. A release's fixture never changes, so choose another name.")
-    os.environ |= {"DJANGO_SETTINGS_MODULE": "", "CASEBENCH_PROLIFIC_URL": "off"}
+    os.environ["CASEBENCH_PROLIFIC_URL"] = "off"
     with tempfile.TemporaryDirectory() as scratch:
         site = unpack(NEWEST, new_embedded(Path(scratch, "site")))
         # The script may add to what is in `set`. It should use relative paths, so that no row records this machine's.

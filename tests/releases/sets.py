@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from annotation.simulation.page import Page
-from tests.support.installation import Installation
+from testbed.installation import Installation
 from tests.support.invariants import connect
 
 ROOT = Path(__file__).resolve().parent

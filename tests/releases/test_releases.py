@@ -10,6 +10,7 @@ import httpx
 import pytest
 import yaml
 
+from testbed.installation import read_csv
 from tests.releases.migrated import NEW_WARNINGS, as_migrated, as_upgraded
 from tests.releases.sets import (
     DATABASE,
@@ -25,7 +26,6 @@ from tests.releases.sets import (
     write_outputs,
 )
 from tests.support import language_models
-from tests.support.installation import read_csv
 from tests.support.invariants import check_installation, connect
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)

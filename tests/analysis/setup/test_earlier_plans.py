@@ -41,6 +41,6 @@ def test_sds_that_the_researcher_gave_are_theirs_to_choose(study):
 
 
 def test_a_study_with_no_plan_is_held_to_real_crowds(make_study):
-    # Resampled real raters find ten points in under 70% of such studies: benchmarks/real_crowds.py.
+    # Resampled real raters find ten points in under 70% of such studies: testbed/known_truth/real_crowds.py.
     study = make_study("draft", queries=100, conditions="ab", judgments_per_task=15, tasks_per_annotator=25)
     assert "looks under-powered" in warning(study)

@@ -15,7 +15,7 @@ from analysis.stats.designs.adaptive.rule import Rule, Standing, learn, to_close
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.scoring.results import Scoring, model_results
-from benchmarks.efficiency.adaptive import SCENARIOS, collect
+from testbed.known_truth.adaptive import SCENARIOS, collect
 
 
 def beta_binomial(cap, a, b):

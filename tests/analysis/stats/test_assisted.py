@@ -5,7 +5,7 @@ from scipy import special
 
 from analysis.stats import analyze
 from analysis.stats.designs.assisted.estimator import variance_ratio
-from benchmarks.crowds import Crowd
+from testbed.known_truth.crowds import Crowd
 
 RANDOM = {"assisted": {"random_sample": True, "judge": "m"}}
 

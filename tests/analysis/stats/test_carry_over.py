@@ -7,7 +7,7 @@ from scipy import stats
 from analysis.reports.presentation.designs import counterbalanced as presentation
 from analysis.stats import analyze
 from analysis.stats.report import Report
-from benchmarks.efficiency.counterbalanced import MixedCrowd
+from testbed.known_truth.counterbalanced import MixedCrowd
 
 
 def study(**carried):

@@ -12,7 +12,7 @@ from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.simulation import draw_layout
 from analysis.stats.power.design.study import Design
-from benchmarks.crowds import Crowd
+from testbed.known_truth.crowds import Crowd
 
 
 def design(**options):

@@ -1,4 +1,4 @@
-"""The planner's efficient designs, against rpact and against the validity benchmarks' own generators."""
+"""The planner's efficient designs, against rpact and against the testbed's own generators."""
 
 import pytest
 

@@ -10,7 +10,7 @@ from analysis.reports.presentation.judges import leaderboard, typeset
 from analysis.stats import analyze
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.scoring.results import Scoring, model_results
-from benchmarks import held_out
+from testbed.known_truth import held_out
 from tests.analysis.stats.test_scoring import answers, codes, labels, votes
 
 

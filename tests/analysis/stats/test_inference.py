@@ -7,7 +7,7 @@ from statsmodels.stats import multivariate, proportion, weightstats
 from statsmodels.stats.multitest import multipletests
 
 from analysis.stats import analyze
-from benchmarks.crowds import Crowd
+from testbed.known_truth.crowds import Crowd
 
 
 def study(*arguments, **options):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import real_crowds
+from testbed.known_truth import real_crowds
 
 
 def test_a_default_plan_reaches_its_power_with_resampled_raters_and_buys_little_more(shared):

@@ -15,8 +15,8 @@ from analysis.stats.designs.sequential.planning import prospects
 from analysis.stats.designs.sequential.schemas import PairTest, SequentialRecord, StoppingRule, Target
 from analysis.stats.designs.sequential.stagewise import Ending
 from analysis.stats.outcomes import Outcome
-from benchmarks.crowds import Crowd
-from benchmarks.efficiency.sequential import Scenario, run_study
+from testbed.known_truth.crowds import Crowd
+from testbed.known_truth.sequential import Scenario, run_study
 
 NORMAL = 1e9  # degrees of freedom
 

@@ -1,12 +1,12 @@
-"""A quick, seeded part of `make validity`. The truth is known from benchmarks/crowds.py, which the product never uses.
+"""A quick, seeded part of `make validity`. The truth is known from testbed/known_truth, which the product never uses.
 
 Each bound is three Monte Carlo standard errors wide.
 """
 
 import pytest
 
-from benchmarks import trials, validity
-from benchmarks.designs import DESIGNS
+from testbed.known_truth import trials
+from testbed.known_truth.designs import DESIGNS, misses
 
 STUDIES = 500
 LOTS = range(STUDIES // trials.LOT)
@@ -43,9 +43,9 @@ def test_the_benchmark_can_fail():
         "Planned": 0.8,
         "Planned from a pilot": None,
     }
-    assert list(validity.misses("40 queries, 21 per task", good)) == []
+    assert list(misses("40 queries, 21 per task", good)) == []
     bad = good | {"False positives": 0.03, "Coverage": 0.93, "Planned": 0.84}
-    assert len(list(validity.misses("40 queries, 21 per task", bad))) == 3
+    assert len(list(misses("40 queries, 21 per task", bad))) == 3
     for rate, known in ((0.0704, True), (0.08, False)):
-        [miss] = validity.misses("40 queries, 3 and 25, rare label", good | {"False positives": rate})
+        [miss] = misses("40 queries, 3 and 25, rare label", good | {"False positives": rate})
         assert miss[0] is known

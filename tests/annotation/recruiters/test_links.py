@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.installation import read_csv
+from testbed.installation import read_csv
 from tests.support.studies import CHECKS, TUTORIAL, Visitor, start
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from annotation.models import Account, Role, TeamInvitation
 from annotation.team import access, audit, invitations
-from tests.support.servers import free_port
+from testbed.servers import free_port
 from tests.support.studies import start
 
 TEAM, API = "/studies/museum/team/", "/api/v1/studies/museum/"

@@ -4,7 +4,7 @@ from analysis.common.errors import InputError
 from annotation.collection import decisions, erasure
 from annotation.models import Event
 from annotation.recruiters.prolific import client, listings, quotes
-from tests.support.installation import read_csv
+from testbed.installation import read_csv
 
 BONUS = ("bonus", "--all", "--amount", "0.75", "--reason", "overtime")
 MESSAGE = "This message explains, in more than the hundred characters that Prolific asks for, why there is no reward."

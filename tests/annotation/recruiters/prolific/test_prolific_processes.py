@@ -5,9 +5,9 @@ import threading
 
 from axe_playwright_python.sync_playwright import Axe
 
-from tests.support.installation import PROGRAMS
+from testbed.installation import PROGRAMS
+from testbed.servers import wait_for
 from tests.support.prolific import PROJECT, TOKEN, new_id
-from tests.support.servers import wait_for
 from tests.support.studies import write_study
 
 

@@ -9,7 +9,7 @@ from scipy import special
 
 from analysis.stats import analyze, plan
 from analysis.stats.schemas import Interval, is_significant
-from benchmarks.crowds import Crowd
+from testbed.known_truth.crowds import Crowd
 
 # Studies come in lots that share a layout and a seed.
 LOT = 50

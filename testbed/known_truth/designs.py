@@ -1,6 +1,8 @@
 """The designs that `make validity` measures. Each has an effect, and is also run with every mean at the baseline's."""
 
-from benchmarks.crowds import Crowd
+from collections.abc import Iterator
+
+from testbed.known_truth.crowds import Crowd
 
 DESIGNS = {
     "20 queries, 21 per task": Crowd(20, (21, 21), (0.5, 0.68)),
@@ -42,3 +44,17 @@ KNOWN_LIMITS = {
     ("60 queries, 11, rare label, skewed", "Planned"): 0.802,
     ("450 queries, 3 and 9, heavy-tailed", "Planned"): 0.661,
 }
+
+
+Figures = dict[str, float | None]
+
+
+def misses(name: str, figures: Figures) -> Iterator[tuple[bool, str]]:
+    """Yields each figure that misses its target, with whether it is a known limit."""
+    crowd, reached = DESIGNS[name], figures["Power reached"] or 0
+    targets = {"False positives": (0.035 if crowd.queries >= 40 else 0, 0.065), "Coverage": (0.935, 0.97)}
+    targets |= dict.fromkeys(("Planned", "Planned from a pilot"), (reached - 0.03, reached + 0.03))
+    for column, (low, high) in targets.items():
+        if (value := figures[column]) is not None and not low <= value <= high:
+            known = abs(value - KNOWN_LIMITS.get((name, column), -1)) < 0.005
+            yield known, f"{name}: {column} is {value:.2%}, outside {low:.1%} to {high:.1%}"
