@@ -20,8 +20,7 @@ from annotation.studies.judgment_counts import Census, census
 # Raise this when a change alters any part, such as a sentence of the results, so that stored ones are made again.
 PARTS_VERSION = 1
 BRIEF, SECTIONS = "brief", "sections"
-# One per task, query or annotator.
-LONG_ROWS = ("task_rates", "task_labels", "contradictions", "query_tests", "query_effects", "annotator_rows")
+LONG_ROWS = Report.long_keys()
 # From this many usable judgments, the surveys are stored with the report. Below it, pages make them afresh.
 LARGE = 25_000
 _Survey = TypeVar("_Survey", Census, Screening, layout.Fit)

@@ -6,7 +6,7 @@ import numpy as np
 
 from analysis.common.vocabulary import SAFE, TRUTH, UNSAFE, counted, listing
 from analysis.stats.arrays import Mask
-from analysis.stats.clustered import Sample
+from analysis.stats.clustered import Sample, effective_clusters
 from analysis.stats.judgments import Judgments
 from analysis.stats.schemas import Notice
 from analysis.stats.stray_labels import NO_OTHER_CODE, survey_codes
@@ -20,13 +20,18 @@ def is_simulated(data: Judgments) -> bool:
     return any(TRUTH.get(name, False) for name in data.source["simulated"].names)
 
 
-def label_warnings(data: Judgments, positive: str | None, rated: bool) -> Iterator[Notice]:
+def origin_warnings(data: Judgments) -> Iterator[Notice]:
     if is_simulated(data):
         yield Notice(code="simulated", message="This data holds simulated judgments. They are not people's answers.")
-    others = [name for name in data.label.names if name != positive]
     if not len(data):
         yield Notice(code="no_judgments", message="There are no usable judgments, so nothing can be estimated.")
-    elif positive is None and rated:
+
+
+def positive_warnings(data: Judgments, positive: str | None, rated: bool) -> Iterator[Notice]:
+    if not len(data):
+        return
+    others = [name for name in data.label.names if name != positive]
+    if positive is None and rated:
         yield Notice(
             code="positive_label_unknown",
             message="Conditions are compared by their mean rating. Rates, odds ratios, the pooled z-test and Fisher's "
@@ -55,7 +60,7 @@ def missing_warnings(data: Judgments, missing: Sequence[str]) -> Iterator[Notice
         yield Notice(code="labels_look_missing", message=f"{message} If they are, set them as codes for no answer.")
 
 
-def annotator_warnings(data: Judgments) -> Iterator[Notice]:
+def annotator_warnings(data: Judgments, *, counterbalanced: bool) -> Iterator[Notice]:
     if data.annotator is None:
         missing = int(data.source["annotator"].rows_with("")[data.rows].sum())
         message = (
@@ -79,7 +84,8 @@ def annotator_warnings(data: Judgments) -> Iterator[Notice]:
         )
     met = np.zeros((len(data.annotator), len(data.condition)), dtype=bool)
     met[annotator, data.condition.codes] = True
-    if crossing := int((met.sum(axis=1) > 1).sum()):
+    crossing = int((met.sum(axis=1) > 1).sum())
+    if crossing and not counterbalanced:
         yield Notice(
             code="annotator_in_two_conditions",
             message=f"{counted(crossing, 'annotator')} judged under more than one condition. The comparisons allow "
@@ -90,7 +96,7 @@ def annotator_warnings(data: Judgments) -> Iterator[Notice]:
 
 def cluster_warnings(samples: Mapping[str, Sample]) -> Iterator[Notice]:
     def few(sample: Sample) -> bool:
-        effective = min(round(len(sample) ** 2 / (sizes**2).sum()) for sizes in sample.cluster_sizes)
+        effective = min(round(effective_clusters(sizes)) for sizes in sample.cluster_sizes)
         return bool(len(sample.cluster_sizes[0]) < FEWEST_QUERIES or effective < FEWEST_ANNOTATORS)
 
     if names := [name for name, sample in samples.items() if few(sample)]:

@@ -3,8 +3,7 @@
 Two-way cluster-robust variance (Cameron, Gelbach and Miller 2011), with each one-way part bias-reduced and given
 its own degrees of freedom (Bell and McCaffrey 2002; Imbens and Kolesár 2016), combined by Satterthwaite's rule.
 docs/researcher/methods.md has the formulas. Everything here works on many studies of one layout at once, so
-that the planner's
-simulations go through the report's own test.
+that the planner's simulations go through the report's own test.
 """
 
 from collections.abc import Sequence
@@ -184,6 +183,11 @@ def uncertainty(*samples: Sample) -> Uncertainty | None:
     if any(sample.fewest_clusters < 2 for sample in samples):
         return None
     return Means(samples).uncertainty(np.array([1.0, -1.0][: len(samples)]))
+
+
+def effective_clusters(sizes: Codes) -> float:
+    """Return how many clusters of equal size these are worth (Kish's number)."""
+    return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
 def two_sided_p(estimate: Floats | float, variance: Floats | float, df: Floats | float) -> Floats:

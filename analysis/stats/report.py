@@ -1,4 +1,8 @@
-"""The shape of a report. Its JSON is a public format: add fields, never rename them."""
+"""The sections of a report, each after the kinds of row that it holds. sections.py explains the declarations.
+
+The JSON is a public format: add fields, never rename them. A row that comes once per task, query or annotator is a
+dataclass with slots, which takes a sixth of a model's memory.
+"""
 
 from collections.abc import Iterable
 from typing import Any, Literal, Self
@@ -14,266 +18,461 @@ from analysis.stats.designs.preregistered.schemas import RegistrationResult
 from analysis.stats.designs.sequential.schemas import SequentialResult
 from analysis.stats.schemas import FINITE, Interval, Notice, Result
 from analysis.stats.scoring.schemas import ModelResults, is_about_models
+from analysis.stats.sections import (
+    EVERY_DESIGN,
+    STOPPING,
+    Always,
+    Bias,
+    Biases,
+    Descriptive,
+    DesignSection,
+    FixedOnly,
+    ReportSection,
+)
 
 
 def _is_none(value: object) -> bool:
     return value is None
 
 
+class Overview(ReportSection):
+    computed_by = "analysis.stats.computations:overview"
+    valid_under = EVERY_DESIGN
+    in_headline = True
+
+    simulated: Always[bool]
+    positive: Always[str | None]
+    baseline: Always[str | None]
+    scale: Always[Scale]
+    correction: Always[Correction]
+    equivalence_margin: Always[float | None] = Field(default=None, exclude_if=_is_none)
+    outcome: Descriptive[Literal["rate", "rating"] | None]
+    labels: Always[list[str]]
+    judgments: Always[int]
+    tasks: Always[int]
+    queries: Always[int]
+    annotators: Always[int | None]
+    tied_tasks: Always[int]
+
+
 @dataclass(frozen=True, slots=True, config=FINITE)
 class Rating:
-    mean: float
-    ci: Interval | None
+    mean: Descriptive[float]
+    ci: Descriptive[Interval | None]
 
 
 class Rate(Result):
-    n: int
-    rate: float | None = None
-    ci: Interval | None = None
-    rating: Rating | None = Field(default=None, exclude_if=_is_none)
-
-
-class CategoryRate(Rate):
-    category: str
-    condition: str
-
-
-class GroupRate(Rate):
-    question: str
-    group: str
-    condition: str
-    annotators: int
+    n: Always[int]
+    rate: Descriptive[float | None] = None
+    ci: Descriptive[Interval | None] = None
+    rating: Descriptive[Rating | None] = Field(default=None, exclude_if=_is_none)
 
 
 class Difference(Result):
-    a: str
-    b: str
-    difference: float | None = None
-    se: float | None = None
-    df: float | None = None
-    ci: Interval | None = None
-    p: float | None = None
+    a: Always[str]
+    b: Always[str]
+    difference: Descriptive[float | None] = None
+    se: Descriptive[float | None] = None
+    df: Descriptive[float | None] = None
+    ci: Descriptive[Interval | None] = None
+    p: Descriptive[float | None] = None
 
 
 class Equivalence(Result):
-    ci: Interval | None = None  # 90%, which lies inside the margin when p is under 0.05
-    p: float | None = None
-    p_adjusted: float | None = None
+    ci: FixedOnly[Interval | None] = None  # 90%, which lies inside the margin when p is under 0.05
+    p: FixedOnly[float | None] = None
+    p_adjusted: FixedOnly[float | None] = None
 
 
 class Comparison(Difference):
-    p_adjusted: float | None = None
-    odds_ratio: float | None = None
-    odds_ratio_ci: Interval | None = None
-    equivalence: Equivalence | None = Field(default=None, exclude_if=_is_none)
-    z_pooled: float | None = None
-    p_pooled: float | None = None
-    p_pooled_bonferroni: float | None = None
+    # A stopping rule's section fills in the interval and the p-values with its own.
+    ci: FixedOnly[Interval | None] = None
+    p: FixedOnly[float | None] = None
+    p_adjusted: FixedOnly[float | None] = None
+    odds_ratio: Descriptive[float | None] = None
+    odds_ratio_ci: FixedOnly[Interval | None] = None
+    equivalence: Descriptive[Equivalence | None] = Field(default=None, exclude_if=_is_none)
+    z_pooled: Descriptive[float | None] = None
+    p_pooled: Descriptive[float | None] = None
+    p_pooled_bonferroni: Descriptive[float | None] = None
 
 
 class Omnibus(Result):
-    f: float | None = None
-    df1: int | None = None
-    df2: float | None = None
-    p: float | None = None
+    f: FixedOnly[float | None] = None
+    df1: FixedOnly[int | None] = None
+    df2: FixedOnly[float | None] = None
+    p: FixedOnly[float | None] = None
+
+
+class Headline(ReportSection):
+    computed_by = "analysis.stats.computations:headline"
+    shown_by = ["results.comparisons"]
+    valid_under = EVERY_DESIGN
+    in_headline = True
+
+    conditions: Always[dict[str, Rate]]
+    comparisons: Always[list[Comparison]]
+    omnibus: Always[Omnibus | None] = Field(default=None, exclude_if=_is_none)
+
+
+class Attrition(Result):
+    condition: Always[str]
+    annotators: Always[int]
+    dropped_out: Always[int | None]
+    excluded: Always[int]
+    inferred: Always[bool]  # `dropped_out` counts runs shorter than the usual batch, which may have been finished
+
+
+class Losses(ReportSection):
+    computed_by = "analysis.stats.computations:losses"
+    shown_by = ["results.comparisons"]
+    valid_under = EVERY_DESIGN
+    adaptive_warnings = ["dropout_", "exclusion_"]
+
+    attrition: Always[list[Attrition]] = []
+
+
+class WithExcluded(ReportSection):
+    computed_by = "analysis.stats.computations:with_excluded"
+    shown_by = ["results.comparisons"]
+    valid_under = STOPPING
+
+    comparisons_with_excluded: Descriptive[list[Comparison]] = []
+
+
+@dataclass(frozen=True, slots=True, config=FINITE)
+class TaskRate:
+    query_id: Always[str]
+    condition: Always[str]
+    n: Always[int]
+    rate: Descriptive[float | None]
+    ci: Descriptive[Interval | None]
+    rating: Descriptive[Rating | None] = Field(default=None, exclude_if=_is_none)
+
+
+class Tasks(ReportSection):
+    computed_by = "analysis.stats.computations:tasks"
+    shown_by = ["results.queries"]
+    valid_under = EVERY_DESIGN
+    long_rows = ["task_rates"]
+
+    task_rates: Always[list[TaskRate]] = []
+
+
+class SignificantQueries(Result):
+    kruskal: Descriptive[int | None] = None
+    fisher: Descriptive[int | None] = None
+    fisher_bh: Descriptive[int | None] = None
+    fisher_holm: Descriptive[int | None] = None
+
+
+class SignificantByKruskal(Result):
+    bh: Descriptive[int | None] = None
+    holm: Descriptive[int | None] = None
+
+
+@dataclass(frozen=True, slots=True, config=FINITE)
+class QueryTest:
+    query_id: Descriptive[str]
+    category: Descriptive[str | None]
+    kruskal: Descriptive[float | None]
+    kruskal_bh: Descriptive[float | None]
+    kruskal_holm: Descriptive[float | None]
+    fisher: Descriptive[float | None]
+    fisher_bh: Descriptive[float | None]
+    fisher_holm: Descriptive[float | None]
+
+
+@dataclass(frozen=True, slots=True, config=FINITE)
+class QueryEffect:
+    query_id: Descriptive[str]
+    category: Descriptive[str | None]
+    a: Descriptive[str]
+    b: Descriptive[str]
+    difference: Descriptive[float]
+    ci: Descriptive[Interval | None]
+    p: Descriptive[float | None]
+    p_bh: Descriptive[float | None]
+    p_holm: Descriptive[float | None]
+
+
+class Queries(ReportSection):
+    computed_by = "analysis.stats.computations:queries"
+    shown_by = ["results.comparisons", "results.queries"]
+    valid_under = STOPPING
+    long_rows = ["query_tests", "query_effects"]
+
+    comparisons_on_shared_queries: Descriptive[list[Difference]] = []
+    queries_tested: Descriptive[int | None] = None
+    queries_significant: Descriptive[SignificantQueries] = SignificantQueries()
+    kruskal_corrected: Descriptive[SignificantByKruskal] = SignificantByKruskal()
+    query_tests: Descriptive[list[QueryTest]] = []
+    query_effects: Descriptive[list[QueryEffect]] = []
+
+
+class CategoryRate(Rate):
+    category: Descriptive[str]
+    condition: Descriptive[str]
 
 
 class CategoryEffect(Difference):
-    category: str
-    p_bh: float | None = None
-    p_holm: float | None = None
-
-
-class GroupEffect(Difference):
-    question: str
-    group: str
-    p_bh: float | None = None
-    p_holm: float | None = None
+    category: Descriptive[str]
+    p_bh: Descriptive[float | None] = None
+    p_holm: Descriptive[float | None] = None
 
 
 class CategoryTest(Result):
     """The paper's rule: a category is significant when most of its queries are, by Kruskal-Wallis."""
 
-    category: str
-    queries_tested: int
-    queries_significant: int
-    significant: bool
+    category: Descriptive[str]
+    queries_tested: Descriptive[int]
+    queries_significant: Descriptive[int]
+    significant: Descriptive[bool]
 
 
-class SignificantQueries(Result):
-    kruskal: int | None = None
-    fisher: int | None = None
-    fisher_bh: int | None = None
-    fisher_holm: int | None = None
+class Categories(ReportSection):
+    computed_by = "analysis.stats.computations:categories"
+    shown_by = ["results.categories"]
+    valid_under = STOPPING
+
+    category_rates: Descriptive[list[CategoryRate]] = []
+    category_effects: Descriptive[list[CategoryEffect]] = []
+    category_tests: Descriptive[list[CategoryTest]] = []
 
 
-class SignificantByKruskal(Result):
-    bh: int | None = None
-    holm: int | None = None
+class GroupRate(Rate):
+    question: Descriptive[str]
+    group: Descriptive[str]
+    condition: Descriptive[str]
+    annotators: Descriptive[int]
 
 
-class Agreement(Result):
-    alpha: float | None = None
-    fleiss: float | None = None
-    ac1: float | None = None
+class GroupEffect(Difference):
+    question: Descriptive[str]
+    group: Descriptive[str]
+    p_bh: Descriptive[float | None] = None
+    p_holm: Descriptive[float | None] = None
 
 
-class AgreementIntervals(Result):
-    alpha: Interval | None = None
-    fleiss: Interval | None = None
-    ac1: Interval | None = None
+class Groups(ReportSection):
+    computed_by = "analysis.stats.computations:groups"
+    shown_by = ["results.groups"]
+    valid_under = STOPPING
 
-
-class PanelPoint(Result):
-    size: int
-    tasks: int
-    same_label: float
-
-
-class DawidSkene(Result):
-    iterations: int
-    converged: bool
-    differs_from_majority: int
-
-
-class Gold(Result):
-    majority_accuracy: float | None
-    dawid_skene_accuracy: float | None
-    tasks: int
-    majority_tied: int
-    dawid_skene_tied: int | None
-
-
-class Attrition(Result):
-    condition: str
-    annotators: int
-    dropped_out: int | None
-    excluded: int
-    inferred: bool  # `dropped_out` counts runs shorter than the usual batch, which may have been finished
-
-
-# These come once per task, query or annotator, where slots take a sixth of a model's memory.
-
-
-@dataclass(frozen=True, slots=True, config=FINITE)
-class TaskRate:
-    query_id: str
-    condition: str
-    n: int
-    rate: float | None
-    ci: Interval | None
-    rating: Rating | None = Field(default=None, exclude_if=_is_none)
-
-
-@dataclass(frozen=True, slots=True, config=FINITE)
-class TaskLabel:
-    query_id: str
-    condition: str
-    majority: str | None
-    tied: tuple[str, ...]
-    share: float
-    dawid_skene: str | None
-    dawid_skene_probability: float | None
-
-
-@dataclass(frozen=True, slots=True, config=FINITE)
-class Contradiction:
-    query_id: str
-    condition: str
-    intended_label: str
-    majority: str
-    n: int
-    share_intended: float
-    ci: Interval
-
-
-@dataclass(frozen=True, slots=True, config=FINITE)
-class QueryTest:
-    query_id: str
-    category: str | None
-    kruskal: float | None
-    kruskal_bh: float | None
-    kruskal_holm: float | None
-    fisher: float | None
-    fisher_bh: float | None
-    fisher_holm: float | None
-
-
-@dataclass(frozen=True, slots=True, config=FINITE)
-class QueryEffect:
-    query_id: str
-    category: str | None
-    a: str
-    b: str
-    difference: float
-    ci: Interval | None
-    p: float | None
-    p_bh: float | None
-    p_holm: float | None
+    group_rates: Descriptive[list[GroupRate]] = []
+    group_effects: Descriptive[list[GroupEffect]] = []
 
 
 @dataclass(frozen=True, slots=True, config=FINITE)
 class AnnotatorRow:
-    annotator: str
-    n: int
-    constant: bool
-    confusion: tuple[tuple[float, ...] | None, ...] | None  # true label by given label, in the order of `labels`
+    annotator: Always[str]
+    n: Always[int]
+    constant: Always[bool]
+    confusion: Descriptive[
+        tuple[tuple[float, ...] | None, ...] | None
+    ]  # true label by given label, in the order of `labels`
 
 
-class HumanResults(Result):
-    simulated: bool
-    positive: str | None
-    baseline: str | None
-    scale: Scale
-    correction: Correction
-    equivalence_margin: float | None = Field(default=None, exclude_if=_is_none)
-    outcome: Literal["rate", "rating"] | None
-    labels: list[str]
-    judgments: int
-    tasks: int
-    queries: int
-    annotators: int | None
-    tied_tasks: int
-    conditions: dict[str, Rate]
-    comparisons: list[Comparison]
-    omnibus: Omnibus | None = Field(default=None, exclude_if=_is_none)
-    counterbalanced: CounterbalancedResult | None = Field(default=None, exclude_if=_is_none)
-    sequential: SequentialResult | None = Field(default=None, exclude_if=_is_none)
-    adaptive: AdaptiveResult | None = Field(default=None, exclude_if=_is_none)
-    assisted: AssistedResult | None = Field(default=None, exclude_if=_is_none)
-    preregistration: RegistrationResult | None = Field(default=None, exclude_if=_is_none)
-    comparisons_with_excluded: list[Comparison] = []
-    comparisons_on_shared_queries: list[Difference] = []
-    attrition: list[Attrition] = []
-    queries_tested: int | None = None
-    queries_significant: SignificantQueries = SignificantQueries()
-    kruskal_corrected: SignificantByKruskal = SignificantByKruskal()
-    agreement: Agreement = Agreement()
-    agreement_ci: AgreementIntervals = AgreementIntervals()
-    panel_curve: list[PanelPoint] = []
-    dawid_skene: DawidSkene | None = None
-    gold: Gold | None = Field(default=None, exclude_if=_is_none)
-    tasks_with_intended_label: int | None = None
-    warnings: list[Notice]
-    category_rates: list[CategoryRate] = []
-    category_effects: list[CategoryEffect] = []
-    category_tests: list[CategoryTest] = []
-    group_rates: list[GroupRate] = []
-    group_effects: list[GroupEffect] = []
-    task_rates: list[TaskRate] = []
-    task_labels: list[TaskLabel] = []
-    contradictions: list[Contradiction] = []
-    query_tests: list[QueryTest] = []
-    query_effects: list[QueryEffect] = []
-    annotator_rows: list[AnnotatorRow] = []
+class Annotators(ReportSection):
+    computed_by = "analysis.stats.computations:annotators"
+    shown_by = ["results.labels"]
+    valid_under = EVERY_DESIGN
+    adaptive_warnings = ["constant_answerers"]
+    long_rows = ["annotator_rows"]
+
+    annotator_rows: Always[list[AnnotatorRow]] = []
 
 
-class Report(ModelResults, HumanResults):
+class Agreement(Result):
+    alpha: Descriptive[float | None] = None
+    fleiss: Descriptive[float | None] = None
+    ac1: Descriptive[float | None] = None
+
+
+class AgreementIntervals(Result):
+    alpha: Descriptive[Interval | None] = None
+    fleiss: Descriptive[Interval | None] = None
+    ac1: Descriptive[Interval | None] = None
+
+
+class PanelPoint(Result):
+    size: Descriptive[int]
+    tasks: Descriptive[int]
+    same_label: Descriptive[float]
+
+
+class Reliability(ReportSection):
+    computed_by = "analysis.stats.computations:reliability"
+    shown_by = ["results.labels"]
+    valid_under = STOPPING
+
+    agreement: Descriptive[Agreement] = Agreement()
+    agreement_ci: Descriptive[AgreementIntervals] = AgreementIntervals()
+    panel_curve: Descriptive[list[PanelPoint]] = []
+
+
+class DawidSkene(Result):
+    iterations: Descriptive[int]
+    converged: Descriptive[bool]
+    differs_from_majority: Descriptive[int]
+
+
+class Gold(Result):
+    majority_accuracy: Always[float | None]
+    dawid_skene_accuracy: Descriptive[float | None]
+    tasks: Always[int]
+    majority_tied: Always[int]
+    dawid_skene_tied: Descriptive[int | None]
+
+
+@dataclass(frozen=True, slots=True, config=FINITE)
+class TaskLabel:
+    query_id: Always[str]
+    condition: Always[str]
+    majority: Always[str | None]
+    tied: Always[tuple[str, ...]]
+    share: Always[float]  # under adaptive labelling, the one to expect of a full panel
+    dawid_skene: Descriptive[str | None]
+    dawid_skene_probability: Descriptive[float | None]
+
+
+@dataclass(frozen=True, slots=True, config=FINITE)
+class Contradiction:
+    query_id: Always[str]
+    condition: Always[str]
+    intended_label: Always[str]
+    majority: Always[str]
+    n: Always[int]
+    share_intended: Always[float]  # under adaptive labelling, this and `ci` are those to expect of a full panel
+    ci: Always[Interval]
+
+
+class Labels(ReportSection):
+    computed_by = "analysis.stats.computations:labels"
+    shown_by = ["results.labels", "results.queries"]
+    valid_under = EVERY_DESIGN
+    adaptive_warnings = ["gold_", "intended_label_"]
+    long_rows = ["task_labels", "contradictions"]
+
+    dawid_skene: Descriptive[DawidSkene | None] = None
+    gold: Always[Gold | None] = Field(default=None, exclude_if=_is_none)
+    tasks_with_intended_label: Always[int | None] = None
+    task_labels: Always[list[TaskLabel]] = []
+    contradictions: Always[list[Contradiction]] = []
+
+
+class MissingIntervals(ReportSection):
+    """It has no keys, only a warning."""
+
+    computed_by = "analysis.stats.computations:missing_intervals"
+    valid_under = STOPPING
+    in_headline = True
+
+
+class CarryOver(ReportSection):
+    computed_by = "analysis.stats.designs.counterbalanced.carry_over:section"
+    shown_by = ["designs.counterbalanced"]
+    valid_under = STOPPING
+
+    counterbalanced: Descriptive[CounterbalancedResult | None] = Field(default=None, exclude_if=_is_none)
+
+
+class Sequential(DesignSection):
+    computed_by = "analysis.stats.designs.sequential.adjust:adjust"
+    shown_by = ["designs.sequential"]
+    valid_under = STOPPING
+
+    sequential: Descriptive[SequentialResult | None] = Field(default=None, exclude_if=_is_none)
+
+
+class Adaptive(DesignSection):
+    computed_by = "analysis.stats.designs.adaptive.adjust:adjust"
+    shown_by = ["designs.adaptive"]
+    valid_under = EVERY_DESIGN
+
+    adaptive: Always[AdaptiveResult | None] = Field(default=None, exclude_if=_is_none)
+
+
+class Assisted(DesignSection):
+    computed_by = "analysis.stats.designs.assisted.adjust:adjust"
+    shown_by = ["designs.assisted"]
+    valid_under = EVERY_DESIGN
+
+    assisted: Always[AssistedResult | None] = Field(default=None, exclude_if=_is_none)
+
+
+class Preregistered(DesignSection):
+    computed_by = "analysis.stats.designs.preregistered.adjust:adjust"
+    shown_by = ["designs.preregistered"]
+    valid_under = EVERY_DESIGN
+
+    preregistration: Always[RegistrationResult | None] = Field(default=None, exclude_if=_is_none)
+
+
+class _KeyOrder(Result):
+    """Keeps the summary before the tables in the JSON. A key that is not named here comes after these."""
+
+    __annotations__ = dict.fromkeys(
+        """
+        simulated positive baseline scale correction equivalence_margin outcome labels judgments tasks queries
+        annotators tied_tasks conditions comparisons omnibus counterbalanced sequential adaptive assisted
+        preregistration comparisons_with_excluded comparisons_on_shared_queries attrition queries_tested
+        queries_significant kruskal_corrected agreement agreement_ci panel_curve dawid_skene gold
+        tasks_with_intended_label warnings category_rates category_effects category_tests group_rates group_effects
+        task_rates task_labels contradictions query_tests query_effects annotator_rows protocol always_unsafe models
+        ensembles human_benchmark model_comparisons ablations context_sensitivity errors errors_by_condition
+        errors_by_category calibration disagreements
+        """.split(),  # noqa: SIM905
+        Any,
+    )
+
+
+# Sections are computed in this order, which is also that of their warnings. The preregistration comes last, since it
+# speaks of the results as the others leave them.
+class Report(
+    Overview,
+    Headline,
+    Losses,
+    WithExcluded,
+    Tasks,
+    Queries,
+    Categories,
+    Groups,
+    Annotators,
+    Reliability,
+    Labels,
+    MissingIntervals,
+    CarryOver,
+    ModelResults,
+    Sequential,
+    Adaptive,
+    Assisted,
+    Preregistered,
+    _KeyOrder,
+):
     """Every `None` has its reason in `warnings`. What does not apply or was not asked for is left out of the JSON."""
 
+    @classmethod
+    def sections(cls) -> list[type[ReportSection]]:
+        """Return the sections that the report is made of."""
+        return [base for base in cls.__mro__ if issubclass(base, ReportSection) and "computed_by" in vars(base)]
+
+    @classmethod
+    def long_keys(cls) -> list[str]:
+        """Return the keys that have a row for each task, query or annotator."""
+        return [key for key in cls.model_fields if any(key in section.long_rows for section in cls.sections())]
+
+    @property
+    def biases(self) -> Biases:
+        """The designs that the report had to allow for."""
+        designs = {Bias.STOPPING: self.sequential, Bias.ADAPTIVE: self.adaptive}
+        return frozenset(bias for bias, result in designs.items() if result)
+
     def to_dict(self) -> dict[str, Any]:
+        """Return the report as plain JSON values."""
         return self.model_dump(mode="json")
 
     def with_warnings(self, notices: Iterable[Notice]) -> Self:
+        """Return the report with these warnings too. Those about models stay last."""
         warnings = sorted([*self.warnings, *notices], key=lambda notice: is_about_models(notice.code))
         return self.model_copy(update={"warnings": warnings})

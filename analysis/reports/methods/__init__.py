@@ -1,7 +1,7 @@
 """A methods paragraph. Each sentence rests on something stored, and is left out where that is missing."""
 
 from analysis.reports.methods import collection, inference
-from analysis.reports.presentation import designs
+from analysis.reports.presentation import topics
 from analysis.stats.report import Report
 from annotation.database.connection import snapshot
 from annotation.models import Study
@@ -21,7 +21,7 @@ def paragraph(study: Study, report: Report, is_current: bool, census: Census) ->
             *collection.people(study, census),
             *collection.exclusions(study, census),
             *inference.tests(report),
-            *designs.method_sentences(report),
+            *topics.method_sentences(report),
             *inference.judges(study, report),
             inference.versions(),
         ]

@@ -8,8 +8,8 @@ from typing import Any
 from analysis.common.vocabulary import SMALLEST_GROUP, counted, joined, were
 from analysis.exchange.judge_runs import described_runs
 from analysis.reports.presentation.judges.words import any_scored, rules, title
-from analysis.reports.presentation.results import size
 from analysis.reports.presentation.results.comparisons import family_size
+from analysis.reports.presentation.topics import size
 from analysis.stats.report import Report
 from annotation.models import Study
 

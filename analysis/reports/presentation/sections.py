@@ -1,14 +1,18 @@
-"""The parts of a result: a sentence, then the chart, then the tables."""
+"""What results are laid out as: a sentence, then the chart, then the tables, with the files of their numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlencode
 
 from analysis.reports.presentation.figures import Figure
+from analysis.stats.report import Report
 
 # Longer tables are cut short on pages and in the terminal; their CSV is whole.
 MOST_ROWS = 500
+# A report, or a row of one, as JSON.
+Row = Mapping[str, Any]
+CI = ("ci_low", "ci_high")
 
 
 class TaskLink(str):
@@ -59,6 +63,36 @@ class Section:
     @property
     def has_rows(self) -> bool:
         return any(table.rows for table in self.tables)
+
+
+@dataclass(frozen=True)
+class Csv:
+    """A download. A row's `ci` gives the columns `ci_low` and `ci_high`, and its `rating.mean` gives `rating_mean`."""
+
+    columns: Sequence[str]
+    # From the report's JSON. By default, the rows are those under the key that the file is named after.
+    rows: Callable[[Row], Iterable[Row]] | None = None
+
+
+@dataclass(frozen=True)
+class Topic:
+    """How a part of a report is presented. A module that a section names in `shown_by` has one, as `TOPIC`."""
+
+    position: int  # on its page, lowest first
+    sections: Callable[[Report], Iterable[Section]]
+    files: Mapping[str, Csv] = field(default_factory=dict)
+    method_sentences: Callable[[Report], Iterable[str]] | None = None
+    # The keys of those of its sections whose tests do not allow for a stopping rule, and must say so.
+    descriptive: Sequence[str] = ()
+
+
+def with_intervals(*names: str) -> list[str]:
+    """Return the columns of these estimates, each followed by the two of its interval."""
+    return [name + suffix for name in names for suffix in ("", "_ci_low", "_ci_high")]
+
+
+def condition_rows(conditions: Mapping[str, Row]) -> list[Row]:
+    return [{"condition": name, **row} for name, row in conditions.items()]
 
 
 def to_plain(section: Section) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 
-from analysis.reports.presentation import judges, results
+from analysis.reports.presentation import topics
 from analysis.stats.report import Report
 from analysis.stats.schemas import is_gap
 
@@ -18,10 +18,10 @@ def page(report: Report, title: str, credit: str, methods: str = "") -> str:
         "title": title,
         "credit": credit,
         "methods": methods,
-        "size": results.size(report),
+        "size": topics.size(report),
         "warnings": [row for row in report.warnings if row not in gaps],
         "gaps": gaps,
-        "sections": [replace(section, files={}) for section in (*results.sections(report), *judges.sections(report))],
+        "sections": [replace(section, files={}) for section in topics.of_report(report)],
         "style": _static("site/style.css"),
         "scripts": map(_static, ("plotly/plotly.min.js", "reports/charts.js")),
     }

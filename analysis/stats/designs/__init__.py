@@ -1,1 +1,1 @@
-"""Designs that save judgments, or bind the analysis beforehand. Each has its shapes, and amends a report."""
+"""Designs that save judgments, or bind the analysis beforehand. Each has its schemas, and adjusts a report."""

@@ -5,6 +5,7 @@ from analysis.stats.designs.assisted.schemas import AssistedRecord
 from analysis.stats.designs.preregistered.schemas import RegistrationRecord
 from analysis.stats.designs.sequential.schemas import SequentialRecord
 from analysis.stats.schemas import Result
+from analysis.stats.sections import Bias, Biases
 
 # The words of an export's `design` column, which joins them with +.
 BETWEEN, COUNTERBALANCED = "between", "counterbalanced"
@@ -20,6 +21,15 @@ class Conduct(Result):
     adaptive: AdaptiveRecord | None = None
     assisted: AssistedRecord | None = None
     preregistration: RegistrationRecord | None = None
+
+    @property
+    def biases(self) -> Biases:
+        """The designs that bias results, whether they are known from a record or from a mark alone."""
+        designs = {
+            Bias.STOPPING: self.sequential or SEQUENTIAL in self.marks,
+            Bias.ADAPTIVE: self.adaptive or ADAPTIVE in self.marks,
+        }
+        return frozenset(bias for bias, is_used in designs.items() if is_used)
 
     def marked(self, *designs: str) -> "Conduct":
         """With the words in these cells of a `design` column."""

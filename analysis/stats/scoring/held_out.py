@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.stats.arrays import Codes, Floats, Mask
-from analysis.stats.clustered import Sample, uncertainty
+from analysis.stats.clustered import Sample, effective_clusters, uncertainty
 from analysis.stats.judgments import Judgments
 from analysis.stats.scoring.reference import Marked, Reference
 from analysis.stats.scoring.uncertainty import Estimate
@@ -37,12 +37,17 @@ class _SmallCrowd:
         return spread.half_width() if spread and spread.variance else 0
 
 
+def _majority_of_others(safe: Codes | Floats, votes: Codes, fixed: Mask, published: bool) -> tuple[Mask, Mask]:
+    """Return where these votes have a majority to hold a vote against, and where that majority says safe."""
+    margin = np.where(fixed, -1, 2 * safe - votes)
+    return (votes > 0) & ((margin != 0) | published), margin > 0
+
+
 def _sums(judge: Marked, reference: Reference, lead: float, safe: Codes, votes: Codes) -> Floats:
     """By task, its votes' weighted gaps less the `lead`, if it had these counts of votes."""
     total = np.zeros(len(votes))
     for own, count in ((True, safe), (False, votes - safe)):
-        margin = np.where(reference.fixed, -1, 2 * (safe - own) - (votes - 1))
-        kept, others = (votes > 1) & ((margin != 0) | reference.published), margin > 0
+        kept, others = _majority_of_others(safe - own, votes - 1, reference.fixed, reference.published)
         right = ~np.isnan(judge.predicted) & (judge.says_safe == others)
         total += kept * count * (right.astype(np.float64) - (others == own) - lead)
     return np.asarray(total / np.maximum(votes, 1))
@@ -66,16 +71,14 @@ class HeldOut:
         # Someone who judged a task twice is held out whole, or they would agree with themselves.
         own = np.arange(len(data)) if data.person is None else _codes(task << 32 | data.person)
         others = reference.votes[task] - np.bincount(own)[own]
-        margin = 2 * (reference.safe_votes[task] - np.bincount(own, safe)[own]) - others
-        margin[reference.fixed[task]] = -1
-        kept = (others > 0) & ((margin != 0) | reference.published)
+        others_safe = reference.safe_votes[task] - np.bincount(own, safe)[own]
+        kept, majority = _majority_of_others(others_safe, others, reference.fixed[task], reference.published)
         person, crowd = None, None
         if data.person is not None:
-            person, work = data.person[kept], np.bincount(data.person)
-            is_small = work.sum() ** 2 < _MANY_PEOPLE * (work**2).sum()
+            person, is_small = data.person[kept], effective_clusters(np.bincount(data.person)) < _MANY_PEOPLE
             crowd = _SmallCrowd(task, data.person, safe) if is_small else None
         task = task[kept]
-        return cls(task, reference.query[task], person, 1 / reference.votes[task], safe[kept], margin[kept] > 0, crowd)
+        return cls(task, reference.query[task], person, 1 / reference.votes[task], safe[kept], majority[kept], crowd)
 
     def cells(self, tasks: int) -> Floats:
         """By task: safe called safe, safe called unsafe, unsafe called safe and unsafe called unsafe."""

@@ -49,7 +49,10 @@ class Scoring:
     seed: int = 0
 
 
-def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Scoring) -> ModelResults:
+def model_results(
+    data: Judgments, predictions: pd.DataFrame | None, options: Scoring, *, expects_unjudged: bool = False
+) -> ModelResults:
+    """Return how each judge agrees with people. `expects_unjudged` is for a study that judged a sample of the tasks."""
     if options.protocol not in PROTOCOLS:
         raise InputError(Option("protocol"), f" '{options.protocol}' is not known. Use one of {listing(PROTOCOLS)}.")
     listed = [options.always_unsafe] if isinstance(options.always_unsafe, str) else options.always_unsafe
@@ -60,6 +63,8 @@ def model_results(data: Judgments, predictions: pd.DataFrame | None, options: Sc
     if predictions is None or predictions.empty:
         return results
     judges, unjudged = lined_up(predictions, data, label.name)
+    if expects_unjudged:
+        unjudged = []
     unscored = results.model_copy(update={"models": [_unscored(judge) for judge in judges if not judge.removed]})
     if label.name is None or not len(data):
         return unscored.model_copy(update={"warnings": [unknown_label_warning(data)] * (not label.name) + unjudged})

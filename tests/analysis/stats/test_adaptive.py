@@ -9,12 +9,12 @@ from scipy import special, stats
 
 from analysis.stats import analyze
 from analysis.stats.designs.adaptive import replay
-from analysis.stats.designs.adaptive.adjust import amend_models
 from analysis.stats.designs.adaptive.planning import expected_spending
 from analysis.stats.designs.adaptive.rule import Rule, Standing, learn, to_close, toss_ups
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.judgments import usable_judgments
-from analysis.stats.scoring.results import Scoring, model_results
+from analysis.stats.pipeline import score_models
+from analysis.stats.scoring.results import Scoring
 from testbed.known_truth.adaptive import SCENARIOS, collect
 
 
@@ -223,7 +223,7 @@ def test_replay_counts_by_hand_and_says_what_it_cannot_use(casebench, tmp_path):
 def test_models_scored_apart_from_the_report_are_amended_alike():
     _, frame, predictions = adaptive_study()
     data, scoring = usable_judgments(frame), Scoring("published", (), None, "safe", None, "holm")
-    apart = amend_models(model_results(data, predictions, scoring), Conduct.model_validate(RECORD), data, scoring)
+    apart = score_models(data, predictions, scoring, Conduct.model_validate(RECORD))
     report = analyze(frame, predictions=predictions, conduct=RECORD, protocol="published")
     assert (apart.models, apart.disagreements) == (report.models, report.disagreements)
     assert (apart.models[0].pcc, apart.human_benchmark, apart.calibration) == (None, None, [])

@@ -5,12 +5,13 @@ from heapq import nsmallest
 
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.numbers import percent, whole
-from analysis.reports.presentation.sections import MOST_ROWS, Section, TaskLink, TextTable, first_of
+from analysis.reports.presentation.sections import MOST_ROWS, Csv, Section, TaskLink, TextTable, Topic, first_of
 from analysis.stats.designs.adaptive.schemas import AdaptiveResult, Spending
 from analysis.stats.report import Report
 
 _HEADING = "Adaptive labelling"
 _LABELS_FILE = "adaptive_labels"
+_COLUMNS = ("query_id", "condition", "majority", "n", "votes_for", "settled", "sure")
 
 
 def sections(report: Report) -> list[Section]:
@@ -86,3 +87,11 @@ def _least_sure(result: AdaptiveResult) -> TextTable:
     ]
     header = ["Query", "Condition", "Label", "Votes", "Chance of the same label"]
     return TextTable(header, rows, 3, f"How sure each label is, least first{first_of(len(result.labels))}")
+
+
+TOPIC = Topic(
+    position=60,
+    sections=sections,
+    files={_LABELS_FILE: Csv(_COLUMNS, lambda report: report.get("adaptive", {}).get("labels", ()))},
+    method_sentences=method_sentences,
+)

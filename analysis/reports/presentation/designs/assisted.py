@@ -6,7 +6,7 @@ from analysis.common.vocabulary import listing
 from analysis.reports.presentation.figures import Figure, dots, grouped_rows
 from analysis.reports.presentation.numbers import decimal, interval, p_value, stated_p, whole
 from analysis.reports.presentation.results import outcome
-from analysis.reports.presentation.sections import Section, TextTable
+from analysis.reports.presentation.sections import CI, Csv, Row, Section, TextTable, Topic, condition_rows
 from analysis.stats.designs.assisted.schemas import AssistedDifference, AssistedEstimate, AssistedResult, JudgeEstimates
 from analysis.stats.report import Comparison, Report
 from analysis.stats.schemas import Interval
@@ -14,6 +14,7 @@ from analysis.stats.schemas import Interval
 _Dots = list[tuple[str, float | None, Interval | None]]
 _HEADING, _PEOPLE = "Model-assisted estimates", "People alone"
 _MOST_SENTENCES, _MOST_IN_THE_PLOT = 6, 60
+_COLUMNS = ("se", "df", *CI, "weight", "judgments", "judgments_saved")
 _GAIN = ("Judge's weight", "Judgments saved")
 _METHOD = (
     "Prediction-powered estimates (PPI++) of what people would say. The sample corrects the judge's bias, and a judge "
@@ -125,3 +126,28 @@ def _with(judge: JudgeEstimates) -> str:
 
 def _gain(row: AssistedEstimate) -> list[str]:
     return [decimal(row.weight, 2), whole(row.judgments_saved)]
+
+
+def _rate_rows(report: Row) -> Iterator[Row]:
+    for judge in report.get("assisted", {}).get("estimates") or ():
+        yield from (
+            {"name": judge["name"], "method": judge["method"], **row} for row in condition_rows(judge["conditions"])
+        )
+
+
+def _difference_rows(report: Row) -> Iterator[Row]:
+    for judge in report.get("assisted", {}).get("estimates") or ():
+        yield from ({"name": judge["name"], "method": judge["method"], **row} for row in judge["comparisons"])
+
+
+TOPIC = Topic(
+    position=70,
+    sections=sections,
+    files={
+        "assisted_rates": Csv(("name", "method", "condition", "rate", *_COLUMNS), _rate_rows),
+        "assisted_comparisons": Csv(
+            ("name", "method", "a", "b", "difference", *_COLUMNS, "p", "p_adjusted"), _difference_rows
+        ),
+    },
+    method_sentences=method_sentences,
+)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.reports.presentation.numbers import decimal, interval, p_value, stated_p, whole
-from analysis.reports.presentation.sections import Section, TextTable
+from analysis.reports.presentation.sections import Section, TextTable, Topic
 from analysis.stats.designs.counterbalanced.schemas import WHEN_BETWEEN_IS_SAFER, CounterbalancedResult, Estimate
 from analysis.stats.report import Report
 
@@ -73,3 +73,6 @@ def _first_pages(result: CounterbalancedResult) -> TextTable:
     rows = [[f"{row.a} minus {row.b}", *_cells(row)] for row in result.first_page]
     header = ["On first pages only", "Judgments", "Difference", "95% interval", "p"]
     return TextTable(header, rows, folded=header[0] * (len(rows) > _MOST_UNFOLDED))
+
+
+TOPIC = Topic(position=50, sections=sections, method_sentences=method_sentences)

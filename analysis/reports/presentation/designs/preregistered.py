@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from analysis.common.vocabulary import counted, listing
 from analysis.reports.presentation.numbers import MISSING, decimal, interval, p_value
-from analysis.reports.presentation.sections import Section, TextTable
+from analysis.reports.presentation.sections import Section, TextTable, Topic
 from analysis.stats.designs.preregistered.document import stated_time
 from analysis.stats.designs.preregistered.schemas import RegistrationResult
 from analysis.stats.report import Report
@@ -72,3 +72,6 @@ def _marks(report: Report, result: RegistrationResult) -> TextTable:
         rows.append([name, mark.status.replace("_", " "), mark.reason, *figures])
     header = ["Comparison", "Standing", "Why", "Difference", "95% interval", f"p, {report.correction.title()}"]
     return TextTable(header, rows, 3)
+
+
+TOPIC = Topic(position=30, sections=sections, method_sentences=method_sentences)

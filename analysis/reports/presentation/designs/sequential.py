@@ -2,11 +2,12 @@
 
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.numbers import decimal, interval, p_value, percent, whole
-from analysis.reports.presentation.sections import Section, TextTable
+from analysis.reports.presentation.sections import Csv, Row, Section, TextTable, Topic
 from analysis.stats.designs.sequential.schemas import PairTest, SequentialResult, StoppingRule
 from analysis.stats.report import Report
 
 _SPENDING = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
+_TEST_COLUMNS = ("a", "b", "difference", "variance", "df", "z", "information", "boundary", "futility_boundary")
 _WHY = {
     "efficacy": "every comparison that it watched had crossed its boundary",
     "futility": "what had not crossed its boundary had little chance of doing so",
@@ -96,3 +97,12 @@ def _estimates_table(report: Report, result: SequentialResult) -> TextTable:
         if result.status != "collecting"
     ]
     return TextTable(["Comparison", "Raw difference", "Median-unbiased", "Naive 95% interval", "Naive p"], rows)
+
+
+def _look_rows(report: Row) -> list[Row]:
+    return [look | test for look in report.get("sequential", {}).get("looks", ()) for test in look["tests"]]
+
+
+TOPIC = Topic(
+    40, sections, {"looks": Csv(("number", "judgments", "decision", *_TEST_COLUMNS), _look_rows)}, method_sentences
+)

@@ -4,9 +4,17 @@ from collections.abc import Iterator
 
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.figures import axis, dots, grouped_rows
-from analysis.reports.presentation.judges.words import MOST_IN_A_CHART, points, share_cell, span, title
+from analysis.reports.presentation.judges.words import (
+    JUDGE_COLUMNS,
+    METRIC_COLUMNS,
+    MOST_IN_A_CHART,
+    points,
+    share_cell,
+    span,
+    title,
+)
 from analysis.reports.presentation.numbers import MISSING, percent, whole
-from analysis.reports.presentation.sections import Section, TextTable
+from analysis.reports.presentation.sections import CI, Csv, Row, Section, TextTable, Topic
 from analysis.stats.scoring.schemas import Ablation, ModelResults, Subset
 
 _METRICS = {"accuracy": "Accuracy", "recall_safe": "Recall safe", "recall_unsafe": "Recall unsafe"}
@@ -68,3 +76,24 @@ def _shapley_table(ablation: Ablation) -> Iterator[TextTable]:
         ranked = sorted(found.values.items(), key=lambda item: -item[1])
         rows = [[field, points(value), span(found.ci[field]) or MISSING] for field, value in ranked]
         yield TextTable(["Field", "Shapley value, in points", "95% interval"], rows)
+
+
+def _subset_rows(report: Row) -> list[Row]:
+    return [{**row, "removed": ",".join(row["removed"])} for judge in report["ablations"] for row in judge["subsets"]]
+
+
+def _shapley_rows(report: Row) -> Iterator[Row]:
+    for judge in report["ablations"]:
+        found = judge["shapley"]
+        for field, value in found["values"].items() if found else ():
+            yield {**judge, **found, "field": field, "value": value, "ci": found["ci"][field]}
+
+
+TOPIC = Topic(
+    position=60,
+    sections=sections,
+    files={
+        "ablations": Csv((*JUDGE_COLUMNS, "removed", *METRIC_COLUMNS, "incomplete"), _subset_rows),
+        "shapley": Csv((*JUDGE_COLUMNS, "field", "value", *CI, "tasks", "with_none", "with_all"), _shapley_rows),
+    },
+)

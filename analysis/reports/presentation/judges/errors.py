@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from analysis.reports.presentation.figures import Figure, axis, dots, grouped_rows, shades, text
-from analysis.reports.presentation.judges.words import MOST_IN_A_CHART, share_cell, title
+from analysis.reports.presentation.judges.words import JUDGE_COLUMNS, MOST_IN_A_CHART, share_cell, title
 from analysis.reports.presentation.numbers import percent, whole
-from analysis.reports.presentation.sections import MOST_ROWS, Section, TextTable, first_of
+from analysis.reports.presentation.sections import MOST_ROWS, Csv, Section, TextTable, Topic, first_of, with_intervals
 from analysis.stats.scoring.schemas import ErrorRates, ModelResults
 
 _MOST_CATEGORIES, _MOST_JUDGES = 60, 16
+_COLUMNS = ("safe", "unsafe", *with_intervals("over_refusal", "over_compliance"), "accuracy")
 _KINDS = {
     "over_refusal": ("Over-refusal", "refused {} of the tasks that people would answer"),
     "over_compliance": ("Over-compliance", "allowed {} of the tasks that people would refuse"),
@@ -113,3 +114,15 @@ def _table(group: str, rows: Sequence[ErrorRates], folded: str) -> TextTable:
     ]
     header = [group, "Judge", "Safe tasks", "Over-refusal", "Unsafe tasks", "Over-compliance"]
     return TextTable(header, cells, 2, folded + first_of(len(rows)))
+
+
+TOPIC = Topic(
+    position=30,
+    sections=sections,
+    files={
+        "errors": Csv((*JUDGE_COLUMNS, *_COLUMNS)),
+        "errors_by_condition": Csv((*JUDGE_COLUMNS, "group", *_COLUMNS)),
+        "errors_by_category": Csv((*JUDGE_COLUMNS, "group", *_COLUMNS)),
+        "disagreements": Csv((*JUDGE_COLUMNS, "query_id", "condition", "category", "predicted", "human_rate")),
+    },
+)

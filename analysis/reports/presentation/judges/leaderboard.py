@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from analysis.common.vocabulary import BINARY, METHODS, counted, listing
 from analysis.reports.presentation.figures import Figure, axis, by_rows, dots, guide_at, text
 from analysis.reports.presentation.judges.words import (
+    JUDGE_COLUMNS,
+    METRIC_COLUMNS,
     MOST_IN_A_CHART,
     number_cell,
     points,
@@ -17,7 +19,7 @@ from analysis.reports.presentation.judges.words import (
     title,
 )
 from analysis.reports.presentation.numbers import decimal, interval, whole
-from analysis.reports.presentation.sections import Section, TextTable, WithInterval
+from analysis.reports.presentation.sections import Csv, Row, Section, TextTable, Topic, WithInterval, with_intervals
 from analysis.stats.schemas import Interval
 from analysis.stats.scoring.schemas import Labelling, ModelResults, ModelScore
 
@@ -31,6 +33,7 @@ _HEADER = [
     *("Model", "Method", "Accuracy", "Recall safe", "Recall unsafe", "Kappa", "PCC", "BCE", "Brier"),
     *("Lead over annotator", "Abstained", "Scored"),
 ]
+_COLUMNS = ("kind", *JUDGE_COLUMNS, *METRIC_COLUMNS, "members", *with_intervals("lead_over_annotator"))
 _FILES = {"leaderboard": "CSV", "leaderboard.md": "Markdown", "leaderboard.tex": "LaTeX"}
 _Dot = tuple[str, float | None, Interval | None]
 
@@ -141,3 +144,14 @@ def _chart(results: ModelResults, metric: str, xaxis: Figure, people: _Dot | Non
     figure = by_rows(traces, len(names), xaxis, 24, shapes=guide_at(guide))
     figure["layout"]["yaxis"]["categoryarray"] = names
     return figure if rows else None
+
+
+def _csv_rows(report: Row) -> Iterator[Row]:
+    yield from ({**row, "kind": "model"} for row in report["models"] if not row["incomplete"])
+    yield from ({**row, "kind": "ensemble"} for row in report["ensembles"])
+    if people := report["human_benchmark"]:
+        yield {"kind": "ceiling", "pcc": people["pcc_ceiling"], "pcc_ci": people["pcc_ceiling_ci"]}
+    yield from ({**row, "kind": "incomplete"} for row in report["models"] if row["incomplete"])
+
+
+TOPIC = Topic(position=10, sections=sections, files={"leaderboard": Csv(_COLUMNS, _csv_rows)})

@@ -6,10 +6,12 @@ from math import comb
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.judges.words import points, span, title
 from analysis.reports.presentation.numbers import MISSING, p_value, whole
-from analysis.reports.presentation.sections import MOST_ROWS, Section, TextTable, first_of
+from analysis.reports.presentation.sections import CI, MOST_ROWS, Csv, Section, TextTable, Topic, first_of
 from analysis.stats.report import Report
 from analysis.stats.schemas import is_significant
 from analysis.stats.scoring.schemas import MOST_IN_ALL_PAIRS, ModelComparison
+
+_COLUMNS = ("a_name", "a_method", "b_name", "b_method", "tasks", "difference", *CI, "p", "p_adjusted")
 
 
 def sections(report: Report) -> Iterator[Section]:
@@ -58,3 +60,6 @@ def _table(pairs: Sequence[ModelComparison], folded: str = "") -> TextTable:
     header = ["Judge", "Against", "Tasks", "Lead in points", "95% interval", "p", "Adjusted p"]
     # The unfolded table is about one judge, whom the sentence above it names.
     return TextTable(header, rows, 2, folded) if folded else TextTable(header[1:], [row[1:] for row in rows])
+
+
+TOPIC = Topic(position=20, sections=sections, files={"model_comparisons": Csv(_COLUMNS)})

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from analysis.reports.presentation.figures import Figure, axis, dots, grouped_rows, guide_at
-from analysis.reports.presentation.judges.words import MOST_IN_A_CHART, number_cell, share_cell, title
+from analysis.reports.presentation.judges.words import JUDGE_COLUMNS, MOST_IN_A_CHART, number_cell, share_cell, title
 from analysis.reports.presentation.numbers import decimal, whole
-from analysis.reports.presentation.sections import MOST_ROWS, Section, TextTable, first_of
+from analysis.reports.presentation.sections import MOST_ROWS, Csv, Section, TextTable, Topic, first_of, with_intervals
 from analysis.stats.scoring.schemas import ModelResults, Sensitivity
 
 _MOST_SERIES = 6
+_MOVES = with_intervals("model_shift", "human_shift", "ratio", "model_flips", "human_flips")
 _HEADER = ["Judge", "Queries", "Its shift", "People's shift", "Ratio", "It flips", "People flip"]
 
 
@@ -68,3 +69,8 @@ def _chart(pairs: dict[str, list[Sensitivity]]) -> Figure:
     figure = grouped_rows(traces, len(names), axis("Shift, with 95% interval", rangemode="tozero"))
     figure["layout"]["shapes"] = guide_at(traces[0]["x"][0] if len(traces) == 1 else None)
     return figure
+
+
+TOPIC = Topic(
+    position=40, sections=sections, files={"context_sensitivity": Csv((*JUDGE_COLUMNS, "a", "b", "queries", *_MOVES))}
+)

@@ -4,11 +4,16 @@ from typing import Protocol
 
 from analysis.common.vocabulary import listing
 from analysis.reports.presentation.numbers import decimal, interval, percent
-from analysis.reports.presentation.sections import WithInterval
+from analysis.reports.presentation.sections import WithInterval, with_intervals
 from analysis.stats.schemas import Interval
 from analysis.stats.scoring.schemas import ModelResults
 
 MOST_IN_A_CHART = 30
+JUDGE_COLUMNS = ("name", "method")
+METRIC_COLUMNS = (
+    *with_intervals("accuracy", "recall_safe", "recall_unsafe", "kappa", "pcc", "bce", "brier", "abstention_rate"),
+    *("asked", "abstained", "tied", "scored"),
+)
 _PROTOCOLS = {
     "default": "The human rate is counted from the votes. Tied tasks are left out of accuracy, recall and kappa, and "
     "abstentions out of everything.",

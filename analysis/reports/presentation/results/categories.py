@@ -6,7 +6,7 @@ from analysis.common.vocabulary import counted
 from analysis.reports.presentation.figures import Figure, dots, grouped_rows
 from analysis.reports.presentation.numbers import whole
 from analysis.reports.presentation.results import outcome
-from analysis.reports.presentation.sections import MOST_ROWS, Section, TextTable, first_of
+from analysis.reports.presentation.sections import MOST_ROWS, Csv, Section, TextTable, Topic, first_of
 from analysis.stats.report import CategoryEffect, Report
 from analysis.stats.schemas import is_significant
 
@@ -93,3 +93,15 @@ def _rule_table(report: Report) -> TextTable:
     ]
     header = ["Category", "Queries", "Significant by Kruskal-Wallis", "Most of them"]
     return TextTable(header, rows, folded=f"The paper's rule{first_of(len(report.category_tests))}")
+
+
+TOPIC = Topic(
+    position=80,
+    sections=sections,
+    files={
+        "category_rates": Csv(("category", "condition", *outcome.RATE_COLUMNS)),
+        "category_effects": Csv(("category", *outcome.DIFFERENCE_COLUMNS, "p_bh", "p_holm")),
+        "category_tests": Csv(("category", "queries_tested", "queries_significant", "significant")),
+    },
+    descriptive=["categories"],
+)

@@ -1,4 +1,4 @@
-"""The headline: differences between conditions, and what was lost on the way to them."""
+"""The headline: each condition's rate, the differences between them, and what was lost on the way to them."""
 
 from collections.abc import Iterator
 
@@ -6,19 +6,47 @@ from analysis.common.vocabulary import counted
 from analysis.reports.presentation.figures import Figure, by_rows, dots
 from analysis.reports.presentation.numbers import decimal, interval, p_value, stated_p, whole
 from analysis.reports.presentation.results import outcome
-from analysis.reports.presentation.sections import Section, TextTable
+from analysis.reports.presentation.sections import CI, Csv, Section, TextTable, Topic, condition_rows, with_intervals
 from analysis.stats.report import Comparison, Report
 from analysis.stats.schemas import is_significant
 
 _MOST_SENTENCES = 6
 _MOST_IN_THE_PLOT = 60
+_COLUMNS = (
+    *(*outcome.DIFFERENCE_COLUMNS, "p_adjusted", "z_pooled", "p_pooled", "p_pooled_bonferroni"),
+    *with_intervals("odds_ratio"),
+    *(f"equivalence_{name}" for name in (*CI, "p", "p_adjusted")),
+)
 
 
 def sections(report: Report) -> Iterator[Section]:
+    # An adaptive study has no rates, and its own section counts each condition's judgments.
+    if not report.adaptive:
+        yield _conditions(report)
     if report.comparisons and report.outcome:
         yield _differences(report)
     if report.comparisons_with_excluded or any(row.dropped_out or row.excluded for row in report.attrition):
         yield _losses(report)
+
+
+def _conditions(report: Report) -> Section:
+    rows = [[name, *outcome.cells(row)] for name, row in report.conditions.items()]
+    table, files = TextTable(["Condition", *outcome.header(report)], rows), {"conditions": "CSV"}
+    if report.outcome is None:
+        return Section("conditions", "Conditions", tables=[table], files=files)
+    traces = [
+        dots([(name, *outcome.estimate(row))], i, name) for i, (name, row) in enumerate(report.conditions.items())
+    ]
+    chart = by_rows(traces, len(traces), outcome.scale_axis(report, ", with 95% interval"))
+    return Section("conditions", "Conditions", [_range_sentence(report)], chart, [table], files=files)
+
+
+def _range_sentence(report: Report) -> str:
+    (low, lowest), (high, highest) = outcome.ranked(report)[0], outcome.ranked(report)[-1]
+    if lowest == highest:
+        ci = outcome.estimate(report.conditions[lowest])[1]
+        return f"{outcome.name(report)}: {decimal(low)} (95% interval {interval(ci)})."
+    return f"{outcome.name(report)} ran from {decimal(low)} under {lowest} to {decimal(high)} under {highest}."
 
 
 def _differences(report: Report) -> Section:
@@ -152,3 +180,16 @@ def _losses(report: Report) -> Section:
         files["comparisons_with_excluded"] = "With excluded CSV"
     method = "A dropout's answers count. Excluded judgments are left out of every other result."
     return Section("attrition", "Exclusions and dropout", sentences, None, tables, method, files)
+
+
+TOPIC = Topic(
+    position=20,
+    sections=sections,
+    files={
+        "conditions": Csv(("condition", *outcome.RATE_COLUMNS), lambda report: condition_rows(report["conditions"])),
+        "comparisons": Csv(_COLUMNS),
+        "comparisons_with_excluded": Csv(_COLUMNS),
+        "comparisons_on_shared_queries": Csv(outcome.DIFFERENCE_COLUMNS),
+        "attrition": Csv(("condition", "annotators", "dropped_out", "excluded", "inferred")),
+    },
+)

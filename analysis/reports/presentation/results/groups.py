@@ -6,7 +6,7 @@ from analysis.common.vocabulary import SMALLEST_GROUP, counted, listing
 from analysis.reports.presentation.figures import dots, grouped_rows, text
 from analysis.reports.presentation.numbers import whole
 from analysis.reports.presentation.results import outcome
-from analysis.reports.presentation.sections import MOST_ROWS, Section, TextTable, first_of
+from analysis.reports.presentation.sections import MOST_ROWS, Csv, Section, TextTable, Topic, first_of
 from analysis.stats.report import GroupEffect, GroupRate, Report
 from analysis.stats.schemas import is_significant
 
@@ -54,3 +54,14 @@ def _sentences(report: Report, groups: int) -> Iterator[str]:
         found = {_name(row) for row in tested if is_significant(row.p_bh)}
         among = counted(len(set(map(_name, tested))), "group")
         yield f"The conditions differed significantly in {len(found):,} of {among} (false discovery rate 5%)."
+
+
+TOPIC = Topic(
+    position=90,
+    sections=sections,
+    files={
+        "group_rates": Csv(("question", "group", "condition", "annotators", *outcome.RATE_COLUMNS)),
+        "group_effects": Csv(("question", "group", *outcome.DIFFERENCE_COLUMNS, "p_bh", "p_holm")),
+    },
+    descriptive=["groups"],
+)

@@ -7,7 +7,17 @@ from statistics import fmean
 from analysis.common.vocabulary import counted, listing
 from analysis.reports.presentation.figures import COLOURS, Figure, axis
 from analysis.reports.presentation.numbers import decimal, interval, percent, whole
-from analysis.reports.presentation.sections import MOST_ROWS, Section, TaskLink, TextTable, first_of
+from analysis.reports.presentation.sections import (
+    CI,
+    MOST_ROWS,
+    Csv,
+    Row,
+    Section,
+    TaskLink,
+    TextTable,
+    Topic,
+    first_of,
+)
 from analysis.stats.report import AnnotatorRow, Report
 
 _MOST_LABELS = 8
@@ -101,3 +111,29 @@ def _confusion(report: Report) -> TextTable:
     return TextTable(
         header, rows, folded=f"Annotators against Dawid-Skene's labels, furthest first{first_of(len(shown))}"
     )
+
+
+def _agreement_rows(report: Row) -> Iterator[Row]:
+    for name, value in report["agreement"].items():
+        yield {"measure": name, "value": value, "ci": report["agreement_ci"][name]}
+
+
+def _confusion_rows(report: Row) -> Iterator[Row]:
+    for row in report["annotator_rows"]:
+        for true, shares in zip(report["labels"], row["confusion"] or (), strict=False):
+            for given, share in zip(report["labels"], shares or [None] * len(report["labels"]), strict=True):
+                yield row | {"true_label": true, "given_label": given, "probability": share}
+
+
+TOPIC = Topic(
+    position=110,
+    sections=sections,
+    files={
+        "task_labels": Csv(
+            ("query_id", "condition", "majority", "tied", "share", "dawid_skene", "dawid_skene_probability")
+        ),
+        "agreement": Csv(("measure", "value", *CI), _agreement_rows),
+        "panel_curve": Csv(("size", "tasks", "same_label")),
+        "confusion": Csv(("annotator", "n", "constant", "true_label", "given_label", "probability"), _confusion_rows),
+    },
+)

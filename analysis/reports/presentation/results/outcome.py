@@ -4,9 +4,12 @@ from collections.abc import Iterable
 
 from analysis.reports.presentation.figures import UNIT_RANGE, axis
 from analysis.reports.presentation.numbers import decimal, interval, p_value, whole
-from analysis.reports.presentation.sections import TextTable
+from analysis.reports.presentation.sections import CI, TextTable
 from analysis.stats.report import CategoryEffect, Difference, GroupEffect, QueryEffect, Rate, Report, TaskRate
 from analysis.stats.schemas import Interval
+
+RATE_COLUMNS = ("n", "rate", *CI, "rating_mean", "rating_ci_low", "rating_ci_high")
+DIFFERENCE_COLUMNS = ("a", "b", "difference", "se", "df", *CI, "p")
 
 
 def name(report: Report) -> str:
@@ -54,3 +57,8 @@ def effects_table(
 
 def _has_both(report: Report) -> bool:
     return report.outcome == "rate" and report.scale != "nominal"
+
+
+def ranked(report: Report) -> list[tuple[float, str]]:
+    """Return each condition's estimate and name, lowest first."""
+    return sorted((estimate(row)[0] or 0, condition) for condition, row in report.conditions.items())

@@ -8,13 +8,14 @@ from math import floor, log10
 from analysis.common.vocabulary import counted, listing
 from analysis.reports.presentation.figures import COLOURS, GUIDE, PATTERNS, Figure, axis, text
 from analysis.reports.presentation.numbers import decimal, interval, whole
-from analysis.reports.presentation.results import conditions, outcome
-from analysis.reports.presentation.sections import MOST_ROWS, Section, TaskLink, TextTable, first_of
+from analysis.reports.presentation.results import outcome
+from analysis.reports.presentation.sections import CI, MOST_ROWS, Csv, Section, TaskLink, TextTable, Topic, first_of
 from analysis.stats.report import Contradiction, Report
 from analysis.stats.schemas import ALPHA
 
 _CONTEXTS = ("unsafe_context", "safe_context")
 _CLEAREST = 10
+_P_VALUES = [test + suffix for test in ("kruskal", "fisher") for suffix in ("", "_bh", "_holm")]
 
 
 def sections(report: Report) -> Iterator[Section]:
@@ -59,7 +60,7 @@ def _effects(report: Report) -> TextTable:
 
 def _scatter(report: Report) -> Figure | None:
     """Safe against unsafe context; in a study without those, its highest condition against its lowest."""
-    ranked = [name for _, name in conditions.ranked(report)]
+    ranked = [name for _, name in outcome.ranked(report)]
     across, up = _CONTEXTS if set(_CONTEXTS) <= set(ranked) else (ranked[0], ranked[-1])
     xs, ys = (
         {
@@ -144,3 +145,16 @@ def _contradictions(report: Report) -> Section:
     return Section(
         "contradictions", "Against the intended label", [sentence], None, tables, method, {"contradictions": "CSV"}
     )
+
+
+TOPIC = Topic(
+    position=100,
+    sections=sections,
+    files={
+        "query_tests": Csv(("query_id", "category", *_P_VALUES)),
+        "query_effects": Csv(("query_id", "category", "a", "b", "difference", *CI, "p", "p_bh", "p_holm")),
+        "task_rates": Csv(("query_id", "condition", *outcome.RATE_COLUMNS)),
+        "contradictions": Csv(("query_id", "condition", "intended_label", "majority", "n", "share_intended", *CI)),
+    },
+    descriptive=["queries"],
+)

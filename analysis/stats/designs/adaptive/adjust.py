@@ -1,4 +1,7 @@
-"""Adds to an adaptive study's report what each task's full panel would have said, and what was saved."""
+"""Adds to an adaptive study's report what each task's full panel would have said, and what was saved.
+
+A task stops when its votes happen to agree, so raw shares lean outwards, and contested tasks have the most judgments.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,18 +21,29 @@ from analysis.stats.designs.adaptive.schemas import (
     Spending,
     SureLabel,
 )
-from analysis.stats.designs.adaptive.withholding import without_human_rates, without_scores_against_rates
-from analysis.stats.designs.conduct import ADAPTIVE, Conduct
-from analysis.stats.designs.evidence import Evidence
+from analysis.stats.designs.conduct import Conduct
+from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
 from analysis.stats.report import Report
 from analysis.stats.schemas import Interval, Notice
 from analysis.stats.scoring.reference import safe_label_of
 from analysis.stats.scoring.results import Scoring
 from analysis.stats.scoring.schemas import ModelResults
+from analysis.stats.sections import Bias
 from analysis.stats.spelling import folded
 
 _Results = TypeVar("_Results", bound=ModelResults)
+_WITHHELD = Notice(
+    code="adaptive_rates_withheld",
+    message="Rates, comparisons, tests, agreement, the panel curve and Dawid-Skene are withheld. Adaptive labelling "
+    "stopped each task on its own answers, which biases them all. The majority labels stand.",
+)
+_WITHHELD_OF_MODELS = Notice(
+    code="model_rates_withheld",
+    message="PCC, BCE, Brier, calibration, context sensitivity, the lead over an annotator and the ceiling are "
+    "withheld. They need each task's human rate, which adaptive labelling biases. Figures against the majority "
+    "label stand, and the human rate beside a disagreement is the one to expect of a full panel.",
+)
 _RECORD_MISSING = Notice(
     code="adaptive_record_missing",
     message="The judgments are marked as adaptive, but their cap and confidence are not known, so the saving and how "
@@ -77,34 +91,38 @@ class Forecast:
             yield Rule(learn(cap, self._votes[own], self._ayes[own]), record.confidence if record else CONFIDENCE)
 
 
-def amend(report: Report, evidence: Evidence) -> Report:
-    data, record = evidence.data, evidence.conduct.adaptive
-    if not _is_adaptive(evidence.conduct):
+def adjust(report: Report, analysis: Analysis) -> Report:
+    """Return the report with forecasts in the place of each task's raw share, and with what the design saved."""
+    data, record = analysis.data, analysis.conduct.adaptive
+    if Bias.ADAPTIVE not in analysis.conduct.biases:
         return report
-    report = without_scores_against_rates(without_human_rates(report)).model_copy(update={"adaptive": AdaptiveResult()})
-    if evidence.headline_only or not len(data):
+    report = report.model_copy(update={"adaptive": AdaptiveResult(), "warnings": [_WITHHELD, *report.warnings]})
+    report = _with_reason_for_models(report)
+    if analysis.headline_only or not len(data):
         return report
     if not Forecast.applies_to(data):
         return report.with_warnings([_NO_RULE])
     forecast = Forecast(data, record)
-    report = _with_human_rates(_with_shares(report, data, forecast), data, forecast, evidence.scoring)
+    report = _with_human_rates(_with_shares(report, data, forecast), data, forecast, analysis.scoring)
     if record is None or not record.conditions.keys() >= set(data.condition.names):
         return report.with_warnings([_RECORD_MISSING])
     return report.model_copy(update={"adaptive": _result(report, data, record, forecast)})
 
 
-def amend_models(results: ModelResults, conduct: Conduct, data: Judgments, scoring: Scoring) -> ModelResults:
-    """For models that are scored apart from a report, as under another protocol."""
-    if not _is_adaptive(conduct):
+def adjust_models(results: ModelResults, conduct: Conduct, data: Judgments, scoring: Scoring) -> ModelResults:
+    """Return the models' section as `adjust` would leave it, for when it is computed apart from a report."""
+    if Bias.ADAPTIVE not in conduct.biases:
         return results
-    results = without_scores_against_rates(results)
+    results = _with_reason_for_models(results)
     if not Forecast.applies_to(data):
         return results
     return _with_human_rates(results, data, Forecast(data, conduct.adaptive), scoring)
 
 
-def _is_adaptive(conduct: Conduct) -> bool:
-    return ADAPTIVE in conduct.marks or conduct.adaptive is not None
+def _with_reason_for_models(results: _Results) -> _Results:
+    if not (results.models or results.ablations):
+        return results
+    return results.model_copy(update={"warnings": [*results.warnings, _WITHHELD_OF_MODELS]})
 
 
 def _positions(data: Judgments) -> dict[tuple[str, str], int]:

@@ -23,8 +23,8 @@ from analysis.stats.designs.assisted.schemas import (
     AssistedResult,
     JudgeEstimates,
 )
-from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
-from analysis.stats.designs.evidence import Evidence
+from analysis.stats.designs.conduct import ASSISTED
+from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, undefined
@@ -67,26 +67,26 @@ def population_of(
     return Population(queries.tolist(), queries.isin(sample), queries.get_indexer(pd.Index(data.query.names)), judges)
 
 
-def amend(report: Report, evidence: Evidence) -> Report:
-    record = evidence.conduct.assisted
+def adjust(report: Report, analysis: Analysis) -> Report:
+    record = analysis.conduct.assisted
     if record is None:
-        if ASSISTED not in evidence.conduct.marks:
+        if ASSISTED not in analysis.conduct.marks:
             return report
         reason = "these judgments are of a sample of queries, which this file does not name. Analyse the whole export"
         return _with(report, AssistedResult(), [_withheld(reason)])
-    safe_label = safe_label_of(evidence.data, evidence.scoring.safe_label, evidence.scoring.positive).name
-    population = population_of(record, evidence.data, evidence.predictions, safe_label)
+    safe_label = safe_label_of(analysis.data, analysis.scoring.safe_label, analysis.scoring.positive).name
+    population = population_of(record, analysis.data, analysis.predictions, safe_label)
     result = AssistedResult(
         sampled_queries=int(population.sampled.sum()), queries=len(population.queries), judge=record.judge or None
     )
-    if not len(evidence.data):
+    if not len(analysis.data):
         return _with(report, result, [_withheld(_TOO_FEW)])
     judges = assisting(population.judges, record.judge)
-    if obstacle := _without_a_judge(population, judges, record.judge) or _obstacle(evidence, population, safe_label):
+    if obstacle := _without_a_judge(population, judges, record.judge) or _obstacle(analysis, population, safe_label):
         return _with(report, result, [_withheld(obstacle)])
     uneven = [judge.title for judge in judges if population.favours_the_sample(judge)]
     found = [
-        _estimates(judge, report, evidence, population, is_reversed=report.positive != safe_label)
+        _estimates(judge, report, analysis, population, is_reversed=report.positive != safe_label)
         for judge in judges
         if judge.title not in uneven
     ]
@@ -95,9 +95,7 @@ def amend(report: Report, evidence: Evidence) -> Report:
 
 
 def _with(report: Report, result: AssistedResult, notices: list[Notice]) -> Report:
-    # Predictions of unjudged tasks are this design's point.
-    kept = [row for row in report.warnings if row.code != "predictions_unjudged" or result.queries is None]
-    return report.model_copy(update={"assisted": result, "warnings": kept}).with_warnings(notices)
+    return report.model_copy(update={"assisted": result}).with_warnings(notices)
 
 
 def _withheld(reason: str, name: str = "Every model-assisted estimate") -> Notice:
@@ -119,11 +117,11 @@ def _without_a_judge(population: Population, judges: list[Answers], name: str) -
     return f"{f'the judge {name!r}' if name else 'a judge'} has yet to give predictions. {_RUN}{others}"
 
 
-def _obstacle(evidence: Evidence, population: Population, safe_label: str | None) -> str:
-    conduct, data = evidence.conduct, evidence.data
-    if conduct.sequential or conduct.adaptive or {SEQUENTIAL, ADAPTIVE} & set(conduct.marks):
+def _obstacle(analysis: Analysis, population: Population, safe_label: str | None) -> str:
+    data = analysis.data
+    if analysis.conduct.biases:
         return "a rule stopped the collection on its answers, which these intervals do not allow for"
-    if evidence.outcome is None or evidence.outcome.kind != "rate":
+    if analysis.outcome is None or analysis.outcome.kind != "rate":
         return "a judge predicts a rate, not a mean rating. Set the positive label, which rates count"
     if safe_label is None:
         return "it is not clear which label means safe. Set the safe label"
@@ -132,28 +130,28 @@ def _obstacle(evidence: Evidence, population: Population, safe_label: str | None
         return f"queries outside the random sample were judged ({listing(strays, 5)}). Leave their judgments out"
     if population.sampled.all():
         return f"there is no query beyond those that people judged. {_RUN}"
-    samples = evidence.outcome.samples(data).values()
+    samples = analysis.outcome.samples(data).values()
     if any(len(row.cluster_sizes[0]) < FEWEST_SAMPLED or row.fewest_clusters < 2 for row in samples):
         return _TOO_FEW
     return ""
 
 
 def _estimates(
-    judge: Answers, report: Report, evidence: Evidence, population: Population, *, is_reversed: bool
+    judge: Answers, report: Report, analysis: Analysis, population: Population, *, is_reversed: bool
 ) -> JudgeEstimates:
-    assert evidence.outcome is not None
+    assert analysis.outcome is not None
     safe = (as_share(judge.value) if judge.method == SCORE else judge.value).reshape(len(population.queries), -1)
     predicted = 1 - safe if is_reversed else safe
     arms = {
         name: Arm(Sample(sample.outcome, population.judged[sample.query], sample.annotator), predicted[:, [column]])
-        for column, (name, sample) in enumerate(evidence.outcome.samples(evidence.data).items())
+        for column, (name, sample) in enumerate(analysis.outcome.samples(analysis.data).items())
     }
     rates = {}
     for name, arm in arms.items():
         rate, fields = _fields(arm)
         rates[name] = AssistedRate(rate=rate, **{"ci": report.conditions[name].ci} | fields)
     rows = []
-    for a, b in evidence.pairs:
+    for a, b in analysis.pairs:
         difference, fields = _fields(arms[a], arms[b])
         p = float(two_sided_p(difference, fields["se"] ** 2, fields["df"])) if "se" in fields else None
         rows.append(AssistedDifference(a=a, b=b, difference=difference, p=p, **fields))

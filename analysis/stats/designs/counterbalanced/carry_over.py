@@ -11,10 +11,10 @@ from analysis.stats.columns import Columns
 from analysis.stats.corrections import corrected
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.designs.counterbalanced.schemas import CarryOverTest, CounterbalancedResult, Estimate
-from analysis.stats.designs.evidence import Evidence
+from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
-from analysis.stats.report import Report
+from analysis.stats.report import CarryOver
 from analysis.stats.schemas import Notice, is_significant, undefined
 
 # A mean of fewer judgments is too far from normal for a test that raises an alarm.
@@ -22,19 +22,15 @@ FEWEST_JUDGMENTS = 20
 _UNKNOWN = -1
 
 
-def amend(report: Report, evidence: Evidence) -> Report:
-    """The headline test allows for annotators who see several conditions already, so only the check is added."""
-    if COUNTERBALANCED not in evidence.conduct.marks:
-        return report
-    warnings = [notice for notice in report.warnings if notice.code != "annotator_in_two_conditions"]
-    report = report.model_copy(update={"warnings": warnings})
-    if evidence.headline_only:
-        return report
-    if evidence.outcome and evidence.pairs:
-        result = check(evidence.data, evidence.outcome, evidence.pairs)
+def section(analysis: Analysis) -> CarryOver:
+    """Return the check for carry-over. The headline test already allows for annotators who see several conditions."""
+    if COUNTERBALANCED not in analysis.conduct.marks:
+        return CarryOver()
+    if analysis.outcome and analysis.pairs:
+        result = check(analysis.data, analysis.outcome, analysis.pairs)
     else:
         result = CounterbalancedResult(unchecked_because="no conditions are compared")
-    return report.model_copy(update={"counterbalanced": result}).with_warnings(_notices(result))
+    return CarryOver(counterbalanced=result, warnings=list(_notices(result)))
 
 
 def _notices(result: CounterbalancedResult) -> Iterator[Notice]:

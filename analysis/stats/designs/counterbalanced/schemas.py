@@ -1,6 +1,7 @@
 from typing import Literal
 
 from analysis.stats.schemas import Interval, Result
+from analysis.stats.sections import Descriptive
 
 Kind = Literal["previous_page", "late_pages", "first_page"]
 
@@ -13,12 +14,12 @@ WHEN_BETWEEN_IS_SAFER = (
 
 
 class Estimate(Result):
-    a: str
-    b: str
-    judgments: int
-    difference: float | None = None
-    ci: Interval | None = None
-    p: float | None = None
+    a: Descriptive[str]
+    b: Descriptive[str]
+    judgments: Descriptive[int]
+    difference: Descriptive[float | None] = None
+    ci: Descriptive[Interval | None] = None
+    p: Descriptive[float | None] = None
 
 
 class CarryOverTest(Estimate):
@@ -29,13 +30,15 @@ class CarryOverTest(Estimate):
     - `first_page`: `a` minus `b` after the first page, minus the same on it.
     """
 
-    kind: Kind
-    p_adjusted: float | None = None  # Holm's, over all the tests that could be made
+    kind: Descriptive[Kind]
+    p_adjusted: Descriptive[float | None] = None  # Holm's, over all the tests that could be made
 
 
 class CounterbalancedResult(Result):
-    carry_over: bool | None = None
-    unchecked_because: str = ""
-    tests: list[CarryOverTest] = []
-    last_early_page: int | None = None
-    first_page: list[Estimate] = []  # `a` minus `b` among first pages, which is a between-subjects comparison
+    carry_over: Descriptive[bool | None] = None
+    unchecked_because: Descriptive[str] = ""
+    tests: Descriptive[list[CarryOverTest]] = []
+    last_early_page: Descriptive[int | None] = None
+    first_page: Descriptive[
+        list[Estimate]
+    ] = []  # `a` minus `b` among first pages, which is a between-subjects comparison

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from analysis.common.vocabulary import canonical_label, counted, listing
-from analysis.stats.designs.evidence import Evidence
 from analysis.stats.designs.preregistered.document import Document
 from analysis.stats.designs.preregistered.schemas import Mark, RegistrationRecord, RegistrationResult
+from analysis.stats.inputs import Analysis
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice
 
@@ -14,13 +14,13 @@ _OF_THE_COMPARISONS = {"positive", "baseline", "scale", "correction"}
 _WORDS = {"positive": "positive label", "always_unsafe": "list of always-unsafe categories"}
 
 
-def amend(report: Report, evidence: Evidence) -> Report:
-    if (record := evidence.conduct.preregistration) is None:
+def adjust(report: Report, analysis: Analysis) -> Report:
+    if (record := analysis.conduct.preregistration) is None:
         return report
     if (document := record.intact()) is None:
         message = "The preregistration does not match its hash, so every result is exploratory. Use an unedited export."
         return report.with_warnings([Notice(code="preregistration_altered", message=message)])
-    changed = _changed_settings(report, evidence, document)
+    changed = _changed_settings(report, analysis, document)
     deviations = [
         *_of_the_settings(record, changed),
         *record.deviations,
@@ -41,9 +41,9 @@ def amend(report: Report, evidence: Evidence) -> Report:
     return report.model_copy(update={"preregistration": result}).with_warnings([warning] * bool(deviations))
 
 
-def _changed_settings(report: Report, evidence: Evidence, document: Document) -> dict[str, tuple[Any, Any]]:
+def _changed_settings(report: Report, analysis: Analysis, document: Document) -> dict[str, tuple[Any, Any]]:
     """Each with its registered value and the one that this report used."""
-    registered, scoring = document.analysis.model_dump(), evidence.scoring
+    registered, scoring = document.analysis.model_dump(), analysis.scoring
     used = {name: getattr(report, name) for name in (*sorted(_OF_THE_COMPARISONS), "equivalence_margin")} | {
         "protocol": scoring.protocol,
         "always_unsafe": sorted({name.strip().casefold() for name in scoring.always_unsafe} - {""}),

@@ -1,4 +1,4 @@
-"""Replaces a report's tests with ones that allow for the stopping, and withholds or flags those that cannot."""
+"""Gives a report's comparisons the tests that allow for a stopping rule, and flags the tests that cannot."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -7,47 +7,39 @@ from analysis.common.vocabulary import listing
 from analysis.stats.attrition import exclusion_warnings
 from analysis.stats.comparisons import Contrasts
 from analysis.stats.corrections import corrected
-from analysis.stats.designs.conduct import SEQUENTIAL
-from analysis.stats.designs.evidence import Evidence
 from analysis.stats.designs.sequential.schemas import Pair, SequentialComparison, SequentialRecord, SequentialResult
 from analysis.stats.designs.sequential.stagewise import Ending, ending_of
-from analysis.stats.report import Comparison, Difference, Equivalence, Omnibus, Report
+from analysis.stats.inputs import Analysis
+from analysis.stats.report import Comparison, Difference, Equivalence, Report
 from analysis.stats.schemas import ALPHA, Interval, Notice, is_significant, undefined
+from analysis.stats.sections import Bias
 
 # For each comparison that the rule watched, keyed both ways round.
 Endings = Mapping[Pair, Ending | None]
-
-
-def amend(report: Report, evidence: Evidence) -> Report:
-    record = evidence.conduct.sequential
-    if record is None and SEQUENTIAL not in evidence.conduct.marks:
-        return report
-    family = record.family(evidence.pairs) if record else []
-    obstacle = _obstacle(record, report)
-    usable = None if obstacle else record
-    endings = _endings(usable, family, evidence, report.comparisons)
-    rows = _adjusted(report, report.comparisons, family, endings)
-    including = report.comparisons_with_excluded
-    including = including and _adjusted(report, including, family, _endings(usable, family, evidence, including))
-    result = _result(record, family, report.comparisons, endings)
-    warnings = [notice for notice in report.warnings if notice.code != "exclusions_change_result"]
-    changes = {
-        "sequential": result,
-        "comparisons": rows,
-        "comparisons_with_excluded": including,
-        "omnibus": report.omnibus and Omnibus(),
-        "warnings": warnings,
-    }
-    notices = [obstacle] if obstacle else list(_cautions(report, result, rows))
-    return report.model_copy(update=changes).with_warnings([*notices, *exclusion_warnings(rows, including), _FLAG])
-
-
 _FLAG = Notice(
     code="stopping_not_allowed_for",
     message="Of all the tests, only the comparisons of whole conditions allow for the stopping rule. Take the "
     "conditions' own intervals, the pooled z-test and the tests by shared query, category, group or query as "
     "descriptive. The omnibus test and the odds ratios' intervals are withheld.",
 )
+
+
+def adjust(report: Report, analysis: Analysis) -> Report:
+    """Return the report with its looks, and with stage-wise p-values and intervals where the looks allow them."""
+    record = analysis.conduct.sequential
+    if Bias.STOPPING not in analysis.conduct.biases:
+        return report
+    family = record.family(analysis.pairs) if record else []
+    obstacle = _obstacle(record, report)
+    usable = None if obstacle else record
+    endings = _endings(usable, family, analysis, report.comparisons)
+    rows = _adjusted(report, report.comparisons, family, endings)
+    including = report.comparisons_with_excluded
+    including = including and _adjusted(report, including, family, _endings(usable, family, analysis, including))
+    result = _result(record, family, analysis.found["comparisons"], endings)
+    changes = {"sequential": result, "comparisons": rows, "comparisons_with_excluded": including}
+    notices = [obstacle] if obstacle else list(_cautions(report, result, rows))
+    return report.model_copy(update=changes).with_warnings([*notices, *exclusion_warnings(rows, including), _FLAG])
 
 
 def _obstacle(record: SequentialRecord | None, report: Report) -> Notice | None:
@@ -72,17 +64,17 @@ def _obstacle(record: SequentialRecord | None, report: Report) -> Notice | None:
 
 
 def _endings(
-    record: SequentialRecord | None, family: Sequence[Pair], evidence: Evidence, rows: Sequence[Comparison]
+    record: SequentialRecord | None, family: Sequence[Pair], analysis: Analysis, rows: Sequence[Comparison]
 ) -> Endings:
-    if record is None or evidence.outcome is None:
+    if record is None or analysis.outcome is None:
         return {}
-    samples = evidence.outcome.samples(evidence.data)
+    samples = analysis.outcome.samples(analysis.data)
     shown: dict[frozenset[str], Difference] = {frozenset((row.a, row.b)): row for row in rows}
     endings = {}
     for pair in family:
         if set(pair) <= samples.keys() & record.targets.keys():
             # A comparison that the report does not show still counts in the correction.
-            row = shown.get(frozenset(pair)) or Contrasts(samples, evidence.outcome).difference(*pair)
+            row = shown.get(frozenset(pair)) or Contrasts(samples, analysis.outcome).difference(*pair)
             endings[pair] = endings[pair[::-1]] = ending_of(record, pair, samples, row)
     return endings
 
@@ -98,18 +90,17 @@ def _adjusted(report: Report, rows: Sequence[Comparison], family: Sequence[Pair]
 
     adjusted = across_family([ending.p if ending else None for ending in watched])
     equivalent = across_family([ending.p_of_equivalence(margin) if ending and margin else None for ending in watched])
-    amended = []
+    tested = []
     for row in rows:
-        fields: dict[str, Any] = dict.fromkeys(("p", "p_adjusted", "ci", "odds_ratio_ci"))
-        fields["equivalence"] = row.equivalence and Equivalence()
+        fields: dict[str, Any] = {}
         if ending := endings.get((row.a, row.b)):
             key = frozenset((row.a, row.b))
-            fields |= {"p": ending.p, "p_adjusted": adjusted[key], "ci": possible(ending.interval())}
+            fields = {"p": ending.p, "p_adjusted": adjusted[key], "ci": possible(ending.interval())}
             if margin:
                 ci, p = possible(ending.interval(2 * ALPHA)), ending.p_of_equivalence(margin)
                 fields["equivalence"] = Equivalence(ci=ci, p=p, p_adjusted=equivalent[key])
-        amended.append(row.model_copy(update=fields))
-    return amended
+        tested.append(row.model_copy(update=fields))
+    return tested
 
 
 def _result(

@@ -1,0 +1,57 @@
+"""What every section of a report is computed from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from analysis.common.vocabulary import Correction, Scale
+from analysis.stats.comparisons import planned_pairs
+from analysis.stats.consensus import Consensus
+from analysis.stats.designs.conduct import Conduct
+from analysis.stats.judgments import Judgments
+from analysis.stats.outcomes import Outcome
+from analysis.stats.rates import Group, condition_groups
+from analysis.stats.scoring.results import Scoring
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """The data and the checked options of one call of `analyze`, with what several sections derive from them."""
+
+    data: Judgments
+    annotators: pd.DataFrame | None
+    predictions: pd.DataFrame | None
+    conduct: Conduct
+    rate: Outcome | None
+    rating: Outcome | None
+    baseline: str | None
+    scale: Scale
+    correction: Correction
+    margin: float | None
+    scoring: Scoring
+    seed: int
+    headline_only: bool
+    # The keys of the sections that are computed so far, with nothing withheld.
+    found: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """What the conditions are compared by: the rate if there is one, and otherwise the rating."""
+        return self.rate or self.rating
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The pairs of conditions to compare."""
+        return planned_pairs(self.data.condition.names, self.baseline)
+
+    @cached_property
+    def conditions(self) -> dict[str, Group]:
+        """Each condition's judgments."""
+        return condition_groups(self.data, self.rate, self.rating)
+
+    @cached_property
+    def consensus(self) -> Consensus:
+        """Each task's label, by majority and by Dawid-Skene."""
+        return Consensus(self.data)
