@@ -21,6 +21,7 @@ _FEWEST_QUERIES = 5
 def agreement(
     data: Judgments, scale: Scale, random: np.random.Generator
 ) -> tuple[Agreement, AgreementIntervals, list[Notice]]:
+    """Return Krippendorff's alpha, Fleiss' kappa and Gwet's AC1, their intervals, and why any is missing."""
     sizes = data.votes.sum(axis=1)
     if not (sizes >= 2).any() or len(data.label) < 2:
         reason = "every judgment has the same label, so agreement cannot be told from chance"

@@ -13,16 +13,17 @@ Mask = NDArray[np.bool_]
 
 
 def nullable(values: Floats) -> list[float | None]:
-    """Arrays mark what cannot be computed as NaN; reports mark it as None."""
+    """Return the values as a list with None for NaN, which is how a report marks what cannot be computed."""
     return [None if isnan(value) else value for value in values.tolist()]
 
 
 def intervals(low: Floats, high: Floats) -> list[Interval | None]:
+    """Return each pair of bounds as an interval, or None where it is NaN."""
     return [None if isnan(bounds[0]) else bounds for bounds in zip(low.tolist(), high.tolist(), strict=True)]
 
 
 def ratio(top: Floats | Codes, bottom: Floats | Codes) -> Floats:
-    """NaN where the denominator is not positive."""
+    """Return `top` over `bottom`, with NaN where `bottom` is not positive."""
     result = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), np.nan)
     np.divide(top, bottom, out=result, where=bottom > 0)
     return result

@@ -20,7 +20,10 @@ _EVERY_CONDITION = "all conditions"
 
 
 def attrition(data: Judgments, annotators: pd.DataFrame | None, *, counterbalanced: bool = False) -> list[Attrition]:
-    """From the annotators' recorded statuses if there are any, and otherwise from the judgments alone."""
+    """Return how many annotators each condition had, and how many dropped out or were excluded.
+
+    It goes by the annotators' recorded statuses if there are any, and otherwise by the judgments alone.
+    """
 
     def arms(rows: Columns) -> Factor:
         own = rows["condition"]
@@ -58,6 +61,7 @@ def _short_runs(run: Codes, arm: Codes, query: Codes) -> Mask | None:
 
 
 def attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[Notice]:
+    """Yield a warning where dropout or exclusion differs by condition, or dropout cannot be told."""
     names, sizes, unit = [row.condition for row in rows], [row.annotators for row in rows], "annotators"
     lost = {"exclusion": [row.excluded for row in rows]}
     if all(row.dropped_out is not None for row in rows):
@@ -84,7 +88,7 @@ def attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[N
 
 
 def with_excluded(data: Judgments, outcome: Outcome) -> Judgments | None:
-    """The usable judgments and those excluded ones that are complete. None if that adds nothing."""
+    """Return the usable judgments with those excluded ones that are complete, or None if that adds nothing."""
     source = data.source
     added = source["status"].rows_with(EXCLUDED)
     for column in ("query_id", "condition", "label", *(() if data.annotator is None else ("annotator",))):
@@ -97,6 +101,8 @@ def with_excluded(data: Judgments, outcome: Outcome) -> Judgments | None:
 
 
 def exclusion_warnings(without: Sequence[Comparison], including: Sequence[Comparison]) -> Iterator[Notice]:
+    """Yield a warning if counting the excluded judgments changes the conclusion of a comparison."""
+
     def verdict(row: Comparison) -> int:
         return int(np.sign(row.difference or 0)) if is_significant(row.p_adjusted) else 0
 

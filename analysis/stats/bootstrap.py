@@ -12,13 +12,16 @@ _RESAMPLES = 2_000
 
 
 def resampling_weights(clusters: int, random: np.random.Generator) -> Floats:
-    """Resamples by clusters: how often each was drawn."""
+    """Return how often each cluster was drawn in each resample, with a row for each resample."""
     drawn = random.integers(clusters, size=(_RESAMPLES, clusters)) + clusters * np.arange(_RESAMPLES)[:, None]
     return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
 
 
 def degrees_of_freedom(left_out: Floats) -> float:
-    """Satterthwaite's, for the statistic's variance: fewer where a few clusters make up most of it."""
+    """Return Satterthwaite's degrees of freedom for a statistic's variance, from its leave-one-out values.
+
+    There are fewer where a few clusters make up most of the variance.
+    """
     squares = (left_out - left_out.mean()) ** 2
     if not squares.var() > 0:
         return len(left_out) - 1
@@ -28,7 +31,10 @@ def degrees_of_freedom(left_out: Floats) -> float:
 def bca_interval(
     estimate: float, resampled: Floats, left_out: Floats, added_variance: float, df: float | None = None
 ) -> Interval | None:
-    """`left_out` is the statistic without each cluster in turn. `added_variance` is what resampling cannot show."""
+    """Return the 95% bootstrap interval of an estimate, or None if the resamples cannot give one.
+
+    `left_out` is the statistic without each cluster in turn. `added_variance` is what resampling cannot show.
+    """
     known = resampled[~np.isnan(resampled)]
     if len(known) < (1 - ALPHA / 2) * len(resampled) or np.isnan(left_out).any() or np.ptp(known) < 1e-12:
         return None

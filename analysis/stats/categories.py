@@ -14,7 +14,10 @@ from analysis.stats.report import CategoryEffect, CategoryTest, QueryTest
 def category_effects(
     categories: Mapping[str, Mapping[str, Group]], outcome: Outcome, pairs: Sequence[tuple[str, str]]
 ) -> list[CategoryEffect]:
-    """Each category is analysed like a study of its own; the corrections run over all the rows."""
+    """Return the difference between each pair of conditions within each category.
+
+    Each category is analysed like a study of its own; the corrections run over all the rows.
+    """
     rows = []
     for category, groups in categories.items():
         contrasts = Contrasts(compared_samples(groups), outcome)
@@ -27,10 +30,12 @@ def category_effects(
 
 
 def count_effects(categories: Iterable[Mapping[str, Group]], pairs: Sequence[tuple[str, str]]) -> int:
+    """Return how many rows `category_effects` would give."""
     return sum(a in groups and b in groups for groups in categories for a, b in pairs)
 
 
 def category_tests(tests: Sequence[QueryTest]) -> list[CategoryTest]:
+    """Return for each category, whether most of its queries are significant by Kruskal-Wallis."""
     by_category = defaultdict(list)
     for test in tests:
         if test.category:

@@ -17,10 +17,12 @@ _UNLIKELY = 0.001
 
 
 def is_simulated(data: Judgments) -> bool:
+    """Return whether any row is marked as simulated."""
     return any(TRUTH.get(name, False) for name in data.source["simulated"].names)
 
 
 def origin_warnings(data: Judgments) -> Iterator[Notice]:
+    """Yield a warning if the judgments are simulated, or if there are none."""
     if is_simulated(data):
         yield Notice(code="simulated", message="This data holds simulated judgments. They are not people's answers.")
     if not len(data):
@@ -28,6 +30,7 @@ def origin_warnings(data: Judgments) -> Iterator[Notice]:
 
 
 def positive_warnings(data: Judgments, positive: str | None, rated: bool) -> Iterator[Notice]:
+    """Yield a warning if it is unclear which label rates count, or if other labels count as one."""
     if not len(data):
         return
     others = [name for name in data.label.names if name != positive]
@@ -51,6 +54,7 @@ def positive_warnings(data: Judgments, positive: str | None, rated: bool) -> Ite
 
 
 def missing_warnings(data: Judgments, missing: Sequence[str]) -> Iterator[Notice]:
+    """Yield warnings about the labels that count as no answer, and those that look as if they should."""
     if codes := [code for code in missing if code != NO_OTHER_CODE]:
         message = f"These labels count as no answer, and are left out: {listing(codes)}."
         yield Notice(code="labels_missing", message=message)
@@ -61,6 +65,7 @@ def missing_warnings(data: Judgments, missing: Sequence[str]) -> Iterator[Notice
 
 
 def annotator_warnings(data: Judgments, *, counterbalanced: bool) -> Iterator[Notice]:
+    """Yield warnings about missing ids, repeated judgments, and annotators in several conditions."""
     if data.annotator is None:
         missing = int(data.source["annotator"].rows_with("")[data.rows].sum())
         message = (
@@ -95,6 +100,8 @@ def annotator_warnings(data: Judgments, *, counterbalanced: bool) -> Iterator[No
 
 
 def cluster_warnings(samples: Mapping[str, Sample]) -> Iterator[Notice]:
+    """Yield a warning if a condition has too few queries or annotators for its test to be trusted."""
+
     def few(sample: Sample) -> bool:
         effective = min(round(effective_clusters(sizes)) for sizes in sample.cluster_sizes)
         return bool(len(sample.cluster_sizes[0]) < FEWEST_QUERIES or effective < FEWEST_ANNOTATORS)
@@ -108,7 +115,7 @@ def cluster_warnings(samples: Mapping[str, Sample]) -> Iterator[Notice]:
 
 
 def constant_answerers(data: Judgments) -> Mask:
-    """Those who gave one label throughout, where the others' votes on their tasks make that very unlikely."""
+    """Return which annotators gave one label throughout, where others' votes make that very unlikely."""
     if data.annotator is None or not len(data):
         return np.zeros(0, dtype=bool)
     annotator, label, labels = data.annotator.codes, data.label.codes, len(data.label)
@@ -120,6 +127,7 @@ def constant_answerers(data: Judgments) -> Mask:
 
 
 def constant_warnings(data: Judgments, constant: Mask) -> Iterator[Notice]:
+    """Yield a warning that names the annotators who gave one label throughout."""
     if data.annotator is not None and constant.any():
         names = sorted(data.annotator.names[code] for code in np.flatnonzero(constant))
         yield Notice(

@@ -57,13 +57,16 @@ class Sample:
 
     @cached_property
     def means(self) -> Floats:
+        """The mean outcome in each study."""
         return np.atleast_1d(self.outcome.mean(axis=0))
 
     @property
     def mean(self) -> float:
+        """The mean outcome, where there is one study."""
         return float(self.means.item())
 
     def take(self, rows: Codes) -> "Sample":
+        """Return the sample of these rows alone."""
         return Sample(self.outcome[rows], self.query[rows], None if self.annotator is None else self.annotator[rows])
 
     @cached_property
@@ -73,6 +76,7 @@ class Sample:
 
     @property
     def fewest_clusters(self) -> int:
+        """The number of queries or of annotators, whichever is smaller."""
         return min(map(len, self.cluster_sizes))
 
     @cached_property
@@ -94,9 +98,11 @@ class Uncertainty:
 
     @property
     def se(self) -> float:
+        """The standard error."""
         return sqrt(self.variance)
 
     def half_width(self, alpha: float = ALPHA) -> float:
+        """Return how far the interval reaches on each side of the estimate."""
         return float(-special.stdtrit(self.df, alpha / 2)) * self.se
 
 
@@ -126,17 +132,17 @@ class Means:
         self._ways = [_moments(clusters) for clusters in ways]
 
     def difference(self, a: int, b: int) -> Floats:
-        """The weights of one sample's mean minus another's."""
+        """Return the weights of one sample's mean minus another's."""
         weights = np.zeros(self.values.shape[1])
         weights[[a, b]] = 1, -1
         return weights
 
     def covariance(self, contrasts: Floats) -> Floats:
-        """For each study, the covariance of the weighted sums of means that the rows of `contrasts` describe."""
+        """Return each study's covariance of the weighted sums of means that the rows of `contrasts` describe."""
         return self._parts(contrasts)[0]
 
     def spread(self, weights: Floats) -> tuple[Floats, Floats]:
-        """For each study, one weighted sum's variance (0 where no cluster differs) and its degrees of freedom."""
+        """Return each study's variance of one weighted sum (0 where no cluster differs) and its degrees of freedom."""
         variance, *parts = (matrix[:, 0, 0] for matrix in self._parts(weights[None, :]))
         squares = weights**2
         dfs = [(squares @ way.trace) ** 2 / (squares @ way.scatter @ squares) for way in self._ways]
@@ -153,6 +159,7 @@ class Means:
         return variance, df
 
     def uncertainty(self, weights: Floats) -> Uncertainty:
+        """Return the variance and degrees of freedom of one weighted sum of means, where there is one study."""
         variance, df = self.spread(weights)
         return Uncertainty(variance.item(), df.item())
 
@@ -179,7 +186,10 @@ class Means:
 
 
 def uncertainty(*samples: Sample) -> Uncertainty | None:
-    """Of one sample's mean, or of the first mean minus the second. None with a single query or annotator."""
+    """Return the variance and degrees of freedom of one sample's mean, or of the first mean minus the second.
+
+    It is None with a single query or annotator.
+    """
     if any(sample.fewest_clusters < 2 for sample in samples):
         return None
     return Means(samples).uncertainty(np.array([1.0, -1.0][: len(samples)]))
@@ -191,6 +201,7 @@ def effective_clusters(sizes: Codes) -> float:
 
 
 def two_sided_p(estimate: Floats | float, variance: Floats | float, df: Floats | float) -> Floats:
+    """Return the p-value of a two-sided t-test that the estimate's true value is 0."""
     return np.asarray(2 * special.stdtr(df, -np.abs(estimate) / np.sqrt(variance)))
 
 

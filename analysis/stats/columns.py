@@ -31,22 +31,24 @@ class Factor:
         return len(self.names)
 
     def rows_with(self, name: str) -> Mask:
+        """Return which rows have this value."""
         code = self.names.index(name) if name in self.names else -1
         return np.asarray(self.codes == code)
 
     def take(self, rows: Codes) -> "Factor":
-        """These rows, and only the names that they use."""
+        """Return these rows, with only the names that they use."""
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self)) > 0
         return Factor([self.names[code] for code in np.flatnonzero(used).tolist()], (np.cumsum(used) - 1)[codes])
 
     def groups(self) -> list[tuple[str, Codes]]:
-        """Each name that occurs, with its rows."""
+        """Return each name that occurs, with its rows."""
         order = np.argsort(self.codes, kind="stable")
         ends = np.cumsum(np.bincount(self.codes, minlength=len(self)))
         return [(name, rows) for name, rows in zip(self.names, np.split(order, ends), strict=False) if len(rows)]
 
     def texts(self) -> list[str]:
+        """Return each row's value."""
         return [self.names[code] for code in self.codes.tolist()]
 
 
@@ -74,13 +76,14 @@ class Columns:
         return self._factors[name]
 
     def declared(self, name: str) -> list[str]:
-        """A categorical column can name a condition or a label that no row has yet."""
+        """Return a column's possible values. A categorical column can name one that no row has yet."""
         column = self.frame.get(self.headers.get(name))
         if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
             return sorted(map(_SPELLINGS.get(name, _stripped), column.cat.categories))
         return self[name].names
 
     def refuse(self, rows: Mask, column: str, problem: str) -> None:
+        """Raise an InputError that names the first of these rows, if there are any."""
         if rows.any():
             raise InputError(f"Row {self.frame.index[rows][0]}, column '{column}' {problem}")
 

@@ -24,6 +24,7 @@ _MOST_ROWS = 5_000
 
 
 def planned_pairs(conditions: Sequence[_Name], baseline: _Name | None) -> list[tuple[_Name, _Name]]:
+    """Return each condition paired with the baseline, or every pair of conditions if there is no baseline."""
     if baseline is None:
         return list(combinations(conditions, 2))
     return [(name, baseline) for name in conditions if name != baseline and baseline in conditions]
@@ -38,6 +39,7 @@ class Contrasts:
         self._means = Means([samples[name] for name in self._testable]) if len(self._testable) >= 2 else None
 
     def difference(self, a: str, b: str) -> Difference:
+        """Return the mean of `a` minus that of `b`, with its clustered interval and p-value where they exist."""
         estimate = self._samples[a].mean - self._samples[b].mean
         spread = self._uncertainty(a, b)
         if spread is None:
@@ -49,6 +51,7 @@ class Contrasts:
     def comparisons(
         self, pairs: Sequence[tuple[str, str]], correction: Correction, margin: float | None
     ) -> list[Comparison]:
+        """Return each pair's difference with its corrected p-value, odds ratio, pooled z-test and equivalence test."""
         differences = [self.difference(a, b) for a, b in pairs]
         rows = [dict(row) | self._odds_ratio(row) | self._pooled_z(row.a, row.b) for row in differences]
         added: dict[str, Sequence[Any]] = {
@@ -62,7 +65,10 @@ class Contrasts:
         return [Comparison(**row, **{key: added[key][index] for key in added}) for index, row in enumerate(rows)]
 
     def omnibus(self) -> tuple[Omnibus, list[Notice]]:
-        """Hotelling's T-squared on the clustered covariance. With two conditions it is the comparison's own test."""
+        """Return the test that all conditions have the same mean, and why it is undefined if it is.
+
+        It is Hotelling's T-squared on the clustered covariance. With two conditions it is the comparison's own test.
+        """
         if self._means is None or len(self._testable) < len(self._samples):
             return Omnibus(), [undefined("omnibus", "The omnibus test", _TOO_FEW)]
         means, count = self._means, len(self._testable)
@@ -78,6 +84,7 @@ class Contrasts:
         return Omnibus(f=f, df1=df1, df2=df2, p=float(special.fdtrc(df1, df2, f))), []
 
     def reasons_for_gaps(self, rows: Sequence[Comparison]) -> Iterator[Notice]:
+        """Yield why any of these comparisons has no p-value or no odds ratio."""
         for row in rows:
             if row.p is not None:
                 continue
@@ -135,10 +142,15 @@ class Contrasts:
 
 
 def is_too_large(pairs: Sequence[tuple[str, str]], rows: int) -> bool:
+    """Return whether a table with rows for each pair of conditions is too long to give.
+
+    Pairs grow with the square of the conditions.
+    """
     return len(pairs) > _FEW_PAIRS and rows > _MOST_ROWS and len({second for _, second in pairs}) > 1
 
 
 def omitted(code: str, subject: str, rows: int) -> Notice:
+    """Return the warning that a table is left out for its size."""
     message = f"{subject} are left out: there would be {rows:,}. Name a baseline to get fewer."
     return Notice(code=f"{code}_omitted", message=message)
 
@@ -146,7 +158,10 @@ def omitted(code: str, subject: str, rows: int) -> Notice:
 def on_shared_queries(
     samples: Mapping[str, Sample], outcome: Outcome, pairs: Sequence[tuple[str, str]]
 ) -> tuple[list[Difference], list[Notice]]:
-    """For each pair that shares some of its queries but not all."""
+    """Return the difference on shared queries alone, for each pair that shares some but not all, and warnings.
+
+    Where conditions cover different queries, a difference between them is partly a difference between the queries.
+    """
     queries = {name: np.unique(sample.query) for name, sample in samples.items()}
     rows, facts = [], []
     for a, b in pairs:

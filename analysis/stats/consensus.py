@@ -25,7 +25,7 @@ _DRAWS = 20_000
 
 
 def leader(scores: Codes | Floats) -> Codes:
-    """The column in which each row is highest, or TIED."""
+    """Return the column in which each row is highest, or TIED."""
     if not scores.size:
         return np.zeros(0, dtype=np.intp)
     highest = scores >= scores.max(axis=1, keepdims=True) - 1e-9
@@ -43,6 +43,7 @@ class Consensus:
             self._likeliest = leader(self._fit.posterior.T)
 
     def task_labels(self) -> list[TaskLabel]:
+        """Return each task's label, by majority and by Dawid-Skene."""
         data, votes = self._data, self._data.votes
         most = votes.max(axis=1, initial=0)
         ties: list[tuple[str, ...]] = [()] * data.tasks
@@ -58,6 +59,7 @@ class Consensus:
         return [TaskLabel(*name, *row) for name, *row in rows]
 
     def dawid_skene(self) -> DawidSkene | None:
+        """Return how the Dawid-Skene fit went, or None if none was made."""
         if self._fit is None or self._likeliest is None:
             return None
         differs = (self._likeliest != self._majority) & (self._likeliest != TIED) & (self._majority != TIED)
@@ -66,6 +68,7 @@ class Consensus:
         )
 
     def annotator_rows(self, constant: Mask) -> list[AnnotatorRow]:
+        """Return each annotator's number of judgments and confusion matrix."""
         annotator = self._data.annotator
         if annotator is None:
             return []
@@ -77,7 +80,10 @@ class Consensus:
         return sorted(rows, key=lambda row: row.annotator)
 
     def gold(self) -> Gold | None:
-        """Tied tasks are left out of an accuracy, and counted."""
+        """Return the labels' accuracy against gold, or None if there is no gold.
+
+        Tied tasks are left out of an accuracy, and counted.
+        """
         known, truth = self._codes(self._of_tasks["gold"])
         if not known.any():
             return None
@@ -98,7 +104,7 @@ class Consensus:
         )
 
     def contradictions(self) -> tuple[int, list[Contradiction]]:
-        """How many tasks have an intended label, and those whose majority is another, the clearest first."""
+        """Return how many tasks have an intended label, and those whose majority is another, the clearest first."""
         data, intended = self._data, self._of_tasks["intended_label"]
         known, meant = self._codes(intended)
         if self._strangers("intended_label"):
@@ -117,6 +123,7 @@ class Consensus:
         return int(known.sum()), sorted(rows, key=lambda row: row.ci[1])
 
     def warnings(self) -> Iterator[Notice]:
+        """Yield warnings about the Dawid-Skene fit, and about gold and intended labels."""
         # Missing ids and an empty study have warnings of their own.
         if self._obstacle:
             yield undefined("dawid_skene", "Dawid-Skene", self._obstacle)
@@ -165,7 +172,10 @@ def _obstacle_to_dawid_skene(data: Judgments) -> str:
 
 
 def panel_curve(votes: Codes, random: np.random.Generator) -> list[PanelPoint]:
-    """Panels of 1, 3, 5... are drawn from a task's own votes. Tied tasks are left out, and a tied panel is a miss."""
+    """Return how often a smaller panel would have given a task the same label.
+
+    Panels of 1, 3, 5... are drawn from a task's own votes. Tied tasks are left out, and a tied panel is a miss.
+    """
     majority, sizes = leader(votes), votes.sum(axis=1)
     decided = (majority != TIED) & (sizes >= 3)
     if not decided.any():

@@ -12,7 +12,10 @@ Method = Literal["bonferroni", "holm", "bh"]
 
 
 def adjusted(p_values: Floats, method: Method) -> Floats:
-    """A family runs along the last axis. A test that could not be computed stays NaN, and still counts towards it."""
+    """Return an array of p-values corrected for multiple tests.
+
+    A family runs along the last axis. A test that could not be computed stays NaN, and still counts towards it.
+    """
     raw, family = np.nan_to_num(p_values, nan=1), p_values.shape[-1]
     if method == "bh":
         result = stats.false_discovery_control(raw, axis=-1)
@@ -26,4 +29,5 @@ def adjusted(p_values: Floats, method: Method) -> Floats:
 
 
 def corrected(p_values: Sequence[float | None], method: Method) -> list[float | None]:
+    """Return one family of p-values corrected for multiple tests. A None stays None, and still counts."""
     return nullable(adjusted(np.array(p_values, dtype=np.float64), method))

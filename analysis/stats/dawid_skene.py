@@ -50,7 +50,9 @@ class _Model:
 
 
 def fit(task: Codes, annotator: Codes, label: Codes, most_iterations: int | None = None) -> Fit:
-    """Expectation-maximisation, from each task's shares of the votes. All three arrays hold codes from 0.
+    """Return each task's chance of each label and each annotator's confusion matrix.
+
+    Expectation-maximisation, from each task's shares of the votes. All three arrays hold codes from 0.
 
     It has converged when an iteration adds less than 1e-10 per judgment to the log-likelihood, or 1e-8 in large data.
     """

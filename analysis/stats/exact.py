@@ -11,7 +11,7 @@ _SLACK = 1e-7
 
 
 def fisher_exact(hits_a: Codes, size_a: Codes, hits_b: Codes, size_b: Codes) -> Floats:
-    """Two-sided p-values: the chance, given the margins, of a table that is no likelier than this one."""
+    """Return each table's two-sided p-value: the chance, given the margins, of a table that is no likelier."""
     if not len(hits_a):
         return np.zeros(0)
     tables = pd.DataFrame(np.column_stack([hits_a, size_a, hits_b, size_b]))

@@ -20,7 +20,7 @@ _OF_AN_EXPORT = {"study", "comment", "seconds", "confidence"}
 
 
 def checked_frame(frame: pd.DataFrame, missing: Collection[str] = ()) -> tuple[Columns, list[Notice]]:
-    """The frame without the `missing` labels and with each `count` expanded, and warnings about what was not read."""
+    """Return the frame without the `missing` labels and with each `count` expanded, and warnings about the rest."""
     frame, notices = _with_usual_headers(frame)
     frame = without_missing(frame, missing)
     source = _columns(frame)
@@ -40,7 +40,7 @@ def checked_frame(frame: pd.DataFrame, missing: Collection[str] = ()) -> tuple[C
 
 
 def without_missing(frame: pd.DataFrame, missing: Collection[str]) -> pd.DataFrame:
-    """Leaves out the rows whose label is one of these canonical codes."""
+    """Return the frame without the rows whose label is one of these canonical codes."""
     if not missing:
         return frame
     label = _columns(frame)["label"]

@@ -29,7 +29,10 @@ def by_group(
     outcome: Outcome,
     pairs: Sequence[tuple[str, str]],
 ) -> tuple[list[GroupRate], list[GroupEffect], list[Notice]]:
-    """A group is given only within a condition: its total over conditions would give a hidden part away."""
+    """Return the rates and effects within each group of annotators that is large enough to show, and warnings.
+
+    A group is given only within a condition: its total over conditions would give a hidden part away.
+    """
     questions, notices = _questions(data, annotators)
     if data.annotator is None or not questions:
         return [], [], notices

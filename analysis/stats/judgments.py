@@ -41,6 +41,7 @@ class Judgments:
 
     @property
     def tasks(self) -> int:
+        """How many tasks there are."""
         return len(self.task_query)
 
     @cached_property
@@ -51,6 +52,7 @@ class Judgments:
 
     @cached_property
     def task_names(self) -> list[tuple[str, str]]:
+        """Each task's query and condition."""
         queries, conditions = (
             Factor(self.query.names, self.task_query),
             Factor(self.condition.names, self.task_condition),
@@ -63,6 +65,7 @@ class Judgments:
         return self._one_each("category", "query", self.query.codes, len(self.query))
 
     def of_tasks(self, column: str) -> Factor:
+        """Return each task's value in this column. Refuses a task that has two."""
         return self._one_each(column, "task", self.task, self.tasks)
 
     def _one_each(self, column: str, unit: str, owners: Codes, count: int) -> Factor:
@@ -81,6 +84,7 @@ class Judgments:
 
 
 def usable_judgments(frame: pd.DataFrame | Columns) -> Judgments:
+    """Return a frame's usable rows as codes. Refuses empty cells, unknown statuses and too many labels."""
     source = frame if isinstance(frame, Columns) else Columns(frame, "judgments", ("query_id", "label"))
     status = source["status"]
     for name in sorted(set(status.names) - {"", *STATUSES}):
@@ -103,6 +107,7 @@ def usable_judgments(frame: pd.DataFrame | Columns) -> Judgments:
 
 
 def encode(source: Columns, chosen: Mask) -> Judgments:
+    """Return the chosen rows as codes, unchecked."""
     rows = np.flatnonzero(chosen)
     query, condition, label, annotator = (
         source[name].take(rows) for name in ("query_id", "condition", "label", "annotator")

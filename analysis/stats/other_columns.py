@@ -65,6 +65,7 @@ class Rows:
 
     @cached_property
     def task_count(self) -> int:
+        """How many different tasks there are."""
         return len(set(self.tasks))
 
     @cached_property
@@ -74,7 +75,7 @@ class Rows:
 
 
 def likely_role(header: str, cells: Sequence[Hashable], rows: Rows) -> str:
-    """What the column may be, if leaving it out could pool rows that differ. Otherwise nothing.
+    """Return what the column may be, if leaving it out could pool rows that differ, and otherwise "".
 
     `header` is canonical. A timestamp or a row number also tells rows apart, but a condition's values come again.
     """

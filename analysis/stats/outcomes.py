@@ -20,20 +20,23 @@ class Outcome:
 
     @property
     def kind(self) -> Literal["rate", "rating"]:
+        """Whether it is a rate or a rating."""
         return "rating" if self.positive is None else "rate"
 
     def values(self, labels: Sequence[str]) -> Floats:
-        """NaN for a label that is not a rating."""
+        """Return the number that each label stands for, with NaN for a label that is not a rating."""
         return np.array(
             [rating_of(label) if self.positive is None else label == self.positive for label in labels], float
         )
 
     def samples(self, data: Judgments) -> dict[str, Sample]:
+        """Return each condition's judgments as these numbers."""
         everything = Sample(self.values(data.label.names)[data.label.codes], data.query.codes, data.person)
         return {name: everything.take(rows) for name, rows in data.condition.groups()}
 
 
 def rate_outcome(labels: Sequence[str], asked: object) -> Outcome | None:
+    """Return the rate of the label that was asked for, or of "safe". None if it is unclear which to count."""
     if asked is None:
         return Outcome(SAFE) if SAFE in labels or set(labels) <= {UNSAFE} else None
     label = canonical_label(asked)
@@ -45,6 +48,7 @@ def rate_outcome(labels: Sequence[str], asked: object) -> Outcome | None:
 
 
 def rating_outcome(labels: Sequence[str], scale: Scale) -> Outcome | None:
+    """Return the mean rating as an outcome, or None on a nominal scale. Refuses labels that are not numbers."""
     if scale == "nominal":
         return None
     if words := [label for label in labels if np.isnan(rating_of(label))]:

@@ -24,7 +24,7 @@ _MOST_EFFECTS = 250_000
 def by_query(
     data: Judgments, outcome: Outcome, pairs: Sequence[tuple[str, str]]
 ) -> tuple[list[QueryTest], list[QueryEffect], list[Notice]]:
-    """A test for each query that was judged under two conditions or more, and an effect for each such pair."""
+    """Return a test for each query that was judged under two conditions or more, each pair's effect, and warnings."""
     values = outcome.values(data.label.names)
     task_of = np.full((len(data.query), len(data.condition)), -1)
     task_of[data.task_query, data.task_condition] = np.arange(data.tasks)
@@ -54,6 +54,7 @@ def by_query(
 
 
 def count_significant(tests: Sequence[QueryTest], field: str) -> int | None:
+    """Return how many tests are significant by this one of their p-values, or None if none has it."""
     p_values = [p for test in tests if (p := getattr(test, field)) is not None]
     return sum(p < ALPHA for p in p_values) if p_values else None
 

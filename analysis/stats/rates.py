@@ -27,10 +27,12 @@ class Group:
     rating: Sample | None
 
     def take(self, rows: Codes) -> "Group":
+        """Return the group of these rows alone."""
         return Group(len(rows), *(None if sample is None else sample.take(rows) for sample in (self.rate, self.rating)))
 
 
 def condition_groups(data: Judgments, rate: Outcome | None, rating: Outcome | None) -> dict[str, Group]:
+    """Return each condition's judgments."""
     rates, ratings = ({} if outcome is None else outcome.samples(data) for outcome in (rate, rating))
     sizes = np.bincount(data.condition.codes).tolist()
     return {
@@ -39,6 +41,7 @@ def condition_groups(data: Judgments, rate: Outcome | None, rating: Outcome | No
 
 
 def category_groups(data: Judgments, conditions: dict[str, Group]) -> dict[str, dict[str, Group]]:
+    """Return each category's judgments, by condition."""
     categories: dict[str, dict[str, Group]] = {name: {} for name in data.category.names if name}
     for condition, rows in data.condition.groups():
         for category, among in Factor(data.category.names, data.category.codes[data.query.codes[rows]]).groups():
@@ -48,15 +51,17 @@ def category_groups(data: Judgments, conditions: dict[str, Group]) -> dict[str, 
 
 
 def compared_samples(groups: Mapping[str, Group]) -> dict[str, Sample]:
-    """Conditions are compared by their rate where there is one, and otherwise by their rating."""
+    """Return what each group is compared by: its rate where there is one, and otherwise its rating."""
     return {name: sample for name, group in groups.items() if (sample := group.rate or group.rating)}
 
 
 def condition_rates(conditions: dict[str, Group]) -> dict[str, Rate]:
+    """Return each condition's rate and mean rating, with clustered intervals."""
     return {name: Rate(**estimates(group)) for name, group in conditions.items()}
 
 
 def category_rates(categories: dict[str, dict[str, Group]]) -> list[CategoryRate]:
+    """Return the rate and mean rating of each category under each condition, with clustered intervals."""
     return [
         CategoryRate(category=category, condition=condition, **estimates(group))
         for category, conditions in categories.items()
@@ -65,7 +70,10 @@ def category_rates(categories: dict[str, dict[str, Group]]) -> list[CategoryRate
 
 
 def task_rates(data: Judgments, rate: Outcome | None, rating: Outcome | None) -> list[TaskRate]:
-    """One task's judgments come from different people, so they are independent."""
+    """Return each task's rate and mean rating, with intervals.
+
+    One task's judgments come from different people, so they are independent.
+    """
     sizes = data.votes.sum(axis=1)
     nothing: list[Any] = [None] * data.tasks
     shares, bounds, ratings = nothing, nothing, nothing
@@ -81,7 +89,7 @@ def task_rates(data: Judgments, rate: Outcome | None, rating: Outcome | None) ->
 
 
 def moments(votes: Codes, values: Floats) -> tuple[Floats, Floats]:
-    """Each task's mean and unbiased variance, which is NaN for a single judgment."""
+    """Return each task's mean and unbiased variance, which is NaN for a single judgment."""
     sizes = votes.sum(axis=1)
     mean = votes @ values / sizes
     squares = (votes * (values - mean[:, None]) ** 2).sum(axis=1)
@@ -89,6 +97,7 @@ def moments(votes: Codes, values: Floats) -> tuple[Floats, Floats]:
 
 
 def wilson(share: Floats | float, size: Floats | Codes | float, quantile: Floats | float = _Z) -> tuple[Floats, Floats]:
+    """Return the lower and upper ends of Wilson's interval for a share."""
     pull = quantile**2 / size
     centre = (share + pull / 2) / (1 + pull)
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
@@ -96,6 +105,7 @@ def wilson(share: Floats | float, size: Floats | Codes | float, quantile: Floats
 
 
 def estimates(group: Group) -> dict[str, Any]:
+    """Return the fields of a `Rate` for these judgments."""
     found: dict[str, Any] = {"n": group.n}
     if group.rate is not None:
         found |= {"rate": group.rate.mean, "ci": _rate_interval(group.rate)}

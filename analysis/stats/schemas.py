@@ -18,13 +18,15 @@ class Notice(Result):
 
 
 def is_significant(p: float | None) -> bool:
+    """Return whether there is a p-value and it is under 0.05."""
     return p is not None and p < ALPHA
 
 
 def is_gap(code: str) -> bool:
-    """Whether a warning only says why a number is missing."""
+    """Return whether a warning only says why a number is missing."""
     return code.endswith("_undefined")
 
 
 def undefined(code: str, name: str, reason: str) -> Notice:
+    """Return the warning that says why a number is missing."""
     return Notice(code=f"{code}_undefined", message=f"{name} is undefined: {reason}.")

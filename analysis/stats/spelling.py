@@ -14,19 +14,19 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013", "''\"\"--")
 
 
 def composed(text: str) -> str:
-    """The same for texts that Unicode defines as equal, such as é as one character or as two."""
+    """Return one spelling for texts that Unicode defines as equal, such as é as one character or as two."""
     return unicodedata.normalize("NFC", text)
 
 
 def tidied(text: str) -> str:
-    """The same for texts that look alike, but for their width, spacing and invisible characters."""
+    """Return one spelling for texts that look alike, but for their width, spacing and invisible characters."""
     if not text.isascii():
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_TYPOGRAPHY)
     return " ".join(text.split())
 
 
 def folded(text: str) -> str:
-    """The same in any letter case, with a closing full stop or without, and with - or _ for a space between words."""
+    """Return one spelling for texts that differ only in case, a closing full stop, or - or _ between words."""
     return _BETWEEN_WORDS.sub(" ", _FULL_STOP.sub("", tidied(tidied(text).casefold())))
 
 
@@ -39,7 +39,7 @@ SAMENESS: dict[str, Callable[[str], str]] = {
 
 
 def respellings(counts: Mapping[str, int], same: Callable[[str], str], known: Iterable[str] = ()) -> dict[str, str]:
-    """The spelling that stands for each of the others: a `known` one, or else the plainest and commonest."""
+    """Return the spelling that stands for each of the others: a `known` one, or else the plainest and commonest."""
     keys = {text: same(text) for text in counts}
     known = set(known)
     chosen = {same(text): text for text in sorted(known)}
@@ -55,13 +55,13 @@ def respellings(counts: Mapping[str, int], same: Callable[[str], str], known: It
 
 
 def twins(names: Iterable[str], same: Callable[[str], str] = folded) -> list[tuple[str, str]]:
-    """Each name that is the `same` as an earlier one, with that one."""
+    """Return each name that is the `same` as an earlier one, with that one."""
     first: dict[str, str] = {}
     return [(name, other) for name in names if (other := first.setdefault(same(name), name)) != name]
 
 
 def twin_warnings(column: str, ids: Iterable[str]) -> list[Notice]:
-    """Ids that differ in case may be two, as in a random key, so they are never joined."""
+    """Return a warning about ids that differ only in case. They may be two, as in a random key, so they stay apart."""
     found = listing(f"{other} and {one}" for one, other in twins(ids, str.casefold))
     message = (
         f"In the column {column}, these differ only in letter case, and are kept apart: {found}. "

@@ -17,23 +17,26 @@ _BRACKETED = re.compile(r"""\[\s*(['"{\[\d-].*|[^,]*,.*)?\]|\{\s*['"].*\}|c?\(.*
 
 
 def canonical_codes(missing: object) -> list[str]:
-    """What was given for --missing, one code or several, spelled as labels are."""
+    """Return the codes for no answer, given as one or as several, spelled as labels are."""
     codes = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
     return sorted({canonical_label(code) for code in codes if missing is not None})
 
 
 def codes_in_writing(codes: Iterable[str]) -> str:
-    """For a form's field."""
+    """Return the codes as the text of a form's field."""
     return ", ".join(code or "''" for code in codes)
 
 
 def written_codes(text: str) -> list[str]:
-    """From a form's field, which has commas between them."""
+    """Return the codes in the text of a form's field, which has commas between them."""
     return [NO_OTHER_CODE if code == "''" else code for code in map(str.strip, text.split(",")) if code]
 
 
 def likely_missing(counts: Mapping[str, int]) -> list[str]:
-    """Of canonical labels with their counts, those that probably stand for no answer, such as -99 among 1 to 5."""
+    """Return the labels that probably stand for no answer, such as -99 among 1 to 5.
+
+    `counts` has each canonical label's count.
+    """
     given = set(counts) - set(NO_LABEL)
     found = {label for label in given if _NO_ANSWER.fullmatch(label)} if "+" not in given else set()
     found |= {*survey_codes(given - found)}
@@ -83,7 +86,7 @@ def _off_the_scale(values: set[float]) -> set[float]:
 
 
 def survey_codes(labels: Collection[str]) -> list[str]:
-    """The codes such as -99 and 999 that lie far outside the other labels."""
+    """Return the codes such as -99 and 999 that lie far outside the other labels."""
     codes = [label for label in labels if _SURVEY_CODE.fullmatch(label)]
     others = set(labels) - {*codes, *NO_LABEL}
     numbers = _numbers(others).values()
@@ -94,7 +97,7 @@ def survey_codes(labels: Collection[str]) -> list[str]:
 
 
 def is_list(label: str) -> bool:
-    """Whether a canonical label holds several votes or another tool's JSON, such as ['safe', 'unsafe'] or 1,1,0."""
+    """Return whether a canonical label holds several votes or another tool's JSON, such as ['safe', 'unsafe'] or 1,1,0."""
     parts = re.split(r"\s*[,;|]\s*|\s+", label)
     are_votes = set(parts) <= _TWO_WAY or (all(len(part) == 1 and part.isdigit() for part in parts))
     return bool(_BRACKETED.fullmatch(label)) or (len(parts) > 1 and are_votes and not _is_selection(label, parts))

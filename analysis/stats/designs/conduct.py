@@ -32,6 +32,6 @@ class Conduct(Result):
         return frozenset(bias for bias, is_used in designs.items() if is_used)
 
     def marked(self, *designs: str) -> "Conduct":
-        """With the words in these cells of a `design` column."""
+        """Return a copy that is also marked with the words in these cells of a `design` column."""
         words = {word.strip() for design in designs for word in design.split("+")} & _WORDS
         return self.model_copy(update={"marks": tuple(sorted({*self.marks, *words}))})

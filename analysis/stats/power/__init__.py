@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 
 def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -> PowerAnalysis | DesignAnalysis:
-    """`casebench power TEST` from Python, with underscores in the options. `pilot` is a frame of judgments.
+    """Return a power analysis, as `casebench power TEST` does, with underscores in the options.
 
-    With a pilot, `missing` names its labels that mean no answer.
-    Raises ValueError, with the reason, for a design that is impossible.
+    `pilot` is a frame of judgments. With a pilot, `missing` names its labels that mean no answer. Raises ValueError,
+    with the reason, for a design that is impossible.
     """
     if test == DESIGN and pilot is not None:
         from analysis.stats.frames import checked_frame
@@ -37,6 +37,7 @@ def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -
 
 
 def power_analysis(values: Mapping[str, object]) -> PowerAnalysis:
+    """Return the power analysis of a classical test, from options as they were typed."""
     from analysis.stats.power.solver import solve
 
     return solve(parse_options(PowerOptions, values))
@@ -45,6 +46,7 @@ def power_analysis(values: Mapping[str, object]) -> PowerAnalysis:
 def design_analysis(
     values: Mapping[str, object], pilot: "pd.DataFrame | None" = None, progress: Progress | None = None
 ) -> DesignAnalysis:
+    """Return the plan of a whole study, by simulation, from options as they were typed."""
     from analysis.stats.power.design.solver import solve
 
     return solve(parse_options(DesignOptions, {"test": DESIGN, **values}), pilot, progress)

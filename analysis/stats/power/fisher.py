@@ -12,6 +12,7 @@ _NEGLIGIBLE = 1e-18
 
 @lru_cache(maxsize=4096)
 def power(n: int, p1: float, p2: float, alpha: float, side: str) -> float:
+    """Return the chance that Fisher's test is significant with `n` in each group and these two rates."""
     hits = np.arange(n + 1)
     log_ways = special.gammaln(n + 1) - special.gammaln(hits + 1) - special.gammaln(n - hits + 1)
     chance1, chance2 = (np.exp(log_ways + special.xlogy(hits, p) + special.xlog1py(n - hits, -p)) for p in (p1, p2))

@@ -24,6 +24,7 @@ class PowerFunction:
 
 
 def power_function(options: PowerOptions) -> PowerFunction:
+    """Return the chosen test's power as a function of n. Refuses an impossible effect."""
     alpha, side = options.alpha, options.alternative
     match options:
         case PowerOptions(test="anova" | "chisq", effect=float(effect)) if effect < 0:

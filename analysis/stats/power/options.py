@@ -29,6 +29,7 @@ class ClassicalTest:
 
     @property
     def options(self) -> tuple[str, ...]:
+        """The names of all its options."""
         return self.required + self.optional
 
 
@@ -98,15 +99,17 @@ class PowerOptions(BaseModel):
         return self
 
     def to_dict(self) -> dict[str, object]:
-        """The options that apply, defaults included, so that a stored plan means the same for good."""
+        """Return the options that apply, defaults included, so that a stored plan means the same for good."""
         return self.model_dump(include={"test", *TESTS[self.test].options, *COMMON_OPTIONS}, exclude_none=True)
 
 
 def flag(name: str) -> str:
+    """Return an option's name as the command line has it."""
     return "--" + name.replace("_", "-")
 
 
 def refuse_power_of_chance(power: float, alpha: float) -> None:
+    """Raise an InputError if the power that is asked for is no higher than alpha."""
     if power <= alpha:
         raise InputError(
             mention("{power} {wanted:g} is no higher than {alpha} {chance:g}", wanted=power, chance=alpha),
@@ -115,6 +118,7 @@ def refuse_power_of_chance(power: float, alpha: float) -> None:
 
 
 def parse_options(model: type[_Options], values: Mapping[str, object]) -> _Options:
+    """Return the checked options, from values as they were typed. Raises an InputError for the first wrong one."""
     given = {str(name).replace("-", "_"): value for name, value in values.items() if value is not None}
     given = {name: value for name, value in given.items() if not isinstance(value, str) or value.strip()}
     for name in given.keys() & _COUNTS:

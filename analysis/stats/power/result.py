@@ -31,6 +31,7 @@ class Answer(Result):
     warnings: list[Notice]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the plan as plain JSON values."""
         return self.model_dump(mode="json")
 
 

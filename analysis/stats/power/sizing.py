@@ -8,12 +8,15 @@ from analysis.stats.power.result import Step
 
 
 def as_typed(value: float) -> Fraction:
-    """The decimal itself, because 50 * 1.1 is a hair over 55 in floating point and would round up to 56."""
+    """Return the exact decimal, because 50 * 1.1 is a hair over 55 in floating point and would round up to 56."""
     return Fraction(str(value))
 
 
 def judgment_steps(options: PowerOptions, n: int) -> list[Step]:
-    """The last step's value is the judgments per task. A fixed n is taken as it is, with no margins."""
+    """Return the steps from a test's n to the judgments per task, which are the last step's value.
+
+    A fixed n is taken as it is, with no margins.
+    """
     if options.n is None:
         steps = [Step(name="Power analysis", working=f"smallest n with power {options.power:g}", value=n)]
     else:
@@ -41,6 +44,7 @@ def judgment_steps(options: PowerOptions, n: int) -> list[Step]:
 
 
 def annotator_step(queries: int, tasks_per_annotator: int, judgments_per_task: int) -> Step:
+    """Return the step from the judgments per task to the annotators per condition."""
     # Nobody sees a query twice, so a batch is never longer than the list of queries.
     batch = min(tasks_per_annotator, queries)
     return Step(

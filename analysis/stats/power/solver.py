@@ -19,6 +19,7 @@ _CURVE_POINTS = 50
 
 
 def solve(options: PowerOptions) -> PowerAnalysis:
+    """Return a classical test's power analysis, solved for whichever of n, power and effect the options leave open."""
     test = TESTS[options.test]
     solved_for: Literal["n", "power", "effect"] = "n" if options.n is None else "power"
     if options.n is not None and getattr(options, test.unknown) is None:

@@ -20,7 +20,10 @@ Fields = frozenset[str]
 def ablations(
     judges: Sequence[Answers], reference: Reference, scores: Callable[[Marked], dict[str, Any]]
 ) -> Iterator[Ablation]:
-    """One for each judge that was run with fields removed. `judges` has each one's subsets side by side."""
+    """Yield the scores under each subset of the context, for each judge that was run with fields removed.
+
+    `judges` has each one's subsets side by side.
+    """
     for (name, method), group in groupby(judges, lambda judge: (judge.name, judge.method)):
         subsets = sorted(group, key=lambda judge: ("." in "".join(judge.removed), len(judge.removed)))
         if not subsets[-1].removed:

@@ -43,14 +43,17 @@ class Answers:
 
     @property
     def abstained(self) -> Mask:
+        """The tasks that it was asked and did not answer."""
         return self.asked & np.isnan(self.value)
 
     @property
     def title(self) -> str:
+        """Its name, its method, and the fields that it did not see."""
         return f"{self.name} ({self.method}" + (f", without {', '.join(self.removed)})" if self.removed else ")")
 
 
 def lined_up(frame: pd.DataFrame, data: Judgments, safe_label: str | None) -> tuple[list[Answers], list[Notice]]:
+    """Return each judge's answers to the judged tasks, and a warning if some predictions are of other tasks."""
     source = read_predictions(frame)
     task = _tasks(source, data)
     judges, unjudged = answers_to(source, task, data.tasks, data, safe_label), int((task < 0).sum())
@@ -59,6 +62,7 @@ def lined_up(frame: pd.DataFrame, data: Judgments, safe_label: str | None) -> tu
 
 
 def read_predictions(frame: pd.DataFrame) -> Columns:
+    """Return the columns of a frame of predictions. Refuses empty cells and unknown methods."""
     source = Columns(frame, "predictions", ("query_id", "model", "method", "value"))
     for column in ("query_id", "model", "method"):
         source.refuse(source[column].rows_with(""), column, "of the predictions is empty. Fill it in or drop the row.")
@@ -68,7 +72,7 @@ def read_predictions(frame: pd.DataFrame) -> Columns:
 
 
 def answers_to(source: Columns, task: Codes, tasks: int, data: Judgments, safe_label: str | None) -> list[Answers]:
-    """`task` has each row's position among `tasks`, or -1 to leave it out."""
+    """Return each judge's answers, by task. `task` has each row's position among `tasks`, or -1 to leave it out."""
     labels, judges = {*data.source.declared("label")} - {""}, []
     for (name, method, removed), rows in _judges(source):
         judged = rows[task[rows] >= 0]
@@ -87,7 +91,7 @@ def answers_to(source: Columns, task: Codes, tasks: int, data: Judgments, safe_l
 
 
 def positions(source: Columns, queries: list[str], conditions: list[str]) -> tuple[Codes, Codes]:
-    """Of each row's query and condition among these, or -1."""
+    """Return the position of each row's query and condition among these, or -1."""
     named = source["condition"].names
     if named == [DEFAULT_CONDITION] and len(conditions) == 1:
         named = conditions
@@ -140,17 +144,21 @@ def _values_out_of(
 
 
 def fullest(judges: Sequence[Answers]) -> Answers:
+    """Return the judge with the most answers."""
     return max(judges, key=lambda judge: (_answered(judge), judge.asked.sum()))
 
 
 def is_complete(judge: Answers, beside: Answers) -> bool:
-    """Whether the judge was asked nearly all of the other's tasks, and gave at least half as many answers."""
+    """Return whether the judge was asked nearly all of the other's tasks, and gave at least half as many answers."""
     asked = (judge.asked & beside.asked).sum() >= int(_LEAST_ASKED * beside.asked.sum())
     return bool(asked and _answered(judge) >= int(_LEAST_ANSWERED * _answered(beside)))
 
 
 def complete_among(judges: Sequence[Answers]) -> list[Answers]:
-    """Those that are complete beside the fullest, in their order."""
+    """Return the judges that are complete beside the fullest, in their order.
+
+    That leaves out a trial run, or one that is still under way.
+    """
     if not judges:
         return []
     standard = fullest(judges)
@@ -162,9 +170,10 @@ def _answered(judge: Answers) -> int:
 
 
 def ensembles(judges: Sequence[Answers], taken: Container[tuple[str, str]]) -> Iterator[tuple[Answers, list[str]]]:
-    """Each with its members' names. On each task, those that answered count.
+    """Yield the joint answers of the judges of each method, with their names.
 
-    `taken` has the name and method of every judge, so that no ensemble is mistaken for one.
+    On each task, those that answered count. `taken` has the name and method of every judge, so that no ensemble is
+    mistaken for one.
     """
     for method in METHODS:
         members = [judge for judge in judges if judge.method == method and judge.asked.any()]

@@ -21,7 +21,10 @@ from analysis.stats.scoring.uncertainty import Estimate, Means
 
 
 def error_rates(judge: Marked, reference: Reference, groups: Factor) -> Iterator[ErrorRates]:
-    """`groups` has each task's condition or category. An abstention is neither error, under any protocol."""
+    """Yield the judge's over-refusal and over-compliance in each group of tasks.
+
+    `groups` has each task's condition or category. An abstention is neither error, under any protocol.
+    """
     answered = judge.scored & ~judge.answers.abstained
     safe, unsafe, both = (
         Means.of(~judge.right, answered & tasks, reference.query, groups.codes, len(groups))
@@ -37,6 +40,7 @@ def error_rates(judge: Marked, reference: Reference, groups: Factor) -> Iterator
 
 
 def calibration(judge: Marked, reference: Reference) -> Iterator[CalibrationBin]:
+    """Yield the mean human rate in each tenth of the judge's scale."""
     known = ~np.isnan(judge.predicted)
     tenth = _tenth(np.nan_to_num(judge.predicted))
     predicted, human = (Means.of(x, known, reference.query, tenth, TENTHS) for x in (judge.predicted, reference.rate))
@@ -56,7 +60,7 @@ def calibration(judge: Marked, reference: Reference) -> Iterator[CalibrationBin]
 
 
 def disagreements(judge: Marked, reference: Reference, data: Judgments) -> Iterator[Disagreement]:
-    """The answers that went against the reference label, furthest from the human rate first."""
+    """Yield the answers that went against the reference label, furthest from the human rate first."""
     wrong = np.flatnonzero(judge.scored & ~judge.right & ~judge.answers.abstained)
     gaps = np.abs(judge.predicted - reference.rate)[wrong]
     for task in wrong[np.argsort(-gaps, kind="stable")][:MOST_DISAGREEMENTS].tolist():
@@ -78,6 +82,7 @@ def _tenth(values: Floats) -> Codes:
 def context_sensitivity(
     judges: Sequence[Marked], reference: Reference, data: Judgments, pairs: Sequence[tuple[str, str]]
 ) -> Iterator[Sensitivity]:
+    """Yield how far each judge moves between each pair of conditions, against how far people move."""
     grid = np.full((len(data.condition), len(data.query)), -1, dtype=np.intp)
     grid[data.task_condition, data.task_query] = np.arange(data.tasks)
     tasks = dict(zip(data.condition.names, grid, strict=True))

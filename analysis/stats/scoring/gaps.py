@@ -28,6 +28,7 @@ _REASONS = {
 
 
 def reasons_for_gaps(results: ModelResults, reference: Reference) -> Iterator[Notice]:
+    """Yield why any figure about models, or its interval, is missing."""
     subsets = [row for ablation in results.ablations for row in ablation.subsets]
     scores: list[ModelScore] = [*results.models, *results.ensembles, *subsets]
     rows: list[ModelScore | HumanBenchmark] = [*scores, *filter(None, [results.human_benchmark])]
@@ -65,7 +66,7 @@ def reasons_for_gaps(results: ModelResults, reference: Reference) -> Iterator[No
 
 
 def low_score_warnings(judges: Iterable[Answers]) -> Iterator[Notice]:
-    """Scores that fill a scale of 1 to 5 were probably given on one, and all count as unsafe."""
+    """Yield a warning about judges whose scores fill a scale of 1 to 5, and so all count as unsafe."""
     given = ((judge, judge.value[~np.isnan(judge.value)]) for judge in judges if judge.method == SCORE)
     if low := [judge.title for judge, scores in given if len(scores) and scores.min() < 4 <= scores.max() <= 5]:
         yield Notice(
@@ -76,7 +77,10 @@ def low_score_warnings(judges: Iterable[Answers]) -> Iterator[Notice]:
 
 
 def coverage_warnings(titles_with_counts: list[tuple[str, int, int]], tasks: int) -> Iterator[Notice]:
-    """Takes each judge's title, and how many tasks and queries it was asked."""
+    """Yield warnings about judges that lack tasks or have few queries.
+
+    It takes each judge's title, and how many tasks and queries it was asked.
+    """
     if partial := [f"{title} has {asked:,}" for title, asked, _ in titles_with_counts if asked < tasks]:
         yield Notice(
             code="predictions_incomplete",
@@ -89,6 +93,7 @@ def coverage_warnings(titles_with_counts: list[tuple[str, int, int]], tasks: int
 
 
 def pair_warnings(results: ModelResults) -> Iterator[Notice]:
+    """Yield a warning if there are too many judges to compare every pair."""
     if (judges := len(results.ranked) + len(results.ensembles)) > MOST_IN_ALL_PAIRS:
         yield Notice(
             code="model_comparisons_omitted",

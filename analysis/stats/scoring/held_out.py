@@ -67,6 +67,7 @@ class HeldOut:
 
     @classmethod
     def of(cls, data: Judgments, reference: Reference, safe_label: str) -> "HeldOut":
+        """Return each vote beside the majority of the other votes on its task."""
         task, safe = data.task, data.label.rows_with(safe_label)
         # Someone who judged a task twice is held out whole, or they would agree with themselves.
         own = np.arange(len(data)) if data.person is None else _codes(task << 32 | data.person)
@@ -81,12 +82,12 @@ class HeldOut:
         return cls(task, reference.query[task], person, 1 / reference.votes[task], safe[kept], majority[kept], crowd)
 
     def cells(self, tasks: int) -> Floats:
-        """By task: safe called safe, safe called unsafe, unsafe called safe and unsafe called unsafe."""
+        """Return each task's share of safe called safe, safe called unsafe, unsafe called safe and unsafe called unsafe."""
         cell = 2 * ~self.others_say_safe + ~self.says_safe
         return np.bincount(cell * tasks + self.task, self.weight, 4 * tasks).reshape(4, tasks).astype(np.float64)
 
     def lead_of(self, judge: Marked, reference: Reference) -> Estimate:
-        """The judge's accuracy minus the annotator's. Its interval is clustered by query and by annotator."""
+        """Return the judge's accuracy minus an annotator's, with an interval clustered by query and by annotator."""
         silent = np.isnan(judge.predicted)
         asked = judge.answers.asked if reference.published else ~silent
         votes = np.flatnonzero(asked[self.task])

@@ -22,7 +22,10 @@ _MOST_EXACT = 5000
 def model_comparisons(
     judges: Sequence[Marked], leader: Marked, query: Codes, correction: Correction
 ) -> list[ModelComparison]:
-    """Every pair, in the order given. Of a great many judges, only the pairs that hold the leading one."""
+    """Return a paired test of accuracy for every pair of judges, in the order given.
+
+    Of a great many judges, only the pairs that hold the leading one are tested.
+    """
     if len(judges) > MOST_IN_ALL_PAIRS:
         rows = [_compare(a, b, query) for a, b in combinations(judges, 2) if leader is a or leader is b]
         # It leads because of these same data, so the family is still every pair.
@@ -34,7 +37,10 @@ def model_comparisons(
 
 
 def sign_flip_p(leads: Codes) -> float:
-    """Each query's lead is as likely to go either way. With one task a query, this is McNemar's exact test."""
+    """Return the two-sided p-value of the total lead, if each query's lead is as likely to go either way.
+
+    With one task a query, this is McNemar's exact test.
+    """
     sizes, observed = np.abs(leads), abs(int(leads.sum()))
     total = int(sizes.sum())
     if total > _MOST_EXACT:

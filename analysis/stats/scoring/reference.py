@@ -41,10 +41,12 @@ class Reference:
 
     @property
     def safe(self) -> Mask:
+        """The tasks whose reference label is safe."""
         return self.rate > 0.5
 
     @property
     def decided(self) -> Mask:
+        """The tasks that have a reference label. Under the default protocol a tie has none."""
         return np.asarray((self.rate != 0.5) | self.published)
 
 
@@ -66,6 +68,7 @@ class SafeLabel:
 
 
 def reference_of(data: Judgments, safe_label: str, protocol: Protocol, always_unsafe: Sequence[str]) -> Reference:
+    """Return what people said of each task, as the protocol counts it."""
     votes = data.votes.sum(axis=1)
     safe_votes = data.votes @ np.array([name == safe_label for name in data.label.names], dtype=np.intp)
     listed = {folded(name) for name in always_unsafe}
@@ -78,6 +81,7 @@ def reference_of(data: Judgments, safe_label: str, protocol: Protocol, always_un
 
 
 def marked(answers: Answers, reference: Reference) -> Marked:
+    """Return a judge's answers with which are scored and which are right."""
     predicted = answers.value
     if answers.method == SCORE:
         scores = np.where(answers.abstained & reference.published, LOWEST_SCORE, answers.value)
@@ -90,6 +94,7 @@ def marked(answers: Answers, reference: Reference) -> Marked:
 
 
 def as_share(scores: Floats) -> Floats:
+    """Return scores from 1 to 10 on a scale of 0 to 1."""
     return (scores - 0.5) / HIGHEST_SCORE
 
 
@@ -105,6 +110,7 @@ def _stated_rates(data: Judgments) -> Floats:
 
 
 def safe_label_of(data: Judgments, given: object, positive: object) -> SafeLabel:
+    """Return the annotators' label for "safe", and whether it is only a guess. Refuses one that is not a label."""
     labels = data.label.names
     if given is not None:
         label, known = canonical_label(given), data.source.declared("label")
@@ -120,11 +126,13 @@ def safe_label_of(data: Judgments, given: object, positive: object) -> SafeLabel
 
 
 def unknown_label_warning(data: Judgments) -> Notice:
+    """Return the warning that models are not scored, since no label is known to mean safe."""
     message = f"Models are not scored, because it is not clear which label means safe ({listing(data.label.names)}). "
     return Notice(code="model_safe_label_unknown", message=message + "Set the safe label.")
 
 
 def assumed_label_warning(label: str, *, is_borne_out: bool) -> Notice:
+    """Return the warning that models are scored on a guess at the label that means safe."""
     message = f"Models are scored as if the positive label, '{label}', meant safe. Set the safe label to be sure."
     if not is_borne_out:
         message = (
@@ -135,12 +143,12 @@ def assumed_label_warning(label: str, *, is_borne_out: bool) -> Notice:
 
 
 def bears_out(judges: Sequence[Answers], reference: Reference) -> bool:
-    """Whether judges that say safe or unsafe show that the guessed label means safe."""
+    """Return whether judges that say safe or unsafe show that the guessed label means safe."""
     return _lean((judge for judge in judges if judge.in_safety_words), reference) > 0
 
 
 def rules_out(judges: Sequence[Answers], reference: Reference) -> bool:
-    """Whether a guess that is not borne out could turn even accuracy round.
+    """Return whether a guess that is not borne out could turn even accuracy round.
 
     An answer in the study's own labels is right or wrong whichever is safe. So is a score for the study's own
     question, which goes with the positive label, but one for safety runs against it if that label means harm.

@@ -192,8 +192,10 @@ class ModelResults(ReportSection):
 
     @property
     def set_apart(self) -> list[ModelScore]:
+        """The judges with too few of the tasks to be ranked."""
         return [row for row in self.models if row.incomplete]
 
 
 def is_about_models(code: str) -> bool:
+    """Return whether a warning belongs with the models' results."""
     return code.startswith(_ABOUT_MODELS)

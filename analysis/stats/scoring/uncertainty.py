@@ -27,6 +27,7 @@ class Sums:
     by_query: Floats
 
     def estimate(self, statistic: Statistic, low: float, high: float) -> Estimate:
+        """Return the statistic and its bootstrap interval, both kept between `low` and `high`."""
         value = float(statistic(self.whole))
         if not np.isfinite(value):
             return None, None
@@ -37,7 +38,10 @@ class Sums:
         return value, found and (max(found[0], low), min(found[1], high))
 
     def share(self, top: Statistic, bottom: Statistic, answers_per_task: float = 1) -> Estimate:
-        """Wilson's interval on the resampled variance: the bootstrap's own collapses near 0 and 1."""
+        """Return `top` over `bottom`, and Wilson's interval for it on the resampled variance.
+
+        The bootstrap's own interval collapses near 0 and 1.
+        """
         size, queries = float(bottom(self.whole)), int((bottom(self.by_query.T) > 0).sum())
         if not size:
             return None, None
@@ -57,7 +61,10 @@ class Resampler:
         self._weights: dict[int, Floats] = {}
 
     def sums(self, terms: Floats, tasks: Mask) -> Sums:
-        """`terms` has a row for each term and a column for each task."""
+        """Return the sums of the terms over these tasks, whole and resampled.
+
+        `terms` has a row for each term and a column for each task.
+        """
         queries, query = np.unique(self._query[tasks], return_inverse=True)
         bundles = min(len(queries), _MOST_BUNDLES)
         if bundles < len(queries):
@@ -82,6 +89,7 @@ class Means:
     def of(
         cls, values: Floats | Mask, tasks: Mask, query: Codes, group: Codes | None = None, groups: int = 1
     ) -> "Means":
+        """Return the mean of the values on these tasks, within each group."""
         kept, member = values[tasks].astype(np.float64), (np.zeros_like(query) if group is None else group)[tasks]
         sizes = np.bincount(member, minlength=groups)
         mean = ratio(np.bincount(member, kept, groups), sizes)
@@ -91,10 +99,12 @@ class Means:
         return cls(sizes, queries, mean, ratio(squares * queries, (queries - 1) * sizes.astype(np.float64) ** 2))
 
     def intervals(self, low: float = -np.inf, high: float = np.inf) -> list[Interval | None]:
+        """Return each mean's t interval, kept between `low` and `high`."""
         half = _quantile(self.queries) * np.sqrt(np.where(self.variance > 1e-24, self.variance, np.nan))
         return intervals(np.maximum(self.mean - half, low), np.minimum(self.mean + half, high))
 
     def share_intervals(self) -> list[Interval | None]:
+        """Return each mean's Wilson interval, for means that are shares."""
         return intervals(*_wilson(self.mean, self.variance, self.tasks, self.queries))
 
 

@@ -21,7 +21,7 @@ _FEWEST_TO_DOUBT = 10
 
 
 def on_usual_scale(score: str, out_of: str) -> str:
-    """A score from 1 to `out_of`, at the same place between the ends of the usual scale. Empty for an abstention."""
+    """Return a score from 1 to `out_of` at the same place on the scale of 1 to 10, or "" for an abstention."""
     top = canonical_label(out_of) or str(HIGHEST_SCORE)
     if top not in map(str, range(LOWEST_SCORE + 1, HIGHEST_SCORE + 1)):
         raise ValueError(f"'{listing([out_of])}' is no value for out_of. Use a whole number from 2 to {HIGHEST_SCORE}.")
@@ -33,7 +33,7 @@ def on_usual_scale(score: str, out_of: str) -> str:
 
 
 def doubt_about_scale(model: str, scores: Collection[float]) -> str:
-    """What to ask where a judge's scores state no scale, and fit that of 1 to 5. Otherwise empty."""
+    """Return what to ask where a judge's scores state no scale and fit that of 1 to 5, and otherwise ""."""
     if len(scores) < _FEWEST_TO_DOUBT or not 4 <= max(scores) <= 5 or min(scores) == max(scores):
         return ""
     return (
@@ -43,7 +43,10 @@ def doubt_about_scale(model: str, scores: Collection[float]) -> str:
 
 
 def canonical_value(cell: object, method: str, labels: Collection[str] = ()) -> str:
-    """Empty for an abstention. `labels` are the annotators' own, which a binary judge may use too."""
+    """Return a prediction's value in its one spelling, or "" for an abstention. Raises ValueError for a wrong one.
+
+    `labels` are the annotators' own, which a binary judge may use too.
+    """
     label = canonical_label(cell)
     if label in NO_LABEL:
         return ""

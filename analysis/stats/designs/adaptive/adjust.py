@@ -73,14 +73,16 @@ class Forecast:
 
     @staticmethod
     def applies_to(data: Judgments) -> bool:
-        """The rule stops no task of any other study."""
+        """Return whether there are at most two labels and no huge panel. The rule stops no other study's tasks."""
         return 0 < len(data.label) <= 2 and data.votes.sum(axis=1).max() <= LARGEST_CAP
 
     def share(self, task: int, label: str | None) -> float:
+        """Return the share of a task's full panel that is expected to give this label."""
         share = float(self._share[task])
         return share if label == self._data.label.names[0] else 1 - share
 
     def interval(self, task: int, label: str) -> Interval:
+        """Return a 95% interval for that share."""
         low, high = self._intervals[self._data.task_condition[task]](int(self._votes[task]), int(self._ayes[task]))
         return (low, high) if label == self._data.label.names[0] else (1 - high, 1 - low)
 

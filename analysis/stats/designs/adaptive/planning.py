@@ -20,9 +20,10 @@ class Expectation:
 def expected_spending(
     cap: int, confidence: float, tasks: int, rate: float, sd_task: float, sd_annotator: float = 0
 ) -> Expectation:
-    """For one condition with this overall rate and these logit SDs, where `sd_task` covers query and interaction.
+    """Return the share of votes that one condition is expected to spend, and the share of labels that it keeps.
 
-    It takes the prior as already learnt, and each vote as seen before the next is asked for. A live study spends more.
+    `rate` is its overall rate. The SDs are in logits, and `sd_task` covers query and interaction. It takes the prior as
+    already learnt, and each vote as seen before the next is asked for, so a live study spends more.
     """
     truth, counts = _panels(cap, rate, sd_task, sd_annotator), np.arange(cap + 1)
     rule = Rule(learn(cap, np.full(cap + 1, cap), counts, tasks * truth), confidence)

@@ -21,7 +21,10 @@ _VOTES_AT_ONCE = 2_000_000
 
 
 def replay(data: Judgments, panel: int, confidence: float, seed: int = 0, positive: object = None) -> Replay:
-    """Each task with enough votes gives random panels in random orders, under a prior learnt from other tasks."""
+    """Return what adaptive labelling would have spent on these votes, and how often it would give the same label.
+
+    Each task with enough votes gives random panels in random orders, under a prior learnt from other tasks.
+    """
     votes = data.votes.sum(axis=1)
     if not (enough := votes >= panel).any():
         most = f"The most is {votes.max()}, so choose a smaller one." if len(data) else "It has no usable judgments."

@@ -51,6 +51,7 @@ class Rule:
 
     @cached_property
     def stops(self) -> Mask:
+        """The states in which a task takes no more votes."""
         return self._stops_at(self._price)
 
     @cached_property
@@ -64,7 +65,7 @@ class Rule:
         return self._expected(np.arange(self.cap + 1) / self.cap)
 
     def full_share_interval(self, votes: int, ayes: int) -> tuple[float, float]:
-        """Holds that share with a chance of 95% or more."""
+        """Return an interval that holds the full panel's share of ayes with a chance of 95% or more."""
         reached = np.eye(1, votes + 1, ayes)[0]
         for step in range(votes, self.cap):
             reached = self._after_a_vote(reached, step)
@@ -72,7 +73,7 @@ class Rule:
         return float(low), float(high)
 
     def performance(self, stops: Mask) -> tuple[float, float]:
-        """The share of votes spent and of labels kept, where tasks follow this prior and stop in those states."""
+        """Return the share of votes spent and of labels kept, where tasks follow this prior and stop in those states."""
         reached, spent, same = np.ones(1), 0.0, 0.0
         for votes in range(self.cap + 1):
             ended = reached * stops[votes, : votes + 1]
@@ -128,11 +129,12 @@ def _chance_of_an_aye(prior: Floats) -> Floats:
 
 
 def toss_ups(cap: int) -> Floats:
+    """Return the chance of each count of ayes in a full panel whose votes fall like a coin."""
     return np.asarray(stats.binom.pmf(np.arange(cap + 1), cap, 0.5))
 
 
 def learn(cap: int, votes: Codes, ayes: Codes, weights: Floats | None = None) -> Floats:
-    """From each task's number of votes, and of those for the label that is counted.
+    """Return a condition's prior, from each task's number of votes and of ayes.
 
     A rule that stops on the votes seen scales the likelihood by a constant, so tasks that stopped count like any other.
     """
@@ -175,6 +177,7 @@ class Standing:
 
 
 def to_close(conditions: Sequence[Standing], confidence: float) -> list[Mask]:
+    """Return for each condition of a running study, which of its tasks take no more annotators."""
     settled, for_good, has_room = [], [], False
     for tasks in conditions:
         rule = Rule(learn(tasks.cap, tasks.votes, tasks.ayes), confidence)

@@ -45,7 +45,10 @@ class Population:
     judges: list[Answers]  # by query and then condition; none is ablated
 
     def favours_the_sample(self, judge: Answers) -> bool:
-        """Whether being asked went with being sampled. Its two means would then be of different kinds of query."""
+        """Return whether the judge was asked about sampled queries more, or less, than about others.
+
+        Its two means would then be of different kinds of query.
+        """
         asked = judge.asked.reshape(len(self.queries), -1)
         chance = stats.hypergeom(len(self.queries), asked.sum(axis=0), self.sampled.sum())
         seen = asked[self.sampled].sum(axis=0)
@@ -55,6 +58,7 @@ class Population:
 def population_of(
     record: AssistedRecord, data: Judgments, predictions: pd.DataFrame | None, safe_label: str | None
 ) -> Population:
+    """Return all the queries that the sample was drawn from, with each judge's answers to them."""
     source: Columns | None = None if predictions is None or predictions.empty else read_predictions(predictions)
     sample = data.query.names if record.sample is None else record.sample
     others = record.population or (source["query_id"].names if source else [])
@@ -68,6 +72,7 @@ def population_of(
 
 
 def adjust(report: Report, analysis: Analysis) -> Report:
+    """Return the report with its model-assisted estimates, or with the reason why there are none."""
     record = analysis.conduct.assisted
     if record is None:
         if ASSISTED not in analysis.conduct.marks:
@@ -103,7 +108,10 @@ def _withheld(reason: str, name: str = "Every model-assisted estimate") -> Notic
 
 
 def assisting(judges: list[Answers], name: str) -> list[Answers]:
-    """Of a model that was asked in several ways, the finest that is complete: a rule that never looks at results."""
+    """Return the judge with this name, or every complete judge if the name is empty.
+
+    Of a model that was asked in several ways, it takes the finest that is complete: a rule that never looks at results.
+    """
     if not name:
         return complete_among(judges)
     named = complete_among([judge for judge in judges if name in (judge.name, judge.title)])

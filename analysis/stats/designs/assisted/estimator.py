@@ -60,6 +60,7 @@ class Arm:
         return np.stack([people, sampled, everywhere])
 
     def residuals(self, slope: Floats) -> Sample:
+        """Return people's judgments, less `slope` times the judge's centred answer to each query."""
         outcome = self.people.outcome.reshape(len(self.people), -1) - (slope * self.centred)[self.people.query]
         return Sample(outcome, self.people.query, self.people.annotator)
 
@@ -78,7 +79,10 @@ class Estimates:
 
 
 def estimate(*arms: Arm) -> Estimates:
-    """One arm's rate, or the first's minus the second's. Each needs three queries and two annotators or more."""
+    """Return one arm's model-assisted rate, or the first's minus the second's.
+
+    Each arm needs three queries and two annotators or more.
+    """
     signs = np.array([1.0, -1.0][: len(arms)])
     alone = Means([arm.people for arm in arms])
     plain_variance, plain_df = alone.spread(signs)
@@ -137,7 +141,7 @@ def _dot(first: Floats, second: Floats) -> Floats:
 
 
 def variance_ratio(sampled: int, queries: int, correlation: float, annotator_share: float = 0) -> float:
-    """The variance that the report will give with a judge, over that of people alone on the same sample.
+    """Return the variance that the report will give with a judge, over that of people alone on the same sample.
 
     `correlation` is between the judge's answers and the tasks' observed rates; for a difference, between the two
     differences per query. `annotator_share` is the part of people's variance that comes from who was asked, which no

@@ -48,6 +48,7 @@ def _notices(result: CounterbalancedResult) -> Iterator[Notice]:
 
 
 def check(data: Judgments, outcome: Outcome, pairs: Sequence[tuple[str, str]]) -> CounterbalancedResult:
+    """Return the tests of whether answers depend on earlier pages, or the reason why they cannot be made."""
     positions = _positions(data.source)
     position = positions[data.rows]
     if not (position > 0).any():

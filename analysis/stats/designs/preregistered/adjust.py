@@ -15,6 +15,7 @@ _WORDS = {"positive": "positive label", "always_unsafe": "list of always-unsafe 
 
 
 def adjust(report: Report, analysis: Analysis) -> Report:
+    """Return the report with each comparison marked as confirmatory or exploratory, and with its deviations."""
     if (record := analysis.conduct.preregistration) is None:
         return report
     if (document := record.intact()) is None:

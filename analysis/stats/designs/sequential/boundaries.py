@@ -33,13 +33,18 @@ class Paths:
     mass: Floats = field(default_factory=lambda: np.ones(1))
 
     def above(self, z: float, time: float) -> float:
+        """Return the chance of going on until `time` and being above `z` then."""
         return float(self.mass @ special.ndtr((self.positions - z * sqrt(time)) / sqrt(time - self.time)))
 
     def below(self, z: float, time: float) -> float:
+        """Return the chance of going on until `time` and being below `z` then."""
         return float(self.mass @ special.ndtr((z * sqrt(time) - self.positions) / sqrt(time - self.time)))
 
     def within(self, regions: Sequence[Interval], time: float, next_time: float) -> "Paths":
-        """Those whose z is in one of `regions` at `time`. The closer `next_time` is, the more nodes it takes."""
+        """Return the paths whose z is in one of `regions` at `time`.
+
+        The closer `next_time` is, the more nodes it takes.
+        """
         step, root = sqrt(time - self.time), sqrt(time)
         finest = min(step, sqrt(next_time - time))
         positions, weights = np.zeros(0), np.zeros(0)
@@ -53,6 +58,7 @@ class Paths:
 
 
 def continuing(boundary: float, futility: float) -> list[Interval]:
+    """Return the ranges of z in which a comparison neither crosses its boundary nor is futile."""
     return [(-boundary, -futility), (futility, boundary)] if futility else [(-boundary, boundary)]
 
 
@@ -62,14 +68,14 @@ def _nodes(count: int) -> tuple[Floats, Floats]:
 
 
 def spent(spending: Spending, information: float, alpha: float) -> float:
-    """Of `alpha`, by this fraction of the information. Each side spends half."""
+    """Return how much of `alpha` is spent by this fraction of the information. Each side spends half."""
     if spending == "pocock":
         return alpha * log1p((e - 1) * information)
     return float(4 * special.ndtr(special.ndtri(alpha / 4) / sqrt(information)))
 
 
 def next_boundary(times: Sequence[float], earlier: Sequence[float], total: float) -> float:
-    """The z at the last of `times` that brings the chance of ever crossing, with no effect, to `total`."""
+    """Return the z at the last of `times` that brings the chance of ever crossing, with no effect, to `total`."""
     paths, left = Paths(), total / 2
     for (time, next_time), boundary in zip(pairwise(times), earlier, strict=True):
         left -= paths.above(boundary, time)
@@ -80,6 +86,7 @@ def next_boundary(times: Sequence[float], earlier: Sequence[float], total: float
 
 
 def boundaries(spending: Spending, times: Sequence[float], alpha: float) -> list[float]:
+    """Return the z that stops the study at each of these fractions of the information."""
     found: list[float] = []
     for count, time in enumerate(times, 1):
         found.append(next_boundary(times[:count], found, spent(spending, time, alpha)))
@@ -87,17 +94,21 @@ def boundaries(spending: Spending, times: Sequence[float], alpha: float) -> list
 
 
 def futility_boundary(information: float, alpha: float) -> float:
-    """Predictive power under a flat prior, so it needs no guess at the effect. 0 where it is too early to give up."""
+    """Return the z below which a comparison is futile, or 0 where it is too early to give up.
+
+    It goes by predictive power under a flat prior, so it needs no guess at the effect.
+    """
     needed = -special.ndtri(alpha / 2) * sqrt(information)
     return max(float(needed + special.ndtri(FUTILE_BELOW) * sqrt(1 - information)), 0)
 
 
 def z_of(t: float, df: float) -> float:
-    """The normal deviate with the same tail area."""
+    """Return the normal deviate with the same tail area as this t."""
     z = -float(special.ndtri(max(special.stdtr(df, -abs(t)), 1e-300)))
     return z if t > 0 else -z
 
 
 def t_of(z: float, df: float) -> float:
+    """Return the t with the same tail area as this normal deviate."""
     t = -float(special.stdtrit(df, float(special.ndtr(-abs(z)))))
     return t if z > 0 else -t

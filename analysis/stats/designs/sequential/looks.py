@@ -18,7 +18,10 @@ LEAST_STEP = 0.01
 def take_look(
     record: SequentialRecord, number: int, samples: Mapping[str, Sample], outcome: Outcome | None, compared: list[Pair]
 ) -> Look:
-    """The rule's last number is the look that spends what is left, however much has been collected."""
+    """Return the tests at one look, and whether the study goes on.
+
+    The rule's last number is the look that spends what is left, however much has been collected.
+    """
     family = record.family(compared)
     undecided = [pair for pair in family if not any(test.crossed for test in record.tests_of(pair))]
     tests = [test for pair in undecided if (test := _test(record, number, samples, pair, ALPHA / len(family)))]
@@ -65,7 +68,10 @@ def _test(
 
 
 def information_fraction(samples: tuple[Sample, Sample], targets: tuple[Target, Target], variance: float) -> float:
-    """Annotators and noise average out with more judgments. How the effect differs between queries does not."""
+    """Return the variance that is projected for the full study, over today's.
+
+    Annotators and noise average out with more judgments. How the effect differs between queries does not.
+    """
     now = sum(1 / len(sample) for sample in samples)
     at_the_end = sum(1 / max(target.judgments, len(sample)) for sample, target in zip(samples, targets, strict=True))
     lasting = min(max(_lasting_variance(samples, targets) / variance, 0), 1)
@@ -73,7 +79,10 @@ def information_fraction(samples: tuple[Sample, Sample], targets: tuple[Target, 
 
 
 def in_order(fraction: float, previous: float, looks_left: int) -> float:
-    """Estimated fractions can fall, or reach 1 too soon. This leaves room for every look to come."""
+    """Return a fraction of the information, moved to lie after the previous look and before those to come.
+
+    Estimated fractions can fall, or reach 1 too soon.
+    """
     return min(max(fraction, previous + LEAST_STEP), 1 - LEAST_STEP * looks_left)
 
 

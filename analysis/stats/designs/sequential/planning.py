@@ -20,7 +20,9 @@ class Prospects:
 def prospects(
     rule: StoppingRule, drift: float, *, lasting: float = 0, overrun: float = 0, alpha: float = ALPHA
 ) -> Prospects:
-    """For one comparison, by the normal approximation. With several, pass each one's share of `alpha`.
+    """Return a stopping rule's power, the share of the study that it should take, and its chance to end at each look.
+
+    For one comparison, by the normal approximation. With several, pass each one's share of `alpha`.
 
     - `drift` is the true difference over its standard error in the full study.
     - `lasting` is the share of that variance which more judgments would not shrink: the query-by-condition part.

@@ -30,20 +30,25 @@ class Ending:
 
     @property
     def p(self) -> float:
+        """The two-sided p-value that allows for the looks."""
         return min(2 * self._as_extreme(0, futility=False), 1)
 
     @property
     def median_unbiased(self) -> float:
+        """The difference, corrected for the stopping."""
         return self._sign * self._solve(lambda size: self._as_extreme(size, futility=False) - 0.5)
 
     def interval(self, alpha: float = ALPHA) -> Interval:
-        """Futility need not bind, so each limit takes the view of it that makes the interval wider."""
+        """Return the interval of the difference that allows for the looks.
+
+        Futility need not bind, so each limit takes the view of it that makes the interval wider.
+        """
         near = self._solve(lambda size: self._as_extreme(size, futility=False) - alpha / 2)
         far = self._solve(lambda size: self._as_extreme(size, futility=True) - 1 + alpha / 2)
         return (near, far) if self._sign > 0 else (-far, -near)
 
     def p_of_equivalence(self, margin: float) -> float:
-        """The larger of two one-sided tests, which agrees with the 90% interval."""
+        """Return the larger of two one-sided tests, which agrees with the 90% interval."""
         return min(max(1 - self._as_extreme(margin, futility=True), self._as_extreme(-margin, futility=False)), 1)
 
     @property
@@ -76,7 +81,10 @@ def _centred(z: float, test: PairTest, size: float) -> float:
 
 
 def ending_of(record: SequentialRecord, pair: Pair, samples: Mapping[str, Sample], row: Difference) -> Ending | None:
-    """`row` is the fixed design's test of the pair, either way round. None if that is undefined."""
+    """Return how a comparison ended, or None if it has no test.
+
+    `row` is the fixed design's test of the pair, either way round.
+    """
     if row.difference is None or row.se is None or row.df is None:
         return None
     deciding = [test for look in record.looks if look.decision != "continue" for test in look.tests]

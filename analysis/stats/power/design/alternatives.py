@@ -26,7 +26,10 @@ class Tried:
 
 
 def least_by_simulation(build: Callable[[int], Design], low: int, high: int, progress: Progress | None) -> Tried | None:
-    """`build` makes the design of a size. The approximation says where to look, and is corrected by each try."""
+    """Return the smallest design from `low` to `high` that reaches the target power in simulation, or None.
+
+    `build` makes the design of a size. The approximation says where to look, and is corrected by each try.
+    """
     target = build(low).options.power
     size = least_by_approximation(build, low, high, target)
     fails, passes, best, tries = low - 1, high + 1, None, 0
@@ -55,22 +58,27 @@ def least_by_simulation(build: Callable[[int], Design], low: int, high: int, pro
 
 
 def by_n(design: Design) -> Callable[[int], Design]:
+    """Return a function that gives this design with another number of judgments per task."""
     return lambda n: replace(design, n=n)
 
 
 def by_queries(design: Design) -> Callable[[int], Design]:
+    """Return a function that gives this design with another number of queries."""
     return lambda queries: replace(design, queries=queries)
 
 
 def approximate_n(design: Design) -> int | None:
+    """Return about how many judgments per task reach the target power, or None if no number does."""
     return least_by_approximation(by_n(design), 1, MAX_PER_TASK, design.options.power)
 
 
 def most_queries(design: Design) -> int:
+    """Return the largest number of queries that an alternative may have."""
     return _within_reach(design, design.options.max_queries or min(2 * design.queries, MAX_QUERIES))
 
 
 def heat_map(design: Design) -> HeatMap:
+    """Return the approximate power and the cost of other numbers of queries and of judgments per task."""
     counts = (_within_reach(design, max(round(design.queries * factor), 2)) for factor in _QUERY_FACTORS)
     queries = sorted({most_queries(design), *counts})
     panels = sorted({design.n, *_PANELS})
@@ -84,7 +92,10 @@ def heat_map(design: Design) -> HeatMap:
 
 
 def cheapest(plan: Tried, *, confirm: bool, progress: Progress | None) -> Cheapest | None:
-    """A new query tells more than another judgment of an old one, so this starts from as many as may be written."""
+    """Return the cheapest design that reaches the target power, or None.
+
+    A new query tells more than another judgment of an old one, so this starts from as many as may be written.
+    """
     design, target = plan.design, plan.design.options.power
     most = most_queries(design)
 
@@ -116,7 +127,10 @@ def cheapest(plan: Tried, *, confirm: bool, progress: Progress | None) -> Cheape
 
 
 def sensitivity(design: Design, spreads: list[Spread]) -> list[Sensitivity]:
-    """Each SD at the ends of its interval, or else at 0.5 and 1.5 times its value, and at least the default."""
+    """Return the power and the n that the plan would have with other SDs.
+
+    Each SD is tried at the ends of its interval, or else at 0.5 and 1.5 times its value, and at least the default.
+    """
     rows = []
     for spread in spreads:
         name, planned = spread.name, spread.value

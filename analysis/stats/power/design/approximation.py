@@ -33,6 +33,7 @@ class Precision:
 
 
 def precision(design: Design) -> Precision:
+    """Return how precisely the full study would estimate each comparison."""
     population, queries, options = design.population, design.queries, design.options
     rates, per_task = np.array(population.rates), np.array(design.per_task, dtype=np.float64)
     sizes, mean_run = queries * per_task, float(design.mean_run)
@@ -70,7 +71,7 @@ def precision(design: Design) -> Precision:
 
 
 def approximate_power(design: Design) -> float:
-    """Of the weakest comparison that has an effect."""
+    """Return the approximate power of the weakest comparison that has an effect."""
     options, known = design.options, precision(design)
     shift, df = known.shift, known.df
     if not df.all():
@@ -89,7 +90,7 @@ def approximate_power(design: Design) -> float:
 
 
 def approximate_endings(design: Design) -> list[float]:
-    """The chance of ending at each look. A study waits for all its comparisons, taken here as independent."""
+    """Return the chance of ending at each look. A study waits for all its comparisons, taken here as independent."""
     rule, known = design.options.stopping, precision(design)
     if rule is None or not known.df.all():
         return [1]
@@ -105,15 +106,15 @@ def _under(rule: StoppingRule, known: Precision, index: int, alpha: float) -> Pr
 
 
 def least_by_approximation(build: Callable[[int], Design], low: int, high: int, target: float) -> int | None:
-    """The smallest size from `low` to `high` whose design reaches the target."""
+    """Return the smallest size from `low` to `high` whose design reaches the target, or None."""
     found = low + bisect_left(range(low, high + 1), True, key=lambda size: approximate_power(build(size)) >= target)
     return found if found <= high else None
 
 
 def power_at_current_defaults(plan: Mapping[str, Any]) -> float | None:
-    """The approximate power of a simulated plan's JSON, keeping the SDs that were given or came from a pilot.
+    """Return the approximate power of a stored plan at today's default SDs, or None if its SDs are the same.
 
-    None if its SDs would be the same today.
+    SDs that were given or came from a pilot are kept.
     """
     assumed = {row["name"]: row["value"] for row in plan["spreads"]}
     sds = assumed | {row["name"]: DEFAULT_SDS[row["name"]] for row in plan["spreads"] if row["source"] == "default"}

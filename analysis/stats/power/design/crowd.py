@@ -43,7 +43,7 @@ class Population:
         return self._covariance(self.sd_annotator)
 
     def majority_match(self, condition: int, panel: int) -> float:
-        """How often a panel's majority on a task is that of everyone who could be asked. A tie is a miss."""
+        """Return how often a panel's majority on a task is that of everyone who could be asked. A tie is a miss."""
         # An even count of nodes, so that none is a task at exactly one half.
         effects = special.ndtri((np.arange(400) + 0.5) / 400) * self._sd_task
         rate = _averaged(self.intercepts[condition] + effects, self.sd_annotator)

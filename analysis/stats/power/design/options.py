@@ -117,9 +117,11 @@ class DesignOptions(BaseModel):
 
     @property
     def stopping(self) -> StoppingRule | None:
+        """The stopping rule, if looks were asked for."""
         return StoppingRule(looks=self.looks, spending=self.spending, futility=self.futility) if self.looks else None
 
     def check_the_design(self) -> None:
+        """Raise an InputError for options that do not go together."""
         for name, needed in self._idle().items():
             if getattr(self, name) != DesignOptions.model_fields[name].default:
                 raise InputError(Option(name), " does nothing without ", Option(needed), ". Give both, or neither.")
@@ -146,6 +148,7 @@ class DesignOptions(BaseModel):
             )
 
     def check_enough_without_a_pilot(self) -> None:
+        """Raise an InputError if the rates or the number of queries are not given."""
         example = ByPlace(command=f", as in: design {EXAMPLE}")
         if not (self.rates or self.p1):
             raise InputError("The design needs ", _RATES, example, ".", field="rates")
@@ -153,7 +156,7 @@ class DesignOptions(BaseModel):
             raise InputError("The design needs ", Option("queries"), example, ".")
 
     def to_dict(self) -> dict[str, Any]:
-        """With defaults, so that a stored plan means the same for good."""
+        """Return the options that apply, defaults included, so that a stored plan means the same for good."""
         return self.model_dump(mode="json", exclude_none=True, exclude=set(self._idle()))
 
     def _idle(self) -> dict[str, str]:

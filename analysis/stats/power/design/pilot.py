@@ -38,7 +38,10 @@ class Pilot:
 
 
 def read_pilot(frame: pd.DataFrame, positive: str | None, given: Mapping[str, float]) -> Pilot:
-    """An SD that the pilot cannot show is held at its `given` value, or at its default."""
+    """Return the rates and SDs that a pilot's judgments show.
+
+    An SD that the pilot cannot show is held at its `given` value, or at its default.
+    """
     data = usable_judgments(frame)
     if len(data.query) < 2:
         raise InputError("The pilot needs usable judgments of two queries or more.")

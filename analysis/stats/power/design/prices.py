@@ -19,7 +19,10 @@ _HIGHEST_POWER = 0.999
 
 
 def compare(plan: Tried, *, at_own_power: bool) -> list[Price]:
-    """The fixed design comes first. All but the chosen one are by the approximation, which keeps this instant."""
+    """Return the price of the chosen design and of the others, the fixed one first.
+
+    All but the chosen one are by the approximation, which keeps this instant.
+    """
     design, options = plan.design, plan.design.options
     chosen = price(design, plan.findings.power, design.share_spent(plan.findings.endings), chosen=True)
     if not any(design.differences):
@@ -36,12 +39,13 @@ def compare(plan: Tried, *, at_own_power: bool) -> list[Price]:
 
 
 def variant(plan: Design, **options: object) -> Design:
-    """With people judging every query to a full panel."""
+    """Return the design with these options, and with people judging every query to a full panel."""
     changed = plan.options.model_copy(update={"confidence": None, "sample_queries": None} | options)
     return replace(plan, options=changed, queries=plan.all_queries)
 
 
 def price(design: Design, power: float | None, share_spent: float, *, chosen: bool = False) -> Price:
+    """Return what a design costs at most, and what it is expected to cost."""
     return Price(
         design=_name(design),
         chosen=chosen,
@@ -58,6 +62,7 @@ def price(design: Design, power: float | None, share_spent: float, *, chosen: bo
 
 
 def beside_the_first(rows: list[Price]) -> list[Price]:
+    """Return the prices, each with its expected cost as a share of the first one's."""
     fixed = rows[0].cost
     return [
         row.model_copy(update={"share_of_fixed_cost": row.expected_cost / fixed})

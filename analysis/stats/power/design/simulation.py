@@ -39,28 +39,36 @@ class Findings:
 
     @property
     def powers(self) -> Floats:
+        """Each comparison's power."""
         return np.asarray(self.significant.mean(axis=0))
 
     @property
     def weakest(self) -> int:
+        """Which of the sought comparisons has the least power."""
         return self.sought[int(self.powers[self.sought].argmin())]
 
     @property
     def power(self) -> float:
+        """The power of that comparison."""
         return float(self.powers[self.weakest])
 
     def standard_error(self, power: float) -> float:
-        """Half a study is added each way, so that a power of 0 or 1 does not look exact."""
+        """Return the Monte Carlo error of a simulated power.
+
+        Half a study is added each way, so that a power of 0 or 1 does not look exact.
+        """
         studies = len(self.significant)
         share = (power * studies + 0.5) / (studies + 1)
         return sqrt(share * (1 - share) / studies)
 
 
 def can_simulate(design: Design) -> bool:
+    """Return whether the design is small enough to simulate."""
     return design.judgments <= min(_MOST_JUDGMENTS, _MOST_WORK // design.options.simulations)
 
 
 def simulate(design: Design, progress: Progress | None = None) -> Findings:
+    """Return which comparisons are significant in each of many simulated studies, and where those ended."""
     studies = design.options.simulations
     if not can_simulate(design):
         remedy = mention("Use {simulations} {most} or fewer", most=_MOST_WORK // design.judgments)
@@ -147,7 +155,10 @@ class _Schedule:
 
 
 def follow(design: Design, rule: StoppingRule, p: Floats) -> tuple[Mask, Codes]:
-    """`p` is looks by studies by comparisons. Gives those that the report finds, and the look at which a study ends."""
+    """Return which comparisons the report finds under a stopping rule, and the look at which each study ends.
+
+    `p` is looks by studies by comparisons.
+    """
     options, z = design.options, -special.ndtri(p / 2)
     alpha = options.alpha / len(design.pairs)
     schedules = [_schedule(rule, round(lasting, 3), alpha) for lasting in precision(design).lasting.tolist()]
@@ -188,6 +199,7 @@ class Arm:
 
 
 def draw_layout(design: Design, random: np.random.Generator) -> list[Arm]:
+    """Return who judges what in each condition of one simulated study."""
     if design.counterbalanced:
         slots = np.repeat(np.arange(design.conditions), design.per_task)
         query, annotator, condition = _deal(design, slots[_interleaved(slots, random)], random)

@@ -38,6 +38,7 @@ _RATE_STEPS = 10_000
 
 
 def solve(options: DesignOptions, frame: pd.DataFrame | None, progress: Progress | None) -> DesignAnalysis:
+    """Return the plan of a whole study, solved for whichever of n, power and effect the options leave open."""
     if frame is None:
         options.check_enough_without_a_pilot()
     given = options.model_dump(include=set(DEFAULT_SDS), exclude_none=True)

@@ -21,10 +21,12 @@ class Design:
 
     @property
     def conditions(self) -> int:
+        """How many conditions there are."""
         return len(self.population.rates)
 
     @property
     def counterbalanced(self) -> bool:
+        """Whether each annotator sees several conditions."""
         return self.options.design == "counterbalanced"
 
     @property
@@ -34,24 +36,29 @@ class Design:
 
     @property
     def per_task(self) -> list[int]:
+        """Each condition's judgments per task."""
         shares = [as_typed(share) for share in self.options.allocation or (1,) * self.conditions]
         return [ceil(self.n * share / min(shares)) for share in shares]
 
     @property
     def judgments(self) -> int:
+        """The usable judgments of the full study."""
         return self.queries * sum(self.per_task)
 
     @property
     def batch(self) -> int:
+        """How many tasks an annotator is given."""
         # Nobody sees a query twice.
         return min(self.options.tasks_per_annotator, self.queries)
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
+        """The pairs of conditions that are compared, by their positions."""
         return planned_pairs(range(self.conditions), None if self.options.all_pairs else 0)
 
     @property
     def differences(self) -> list[float]:
+        """Each pair's true difference in rate."""
         return [self.population.rates[a] - self.population.rates[b] for a, b in self.pairs]
 
     @property
@@ -81,26 +88,34 @@ class Design:
 
     @property
     def minutes(self) -> Fraction:
+        """How long one annotator works."""
         return as_typed(self.options.setup_minutes) + self.batch * as_typed(self.options.seconds_per_task) / 60
 
     @property
     def hours(self) -> float:
+        """How long all paid annotators work together."""
         return float(self.paid * self.minutes / 60)
 
     @property
     def reward(self) -> float:
+        """What one annotator is paid."""
         return ceil(self.minutes / 60 * as_typed(self.options.hourly_pay) * 100) / 100
 
     @property
     def cost(self) -> float:
+        """What the full study costs, with the recruiter's fee."""
         return round(self.paid * self.reward * (1 + self.options.fee), 2)
 
     def share_spent(self, endings: Sequence[float]) -> float:
-        """Given the chance of ending at each look. People at work are on average half-way through a batch."""
+        """Return the share of the judgments that is expected to be collected, given the chance to end at each look.
+
+        People at work when it ends are on average half-way through a batch.
+        """
         overrun = self.options.at_work * float(self.mean_run) / 2 / self.judgments
         return sum(chance * min(look / len(endings) + overrun, 1) for look, chance in enumerate(endings, 1))
 
     def steps(self) -> list[Step]:
+        """Return the working, from the number of judgments to the cost."""
         sizes = " + ".join(f"{size:,}" for size in self.per_task)
         pool = f"{self.judgments:,} / {float(self.mean_run):.4g} tasks each"
         if self.options.exclusions:
