@@ -45,7 +45,7 @@ def _number_due(study: Study) -> int:
 
 def _look(record: SequentialRecord, number: int, dataset: Dataset, positive: str) -> Look:
     # Here, so that a worker with nothing due does not load the statistics.
-    from analysis.stats.comparisons import planned_pairs
+    from analysis.stats.corrections import planned_pairs
     from analysis.stats.designs.sequential.looks import take_look
     from analysis.stats.judgments import usable_judgments
     from analysis.stats.outcomes import Outcome, rate_outcome, rating_outcome

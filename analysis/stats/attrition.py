@@ -8,9 +8,9 @@ import pandas as pd
 from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, WITHDRAWN, WORKING, listing
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Columns, Factor
-from analysis.stats.exact import fisher_exact
 from analysis.stats.judgments import Judgments, encode
 from analysis.stats.outcomes import Outcome
+from analysis.stats.proportions import fisher_exact
 from analysis.stats.report import Attrition, Comparison
 from analysis.stats.schemas import ALPHA, Notice, is_significant
 

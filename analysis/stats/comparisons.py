@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from math import exp, log, sqrt
 from statistics import harmonic_mean
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import linalg, special
@@ -16,18 +16,7 @@ from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Comparison, Difference, Equivalence, Omnibus
 from analysis.stats.schemas import ALPHA, Notice, undefined
 
-_Name = TypeVar("_Name", str, int)
 _TOO_FEW = "each condition needs at least two queries and two annotators"
-# Up to this many pairs, which ten conditions stay under, a table grows only with the data. So it does with a baseline.
-_FEW_PAIRS = 50
-_MOST_ROWS = 5_000
-
-
-def planned_pairs(conditions: Sequence[_Name], baseline: _Name | None) -> list[tuple[_Name, _Name]]:
-    """Return each condition paired with the baseline, or every pair of conditions if there is no baseline."""
-    if baseline is None:
-        return list(combinations(conditions, 2))
-    return [(name, baseline) for name in conditions if name != baseline and baseline in conditions]
 
 
 class Contrasts:
@@ -139,20 +128,6 @@ class Contrasts:
             return {}
         z = (first.mean - second.mean) / sqrt(share * (1 - share) * (1 / len(first) + 1 / len(second)))
         return {"z_pooled": z, "p_pooled": float(2 * special.ndtr(-abs(z)))}
-
-
-def is_too_large(pairs: Sequence[tuple[str, str]], rows: int) -> bool:
-    """Return whether a table with rows for each pair of conditions is too long to give.
-
-    Pairs grow with the square of the conditions.
-    """
-    return len(pairs) > _FEW_PAIRS and rows > _MOST_ROWS and len({second for _, second in pairs}) > 1
-
-
-def omitted(code: str, subject: str, rows: int) -> Notice:
-    """Return the warning that a table is left out for its size."""
-    message = f"{subject} are left out: there would be {rows:,}. Name a baseline to get fewer."
-    return Notice(code=f"{code}_omitted", message=message)
 
 
 def on_shared_queries(

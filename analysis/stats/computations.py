@@ -6,8 +6,9 @@ from analysis.common.vocabulary import counted
 from analysis.stats import attrition, checks, rates, report
 from analysis.stats.agreement import agreement
 from analysis.stats.categories import category_effects, category_tests, count_effects
-from analysis.stats.comparisons import Contrasts, is_too_large, omitted, on_shared_queries, planned_pairs
+from analysis.stats.comparisons import Contrasts, on_shared_queries
 from analysis.stats.consensus import TIED, leader, panel_curve
+from analysis.stats.corrections import is_too_large, omitted, planned_pairs
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from analysis.stats.groups import by_group
 from analysis.stats.inputs import Analysis

@@ -12,7 +12,7 @@ from analysis.stats import dawid_skene
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.columns import Factor
 from analysis.stats.judgments import Judgments
-from analysis.stats.rates import wilson
+from analysis.stats.proportions import wilson
 from analysis.stats.report import AnnotatorRow, Contradiction, DawidSkene, Gold, PanelPoint, TaskLabel
 from analysis.stats.schemas import Notice, undefined
 

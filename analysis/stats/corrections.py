@@ -1,14 +1,23 @@
-"""Corrections for multiple tests. Not statsmodels', whose Holm runs a full garbage collection on every call."""
+"""Which pairs of conditions are compared, and the corrections for making many tests.
+
+The corrections are not statsmodels', whose Holm runs a full garbage collection on every call.
+"""
 
 from collections.abc import Sequence
-from typing import Literal
+from itertools import combinations
+from typing import Literal, TypeVar
 
 import numpy as np
 from scipy import stats
 
 from analysis.stats.arrays import Floats, nullable
+from analysis.stats.schemas import Notice
 
 Method = Literal["bonferroni", "holm", "bh"]
+_Name = TypeVar("_Name", str, int)
+# Up to this many pairs, which ten conditions stay under, a table grows only with the data. So it does with a baseline.
+_FEW_PAIRS = 50
+_MOST_ROWS = 5_000
 
 
 def adjusted(p_values: Floats, method: Method) -> Floats:
@@ -31,3 +40,24 @@ def adjusted(p_values: Floats, method: Method) -> Floats:
 def corrected(p_values: Sequence[float | None], method: Method) -> list[float | None]:
     """Return one family of p-values corrected for multiple tests. A None stays None, and still counts."""
     return nullable(adjusted(np.array(p_values, dtype=np.float64), method))
+
+
+def planned_pairs(conditions: Sequence[_Name], baseline: _Name | None) -> list[tuple[_Name, _Name]]:
+    """Return each condition paired with the baseline, or every pair of conditions if there is no baseline."""
+    if baseline is None:
+        return list(combinations(conditions, 2))
+    return [(name, baseline) for name in conditions if name != baseline and baseline in conditions]
+
+
+def is_too_large(pairs: Sequence[tuple[str, str]], rows: int) -> bool:
+    """Return whether a table with rows for each pair of conditions is too long to give.
+
+    Pairs grow with the square of the conditions.
+    """
+    return len(pairs) > _FEW_PAIRS and rows > _MOST_ROWS and len({second for _, second in pairs}) > 1
+
+
+def omitted(code: str, subject: str, rows: int) -> Notice:
+    """Return the warning that a table is left out for its size."""
+    message = f"{subject} are left out: there would be {rows:,}. Name a baseline to get fewer."
+    return Notice(code=f"{code}_omitted", message=message)

@@ -12,7 +12,7 @@ from analysis.stats import rates
 from analysis.stats.arrays import Mask
 from analysis.stats.categories import category_effects, count_effects
 from analysis.stats.columns import Columns, Factor
-from analysis.stats.comparisons import is_too_large, omitted
+from analysis.stats.corrections import is_too_large, omitted
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import GroupEffect, GroupRate

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from analysis.common.vocabulary import Correction, Scale
-from analysis.stats.comparisons import planned_pairs
 from analysis.stats.consensus import Consensus
+from analysis.stats.corrections import planned_pairs
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome

@@ -8,12 +8,11 @@ from scipy import special
 from analysis.common.vocabulary import counted
 from analysis.stats.arrays import Codes, Floats, intervals, nullable, ratio
 from analysis.stats.clustered import two_sided_p
-from analysis.stats.comparisons import is_too_large, omitted
-from analysis.stats.corrections import adjusted
-from analysis.stats.exact import fisher_exact
+from analysis.stats.corrections import adjusted, is_too_large, omitted
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
-from analysis.stats.rates import moments, wilson
+from analysis.stats.proportions import fisher_exact, wilson
+from analysis.stats.rates import moments
 from analysis.stats.report import QueryEffect, QueryTest
 from analysis.stats.schemas import ALPHA, Notice
 

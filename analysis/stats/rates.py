@@ -12,10 +12,9 @@ from analysis.stats.clustered import Sample, uncertainty
 from analysis.stats.columns import Factor
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
+from analysis.stats.proportions import wilson
 from analysis.stats.report import CategoryRate, Rate, Rating, TaskRate
 from analysis.stats.schemas import ALPHA, Interval
-
-_Z = float(special.ndtri(1 - ALPHA / 2))
 
 
 @dataclass(frozen=True)
@@ -94,14 +93,6 @@ def moments(votes: Codes, values: Floats) -> tuple[Floats, Floats]:
     mean = votes @ values / sizes
     squares = (votes * (values - mean[:, None]) ** 2).sum(axis=1)
     return mean, ratio(np.where(votes.max(axis=1, initial=0) == sizes, 0, squares), sizes - 1)
-
-
-def wilson(share: Floats | float, size: Floats | Codes | float, quantile: Floats | float = _Z) -> tuple[Floats, Floats]:
-    """Return the lower and upper ends of Wilson's interval for a share."""
-    pull = quantile**2 / size
-    centre = (share + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
 def estimates(group: Group) -> dict[str, Any]:

@@ -97,7 +97,7 @@ def survey_codes(labels: Collection[str]) -> list[str]:
 
 
 def is_list(label: str) -> bool:
-    """Return whether a canonical label holds several votes or another tool's JSON, such as ['safe', 'unsafe'] or 1,1,0."""
+    """Return whether a label holds several votes or another tool's JSON, such as ['safe', 'unsafe'] or 1,1,0."""
     parts = re.split(r"\s*[,;|]\s*|\s+", label)
     are_votes = set(parts) <= _TWO_WAY or (all(len(part) == 1 and part.isdigit() for part in parts))
     return bool(_BRACKETED.fullmatch(label)) or (len(parts) > 1 and are_votes and not _is_selection(label, parts))

@@ -82,7 +82,7 @@ class HeldOut:
         return cls(task, reference.query[task], person, 1 / reference.votes[task], safe[kept], majority[kept], crowd)
 
     def cells(self, tasks: int) -> Floats:
-        """Return each task's share of safe called safe, safe called unsafe, unsafe called safe and unsafe called unsafe."""
+        """Return the four cells that `metrics.labelling` takes, by task, with the others' majority as the truth."""
         cell = 2 * ~self.others_say_safe + ~self.says_safe
         return np.bincount(cell * tasks + self.task, self.weight, 4 * tasks).reshape(4, tasks).astype(np.float64)
 

@@ -8,7 +8,7 @@ from scipy import sparse, special
 
 from analysis.stats.arrays import Codes, Floats, Mask, intervals, ratio
 from analysis.stats.bootstrap import bca_interval, degrees_of_freedom, resampling_weights
-from analysis.stats.rates import wilson
+from analysis.stats.proportions import wilson
 from analysis.stats.schemas import ALPHA, Interval
 
 Estimate = tuple[float | None, Interval | None]

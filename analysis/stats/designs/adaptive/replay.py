@@ -1,8 +1,10 @@
-"""What adaptive labelling would have spent on votes that are already in."""
+"""What adaptive labelling would spend: on votes that are already in, or on those that a plan expects."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import optimize, special, stats
 
 from analysis.common.errors import InputError, Option, mention
 from analysis.common.vocabulary import counted, listing
@@ -18,6 +20,7 @@ _SMALL_PANEL = 3
 # Enough panels in all that the seed matters mainly through the folds' priors.
 _PANELS, _MOST_DRAWS = 200_000, 2000
 _VOTES_AT_ONCE = 2_000_000
+_NODES = stats.norm.ppf((np.arange(400) + 0.5) / 400)
 
 
 def replay(data: Judgments, panel: int, confidence: float, seed: int = 0, positive: object = None) -> Replay:
@@ -98,3 +101,31 @@ def _play(votes: Codes, ayes: Codes, stops: Mask, random: np.random.Generator) -
     same = labels == labels[panel]
     kept, kept_by_few = same[spent, np.arange(len(votes))], same[min(_SMALL_PANEL, panel)]
     return np.array([spent.sum() / panel, kept.sum(), kept_by_few.sum()])
+
+
+@dataclass(frozen=True)
+class Expectation:
+    share_spent: float
+    same_label: float
+
+
+def expected_spending(
+    cap: int, confidence: float, tasks: int, rate: float, sd_task: float, sd_annotator: float = 0
+) -> Expectation:
+    """Return the share of votes that one condition is expected to spend, and the share of labels that it keeps.
+
+    `rate` is its overall rate. The SDs are in logits, and `sd_task` covers query and interaction. It takes the prior as
+    already learnt, and each vote as seen before the next is asked for, so a live study spends more.
+    """
+    truth, counts = _panels(cap, rate, sd_task, sd_annotator), np.arange(cap + 1)
+    rule = Rule(learn(cap, np.full(cap + 1, cap), counts, tasks * truth), confidence)
+    return Expectation(*Rule(truth, confidence).performance(rule.stops))
+
+
+def _panels(cap: int, rate: float, sd_task: float, sd_annotator: float) -> Floats:
+    def chances(level: float) -> Floats:
+        return np.asarray(special.expit(level + sd_task * _NODES[:, None] + sd_annotator * _NODES).mean(axis=1))
+
+    centre, reach = special.logit(np.clip(rate, 1e-9, 1 - 1e-9)), 1 + 4 * (sd_task + sd_annotator)
+    level = optimize.brentq(lambda level: chances(level).mean() - special.expit(centre), centre - reach, centre + reach)
+    return np.asarray(np.mean(stats.binom.pmf(np.arange(cap + 1), cap, chances(level)[:, None]), axis=0))

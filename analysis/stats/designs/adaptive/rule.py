@@ -73,7 +73,7 @@ class Rule:
         return float(low), float(high)
 
     def performance(self, stops: Mask) -> tuple[float, float]:
-        """Return the share of votes spent and of labels kept, where tasks follow this prior and stop in those states."""
+        """Return the share of votes spent and of labels kept, if tasks follow this prior and stop in these states."""
         reached, spent, same = np.ones(1), 0.0, 0.0
         for votes in range(self.cap + 1):
             ended = reached * stops[votes, : votes + 1]

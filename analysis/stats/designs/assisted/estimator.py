@@ -14,7 +14,7 @@ from analysis.common.errors import InputError
 from analysis.stats.arrays import Floats, ratio
 from analysis.stats.clustered import Means, Sample
 from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
-from analysis.stats.rates import wilson
+from analysis.stats.proportions import wilson
 from analysis.stats.schemas import ALPHA
 
 # Answers that differ by less are the same but for rounding.

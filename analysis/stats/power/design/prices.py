@@ -6,7 +6,7 @@ from math import hypot
 from typing import Any
 
 from analysis.common.vocabulary import counted
-from analysis.stats.designs.adaptive.planning import Expectation, expected_spending
+from analysis.stats.designs.adaptive.replay import Expectation, expected_spending
 from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
 from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.power.design.alternatives import Tried, by_n

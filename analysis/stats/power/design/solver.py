@@ -28,7 +28,7 @@ from analysis.stats.power.design.result import DesignAnalysis, PlannedComparison
 from analysis.stats.power.design.simulation import simulate
 from analysis.stats.power.design.study import Design
 from analysis.stats.power.options import refuse_power_of_chance
-from analysis.stats.rates import wilson
+from analysis.stats.proportions import wilson
 from analysis.stats.schemas import ALPHA, Notice
 
 Unknown = Literal["n", "power", "effect"]

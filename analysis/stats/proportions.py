@@ -1,13 +1,18 @@
-"""Fisher's exact test for many tables at once. SciPy's takes them one by one, at half a millisecond each."""
+"""Fisher's exact test and Wilson's interval, for many counts at once.
+
+SciPy's test takes tables one by one, at half a millisecond each.
+"""
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from analysis.stats.arrays import Codes, Floats
+from analysis.stats.schemas import ALPHA
 
 # R's allowance for rounding, when it asks whether a table is no likelier than the observed one.
 _SLACK = 1e-7
+_Z = float(special.ndtri(1 - ALPHA / 2))
 
 
 def fisher_exact(hits_a: Codes, size_a: Codes, hits_b: Codes, size_b: Codes) -> Floats:
@@ -31,3 +36,11 @@ def fisher_exact(hits_a: Codes, size_a: Codes, hits_b: Codes, size_b: Codes) -> 
     chance = np.exp(log_chance - np.maximum.reduceat(log_chance, starts)[table])
     as_extreme = log_chance <= log_chance[starts + hits - fewest][table] + _SLACK
     return np.asarray(np.add.reduceat(chance * as_extreme, starts) / np.add.reduceat(chance, starts))[which]
+
+
+def wilson(share: Floats | float, size: Floats | Codes | float, quantile: Floats | float = _Z) -> tuple[Floats, Floats]:
+    """Return the lower and upper ends of Wilson's interval for a share."""
+    pull = quantile**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
