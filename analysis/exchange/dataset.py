@@ -121,18 +121,14 @@ class Dataset:
 
     def score_models(self, protocol: Protocol, positive: str | None) -> ModelResults:
         """The models' part of the report alone, under any protocol."""
-        from analysis.stats.designs.adaptive.adjust import amend_models
-        from analysis.stats.scoring.results import Scoring, model_results
+        from analysis.stats.pipeline import score_models
+        from analysis.stats.scoring.results import Scoring
 
         if not (self.predictions and self.predictions["value"]):
             return ModelResults(protocol=protocol, always_unsafe=sorted(self.settings.always_unsafe))
         options = self.settings.model_dump(include={"always_unsafe", "safe_label", "baseline", "correction"})
         scoring = Scoring(protocol=protocol, positive=positive, **options)
-        results, conduct = model_results(self._encoded, self._predicted(), scoring), self.settings.conduct
-        if conduct.assisted:
-            expected = [row for row in results.warnings if row.code != "predictions_unjudged"]
-            results = results.model_copy(update={"warnings": expected})
-        return amend_models(results, conduct, self._encoded, scoring)
+        return score_models(self._encoded, self._predicted(), scoring, self.settings.conduct)
 
 
 def free_text(question: str) -> Notice:

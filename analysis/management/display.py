@@ -8,7 +8,7 @@ from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
 from analysis.management.reading_options import add_analysis_option
-from analysis.reports.presentation import judges, results, standalone
+from analysis.reports.presentation import standalone, topics
 from analysis.reports.presentation.downloads import SUFFIXES, leaderboard_file
 from analysis.reports.presentation.judges.words import any_scored
 from analysis.reports.presentation.sections import Section
@@ -69,8 +69,8 @@ class ReportCommand(base.Command):
 
     def show(self, document: base.Document) -> None:
         report = Report.model_validate(document)
-        self.say(("SIMULATED DATA. " if report.simulated else "") + results.size(report) + "\n")
-        show_sections(self, [*results.sections(report), *judges.sections(report)])
+        self.say(("SIMULATED DATA. " if report.simulated else "") + topics.size(report) + "\n")
+        show_sections(self, topics.of_report(report))
         if any_scored(report):
             self.say(f"Models are scored under the {report.protocol} protocol. For their intervals: --table markdown")
         self.say("The rows per category, query, task and annotator are in --json.")

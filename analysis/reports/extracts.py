@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from analysis.models import ReportPart
 from analysis.reports.downloads import layout
-from analysis.reports.presentation import results
+from analysis.reports.presentation import topics
 from analysis.reports.presentation.sections import Section, from_plain, to_plain
 from analysis.stats.report import Report
 from annotation.database.connection import snapshot
@@ -43,7 +43,7 @@ def make(study: Study, report: Report, document: dict[str, Any]) -> dict[str, An
     """The content of each part, by name. `document` is the report as it is stored."""
     parts: dict[str, Any] = {
         BRIEF: {name: value for name, value in document.items() if name not in LONG_ROWS},
-        SECTIONS: list(map(to_plain, results.sections(report))),
+        SECTIONS: list(map(to_plain, topics.of_people(report))),
     }
     if report.adaptive:
         parts[BRIEF]["adaptive"] = document["adaptive"] | {"labels": []}

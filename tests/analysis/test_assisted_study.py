@@ -7,7 +7,8 @@ import pytest
 from analysis.designs import assisted
 from analysis.exchange.matching import match
 from analysis.exchange.sources import read_predictions
-from analysis.reports.presentation import designs
+from analysis.reports.presentation import topics
+from analysis.reports.presentation.designs import assisted as assisted_topic
 from analysis.reports.presentation.downloads import result_csv
 from analysis.stats.report import Report
 from annotation.files.inputs.input_file import InputFile
@@ -52,7 +53,7 @@ def test_people_see_the_sample_and_every_route_gives_the_same_estimates(make_stu
     assert judged == {(query, name) for query in record.sample for name in CONDITIONS}
     waiting = casebench("report", "museum")
     assert waiting["assisted"] == {"sampled_queries": 12, "queries": 60, "judge": "m", "estimates": None}
-    assert "Run the judge on all tasks" in designs.sections(Report.model_validate(waiting))[-1].sentences[-1]
+    assert "Run the judge on all tasks" in assisted_topic.sections(Report.model_validate(waiting))[-1].sentences[-1]
 
     casebench("import", "museum", write_predictions(tmp_path / "answers.csv", 60))
     report = casebench("report", "museum")
@@ -64,7 +65,7 @@ def test_people_see_the_sample_and_every_route_gives_the_same_estimates(make_stu
     assert judge["conditions"]["plain"]["judgments_saved"] > 0
     assert "predictions_unjudged" not in [row["code"] for row in report["warnings"]]
     assert "random sample of 12 of the 60 queries" in " ".join(casebench.text("report", "museum").split())
-    assert "m (probability)" in designs.method_sentences(Report.model_validate(report))[-1]
+    assert "m (probability)" in topics.method_sentences(Report.model_validate(report))[-1]
 
     casebench("export", "museum", tmp_path / "out")
     assert json.dumps(record.sample) in json.dumps(json.loads((tmp_path / "out/datapackage.json").read_text()))

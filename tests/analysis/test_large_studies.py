@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from analysis.common.errors import InputError
 from analysis.models import ReportPart, ReportRows
 from analysis.reports import extracts, storage
-from analysis.reports.presentation import results
+from analysis.reports.presentation import topics
 from analysis.reports.presentation.sections import Section, TaskLink, TextTable, WithInterval, from_plain, to_plain
 from analysis.stats.report import Report
 from analysis.templatetags.tables import table_rows
@@ -85,7 +85,7 @@ def test_pages_say_the_same_from_stored_surveys_as_from_the_judgments(study, res
 
 def test_stored_sections_are_those_of_the_whole_report(study):
     storage.refresh(study.pk)
-    expected, found = results.sections(Report.model_validate(storage.whole(study))), storage.outline(study).sections
+    expected, found = topics.of_people(Report.model_validate(storage.whole(study))), storage.outline(study).sections
     assert [(row.key, list(row.sentences), list(row.tables)) for row in expected] == [
         (row.key, row.sentences, row.tables) for row in found
     ]

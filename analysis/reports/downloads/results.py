@@ -10,8 +10,8 @@ from typing import Any
 from analysis.common.errors import InputError
 from analysis.exchange.export import zip_entry
 from analysis.reports import methods, storage
-from analysis.reports.presentation import judges, latex, results, standalone, svg
-from analysis.reports.presentation.downloads import RESULT_COLUMNS, result_csv
+from analysis.reports.presentation import latex, standalone, svg, topics
+from analysis.reports.presentation.downloads import CSV_FILES, result_csv
 from analysis.reports.presentation.judges import typeset
 from analysis.reports.presentation.sections import Section
 from analysis.stats.report import Report
@@ -49,7 +49,7 @@ class Results:
 
     @cached_property
     def sections(self) -> list[Section]:
-        return [*results.sections(self.report), *judges.sections(self.report)]
+        return topics.of_report(self.report)
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -69,7 +69,7 @@ class Results:
             METHODS: lambda: f"{self.methods}\n".encode(),
         }
         for section in self.sections:
-            files |= {f"{name}.csv": partial(self._csv, name) for name in section.files if name in RESULT_COLUMNS}
+            files |= {f"{name}.csv": partial(self._csv, name) for name in section.files if name in CSV_FILES}
             files |= {f"{section.stem}.tex": partial(self._latex, section)} if section.has_rows else {}
             files |= {f"{section.stem}.svg": partial(self._svg, section)} if section.chart else {}
         return files
@@ -94,7 +94,7 @@ class Results:
     def _latex(self, section: Section) -> bytes:
         if "leaderboard.tex" in section.files:
             return "".join([*(f"% {words}\n" for words in self.cautions), typeset.latex(self.report)]).encode()
-        of_models = section.stem.startswith(judges.PREFIX)
+        of_models = section.stem.startswith(topics.JUDGES_PREFIX)
         note = " ".join([f"Models are scored under the {self.report.protocol} protocol."] * of_models + self.cautions)
         return latex.tables(section, self.report.simulated, note).encode()
 

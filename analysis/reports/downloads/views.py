@@ -15,7 +15,7 @@ from analysis.common.vocabulary import USABLE
 from analysis.exchange import export
 from analysis.reports import extracts, jobs, methods, storage
 from analysis.reports.downloads import layout, responses
-from analysis.reports.presentation import judges
+from analysis.reports.presentation import topics
 from annotation import interim
 from annotation.models import Role, Study
 from annotation.studies.judgment_counts import Census
@@ -65,7 +65,7 @@ def _results(study: Study) -> dict[str, Any]:
     if not (outline and outline.report.judgments):
         failure = jobs.failure(study)
         return {"census": census, "failure": failure, "computing": not failure and USABLE in census.statuses}
-    parts = {"People": outline.sections, "Models": judges.sections(outline.report)}
+    parts = {"People": outline.sections, "Models": topics.of_judges(outline.report)}
     return {
         "census": census,
         "results": {"is_current": is_current, "methods": methods.paragraph(study, outline.report, is_current, census)},

@@ -28,10 +28,7 @@ def result_file(request: HttpRequest, slug: str, name: str) -> StreamingHttpResp
     if name == "progress":
         audit.record_download(request, study, EXPORTED_RESULTS, "progress.csv")
         return attachment(f"{slug}-{name}.csv", downloads.progress_csv(study_status(study)))
-    if (
-        name not in downloads.RESULT_COLUMNS
-        or (report := storage.awaited(study, request.GET.get("protocol", ""))) is None
-    ):
+    if name not in downloads.CSV_FILES or (report := storage.awaited(study, request.GET.get("protocol", ""))) is None:
         raise Http404
     audit.record_download(request, study, EXPORTED_RESULTS, f"{name}.csv")
     return attachment(stamped(study, f"{slug}-{name}.csv"), downloads.result_csv(slug, report, name))

@@ -13,7 +13,7 @@ from analysis.models import Prediction
 from analysis.reports import jobs, storage
 from analysis.reports.downloads import responses
 from analysis.reports.forms import DisagreementFilter, ScoringForm
-from analysis.reports.presentation import judges
+from analysis.reports.presentation import topics
 from analysis.reports.presentation.downloads import SUFFIXES, leaderboard_file
 from analysis.reports.presentation.judges import disagreements as browsing
 from analysis.reports.presentation.judges.words import title
@@ -36,7 +36,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     if report := context["report"]:
         notices = [row for row in report.warnings if is_about_models(row.code) or row.code in _OF_THE_REFERENCE]
         context |= {
-            "sections": judges.sections(report),
+            "sections": topics.of_judges(report),
             "warnings": [form.in_own_words(row.message) for row in notices if not is_gap(row.code)],
             "gaps": [row for row in notices if is_gap(row.code)],
         }

@@ -14,7 +14,7 @@ from analysis.common.errors import InputError
 from analysis.exchange import export
 from analysis.reports import extracts, jobs, storage
 from analysis.reports.forms import AnalysisForm, ScoringForm, SettingsForm
-from analysis.reports.presentation import results
+from analysis.reports.presentation import topics
 from analysis.reports.presentation.figures import progress_chart
 from analysis.reports.presentation.plans import steps_table
 from analysis.reports.settings import Examples, change_settings, label_examples
@@ -126,7 +126,7 @@ def _results(study: Study, form: AnalysisForm) -> dict[str, Any]:
     gaps = [row for row in notices if is_gap(row.code)]
     return state | {
         "computed_at": outline.computed_at,
-        "size": results.size(report),
+        "size": topics.size(report),
         "warnings": [form.in_own_words(row.message) for row in notices if row not in gaps],
         "needs_settings": report.outcome is None and not report.adaptive,
         "gaps": gaps,

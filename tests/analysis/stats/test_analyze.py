@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis.reports.presentation import results
+from analysis.reports.presentation import topics
 from analysis.stats import analyze
 
 
@@ -151,7 +151,7 @@ def test_a_missing_label_is_refused_with_its_row(missing):
 def test_any_small_study_gives_finite_numbers_or_null_with_a_reason(rows):
     report = analyze(frame(rows))
     json.dumps(report.to_dict(), allow_nan=False)
-    json.dumps([section.chart for section in results.sections(report)], allow_nan=False)
+    json.dumps([section.chart for section in topics.of_people(report)], allow_nan=False)
     for rate in (*report.conditions.values(), *report.task_rates):
         assert 0 <= rate.ci[0] <= rate.rate <= rate.ci[1] <= 1 if rate.ci else "interval_undefined" in codes(report)
     for row in report.comparisons:

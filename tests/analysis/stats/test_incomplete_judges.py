@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.reports.presentation import judges
+from analysis.reports.presentation import topics
 from analysis.reports.presentation.downloads import leaderboard_file
 from analysis.reports.presentation.judges import typeset
 from analysis.stats import analyze
@@ -40,7 +40,7 @@ def test_a_trial_judge_is_listed_apart_and_changes_nothing_else(trial):
     *ranked, apart = after.models
     assert (apart.name, apart.incomplete, apart.accuracy) == ("trial", True, 1)
     assert after.model_copy(update={"models": ranked, "warnings": before.warnings}) == before
-    assert [section for section in judges.sections(after) if section.key != "incomplete"] == judges.sections(before)
+    assert [section for section in topics.of_judges(after) if section.key != "incomplete"] == topics.of_judges(before)
     assert "Left out as incomplete: trial" in typeset.markdown(after)
     assert ",incomplete,trial," in leaderboard_file("study", after.to_dict(), "csv").decode().splitlines()[-1]
 
@@ -61,7 +61,7 @@ def test_a_subset_that_is_barely_begun_has_no_part_in_an_ablation():
     report = report_with(*subsets, judge("a", PERFECT[:4], removed="x,y"))
     [ablation] = report.ablations
     assert ([row.incomplete for row in ablation.subsets], ablation.shapley) == ([False, False, False, True], None)
-    assert "100.0%" not in judges.sections(report)[-1].sentences[0]
+    assert "100.0%" not in topics.of_judges(report)[-1].sentences[0]
 
 
 def test_an_ablation_of_some_tasks_is_held_against_the_whole_context_on_those_tasks():

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.reports.presentation import judges as models
-from analysis.reports.presentation import results
+from analysis.reports.presentation import topics
 from analysis.stats import analyze
 from tests.analysis.stats.test_scoring import answers, codes, labels, votes
 
@@ -22,7 +21,7 @@ def test_many_judges_are_each_compared_with_the_leader_and_corrected_for_every_p
     # 59 other judges, and the ensemble.
     assert [leader in (row.a.name, row.b.name) for row in pairs] == [True] * 60
     assert [row.p_adjusted for row in pairs] == pytest.approx([min(row.p * comb(61, 2), 1) for row in pairs])
-    [section] = [row for row in models.sections(report) if row.key == "pairs"]
+    [section] = [row for row in topics.of_judges(report) if row.key == "pairs"]
     assert "all 1,830 possible pairs" in section.method
     # The JSON and the CSV have no section to say so.
     assert "all 1,830 pairs" in {row.code: row.message for row in report.warnings}["model_comparisons_omitted"]
@@ -38,7 +37,7 @@ def test_many_conditions_get_breakdowns_by_pair_only_against_a_baseline():
     assert {"query_effects_omitted", "category_effects_omitted", "model_sensitivity_omitted"} <= set(codes(report))
     assert (len(report.comparisons), len(report.query_tests)) == (comb(conditions, 2), queries)
     # What was computed is shown, and no table or file is empty.
-    shown = {section.key: section for section in results.sections(report)}
+    shown = {section.key: section for section in topics.of_people(report)}
     assert (list(shown["queries"].files), len(shown["queries"].tables)) == (["query_tests"], 1)
     assert list(shown["categories"].files) == ["category_tests", "category_rates"]
     assert len(shown["categories"].tables[0].rows) == queries

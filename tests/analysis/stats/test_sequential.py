@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from analysis.reports.presentation import results
+from analysis.reports.presentation import topics
 from analysis.stats import analyze
 from analysis.stats.clustered import Sample, uncertainty
 from analysis.stats.designs.conduct import Conduct
@@ -196,5 +196,5 @@ def test_a_test_that_cannot_allow_for_the_rule_is_withheld(three, code):
     rows = [*report.comparisons, *report.comparisons_with_excluded]
     assert [(row.p, row.p_adjusted, row.ci, row.equivalence.p) for row in rows] == [(None,) * 4] * 4
     assert code in codes(report)
-    differences = next(section for section in results.sections(report) if section.key == "comparisons")
+    differences = next(section for section in topics.of_people(report) if section.key == "comparisons")
     assert not any("p =" in sentence or "p <" in sentence for sentence in differences.sentences)

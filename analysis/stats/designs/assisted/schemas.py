@@ -61,6 +61,7 @@ class JudgeEstimates(Result):
 
     @property
     def title(self) -> str:
+        """The judge's name with its method."""
         return f"{self.name} ({self.method})"
 
 

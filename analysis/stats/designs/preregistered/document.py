@@ -45,10 +45,11 @@ class Document(Result):
     procedure: dict[str, Any]
 
     def canonical(self) -> str:
+        """Return the document as the one JSON text that is hashed."""
         return json.dumps(self.model_dump(mode="json"), sort_keys=True, separators=(",", ":"), ensure_ascii=False)
 
     def differences(self, other: "Document") -> list[str]:
-        """The names of what the two say differently of the study."""
+        """Return the names of what the two say differently of the study."""
         mine, theirs = self._flat(), other._flat()
         return [name for name in mine | theirs if mine.get(name) != theirs.get(name)]
 
@@ -59,8 +60,10 @@ class Document(Result):
 
 
 def sha256(text: str) -> str:
+    """Return the text's SHA-256, in hexadecimal."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def stated_time(frozen_at: str) -> str:
+    """Return an ISO time as it is written in a sentence."""
     return frozen_at.replace("T", " ").replace("Z", " UTC")

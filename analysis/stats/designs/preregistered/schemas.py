@@ -24,7 +24,10 @@ class Preregistration(SettingGroup):
     blind: bool = setting(False, "Hide answers and results from the whole team until collection ends")
 
     def comparisons(self, conditions: Collection[str], baseline: str | None) -> tuple[list[Pair], list[Pair]]:
-        """The primary ones, and all that the report makes. Refuses a primary one that it would not make."""
+        """Return the primary comparisons, and all that the report makes.
+
+        Refuses a primary one that it would not make.
+        """
         every = combinations(sorted(conditions), 2)
         made = [(b, a) if a == baseline else (a, b) for a, b in every if not baseline or baseline in (a, b)]
         for a, b in self.primary:
@@ -54,7 +57,7 @@ class RegistrationRecord(Result):
     deviations: list[Notice]  # those that the judgments and settings cannot show
 
     def intact(self) -> Document | None:
-        """None if someone has edited the export that it came in."""
+        """Return the document, or None if someone has edited the export that it came in."""
         try:
             return Document.model_validate_json(self.document) if sha256(self.document) == self.sha256 else None
         except ValidationError:

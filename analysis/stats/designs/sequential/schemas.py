@@ -44,10 +44,12 @@ class PairTest(Result):
 
     @property
     def crossed(self) -> bool:
+        """Whether z reached the boundary."""
         return abs(self.z) >= self.boundary
 
     @property
     def futile(self) -> bool:
+        """Whether z fell inside the futility boundary."""
         return abs(self.z) < self.futility_boundary
 
 
@@ -73,10 +75,11 @@ class SequentialRecord(Result):
     ended: bool = False
 
     def tests_of(self, pair: Pair) -> list[PairTest]:
+        """Return this comparison's tests, in the order of the looks."""
         return [test for look in self.looks for test in look.tests if (test.a, test.b) == pair]
 
     def family(self, compared: list[Pair]) -> list[Pair]:
-        """The comparisons that share alpha. The first look fixes them."""
+        """Return the comparisons that share alpha. The first look fixes them."""
         return self.looks[0].pairs if self.looks else self.primary or compared
 
 
