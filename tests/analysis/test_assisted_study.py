@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from analysis.designs import assisted
+from analysis.exchange.conduct import conduct_of
 from analysis.exchange.matching import match
 from analysis.exchange.sources import read_predictions
 from analysis.reports.presentation import topics
@@ -47,7 +47,7 @@ def test_people_see_the_sample_and_every_route_gives_the_same_estimates(make_stu
     options = {"judgments_per_task": 2, "tasks_per_annotator": 12, "design": design}
     study = make_study(queries=60, conditions=CONDITIONS, assisted=RULE, **options)
     fill(study)
-    record = assisted.record(study)
+    record = conduct_of(study).assisted
     assert (study.status, len(record.sample), len(record.population)) == ("filled", 12, 60)
     judged = set(study.judgments.values_list("task__query__key", "task__condition__name"))
     assert judged == {(query, name) for query in record.sample for name in CONDITIONS}
@@ -91,7 +91,7 @@ def test_the_seed_decides_the_sample_once(make_study, casebench):
     )
     casebench("study", "pause", "a")
     casebench("study", "open", "a")
-    assert assisted.record(first).sample == assisted.record(same).sample != assisted.record(other).sample
+    assert conduct_of(first).assisted.sample == conduct_of(same).assisted.sample != conduct_of(other).assisted.sample
 
 
 def test_a_sample_of_everything_is_refused(make_study, casebench):

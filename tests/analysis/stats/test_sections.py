@@ -24,7 +24,7 @@ from analysis.stats.sections import (
     ReportSection,
     _rules,
 )
-from benchmarks.crowds import Crowd
+from testbed.known_truth.crowds import Crowd
 
 TARGETS = {name: {"tasks": 20, "judgments": 100} for name in "01"}
 STOPPED = {"sequential": {"rule": {}, "targets": TARGETS, "ended": True}}
