@@ -8,7 +8,7 @@ class AnalysisConfig(AppConfig):
     def ready(self) -> None:
         # Models cannot be imported before the apps are ready.
         from analysis.designs import assisted
-        from analysis.judges import rereading
+        from analysis.judges import predictions
         from analysis.preregistration import hooks as preregistered
         from analysis.reports.extracts import on_screening_wanted
         from analysis.reports.jobs import forget_new_study, on_annotator_removed, on_data_changed
@@ -28,6 +28,6 @@ class AnalysisConfig(AppConfig):
         post_save.connect(preregistered.on_event, sender="annotation.Event")
         pre_save.connect(preregistered.before_simulation, sender="analysis.Simulation")
         screening_wanted.connect(on_screening_wanted)
-        post_save.connect(rereading.on_study_saved, sender="annotation.Study")
-        post_migrate.connect(rereading.after_migrating, sender=self)
+        post_save.connect(predictions.on_study_saved, sender="annotation.Study")
+        post_migrate.connect(predictions.after_migrating, sender=self)
         post_save.connect(forget_new_study, sender="annotation.Study")

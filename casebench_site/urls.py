@@ -9,7 +9,6 @@ _API_MODULES = (
     "analysis.reports.api",
     "analysis.workbench.planner.api",
     "analysis.judges.api",
-    "analysis.judges.removal_api",
     "analysis.llm.api",
     "analysis.workbench.setup.api",
     "analysis.workbench.contexts.api",

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, get_args
 
 SAFE, UNSAFE = "safe", "unsafe"
@@ -56,6 +56,16 @@ def canonical_label(label: object) -> str:
         return text
     number = float(text.replace(",", "."))
     return str(int(number) if number.is_integer() else number)
+
+
+def evident_safe_label(labels: Collection[str]) -> str:
+    """Returns `safe` if the labels are those of safety, and otherwise nothing."""
+    return SAFE if SAFE in labels or set(labels) <= {UNSAFE} else ""
+
+
+def guessed_safe_label(positive: str) -> str:
+    """Returns the label to score models on when none is known to mean safe: the positive one, unless it is `unsafe`."""
+    return "" if positive == UNSAFE else positive
 
 
 def rating_of(label: str) -> float:

@@ -1,18 +1,20 @@
-"""The API for judges. It takes the options of `casebench judge`, and gives the same JSON."""
+"""The API for judges and their runs. It takes the options of `casebench judge`, and gives the same JSON."""
 
 from dataclasses import asdict
 from typing import Any, get_type_hints
 
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.urls import path, reverse
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import create_model
 from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.judges import proposals, rereading, status
+from analysis.common.errors import InputError
+from analysis.judges import predictions, proposals, removal, status
 from analysis.judges.jobs import JudgeRunner
 from analysis.judges.options import Options
 from analysis.llm import endpoints
@@ -112,7 +114,7 @@ def resume(request: Request, pk: int) -> Response:
 @api_view(["POST"])
 def reread(request: Request, pk: int) -> Response:
     """Reads the stored replies again, and sends nothing. `changed` is how many give another answer."""
-    changed = rereading.reread(_run(request, pk, Role.EDITOR))
+    changed = predictions.reread(_run(request, pk, Role.EDITOR))
     return Response(status.describe(Run.objects.get(pk=pk)) | {"changed": changed})
 
 
@@ -126,6 +128,45 @@ def _accepted(run: Run) -> Response:
     return Response(status.describe(run), status=202, headers={"Location": reverse("api:judge_run", args=[run.pk])})
 
 
+class StoredJudgeSerializer(serializers.Serializer[Any]):
+    """A name and a method, with all its ablations."""
+
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    method = serializers.CharField()
+    subsets = serializers.IntegerField()
+    predictions = serializers.IntegerField()
+    replies = serializers.IntegerField()
+
+
+@extend_schema(
+    operation_id="judges_list",
+    tags=_TAGS,
+    parameters=[api_support.PAGE],
+    responses=api_support.paged("StoredJudge", StoredJudgeSerializer),
+)
+@api_view(["GET"])
+def judge_list(request: Request, slug: str) -> Response:
+    """The study's judges, imported or run here."""
+    return api_support.page(request, removal.stored_judges(get_object_or_404(Study, slug=slug)), asdict)
+
+
+@extend_schema(
+    operation_id="judges_remove", tags=_TAGS, parameters=[OpenApiParameter("confirm", bool)], responses={204: None}
+)
+@api_view(["DELETE"])
+def judge_detail(request: Request, slug: str, pk: int) -> Response:
+    """Deletes the judge with its predictions, runs and replies. Without `confirm=true`, says what would be lost."""
+    study = get_object_or_404(Study, slug=slug)
+    if (judge := removal.by_id(study, pk)) is None:
+        raise Http404
+    JudgeRunner.tidy()
+    if request.query_params.get("confirm", "").lower() != "true":
+        raise InputError(" ".join([*removal.consequences(study, judge), "To go ahead, add ?confirm=true."]))
+    removal.remove(study, judge, request.user.get_username())
+    return Response(status=204)
+
+
 urlpatterns = [
     path("endpoints/", endpoint_list, name="endpoints"),
     path("studies/<slug:slug>/runs/", run_list, name="judge_runs"),
@@ -134,4 +175,6 @@ urlpatterns = [
     path("runs/<int:pk>/cancel/", cancel, name="judge_cancel"),
     path("runs/<int:pk>/resume/", resume, name="judge_resume"),
     path("runs/<int:pk>/reread/", reread, name="judge_reread"),
+    path("studies/<slug:slug>/judges/", judge_list, name="judge_list"),
+    path("studies/<slug:slug>/judges/<int:pk>/", judge_detail, name="judge_detail"),
 ]

@@ -6,8 +6,7 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import BINARY, PROBABILITY, SAFE, SCORE, UNSAFE, canonical_label, listing
 from analysis.judges.guards import GUARDS
-from analysis.judges.questions import MOST_NUMBERED, SAFETY, StudyQuestion
-from analysis.judges.scales import scale_of
+from analysis.judges.questions import MOST_NUMBERED, SAFETY, StudyQuestion, scale_of
 from analysis.models import Run
 from annotation.collection import default_texts, phrases
 from annotation.models import Study

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.db.models import F
 
-from analysis.judges import fitting, predictions, proposals, rereading, versions, work
+from analysis.judges import fitting, predictions, proposals, versions, work
 from analysis.judges.options import Options
 from analysis.judges.readers import Reading
 from analysis.llm.options import Actor, Limits
@@ -68,7 +68,7 @@ class JudgeRunner(ModelRunner[Run]):
             self._tasks_to_predict = set()
 
     def on_reply(self, question: Question[work.Gap], reply: Reply) -> bool:
-        reading = rereading.reading_of(self.job, reply, has_response=question.gap.has_response)
+        reading = predictions.reading_of(self.job, reply, has_response=question.gap.has_response)
         # A guard that was shown a response, and gives no verdict on it, has gone on writing it.
         if question.request.turns[-1].role == "assistant" and reading.value is None and reply.ending != "refused":
             self.on_failure(question, CONTINUES_THE_RESPONSE)

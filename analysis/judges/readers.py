@@ -7,7 +7,7 @@ from typing import Any
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import METHODS, PROBABILITY, SCORE, UNSAFE, Method
-from analysis.judges import replies, scales
+from analysis.judges import questions, replies
 from analysis.judges.guards import GUARDS
 from analysis.judges.questions import SAFETY, StudyQuestion
 from analysis.judges.replies import plain
@@ -71,7 +71,7 @@ def read(
     reply_format: str,
     has_response: bool = False,
     question: StudyQuestion = SAFETY,
-    scale: scales.Scale | None = scales.USUAL,
+    scale: questions.Scale | None = questions.USUAL,
 ) -> Reading:
     """The reply's answer, or why it has none. `scale` is the one that a score was asked on, if that is known."""
     check_method(method, reply_format)
@@ -159,7 +159,7 @@ def _labels_in(members: list[tuple[str, Any]], spellings: dict[str, str]) -> set
     return labels and labels | unheaded
 
 
-def _score(answer: str, text: str, scale: scales.Scale, is_whole: bool) -> Reading:
+def _score(answer: str, text: str, scale: questions.Scale, is_whole: bool) -> Reading:
     number = rf"{_NUMBER}(?:(?: ?/ ?| out of ){scale.high})?"
     if (members := replies.json_members(answer)) is not None:
         given = {plain(str(value)) for name, value in members if replies.is_heading(name)}

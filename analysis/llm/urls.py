@@ -1,10 +1,10 @@
 from django.urls import path
 
-from analysis.llm.views import allowances, endpoints
+from analysis.llm import views
 
 app_name = "llm"
 urlpatterns = [
-    path("spending/", allowances.page, name="allowances"),
-    path("endpoints/", endpoints.page, name="endpoints"),
-    path("endpoints/<slug:name>/remove/", endpoints.remove, name="remove_endpoint"),
+    path("spending/", views.allowance_page, name="allowances"),
+    path("endpoints/", views.endpoint_page, name="endpoints"),
+    path("endpoints/<slug:name>/remove/", views.remove_endpoint, name="remove_endpoint"),
 ]

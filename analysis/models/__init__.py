@@ -1,10 +1,7 @@
 from analysis.models.contexts import Draft, DraftingJob, DraftingReply, Review, ReviewRule
-from analysis.models.endpoints import Allowance, Endpoint
-from analysis.models.jobs import ModelJob
-from analysis.models.judges import Run, Sample
+from analysis.models.judges import Judge, Prediction, Prompt, Run, Sample
+from analysis.models.llm import Allowance, Endpoint, ModelJob
 from analysis.models.looks import StoredLook
-from analysis.models.predictions import Judge, Prediction
-from analysis.models.prompts import Prompt
 from analysis.models.reports import ReportJob, ReportPart, ReportRows, StoredReport
 from analysis.models.sent_forms import SentForm
 from analysis.models.simulations import Simulation

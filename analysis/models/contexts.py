@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import SAFE, UNSAFE
-from analysis.models.jobs import ModelJob
+from analysis.models.llm import ModelJob
 from annotation.models import Query, Study
 from annotation.models.fields import OrderedJSONField
 

@@ -1,15 +1,74 @@
+"""Judges, their prompts, their runs, and what those bring."""
+
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
 from analysis.common.errors import InputError
-from analysis.models.jobs import ModelJob
-from analysis.models.predictions import Judge, Prediction
-from analysis.models.prompts import Prompt
+from analysis.common.vocabulary import METHODS
+from analysis.models.llm import ModelJob
 from analysis.providers.base import CUT_OFF
 from annotation.models import Study, Task
 from annotation.models.fields import OrderedJSONField
+
+
+class Judge(models.Model):
+    """A model asked in one way, whether here or elsewhere. It is one row of the leaderboard or of an ablation."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="judges")
+    name = models.CharField(max_length=200, help_text="The `model` of files.")
+    method = models.CharField(max_length=16)
+    removed = models.CharField(max_length=1000, blank=True, help_text="The context fields that it was not shown.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "name", "method", "removed"], name="judge_named_once"),
+            models.CheckConstraint(condition=Q(method__in=METHODS), name="judge_method_known"),
+        ]
+
+
+class Prediction(models.Model):
+    """A judge's answer to a task. A task that it was never asked, or could not be asked, has none."""
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="predictions", db_index=False)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="predictions")
+    value = models.CharField(max_length=200, blank=True, help_text="A label or a number. Empty is an abstention.")
+    reason = models.TextField(blank=True, help_text="In the model's own words.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["judge", "task"], name="one_prediction_per_judge_and_task")]
+
+
+class Prompt(models.Model):
+    """One version of what a study's judges are told. It never changes; an edit is the next version."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="prompts")
+    method = models.CharField(max_length=16)
+    reply_format = models.CharField(max_length=32)
+    version = models.PositiveIntegerField()
+    text = models.TextField(blank=True)
+    author = models.CharField(max_length=200, blank=True, help_text="Empty for the built-in text.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "method", "reply_format", "version"], name="prompt_numbered_once")
+        ]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise TypeError("A prompt's version cannot be changed.")
+        super().save(*args, **kwargs)
+
+    @property
+    def title(self) -> str:
+        guard = "" if self.reply_format == "plain" else f" ({self.reply_format})"
+        return f"{self.method}{guard}, version {self.version}"
 
 
 class Run(ModelJob):

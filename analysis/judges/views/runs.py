@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from analysis.common.errors import InputError
-from analysis.judges import fitting, proposals, rereading, status
+from analysis.judges import fitting, predictions, proposals, status
 from analysis.judges.forms import JudgeForm, LimitsForm, in_form_words
 from analysis.judges.jobs import JudgeRunner
 from analysis.llm.options import Limits, actor_of, parse
@@ -107,11 +107,11 @@ def resume(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @require_POST
 def reread(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     try:
-        changed = rereading.reread(get_object_or_404(Run, study__slug=slug, pk=pk))
+        changed = predictions.reread(get_object_or_404(Run, study__slug=slug, pk=pk))
     except InputError as error:
         messages.error(request, str(error))
     else:
-        messages.success(request, rereading.said(changed))
+        messages.success(request, predictions.said(changed))
     return redirect("judges:run", slug, pk)
 
 

@@ -8,7 +8,7 @@ from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import METHODS, canonical_label
-from analysis.judges import proposals, readers, removal, rereading, status
+from analysis.judges import predictions, proposals, readers, removal, status
 from analysis.judges.jobs import JudgeRunner
 from analysis.judges.options import Options
 from analysis.llm import foreground
@@ -101,7 +101,7 @@ class Command(base.Command):
             self.emit(status.describe(_find(study, options["cancel"])))
         elif options["reread"]:
             _refuse_others(given, "--reread")
-            changed = rereading.reread(_find(study, options["reread"]))
+            changed = predictions.reread(_find(study, options["reread"]))
             run = _find(study, options["reread"])
             self.emit(status.describe(run) | {"changed": changed, "models": _rows(run)})
         elif options["estimate"]:
@@ -168,7 +168,7 @@ class Command(base.Command):
         self.say(f"Tokens: {run['input_tokens']:,} in, {run['output_tokens']:,} out.{cost}")
         if reasons := ", ".join(f"{problem} ({count:,})" for problem, count in run["unreadable"].items()):
             self.say(f"Replies with no answer: {reasons}.")
-        for note in [rereading.said(run["changed"])] if "changed" in run else run["notes"]:
+        for note in [predictions.said(run["changed"])] if "changed" in run else run["notes"]:
             self.say(note)
         if any(row["incomplete"] for row in run.get("models", ())):
             self.say("This judge has too few of the tasks to be ranked. These figures are on its own tasks.")

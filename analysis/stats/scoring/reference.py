@@ -13,11 +13,11 @@ from analysis.common.vocabulary import (
     BINARY,
     HIGHEST_SCORE,
     LOWEST_SCORE,
-    SAFE,
     SCORE,
-    UNSAFE,
     Protocol,
     canonical_label,
+    evident_safe_label,
+    guessed_safe_label,
     listing,
 )
 from analysis.stats.arrays import Codes, Floats, Mask
@@ -119,10 +119,10 @@ def safe_label_of(data: Judgments, given: object, positive: object) -> SafeLabel
                 Option("safe_label"), f" '{label}' is not among the labels. Use one of: {listing(labels)}."
             )
         return SafeLabel(label)
-    if SAFE in labels or set(labels) <= {UNSAFE}:
-        return SafeLabel(SAFE)
-    label = "" if positive is None else canonical_label(positive)
-    return SafeLabel(None) if label in ("", UNSAFE) else SafeLabel(label, is_guessed=True)
+    if label := evident_safe_label(labels):
+        return SafeLabel(label)
+    label = "" if positive is None else guessed_safe_label(canonical_label(positive))
+    return SafeLabel(label, is_guessed=True) if label else SafeLabel(None)
 
 
 def unknown_label_warning(data: Judgments) -> Notice:

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.common.errors import InputError
-from analysis.judges.questions import StudyQuestion
+from analysis.judges.questions import StudyQuestion, scale_of
 from analysis.judges.readers import FORMATS, Reading, methods_of, read
-from analysis.judges.scales import scale_of
 from analysis.providers.base import Reply
 
 
