@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from importlib.metadata import version
+from typing import Any
 
 from django.db.models import Count
 from django.utils import timezone
@@ -14,6 +15,7 @@ from analysis.stats.options import AnalysisOptions
 from analysis.stats.schemas import ALPHA
 from annotation.collection import bars
 from annotation.models import Study
+from annotation.specification.procedure import Procedure
 from annotation.studies import checks
 
 _WORDING = {"phrases", "content_warning", "debrief"}
@@ -37,9 +39,7 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
         primary, made = [], []
     plan = study.plans.order_by("pk").last()
     piloted = study.pilots.filter(judgments__status=USABLE, judgments__simulated=False).distinct()
-    public = procedure.model_dump(mode="json", exclude=_WORDING | _PRIVATE | {"preregistration"})
     unbarred = bars.problems(procedure)
-    public["bar"] = [slug for slug in procedure.bar if slug not in unbarred]
     return Document(
         frozen_at=f"{timezone.now():%Y-%m-%dT%H:%M:%SZ}",
         replaces=list(replaces),
@@ -62,8 +62,19 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
         wording_sha256=_wording_digest(study),
         plan=plan and {name: plan.analysis[name] for name in ("summary", "options")},
         pilots=sorted(piloted.values_list("slug", flat=True)),
-        procedure=public | {"recruiter": procedure.recruiter["type"]},
+        procedure=_public(procedure) | {"bar": [slug for slug in procedure.bar if slug not in unbarred]},
     )
+
+
+def changed_since(frozen: Document, present: Document) -> list[str]:
+    """Returns the names of what the two say differently. A setting that is newer than the frozen one was off then."""
+    completed = _public(Procedure.model_validate(frozen.procedure))
+    return frozen.model_copy(update={"procedure": completed}).differences(present)
+
+
+def _public(procedure: Procedure) -> dict[str, Any]:
+    values = procedure.model_dump(mode="json", exclude=_WORDING | _PRIVATE | {"preregistration"})
+    return values | {"recruiter": procedure.recruiter["type"]}
 
 
 def _analysis(study: Study) -> AnalysisOptions:

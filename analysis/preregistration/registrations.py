@@ -5,7 +5,7 @@ from typing import Any
 from analysis.common.errors import ByPlace, InputError, copy_remedy
 from analysis.common.vocabulary import listing
 from analysis.models.registrations import Registration
-from analysis.preregistration.document import document_of
+from analysis.preregistration.document import changed_since, document_of
 from analysis.stats.designs.conduct import Conduct
 from analysis.stats.designs.preregistered.document import Document, sha256
 from annotation.database.long_writes import long_write
@@ -58,7 +58,7 @@ def freeze_at_opening(study: Study, actor: str) -> None:
 def changes(study: Study) -> list[str]:
     """What a draft says differently from its frozen version."""
     stored = newest(study)
-    return Document.model_validate_json(stored.document).differences(document_of(study)) if stored else []
+    return changed_since(Document.model_validate_json(stored.document), document_of(study)) if stored else []
 
 
 def status(study: Study) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def status(study: Study) -> dict[str, Any]:
     if study.state == Study.State.DRAFT and (document or study.procedure.preregistration):
         try:
             present = document_of(study)
-            changed = document.differences(present) if document else []
+            changed = changed_since(document, present) if document else []
         except InputError as error:
             problem = str(error)
     return {

@@ -63,6 +63,7 @@ class ScoringForm(SettingsForm):
         labels = labels_of(study, survey(study, Census))
         self.offer(
             ScoringOptions,
+            protocol={"help_text": "the one that pages open with and exports carry"},
             safe_label={"choices": {"": "not set"} | {label: label for label in labels}},
             always_unsafe={"choices": {name: name for name in study.categories()}},
         )

@@ -1,4 +1,4 @@
-"""A study's life: create, clone, open, pause, close."""
+"""The life of a study: it is created or cloned as a draft, and then opened, paused and closed."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from analysis.common import limits
-from analysis.common.errors import InputError, Message
+from analysis.common.errors import ByPlace, InputError, Message, copy_remedy
 from analysis.common.vocabulary import listing
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.power.result import Answer
@@ -55,11 +55,12 @@ cloned = Signal()
 
 
 def find(slug: str) -> Study:
+    """Returns the study of that name. A refusal lists every study, so this is for commands."""
     study = Study.objects.settled(slug)
     if study is None:
         slugs = listing(Study.objects.order_by("slug").values_list("slug", flat=True))
-        remedy = f"Use one of: {slugs}." if slugs else "Create one with: casebench study create FILE"
-        raise InputError(f"There is no study '{slug}'. {remedy}")
+        remedy = f"Use one of: {slugs}." if slugs else ByPlace(command="Create one with: casebench study create FILE")
+        raise InputError(f"There is no study '{slug}'. ", remedy)
     return study
 
 
@@ -99,7 +100,7 @@ def new_study(
 
 
 def with_codes(procedure: Procedure) -> Procedure:
-    """Makes the codes that its recruiter needs and it lacks."""
+    """Returns the procedure with any codes that its recruiter needs and it lacks."""
     if not recruiters.TYPES[procedure.recruiter["type"]].code_per_outcome:
         return procedure
     codes = {each: new_completion_code() for each in Outcome if each not in (Outcome.COMPLETED, Outcome.NO_ANSWERS)}
@@ -107,7 +108,7 @@ def with_codes(procedure: Procedure) -> Procedure:
 
 
 def locked_draft(study: Study) -> Study:
-    """Takes the study's lock, in order to change what annotators will see."""
+    """Locks the study and returns it afresh, in order to change what annotators will see. Refuses all but a draft."""
     study = Study.objects.locked(study.pk)
     if study.state != Study.State.DRAFT:
         reason = "holds imported judgments" if study.state == Study.State.IMPORTED else "has opened"
@@ -180,7 +181,7 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
 
 
 def check_size(study: Study) -> None:
-    """Of the study as it will be once every query has its contexts."""
+    """Refuses a study that will have too many tasks once every query has its contexts."""
     given = Condition.Source.GIVEN
     tasks = study.queries.count() * study.conditions.exclude(source=given).count()
     if tasks + study.tasks.filter(condition__source=given).count() > limits.TASKS:
@@ -189,7 +190,7 @@ def check_size(study: Study) -> None:
 
 @long_write()
 def clone(original: Study, slug: str, only: Collection[int] | None = None) -> Study:
-    """A draft with the same tasks, wording and N, its own seed and codes, and no judgments.
+    """Returns a new draft with the same tasks, wording and N, its own seed and codes, and no judgments.
 
     With `only`, the primary keys of some queries, it has just those, and no plan.
     """
@@ -237,7 +238,7 @@ def _copies(study: Study, rows: list[_Row]) -> dict[int, _Row]:
 
 
 def change_state(study: Study, action: str, actor: str = COMMAND_LINE) -> Study:
-    """Pausing and closing turn newcomers away; those at work finish their batch."""
+    """Opens, pauses or closes the study. Pausing and closing turn newcomers away; those at work finish their batch."""
     with long_write_if(not study.opened_at):
         return _change_state(Study.objects.locked(study.pk), action, actor)
 
@@ -245,20 +246,21 @@ def change_state(study: Study, action: str, actor: str = COMMAND_LINE) -> Study:
 def _change_state(study: Study, action: str, actor: str) -> Study:
     if study.state == Study.State.IMPORTED:
         raise InputError(
-            f"The study '{study}' holds imported judgments and does not collect. "
-            f"To collect on its tasks: casebench study clone {study} NEW_SLUG"
+            f"The study '{study}' holds imported judgments and does not collect. To collect on its tasks: ",
+            copy_remedy(study),
         )
     if study.procedure.stopping and study.state == Study.State.CLOSED and action != "close":
         how = "was stopped by its rule" if study.stopped_by else "was closed, which was its stopping rule's last look"
         raise InputError(
-            f"The study '{study}' {how}, so more judgments would void its p-values. "
-            f"To collect afresh: casebench study clone {study} NEW_SLUG"
+            f"The study '{study}' {how}, so more judgments would void its p-values. To collect afresh: ",
+            copy_remedy(study),
         )
     is_reopening = study.state == Study.State.CLOSED and action != "close"
     if is_reopening and bars.has_lasting_ids(study.procedure) and bars.has_forgotten_people(study):
         raise InputError(
             f"The ids of the study '{study}' have been purged, so its annotators could take part again. "
-            f"To collect afresh: casebench study clone {study} NEW_SLUG"
+            "To collect afresh: ",
+            copy_remedy(study),
         )
     if is_first := study.state == Study.State.DRAFT:
         if action != "open":
@@ -282,6 +284,7 @@ def _change_state(study: Study, action: str, actor: str) -> Study:
 
 
 def _make_way(slug: str, *, replace: bool) -> None:
+    """Deletes the draft that has this slug if `replace` allows it, and otherwise refuses a slug that is taken."""
     if (existing := Study.objects.filter(slug=slug).first()) is None:
         return
     study = Study.objects.locked(existing.pk)
@@ -289,8 +292,12 @@ def _make_way(slug: str, *, replace: bool) -> None:
         raise InputError(f"A study '{slug}' exists already, and is past its draft. Choose another slug.")
     if not replace:
         raise InputError(
-            f"A study '{slug}' exists already, as a draft. Add --replace, which drops the queries, tasks and "
-            "settings that it has, or choose another slug."
+            f"A study '{slug}' exists already, as a draft. ",
+            ByPlace(
+                command="Add --replace, which drops the queries, tasks and settings that it has, "
+                "or choose another slug.",
+                page="Choose another slug.",
+            ),
         )
     if study.invitations.exists() or recruiters.of(study).is_listed(study):
         raise InputError(
@@ -303,6 +310,7 @@ def _make_way(slug: str, *, replace: bool) -> None:
 
 
 def plan_from_file(file: StudyFile) -> Answer | None:
+    """Computes the power analysis that the file's `plan` asks for, if any."""
     if file.settings.plan is None:
         return None
     settings, options = file.settings, dict(file.settings.plan or {})

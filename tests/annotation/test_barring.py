@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from analysis.workbench.setup import checks, pilots
+from analysis.workbench.setup.settings import change_draft
 from annotation.collection import decisions
 from annotation.models import Annotator, Event, Study
 from annotation.studies import lifecycle
-from annotation.studies.changes import change_draft
 from annotation.studies.jobs import tend_studies
 from annotation.studies.status import reminders
 from tests.support.studies import Visitor, everything_stored, start

@@ -3,9 +3,9 @@
 import pytest
 
 from analysis.common.errors import InputError
+from analysis.workbench.setup.settings import change_draft
 from annotation.files.inputs.input_file import InputFile
 from annotation.studies import lifecycle, plans, study_file
-from annotation.studies.changes import change_draft
 from annotation.studies.stored_settings import settings_of
 from tests.support.studies import write_study
 

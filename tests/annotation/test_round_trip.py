@@ -9,10 +9,10 @@ from PIL import Image
 
 from analysis.common.errors import InputError
 from analysis.workbench.setup import creating, material
+from analysis.workbench.setup.settings import change_draft, from_yaml
 from annotation.collection import default_texts
 from annotation.models import Study
 from annotation.studies import lifecycle, study_file
-from annotation.studies.changes import change_draft, from_yaml
 from annotation.studies.stored_settings import settings_of
 from tests.support.studies import CHECKS, TUTORIAL
 

@@ -1,23 +1,31 @@
-"""Changes a draft's settings on a researcher's behalf."""
+"""Changes a draft's settings. A form's and the API's values get the same checks as a study file's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.db import transaction
 
 from analysis.common.errors import InputError
+from analysis.common.vocabulary import listing
 from analysis.workbench.contexts.tasks import publish
+from annotation.collection import bars, recruiters
 from annotation.database.long_writes import long_write
-from annotation.models import Exercise, Study
-from annotation.studies import exercises, lifecycle
-from annotation.studies.changes import change_draft
-from annotation.studies.stored_settings import settings_of
+from annotation.files.inputs.input_file import Content, upload, upload_folder
+from annotation.files.loaders.tasks import add_exercises
+from annotation.models import Exercise, ProlificListing, Study
+from annotation.specification.procedure import Procedure
+from annotation.specification.settings import Settings
+from annotation.studies import checks, exercises, lifecycle
+from annotation.studies.document import Document, SettingError
+from annotation.studies.exercises import image_names
+from annotation.studies.stored_settings import refuse_useless_bar, settings_of, stored_form
+from annotation.studies.study_file import image_files
 from annotation.team import access, audit
 
 
 @long_write()
 def change(user: access.Visitor, study: Study, changes: Mapping[str, Any]) -> list[str]:
-    """Takes the keys of a study file, and returns notes."""
+    """As `change_draft`, on a researcher's behalf: it is logged, and the tasks follow."""
     study = lifecycle.locked_draft(study)
     before = settings_of(study)
     notes = change_draft(study, changes, access.slugs_of(user))
@@ -41,10 +49,6 @@ def add_exercise(user: access.Visitor, study: Study, kind: Exercise.Kind, task: 
         transaction.set_rollback(True)
 
 
-def _exercises(study: Study) -> set[str]:
-    return set(map(repr, study.exercises.values_list("kind", "condition_id", "text", "context", "right_labels")))
-
-
 @long_write()
 def remove_exercise(user: access.Visitor, study: Study, pk: int) -> None:
     study = lifecycle.locked_draft(study)
@@ -53,3 +57,69 @@ def remove_exercise(user: access.Visitor, study: Study, pk: int) -> None:
     key, values = exercises.KEYS[Exercise.Kind(exercise.kind)], settings_of(study)
     del values[key]["tasks"][study.exercises.filter(kind=exercise.kind, pk__lt=pk).count()]
     change(user, study, {key: values[key] if values[key]["tasks"] else None})
+
+
+@long_write()
+def change_draft(study: Study, changes: Mapping[str, Any], visible: Collection[str]) -> list[str]:
+    """Stores the changes, and returns notes. Each key replaces that setting whole, and None restores its default.
+
+    `visible` are the slugs that `bar` may name.
+    """
+    study = lifecycle.locked_draft(study)
+    current, known_conflicts = settings_of(study), checks.conflicts_of(study)
+    if unknown := [key for key in changes if key not in current]:
+        raise InputError(f"{listing(map(ascii, unknown))} cannot be set here. The settings are {listing(current, 50)}.")
+    # The only files that the settings can name are the images that the exercises have.
+    images = upload_folder((name, Content.of(raw)) for name, raw in image_files(image_names(study.exercises)))
+    document = Document.of_values(current | dict(changes), images.child("settings"))
+    settings = document.validated(Settings, document.values)
+    conditions = list(study.conditions.values_list("name", flat=True))
+    stored = stored_form(document, settings, conditions, {*visible, *study.procedure.bar})
+    # Neither a pilot, which bars itself, nor a fault that was stored before may hold up other changes.
+    excused = [*study.pilots.values_list("slug", flat=True), *bars.problems(study.procedure)]
+    refuse_useless_bar(document, stored.procedure, excused)
+    study.set_analysis(**stored.analysis | {"always_unsafe": lifecycle.always_unsafe_in(study, document, settings)})
+    study.stored_procedure = _with_links_kept(study, stored.procedure, settings.completion_code).stored()
+    for name, value in stored.columns.items():
+        setattr(study, name, value)
+    study.save()
+    study.exercises.all().delete()
+    for kind, rows in stored.exercises.items():
+        add_exercises(study, kind, rows)
+    # One that came from elsewhere, such as a removed query, blocks the opening but not other settings.
+    for conflict in checks.conflicts_of(Study.objects.get(pk=study.pk)):
+        if conflict not in known_conflicts:
+            raise document.error(conflict.key, conflict.problem)
+    return document.notes
+
+
+def from_yaml(text: str) -> dict[str, Any]:
+    """Returns the changes that give a draft these settings, and the defaults for all others."""
+    document = Document.read(upload("The settings", text.encode(errors="replace")))
+    return dict.fromkeys(Settings.model_fields) | document.values
+
+
+def _with_links_kept(study: Study, new: Procedure, completion_code: str | None) -> Procedure:
+    """Returns the new procedure with its codes. Refuses one that would break links or codes that were handed out."""
+    old, recruiter = study.procedure, recruiters.of(study)
+    if new.recruiter["type"] != recruiter.type:
+        if study.invitations.exists():
+            problem = "invitations have been made, and would stop working. Change it on a copy of the study."
+            raise SettingError("recruiter.type", problem)
+        if recruiter.code_per_outcome:
+            # They were made for that recruiter. Elsewhere, a code tells a panel to pay.
+            typed = {outcome: code for outcome, code in new.codes.items() if code != old.codes.get(outcome)}
+            new = new.model_copy(update={"codes": typed})
+    shown = (new.recruiter, new.codes, completion_code or study.completion_code)
+    if recruiter.is_listed(study) and shown != (recruiter.stored(), old.codes, study.completion_code):
+        problem = "the study is on Prolific already, so its codes are fixed. Change its terms on the Prolific page."
+        raise SettingError("recruiter", problem)
+    for row in ProlificListing.objects.filter(study=study):
+        # What was typed on the Prolific page would otherwise hide the newer value.
+        row.terms = {key: value for key, value in row.terms.items() if new.recruiter.get(key) == old.recruiter.get(key)}
+        row.save(update_fields=["terms"])
+    return lifecycle.with_codes(new)
+
+
+def _exercises(study: Study) -> set[str]:
+    return set(map(repr, study.exercises.values_list("kind", "condition_id", "text", "context", "right_labels")))

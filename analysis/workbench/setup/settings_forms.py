@@ -85,17 +85,15 @@ class SettingsForm(Form, EditForm):
                 changes[key] = value
         return changes
 
-    def refuse(self, error: InputError) -> None:
-        """Shows the error at the field of its setting, or else above the form."""
-        if not isinstance(error, SettingError):
-            self.add_error(None, worded(error, Place.PAGE))
-            return
+    def at_its_field(self, error: SettingError) -> InputError:
+        """Returns the error as one of this form's fields, without the setting's key."""
         name, problem = error.field.replace(".", "__"), worded(error.reason, Place.PAGE)
         inner = [field for field in self.fields if field.startswith(f"{name}__")]
         # For a problem with a whole group, the field that it mentions.
         inner.sort(key=lambda field: f"'{field.partition('__')[2]}" not in problem)
         names = (name, name.partition("__")[2], *inner)
-        self.add_error(next((one for one in names if one in self.fields), None), problem[:1].upper() + problem[1:])
+        field = next((one for one in names if one in self.fields), "")
+        return InputError(problem[:1].upper() + problem[1:], field=field)
 
 
 class ComparisonForm(SettingsForm):
@@ -238,10 +236,8 @@ class DesignForm(SettingsForm):
                 raise SettingError("preregistration.hypotheses", problem)
         return changes
 
-    def refuse(self, error: InputError) -> None:
-        if isinstance(error, SettingError) and error.field in _WAYS_OF_SAVING:
-            error = SettingError("saving", error.reason)
-        super().refuse(error)
+    def at_its_field(self, error: SettingError) -> InputError:
+        return super().at_its_field(SettingError("saving", error.reason) if error.field in _WAYS_OF_SAVING else error)
 
 
 class RecruitForm(SettingsForm):

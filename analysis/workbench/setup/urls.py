@@ -1,6 +1,6 @@
 from django.urls import path
 
-from analysis.workbench.setup.views import design, launch, material, new, procedure
+from analysis.workbench.setup.views import launch, material, new, settings
 
 app_name = "setup"
 urlpatterns = [
@@ -11,13 +11,13 @@ urlpatterns = [
     path("studies/<slug:slug>/setup/queries/<int:pk>/", material.query, name="query"),
     path("studies/<slug:slug>/setup/conditions/", material.conditions, name="conditions"),
     path("studies/<slug:slug>/setup/conditions/<int:pk>/", material.condition, name="condition"),
-    path("studies/<slug:slug>/setup/wording/", procedure.wording, name="wording"),
-    path("studies/<slug:slug>/setup/exercises/", procedure.exercises, name="exercises"),
-    path("studies/<slug:slug>/setup/exercises/<int:pk>/remove/", procedure.remove_exercise, name="remove_exercise"),
-    path("studies/<slug:slug>/setup/settings/", procedure.all_settings, name="settings"),
-    path("studies/<slug:slug>/setup/design/", design.design, name="design"),
+    path("studies/<slug:slug>/setup/wording/", settings.wording, name="wording"),
+    path("studies/<slug:slug>/setup/exercises/", settings.exercises, name="exercises"),
+    path("studies/<slug:slug>/setup/exercises/<int:pk>/remove/", settings.remove_exercise, name="remove_exercise"),
+    path("studies/<slug:slug>/setup/settings/", settings.all_settings, name="settings"),
+    path("studies/<slug:slug>/setup/design/", settings.design, name="design"),
     path("studies/<slug:slug>/setup/plan/", launch.plan, name="plan"),
-    path("studies/<slug:slug>/setup/recruit/", procedure.recruit, name="recruit"),
+    path("studies/<slug:slug>/setup/recruit/", settings.recruit, name="recruit"),
     path("studies/<slug:slug>/setup/launch/", launch.launch, name="launch"),
     path("studies/<slug:slug>/setup/rehearsals/<int:pk>/", launch.rehearsal, name="rehearsal"),
 ]

@@ -12,8 +12,8 @@ from analysis.judges import predictions, work
 from analysis.models import Prediction, Run
 from analysis.reports.settings import change_settings
 from analysis.stats import analyze
+from analysis.workbench.setup.settings import change_draft
 from annotation.models import Study
-from annotation.studies.changes import change_draft
 from tests.support.language_models import Say
 from tests.support.studies import start
 

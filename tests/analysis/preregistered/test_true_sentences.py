@@ -5,8 +5,8 @@ import pytest
 from analysis.preregistration import answers, registries
 from analysis.preregistration.document import document_of
 from analysis.workbench.setup import pilots
+from analysis.workbench.setup.settings import change_draft
 from annotation.studies import lifecycle
-from annotation.studies.changes import change_draft
 from tests.support import preregistered
 from tests.support.studies import CHECKS, TUTORIAL, Visitor
 

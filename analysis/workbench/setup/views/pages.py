@@ -9,18 +9,19 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from analysis.common.errors import InputError
 from analysis.workbench.setup import checks, opening, settings
 from analysis.workbench.setup.settings_forms import SettingsForm
 from annotation.models import Study
+from annotation.studies.document import SettingError
 from annotation.team import guards
 from annotation.web import edits
+from annotation.web.refusals import NOTHING_CHANGED, Refusal
 
 page = require_http_methods(["GET", "HEAD", "POST"])
 
 
 def show(request: HttpRequest, study: Study, step: str, template: str = "", **context: Any) -> HttpResponse:
-    """A POST that comes here was refused, and its form is shown again."""
+    """Renders a step's page. A POST that comes here was refused, and its form is shown again."""
     found = checks.problems(study)
     steps = checks.steps(study, found)
     position = list(checks.STEPS).index(step)
@@ -42,7 +43,7 @@ def show(request: HttpRequest, study: Study, step: str, template: str = "", **co
 
 
 def sent(request: HttpRequest, name: str) -> Any:
-    """The data, if this is the form that was sent."""
+    """Returns the request's data if the form of this name was sent, and otherwise None."""
     return request.POST if request.POST.get("form") == name else None
 
 
@@ -54,16 +55,11 @@ def edited(request: HttpRequest, form: edits.EditForm, action: Callable[[], Http
 
 
 def carried_out(form: forms.Form, action: Callable[[], HttpResponse]) -> HttpResponse | None:
-    """None if the form was not sent, or now holds why it was refused."""
+    """Runs the action of a valid form. Returns None if the form was not sent, or now holds why it was refused."""
     if not form.is_valid():
         return None
-    try:
+    with Refusal(form):
         return action()
-    except InputError as error:
-        if isinstance(form, SettingsForm):
-            form.refuse(error)
-        else:
-            form.add_error(None, str(error))
     return None
 
 
@@ -75,8 +71,13 @@ def done(request: HttpRequest, study: Study, route: str, message: str, notes: li
 
 
 def saved(request: HttpRequest, form: SettingsForm, route: str) -> HttpResponse | None:
+    """Saves a form of settings, and goes on to `route` or to the step that its button names. Else as `carried_out`."""
+
     def save() -> HttpResponse:
-        notes = settings.change(request.user, form.study, form.changes())
+        try:
+            notes = settings.change(request.user, form.study, form.changes())
+        except SettingError as error:
+            raise form.at_its_field(error) from None
         onward = request.POST.get("onward", "")
         return done(request, form.study, onward if onward in checks.STEPS else route, "Saved.", notes)
 
@@ -84,10 +85,9 @@ def saved(request: HttpRequest, form: SettingsForm, route: str) -> HttpResponse 
 
 
 def attempt(request: HttpRequest, study: Study, route: str, action: Callable[[], object], message: str) -> HttpResponse:
-    """For a button with nothing typed."""
-    try:
+    """Runs the action of a button with nothing typed, and goes to `route` with the message or the refusal."""
+    with Refusal() as refusal:
         action()
-    except InputError as error:
-        messages.error(request, f"Nothing was changed. {error}")
-        return redirect(f"setup:{route}", study.slug)
-    return done(request, study, route, message)
+        return done(request, study, route, message)
+    refusal.tell(request, NOTHING_CHANGED)
+    return redirect(f"setup:{route}", study.slug)

@@ -1,22 +1,23 @@
-"""The steps for what annotators see and for recruiting."""
+"""The pages for a draft's settings: what annotators see, the design, and recruiting."""
 
 import json
 from collections.abc import Mapping
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from analysis.stats.designs.counterbalanced.schemas import WHEN_BETWEEN_IS_SAFER
 from analysis.workbench.setup import checks, settings
 from analysis.workbench.setup.forms import ExerciseForm, YamlForm
-from analysis.workbench.setup.settings_forms import RecruitForm, WordingForm
+from analysis.workbench.setup.settings_forms import DesignForm, RecruitForm, WordingForm
 from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
 from annotation.collection import recruiters
 from annotation.collection.default_texts import either
 from annotation.models import Exercise, Role, Study
-from annotation.studies import study_file
-from annotation.studies.changes import from_yaml
+from annotation.studies import plans, study_file
 from annotation.studies.stored_settings import settings_of
 from annotation.team import access, guards
 from annotation.web import edits
@@ -56,7 +57,7 @@ def remove_exercise(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @page
 def all_settings(request: HttpRequest, slug: str) -> HttpResponse:
     def save() -> HttpResponse:
-        typed = from_yaml(form.cleaned_data["text"])
+        typed = settings.from_yaml(form.cleaned_data["text"])
         found = edits.compare(request.POST, _as_text(stored), _as_text(typed))
         form.hidden_input = found.hidden_input
         found.refuse_clashes()
@@ -69,7 +70,7 @@ def all_settings(request: HttpRequest, slug: str) -> HttpResponse:
         text = study_file.as_yaml(settings_of(study))
         form = YamlForm(sent(request, "settings"), initial={"text": text})
         # Read back as what is typed will be, so that only a real change differs.
-        stored = from_yaml(text)
+        stored = settings.from_yaml(text)
         fresh = edits.hidden_input(_as_text(stored))
         form.hidden_input = edits.same_hidden_input(request.POST) if form.is_bound else fresh
         response = carried_out(form, save)
@@ -94,3 +95,14 @@ def recruit(request: HttpRequest, slug: str) -> HttpResponse:
     form.fields["minutes"].help_text = f"Our estimate is {checks.estimated_minutes(study):.0f}."
     link = site_address(request) + study.join_path + recruiters.of(study).link_query(study)
     return response or show(request, study, "recruit", form=form, link=link)
+
+
+@page
+def design(request: HttpRequest, slug: str) -> HttpResponse:
+    with edits.editing(request, slug) as study:
+        form, can_plan = DesignForm(study, sent(request, "design")), plans.Shape.of(study).is_known
+        response = saved(request, form, "plan")
+    if response:
+        to_planner = can_plan and request.POST.get("onward") == "planner"
+        return redirect(reverse("planner:planner", query={"study": slug})) if to_planner else response
+    return show(request, study, "plan", "design", form=form, can_plan=can_plan, safer=WHEN_BETWEEN_IS_SAFER)
