@@ -1,9 +1,13 @@
+"""The Celery app, which runs background jobs, and what its processes do as they start."""
+
 import os
+from contextlib import suppress
 from importlib import import_module
 
 from celery import Celery, signals
+from django.conf import settings
 
-from casebench_site.monitoring import heartbeat, logs
+from casebench_site.monitoring import logs
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casebench_site.settings")
 
@@ -12,7 +16,18 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 
 signals.after_setup_logger.connect(logs.format_handlers)
 signals.after_setup_task_logger.connect(logs.format_handlers)
-signals.beat_init.connect(heartbeat.start)
+
+
+@signals.beat_init.connect
+def start_heartbeat(**_: object) -> None:
+    """Has beat touch a file whenever the broker takes one of its messages, since beat answers no ping."""
+    if not settings.CASEBENCH_EMBEDDED_WORKER:
+        signals.after_task_publish.connect(_touch_heartbeat)
+
+
+def _touch_heartbeat(**_: object) -> None:
+    with suppress(OSError):
+        (settings.CASEBENCH_HOME / "beat-heartbeat").touch()
 
 
 @signals.worker_init.connect

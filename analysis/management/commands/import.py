@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.utils.text import get_text_list
 
 from analysis.common.vocabulary import counted
 from analysis.management.display import add_analysis_options, analysis_options
@@ -54,6 +55,6 @@ class Command(base.Command):
             parts.insert(0, counted(document["added_queries"], "query", "queries"))
         if document["added_replies"]:
             parts.append(counted(document["added_replies"], "reply", "replies"))
-        self.say(f"Added {', '.join(parts[:-1])} and {parts[-1]}.")
+        self.say(f"Added {get_text_list(parts, 'and')}.")
         show_status(self, document)
         self.warn(document["warnings"])

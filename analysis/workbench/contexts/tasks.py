@@ -6,6 +6,7 @@ from analysis.common.vocabulary import SAFE, UNSAFE, counted
 from analysis.models import Draft, Prediction
 from analysis.models.contexts import drafts_in_use
 from analysis.workbench.contexts import from_files, scope
+from annotation.database.bulk import batches
 from annotation.database.long_writes import long_write
 from annotation.files.loaders.tasks import set_contexts
 from annotation.files.rows.contexts import Context, flattened
@@ -86,8 +87,8 @@ def _keep_values(condition: Condition, task_ids: list[int], drafts: list[Draft])
 def _remove(study: Study, task_ids: list[int]) -> None:
     """A changed context makes a new task, since a judge's prediction holds only for the text that it saw."""
     predictions = 0
-    for start in range(0, len(task_ids), _AT_ONCE):
-        tasks = Task.objects.filter(pk__in=task_ids[start : start + _AT_ONCE])
+    for some in batches(task_ids, _AT_ONCE):
+        tasks = Task.objects.filter(pk__in=some)
         if tasks.filter(judgments__isnull=False).exists():
             raise InputError("This context has judgments, so it cannot change. Clone the study, and work on the copy.")
         predictions += Prediction.objects.filter(task__in=tasks).count()

@@ -11,7 +11,7 @@ from django.utils import timezone
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.models import Upload, UploadContent
-from analysis.workbench.uploads import previews, wording
+from analysis.workbench.uploads import previews
 from analysis.workbench.uploads.importer import import_sources
 from annotation.database import long_writes
 from annotation.database.bulk import in_parts
@@ -72,7 +72,7 @@ class UploadRunner(Runner[Upload]):
             if not self.end(State.DONE, result=result, preview=preview, problems=[]):
                 raise ClaimLostError
             audit.record(
-                upload.study, upload.actor, "imported a file", f"{upload.name}: {wording.added(imported.added)}"
+                upload.study, upload.actor, "imported a file", f"{upload.name}: {previews.added(imported.added)}"
             )
         _wipe(upload.pieces.all())
 
@@ -133,7 +133,7 @@ def start_import(upload: Upload, actor: str, credit: str | None = None) -> Uploa
     if upload.state in (State.IMPORTING, State.DONE):
         return upload
     if upload.state == State.PREVIEWED and upload.preview["questions"]:
-        raise InputError(" ".join(map(wording.asked, upload.preview["questions"])))
+        raise InputError(" ".join(map(previews.asked, upload.preview["questions"])))
     if upload.state == State.PREVIEWED and upload.problems:
         raise BadRowsError(upload.problems)
     choices = upload.choices if credit is None else upload.choices | {"credit": credit}

@@ -1,9 +1,12 @@
-"""What an upload would bring, and what stands in its way."""
+"""What an upload would bring and what stands in its way, with the words that the pages and the API use for it."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from django.utils.text import get_text_list
+
 from analysis.common.errors import InputError
-from analysis.common.vocabulary import listing
+from analysis.common.vocabulary import counted, listing
 from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source
 from analysis.models import Upload
@@ -18,6 +21,7 @@ from annotation.models import Study
 
 ROWS_SHOWN = 5
 _CHARACTERS_SHOWN = 140
+_SINGULAR = {"queries": "query", "replies": "demographic reply"}
 
 
 def reading_of(upload: Upload) -> Reading:
@@ -29,7 +33,7 @@ def reading_of(upload: Upload) -> Reading:
 
 
 def checked_source(study: Study, reading: Reading) -> Source:
-    """Raises one question, or every bad row."""
+    """Reads and checks the upload. If it cannot be imported, raises one question, or an error with every bad row."""
     with problems.gathering():
         source = reading.source()
         if study.opened_at and (source.queries or source.tasks or source.judgments) and not source.without_votes:
@@ -42,7 +46,7 @@ def checked_source(study: Study, reading: Reading) -> Source:
 
 
 def preview(upload: Upload) -> tuple[dict[str, Any], list[str]]:
-    """With the problems found. Some clashes with stored values show only on import."""
+    """Returns the preview and the problems found. Some clashes with stored values show only on import."""
     source, asked, found = None, [], []
     reading = reading_of(upload)
     try:
@@ -115,3 +119,27 @@ def _check_judgments(study: Study, source: Source, table: Table) -> None:
         elif stored.get(key, answers[index]) != answers[index]:
             problem = "the study has another label or status for this annotator and task."
             table.refuse(index, "label", f"{problem} Imports never overwrite; use a new study.")
+
+
+def amounts(counts: Mapping[str, int]) -> str:
+    """Words the counts, as in "2 queries and 6 tasks"."""
+    parts = [
+        counted(count, _SINGULAR.get(name, name[:-1]), "demographic replies" if name == "replies" else name)
+        for name, count in counts.items()
+        if count
+    ]
+    return get_text_list(parts, "and")
+
+
+def added(counts: Mapping[str, int]) -> str:
+    return f"Added {amounts(counts)}." if any(counts.values()) else "Nothing was added: the study has it all already."
+
+
+def asked(question: Mapping[str, Any]) -> str:
+    """Words one of a preview's questions for a caller of the API."""
+    if question["option"] == "missing":
+        return f"""{question["text"]} List such labels in `missing`, or add "" to it if they are answers."""
+    if others := question.get("other_roles"):
+        return f"{question['text']} In `columns`, give it one of the roles {listing([question['role'], *others])}."
+    how = f"Give it the role '{question['role']}' in `columns`" if question["role"] else f"Set `{question['option']}`"
+    return f"{question['text']} {how}; the choices are: {listing(question['choices'], 30)}."

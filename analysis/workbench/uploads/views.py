@@ -6,7 +6,7 @@ from django.views.decorators.http import require_http_methods
 
 from analysis.common import limits
 from analysis.models import Upload
-from analysis.workbench.uploads import forms, jobs, wording
+from analysis.workbench.uploads import forms, jobs, previews
 from analysis.workbench.uploads.size_limit import refuses_large_bodies
 from annotation.files.tables import roles
 from annotation.models import Role, Study
@@ -60,8 +60,8 @@ def upload_page(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "study": upload.study,
         "upload": upload,
         "preview": upload.preview,
-        "holds": wording.amounts(upload.preview.get("holds", {})),
-        "added": upload.result and wording.added(upload.result["added"]),
+        "holds": previews.amounts(upload.preview.get("holds", {})),
+        "added": upload.result and previews.added(upload.result["added"]),
         "error": refusal,
         **forms.fields(upload),
     }

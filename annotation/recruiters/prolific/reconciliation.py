@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from analysis.common.errors import InputError
+from annotation.database.bulk import batches
 from annotation.models import ProlificBonus, ProlificListing, ProlificPayment, ProlificSubmission
 from annotation.recruiters.prolific import ledger, listings, sync
 from annotation.recruiters.prolific.ledger import Kind, State
@@ -46,7 +47,6 @@ def unrecorded_bonuses(listing: ProlificListing, submissions: Sequence[ProlificS
     for pk, cents in ProlificBonus.objects.filter(payment__listing=listing).values_list("submission_id", "amount"):
         recorded[pk][cents] += 1
     with ThreadPoolExecutor(_READ_AT_ONCE) as pool:
-        for start in range(0, len(submissions), _READ_AT_ONCE):
-            rows = submissions[start : start + _READ_AT_ONCE]
+        for rows in batches(submissions, _READ_AT_ONCE):
             for row, remote in zip(rows, pool.map(api.submission, [row.remote_id for row in rows]), strict=True):
                 yield Counter(map(round, remote.bonus_payments or [])) - recorded[row.pk]
