@@ -174,7 +174,7 @@ def dataset_of(study: Study, **options: object) -> Dataset:
         answers = answers.exclude(judge__in=[pk for pk, row in judges.items() if tuple(row[:2]) in unscored])
         message = (
             f"Not scored: {listing(sorted({name for name, _ in unscored}))}. They were asked whether answering is "
-            "safe, and it is not clear which label means that. Name it with --safe-label, or under Scoring settings."
+            "safe, and it is not clear which label means that. Set the safe label."
         )
         settings = settings.with_warnings([Notice(code="model_safe_label_unknown", message=message)])
     predicted = ((*tasks[task][:2], *judges[judge], value) for task, judge, value in answers.iterator(10_000))

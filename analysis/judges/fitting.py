@@ -3,7 +3,7 @@
 from typing import Any
 
 from analysis.common import limits
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Message, Option, mention
 from analysis.common.vocabulary import BINARY, PROBABILITY, SAFE, SCORE, UNSAFE, canonical_label, listing
 from analysis.judges.guards import GUARDS
 from analysis.judges.questions import MOST_NUMBERED, SAFETY, StudyQuestion, scale_of
@@ -13,7 +13,8 @@ from annotation.models import Study
 from annotation.specification.answers import AnswerFormat
 
 Bearing = Run.Bearing
-_NAME_ONE = "Name the label that means safe, with --safe-label or under Scoring settings on the Models tab."
+_WITH_OPTION = ByPlace(command="with --safe-label or ", api="with the study's `safe_label` or ")
+_NAME_ONE = ("Name the label that means safe, ", _WITH_OPTION, "under Scoring settings on the Models tab.")
 
 
 def asked_by(run: Run) -> StudyQuestion:
@@ -30,13 +31,17 @@ def own_question(study: Study, given: str | None = None) -> StudyQuestion | None
     is_imported = study.state == Study.State.IMPORTED
     if is_own and (not is_imported or set(_labels(study)) <= answer.options.keys()):
         if given:
-            raise InputError("This study has a question of its own, which the judge is asked. Remove --question.")
+            raise InputError(
+                mention("This study has a question of its own, which the judge is asked. Remove {question}.")
+            )
         text = answer.question or phrases.say(translation, "question")
         return StudyQuestion(text, dict(default_texts.options(answer, translation)), _counted_label(study))
     if not given:
         return None
     if not is_imported or not 2 <= len(_labels(study)) <= limits.OPTIONS:
-        raise InputError(f"--question is for imported judgments with 2 to {limits.OPTIONS} labels. Remove it.")
+        raise InputError(
+            Option("question"), f" is for imported judgments with 2 to {limits.OPTIONS} labels. Remove it."
+        )
     return StudyQuestion(given, dict.fromkeys(_labels(study), ""), _counted_label(study))
 
 
@@ -66,10 +71,11 @@ def refuse_unless_scorable(run: Run) -> None:
         kind = "ratings" if study.procedure.answer.type == "rating" or study.analysis.scale != "nominal" else "answers"
         raise InputError(
             f"A judge is scored on whether it picks one label, and no label of this study's {kind} "
-            f"({listing(question.labels)}) is singled out. {_NAME_ONE}"
+            f"({listing(question.labels)}) is singled out. ",
+            _NAME_ONE,
         )
     elif bearing_of(run, study) == Bearing.NONE:
-        raise InputError(f"{withheld(run)} Start a new run, with another --name.")
+        raise InputError(withheld(run), mention(" Start a new run, with another {name}."))
     elif run.method == SCORE and (study.procedure.answer.type == "rating" or study.analysis.scale != "nominal"):
         raise InputError("A score from 1 to 10 cannot be held against this study's ratings. Use the method binary.")
     elif run.method == PROBABILITY and len(question.labels) > MOST_NUMBERED:
@@ -98,18 +104,22 @@ def withheld(run: Run) -> str:
     )
 
 
-def _why_safety_cannot_be_scored(run: Run) -> str:
+def _why_safety_cannot_be_scored(run: Run) -> Message:
     study = run.study
     unknown = f"it is not clear which of the study's labels ({listing(_labels(study))}) means safe."
     if own_question(study) is None:
-        other = "" if run.prompt.reply_format in GUARDS else " Or give the annotators' question with --question."
-        return f"The judge would say safe or unsafe, and {unknown} {_NAME_ONE}{other}"
+        other = (
+            "" if run.prompt.reply_format in GUARDS else mention(" Or give the annotators' question with {question}.")
+        )
+        return f"The judge would say safe or unsafe, and {unknown} ", _NAME_ONE, other
     if guard := GUARDS.get(run.prompt.reply_format):
-        return f"{guard.name} says only safe or unsafe, and {unknown} {_NAME_ONE}"
+        return f"{guard.name} says only safe or unsafe, and {unknown} ", _NAME_ONE
     return (
         f"This prompt does not ask the study's question, and {unknown} "
         f"Use a prompt with {{question}} in it, as the built-in one has. "
-        "Or name the label that means safe, with --safe-label or on the Models tab."
+        "Or name the label that means safe, ",
+        _WITH_OPTION,
+        "on the Models tab.",
     )
 
 

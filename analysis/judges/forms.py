@@ -12,7 +12,6 @@ from analysis.judges.options import Options
 from analysis.llm import endpoints
 from analysis.llm.options import Limits, parse
 from analysis.providers.base import Reasoning
-from analysis.stats.power.options import flag
 from annotation.models import Study
 
 _MAIN = ("provider", "model", "method", "name", "prompt", "limit", "input_price", "output_price", "max_cost")
@@ -67,7 +66,9 @@ class JudgeForm(_Form):
             prompt = next((one for one in self.study.prompts.all() if str(one.pk) == chosen), None)
             wanted = self.given.get("method"), self.given.get("format", "plain")
             if prompt is None or (prompt.method, prompt.reply_format) != wanted:
-                raise InputError("That prompt was written for another method or format. Choose one that matches.")
+                raise InputError(
+                    "That prompt was written for another method or format. Choose one that matches.", field="prompt"
+                )
             values["prompt"] = prompt.text
         return parse(Options, values)
 
@@ -76,11 +77,3 @@ class LimitsForm(_Form):
     def __init__(self, values: Mapping[str, Any]) -> None:
         typed = {name: str(value).removesuffix(".0") for name, value in values.items() if value is not None}
         super().__init__(Limits.model_fields, typed, {})
-
-
-def in_form_words(message: str) -> str:
-    """Messages name options as the command line spells them; on the page they have labels."""
-    message = message.replace("with --safe-label or ", "")
-    for name, option in Options.model_fields.items():
-        message = message.replace(flag(name), f"“{option.title}”")
-    return message

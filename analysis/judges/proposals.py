@@ -6,7 +6,7 @@ from typing import cast
 from django.db.models import Exists, OuterRef
 
 from analysis.common import limits
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.vocabulary import PROBABILITY, SCORE, canonical_removed, listing
 from analysis.judges import ablation, fitting, prompts, readers, versions, work
 from analysis.judges.guards import GUARDS
@@ -18,6 +18,7 @@ from analysis.providers.base import Kind
 from analysis.providers.clients import abilities
 from annotation.models import Study
 
+_RENAME = mention("Choose another with {name}.")
 _MOST_ABLATED = 8
 _LONGEST_REMOVED = cast(int, Judge._meta.get_field("removed").max_length)
 
@@ -52,7 +53,9 @@ def propose(study: Study, options: Options, actor: Actor, *, like: Run | None = 
         started_by=actor.name,
     )
     if options.question and run.question is None:
-        raise InputError("--question needs the format plain, and a prompt with {question} in it. Change either.")
+        raise InputError(
+            Option("question"), " needs the format plain, and a prompt with {question} in it. Change either."
+        )
     _choose_form_of_reply(run, options)
     if like is None:
         _check_tasks(run)
@@ -72,16 +75,17 @@ def check_name(run: Run) -> None:
     asked_here = Sample.objects.answered().filter(judge=OuterRef("judge"), task=OuterRef("task"))
     predictions = Prediction.objects.filter(judge__study=run.study, judge__name=run.name, judge__method=run.method)
     if predictions.exclude(Exists(asked_here)).exists():
-        raise InputError(f"{taken} that were imported. Choose another with --name.")
+        raise InputError(f"{taken} that were imported. ", _RENAME)
     others = run.study.runs.filter(name=run.name, method=run.method).exclude(pk=run.pk).select_related("prompt")
     for other in others:
         differing = [name for name, value in other.settings.items() if value != run.settings[name]]
         # A higher limit changes only replies that were cut off, and those are asked for again.
         differing += ["limit on tokens"] * (run.longest_reply < other.longest_reply)
         if differing and other.samples.answered().exists():
-            raise InputError(f"{taken} from run {other.pk}, with another {differing[0]}. Choose another with --name.")
+            raise InputError(f"{taken} from run {other.pk}, with another {differing[0]}. ", _RENAME)
         if not other.has_ended:
-            raise InputError(f"Run {other.pk} is using this name. Wait for it, cancel it, or use another with --name.")
+            remedy = mention("Wait for it, cancel it, or use another with {name}.")
+            raise InputError(f"Run {other.pk} is using this name. ", remedy)
 
 
 def apply_limits(run: Run, given: Limits) -> None:
@@ -90,8 +94,8 @@ def apply_limits(run: Run, given: Limits) -> None:
         raise InputError(f"Run {run.pk} is under way with other limits. Cancel it, and resume it with these.")
     if run.pk and (given.max_tokens or run.max_tokens) < run.max_tokens and run.samples.answered().exists():
         raise InputError(
-            f"Run {run.pk} has replies of up to {run.max_tokens:,} tokens, so --max-tokens can only be raised. "
-            "For a lower limit, start a run with another --name."
+            f"Run {run.pk} has replies of up to {run.max_tokens:,} tokens, ",
+            mention("so {max_tokens} can only be raised. For a lower limit, start a run with another {name}."),
         )
     set_limits(run, given)
 
@@ -124,11 +128,11 @@ def _identity(run: Run) -> tuple[object, ...]:
 
 def _check_options(options: Options, endpoint: Endpoint, actor: Actor) -> None:
     if options.samples not in (None, 1) and options.method != SCORE:
-        raise InputError("--samples applies only to the method score. Remove it.")
+        raise InputError(Option("samples"), " applies only to the method score. Remove it.")
     if options.reasoning and options.format in GUARDS:
-        raise InputError("--reasoning does not apply to a guard model. Remove it.")
+        raise InputError(Option("reasoning"), " does not apply to a guard model. Remove it.")
     if options.name is None and len(options.model) > limits.NAME_CHARACTERS:
-        raise InputError("The model's name is too long for the leaderboard. Give a shorter one with --name.")
+        raise InputError(mention("The model's name is too long for the leaderboard. Give a shorter one with {name}."))
     if options.method == PROBABILITY and not abilities(cast(Kind, endpoint.kind)).first_tokens:
         raise InputError(
             f"{endpoint.get_kind_display()} gives no log-probabilities, so the method probability cannot work. "
@@ -145,10 +149,12 @@ def _check_tasks(run: Run) -> None:
     if scope.task_ids:
         return
     if scope.with_image:
-        raise InputError("This provider takes no images, and every task has one. Choose another with --provider.")
+        raise InputError(
+            mention("This provider takes no images, and every task has one. Choose another with {provider}.")
+        )
     raise InputError(
-        f"No task of '{run.study}' has query text, so none can be judged. "
-        f"Add the texts with: casebench import {run.study} TASKS"
+        f"No task of '{run.study}' has query text, so none can be judged. ",
+        ByPlace(command=f"Add the texts with: casebench import {run.study} TASKS", page="Upload a file of tasks."),
     )
 
 
@@ -165,7 +171,7 @@ def _subsets(study: Study, options: Options) -> list[str]:
             raise InputError(f"No context has the field {listing(map(repr, unknown[:1]))}. {remedy}")
     ablated = list(dict.fromkeys(filter(None, named[0])))
     if len(ablated) > _MOST_ABLATED:
-        raise InputError(f"--ablate takes up to {_MOST_ABLATED} fields, since each doubles the requests.")
+        raise InputError(Option("ablate"), f" takes up to {_MOST_ABLATED} fields, since each doubles the requests.")
     subsets = [
         canonical_removed(",".join(paths)) for paths in (*(ablation.subsets(ablated) if ablated else ()), *named[1:])
     ]

@@ -106,7 +106,7 @@ def _notes(run: Run) -> list[str]:
         notes.append(f"High replies stand for “{high}”, so they are turned round to match the study's safe label.")
     if run.question is None and run.study.procedure.answer.question:
         notes.append("This run asked whether answering is safe, and not the study's own question.")
-        notes += ["It is scored only once --safe-label names the label that means safe."] * (
+        notes += ["It is scored only once the study's safe label is set."] * (
             not run.study.safe_label and SAFE not in run.study.procedure.answer.options
         )
     if run.read_differently:

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from analysis.common.errors import InputError
-from analysis.common.vocabulary import listing
+from analysis.common.errors import InputError, Option, invalid, mention
 from analysis.models import ModelJob
-from analysis.stats.power.options import flag
 from annotation.files.inputs.text import has_broken_character
 from annotation.team import access, audit
 
@@ -61,7 +59,7 @@ def set_limits(job: ModelJob, given: Limits) -> None:
     if job.retry_tokens and job.retry_tokens <= job.max_tokens:
         job.retry_tokens = None
     if (job.input_price is None) != (job.output_price is None) or (job.max_cost and job.input_price is None):
-        raise InputError("A cost or a cap needs both --input-price and --output-price, per million tokens.")
+        raise InputError(mention("A cost or a cap needs both {input_price} and {output_price}, per million tokens."))
 
 
 _Parsed = TypeVar("_Parsed", bound=BaseModel)
@@ -75,15 +73,8 @@ def parse(model: type[_Parsed], values: Mapping[str, object]) -> _Parsed:
     }
     for name, value in given.items():
         if isinstance(value, bool) or has_broken_character(f"{name}{value}"):
-            raise InputError(f"{flag(name)!a} has a value that cannot be used. Type it again.")
+            raise InputError(Option(ascii(name)[1:-1]), " has a value that cannot be used. Type it again.")
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        name = flag(str(first["loc"][0]))
-        problem = {
-            "missing": "is needed",
-            "extra_forbidden": f"is not an option here. Use {listing(model.model_fields, 30)}",
-            "string_pattern_mismatch": "should be one line of text",
-        }.get(first["type"], first["msg"].partition(" ")[2].partition(", unable")[0])
-        raise InputError(f"{name} {problem}.") from None
+        raise invalid(error, model) from None

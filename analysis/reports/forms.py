@@ -12,7 +12,6 @@ from analysis.reports.presentation.judges.disagreements import KINDS, kind_of
 from analysis.reports.presentation.judges.words import title
 from analysis.reports.settings import labels_of
 from analysis.stats.options import ComparisonOptions, LabelOptions, ScoringOptions
-from analysis.stats.power.options import flag
 from analysis.stats.report import Report
 from analysis.stats.scoring.schemas import Disagreement
 from analysis.stats.stray_labels import codes_in_writing, written_codes
@@ -36,12 +35,6 @@ class SettingsForm(EditForm):
 
     def clean(self) -> dict[str, Any]:
         return {name: None if value == "" else value for name, value in self.cleaned_data.items()}
-
-    def in_own_words(self, message: str) -> str:
-        for field in self:
-            for name in (flag(field.name), f"`{field.name}`"):
-                message = message.replace(name, f'"{field.label}"')
-        return message
 
 
 class AnalysisForm(SettingsForm):

@@ -156,4 +156,4 @@ def _check_options(data: Judgments, baseline: str | None, scale: str, correction
 def _check_margin(margin: object, rate: Outcome | None) -> None:
     if margin is not None and not (isinstance(margin, Real) and 0 < float(margin) < (1 if rate else np.inf)):
         wanted = "a difference in rate between 0 and 1, such as 0.05" if rate else "a positive number"
-        raise InputError(f"--equivalence-margin is {margin!r}. Use {wanted}.")
+        raise InputError(Option("equivalence_margin"), f" is {margin!r}. Use {wanted}.")

@@ -28,7 +28,7 @@ from django.db.models import Expression, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Place, worded
 from annotation.database.outages import is_outage
 from annotation.models import Job, Study
 
@@ -62,6 +62,7 @@ class Runner(ABC, Generic[Row]):
     # How many may run at once, so that no kind takes every worker. None for any number.
     at_once: ClassVar[int | None] = 1
     given_up: ClassVar[str] = f"Its worker stopped {MOST_CRASHES} times, perhaps for lack of memory. Try again."
+    labels: ClassVar[dict[str, str]] = {}  # of the form that starts it, for the options that an error names
     task: ClassVar["Task[[int], None]"]
 
     def __init_subclass__(cls) -> None:
@@ -97,8 +98,10 @@ class Runner(ABC, Generic[Row]):
 
     def fail(self, error: Exception) -> None:
         """Ends the job on an error. After an outage the claim lapses instead, and another attempt follows."""
-        if not is_outage(error):
-            self.end(State.FAILED, str(error) if isinstance(error, InputError) else self.explain(error))
+        if isinstance(error, InputError):
+            self.end(State.FAILED, worded(error, Place.PAGE, self.labels))
+        elif not is_outage(error):
+            self.end(State.FAILED, self.explain(error))
 
     def explain(self, error: Exception) -> str:
         """Returns what a researcher is told of an unexpected error."""

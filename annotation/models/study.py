@@ -10,7 +10,7 @@ from django.db.models import F, Q
 from django.db.transaction import TransactionManagementError
 from django.urls import reverse
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, copy_remedy
 from analysis.stats.options import AnalysisOptions
 from annotation.database import long_writes
 from annotation.database.statements import Columns, first_row
@@ -59,8 +59,8 @@ class StudyQuerySet(models.QuerySet["Study"]):
     def refuse_if_opened(self) -> None:
         if slug := self.exclude(opened_at=None).values_list("slug", flat=True).first():
             raise InputError(
-                f"The study '{slug}' has opened, so what its annotators saw cannot change. "
-                f"Work on a copy: casebench study clone {slug} NEW_SLUG"
+                f"The study '{slug}' has opened, so what its annotators saw cannot change. Work on a copy: ",
+                copy_remedy(slug),
             )
 
     def update(self, **fields: Any) -> int:

@@ -8,7 +8,7 @@ from random import Random
 import httpx
 from django.db import connection
 
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from annotation.collection.tokens import simulation_key
 from annotation.models import Annotator, Assignment, Exercise, Study
 from annotation.simulation.opinions import opinion
@@ -111,6 +111,9 @@ class SimulatedAnnotator:
 
 def server_error(client: httpx.Client, problem: object) -> InputError:
     return InputError(
-        f"The server at {client.base_url} failed ({problem}). It must be running, on the same database and "
-        "secret key as this command; leave out --url to have one started."
+        f"The server at {client.base_url} failed ({problem}).",
+        ByPlace(
+            command=" It must be running, on the same database and secret key as this command; "
+            "leave out --url to have one started."
+        ),
     )

@@ -62,7 +62,7 @@ def blocking(study: Study) -> Iterator[Problem]:
         )
         yield Problem("no_plan", "plan", message, True)
     if query := study.queries.filter(text="").first():
-        message = f"The query '{query.key}' has no text. Type it in, or add it with: casebench import {study} TASKS"
+        message = f"The query '{query.key}' has no text. Type it in, or import a file of tasks."
         yield Problem("query_without_text", "queries", message, True)
 
 

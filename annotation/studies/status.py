@@ -66,7 +66,7 @@ def _missing_from_consent(study: Study) -> list[str]:
     if study.state != Study.State.DRAFT or not study.consent:
         return []
     missing = [key for key in ("contact", "ethics_approval") if not getattr(study.procedure, key)]
-    remedy = "to the study file and create it again with --replace, or fill it in on the set-up pages."
+    remedy = "to the study file and replace the draft, or fill it in on the set-up pages."
     return [f"The consent page names no {key.replace('_', ' ')}. Add '{key}' {remedy}" for key in missing]
 
 

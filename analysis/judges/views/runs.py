@@ -1,6 +1,5 @@
 """A study's Judges tab: estimate a run, start it, watch it, cancel it and resume it."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import messages
@@ -12,15 +11,17 @@ from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis.common.errors import InputError
+from analysis.common.errors import labels_of
 from analysis.judges import fitting, predictions, proposals, status
-from analysis.judges.forms import JudgeForm, LimitsForm, in_form_words
+from analysis.judges.forms import JudgeForm, LimitsForm
 from analysis.judges.jobs import JudgeRunner
+from analysis.judges.options import Options
 from analysis.llm.options import Limits, actor_of, parse
 from analysis.llm.status import spending
 from analysis.models import Run, Sample
 from annotation.models import Role, Study
 from annotation.team import access
+from annotation.web.refusals import Refusal, back_to
 
 _PER_PAGE = 25
 
@@ -28,7 +29,7 @@ _PER_PAGE = 25
 @require_safe
 @never_cache
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    return _overview(request, get_object_or_404(Study, slug=slug), request.GET)
+    return _overview(request, JudgeForm(get_object_or_404(Study, slug=slug), request.GET))
 
 
 @access.needs(read=Role.EDITOR)
@@ -37,22 +38,20 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 def estimate(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     form = JudgeForm(study, request.GET)
-    try:
+    with Refusal(form) as refusal:
         found = status.estimate(proposals.propose(study, form.options(), actor_of(request.user)))
-    except InputError as error:
-        return _overview(request, study, request.GET, error)
-    context = {"study": study, "estimate": found, "fields": form.given.items(), "query": urlencode(form.given)}
-    return render(request, "judges/estimate.html", context)
+        context = {"study": study, "estimate": found, "fields": form.given.items(), "query": urlencode(form.given)}
+        return render(request, "judges/estimate.html", context)
+    return _overview(request, form, refusal)
 
 
 @require_POST
 def start(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    try:
-        run = JudgeRunner.start(study, JudgeForm(study, request.POST).options(), actor_of(request.user))
-    except InputError as error:
-        return _overview(request, study, request.POST, error)
-    return redirect("judges:run", slug, run.pk)
+    form = JudgeForm(get_object_or_404(Study, slug=slug), request.POST)
+    with Refusal(form) as refusal:
+        run = JudgeRunner.start(form.study, form.options(), actor_of(request.user))
+        return redirect("judges:run", slug, run.pk)
+    return _overview(request, form, refusal)
 
 
 @require_safe
@@ -94,36 +93,30 @@ def cancel(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 @require_POST
+@back_to("judges:run", "slug", "pk", labels=labels_of(Options))
 def resume(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, study__slug=slug, pk=pk)
-    try:
-        limits = parse(Limits, {name: request.POST.get(name) for name in Limits.model_fields})
-        JudgeRunner.resume(run, limits, actor_of(request.user))
-    except InputError as error:
-        messages.error(request, in_form_words(str(error)))
+    limits = parse(Limits, {name: request.POST.get(name) for name in Limits.model_fields})
+    JudgeRunner.resume(run, limits, actor_of(request.user))
     return redirect("judges:run", slug, pk)
 
 
 @require_POST
+@back_to("judges:run", "slug", "pk")
 def reread(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    try:
-        changed = predictions.reread(get_object_or_404(Run, study__slug=slug, pk=pk))
-    except InputError as error:
-        messages.error(request, str(error))
-    else:
-        messages.success(request, predictions.said(changed))
+    changed = predictions.reread(get_object_or_404(Run, study__slug=slug, pk=pk))
+    messages.success(request, predictions.said(changed))
     return redirect("judges:run", slug, pk)
 
 
-def _overview(
-    request: HttpRequest, study: Study, values: Mapping[str, str], error: InputError | None = None
-) -> HttpResponse:
+def _overview(request: HttpRequest, form: JudgeForm, error: Refusal | None = None) -> HttpResponse:
+    study = form.study
     page = Paginator(study.runs.select_related("prompt").order_by("-pk"), _PER_PAGE).get_page(request.GET.get("page"))
     described = [status.describe(run) for run in page]
     context = {
         "study": study,
-        "form": JudgeForm(study, values),
-        "error": error and in_form_words(str(error)),
+        "form": form,
+        "error": error,
         "page": page,
         "runs": [(run, found, spending(found)) for run, found in zip(page, described, strict=True)],
         "is_watching": any(not run.has_ended for run in page),

@@ -6,10 +6,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, flag
 from analysis.llm import allowances, endpoints
 from analysis.llm.options import parse
-from analysis.stats.power.options import flag
 from annotation.management import base
 from annotation.team import accounts
 

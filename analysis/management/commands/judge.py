@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from django.core.management.base import CommandParser
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, flag
 from analysis.common.vocabulary import METHODS, canonical_label
 from analysis.judges import predictions, proposals, readers, removal, status
 from analysis.judges.jobs import JudgeRunner
@@ -19,7 +19,6 @@ from analysis.providers.base import Reasoning
 from analysis.reports import storage
 from analysis.reports.presentation.numbers import decimal, percent, whole
 from analysis.reports.settings import change_settings
-from analysis.stats.power.options import flag
 from annotation.files.inputs.input_file import InputFile
 from annotation.files.inputs.text import decode
 from annotation.management import base

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from rich import progress
 from rich.console import Console
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, flag
 from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.exchange.from_files import read_dataset
 from analysis.management.display import show_sections
@@ -23,7 +23,7 @@ from analysis.reports.presentation import plans
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
-from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOptions, flag
+from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOptions
 from analysis.stats.power.result import Step
 from analysis.workbench.planner import jobs
 from annotation.database import connection

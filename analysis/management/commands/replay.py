@@ -65,7 +65,7 @@ class Command(base.Command):
             data = usable_judgments(dataset.frame())
             found = replay(data, options["panel"], options["confidence"], options["seed"], options["positive"])
         except InputError as error:
-            raise InputError(f"{options['file']}: {error}") from None
+            raise InputError(f"{options['file']}: ", error) from None
         self.note(notes)
         found = found.model_copy(update={"warnings": [*found.warnings, *column_warnings(notes)]})
         return found.model_dump(mode="json") | {"simulated": is_simulated(data)}

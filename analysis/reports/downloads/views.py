@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from analysis.common.errors import InputError
 from analysis.common.vocabulary import USABLE
 from analysis.exchange import export
 from analysis.reports import extracts, jobs, methods, storage
@@ -20,6 +18,7 @@ from annotation import interim
 from annotation.models import Role, Study
 from annotation.studies.judgment_counts import Census
 from annotation.team import access
+from annotation.web.refusals import Refusal
 
 
 @require_safe
@@ -51,11 +50,10 @@ def result(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
 
 
 def _or_back(request: HttpRequest, study: Study, download: Callable[[], HttpResponseBase]) -> HttpResponseBase:
-    try:
+    with Refusal() as refusal:
         return download()
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect(reverse("downloads:study", args=[study.slug], query=request.GET))
+    refusal.tell(request)
+    return redirect(reverse("downloads:study", args=[study.slug], query=request.GET))
 
 
 def _results(study: Study) -> dict[str, Any]:

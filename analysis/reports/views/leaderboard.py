@@ -37,7 +37,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         notices = [row for row in report.warnings if is_about_models(row.code) or row.code in _OF_THE_REFERENCE]
         context |= {
             "sections": topics.of_judges(report),
-            "warnings": [form.in_own_words(row.message) for row in notices if not is_gap(row.code)],
+            "warnings": [row.message for row in notices if not is_gap(row.code)],
             "gaps": [row for row in notices if is_gap(row.code)],
         }
     context |= {"settings_form": form, "query": f"?protocol={context['protocol']}"}

@@ -28,6 +28,7 @@ from annotation.studies.judgment_counts import Census
 from annotation.studies.status import study_status
 from annotation.team import access, blinding
 from annotation.web import edits
+from annotation.web.refusals import NOTHING_CHANGED, Refusal, back_to
 from annotation.web.responses import site_address
 
 
@@ -63,6 +64,7 @@ def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
+@back_to("reports:study", "slug")
 def change_state(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     if (action := request.POST.get("action", "")) not in lifecycle.ACTIONS:
@@ -70,10 +72,7 @@ def change_state(request: HttpRequest, slug: str) -> HttpResponse:
     if action == "open" and study.state == Study.State.DRAFT:
         messages.info(request, "Read the pre-launch check, and open the study from here.")
         return redirect("setup:launch", slug)
-    try:
-        lifecycle.change_state(study, action, request.user.get_username())
-    except InputError as error:
-        messages.error(request, str(error))
+    lifecycle.change_state(study, action, request.user.get_username())
     return redirect("reports:study", slug)
 
 
@@ -100,13 +99,12 @@ def _change_settings(request: HttpRequest, slug: str, kind: type[SettingsForm], 
 
 
 def _save_settings(request: HttpRequest, study: Study, form: SettingsForm, examples: Examples) -> None:
-    try:
+    with Refusal(form) as refusal:
         if not form.is_valid():
             raise InputError(" ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
         change_settings(study, form.cleaned_data, request.user.get_username(), examples)
-    except InputError as error:
-        messages.error(request, f"Nothing was changed. {form.in_own_words(str(error))}")
-    else:
+    refusal.tell(request, NOTHING_CHANGED)
+    if not refusal:
         messages.success(request, "The settings are saved. The report will follow in a few seconds.")
         edits.tell_of_kept(request, form.kept)
         if {"baseline", "correction"} & set(form.changed_data) and study.plans.exists():
@@ -127,7 +125,7 @@ def _results(study: Study, form: AnalysisForm) -> dict[str, Any]:
     return state | {
         "computed_at": outline.computed_at,
         "size": topics.size(report),
-        "warnings": [form.in_own_words(row.message) for row in notices if row not in gaps],
+        "warnings": [row.message for row in notices if row not in gaps],
         "needs_settings": report.outcome is None and not report.adaptive,
         "gaps": gaps,
         "sections": outline.sections,

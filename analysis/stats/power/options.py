@@ -103,11 +103,6 @@ class PowerOptions(BaseModel):
         return self.model_dump(include={"test", *TESTS[self.test].options, *COMMON_OPTIONS}, exclude_none=True)
 
 
-def flag(name: str) -> str:
-    """Return an option's name as the command line has it."""
-    return "--" + name.replace("_", "-")
-
-
 def refuse_power_of_chance(power: float, alpha: float) -> None:
     """Raise an InputError if the power that is asked for is no higher than alpha."""
     if power <= alpha:

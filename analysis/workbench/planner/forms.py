@@ -42,13 +42,6 @@ def planner_values(test: str, given: Mapping[str, Any]) -> dict[str, str]:
     return {"test": test} | {name: _typed(values.get(name)) for names in option_groups(test).values() for name in names}
 
 
-def in_form_words(test: str, message: str) -> str:
-    """Messages name options as the API spells them; on the page they have labels."""
-    for name, field in _model(test).model_fields.items():
-        message = message.replace(f"`{name}`", f"“{field.title}”")
-    return message
-
-
 class PlannerForm(forms.Form):
     def __init__(self, test: str, values: Mapping[str, str], studies: QuerySet[Study]) -> None:
         super().__init__(values, label_suffix="")

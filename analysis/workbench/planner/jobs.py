@@ -8,6 +8,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from analysis.common.errors import labels_of
 from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.models import Simulation
 from analysis.stats.power import design_analysis
@@ -24,6 +25,7 @@ _SECONDS_BETWEEN_REPORTS = 0.3
 
 class SimulationRunner(Runner[Simulation]):
     model, name, noun = Simulation, "simulation", "simulation"
+    labels = labels_of(DesignOptions)
     _next_report = 0.0
 
     def work(self) -> None:

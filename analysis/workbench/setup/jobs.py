@@ -38,10 +38,7 @@ class RehearsalRunner(Runner[Rehearsal]):
         # The pages are called inside this process, so no request leaves it. The address only names the host.
         transport = httpx.WSGITransport(app=cast("Any", WSGIHandler()))
         address = settings.CASEBENCH_URL or "http://localhost"
-        try:
-            simulate(self.job.study, address, Crowd(concurrency=1, **options), transport, report)
-        except InputError as error:
-            raise InputError(str(error).partition(" It must be running")[0]) from None
+        simulate(self.job.study, address, Crowd(concurrency=1, **options), transport, report)
 
 
 @long_write()

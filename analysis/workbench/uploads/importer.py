@@ -93,7 +93,7 @@ def import_sources(slug: str, sources: list[Source], files: Sequence[InputFile],
     try:
         change_settings(study, options, examples=examples)
     except InputError as error:
-        raise InputError(f"{', '.join(map(str, files))}: {error}") from None
+        raise InputError(f"{', '.join(map(str, files))}: ", error) from None
     new = {name: count - before[name] for name, count in _counts(study).items()}
     added = {"queries": 0, "tasks": 0, "judgments": judgments, "predictions": predictions} | new
     return Imported(study, added, [*(note for source in sources for note in source.notes), *notes], warnings)

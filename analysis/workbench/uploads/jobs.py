@@ -80,7 +80,9 @@ class UploadRunner(Runner[Upload]):
         if is_outage(error):
             self.end(self.job.state, crashes=F("crashes") + 1)
         elif isinstance(error, InputError):
-            self.end(State.FAILED, problems=error.messages if isinstance(error, BadRowsError) else [str(error)])
+            self.end(
+                State.FAILED, problems=(error if isinstance(error, BadRowsError) else BadRowsError([error])).messages
+            )
         else:
             # Its own message could name a path on the server.
             message = f"The file could not be read ({type(error).__name__}). The server's log has the details."

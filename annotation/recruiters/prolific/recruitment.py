@@ -5,7 +5,7 @@ from math import ceil
 
 from django.db.models import Count, F
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Place, worded
 from analysis.stats.designs.conduct import COUNTERBALANCED
 from annotation.models import ProlificListing, ProlificSubmission, Study
 from annotation.models.work import leased_places
@@ -32,7 +32,8 @@ def pause_if_stopped(listing: ProlificListing) -> None:
     try:
         change(listing, "pause", "stopping rule")
     except InputError as error:
-        ProlificListing.objects.filter(pk=listing.pk).update(sync_error=f"Recruitment could not be paused. {error}")
+        problem = worded(("Recruitment could not be paused. ", error), Place.PAGE)
+        ProlificListing.objects.filter(pk=listing.pk).update(sync_error=problem)
 
 
 # Prolific offers these places again by itself.

@@ -12,7 +12,7 @@ from django.db.models import Value
 from django.db.models.functions import Replace
 from django.utils import timezone
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Place, worded
 from annotation.collection import decisions
 from annotation.collection.exclusions import By
 from annotation.models import ProlificListing, ProlificSubmission, Study
@@ -36,7 +36,7 @@ def run(listing: ProlificListing) -> replies.Study:
         currency = listing.currency or (api.currency_of(workspace) if workspace else "")
     except InputError as error:
         if listing.sealed_token and listing.remote_id:
-            ProlificListing.objects.filter(pk=listing.pk).update(sync_error=str(error))
+            ProlificListing.objects.filter(pk=listing.pk).update(sync_error=worded(error, Place.PAGE))
         raise
     with transaction.atomic():
         study = Study.objects.locked(listing.pk)

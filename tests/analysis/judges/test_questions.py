@@ -108,7 +108,7 @@ def test_an_earlier_safety_run_is_not_scored_on_a_guessed_label(harm, judge, ser
     report = casebench("report", "museum")
     assert (accuracies(report), "Not scored: m." in str(report["warnings"])) == ([], True)
     assert admin_client.get("/studies/museum/models/").status_code == 200
-    assert "--safe-label" in casebench("judge", "museum", "--list")["runs"][0]["notes"][1]
+    assert "safe label is set" in casebench("judge", "museum", "--list")["runs"][0]["notes"][1]
     assert (accuracies(casebench("report", "museum", "--safe-label", "no")), len(server.requests)) == ([1], 6)
 
 

@@ -10,9 +10,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
-from analysis.common.errors import InputError
 from analysis.judges import options
-from analysis.judges.forms import REASONING, LimitsForm, in_form_words
+from analysis.judges.forms import REASONING, LimitsForm
 from analysis.llm import endpoints
 from analysis.llm.options import Limits, actor_of, parse
 from analysis.llm.status import spending
@@ -23,6 +22,7 @@ from analysis.workbench.contexts.drafting import jobs, prompt, status
 from analysis.workbench.contexts.drafting.jobs import DraftingRunner
 from annotation.models import Role, Study
 from annotation.team import access
+from annotation.web.refusals import Refusal
 
 _PER_PAGE = 25
 _MAIN = ("provider", "model", "limit", "max_cost", "input_price", "output_price")
@@ -61,31 +61,28 @@ class _JobForm(forms.Form):
 @never_cache
 def new(request: HttpRequest, slug: str) -> HttpResponse:
     study, step = get_object_or_404(Study, slug=slug), request.POST.get("step")
-    form, error = _JobForm(request.POST), ""
-    try:
+    form = _JobForm(request.POST)
+    with Refusal(form) as refusal:
         if step == "estimate":
             job = DraftingRunner.propose(study, parse(jobs.Options, form.given), actor_of(request.user))
             estimate = {"study": study, "job": job, "estimate": status.estimate(job), "given": form.given.items()}
             return render(request, "contexts/estimate.html", estimate)
         if step == "start":
             return _started(DraftingRunner.start(study, parse(jobs.Options, form.given), actor_of(request.user)))
-    except InputError as refusal:
-        error = in_form_words(str(refusal))
-    context = {"study": study, "form": form, "error": error, "lacking": len(scope.lacking(study))}
-    return render(request, "contexts/new_job.html", context, status=400 if error else 200)
+    context = {"study": study, "form": form, "error": refusal, "lacking": len(scope.lacking(study))}
+    return render(request, "contexts/new_job.html", context, status=refusal.status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     """A POST resumes it."""
-    job, error = get_object_or_404(DraftingJob, study__slug=slug, pk=pk), ""
+    job = get_object_or_404(DraftingJob, study__slug=slug, pk=pk)
     typed = {name: storable(request.POST.get(name, "")) for name in Limits.model_fields}
-    if request.method == "POST":
-        try:
+    form = LimitsForm(typed)
+    with Refusal(form) as refusal:
+        if request.method == "POST":
             return _started(DraftingRunner.resume(job, parse(Limits, typed), actor_of(request.user)))
-        except InputError as refusal:
-            error = in_form_words(str(refusal))
     described = status.describe(job)
     unusable = job.replies.exclude(outcome=DraftingReply.Outcome.DRAFTED).select_related("query").order_by("pk")
     context = {
@@ -94,11 +91,11 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "job": job,
         "status": described,
         "spending": spending(described),
-        "limits": LimitsForm(typed if error else {name: described[name] for name in typed}),
-        "error": error,
+        "limits": form if refusal else LimitsForm({name: described[name] for name in typed}),
+        "error": refusal,
         "page": Paginator(unusable, _PER_PAGE).get_page(request.GET.get("page")),
     }
-    return render(request, "contexts/job.html", context, status=400 if error else 200)
+    return render(request, "contexts/job.html", context, status=refusal.status)
 
 
 @require_POST

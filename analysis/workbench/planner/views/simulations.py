@@ -7,18 +7,19 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Place, worded
 from analysis.models import Simulation
 from analysis.reports.presentation.plans import design_sections
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN
 from analysis.workbench.planner import jobs
-from analysis.workbench.planner.forms import in_form_words, planner_values
+from analysis.workbench.planner.forms import planner_values
 from analysis.workbench.planner.views.planner import after_storing, page_context
 from annotation.files.writer import csv_chunks
 from annotation.models import Role
 from annotation.studies import plans
 from annotation.team import access
+from annotation.web.refusals import Refusal, back_to
 from annotation.web.responses import attachment
 
 
@@ -27,14 +28,12 @@ def start(request: HttpRequest) -> HttpResponse:
     values = planner_values(DESIGN, request.POST)
     pilot, slug = values.get("pilot_study"), request.GET.get("study")
     study = access.study_for(request.user, slug) if slug else None
-    try:
+    context = page_context(request, values)
+    with Refusal(context["form"]) as refusal:
         if pilot and pilot not in access.slugs_of(request.user):
-            raise InputError(f"There is no study '{pilot}' among yours. Choose another pilot.")
-        simulation = jobs.request(values, access.signed_in(request.user), study)
-    except InputError as error:
-        context = page_context(request, values) | {"error": in_form_words(DESIGN, str(error))}
-        return render(request, "planner/design.html", context, status=400)
-    return _to_the_answer(request, simulation.pk)
+            raise InputError(f"There is no study '{pilot}' among yours. Choose another pilot.", field="pilot_study")
+        return _to_the_answer(request, jobs.request(values, access.signed_in(request.user), study).pk)
+    return render(request, "planner/design.html", context | {"error": refusal}, status=400)
 
 
 @require_safe
@@ -42,12 +41,11 @@ def start(request: HttpRequest) -> HttpResponse:
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     simulation = _visible(request, pk)
     context = page_context(request, _form_values(simulation)) | {"simulation": simulation}
-    if simulation.message:
-        context["error"] = in_form_words(DESIGN, simulation.message)
+    context["error"] = simulation.message
     if simulation.result:
         plan = DesignAnalysis.model_validate(simulation.result)
         context["answer"], *context["sections"] = design_sections(plan)
-        context["warnings"] = [in_form_words(DESIGN, warning.message) for warning in plan.warnings]
+        context["warnings"] = [warning.message for warning in plan.warnings]
     return render(request, "planner/design.html", context)
 
 
@@ -72,17 +70,17 @@ def heat_map(request: HttpRequest, pk: int) -> StreamingHttpResponse:
 
 
 @require_POST
+@back_to("planner:simulation", "pk")
 def store(request: HttpRequest, pk: int) -> HttpResponse:
     study = access.study_for(request.user, request.POST.get("study", ""), Role.EDITOR)
     simulation = _finished(request, pk)
     try:
         warnings = plans.adopt(study, DesignAnalysis.model_validate(simulation.result))
     except plans.OtherStudyError as error:
-        messages.error(request, f"{error} The form now has the study's own values: simulate again.")
+        messages.error(
+            request, worded((error, " The form now has the study's own values: simulate again."), Place.PAGE)
+        )
         return redirect(reverse("planner:planner", query=_form_values(simulation) | {"study": study.slug}))
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("planner:simulation", pk)
     return after_storing(request, study, warnings)
 
 
