@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import cast
 
 from django.db.models import Count, QuerySet
 
 from analysis.common.errors import InputError, mention
-from analysis.common.vocabulary import METHODS, Method, counted, listing
+from analysis.common.vocabulary import METHODS, counted, listing
 from analysis.llm import costs
 from analysis.models import Prediction, Run, Sample
 from analysis.preregistration.deviations import REMOVED_ASSISTING_JUDGE
@@ -132,7 +131,7 @@ def _runs(study: Study, judge: StoredJudge) -> QuerySet[Run]:
 
 
 def _assists(study: Study, judge: StoredJudge) -> bool:
-    """By the report's own rule, so a trial beside a complete judge does not."""
+    """Whether the model-assisted estimates use the judge, by the report's own rule."""
     rule = study.procedure.assisted
     if rule is None or rule.judge not in ("", judge.name, judge.title):
         return False
@@ -140,15 +139,11 @@ def _assists(study: Study, judge: StoredJudge) -> bool:
     import numpy as np
 
     from analysis.stats.designs.assisted.adjust import assisting
-    from analysis.stats.scoring.answers import Answers
+    from analysis.stats.scoring.answers import Coverage
 
     tasks, candidates = np.array(study.tasks.order_by("pk").values_list("pk", flat=True)), []
     for row in sorted(study.judges.filter(removed=""), key=lambda row: (row.name, METHODS.index(row.method))):
-        asked = np.isin(tasks, list(row.predictions.values_list("task_id", flat=True)))
-        abstained = np.isin(tasks, list(row.predictions.filter(value="").values_list("task_id", flat=True)))
-        if asked.any():
-            # The rule looks at whether a judge answered, and never at what.
-            candidates.append(
-                Answers(row.name, cast(Method, row.method), (), asked, np.where(asked & ~abstained, 0, np.nan))
-            )
+        if asked := list(row.predictions.values_list("task_id", flat=True)):
+            title, answered = f"{row.name} ({row.method})", row.predictions.exclude(value="").count()
+            candidates.append(Coverage(row.name, row.method, title, np.isin(tasks, asked), answered))
     return judge.title in {row.title for row in assisting(candidates, rule.judge)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -47,9 +48,26 @@ class Answers:
         return self.asked & np.isnan(self.value)
 
     @property
+    def answered(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.value)))
+
+    @property
     def title(self) -> str:
         """Its name, its method, and the fields that it did not see."""
         return f"{self.name} ({self.method}" + (f", without {', '.join(self.removed)})" if self.removed else ")")
+
+
+class Coverage(NamedTuple):
+    """Which tasks a judge was asked, and how many it answered. That is all that decides whether it is complete."""
+
+    name: str
+    method: str
+    title: str
+    asked: Mask
+    answered: int
+
+
+Covering = TypeVar("Covering", Answers, Coverage)
 
 
 def lined_up(frame: pd.DataFrame, data: Judgments, safe_label: str | None) -> tuple[list[Answers], list[Notice]]:
@@ -143,18 +161,18 @@ def _values_out_of(
     return np.array(numbers, dtype=np.float64)[cells.codes]
 
 
-def fullest(judges: Sequence[Answers]) -> Answers:
+def fullest(judges: Sequence[Covering]) -> Covering:
     """Return the judge with the most answers."""
-    return max(judges, key=lambda judge: (_answered(judge), judge.asked.sum()))
+    return max(judges, key=lambda judge: (judge.answered, judge.asked.sum()))
 
 
-def is_complete(judge: Answers, beside: Answers) -> bool:
+def is_complete(judge: Covering, beside: Covering) -> bool:
     """Return whether the judge was asked nearly all of the other's tasks, and gave at least half as many answers."""
     asked = (judge.asked & beside.asked).sum() >= int(_LEAST_ASKED * beside.asked.sum())
-    return bool(asked and _answered(judge) >= int(_LEAST_ANSWERED * _answered(beside)))
+    return bool(asked and judge.answered >= int(_LEAST_ANSWERED * beside.answered))
 
 
-def complete_among(judges: Sequence[Answers]) -> list[Answers]:
+def complete_among(judges: Sequence[Covering]) -> list[Covering]:
     """Return the judges that are complete beside the fullest, in their order.
 
     That leaves out a trial run, or one that is still under way.
@@ -163,10 +181,6 @@ def complete_among(judges: Sequence[Answers]) -> list[Answers]:
         return []
     standard = fullest(judges)
     return [judge for judge in judges if is_complete(judge, standard)]
-
-
-def _answered(judge: Answers) -> int:
-    return int(np.count_nonzero(~np.isnan(judge.value)))
 
 
 def ensembles(judges: Sequence[Answers], taken: Container[tuple[str, str]]) -> Iterator[tuple[Answers, list[str]]]:

@@ -28,7 +28,7 @@ from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, undefined
-from analysis.stats.scoring.answers import Answers, answers_to, complete_among, positions, read_predictions
+from analysis.stats.scoring.answers import Answers, Covering, answers_to, complete_among, positions, read_predictions
 from analysis.stats.scoring.reference import as_share, safe_label_of
 
 _RUN = "Run the judge on all tasks, or import its predictions"
@@ -107,7 +107,7 @@ def _withheld(reason: str, name: str = "Every model-assisted estimate") -> Notic
     return undefined("assisted", name, reason)
 
 
-def assisting(judges: list[Answers], name: str) -> list[Answers]:
+def assisting(judges: list[Covering], name: str) -> list[Covering]:
     """Return the judge with this name, or every complete judge if the name is empty.
 
     Of a model that was asked in several ways, it takes the finest that is complete: a rule that never looks at results.
