@@ -7,7 +7,7 @@ from analysis.common.vocabulary import listing
 from analysis.models.registrations import Registration
 from analysis.preregistration.document import changed_since, document_of
 from analysis.stats.designs.conduct import Conduct
-from analysis.stats.designs.preregistered.document import Document, sha256
+from analysis.stats.designs.preregistered.schemas import Document, sha256
 from annotation.database.long_writes import long_write
 from annotation.models import Study
 from annotation.team import audit, blinding

@@ -220,7 +220,7 @@ def test_replay_counts_by_hand_and_says_what_it_cannot_use(casebench, tmp_path):
     assert casebench("replay", path, "--panel", 3, "--positive", "a")["share_spent"] == pytest.approx(2 / 3)
 
 
-def test_models_scored_apart_from_the_report_are_amended_alike():
+def test_models_scored_apart_from_the_report_are_adjusted_alike():
     _, frame, predictions = adaptive_study()
     data, scoring = usable_judgments(frame), Scoring("published", (), None, "safe", None, "holm")
     apart = score_models(data, predictions, scoring, Conduct.model_validate(RECORD))

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from analysis.common.vocabulary import canonical_label, counted, listing
-from analysis.stats.designs.preregistered.document import Document
-from analysis.stats.designs.preregistered.schemas import Mark, RegistrationRecord, RegistrationResult
+from analysis.stats.designs.preregistered.schemas import Document, Mark, RegistrationRecord, RegistrationResult
 from analysis.stats.inputs import Analysis
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice
