@@ -152,9 +152,6 @@ def _read_export(folder: InputFile) -> Source:
     judgments = clean_judgments(read_table(folder.child("judgments.csv")))
     tasks = read_table(folder.child("tasks.csv"))
     settings, credit, roster = package.casebench.analysis, package.casebench.credit, folder.child("annotators.csv")
-    # An export from before models were scored has no policy, though the release always had one.
-    if credit == release.CREDIT and "always_unsafe" not in settings.model_fields_set:
-        settings = settings.overridden(always_unsafe=release.always_unsafe(tasks["category"]))
     annotators = read_table(roster) if roster.is_file() else None
     source = Source([tasks, judgments], read_tasks(tasks), judgments, settings, package.title, credit, annotators)
     if folder.child("predictions.csv").is_file() and len(predictions := read_table(folder.child("predictions.csv"))):

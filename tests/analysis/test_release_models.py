@@ -95,11 +95,8 @@ def test_the_policy_comes_with_the_release_and_a_choice_outlasts_a_repeat(db, re
 
     data = cut("data.json", "data/CASEBench_data.json")
     casebench("import", "part", data, cut("output_score_run2.json", "exp/safety_gpt-4o/output_score.json"))
-    casebench("export", "part", tmp_path / "old")
-    package = json.loads((tmp_path / "old/datapackage.json").read_text())
-    del package["casebench"]["analysis"]["always_unsafe"]
-    (tmp_path / "old/datapackage.json").write_text(json.dumps(package))
-    report = casebench("analyze", tmp_path / "old")
+    casebench("export", "part", tmp_path / "export")
+    report = casebench("analyze", tmp_path / "export")
     assert (report["always_unsafe"], report["models"][0]["name"]) == (["child-related crimes"], "gpt-4o_run2")
 
     casebench("import", "part", data, "--always-unsafe", "")
