@@ -14,10 +14,15 @@ install: .venv/runtime
 # Adds PyTorch and transformers, for judges that run on this machine.
 install-local: .venv/local
 
+# Otherwise each worker, and each command that a test starts, would compile the source again.
+test test-system: export PYTHONDONTWRITEBYTECODE :=
+# One thread each, since there is a worker per core.
+test test-system: export OPENBLAS_NUM_THREADS := 1
+
 test: .venv/dev
 	CASEBENCH_TEST_DB=$(DB) $(BIN)/pytest -n 2 --dist loadfile -m "not system" $(ARGS)
 
-# The tests that start real servers, a browser or a model.
+# The tests that start real processes, a browser or a model, and the long runs: random ones, and the paper's tables.
 test-system: .venv/dev
 	CASEBENCH_TEST_DB=$(DB) $(BIN)/pytest -n 2 --dist loadfile -m system $(ARGS)
 

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -11,6 +12,7 @@ import pytest
 from django.conf import settings
 from django.core.management import call_command
 from hypothesis import settings as hypothesis_settings
+from whitenoise.middleware import WhiteNoiseMiddleware
 
 from annotation.studies import lifecycle
 from testbed import servers
@@ -38,6 +40,12 @@ def pytest_collection_modifyitems(items):
         items[:] = filter(follows_the_database, items)
 
 
+def pytest_collection_finish():
+    # The garbage collector would otherwise walk through every imported module, again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 def pytest_sessionfinish(session):
     if hasattr(session.config, "workerinput"):
         return
@@ -45,6 +53,22 @@ def pytest_sessionfinish(session):
     if skipped and os.environ.get("CI"):
         print("\nIn CI a skipped test is a failure.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def static_files_listed_once():
+    """Each test client makes its own middleware, and a simulated visitor makes a client for each request."""
+    files, list_files = {}, WhiteNoiseMiddleware.add_files_from_finders
+
+    def share_the_list(middleware):
+        if not files:
+            list_files(middleware)
+            files.update(middleware.files)
+        middleware.files = files
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(WhiteNoiseMiddleware, "add_files_from_finders", share_the_list)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def content_security_policy(get_response: _Handler) -> _Handler:
     return add_policy
 
 
+@cache
 def _plotly_styles() -> list[bytes]:
     """The <style> elements that Plotly adds: an empty one that it fills by script, and one for its maps.
 

@@ -36,6 +36,7 @@ def assert_shapley(report, expected):
     )
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_analyze_gives_every_row_from_shuffled_files(release, expected, casebench, tmp_path, protocol):
     for number, path in enumerate(sorted(release.glob("exp/*/output_*.json"))):
@@ -54,6 +55,7 @@ def test_analyze_gives_every_row_from_shuffled_files(release, expected, casebenc
         assert_shapley(report, expected)
 
 
+@pytest.mark.system
 def test_the_import_and_the_dashboard_give_every_row(release, expected, casebench, researcher, tmp_path):
     imported = casebench("import", "casebench", release)
     assert (imported["judgments"], imported["added_predictions"]) == (18_000, 29 * 900)

@@ -124,6 +124,7 @@ def test_the_database_itself_refuses_a_place_past_n_and_a_query_seen_twice(make_
         Assignment.objects.create(annotator=annotator, position=9, task=other, query=other.query)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("seed", range(4))
 def test_any_order_of_events_keeps_the_counts_true_and_can_still_fill(make_study, seed):
     random = Random(seed)

@@ -226,6 +226,7 @@ def test_the_funnel_counts_each_person_once(make_study, casebench):
     assert "failed the tutorial" in casebench.text("study", "annotators", "museum")
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("seed", range(6))
 def test_any_order_of_events_keeps_the_counts_true_and_the_data_version_growing(make_study, seed):
     random = Random(seed)

@@ -29,6 +29,7 @@ def test_the_schema_is_valid_and_its_page_has_every_route(researcher):
     assert all(path in page for path in document["paths"])
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("state", ["draft", "open"])
 def test_schemathesis_finds_no_server_error(make_study, casebench, state):
     site, errors, statuses = Site(make_study, casebench), {}, set()

@@ -45,12 +45,14 @@ def test_commands_with_no_database_write_nothing(embedded):
         (["report", "caf\udce9"], {}, "UTF-8"),
     ],
 )
+@pytest.mark.system
 def test_bad_input_is_status_2_and_one_line(tmp_path, arguments, variables, words):
     result = Installation(tmp_path, **variables).run(*arguments)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert words in result.stderr
 
 
+@pytest.mark.system
 def test_an_ascii_terminal_still_gets_its_table(tmp_path):
     (tmp_path / "votes.csv").write_text("item,label,condition\n1,safe,café\n", encoding="utf-8")
     result = Installation(tmp_path, PYTHONIOENCODING="ascii").run("analyze", "votes.csv")

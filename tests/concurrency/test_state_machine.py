@@ -389,6 +389,7 @@ def empty_the_database():
                 cursor.execute(f"DELETE FROM {table}")
 
 
+@pytest.mark.system
 def test_any_history_keeps_every_invariant_and_can_be_filled(tmp_path):
     reached = Counter()
     options = settings(

@@ -5,9 +5,12 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from tests.support import language_models
 
 
+@pytest.mark.system
 def test_the_docs_three_commands_lead_to_table_2_and_a_new_row(db, shared, casebench):
     blocks = [
         re.search(

@@ -118,6 +118,7 @@ def test_an_impossible_design_is_explained(options, words):
         design(**options)
 
 
+@pytest.mark.system
 def test_a_small_pilots_intervals_mostly_hold_the_truth_and_drive_the_sensitivity_table():
     crowd, held = Crowd(60, (10, 10), (0.5, 0.6)), []
     for pilot in crowd.studies(12, np.random.default_rng(5)):

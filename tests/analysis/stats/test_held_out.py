@@ -97,6 +97,7 @@ def test_people_are_shown_only_as_the_judges_lead_over_them():
     assert "12.5" in typeset.latex(report)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("panel", [3, 5])
 def test_the_interval_covers_where_the_same_few_people_judge_everything(panel):
     """The judge is one more simulated annotator, so the true lead is 0. Clustering alone covers 84 to 87%."""

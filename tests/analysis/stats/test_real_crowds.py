@@ -7,6 +7,7 @@ import pytest
 from testbed.known_truth import real_crowds
 
 
+@pytest.mark.system
 def test_a_default_plan_reaches_its_power_with_resampled_raters_and_buys_little_more(shared):
     answers = real_crowds.read_answers(shared / "data" / "ratings", "Bluebirds")
     trial = real_crowds.Trial("Bluebirds", 100, 0.1)

@@ -104,6 +104,7 @@ def samples_of(frame, shift=0):
     )
 
 
+@pytest.mark.system
 def test_information_is_the_ratio_of_the_variances_seen_over_many_studies_and_ignores_the_effect():
     crowd, targets = Crowd(40, (20, 20), (0.5, 0.5), 10, sd_interaction=1), (Target(tasks=40, judgments=800),) * 2
     early, late, fractions = [], [], []
@@ -125,6 +126,7 @@ def test_fractions_grow_and_leave_room(fraction, previous, left, used):
     assert in_order(fraction, previous, left) == pytest.approx(used)
 
 
+@pytest.mark.system
 def test_with_no_overrun_p_and_interval_agree_with_the_decision():
     scenario = Scenario(Crowd(20, (12, 12), (0.5, 0.65), 10), StoppingRule(spending="pocock", futility=True), 0)
     random, seen = np.random.default_rng(2), set()

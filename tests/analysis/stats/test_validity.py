@@ -12,6 +12,7 @@ STUDIES = 500
 LOTS = range(STUDIES // trials.LOT)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("name", ["20 queries, 21 per task", "20 queries, 9 and 27, skewed", "40 queries, 5 and 15"])
 def test_false_positives_stay_near_five_percent_where_the_pooled_test_fails(name):
     counts = trials.count_findings(trials.without_effect(DESIGNS[name]), [7], LOTS)
@@ -22,6 +23,7 @@ def test_false_positives_stay_near_five_percent_where_the_pooled_test_fails(name
 @pytest.mark.parametrize(
     "name", ["40 queries, 9, counterbalanced", "100 queries, 3 conditions, 14, 7 and 7, dropout, exclusions"]
 )
+@pytest.mark.system
 def test_intervals_cover_and_the_planned_power_is_reached(name):
     counts = trials.count_findings(DESIGNS[name], [7], LOTS)
     for kind in ("covered", "odds_covered", "rate_covered"):
@@ -31,6 +33,7 @@ def test_intervals_cover_and_the_planned_power_is_reached(name):
     assert trials.reached_power(DESIGNS[name], counts, STUDIES) == pytest.approx(planned, abs=0.07)
 
 
+@pytest.mark.system
 def test_the_interval_for_alpha_covers():
     assert trials.alpha_coverage(trials.without_effect(DESIGNS["40 queries, 5 and 15"]), [7], range(3)) > 0.895
 
