@@ -1,15 +1,15 @@
 """The API for judges and their runs. It takes the options of `casebench judge`, and gives the same JSON."""
 
 from dataclasses import asdict
-from typing import Any, get_type_hints
+from typing import Any
 
+from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from django.urls import path, reverse
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from django.urls import reverse
+from drf_spectacular.utils import OpenApiParameter
 from pydantic import create_model
 from rest_framework import serializers
-from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -17,18 +17,14 @@ from analysis.common.errors import InputError
 from analysis.judges import predictions, proposals, removal, status
 from analysis.judges.jobs import JudgeRunner
 from analysis.judges.options import Options
-from analysis.llm import endpoints
 from analysis.llm.options import Limits, actor_of, parse
 from analysis.models import Run
 from annotation.models import Role, Study
 from annotation.team import access
-from annotation.web import api_support
+from annotation.web.api_routes import Api, Document, Given, shape_of
 
-_TAGS = ["judges"]
 # Under names that say in the schema what they are for.
 _OPTIONS, _LIMITS = create_model("JudgeOptions", __base__=Options), create_model("JudgeLimits", __base__=Limits)
-_ESTIMATE_FIELDS: dict[str, Any] = get_type_hints(status.Estimate)
-_ESTIMATE = create_model("JudgeEstimate", **_ESTIMATE_FIELDS)
 
 
 class JudgeRunSerializer(serializers.Serializer[Any]):
@@ -52,82 +48,6 @@ class JudgeRunSerializer(serializers.Serializer[Any]):
     created_at = serializers.DateTimeField()
 
 
-@extend_schema(operation_id="judges_endpoints", tags=_TAGS, responses=dict)
-@api_view(["GET"])
-def endpoint_list(request: Request) -> Response:
-    """The names that `provider` takes, with their addresses."""
-    return Response({"endpoints": [endpoints.describe(endpoint) for endpoint in endpoints.every()]})
-
-
-@extend_schema(operation_id="judges_estimate", tags=_TAGS, request=_OPTIONS, responses=_ESTIMATE)
-@api_view(["POST"])
-def estimate(request: Request, slug: str) -> Response:
-    """What a run would send and cost. Nothing is sent."""
-    study = get_object_or_404(Study, slug=slug)
-    run = proposals.propose(study, parse(Options, api_support.body(request)), actor_of(request.user))
-    return Response(asdict(status.estimate(run)))
-
-
-@extend_schema(
-    methods=["GET"],
-    operation_id="judges_runs",
-    tags=_TAGS,
-    parameters=[api_support.PAGE],
-    responses=api_support.paged("JudgeRun", JudgeRunSerializer),
-)
-@extend_schema(
-    methods=["POST"], operation_id="judges_start", tags=_TAGS, request=_OPTIONS, responses={202: JudgeRunSerializer}
-)
-@api_view(["GET", "POST"])
-def run_list(request: Request, slug: str) -> Response:
-    """The study's runs. Starting one gives its status as `Location`, and the same options give the same run."""
-    study = get_object_or_404(Study, slug=slug)
-    if request.method != "POST":
-        return api_support.page(request, study.runs.select_related("prompt").order_by("pk"), status.describe)
-    return _accepted(JudgeRunner.start(study, parse(Options, api_support.body(request)), actor_of(request.user)))
-
-
-@extend_schema(operation_id="judges_status", tags=_TAGS, responses=JudgeRunSerializer)
-@api_view(["GET"])
-def run_detail(request: Request, pk: int) -> Response:
-    """A run's progress, settings and cost."""
-    return Response(status.describe(_run(request, pk, Role.VIEWER)))
-
-
-@extend_schema(operation_id="judges_cancel", tags=_TAGS, request=None, responses=JudgeRunSerializer)
-@api_view(["POST"])
-def cancel(request: Request, pk: int) -> Response:
-    """The replies so far are kept."""
-    JudgeRunner.cancel(_run(request, pk, Role.EDITOR).pk)
-    return Response(status.describe(Run.objects.get(pk=pk)))
-
-
-@extend_schema(operation_id="judges_resume", tags=_TAGS, request=_LIMITS, responses={202: JudgeRunSerializer})
-@api_view(["POST"])
-def resume(request: Request, pk: int) -> Response:
-    """Asks only for what is missing."""
-    run, actor = _run(request, pk, Role.EDITOR), actor_of(request.user)
-    return _accepted(JudgeRunner.resume(run, parse(Limits, api_support.body(request)), actor))
-
-
-@extend_schema(operation_id="judges_reread", tags=_TAGS, request=None, responses=JudgeRunSerializer)
-@api_view(["POST"])
-def reread(request: Request, pk: int) -> Response:
-    """Reads the stored replies again, and sends nothing. `changed` is how many give another answer."""
-    changed = predictions.reread(_run(request, pk, Role.EDITOR))
-    return Response(status.describe(Run.objects.get(pk=pk)) | {"changed": changed})
-
-
-def _run(request: Request, pk: int, needed: Role) -> Run:
-    run = get_object_or_404(Run, pk=pk, study__in=access.studies_of(request.user))
-    access.require(request.user, run.study, needed)
-    return run
-
-
-def _accepted(run: Run) -> Response:
-    return Response(status.describe(run), status=202, headers={"Location": reverse("api:judge_run", args=[run.pk])})
-
-
 class StoredJudgeSerializer(serializers.Serializer[Any]):
     """A name and a method, with all its ablations."""
 
@@ -139,42 +59,84 @@ class StoredJudgeSerializer(serializers.Serializer[Any]):
     replies = serializers.IntegerField()
 
 
-@extend_schema(
-    operation_id="judges_list",
-    tags=_TAGS,
-    parameters=[api_support.PAGE],
-    responses=api_support.paged("StoredJudge", StoredJudgeSerializer),
-)
-@api_view(["GET"])
-def judge_list(request: Request, slug: str) -> Response:
+api = Api("judges")
+_runs = api.route("studies/<slug:slug>/runs/", "judge_runs")
+_estimate = api.route("studies/<slug:slug>/runs/estimate/", "judge_estimate")
+_run = api.route("runs/<int:pk>/", "judge_run")
+_cancel = api.route("runs/<int:pk>/cancel/", "judge_cancel")
+_resume = api.route("runs/<int:pk>/resume/", "judge_resume")
+_reread = api.route("runs/<int:pk>/reread/", "judge_reread")
+_judges = api.route("studies/<slug:slug>/judges/", "judge_list")
+_judge = api.route("studies/<slug:slug>/judges/<int:pk>/", "judge_detail")
+urlpatterns = api.urlpatterns
+
+
+@_estimate.post("judges_estimate", takes=_OPTIONS, gives=shape_of("JudgeEstimate", status.Estimate))
+def estimate(request: Request, study: Study, given: Given) -> Document:
+    """What a run would send and cost. Nothing is sent."""
+    return asdict(status.estimate(proposals.propose(study, parse(Options, given), actor_of(request.user))))
+
+
+@_runs.get("judges_runs", lists=JudgeRunSerializer, each=status.describe)
+def list_runs(request: Request, study: Study) -> QuerySet[Run]:
+    """The study's runs."""
+    return study.runs.select_related("prompt").order_by("pk")
+
+
+@_runs.post("judges_start", takes=_OPTIONS, gives=JudgeRunSerializer, status=202)
+def start(request: Request, study: Study, given: Given) -> Response:
+    """Start a run. `Location` is its status, and the same options give the same run."""
+    return _accepted(JudgeRunner.start(study, parse(Options, given), actor_of(request.user)))
+
+
+@_run.get("judges_status", gives=JudgeRunSerializer)
+def run_status(request: Request, pk: int) -> Document:
+    """A run's progress, settings and cost."""
+    return status.describe(_find(request, pk, Role.VIEWER))
+
+
+@_cancel.post("judges_cancel", gives=JudgeRunSerializer)
+def cancel(request: Request, pk: int) -> Document:
+    """The replies so far are kept."""
+    JudgeRunner.cancel(_find(request, pk, Role.EDITOR).pk)
+    return status.describe(Run.objects.get(pk=pk))
+
+
+@_resume.post("judges_resume", takes=_LIMITS, gives=JudgeRunSerializer, status=202)
+def resume(request: Request, pk: int, given: Given) -> Response:
+    """Asks only for what is missing."""
+    return _accepted(JudgeRunner.resume(_find(request, pk, Role.EDITOR), parse(Limits, given), actor_of(request.user)))
+
+
+@_reread.post("judges_reread", gives=JudgeRunSerializer)
+def reread(request: Request, pk: int) -> Document:
+    """Reads the stored replies again, and sends nothing. `changed` is how many give another answer."""
+    changed = predictions.reread(_find(request, pk, Role.EDITOR))
+    return status.describe(Run.objects.get(pk=pk)) | {"changed": changed}
+
+
+@_judges.get("judges_list", lists=StoredJudgeSerializer, each=asdict)
+def list_judges(request: Request, study: Study) -> list[removal.StoredJudge]:
     """The study's judges, imported or run here."""
-    return api_support.page(request, removal.stored_judges(get_object_or_404(Study, slug=slug)), asdict)
+    return removal.stored_judges(study)
 
 
-@extend_schema(
-    operation_id="judges_remove", tags=_TAGS, parameters=[OpenApiParameter("confirm", bool)], responses={204: None}
-)
-@api_view(["DELETE"])
-def judge_detail(request: Request, slug: str, pk: int) -> Response:
+@_judge.delete("judges_remove", parameters=[OpenApiParameter("confirm", bool)], status=204)
+def remove_judge(request: Request, study: Study, pk: int) -> None:
     """Deletes the judge with its predictions, runs and replies. Without `confirm=true`, says what would be lost."""
-    study = get_object_or_404(Study, slug=slug)
     if (judge := removal.by_id(study, pk)) is None:
         raise Http404
     JudgeRunner.tidy()
     if request.query_params.get("confirm", "").lower() != "true":
         raise InputError(" ".join([*removal.consequences(study, judge), "To go ahead, add ?confirm=true."]))
     removal.remove(study, judge, request.user.get_username())
-    return Response(status=204)
 
 
-urlpatterns = [
-    path("endpoints/", endpoint_list, name="endpoints"),
-    path("studies/<slug:slug>/runs/", run_list, name="judge_runs"),
-    path("studies/<slug:slug>/runs/estimate/", estimate, name="judge_estimate"),
-    path("runs/<int:pk>/", run_detail, name="judge_run"),
-    path("runs/<int:pk>/cancel/", cancel, name="judge_cancel"),
-    path("runs/<int:pk>/resume/", resume, name="judge_resume"),
-    path("runs/<int:pk>/reread/", reread, name="judge_reread"),
-    path("studies/<slug:slug>/judges/", judge_list, name="judge_list"),
-    path("studies/<slug:slug>/judges/<int:pk>/", judge_detail, name="judge_detail"),
-]
+def _find(request: Request, pk: int, needed: Role) -> Run:
+    run = get_object_or_404(Run, pk=pk, study__in=access.studies_of(request.user))
+    access.require(request.user, run.study, needed)
+    return run
+
+
+def _accepted(run: Run) -> Response:
+    return Response(status.describe(run), status=202, headers={"Location": reverse("api:judge_run", args=[run.pk])})

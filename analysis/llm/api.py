@@ -1,21 +1,17 @@
-"""The API for who may spend on which endpoint. It gives the same JSON as `casebench endpoint`."""
+"""The API for endpoints and who may spend on them. It gives the same JSON as `casebench endpoint`."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from django.urls import path
-from drf_spectacular.utils import extend_schema
 from pydantic import create_model
 from rest_framework import serializers
-from rest_framework.decorators import api_view
 from rest_framework.request import Request
-from rest_framework.response import Response
 
-from analysis.llm import allowances
+from analysis.llm import allowances, endpoints
 from analysis.llm.options import parse
 from annotation.team import access, accounts
-from annotation.web import api_support
+from annotation.web.api_routes import Api, Document, Given
 
-_TAGS = ["judges"]
 _TERMS = create_model("AllowanceTerms", __base__=allowances.Terms, unlimited=(bool, False))
 
 
@@ -32,36 +28,36 @@ class AllowanceSerializer(serializers.Serializer[Any]):
     summary = serializers.CharField()
 
 
-@extend_schema(
-    operation_id="allowances_list",
-    tags=_TAGS,
-    parameters=[api_support.PAGE],
-    responses=api_support.paged("Allowance", AllowanceSerializer),
-)
-@api_view(["GET"])
-def allowance_list(request: Request) -> Response:
+api = Api("judges")
+_endpoints = api.route("endpoints/", "endpoints")
+_allowances = api.route("allowances/", "allowances")
+_allowance = api.route("endpoints/<slug:endpoint>/allowances/<str:name>/", "allowance")
+urlpatterns = api.urlpatterns
+
+
+@_endpoints.get("judges_endpoints", gives=dict)
+def list_endpoints(request: Request) -> Document:
+    """The names that `provider` takes, with their addresses."""
+    return {"endpoints": [endpoints.describe(endpoint) for endpoint in endpoints.every()]}
+
+
+@_allowances.get("allowances_list", lists=AllowanceSerializer, each=dict)
+def list_allowances(request: Request) -> Sequence[Document]:
     """What you may spend on each endpoint. An administrator gets every account's."""
-    return api_support.page(request, allowances.listing(accounts.visible_to(access.signed_in(request.user))), dict)
+    return allowances.listing(accounts.visible_to(access.signed_in(request.user)))
 
 
-@extend_schema(
-    methods=["PUT"], operation_id="allowances_grant", tags=_TAGS, request=_TERMS, responses=AllowanceSerializer
-)
-@extend_schema(methods=["DELETE"], operation_id="allowances_revoke", tags=_TAGS, responses={200: AllowanceSerializer})
-@api_view(["PUT", "DELETE"])
-def allowance_detail(request: Request, endpoint: str, name: str) -> Response:
+@_allowance.put("allowances_grant", takes=_TERMS, gives=AllowanceSerializer)
+def grant(request: Request, endpoint: str, name: str, given: Given) -> Document:
     """For administrators. Give `tokens`, or `budget` with both prices, or `unlimited`."""
     access.require_administrator(request.user)
-    user = accounts.named(name)
-    if request.method == "DELETE":
-        return Response(allowances.describe(allowances.revoke(user, endpoint)))
-    given = api_support.body(request)
     unlimited = given.pop("unlimited", False) in (True, "true")
-    granted = allowances.grant(user, endpoint, parse(allowances.Terms, given), unlimited=unlimited)
-    return Response(allowances.describe(granted))
+    granted = allowances.grant(accounts.named(name), endpoint, parse(allowances.Terms, given), unlimited=unlimited)
+    return allowances.describe(granted)
 
 
-urlpatterns = [
-    path("allowances/", allowance_list, name="allowances"),
-    path("endpoints/<slug:endpoint>/allowances/<str:name>/", allowance_detail, name="allowance"),
-]
+@_allowance.delete("allowances_revoke", gives=AllowanceSerializer)
+def revoke(request: Request, endpoint: str, name: str) -> Document:
+    """For administrators. The account can no longer spend there."""
+    access.require_administrator(request.user)
+    return allowances.describe(allowances.revoke(accounts.named(name), endpoint))

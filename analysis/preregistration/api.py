@@ -3,14 +3,9 @@
 from typing import Any
 
 from django.http import HttpResponseBase
-from django.shortcuts import get_object_or_404
-from django.urls import path
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from analysis.common import limits
 from analysis.common.vocabulary import listing
@@ -18,10 +13,7 @@ from analysis.preregistration import registrations, registries
 from analysis.preregistration.views import send_file
 from annotation.models import Role, Study
 from annotation.team import access, blinding
-from annotation.web import api_support
-from annotation.web.api_support import binary, of_a_file
-
-_TAGS = ["preregistration"]
+from annotation.web.api_routes import Api, Document, Given
 
 
 class RegistrationSerializer(serializers.Serializer[Any]):
@@ -38,43 +30,37 @@ class UnblindingSerializer(serializers.Serializer[Any]):
     reason = serializers.CharField(max_length=limits.COMMENT_CHARACTERS, help_text="Quoted in every report.")
 
 
-@extend_schema(methods=["GET"], operation_id="preregistration_status", tags=_TAGS, responses=RegistrationSerializer)
-@extend_schema(
-    methods=["POST"], operation_id="preregistration_freeze", tags=_TAGS, request=None, responses=RegistrationSerializer
-)
-@api_view(["GET", "POST"])
-def registration(request: Request, slug: str) -> Response:
-    """POST freezes a draft's preregistration, or a new version of it if the draft has changed."""
-    study = get_object_or_404(Study, slug=slug)
-    if request.method == "POST":
-        registrations.freeze(study, request.user.get_username())
-    return Response(registrations.status(study))
+api = Api("preregistration")
+_AT = "studies/<slug:slug>/preregistration/"
+_registration = api.route(_AT, "preregistration")
+_unblind = api.route(f"{_AT}unblind/", "preregistration_unblind", access.needs(write=Role.OWNER))
+_file = api.route(f"{_AT}files/<str:name>", "preregistration_file")
+urlpatterns = api.urlpatterns
 
 
-@access.needs(write=Role.OWNER)
-@extend_schema(
-    operation_id="preregistration_unblind", tags=_TAGS, request=UnblindingSerializer, responses=RegistrationSerializer
-)
-@api_view(["POST"])
-def unblind(request: Request, slug: str) -> Response:
+@_registration.get("preregistration_status", gives=RegistrationSerializer)
+def status(request: Request, study: Study) -> Document:
+    """Whether it is frozen, and what has changed since."""
+    return registrations.status(study)
+
+
+@_registration.post("preregistration_freeze", gives=RegistrationSerializer)
+def freeze(request: Request, study: Study) -> Document:
+    """Freeze a draft's preregistration, or a new version of it if the draft has changed."""
+    registrations.freeze(study, request.user.get_username())
+    return registrations.status(study)
+
+
+@_unblind.post("preregistration_unblind", takes=UnblindingSerializer, gives=RegistrationSerializer)
+def unblind(request: Request, study: Study, given: Given) -> Document:
     """For owners. It cannot be undone, and every report lists it as a deviation."""
-    study, given = get_object_or_404(Study, slug=slug), api_support.read(UnblindingSerializer, request.data)
     blinding.lift(study, given["reason"], request.user.get_username())
-    return Response(registrations.status(study))
+    return registrations.status(study)
 
 
-@extend_schema(operation_id="preregistration_file", tags=_TAGS, responses=binary("json", "md", "html"))
-@of_a_file
-@api_view(["GET"])
-def file(request: Request, slug: str, name: str) -> HttpResponseBase:
+@_file.get("preregistration_file", files=["json", "md", "html"])
+def file(request: Request, study: Study, name: str) -> HttpResponseBase:
     """One of preregistration.json, osf.md, osf.html, aspredicted.md and aspredicted.html."""
     if name not in registries.FILES:
         raise NotFound(f"There is no such file. Use one of: {listing(registries.FILES)}.")
-    return send_file(request, get_object_or_404(Study, slug=slug), name)
-
-
-urlpatterns = [
-    path("studies/<slug:slug>/preregistration/", registration, name="preregistration"),
-    path("studies/<slug:slug>/preregistration/unblind/", unblind, name="preregistration_unblind"),
-    path("studies/<slug:slug>/preregistration/files/<str:name>", file, name="preregistration_file"),
-]
+    return send_file(request, study, name)

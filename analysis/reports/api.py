@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import QueryDict
-from django.shortcuts import get_object_or_404
-from django.urls import path
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
-from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -24,6 +21,7 @@ from annotation.models import Hold, Study
 from annotation.studies.status import study_status
 from annotation.team import access, guards
 from annotation.web import api_support
+from annotation.web.api_routes import Api, Document, Given
 
 
 class StudySerializer(serializers.Serializer[Any]):
@@ -53,72 +51,66 @@ class StudyFilter(serializers.Serializer[Any]):
     search = serializers.CharField(required=False, help_text="A part of the slug or the title.")
 
 
-@extend_schema(
-    operation_id="studies_list",
-    parameters=[api_support.PAGE, StudyFilter],
-    responses=api_support.paged("Study", StudySerializer),
-)
-@api_view(["GET"])
-def study_list(request: Request) -> Response:
+api = Api("studies")
+_studies = api.route("studies/", "studies")
+_study = api.route("studies/<slug:slug>/", "study")
+_report = api.route("studies/<slug:slug>/report/", "report")
+_analysis = api.route("studies/<slug:slug>/analysis/", "analysis")
+urlpatterns = api.urlpatterns
+
+
+@_studies.get("studies_list", filters=StudyFilter, lists=StudySerializer, each=study_status)
+def list_studies(request: Request, given: Given) -> QuerySet[Study]:
     """Those that you can see, oldest first."""
-    wanted, found = api_support.read(StudyFilter, request.query_params), access.studies_of(request.user)
+    found = access.studies_of(request.user)
     for study_id in list(found.filter(pk__in=Hold.objects.values("study_id")).values_list("pk", flat=True)):
         guards.wait_until_settled(study_id)
-    if words := wanted.pop("search", ""):
+    if words := given.get("search"):
         found = found.filter(Q(slug__icontains=words) | Q(title__icontains=words))
-    if state := wanted.get("state"):
+    if state := given.get("state"):
         found = found.filter(state=state)
-    return api_support.page(request, found.order_by("pk"), study_status)
+    return found.order_by("pk")
 
 
-@extend_schema(operation_id="studies_status", responses=StudySerializer)
-@api_view(["GET"])
-def study_detail(request: Request, slug: str) -> Response:
+@_study.get("studies_status", gives=StudySerializer)
+def status(request: Request, study: Study) -> Document:
     """How far it has come."""
-    return Response(study_status(get_object_or_404(Study, slug=slug)))
+    return study_status(study)
 
 
-@extend_schema(
-    operation_id="studies_report", parameters=[OpenApiParameter("protocol", str, enum=PROTOCOLS)], responses=Report
-)
-@api_view(["GET"])
-def study_report(request: Request, slug: str) -> Response:
+@_report.get("studies_report", parameters=[OpenApiParameter("protocol", str, enum=PROTOCOLS)], gives=Report)
+def report(request: Request, study: Study) -> Response:
     """The newest stored report. While the study collects, `Casebench-Results` says `not final`.
 
     404 before the first report. Just after an exclusion or an erasure, it waits for the next.
     """
     if (protocol := request.query_params.get("protocol", "")) not in ("", *PROTOCOLS):
         raise ParseError(f"The protocol is not known. Use one of {listing(PROTOCOLS)}.")
-    study = get_object_or_404(Study, slug=slug)
-    report = storage.awaited(study, protocol)
-    if report is None:
+    stored = storage.awaited(study, protocol)
+    if stored is None:
         raise NotFound(storage.NONE_YET)
-    return Response(report, headers={"Casebench-Results": "not final"} if interim.is_interim(study) else None)
+    return Response(stored, headers={"Casebench-Results": "not final"} if interim.is_interim(study) else None)
 
 
-@extend_schema(methods=["GET"], operation_id="studies_analysis", responses=AnalysisOptions)
-@extend_schema(
-    methods=["PATCH"],
-    operation_id="studies_analysis_change",
-    parameters=[api_support.IF_MATCH],
-    request=AnalysisOptions,
-    responses=AnalysisOptions,
-)
-@api_view(["GET", "PATCH"])
-def study_analysis(request: Request, slug: str) -> Response:
-    """The options of its report. A change keeps those that it does not name. The report follows shortly."""
-    study = get_object_or_404(Study, slug=slug)
-    if request.method == "PATCH":
-        given = checked_options(_options_in(request))
-        changes = {name: value for name, value in given.items() if value != getattr(study.analysis, name)}
-        fixed = [name for name in LabelOptions.model_fields if name in changes]
-        if fixed and study.state != Study.State.IMPORTED:
-            raise ParseError(f"Only a study of imported judgments can change {listing(fixed)} here. Leave that out.")
-        examples = label_examples(study)
-        with api_support.unless_changed(request, study, _analysis_options):
-            change_settings(study, changes, request.user.get_username(), examples)
-        study.refresh_from_db()
+@_analysis.get("studies_analysis", gives=AnalysisOptions)
+def analysis_options(request: Request, study: Study) -> Response:
+    """The options of its report."""
     return api_support.tagged(_analysis_options(study))
+
+
+@_analysis.patch("studies_analysis_change", takes=AnalysisOptions, if_match=True, gives=AnalysisOptions)
+def change_analysis_options(request: Request, study: Study) -> Response:
+    """Change the options that are named, and keep the others. The report follows shortly."""
+    given = checked_options(_options_in(request))
+    changes = {name: value for name, value in given.items() if value != getattr(study.analysis, name)}
+    fixed = [name for name in LabelOptions.model_fields if name in changes]
+    if fixed and study.state != Study.State.IMPORTED:
+        raise ParseError(f"Only a study of imported judgments can change {listing(fixed)} here. Leave that out.")
+    examples = label_examples(study)
+    with api_support.unless_changed(request, study, _analysis_options):
+        change_settings(study, changes, request.user.get_username(), examples)
+    study.refresh_from_db()
+    return analysis_options(request, study)
 
 
 def _analysis_options(study: Study) -> dict[str, Any]:
@@ -133,11 +125,3 @@ def _options_in(request: Request) -> dict[str, Any]:
         # A form gives a list by repeating its name.
         given |= {name: request.data.getlist(name) for name in given if declaration(AnalysisOptions, name).type is list}
     return given
-
-
-urlpatterns = [
-    path("studies/", study_list, name="studies"),
-    path("studies/<slug:slug>/", study_detail, name="study"),
-    path("studies/<slug:slug>/report/", study_report, name="report"),
-    path("studies/<slug:slug>/analysis/", study_analysis, name="analysis"),
-]

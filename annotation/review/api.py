@@ -3,28 +3,21 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
-from django.shortcuts import get_object_or_404
-from django.urls import path
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
-from rest_framework.decorators import api_view
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from analysis.common import limits
 from annotation.collection import decisions, erasure
-from annotation.models import Role, Study
+from annotation.models import Role, Study, Withdrawal
 from annotation.recruiters.links import invite
 from annotation.review import withdrawals
-from annotation.review.evidence import FLAGS, evidence
+from annotation.review.evidence import FLAGS, Evidence, evidence
 from annotation.review.payments import payments
 from annotation.team import access
-from annotation.web import api_support
+from annotation.web.api_routes import Api, Document, Given
 from annotation.web.responses import attachment, site_address
-
-_TAGS = ["annotators"]
 
 
 class AnnotatorSerializer(serializers.Serializer[Any]):
@@ -80,103 +73,66 @@ class InvitingSerializer(serializers.Serializer[Any]):
     count = serializers.IntegerField(min_value=1, max_value=limits.INVITATIONS)
 
 
-@extend_schema(
-    operation_id="annotators_list",
-    tags=_TAGS,
-    parameters=[api_support.PAGE, AnnotatorFilter],
-    responses=api_support.paged("Annotator", AnnotatorSerializer),
-)
-@api_view(["GET"])
-def annotator_list(request: Request, slug: str) -> Response:
+class AnnotatorLinksSerializer(serializers.Serializer[Any]):
+    links = serializers.ListField(child=serializers.CharField())
+
+
+api = Api("annotators")
+_AT, _for_owners = "studies/<slug:slug>/annotators/", access.needs(write=Role.OWNER)
+_annotators = api.route(_AT, "review_annotators")
+_exclude = api.route(f"{_AT}exclude/", "review_exclude")
+_restore = api.route(f"{_AT}restore/", "review_restore")
+_withdrawals = api.route(f"{_AT}withdrawals/", "review_withdrawals")
+_object = api.route(f"{_AT}object/", "review_object", _for_owners)
+_invitations = api.route(f"{_AT}invitations/", "review_invitations")
+_payments = api.route(f"{_AT}payments/", "review_payments", _for_owners)
+urlpatterns = api.urlpatterns
+
+
+@_annotators.get("annotators_list", filters=AnnotatorFilter, lists=AnnotatorSerializer, each=asdict)
+def list_annotators(request: Request, study: Study, given: Given) -> list[Evidence]:
     """Each annotator's conduct. A flag excludes nobody."""
-    wanted = api_support.read(AnnotatorFilter, request.query_params)
-    flag = wanted.pop("flag", None)
-    rows = [
+    flag = given.pop("flag", None)
+    return [
         row
-        for row in evidence(get_object_or_404(Study, slug=slug))
-        if all(getattr(row, name) == value for name, value in wanted.items()) and (not flag or flag in row.flags)
+        for row in evidence(study)
+        if all(getattr(row, name) == value for name, value in given.items()) and (not flag or flag in row.flags)
     ]
-    return api_support.page(request, rows, asdict)
 
 
-@extend_schema(operation_id="annotators_exclude", tags=_TAGS, request=ExcludingSerializer, responses=ChangedSerializer)
-@api_view(["POST"])
-def exclude(request: Request, slug: str) -> Response:
+@_exclude.post("annotators_exclude", takes=ExcludingSerializer, gives=ChangedSerializer)
+def exclude(request: Request, study: Study, given: Given) -> Document:
     """All or nothing. Their places open again, and their pay is not affected."""
-    study, given = get_object_or_404(Study, slug=slug), api_support.read(ExcludingSerializer, request.data)
-    changed = decisions.exclude(study, given["annotators"], given["reason"], request.user.get_username())
-    return Response({"changed": changed})
+    return {"changed": decisions.exclude(study, given["annotators"], given["reason"], request.user.get_username())}
 
 
-@extend_schema(operation_id="annotators_restore", tags=_TAGS, request=RestoringSerializer, responses=ChangedSerializer)
-@api_view(["POST"])
-def restore(request: Request, slug: str) -> Response:
+@_restore.post("annotators_restore", takes=RestoringSerializer, gives=ChangedSerializer)
+def restore(request: Request, study: Study, given: Given) -> Document:
     """A judgment whose place has been taken becomes surplus."""
-    study, given = get_object_or_404(Study, slug=slug), api_support.read(RestoringSerializer, request.data)
-    return Response({"changed": decisions.restore(study, given["annotators"], request.user.get_username())})
+    return {"changed": decisions.restore(study, given["annotators"], request.user.get_username())}
 
 
-@extend_schema(
-    operation_id="annotators_withdrawals",
-    tags=_TAGS,
-    parameters=[api_support.PAGE],
-    responses=api_support.paged("Withdrawal", WithdrawalSerializer),
-)
-@api_view(["GET"])
-def withdrawal_list(request: Request, slug: str) -> Response:
+@_withdrawals.get("annotators_withdrawals", lists=WithdrawalSerializer)
+def list_withdrawals(request: Request, study: Study) -> QuerySet[Withdrawal]:
     """Those whose answers are withheld, and will be erased unless an owner objects."""
-    rows = withdrawals.pending(get_object_or_404(Study, slug=slug))
-    return api_support.page(request, rows, lambda row: WithdrawalSerializer(row).data)
+    return withdrawals.pending(study)
 
 
-@access.needs(write=Role.OWNER)
-@extend_schema(operation_id="annotators_object", tags=_TAGS, request=ObjectingSerializer, responses=ChangedSerializer)
-@api_view(["POST"])
-def object_to_erasure(request: Request, slug: str) -> Response:
+@_object.post("annotators_object", takes=ObjectingSerializer, gives=ChangedSerializer)
+def object_to_erasure(request: Request, study: Study, given: Given) -> Document:
     """For owners who think that another person used the id. The withheld answers count again."""
-    study, given = get_object_or_404(Study, slug=slug), api_support.read(ObjectingSerializer, request.data)
     erasure.object_to_erasure(study, given["annotator"], given["reason"], request.user.get_username())
-    return Response({"changed": 1})
+    return {"changed": 1}
 
 
-@extend_schema(
-    operation_id="annotators_invite",
-    tags=_TAGS,
-    request=InvitingSerializer,
-    responses={
-        201: inline_serializer("AnnotatorLinks", {"links": serializers.ListField(child=serializers.CharField())})
-    },
-)
-@api_view(["POST"])
-def invitations(request: Request, slug: str) -> Response:
+@_invitations.post("annotators_invite", takes=InvitingSerializer, gives=AnnotatorLinksSerializer, status=201)
+def invitations(request: Request, study: Study, given: Given) -> Document:
     """Single-use links, for a study that recruits by invitation."""
-    study, count = get_object_or_404(Study, slug=slug), api_support.read(InvitingSerializer, request.data)["count"]
-    paths = invite(study, count, request.user.get_username())
     site = site_address(request)
-    return Response({"links": [site + own for own in paths]}, status=201)
+    return {"links": [site + path for path in invite(study, given["count"], request.user.get_username())]}
 
 
-@access.needs(write=Role.OWNER)
-@extend_schema(
-    operation_id="annotators_payments",
-    tags=_TAGS,
-    request=RewardSerializer,
-    responses={(200, "text/csv"): OpenApiTypes.BINARY},
-)
-@api_view(["POST"])
-def payment_file(request: Request, slug: str) -> StreamingHttpResponse:
+@_payments.post("annotators_payments", takes=RewardSerializer, files=["csv"])
+def payment_file(request: Request, study: Study, given: Given) -> StreamingHttpResponse:
     """For owners. Who is owed how much, by recruiter id. Taking it is logged."""
-    given = api_support.read(RewardSerializer, request.data)
-    rows = payments(get_object_or_404(Study, slug=slug), request.user.get_username(), **given)
-    return attachment(f"{slug}-payments.csv", rows)
-
-
-urlpatterns = [
-    path("studies/<slug:slug>/annotators/", annotator_list, name="review_annotators"),
-    path("studies/<slug:slug>/annotators/exclude/", exclude, name="review_exclude"),
-    path("studies/<slug:slug>/annotators/restore/", restore, name="review_restore"),
-    path("studies/<slug:slug>/annotators/withdrawals/", withdrawal_list, name="review_withdrawals"),
-    path("studies/<slug:slug>/annotators/object/", object_to_erasure, name="review_object"),
-    path("studies/<slug:slug>/annotators/invitations/", invitations, name="review_invitations"),
-    path("studies/<slug:slug>/annotators/payments/", payment_file, name="review_payments"),
-]
+    return attachment(f"{study.slug}-payments.csv", payments(study, request.user.get_username(), **given))

@@ -22,7 +22,7 @@ _NO_STUDY = "No study of yours is here."
 
 
 def needs(read: Role = Role.VIEWER, write: Role = Role.EDITOR) -> Callable[[_View], _View]:
-    """Goes above every other decorator, `api_view` included."""
+    """Sets the roles that a view needs. Goes above every other decorator."""
 
     def mark(view: _View) -> _View:
         vars(view)["roles_needed"] = read, write

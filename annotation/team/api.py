@@ -3,22 +3,19 @@
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.utils import extend_schema
-from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.models import Role, Study
+from annotation.models import ApiToken, Event, Member, Role, Study, TeamInvitation
 from annotation.team import access, accounts, audit, invitations, members, tokens
 from annotation.team import serializers as shapes
 from annotation.web import api_support
+from annotation.web.api_routes import Api, Document, Given
 from annotation.web.responses import site_address
-
-_TEAM, _TOKENS = ["team"], ["tokens"]
 
 
 class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
@@ -30,149 +27,103 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
         return {"type": "http", "scheme": "bearer", "description": where}
 
 
-@extend_schema(
-    operation_id="members_list",
-    tags=_TEAM,
-    parameters=[api_support.PAGE, shapes.MemberFilter],
-    responses=api_support.paged("Member", shapes.MemberSerializer),
+team_api, tokens_api = Api("team"), Api("tokens")
+_for_owners = access.needs(read=Role.OWNER, write=Role.OWNER)
+_members = team_api.route("studies/<slug:slug>/members/", "team_members")
+_member = team_api.route("studies/<slug:slug>/members/<str:name>/", "team_member", _for_owners)
+_invitations = team_api.route("studies/<slug:slug>/team-invitations/", "team_invitations", _for_owners)
+_invitation = team_api.route(
+    "studies/<slug:slug>/team-invitations/<int:pk>/", "team_invitation", _for_owners, table=TeamInvitation
 )
-@api_view(["GET"])
-def member_list(request: Request, slug: str) -> Response:
+_log = team_api.route("studies/<slug:slug>/log/", "team_log")
+_accounts = team_api.route("accounts/", "team_accounts")
+_account = team_api.route("accounts/<str:name>/", "team_account")
+_tokens = tokens_api.route("tokens/", "team_tokens")
+_token = tokens_api.route("tokens/<int:pk>/", "team_token")
+urlpatterns = team_api.urlpatterns + tokens_api.urlpatterns
+
+
+@_members.get("members_list", filters=shapes.MemberFilter, lists=shapes.MemberSerializer)
+def list_members(request: Request, study: Study, given: Given) -> QuerySet[Member]:
     """With no members, every account that is not a guest is an owner."""
-    found = members.of(get_object_or_404(Study, slug=slug))
-    if role := api_support.read(shapes.MemberFilter, request.query_params).get("role"):
-        found = found.filter(role=members.ROLES[role])
-    return api_support.page(request, found, shapes.MemberSerializer().to_representation)
+    found = members.of(study)
+    return found.filter(role=members.ROLES[given["role"]]) if given.get("role") else found
 
 
-@access.needs(read=Role.OWNER, write=Role.OWNER)
-@extend_schema(
-    methods=["PUT"],
-    operation_id="members_set",
-    tags=_TEAM,
-    request=shapes.MemberSerializer,
-    responses=shapes.MemberSerializer,
-)
-@extend_schema(methods=["DELETE"], operation_id="members_remove", tags=_TEAM, responses={204: None})
-@api_view(["PUT", "DELETE"])
-def member_detail(request: Request, slug: str, name: str) -> Response:
-    """For owners. Setting a role in a study with no members makes you its owner. The last owner cannot go."""
-    study, by = get_object_or_404(Study, slug=slug), access.signed_in(request.user)
-    if request.method == "DELETE":
-        if not name.isprintable() or (member := study.members.filter(user__username=name).first()) is None:
-            raise NotFound("No member has that name.")
-        members.set_role(study, member.user, None, by)
-        return Response(status=204)
-    role = api_support.read(shapes.MemberSerializer, request.data)["role"]
-    members.set_role(study, members.account_named(name), members.ROLES[role], by)
-    return Response({"name": name, "role": role})
+@_member.put("members_set", takes=shapes.MemberSerializer, gives=shapes.MemberSerializer)
+def set_member(request: Request, study: Study, name: str, given: Given) -> Document:
+    """For owners. Setting a role in a study with no members makes you its owner."""
+    members.set_role(study, members.account_named(name), members.ROLES[given["role"]], access.signed_in(request.user))
+    return {"name": name, "role": given["role"]}
 
 
-@access.needs(read=Role.OWNER, write=Role.OWNER)
-@extend_schema(
-    methods=["GET"],
-    operation_id="team_invitations_list",
-    tags=_TEAM,
-    parameters=[api_support.PAGE],
-    responses=api_support.paged("TeamInvitation", shapes.TeamInvitationSerializer),
-)
-@extend_schema(
-    methods=["POST"],
-    operation_id="team_invitations_create",
-    tags=_TEAM,
-    request=shapes.TeamInvitationSerializer,
-    responses={201: shapes.IssuedInvitationSerializer},
-)
-@api_view(["GET", "POST"])
-def invitation_list(request: Request, slug: str) -> Response:
+@_member.delete("members_remove", status=204)
+def remove_member(request: Request, study: Study, name: str) -> None:
+    """For owners. The last owner cannot go."""
+    if not name.isprintable() or (member := study.members.filter(user__username=name).first()) is None:
+        raise NotFound("No member has that name.")
+    members.set_role(study, member.user, None, access.signed_in(request.user))
+
+
+@_invitations.get("team_invitations_list", lists=shapes.TeamInvitationSerializer)
+def list_invitations(request: Request, study: Study) -> QuerySet[TeamInvitation]:
     """For owners. Invitations to the team that are neither used nor expired."""
-    study = get_object_or_404(Study, slug=slug)
-    if request.method != "POST":
-        return api_support.page(
-            request, invitations.waiting(study), shapes.TeamInvitationSerializer().to_representation
-        )
-    given = api_support.read(shapes.TeamInvitationSerializer, request.data)
+    return invitations.waiting(study)
+
+
+@_invitations.post(
+    "team_invitations_create",
+    takes=shapes.TeamInvitationSerializer,
+    gives=shapes.IssuedInvitationSerializer,
+    status=201,
+)
+def invite(request: Request, study: Study, given: Given) -> Response:
+    """For owners. Make a link that lets one person join the team."""
     issued = invitations.issue(study, members.ROLES[given["role"]], given["email"], access.signed_in(request.user))
     once = {"link": site_address(request) + issued.path, "emailed": issued.emailed}
     return _shown_once({**shapes.TeamInvitationSerializer(issued.invitation).data, **once})
 
 
-@access.needs(read=Role.OWNER, write=Role.OWNER)
-@extend_schema(operation_id="team_invitations_revoke", tags=_TEAM, responses={204: None})
-@api_view(["DELETE"])
-def invitation_detail(request: Request, slug: str, pk: int) -> Response:
-    """For owners."""
-    study = get_object_or_404(Study, slug=slug)
-    invitations.revoke(get_object_or_404(study.team_invitations, pk=pk), access.signed_in(request.user))
-    return Response(status=204)
+@_invitation.delete("team_invitations_revoke", status=204)
+def revoke_invitation(request: Request, study: Study, row: TeamInvitation) -> None:
+    """For owners. The link stops working."""
+    invitations.revoke(row, access.signed_in(request.user))
 
 
-@extend_schema(
-    operation_id="log_list",
-    tags=_TEAM,
-    parameters=[api_support.PAGE, shapes.EventFilter],
-    responses=api_support.paged("Event", shapes.EventSerializer),
-)
-@api_view(["GET"])
-def log(request: Request, slug: str) -> Response:
+@_log.get("log_list", filters=shapes.EventFilter, lists=shapes.EventSerializer)
+def list_events(request: Request, study: Study, given: Given) -> QuerySet[Event]:
     """Launches, exclusions, exports, payments and changes to the team, newest first."""
-    found = audit.entries(
-        get_object_or_404(Study, slug=slug), **api_support.read(shapes.EventFilter, request.query_params)
-    )
-    return api_support.page(request, found, shapes.EventSerializer().to_representation)
+    return audit.entries(study, **given)
 
 
-@extend_schema(
-    methods=["GET"],
-    operation_id="tokens_list",
-    tags=_TOKENS,
-    parameters=[api_support.PAGE],
-    responses=api_support.paged("Token", shapes.TokenSerializer),
-)
-@extend_schema(
-    methods=["POST"],
-    operation_id="tokens_create",
-    tags=_TOKENS,
-    request=shapes.TokenSerializer,
-    responses={201: shapes.IssuedTokenSerializer},
-)
-@api_view(["GET", "POST"])
-def token_list(request: Request) -> Response:
+@_tokens.get("tokens_list", lists=shapes.TokenSerializer)
+def list_tokens(request: Request) -> QuerySet[ApiToken]:
     """Your own API tokens."""
-    user = access.signed_in(request.user)
-    if request.method != "POST":
-        return api_support.page(request, user.api_tokens.order_by("pk"), shapes.TokenSerializer().to_representation)
-    name = api_support.read(shapes.TokenSerializer, request.data)["name"]
-    token, secret = tokens.issue(user, name, tokens.used_for(request))
+    return access.signed_in(request.user).api_tokens.order_by("pk")
+
+
+@_tokens.post("tokens_create", takes=shapes.TokenSerializer, gives=shapes.IssuedTokenSerializer, status=201)
+def create_token(request: Request, given: Given) -> Response:
+    """Make an API token for your own account."""
+    token, secret = tokens.issue(access.signed_in(request.user), given["name"], tokens.used_for(request))
     return _shown_once({**shapes.TokenSerializer(token).data, "token": secret})
 
 
-@extend_schema(operation_id="tokens_revoke", tags=_TOKENS, responses={204: None})
-@api_view(["DELETE"])
-def token_detail(request: Request, pk: int) -> Response:
+@_token.delete("tokens_revoke", status=204)
+def revoke_token(request: Request, pk: int) -> None:
     """The token stops working at once. So do those that it made, unless you call with it or one of them."""
     tokens.revoke(get_object_or_404(access.signed_in(request.user).api_tokens, pk=pk), tokens.used_for(request))
-    return Response(status=204)
 
 
-@extend_schema(
-    operation_id="accounts_list",
-    tags=_TEAM,
-    parameters=[api_support.PAGE],
-    responses=api_support.paged("Account", shapes.AccountSerializer),
-)
-@api_view(["GET"])
-def account_list(request: Request) -> Response:
+@_accounts.get("accounts_list", lists=shapes.AccountSerializer)
+def list_accounts(request: Request) -> QuerySet[User]:
     """For administrators."""
     access.require_administrator(request.user)
-    return api_support.page(request, accounts.visible_to(access.signed_in(request.user)), _account)
+    return accounts.visible_to(access.signed_in(request.user))
 
 
-@extend_schema(
-    operation_id="accounts_set", tags=_TEAM, request=shapes.AccountSerializer, responses=shapes.AccountSerializer
-)
-@api_view(["PUT"])
-def account_detail(request: Request, name: str) -> Response:
+@_account.put("accounts_set", takes=shapes.AccountSerializer, gives=shapes.AccountSerializer)
+def set_account(request: Request, name: str) -> Document:
     """For administrators. Disabling ends the account's sessions, tokens, links and invitations for good."""
     access.require_administrator(request.user)
     # As a plain dictionary, since a form with no such field would count as false.
@@ -182,26 +133,8 @@ def account_detail(request: Request, name: str) -> Response:
         accounts.disable(user, access.signed_in(request.user))
     else:
         accounts.enable(user)
-    return Response(_account(user))
+    return shapes.AccountSerializer(user).data
 
 
-def _account(user: User) -> dict[str, object]:
-    flags = {"admin": user.is_staff, "guest": access.is_guest(user), "disabled": not user.is_active}
-    return {"name": user.username, **flags}
-
-
-def _shown_once(document: dict[str, Any]) -> Response:
+def _shown_once(document: Document) -> Response:
     return Response(document, status=201, headers={"Cache-Control": "no-store"})
-
-
-urlpatterns = [
-    path("studies/<slug:slug>/members/", member_list, name="team_members"),
-    path("studies/<slug:slug>/members/<str:name>/", member_detail, name="team_member"),
-    path("studies/<slug:slug>/team-invitations/", invitation_list, name="team_invitations"),
-    path("studies/<slug:slug>/team-invitations/<int:pk>/", invitation_detail, name="team_invitation"),
-    path("studies/<slug:slug>/log/", log, name="team_log"),
-    path("accounts/", account_list, name="team_accounts"),
-    path("accounts/<str:name>/", account_detail, name="team_account"),
-    path("tokens/", token_list, name="team_tokens"),
-    path("tokens/<int:pk>/", token_detail, name="team_token"),
-]

@@ -1,8 +1,9 @@
 from typing import Any
 
+from django.contrib.auth.models import User
 from rest_framework import serializers
 
-from annotation.team import members, tokens
+from annotation.team import access, members, tokens
 
 
 class _RoleField(serializers.ChoiceField):
@@ -42,6 +43,10 @@ class AccountSerializer(serializers.Serializer[Any]):
     admin = serializers.BooleanField(read_only=True)
     guest = serializers.BooleanField(read_only=True)
     disabled = serializers.BooleanField()
+
+    def to_representation(self, user: User) -> dict[str, Any]:
+        flags = {"admin": user.is_staff, "guest": access.is_guest(user), "disabled": not user.is_active}
+        return {"name": user.username, **flags}
 
 
 class TokenSerializer(serializers.Serializer[Any]):

@@ -6,11 +6,8 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, inline_serializer
 from rest_framework import serializers
 from rest_framework.exceptions import APIException, ParseError
-from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -18,13 +15,8 @@ from rest_framework.response import Response
 from analysis.common.errors import invalid
 from annotation.models import Study
 from annotation.web import edits
-from annotation.web.responses import TYPES
 
 Shape = type[serializers.Serializer[Any]]
-PAGE = OpenApiParameter("page", int)
-IF_MATCH = OpenApiParameter(
-    "If-Match", str, "header", description="The ETag that you read. If that is out of date, 412 and nothing changes."
-)
 
 
 class _OutdatedError(APIException):
@@ -58,17 +50,6 @@ def page(request: Request, rows: QuerySet[Any] | Sequence[Any], describe: Callab
     return paginator.get_paginated_response(list(map(describe, shown)))
 
 
-def paged(name: str, shape: Shape) -> Any:
-    """The schema of what `page` gives."""
-    fields: dict[str, Any] = {
-        "count": serializers.IntegerField(),
-        "next": serializers.CharField(allow_null=True),
-        "previous": serializers.CharField(allow_null=True),
-        "results": shape(many=True),
-    }
-    return inline_serializer(f"{name}Page", fields)
-
-
 def tagged(body: Mapping[str, Any], editable: Mapping[str, Any] | None = None) -> Response:
     """With the ETag that `unless_changed` takes: that of the part of the body that can be edited, or of all of it."""
     return Response(body, headers={"ETag": _etag(editable or body)})
@@ -90,21 +71,3 @@ def unless_changed(request: Request, study: Study, read: Callable[[Study], Mappi
 
 def _etag(values: Mapping[str, Any]) -> str:
     return f'"{edits.digest(values)}"'
-
-
-class _WhateverIsAccepted(BaseContentNegotiation):
-    """A file has one type, and errors are JSON."""
-
-    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
-        return renderers[0], renderers[0].media_type
-
-
-def of_a_file(view: Any) -> Any:
-    """Marks a view that answers with a file, whatever the client says it accepts."""
-    view.cls.content_negotiation_class = _WhateverIsAccepted
-    return view
-
-
-def binary(*suffixes: str) -> dict[Any, Any]:
-    """The schema's `responses` for files of these kinds."""
-    return {(200, TYPES[suffix].partition(";")[0]): OpenApiTypes.BINARY for suffix in suffixes}

@@ -17,10 +17,6 @@ def _texts(**options: Any) -> s.DictField:
     return s.DictField(child=s.CharField(allow_blank=True), help_text="The text of each field, by path.", **options)
 
 
-class ContextsProblem(_Shape):
-    detail = s.CharField()
-
-
 class ContextsSummary(_Shape):
     context_fields = s.ListField(child=s.CharField())
     reviewers_needed = s.IntegerField()
@@ -97,36 +93,7 @@ class DraftsSetAside(_Shape):
     set_aside = s.IntegerField()
 
 
-class DraftingLimits(_Shape):
-    input_price = s.FloatField(required=False, allow_null=True, min_value=0, help_text="Per million tokens.")
-    output_price = s.FloatField(required=False, allow_null=True, min_value=0)
-    max_cost = s.FloatField(required=False, allow_null=True, min_value=0, help_text="Needs both prices.")
-    concurrency = s.IntegerField(required=False, min_value=1, max_value=64)
-    timeout = s.FloatField(required=False, min_value=0, max_value=3600, help_text="Seconds per request.")
-    max_tokens = s.IntegerField(required=False, min_value=1, max_value=200_000, help_text="Of the longest reply.")
-
-
-class DraftingOptions(DraftingLimits):
-    model = s.CharField(max_length=500)
-    provider = s.CharField(required=False, help_text="The name of an endpoint. Default: openai.")
-    prompt = s.CharField(required=False, help_text="With {query}, {aim} and {fields}. Default: the built-in one.")
-    reasoning = s.CharField(required=False, help_text="none (the default), low, medium, high, or default.")
-    temperature = s.FloatField(required=False, allow_null=True, min_value=0, max_value=2)
-    limit = s.IntegerField(required=False, min_value=1, help_text="Only the first so many queries that lack a draft.")
-
-
-class DraftingEstimate(_Shape):
-    requests = s.IntegerField()
-    input_tokens = s.IntegerField()
-    output_tokens = s.IntegerField()
-    cost = s.FloatField(allow_null=True)
-    most_cost = s.FloatField(allow_null=True)
-    cost_reason = s.CharField(allow_null=True)
-    summary = s.CharField()
-    notes = s.ListField(child=s.CharField())
-
-
-class DraftingStatus(DraftingLimits):
+class DraftingStatus(_Shape):
     id = s.IntegerField()
     state = s.CharField(help_text=", ".join(Run.State.values))
     summary = s.CharField()
@@ -146,6 +113,11 @@ class DraftingStatus(DraftingLimits):
     cost = s.FloatField(allow_null=True)
     cost_reason = s.CharField(allow_null=True)
     most_cost = s.FloatField(allow_null=True)
+    input_price = s.FloatField(allow_null=True, help_text="Per million tokens.")
+    output_price = s.FloatField(allow_null=True)
+    max_cost = s.FloatField(allow_null=True)
+    concurrency = s.IntegerField()
+    timeout = s.FloatField(help_text="Seconds per request.")
     started_by = s.CharField()
     created_at = s.DateTimeField()
 

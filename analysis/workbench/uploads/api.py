@@ -2,12 +2,11 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import JsonResponse
-from django.shortcuts import get_object_or_404
-from django.urls import path, reverse
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from django.urls import reverse
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
-from rest_framework.decorators import api_view, parser_classes
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.request import Request
@@ -26,42 +25,43 @@ from analysis.workbench.uploads.serializers import (
 from analysis.workbench.uploads.size_limit import refuses_large_bodies
 from annotation.models import Role, Study
 from annotation.team import access
-from annotation.web import api_support
+from annotation.web.api_routes import Api, Document, Refused
 
-_TAGS = ["uploads"]
-_PAGE = api_support.paged("Upload", UploadSummarySerializer)
+_STATE = OpenApiParameter("state", str, enum=Upload.State.values)
+_LATER_OR_REFUSED = {202: UploadSerializer, 400: UploadRefusalSerializer}
+
+api = Api("uploads")
+_AT, _for_editors = "studies/<slug:slug>/uploads/", access.needs(read=Role.EDITOR)
+_limited = refuses_large_bodies(lambda *_, **__: JsonResponse({"detail": jobs.TOO_LARGE}, status=413))
+_uploads = api.route(_AT, "uploads", _limited, _for_editors, parser_classes=[MultiPartParser])
+_upload = api.route(f"{_AT}<int:pk>/", "upload", _for_editors, table=Upload, parser_classes=[JSONParser])
+_import = api.route(f"{_AT}<int:pk>/import/", "upload_import", _for_editors, table=Upload)
+urlpatterns = api.urlpatterns
 
 
-@access.needs(read=Role.EDITOR)
-@refuses_large_bodies(lambda *_, **__: JsonResponse({"detail": jobs.TOO_LARGE}, status=413))
-@extend_schema(
-    methods=["GET"],
-    operation_id="uploads_list",
-    summary="List the last day's uploads",
-    parameters=[OpenApiParameter("state", str, enum=Upload.State.values), api_support.PAGE],
-    responses={200: _PAGE, 400: UploadRefusalSerializer},
-    tags=_TAGS,
+@_uploads.get("uploads_list", parameters=[_STATE], lists=UploadSummarySerializer)
+def list_uploads(request: Request, study: Study) -> QuerySet[Upload]:
+    """The last day's uploads."""
+    uploads = study.uploads.defer("preview", "problems").order_by("-pk")
+    if state := request.query_params.get("state"):
+        if state not in Upload.State.values:
+            raise ParseError(f"state: use one of {', '.join(Upload.State.values)}.")
+        uploads = uploads.filter(state=state)
+    return uploads
+
+
+@_uploads.post(
+    "uploads_create",
+    takes=NewUploadSerializer,
+    gives=UploadSerializer,
+    status=201,
+    also=_LATER_OR_REFUSED | {413: Refused},
 )
-@extend_schema(
-    methods=["POST"],
-    operation_id="uploads_create",
-    summary="Upload a file and preview it",
-    description="Nothing is imported yet. A large file gets 202: ask the `Location` until it is no longer `reading`.",
-    request={"multipart/form-data": NewUploadSerializer},
-    responses={
-        201: UploadSerializer,
-        202: UploadSerializer,
-        400: UploadRefusalSerializer,
-        413: UploadRefusalSerializer,
-    },
-    tags=_TAGS,
-)
-@api_view(["GET", "POST"])
-@parser_classes([MultiPartParser])
-def upload_list(request: Request, slug: str) -> Response:
-    study = get_object_or_404(Study, slug=slug)
-    if request.method != "POST":
-        return _page(request, study)
+def upload_file(request: Request, study: Study) -> Response:
+    """Upload a file and preview it. Nothing is imported yet.
+
+    A large file gets 202: ask the `Location` until it is no longer `reading`.
+    """
     given = _valid(NewUploadSerializer(data=request.data))
     file = given.pop("file")
     try:
@@ -70,49 +70,28 @@ def upload_list(request: Request, slug: str) -> Response:
         return Response({"detail": str(error)}, status=413)
 
 
-@access.needs(read=Role.EDITOR)
-@extend_schema(
-    methods=["GET"], operation_id="uploads_retrieve", summary="See an upload", responses=UploadSerializer, tags=_TAGS
-)
-@extend_schema(
-    methods=["PATCH"],
-    operation_id="uploads_choose",
-    summary="Change the mapping, or answer a question",
-    request=UploadChoicesSerializer,
-    responses={200: UploadSerializer, 202: UploadSerializer, 400: UploadRefusalSerializer},
-    tags=_TAGS,
-)
-@extend_schema(
-    methods=["DELETE"],
-    operation_id="uploads_discard",
-    summary="Discard an upload; what it imported stays",
-    responses={204: None, 400: UploadRefusalSerializer},
-    tags=_TAGS,
-)
-@api_view(["GET", "PATCH", "DELETE"])
-@parser_classes([JSONParser])
-def upload_detail(request: Request, slug: str, pk: int) -> Response:
-    upload = get_object_or_404(Upload, study__slug=slug, pk=pk)
-    if request.method == "DELETE":
-        jobs.discard(upload)
-        return Response(status=204)
-    if request.method == "PATCH":
-        return _described(jobs.choose(upload, _valid(UploadChoicesSerializer(data=request.data))), 200)
-    return Response(UploadSerializer(upload).data)
+@_upload.get("uploads_retrieve", gives=UploadSerializer)
+def read_upload(request: Request, study: Study, row: Upload) -> Document:
+    """An upload, with its preview."""
+    return UploadSerializer(row).data
 
 
-@access.needs(read=Role.EDITOR)
-@extend_schema(
-    operation_id="uploads_import",
-    summary="Import an upload, all or nothing",
-    description="A large file gets 202: ask the `Location` until it is `done` or `failed`.",
-    request=None,
-    responses={200: UploadSerializer, 202: UploadSerializer, 400: UploadRefusalSerializer},
-    tags=_TAGS,
-)
-@api_view(["POST"])
-def upload_import(request: Request, slug: str, pk: int) -> Response:
-    upload = get_object_or_404(Upload, study__slug=slug, pk=pk)
+@_upload.patch("uploads_choose", takes=UploadChoicesSerializer, gives=UploadSerializer, also=_LATER_OR_REFUSED)
+def choose(request: Request, study: Study, row: Upload) -> Response:
+    """Change the mapping, or answer a question."""
+    return _described(jobs.choose(row, _valid(UploadChoicesSerializer(data=request.data))), 200)
+
+
+@_upload.delete("uploads_discard", status=204)
+def discard(request: Request, study: Study, row: Upload) -> None:
+    """Discard an upload. What it imported stays."""
+    jobs.discard(row)
+
+
+@_import.post("uploads_import", gives=UploadSerializer, also=_LATER_OR_REFUSED)
+def start_import(request: Request, study: Study, row: Upload) -> Response:
+    """Import an upload, all or nothing. A large file gets 202: ask the `Location` until it is `done` or `failed`."""
+    upload = row
     try:
         upload = jobs.start_import(upload, request.user.get_username())
         if upload.state == Upload.State.FAILED:
@@ -121,15 +100,6 @@ def upload_import(request: Request, slug: str, pk: int) -> Response:
         refusal = {"detail": str(error), "questions": upload.preview.get("questions", []), "problems": upload.problems}
         return Response(refusal, status=400)
     return _described(upload, 200)
-
-
-def _page(request: Request, study: Study) -> Response:
-    uploads = study.uploads.defer("preview", "problems").order_by("-pk")
-    if state := request.query_params.get("state"):
-        if state not in Upload.State.values:
-            raise ParseError(f"state: use one of {', '.join(Upload.State.values)}.")
-        uploads = uploads.filter(state=state)
-    return api_support.page(request, uploads, lambda upload: UploadSummarySerializer(upload).data)
 
 
 def _valid(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
@@ -143,10 +113,3 @@ def _valid(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
 def _described(upload: Upload, status: int) -> Response:
     headers = {"Location": reverse("api:upload", args=[upload.study.slug, upload.pk])}
     return Response(UploadSerializer(upload).data, status=202 if upload.is_busy else status, headers=headers)
-
-
-urlpatterns = [
-    path("studies/<slug:slug>/uploads/", upload_list, name="uploads"),
-    path("studies/<slug:slug>/uploads/<int:pk>/", upload_detail, name="upload"),
-    path("studies/<slug:slug>/uploads/<int:pk>/import/", upload_import, name="upload_import"),
-]

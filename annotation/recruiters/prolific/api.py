@@ -2,14 +2,8 @@
 
 from typing import Any
 
-from django.shortcuts import get_object_or_404
-from django.urls import path
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import api_view
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing as listed
@@ -17,6 +11,7 @@ from annotation.models import Role, Study
 from annotation.recruiters.prolific import drafts, listings, overview
 from annotation.team import access
 from annotation.web import api_support
+from annotation.web.api_routes import Api, Document
 from annotation.web.responses import site_address
 
 
@@ -30,27 +25,24 @@ class ProlificDraftSerializer(serializers.Serializer[Any]):
     filters = serializers.JSONField(required=False, help_text="As in a study file. An empty value removes a filter.")
 
 
-@access.needs(read=Role.OWNER, write=Role.OWNER)
-@extend_schema(methods=["GET"], operation_id="prolific_status", tags=["prolific"], responses=OpenApiTypes.OBJECT)
-@extend_schema(
-    methods=["POST"],
-    operation_id="prolific_draft",
-    tags=["prolific"],
-    request=ProlificDraftSerializer,
-    responses=OpenApiTypes.OBJECT,
-)
-@api_view(["GET", "POST"])
-def draft(request: Request, slug: str) -> Response:
-    """For owners. The JSON of `casebench prolific status`. POST first creates or changes the draft."""
-    listing = listings.of(get_object_or_404(Study, slug=slug))
-    if request.method == "POST":
-        known = ProlificDraftSerializer().fields
-        if unknown := [name for name in api_support.body(request) if name not in known]:
-            raise InputError(f"A draft has no setting {listed(unknown)}. Use: {', '.join(known)}.")
-        changes = api_support.read(ProlificDraftSerializer, request.data)
-        total = changes.pop("places", None)
-        drafts.save(listing, changes, total, request.user.get_username())
-    return Response(overview.status(listing, site_address(request)))
+api = Api("prolific")
+_draft = api.route("studies/<slug:slug>/prolific/", "prolific", access.needs(read=Role.OWNER, write=Role.OWNER))
+urlpatterns = api.urlpatterns
 
 
-urlpatterns = [path("studies/<slug:slug>/prolific/", draft, name="prolific")]
+@_draft.get("prolific_status", gives=dict)
+def status(request: Request, study: Study) -> Document:
+    """For owners. The JSON of `casebench prolific status`."""
+    return overview.status(listings.of(study), site_address(request))
+
+
+@_draft.post("prolific_draft", takes=ProlificDraftSerializer, gives=dict)
+def save_draft(request: Request, study: Study) -> Document:
+    """For owners. Create the draft on Prolific, or change it."""
+    listing, known = listings.of(study), ProlificDraftSerializer().fields
+    if unknown := [name for name in api_support.body(request) if name not in known]:
+        raise InputError(f"A draft has no setting {listed(unknown)}. Use: {', '.join(known)}.")
+    changes = api_support.read(ProlificDraftSerializer, request.data)
+    total = changes.pop("places", None)
+    drafts.save(listing, changes, total, request.user.get_username())
+    return overview.status(listing, site_address(request))
