@@ -10,12 +10,10 @@ class AnalysisConfig(AppConfig):
         from analysis.designs import assisted
         from analysis.judges import predictions
         from analysis.preregistration import hooks as preregistered
-        from analysis.reports.extracts import on_screening_wanted
         from analysis.reports.jobs import forget_new_study, on_annotator_removed, on_data_changed
         from analysis.workbench.contexts.tasks import on_always_unsafe_changed
         from analysis.workbench.uploads import erasure
         from annotation.jobs.dispatch import discover
-        from annotation.review.screening import screening_wanted
         from annotation.signals import always_unsafe_changed, annotator_erased, annotator_removed, data_changed, opened
 
         always_unsafe_changed.connect(on_always_unsafe_changed)
@@ -27,7 +25,6 @@ class AnalysisConfig(AppConfig):
         opened.connect(preregistered.on_opening)
         post_save.connect(preregistered.on_event, sender="annotation.Event")
         pre_save.connect(preregistered.before_simulation, sender="analysis.Simulation")
-        screening_wanted.connect(on_screening_wanted)
         post_save.connect(predictions.on_study_saved, sender="annotation.Study")
         post_migrate.connect(predictions.after_migrating, sender=self)
         post_save.connect(forget_new_study, sender="annotation.Study")

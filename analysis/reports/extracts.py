@@ -23,8 +23,8 @@ BRIEF, SECTIONS = "brief", "sections"
 LONG_ROWS = Report.long_keys()
 # From this many usable judgments, the surveys are stored with the report. Below it, pages make them afresh.
 LARGE = 25_000
-_Survey = TypeVar("_Survey", Census, Screening, layout.Fit)
-_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Census, Screening, layout.Fit)}
+_Survey = TypeVar("_Survey", Census, layout.Fit)
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Census, layout.Fit)}
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,17 @@ def make(study: Study, report: Report, document: dict[str, Any]) -> dict[str, An
         # Read after the report's data, so they are exact for as long as the report is current.
         with snapshot():
             counted = census(study)
-            for survey in (counted, screen(study), layout.fit(study, counted)):
+            for survey in (counted, layout.fit(study, counted)):
                 parts[type(survey).__name__] = _ADAPTERS[type(survey)].dump_python(survey, mode="json")
     return parts
+
+
+def screening_of(study: Study, report: Report) -> Screening | None:
+    """Screens a large study's annotators for the review pages. Returns None for a small one."""
+    if report.judgments < LARGE:
+        return None
+    with snapshot():
+        return screen(study)
 
 
 def survey(study: Study, kind: type[_Survey]) -> _Survey | None:
@@ -65,7 +73,3 @@ def survey(study: Study, kind: type[_Survey]) -> _Survey | None:
 
 def census_of(study: Study) -> Census:
     return survey(study, Census) or census(study)
-
-
-def on_screening_wanted(study: Study, **_: object) -> Screening | None:
-    return survey(study, Screening)

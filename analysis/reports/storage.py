@@ -20,6 +20,7 @@ from annotation.database import long_writes
 from annotation.database.connection import snapshot_of
 from annotation.models import Event, Reply, Study
 from annotation.models.fields import OrderedJSONField
+from annotation.review import screening
 from annotation.team import blinding
 
 # Raise this when a change alters any report, so that stored ones are computed again.
@@ -71,6 +72,7 @@ def discard(study: Study, *, with_summaries: bool) -> None:
     """For when someone's answers leave the results: nothing is served until the next report. Needs the study's lock."""
     ReportRows.objects.filter(report__study=study).only("pk").delete()
     ReportPart.objects.filter(report__study=study).only("pk").delete()
+    screening.keep(study, None)
     if with_summaries:
         study.reports.only("pk", "study").delete()
 
@@ -99,7 +101,7 @@ def _refreshed(study_id: int) -> StoredReport | None:
     del dataset
     written = OrderedJSONField().written
     parts = {name: written(part) for name, part in extracts.make(study, report, summary | rows).items()}
-    content = written(rows)
+    content, screened = written(rows), extracts.screening_of(study, report)
     with transaction.atomic():
         # First, since a transaction that has written something can no longer wait for the study.
         long_writes.wait_for(study_id)
@@ -119,6 +121,8 @@ def _refreshed(study_id: int) -> StoredReport | None:
             older = Q(report__data_version__lt=newest) | Q(report__method_version__lt=METHOD_VERSION)
             ReportRows.objects.filter(older, report__study=study).delete()
             ReportPart.objects.filter(older, report__study=study).delete()
+            if version == newest:
+                screening.keep(study, screened)
     return stored
 
 
@@ -173,12 +177,14 @@ def _under(protocol: str, stored: dict[str, Any]) -> dict[str, Any]:
 def _add_parts(study: Study, rows: ReportRows) -> dict[str, Any]:
     """Once, for a report that an earlier version stored."""
     document = rows.report.summary | rows.content
-    parts = extracts.make(study, Report.model_validate(_under("", document)), document)
+    report = Report.model_validate(_under("", document))
+    parts, screened = extracts.make(study, report, document), extracts.screening_of(study, report)
     with transaction.atomic():
         # Locked, so that they cannot outlive rows which a refresh is deleting, as it does after an erasure.
         if ReportRows.objects.select_for_update().filter(pk=rows.pk).values_list("pk"):
             rows.report.parts.exclude(version=PARTS_VERSION).delete()
             _store_parts(rows.report, parts)
+            screening.keep(study, screened)
     return parts
 
 

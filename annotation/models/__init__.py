@@ -3,7 +3,16 @@ from annotation.models.content import Condition, Exercise, Image, Query, ScreenI
 from annotation.models.jobs import Job, Rehearsal
 from annotation.models.members import Member, Role
 from annotation.models.pay import PayNotice, PayRate
-from annotation.models.people import Annotator, Arrival, Event, Invitation, LaterVisit, RecruiterId, Withdrawal
+from annotation.models.people import (
+    Annotator,
+    Arrival,
+    Event,
+    Invitation,
+    LaterVisit,
+    RecruiterId,
+    StoredScreening,
+    Withdrawal,
+)
 from annotation.models.prolific import (
     ProlificBonus,
     ProlificDelivery,
@@ -50,6 +59,7 @@ __all__ = [
     "Role",
     "ScreenImage",
     "SignInLink",
+    "StoredScreening",
     "Study",
     "Tally",
     "Task",

@@ -202,3 +202,10 @@ class Event(models.Model):
 
     class Meta:
         ordering = ["-pk"]
+
+
+class StoredScreening(models.Model):
+    """What `review.screening` found among a large study's annotators. It can be made again at any time."""
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="+")
+    content = OrderedJSONField()

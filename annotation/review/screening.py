@@ -3,19 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
-from typing import Any
 
 from django.db.models import Q
-from django.dispatch import Signal
 from django.utils import timezone
+from pydantic import TypeAdapter
 
-from annotation.models import Study
+from annotation.models import StoredScreening, Study
 from annotation.review import evidence
 from annotation.review.funnel import contributors
 from annotation.specification.procedure import Outcome
-
-# Sent with `study`. `analysis` answers with the screening that it stored beside a large study's report, or with None.
-screening_wanted = Signal()
 
 
 @dataclass(frozen=True)
@@ -25,6 +21,9 @@ class Screening:
     contributors: list[tuple[int | None, int]]
     median_minutes: float | None
     made_at: datetime
+
+
+_AS_JSON = TypeAdapter(Screening)
 
 
 def screen(study: Study) -> Screening:
@@ -42,9 +41,19 @@ def screen(study: Study) -> Screening:
     )
 
 
+def keep(study: Study, screening: Screening | None) -> None:
+    """Stores a screening for the pages to use. With None they screen afresh, which is quick for a small study."""
+    if screening is None:
+        StoredScreening.objects.filter(study=study).delete()
+    else:
+        content = _AS_JSON.dump_python(screening, mode="json")
+        StoredScreening.objects.update_or_create(study=study, defaults={"content": content})
+
+
 def stored(study: Study) -> Screening | None:
-    answers: list[tuple[Any, Any]] = screening_wanted.send(None, study=study)
-    return next((found for _, found in answers if found), None)
+    """Returns the screening that was kept with a large study's newest report, if there is one."""
+    row = StoredScreening.objects.filter(study=study).first()
+    return _AS_JSON.validate_python(row.content) if row else None
 
 
 def flagged(study: Study, screening: Screening) -> list[int]:

@@ -15,7 +15,7 @@ from analysis.reports.presentation.sections import Section, TaskLink, TextTable,
 from analysis.stats.report import Report
 from analysis.templatetags.tables import table_rows
 from annotation.collection import decisions, erasure
-from annotation.models import Annotator, Judgment, Problem
+from annotation.models import Annotator, Judgment, Problem, StoredScreening
 from annotation.review.evidence import evidence
 from annotation.review.funnel import status_of_the_admitted
 from testbed.bulk_judgments import add_judges, fill
@@ -70,7 +70,7 @@ def test_filling_takes_places_evenly_in_whole_batches_and_keeps_every_invariant(
 def test_pages_say_the_same_from_stored_surveys_as_from_the_judgments(study, researcher, monkeypatch):
     pages = (*PAGES, "annotators/?show=flagged", "annotators/?show=excluded")
     storage.refresh(study.pk)
-    assert ReportPart.objects.count() == 2
+    assert (ReportPart.objects.count(), StoredScreening.objects.count()) == (2, 0)
     afresh = [shown(researcher, page) for page in pages]
     assert "75 of 240 judgments are in" in afresh[0]
     assert "Another 5 excluded" in afresh[0]
@@ -79,7 +79,7 @@ def test_pages_say_the_same_from_stored_surveys_as_from_the_judgments(study, res
     ReportPart.objects.all().delete()
     monkeypatch.setattr(extracts, "LARGE", 1)
     assert [shown(researcher, page) for page in pages] == afresh
-    assert ReportPart.objects.count() == 5
+    assert (ReportPart.objects.count(), StoredScreening.objects.count()) == (4, 1)
     assert flagged(researcher) == list(study.annotators.order_by("pk").values_list("pseudonym", flat=True)[1:3])
 
 
@@ -143,6 +143,7 @@ def test_an_erased_annotator_leaves_the_parts_with_the_next_report(study):
     storage.refresh(study.pk)
     assert is_named()
     erasure.erase(person, "lab")
+    assert not StoredScreening.objects.exists()
     storage.refresh(study.pk)
     assert not is_named()
 
