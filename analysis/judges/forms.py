@@ -28,20 +28,24 @@ _HINTS = {
 }
 
 
-class _Form(forms.Form):
+class OptionsForm(forms.Form):
+    """Lays out these of the judge's options, as text that is checked elsewhere."""
+
+    hints = _HINTS
+
     def __init__(self, names: Iterable[str], values: Mapping[str, Any], choices: Mapping[str, Any]) -> None:
         super().__init__(initial=dict(values.items()), label_suffix="")
         for name in names:
             option = Options.model_fields[name]
             self.fields[name] = forms.CharField(
                 label=option.title,
-                help_text=_HINTS.get(name, option.description or ""),
+                help_text=self.hints.get(name, option.description or ""),
                 widget=forms.Select(choices=choices[name]) if name in choices else forms.TextInput(),
                 required=name == "model",
             )
 
 
-class JudgeForm(_Form):
+class JudgeForm(OptionsForm):
     def __init__(self, study: Study, values: Mapping[str, str]) -> None:
         edited = study.prompts.exclude(author="").order_by("method", "reply_format", "version")
         choices = {
@@ -73,7 +77,7 @@ class JudgeForm(_Form):
         return parse(Options, values)
 
 
-class LimitsForm(_Form):
+class LimitsForm(OptionsForm):
     def __init__(self, values: Mapping[str, Any]) -> None:
         typed = {name: str(value).removesuffix(".0") for name, value in values.items() if value is not None}
         super().__init__(Limits.model_fields, typed, {})

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from analysis.common.errors import ByPlace, InputError, copy_remedy
+from analysis.common.errors import ByPlace, InputError, Place, copy_remedy, worded
 from analysis.common.vocabulary import listing
 from analysis.models.registrations import Registration
 from analysis.preregistration.document import changed_since, document_of
@@ -70,7 +70,7 @@ def status(study: Study) -> dict[str, Any]:
             present = document_of(study)
             changed = changed_since(document, present) if document else []
         except InputError as error:
-            problem = str(error)
+            problem = worded(error, Place.PAGE)
     return {
         "slug": study.slug,
         "sha256": text and sha256(text),

@@ -5,6 +5,7 @@ import gc
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable, Iterable, Sequence
+from getpass import getpass
 from typing import Any, NoReturn
 
 from django.conf import settings
@@ -16,10 +17,14 @@ from rich.table import Table
 from rich.text import Text
 
 from analysis.common.errors import InputError, Place, worded
+from annotation.collection.pay import NO_RATE
 from annotation.database import connection
 
 Document = dict[str, Any]
 _DJANGO_OPTIONS = ("settings", "pythonpath", "traceback", "force_color", "no_color")
+_COLLECTING = {"tasks": "Tasks", "judgments_per_task": "N"} | {
+    name: name.title() for name in ("wanted", "usable", "leased", "annotators", "finished", "excluded")
+}
 # A warning is stored and published, so its message names no command's options.
 _OPTIONS_BY_WARNING = {
     "positive_label_unknown": "--positive and --scale",
@@ -101,6 +106,33 @@ class Command(BaseCommand):
     def say(self, text: str = "") -> None:
         self.stdout.write(text + "\n")
 
+    def show_status(self, status: Document) -> None:
+        """Print a study's progress, and what to do next."""
+        self.say(f"{status['title']} ({status['slug']}): {status['status']}")
+        if status["simulated"]:
+            self.say("This study holds simulated judgments, and admits no people.")
+        columns = {"tasks": "Tasks", "usable": "Usable"} if status["status"] == "imported" else _COLLECTING
+        self.table(
+            ["Condition", *columns.values()],
+            (
+                [name, *("-" if row[column] is None else row[column] for column in columns)]
+                for name, row in status["conditions"].items()
+            ),
+        )
+        self.say("Judgments: {usable:,} usable, {excluded:,} excluded, {surplus:,} surplus.".format(**status))
+        if status["status"] != "imported" and not status["simulated"]:
+            self.say(f"Annotator link: {public_link(status['link_path'])}")
+        for stall in status["stalled_jobs"]:
+            self.say(stall["message"])
+        self.warn(status["pay_notices"])
+        if status["status"] != "imported" and not status["simulated"] and status["pay"] is None:
+            where = "Set one in the study file" if status["status"] == "draft" else "Give --reward to 'study payments'"
+            self.say(f"{NO_RATE} {where}, with 0 for volunteers.")
+        for reminder in status["reminders"]:
+            self.say(reminder)
+        if status["status"] == "draft":
+            self.say(f"Next: casebench study check {status['slug']}, and then casebench study open {status['slug']}")
+
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
         for name in header:
@@ -141,6 +173,11 @@ def bounded(kind: type[int] | type[float], low: float, high: float) -> Callable[
         raise ArgumentTypeError(f"'{text}' is not a {'whole ' if kind is int else ''}number from {low} to {high}")
 
     return parse
+
+
+def read_secret(prompt: str) -> str:
+    """Return a secret from a prompt or standard input. It is never an argument, which others can see."""
+    return getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline(5000)
 
 
 def public_link(path: str) -> str:

@@ -266,7 +266,8 @@ def _change_state(study: Study, action: str, actor: str) -> Study:
         if action != "open":
             raise InputError(f"The study '{study}' is a draft, so there is nothing to {action}. Open it first.")
         for problem in checks.blocking(study):
-            raise InputError(f"The study '{study}' cannot open yet. {problem.message}")
+            # A rehearsal's copy that cannot open is not kept, so it is the original that must be mended.
+            raise InputError(f"The study '{study.rehearsal_of or study}' cannot open yet. {problem.message}")
         study.save_analysis(positive=study.procedure.answer.positive, scale=study.procedure.answer.scale)
         study.opened_at, study.design = timezone.now(), study.procedure.marked_design
         shuffle.draw_first(study)

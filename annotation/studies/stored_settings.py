@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from analysis.common import limits
+from analysis.common.errors import ByPlace
 from analysis.common.vocabulary import listing
 from analysis.stats.options import AnalysisOptions
 from annotation.collection import bars, default_texts, phrases, recruiters
@@ -138,8 +139,8 @@ def read_translation(table: Table, notes: list[str]) -> dict[str, str]:
         if not text:
             continue
         if key not in phrases.ENGLISH:
-            problem = f"'{listing([key])}' is not a phrase. Start from the file of: casebench study phrases FILE"
-            raise table.error(index, "phrase", problem)
+            remedy = ByPlace(command=" Start from the file of: casebench study phrases FILE")
+            raise table.error(index, "phrase", (f"'{listing([key])}' is not a phrase.", remedy))
         if phrases.blanks(text) != (blanks := phrases.blanks(phrases.ENGLISH[key])):
             wanted = listing(f"{{{name}}}" for name in sorted(blanks)) or "none"
             raise table.error(index, "text", f"keep the English phrase's blanks as they are. It has: {wanted}.")
@@ -220,7 +221,7 @@ def _note_english(document: Document, settings: Settings, procedure: Procedure) 
         return
     left = [key for key in default_texts.texts(procedure.answer) if getattr(settings, key) is None]
     if missing := len(phrases.ENGLISH.keys() - procedure.phrases.keys()):
-        left.append(f"{missing} phrases of the pages (see: casebench study phrases --help)")
+        left.append(f"{missing} phrases of the pages")
     if left:
         document.notes.append(
             f"The language is '{settings.language}', but these are still in English: {listing(left)}."

@@ -5,8 +5,15 @@ from django.core.management.base import CommandParser
 
 from analysis.common.errors import InputError
 from analysis.exchange.from_files import read_dataset
-from analysis.management.display import ReportCommand, add_analysis_options, add_output_options, analysis_options
-from analysis.management.reading_options import add_reading_options, column_warnings, reading_choices
+from analysis.management.base import (
+    ReportCommand,
+    add_analysis_options,
+    add_output_options,
+    add_reading_options,
+    analysis_options,
+    column_warnings,
+    reading_choices,
+)
 from annotation.files.tables.roles import JUDGMENTS
 from annotation.management import base
 

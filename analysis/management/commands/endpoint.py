@@ -1,6 +1,4 @@
-import sys
 from argparse import SUPPRESS
-from getpass import getpass
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -85,7 +83,7 @@ def _key_source(row: base.Document) -> str:
 
 
 def _read_key() -> str:
-    key = getpass("API key: ") if sys.stdin.isatty() else sys.stdin.readline(5000)
+    key = base.read_secret("API key: ")
     if not key.strip():
         raise InputError("No key was given. Type it at the prompt, or send it on standard input.")
     return key

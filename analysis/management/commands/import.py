@@ -5,14 +5,18 @@ from django.core.management.base import CommandParser
 from django.utils.text import get_text_list
 
 from analysis.common.vocabulary import counted
-from analysis.management.display import add_analysis_options, analysis_options
-from analysis.management.reading_options import add_reading_options, column_warnings, reading_choices
+from analysis.management.base import (
+    add_analysis_options,
+    add_reading_options,
+    analysis_options,
+    column_warnings,
+    reading_choices,
+)
 from analysis.reports import storage
 from analysis.stats.schemas import is_gap
 from analysis.stats.scoring.schemas import is_about_models
 from analysis.workbench.uploads.importer import import_paths
 from annotation.management import base
-from annotation.management.display import show_status
 from annotation.studies.status import study_status
 
 
@@ -56,5 +60,5 @@ class Command(base.Command):
         if document["added_replies"]:
             parts.append(counted(document["added_replies"], "reply", "replies"))
         self.say(f"Added {get_text_list(parts, 'and')}.")
-        show_status(self, document)
+        self.show_status(document)
         self.warn(document["warnings"])

@@ -12,12 +12,12 @@ from rich.console import Console
 from analysis.common.errors import InputError, flag
 from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.exchange.from_files import read_dataset
-from analysis.management.display import show_sections
-from analysis.management.reading_options import (
+from analysis.management.base import (
     add_analysis_option,
     add_reading_options,
     column_warnings,
     reading_choices,
+    show_sections,
 )
 from analysis.reports.presentation import plans
 from analysis.stats.power import power_analysis

@@ -6,12 +6,7 @@ from django.core.management.base import CommandParser
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
 from analysis.exchange.from_files import read_dataset
-from analysis.management.reading_options import (
-    add_analysis_option,
-    add_reading_options,
-    column_warnings,
-    reading_choices,
-)
+from analysis.management.base import add_analysis_option, add_reading_options, column_warnings, reading_choices
 from analysis.reports.presentation.numbers import percent
 from analysis.stats.designs.adaptive.schemas import (
     CONFIDENCE,

@@ -14,7 +14,6 @@ from annotation.collection import decisions, erasure, pay
 from annotation.database.long_writes import long_write
 from annotation.files.writer import write_new_file
 from annotation.management import base
-from annotation.management.display import show_annotators, show_status
 from annotation.models import Study
 from annotation.recruiters.links import invite
 from annotation.review.evidence import evidence
@@ -120,11 +119,35 @@ class Command(base.Command):
         elif "links" in document:
             self.say("\n".join(document["links"]))
         elif "funnel" in document:
-            show_annotators(self, document)
+            self._show_annotators(document)
         elif "checks" in document:
             self._show_checks(document)
         else:
-            show_status(self, document)
+            self.show_status(document)
+
+    def _show_annotators(self, review: base.Document) -> None:
+        if review["simulated"]:
+            self.say("This study holds simulated judgments.")
+        conditions = list(review["funnel"][-1]["conditions"])
+        self.table(
+            ["People", "All", *conditions],
+            (
+                ["  " * row["is_part"] + row["words"], row["total"], *(row["conditions"] or {}).values()]
+                for row in review["funnel"]
+                if row["total"] or not row["is_part"]
+            ),
+        )
+        self.table(
+            ["Annotator", "Condition", "Status", "Judgments", "Median seconds", "Flags"],
+            (
+                [
+                    *(row[name] for name in ("annotator", "condition", "status", "judgments")),
+                    "-" if row["median_seconds"] is None else row["median_seconds"],
+                    ", ".join(row["flags"]),
+                ]
+                for row in review["annotators"]
+            ),
+        )
 
     def _show_checks(self, document: base.Document) -> None:
         for problem in document["checks"]:
@@ -133,7 +156,7 @@ class Command(base.Command):
         if is_draft and not document["checks"]:
             self.say("Nothing is missing.")
         # A draft's reminders are among its warnings.
-        show_status(self, document | {"reminders": []} if is_draft else document)
+        self.show_status(document | {"reminders": []} if is_draft else document)
 
     def _change(self, study: Study, action: str, options: dict[str, Any]) -> Study:
         if action in lifecycle.ACTIONS:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, Place, worded
 from analysis.common.vocabulary import SAFE, UNSAFE, USABLE, counted, listing
 from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL
 from annotation.database.connection import snapshot
@@ -36,7 +36,7 @@ def fit(study: Study, counted: Census) -> Fit:
     try:
         _check_content(study, counted.usable_labels)
     except InputError as error:
-        return Fit(str(error), {})
+        return Fit(worded(error, Place.PAGE), {})
     return Fit("", {intent: usual_condition(study, intent) for intent in _SCORES})
 
 

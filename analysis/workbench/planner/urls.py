@@ -1,14 +1,14 @@
 from django.urls import path
 
-from analysis.workbench.planner.views import planner, simulations
+from analysis.workbench.planner import views
 
 app_name = "planner"
 urlpatterns = [
-    path("planner/", planner.planner, name="planner"),
-    path("planner/store/", planner.store_plan, name="store_plan"),
-    path("planner/simulations/", simulations.start, name="simulations"),
-    path("planner/simulations/<int:pk>/", simulations.show, name="simulation"),
-    path("planner/simulations/<int:pk>/cancel/", simulations.cancel, name="cancel_simulation"),
-    path("planner/simulations/<int:pk>/store/", simulations.store, name="store_simulation"),
-    path("planner/simulations/<int:pk>/heat-map.csv", simulations.heat_map, name="heat_map"),
+    path("planner/", views.planner, name="planner"),
+    path("planner/store/", views.store_plan, name="store_plan"),
+    path("planner/simulations/", views.start, name="simulations"),
+    path("planner/simulations/<int:pk>/", views.show, name="simulation"),
+    path("planner/simulations/<int:pk>/cancel/", views.cancel, name="cancel_simulation"),
+    path("planner/simulations/<int:pk>/store/", views.store, name="store_simulation"),
+    path("planner/simulations/<int:pk>/heat-map.csv", views.heat_map, name="heat_map"),
 ]

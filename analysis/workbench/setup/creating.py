@@ -92,7 +92,9 @@ def from_upload(
 ) -> tuple[Study, list[str]]:
     """A zip, or a study file with its tables and images. Returns the study and notes."""
     if sum(file.size or 0 for file in files) > limits.UPLOAD_BYTES:
-        raise InputError("The upload is over the limit of 100 MB. Create the study with: casebench study create FILE")
+        raise InputError(
+            "The upload is over the limit of 100 MB. Make it smaller, or create the study on the command line."
+        )
     source = study_file.found_in([upload(file.name or "", file.read()) for file in files])
     file = study_file.read(source, access.slugs_of(user))
     if _is_over((file.settings.plan or {}).get("simulations", "0"), _MOST_SIMULATIONS):

@@ -48,10 +48,7 @@ def request(user: access.Visitor, study: Study, options: Mapping[str, Any], *, o
         title, slug = f"{study.title[:180]} (rehearsal)", creating.free_slug(study.slug, "-rehearsal")
         original, study = study, creating.from_study(user, study, title, slug)
         copies.make_rehearsal_copy(study, original)
-        try:
-            lifecycle.change_state(study, "open", user.get_username())
-        except InputError as error:
-            raise InputError(str(error).replace(f"'{study}'", f"'{original}'")) from None
+        lifecycle.change_state(study, "open", user.get_username())
     elif study.state in (Study.State.DRAFT, Study.State.IMPORTED):
         lifecycle.change_state(study, "open", user.get_username())
     study = Study.objects.locked(study.pk)

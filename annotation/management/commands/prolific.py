@@ -1,6 +1,4 @@
-import sys
 from argparse import SUPPRESS, ArgumentParser
-from getpass import getpass
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -161,8 +159,7 @@ def _act(listing: ProlificListing, options: dict[str, Any]) -> None:
         case "token" if options["remove"]:
             account.remove_token(listing, actor)
         case "token":
-            token = getpass("Prolific API token: ") if sys.stdin.isatty() else sys.stdin.readline(2000)
-            account.store_token(listing, token, actor)
+            account.store_token(listing, base.read_secret("Prolific API token: "), actor)
         case "draft":
             changes = {name: options[name] for name in drafts.CHANGEABLE if options[name] is not None}
             if "filters" in changes:

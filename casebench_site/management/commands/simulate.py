@@ -7,7 +7,6 @@ from django.core.management.base import CommandParser
 from analysis.common.errors import InputError
 from analysis.designs import jobs
 from annotation.management import base
-from annotation.management.display import show_status
 from annotation.simulation.annotator import Crowd
 from annotation.simulation.crowd import check_can_simulate, simulate
 from annotation.studies import lifecycle
@@ -51,6 +50,6 @@ class Command(base.Command):
     def show(self, document: base.Document) -> None:
         endings = (f"{count:,} {ending.replace('_', ' ')}" for ending, count in document["runs"].items())
         self.say(f"Simulated runs: {', '.join(endings)}.")
-        show_status(self, document)
+        self.show_status(document)
         if any(row["leased"] for row in document["conditions"].values()):
             self.say("Some places are still leased. Run this again once those leases have lapsed.")

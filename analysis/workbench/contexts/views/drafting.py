@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
-from analysis.judges import options
-from analysis.judges.forms import REASONING, LimitsForm
+from analysis.judges.forms import REASONING, LimitsForm, OptionsForm
 from analysis.llm import endpoints
 from analysis.llm.options import Limits, actor_of, parse
 from analysis.llm.status import spending
@@ -36,21 +34,15 @@ _HINTS = {
 }
 
 
-class _JobForm(forms.Form):
+class _JobForm(OptionsForm):
     """It only lays the options out, under the labels that judges use; `jobs` checks them."""
+
+    hints = _HINTS
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.given = {name: values[name] for name in jobs.Options.model_fields if values.get(name)}
-        super().__init__(initial={name: storable(text) for name, text in self.given.items()}, label_suffix="")
         choices = {"provider": [(each.name, each.name) for each in endpoints.every()], "reasoning": REASONING}
-        for name in (*_MAIN, *_MORE):
-            option = options.Options.model_fields[name]
-            self.fields[name] = forms.CharField(
-                label=option.title,
-                help_text=_HINTS.get(name, option.description or ""),
-                widget=forms.Select(choices=choices[name]) if name in choices else forms.TextInput(),
-                required=name == "model",
-            )
+        super().__init__((*_MAIN, *_MORE), {name: storable(text) for name, text in self.given.items()}, choices)
         self.main, self.more = [self[name] for name in _MAIN], [self[name] for name in _MORE]
         self.prompt = self.initial.get("prompt", prompt.DEFAULT)
         self.has_more = bool(self.given.keys() & set(_MORE)) or self.prompt.split() != prompt.DEFAULT.split()
