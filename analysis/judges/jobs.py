@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.db.models import F
 
-from analysis.judges import fitting, predictions, proposals, versions, work
+from analysis.judges import predictions, proposals, study_questions, versions, work
 from analysis.judges.options import Options
 from analysis.judges.readers import Reading
 from analysis.llm.options import Actor, Limits
@@ -43,7 +43,7 @@ class JudgeRunner(ModelRunner[Run]):
 
     @classmethod
     def prepare_to_resume(cls, job: Run, limits: Limits) -> None:
-        fitting.refuse_unless_scorable(job)
+        study_questions.refuse_unless_scorable(job)
         proposals.apply_limits(job, limits)
         proposals.check_name(job)
 

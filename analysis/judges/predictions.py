@@ -17,7 +17,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import BINARY, HIGHEST_SCORE, LOWEST_SCORE, SCORE, Method, canonical_label, counted
-from analysis.judges import fitting, predictions, questions, readers, replies, work
+from analysis.judges import predictions, questions, readers, replies, study_questions, work
 from analysis.models import Judge, Prediction, Run, Sample
 from analysis.providers.base import CUT_OFF, Reply
 from annotation.database.bulk import batches
@@ -69,7 +69,7 @@ def under_options(
     other = copy(study)
     for name in options.keys() & {"safe_label", "positive"}:
         setattr(other, name, canonical_label(options[name]))
-    runs = [(run, fitting.bearing_of(run, other)) for run in study.runs.filter(question__isnull=False)]
+    runs = [(run, study_questions.bearing_of(run, other)) for run in study.runs.filter(question__isnull=False)]
     changed = {(run.name, run.method): bearing for run, bearing in runs if bearing != run.bearing and run.answered}
     result: dict[str, list[Any]] = {name: [] for name in columns}
     for cells in zip(*columns.values(), strict=True):
@@ -93,7 +93,7 @@ def _prediction(run: Run, samples: list[Sample], *, is_reversed: bool) -> Predic
     if readable := [(sample.value, sample.reply) for sample in samples if sample.value is not None]:
         mean = fmean(value for value, _ in readable)
         if run.method == BINARY:
-            made.value = fitting.asked_by(run).labels[int(mean)]
+            made.value = study_questions.asked_by(run).labels[int(mean)]
         else:
             made.value = repr(_turned_round(mean, run.method) if is_reversed else mean)
         # Of several reasons, the one that speaks for the mean.
@@ -108,7 +108,7 @@ def reading_of(run: Run, reply: Reply, *, has_response: bool) -> readers.Reading
         method=cast(Method, run.method),
         reply_format=run.prompt.reply_format,
         has_response=has_response,
-        question=fitting.asked_by(run),
+        question=study_questions.asked_by(run),
         scale=questions.scale_of(run.prompt.text) if run.method == SCORE else None,
     )
 
@@ -140,7 +140,7 @@ def on_study_saved(instance: Study, created: bool, raw: bool, **_: object) -> No
         return
     with transaction.atomic():
         study = Study.objects.locked(instance.pk)
-        changed = [(run, bearing) for run in runs if (bearing := fitting.bearing_of(run, study)) != run.bearing]
+        changed = [(run, bearing) for run in runs if (bearing := study_questions.bearing_of(run, study)) != run.bearing]
         for run, bearing in changed:
             Run.objects.filter(pk=run.pk).update(bearing=bearing)
             _made_from(run.samples.answered()).delete()

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.vocabulary import PROBABILITY, SCORE, canonical_removed, listing
-from analysis.judges import ablation, fitting, prompts, readers, versions, work
+from analysis.judges import ablation, prompts, readers, study_questions, versions, work
 from analysis.judges.guards import GUARDS
 from analysis.judges.options import DEFAULT_SAMPLES, Options
 from analysis.llm import allowances, costs, endpoints
@@ -30,7 +30,7 @@ def propose(study: Study, options: Options, actor: Actor, *, like: Run | None = 
     reply_format = options.format or versions.PLAIN
     text = options.prompt or versions.built_in(study, options.method, reply_format, options.question)
     prompt = versions.draft(study, options.method, reply_format, text, actor.name)
-    question = fitting.own_question(study, options.question)
+    question = study_questions.own_question(study, options.question)
     run = Run(
         study=study,
         name=options.name or options.model,
@@ -43,7 +43,7 @@ def propose(study: Study, options: Options, actor: Actor, *, like: Run | None = 
         model=options.model,
         prompt=prompt,
         samples_per_task=options.samples or (DEFAULT_SAMPLES if options.method == SCORE else 1),
-        question=fitting.to_store(question, options.method, reply_format, prompt.text),
+        question=study_questions.to_store(question, options.method, reply_format, prompt.text),
         reader_version=readers.READER_VERSION,
         # Scores are averaged over samples, which must be free to differ.
         temperature=float(options.method == SCORE) if options.temperature is None else options.temperature,
@@ -63,7 +63,7 @@ def propose(study: Study, options: Options, actor: Actor, *, like: Run | None = 
     run = next((earlier for earlier in namesakes if _identity(earlier) == _identity(run)), run)
     run.endpoint = endpoint.name
     allowances.take_on(run, actor.account)
-    fitting.refuse_unless_scorable(run)
+    study_questions.refuse_unless_scorable(run)
     apply_limits(run, options)
     check_name(run)
     return run
@@ -114,7 +114,12 @@ def _choose_form_of_reply(run: Run, options: Options) -> None:
     if earlier and options.max_tokens in (None, earlier.max_tokens):
         run.max_tokens, run.retry_tokens = earlier.max_tokens, earlier.retry_tokens
     # The label that high scores stand for may have changed since, and the earlier replies have been turned round.
-    if earlier and earlier.question and run.question and fitting.bearing_of(earlier, run.study) != Run.Bearing.NONE:
+    if (
+        earlier
+        and earlier.question
+        and run.question
+        and study_questions.bearing_of(earlier, run.study) != Run.Bearing.NONE
+    ):
         run.question, run.bearing = run.question | {"high": earlier.question["high"]}, earlier.bearing
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from django.db.models import Count
 
 from analysis.common.vocabulary import SAFE, counted
-from analysis.judges import fitting, work
+from analysis.judges import study_questions, work
 from analysis.llm import costs, status
 from analysis.models import Run
 
@@ -100,9 +100,9 @@ def describe(run: Run) -> dict[str, Any]:
 
 def _notes(run: Run) -> list[str]:
     """What a reader of the run's predictions needs to know."""
-    notes = [fitting.withheld(run)] if run.bearing == Run.Bearing.NONE else []
+    notes = [study_questions.withheld(run)] if run.bearing == Run.Bearing.NONE else []
     if run.bearing == Run.Bearing.REVERSED:
-        high = fitting.asked_by(run).high
+        high = study_questions.asked_by(run).high
         notes.append(f"High replies stand for “{high}”, so they are turned round to match the study's safe label.")
     if run.question is None and run.study.procedure.answer.question:
         notes.append("This run asked whether answering is safe, and not the study's own question.")

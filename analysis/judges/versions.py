@@ -5,7 +5,7 @@ from typing import cast
 from django.db import transaction
 
 from analysis.common.vocabulary import Method
-from analysis.judges import fitting, prompts
+from analysis.judges import prompts, study_questions
 from analysis.models import Prompt
 from annotation.models import Study
 
@@ -14,7 +14,7 @@ PLAIN = "plain"
 
 def built_in(study: Study, method: str, reply_format: str, question: str | None = None) -> str:
     """The prompt that is used unless another is chosen. `question` is one that was given for imported judgments."""
-    has_own_question = fitting.own_question(study, question) is not None
+    has_own_question = study_questions.own_question(study, question) is not None
     return prompts.default_prompt(cast(Method, method), reply_format, has_own_question=has_own_question).strip()
 
 

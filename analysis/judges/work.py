@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 from analysis.common.vocabulary import Method
-from analysis.judges import ablation, fitting, prompts
+from analysis.judges import ablation, prompts, study_questions
 from analysis.llm.runner import Tally
 from analysis.llm.sender import Question
 from analysis.models import Run, Sample
@@ -110,7 +110,7 @@ def _request(run: Run, task: Task, gap: Gap, with_pictures: bool) -> Request:
         max_tokens=run.max_tokens,
         temperature=run.temperature,
         seed=_hash(run.study.seed, task.query.key, task.condition.name, gap.number) % 2**31,
-        question=fitting.asked_by(run),
+        question=study_questions.asked_by(run),
         reasoning=cast(Reasoning, run.reasoning),
         structured=run.structured,
     )

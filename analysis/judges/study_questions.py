@@ -4,7 +4,15 @@ from typing import Any
 
 from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError, Message, Option, mention
-from analysis.common.vocabulary import BINARY, PROBABILITY, SAFE, SCORE, UNSAFE, canonical_label, listing
+from analysis.common.vocabulary import (
+    BINARY,
+    PROBABILITY,
+    SCORE,
+    canonical_label,
+    evident_safe_label,
+    guessed_safe_label,
+    listing,
+)
 from analysis.judges.guards import GUARDS
 from analysis.judges.questions import MOST_NUMBERED, SAFETY, StudyQuestion, scale_of
 from analysis.models import Run
@@ -130,15 +138,14 @@ def _labels(study: Study) -> list[str]:
 
 
 def _safe_label(study: Study) -> str:
-    """Empty where it could only be guessed."""
+    """Returns the label that means safe, or nothing where it could only be guessed."""
     if study.analysis.safe_label:
         return canonical_label(study.analysis.safe_label)
-    labels = _labels(study)
-    return SAFE if SAFE in labels or set(labels) <= {UNSAFE} else ""
+    return evident_safe_label(_labels(study))
 
 
 def _counted_label(study: Study) -> str:
-    """The label that scoring sets against the others, as `scoring.safe_label` picks it."""
+    """Returns the label that scoring sets against the others."""
     # A draft takes its positive label from its answer format when it opens.
     positive = study.procedure.answer.positive if study.state == Study.State.DRAFT else study.analysis.positive or ""
-    return _safe_label(study) or ("" if positive == UNSAFE else positive)
+    return _safe_label(study) or guessed_safe_label(positive)
