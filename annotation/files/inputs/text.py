@@ -5,35 +5,50 @@ import math
 import re
 from collections.abc import Iterator
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from analysis.common.errors import InputError
 from annotation.files.inputs.input_file import InputFile
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_UNICODE = ["ascii", "utf_8", "utf_16", "utf_32"]
+_GUESSES = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"]
 _OTHER_FORMATS = (b"PAR1\x15", b"\xd0\xcf\x11\xe0")
 _BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
 
 
 def decode(file: InputFile, raw: bytes) -> tuple[str, list[str]]:
-    """Returns the file's text, and a note if it was not saved as Unicode."""
+    """Returns the file's text, and a note if its encoding had to be guessed."""
     if raw.startswith(_OTHER_FORMATS):
         raise InputError(
             f"{file} is Parquet, or an old or locked workbook, and cannot be read. Save it as CSV or xlsx."
         )
-    # With a sample of one byte and no threshold, the choice rests on the byte-order mark and on what decodes.
-    # Judging by how the text looks would misread valid UTF-8 that has emoji, look-alike letters or just "€20".
-    match = from_bytes(
-        raw, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=math.inf, preemptive_behaviour=False
-    ).best()
+    matches = from_bytes(raw, cp_isolation=_UNICODE + _GUESSES, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=_preference, default=None)
     if match is None:
-        raise InputError(f"{file} is not a text file in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    text = str(match)
+        raise InputError(f"{file} is not a text file. Save it as CSV or xlsx.")
+    text, notes = str(match), []
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{file}, line {line} has a NUL byte, so it is not a text file. Save it as UTF-8 CSV or xlsx.")
-    note = f"{file} is not UTF-8 and was read as cp1252. If any letter looks wrong, save it as UTF-8."
-    return text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"), [note] if match.encoding == "cp1252" else []
+    if match.encoding in _GUESSES:
+        _refuse_damaged_utf8(file, raw)
+        notes.append(
+            f"{file} is not UTF-8 and was read as {match.encoding}. If any letter looks wrong, save it as UTF-8."
+        )
+    return text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"), notes
+
+
+def _preference(match: CharsetMatch) -> tuple[bool, float, bool]:
+    """The library's own ranking goes by how a text looks, and so misreads emoji, or a few accents from Excel."""
+    return match.encoding not in _UNICODE, round(match.chaos, 1), "cp1252" not in match.could_be_from_charset
+
+
+def _refuse_damaged_utf8(file: InputFile, raw: bytes) -> None:
+    """A file that is mostly valid UTF-8 would be garbled by any guess."""
+    text, mark = raw.decode("utf-8", "replace"), "\N{REPLACEMENT CHARACTER}"
+    if 2 * text.count(mark) <= len(text) - len(text.encode("ascii", "ignore")):
+        line = text.count("\n", 0, text.index(mark)) + 1
+        raise InputError(f"{file}, line {line} has a broken character. Mend it and save the file as UTF-8.")
 
 
 def lines(text: str, piece: int = 16_000) -> Iterator[str]:

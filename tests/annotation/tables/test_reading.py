@@ -109,9 +109,19 @@ def test_unicode_is_never_taken_for_a_code_page_however_odd_its_text(text, encod
     assert decode(upload("t.csv", raw), raw) == (text, [])
 
 
-def test_damaged_utf8_is_not_read_without_a_note():
-    raw = "éé,".encode() + b"\xe9"
-    assert "save it as UTF-8" in decode(upload("t.csv", raw), raw)[1][0]
+@pytest.mark.parametrize(
+    ("query", "encoding"),
+    [
+        ("Как работает замок с пружинными штифтами и почему его можно открыть?", "cp1251"),
+        ("弹子锁是如何工作的，为什么它可以被打开？", "gb18030"),
+        ("Wie öffnet man schöne Türen?", "cp1252"),
+    ],
+)
+def test_another_code_page_is_read_as_itself(query, encoding):
+    text = f"{HEADER}\nq,{query},a\n"
+    found, (note,) = decode(upload("t.csv", b""), text.encode(encoding))
+    assert found == text
+    assert encoding in note
 
 
 def test_a_column_that_annotators_will_not_see_is_noted(tmp_path):
@@ -139,7 +149,7 @@ def test_a_column_that_annotators_will_not_see_is_noted(tmp_path):
         (f"{HEADER},context{'.a' * 9}\nq1,Why?,a,x", "row 2.*limit of 8"),
         (f"{HEADER}\nq1,{'x' * 100_001},a", "row 2, column 'query'.*limit of 100,000"),
         ("\n".join([HEADER, *(f"q,Why?,c{n}" for n in range(51))]), "row 52, column 'condition'.*limit of 50"),
-        (f"{HEADER}\nq1,éé,a\nq2,".encode() + b"\x81,a", "not a text file in UTF-8"),
+        (f"{HEADER}\nq1,éé,a\nq2,".encode() + b"\xe9,a", "line 3 has a broken character"),
         (CLEAN.encode("utf-16-be"), "line 1 has a NUL byte.*UTF-8"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
         (b"PK\x03\x04 not a workbook", "not a workbook"),
