@@ -1,12 +1,13 @@
-"""The pre-launch check, and the state of each step that follows from it."""
+"""The pre-launch check, the state of each step that follows from it, and opening a draft from its page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import F
 from django.urls import reverse
 
+from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.models.contexts import A_FILE, INTENDED_LABELS, drafts_in_use
 from analysis.preregistration import registrations
@@ -16,8 +17,9 @@ from annotation.collection import bars, recruiters
 from annotation.collection.pay import NO_RATE
 from annotation.models import Condition, ProlificListing, Study
 from annotation.recruiters.prolific.money import MINIMUM_HOURLY
-from annotation.studies import checks, plans
+from annotation.studies import checks, lifecycle, plans
 from annotation.studies.checks import Problem, lacking, named
+from annotation.web import edits
 
 STEPS = {
     "queries": "Queries",
@@ -41,7 +43,7 @@ class Step:
 
 
 def problems(study: Study) -> list[Problem]:
-    """Those that block come first. Only a draft has any."""
+    """Returns what blocks the opening, and then the warnings. Only a draft has any."""
     if study.state != Study.State.DRAFT:
         return []
     blocking = list(checks.blocking(study)) or list(_frozen(study))
@@ -70,8 +72,22 @@ def steps(study: Study, found: list[Problem]) -> list[Step]:
     return [Step(key, name, state(key), reverse(f"setup:{key}", args=[study.slug])) for key, name in STEPS.items()]
 
 
+def hidden_input(found: list[Problem]) -> str:
+    """Returns the HTML by which the form that opens a study says which warnings its page showed."""
+    return edits.hidden_input(_warnings(found))
+
+
+def open_as_checked(study: Study, actor: str, data: Mapping[str, Any]) -> None:
+    """Opens the draft, unless the check has a warning that the form's page did not show."""
+    present = _warnings(problems(study))
+    shown = edits.shown_in(data) if edits.FIELD in data else present
+    if unseen := [message for message in present if message not in shown]:
+        raise InputError(f"Read this first, and then open the study: {' '.join(unseen)}")
+    lifecycle.change_state(study, "open", actor)
+
+
 def pay_of(study: Study) -> dict[str, Any]:
-    """`reward`, `currency` and `minutes`, as far as they are known."""
+    """Returns `reward`, `currency` and `minutes`, as far as they are known."""
     stored = study.procedure.stored()
     if stored["recruiter"]["type"] != "prolific":
         return dict(stored["pay"] or {})
@@ -83,7 +99,7 @@ def pay_of(study: Study) -> dict[str, Any]:
 
 
 def estimated_minutes(study: Study) -> float:
-    """Of one run, by the stored plan's timings or the planner's usual ones."""
+    """Returns how long one run takes, by the stored plan's timings or the planner's usual ones."""
     plan, procedure = study.plans.order_by("pk").last(), study.procedure
     timings = DesignOptions().to_dict() | (plan.analysis["options"] if plan else {})
     tasks = min(study.tasks_per_annotator, study.queries.count() or study.tasks_per_annotator)
@@ -129,7 +145,7 @@ def _contexts(study: Study) -> Iterator[Problem]:
 
 
 def _doubles(study: Study) -> Iterator[Problem]:
-    """Where a file's approved contexts also stand as their own first drafts."""
+    """Warns where a file's approved contexts also stand as their own first drafts."""
     names = dict(study.conditions.values_list("source", "name"))
     for label in INTENDED_LABELS:
         pair = names.get(f"{label}_draft"), names.get(f"{label}_revised")
@@ -199,7 +215,7 @@ def _earlier_defaults(analysis: dict[str, Any]) -> Iterator[Problem]:
 
 
 def _plan_of_another_design(shape: plans.Shape, options: dict[str, Any]) -> Problem | None:
-    """Its power then says nothing of this study."""
+    """Returns a warning if the plan is for another design, since its power then says nothing of this study."""
     if options["test"] != DESIGN:
         message = "The plan is of a classical test, which ignores this study's design. Plan the whole study instead."
         return Problem(plans.IGNORES_DESIGN, "plan", message) if shape.design else None
@@ -252,3 +268,7 @@ def _pay(study: Study) -> Iterator[Problem]:
             f"Prolific's minimum is {currency} {least:.2f}."
         )
         yield Problem("low_pay", "recruit", message)
+
+
+def _warnings(found: list[Problem]) -> dict[str, bool]:
+    return {problem.message: True for problem in found if not problem.blocking}

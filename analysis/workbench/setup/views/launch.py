@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from analysis.workbench.setup import designs, jobs, opening, pilots
+from analysis.workbench.setup import checks, designs, jobs, pilots
 from analysis.workbench.setup.forms import PilotForm, QuotaForm, RehearsalForm
 from analysis.workbench.setup.settings_forms import BatchForm
 from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
@@ -65,7 +65,7 @@ def plan(request: HttpRequest, slug: str) -> HttpResponse:
 def launch(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     if data := sent(request, "open"):
-        open_it = partial(opening.open_as_checked, study, request.user.get_username(), data)
+        open_it = partial(checks.open_as_checked, study, request.user.get_username(), data)
         return attempt(request, study, "launch", open_it, "The study is open.")
     form = RehearsalForm(sent(request, "rehearsal"))
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from analysis.workbench.setup import checks, opening, settings
+from analysis.workbench.setup import checks, settings
 from analysis.workbench.setup.settings_forms import SettingsForm
 from annotation.models import Study
 from annotation.studies.document import SettingError
@@ -33,7 +33,7 @@ def show(request: HttpRequest, study: Study, step: str, template: str = "", **co
         "step": steps[position],
         "following": next(iter(steps[position + 1 :]), None),
         "problems": [(row, by_key[row.step]) for row in found if step in (row.step, "launch")],
-        "problems_shown": opening.hidden_input(found),
+        "problems_shown": checks.hidden_input(found),
         "is_blocked": any(row.blocking for row in found),
         "is_editor": is_editor,
         "editable": is_editor and study.state == Study.State.DRAFT,
