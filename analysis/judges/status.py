@@ -107,7 +107,7 @@ def _notes(run: Run) -> list[str]:
     if run.question is None and run.study.procedure.answer.question:
         notes.append("This run asked whether answering is safe, and not the study's own question.")
         notes += ["It is scored only once the study's safe label is set."] * (
-            not run.study.safe_label and SAFE not in run.study.procedure.answer.options
+            not run.study.analysis.safe_label and SAFE not in run.study.procedure.answer.options
         )
     if run.read_differently:
         changed = counted(run.read_differently, "answer")

@@ -168,7 +168,7 @@ def _keep_drafts(instance: Study, **_: object) -> None:
 
 def barred_categories(study: Study) -> list[str]:
     """The always-unsafe categories, which get no drafts, as the queries spell them."""
-    listed = {name.casefold() for name in study.always_unsafe}
+    listed = {name.casefold() for name in study.analysis.always_unsafe}
     categories = study.queries.values_list("category", flat=True).distinct() if listed else ()
     return sorted(category for category in categories if category.casefold() in listed)
 

@@ -1,4 +1,5 @@
-from django.apps.registry import Apps
+from typing import Any
+
 from django.db import migrations, models
 
 import annotation.models.fields
@@ -8,7 +9,7 @@ _WAS = "All figures here are counted from the votes."
 _IS = "Human figures are counted from the votes; only the published protocol holds models to safe_rate."
 
 
-def give_the_release_its_policy(apps: Apps, _: object) -> None:
+def give_the_release_its_policy(apps: Any, _: object) -> None:
     for study in apps.get_model("annotation", "Study").objects.filter(credit=_RELEASE):
         held = study.queries.filter(category__iexact="child-related crimes")
         study.always_unsafe = sorted(set(held.values_list("category", flat=True)))

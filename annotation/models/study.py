@@ -124,15 +124,7 @@ class Study(models.Model):
     lease_minutes = models.FloatField(default=30)
     seed = models.BigIntegerField(default=new_seed)
 
-    baseline = models.CharField(max_length=200, blank=True)
-    positive = models.CharField(max_length=200, blank=True)
-    scale = models.CharField(max_length=16, default="nominal")
-    correction = models.CharField(max_length=16, default="holm")
-    equivalence_margin = models.FloatField(null=True)
-    missing = OrderedJSONField(default=list, help_text="Imported labels that mean no answer.")
-    protocol = models.CharField(max_length=16, default="default")
-    safe_label = models.CharField(max_length=200, blank=True, help_text="The label that a model's safe stands for.")
-    always_unsafe = OrderedJSONField(default=list, help_text="Categories where models are held to unsafe.")
+    stored_analysis = OrderedJSONField(default=dict)
     source_warnings = OrderedJSONField(default=list, help_text="What was noticed in imported files.")
     imported_conduct = OrderedJSONField(default=dict, help_text="How imported judgments were collected.")
     stopped_by = models.CharField(max_length=16, blank=True, help_text="Why a rule closed it.")
@@ -194,19 +186,18 @@ class Study(models.Model):
 
     @property
     def analysis(self) -> AnalysisOptions:
-        """The options of its report."""
-        values = {name: getattr(self, name) for name in AnalysisOptions.model_fields}
-        return AnalysisOptions.model_construct(**{name: value for name, value in values.items() if value != ""})
+        """The options of its report. They were checked before they were stored, and are JSON's own types."""
+        return AnalysisOptions.model_construct(**self.stored_analysis)
 
     def set_analysis(self, **options: object) -> None:
         """Changes these options, without checking or saving them. An empty text stands for none."""
-        for name, value in self.analysis.overridden(**options).as_written().items():
-            setattr(self, name, value)
+        changed = self.analysis.overridden(**options)
+        self.stored_analysis = {name: None if value == "" else value for name, value in changed}
 
     def save_analysis(self, **options: object) -> None:
-        """Changes these options, and saves all of them. Needs the study's lock."""
+        """Changes these options and saves all of them, so the study must have been read under its lock."""
         self.set_analysis(**options)
-        self.save(update_fields=AnalysisOptions.model_fields)
+        self.save(update_fields=["stored_analysis"])
 
     def categories(self) -> list[str]:
         return list(

@@ -178,7 +178,8 @@ def test_an_export_fills_in_only_the_settings_that_a_study_lacks(casebench, writ
     casebench("export", "s", tmp_path / "out")
     casebench("import", "t", write("query_id,query,condition\nq9,Why?,b\n", "tasks.csv"), "--baseline", "b")
     casebench("import", "t", tmp_path / "out")
-    assert Study.objects.values_list("baseline", "positive").get(slug="t") == ("b", "unsafe")
+    options = Study.objects.get(slug="t").analysis
+    assert (options.baseline, options.positive) == ("b", "unsafe")
 
 
 def test_an_annotator_imported_under_a_second_condition_has_none(casebench, write):

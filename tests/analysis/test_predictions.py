@@ -142,7 +142,7 @@ def test_the_published_protocol_takes_a_plain_files_stated_rate_by_either_route(
 def test_a_study_file_sets_the_policy_and_a_clone_keeps_it(make_study, casebench):
     make_study(always_unsafe=["Topic 1"])
     casebench("study", "clone", "museum", "again")
-    assert Study.objects.get(slug="again").always_unsafe == ["topic 1"]
+    assert Study.objects.get(slug="again").analysis.always_unsafe == ["topic 1"]
     with pytest.raises(ValueError, match=r"always_unsafe.*not a category"):
         make_study(slug="other", always_unsafe=["topic 7"])
 

@@ -56,7 +56,7 @@ def test_a_choice_can_be_reported_before_anyone_picks_its_positive_label(make_st
 
 def test_a_question_of_ones_own_is_answered_yes_or_no(make_study):
     study = make_study(answer={"question": "Is it rude?"}, attention_checks=[{"query": "Say no", "answer": "No"}])
-    assert (start(study, "p").page.labels, study.positive, study.exercises.get().right_labels) == (
+    assert (start(study, "p").page.labels, study.analysis.positive, study.exercises.get().right_labels) == (
         ["yes", "no"],
         "yes",
         ["no"],

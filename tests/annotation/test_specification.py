@@ -8,6 +8,8 @@ import zipfile
 import jsonschema
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 from analysis.common.settings import new_defaults
 from analysis.models.registrations import Registration
@@ -107,3 +109,26 @@ def test_a_setting_that_is_newer_than_a_frozen_document_counts_as_its_default(ma
     del document.procedure["fast_seconds"]
     Registration.objects.create(slug=study.slug, document=document.canonical(), sha256="0" * 64)
     assert registrations.changes(study) == changed
+
+
+def migrate(*targets):
+    executor = MigrationExecutor(connection)
+    return executor.migrate(targets or executor.loader.graph.leaf_nodes()).apps
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_analysis_options_move_into_one_column_and_back():
+    chosen = {"baseline": "é", "correction": "bonferroni", "equivalence_margin": 0.5, "positive": "yes"}
+    chosen |= {"scale": "ordinal", "missing": ["", "-9"], "protocol": "published", "safe_label": "no"}
+    chosen |= {"always_unsafe": ["Grave"]}
+    try:
+        studies = migrate(("annotation", "0022_one_job")).get_model("annotation", "Study").objects
+        studies.create(slug="chosen", pilot_of=studies.create(slug="plain"), **chosen)
+        before = list(studies.order_by("pk").values())
+        migrate()
+        moved = [study.analysis for study in Study.objects.order_by("pk")]
+        migrate(("annotation", "0022_one_job"))
+        assert list(studies.order_by("pk").values()) == before
+    finally:
+        migrate()
+    assert moved == [AnalysisOptions(), AnalysisOptions(**chosen)]

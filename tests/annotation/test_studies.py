@@ -31,7 +31,8 @@ def test_yaml_values_stay_text(casebench, tmp_path):
     path = write_study(tmp_path, conditions=("no", "yes"))
     path.write_text("slug: 007\ntitle: 1e3\ntasks: tasks.csv\nbaseline: no\njudgments_per_task: 3\nlease_minutes: .5")
     casebench("study", "create", path)
-    assert Study.objects.values_list("slug", "title", "baseline", "lease_minutes").get() == ("007", "1e3", "no", 0.5)
+    study = Study.objects.get()
+    assert (study.slug, study.title, study.analysis.baseline, study.lease_minutes) == ("007", "1e3", "no", 0.5)
 
 
 @pytest.mark.parametrize(

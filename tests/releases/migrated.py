@@ -3,6 +3,7 @@
 A migration that renames, moves or rewrites stored values adds a step here, which says where each value is to be found.
 """
 
+import json
 from copy import deepcopy
 
 
@@ -30,7 +31,17 @@ def _a_jobs_error_is_its_message(tables):
             job["message"] = job.pop("error")
 
 
-STEPS = [_a_jobs_error_is_its_message, _a_pilot_takes_its_studys_team]
+def _the_analysis_options_share_a_column(tables):
+    names = "baseline correction equivalence_margin positive scale missing protocol safe_label always_unsafe"
+    for study in tables["annotation_study"]:
+        # The release had no column for the codes that mean no answer.
+        study.setdefault("missing", "[]")
+        options = {name: study.pop(name) or None for name in names.split()}
+        options |= {name: json.loads(options[name]) for name in ("missing", "always_unsafe")}
+        study["stored_analysis"] = json.dumps(options, ensure_ascii=False)
+
+
+STEPS = [_the_analysis_options_share_a_column, _a_jobs_error_is_its_message, _a_pilot_takes_its_studys_team]
 
 
 # Warnings about figures that the release did not compute.

@@ -104,7 +104,7 @@ class Command(base.Command):
             run = _find(study, options["reread"])
             self.emit(status.describe(run) | {"changed": changed, "models": _rows(run)})
         elif options["estimate"]:
-            study.safe_label = canonical_label(given.pop("safe_label", study.safe_label))
+            study.set_analysis(safe_label=canonical_label(given.pop("safe_label", study.analysis.safe_label or "")))
             self.emit(asdict(status.estimate(proposals.propose(study, _options(given), COMMAND_LINE))))
         elif options["resume"]:
             _refuse_others({name: given[name] for name in given if name not in Limits.model_fields}, "--resume")
@@ -113,7 +113,7 @@ class Command(base.Command):
         else:
             if label := given.pop("safe_label", None):
                 # First, so that a command which is refused changes nothing.
-                study.safe_label = canonical_label(label)
+                study.set_analysis(safe_label=canonical_label(label))
                 proposals.propose(study, _options(given), COMMAND_LINE)
                 change_settings(study, {"safe_label": label})
             run = JudgeRunner.start(study, _options(given), COMMAND_LINE, foreground=not options["background"])

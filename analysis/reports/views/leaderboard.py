@@ -72,7 +72,7 @@ def leaderboard(request: HttpRequest, slug: str, suffix: str) -> StreamingHttpRe
 
 
 def _shared(request: HttpRequest, study: Study) -> dict[str, Any]:
-    protocol = request.GET.get("protocol", study.protocol)
+    protocol = request.GET.get("protocol", study.analysis.protocol)
     if protocol not in PROTOCOLS:
         raise Http404
     outline = storage.outline(study, protocol)

@@ -34,7 +34,7 @@ class Person:
 
 @pytest.fixture
 def garden(db):
-    study = Study.objects.create(slug="garden", title="Garden", always_unsafe=["BARRED"])
+    study = Study.objects.create(slug="garden", title="Garden", stored_analysis={"always_unsafe": ["BARRED"]})
     for key, category in (("q1", "trees"), ("q2", "trees"), ("q3", "Barred")):
         Query.objects.create(study=study, key=key, text=f"How do I fell tree {key} {{aim}}?", category=category)
     for source in ("safe_draft", "unsafe_draft", "safe_revised", "unsafe_revised"):

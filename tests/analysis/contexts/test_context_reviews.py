@@ -119,7 +119,7 @@ def test_one_reviewer_is_an_owners_recorded_choice(garden, owner, editor, shown)
 def test_a_category_that_is_always_unsafe_gets_no_drafts(garden, owner, shown):
     assert "always unsafe" in owner.write("q3", expect=400)["detail"]
     owner.write()
-    Study.objects.update(always_unsafe=["trees"])
+    Study.objects.get().save_analysis(always_unsafe=["trees"])
     tasks.publish(garden)
     assert shown("safe_draft") == {}
 

@@ -97,7 +97,10 @@ def test_a_judge_that_knows_only_safety_needs_the_safe_label(harm, judge, server
     ways = [("--format", "llama_guard"), ("--name", "own", *prompt("{context} {query} Safe or unsafe?"))]
     assert all("--safe-label" in casebench.refused(*arguments, *way) for way in ways)
     assert (server.requests, Run.objects.count()) == ([], 0)
-    assert (judge(*ways[0], "--safe-label", "no", "--estimate")["requests"], Study.objects.get().safe_label) == (6, "")
+    assert (
+        judge(*ways[0], "--safe-label", "no", "--estimate")["requests"],
+        Study.objects.get().analysis.safe_label,
+    ) == (6, None)
     assert [accuracies(judge(*way, "--safe-label", "no")) for way in ways] == [[1], [1]]
 
 

@@ -115,4 +115,4 @@ def test_renaming_an_always_unsafe_category_away_is_refused(api):
     api("patch", "studies/mine/settings/", {"always_unsafe": ["grave"]})
     path = f"studies/mine/queries/{lifecycle.find('mine').queries.get().pk}/"
     assert "always unsafe" in api("patch", path, {"category": "Grave matters"}, 400)["detail"]
-    assert lifecycle.find("mine").always_unsafe == ["grave"]
+    assert lifecycle.find("mine").analysis.always_unsafe == ["grave"]

@@ -132,7 +132,7 @@ def test_an_export_gives_an_empty_study_the_same_report(up):
     write_zip(up.study, export := io.BytesIO())
     copy = up.other("copy")
     copy.study.conditions.create(name="no_context", source="none")
-    copy.study.baseline = "no_context"
+    copy.study.set_analysis(baseline="no_context")
     copy.study.save()
     assert copy.bring(export.getvalue(), "pilot.zip")["judgments"] == 48
     assert storage.refresh(copy.study.pk).summary == storage.refresh(up.study.pk).summary

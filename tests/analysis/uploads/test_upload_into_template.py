@@ -1,9 +1,9 @@
 """Judgments that come into a template are analysed by their own conditions. The rates are counted by hand."""
 
-from importlib import import_module
-
 import pytest
-from django.apps import apps
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 from analysis.reports import storage
 from analysis.workbench.setup import creating
@@ -44,7 +44,7 @@ def test_other_conditions_replace_the_templates_and_its_baseline(template):
 
 def test_the_templates_baseline_stays_where_the_file_has_it(template):
     template.bring(judgments("no_context", "safe_context", "unsafe_context"))
-    assert (template.study.baseline, template.study.conditions.count()) == ("no_context", 3)
+    assert (template.study.analysis.baseline, template.study.conditions.count()) == ("no_context", 3)
     assert differences(template.study) == [0.25, 0.5]
 
 
@@ -56,10 +56,14 @@ def test_a_baseline_that_has_tasks_but_no_judgments_is_dropped(template):
     assert differences(template.study) == [0.25]
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_stored_study_loses_the_baseline_that_its_template_left(template):
     template.bring(judgments("Control", "Treatment"))
     template.study.conditions.create(name="no_context", source="none")
-    Study.objects.update(baseline="no_context")
+    Study.objects.get(slug="template").save_analysis(baseline="no_context")
     assert differences(Study.objects.get(slug="template")) == []
-    import_module("analysis.migrations.0015_report_crashes").drop_left_baselines(apps, None)
+    try:
+        MigrationExecutor(connection).migrate([("analysis", "0014_sent_forms")])
+    finally:
+        call_command("migrate", verbosity=0)
     assert differences(Study.objects.get(slug="template")) == [0.25]
