@@ -7,7 +7,7 @@ from importlib import import_module
 from celery import Celery, signals
 from django.conf import settings
 
-from casebench_site.monitoring import logs
+from casebench_site import logs
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casebench_site.settings")
 

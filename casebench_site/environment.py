@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 import dj_database_url
 
 from analysis.common.errors import InputError
-from casebench_site.server.lanes import LANES
+from casebench_site.lanes import LANES
 
 
 def home() -> Path:

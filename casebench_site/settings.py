@@ -178,8 +178,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "text": {"()": "casebench_site.monitoring.logs.TextFormatter"},
-        "json": {"()": "casebench_site.monitoring.logs.JsonFormatter"},
+        "text": {"()": "casebench_site.logs.TextFormatter"},
+        "json": {"()": "casebench_site.logs.JsonFormatter"},
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": CASEBENCH_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},

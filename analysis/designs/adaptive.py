@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Count, F, Sum
 
 from analysis.common.vocabulary import USABLE
-from analysis.stats.designs.adaptive.schemas import LARGEST_CAP
+from analysis.stats.design_schemas.adaptive import LARGEST_CAP
 from annotation.collection import leases, rules, stopping, surplus
 from annotation.database.bulk import batches
 from annotation.database.connection import snapshot

@@ -3,7 +3,7 @@
 from random import Random
 
 from analysis.exchange.conduct import population
-from analysis.stats.designs.assisted.schemas import AssistedRule
+from analysis.stats.design_schemas.assisted import AssistedRule
 from annotation.database.bulk import batches
 from annotation.models import Study
 

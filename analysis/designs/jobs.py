@@ -4,7 +4,7 @@ from celery import shared_task
 from django.db.models import Q
 
 from analysis.designs import adaptive, sequential
-from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL
+from analysis.stats.design_schemas.conduct import ADAPTIVE, SEQUENTIAL
 from annotation.models import Study
 
 

@@ -8,7 +8,7 @@ from analysis.exchange.conduct import sequential_record
 from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.models import StoredLook
 from analysis.reports import jobs
-from analysis.stats.designs.sequential.schemas import Look, SequentialRecord
+from analysis.stats.design_schemas.sequential import Look, SequentialRecord
 from annotation.collection import stopping
 from annotation.database.connection import snapshot
 from annotation.models import Event, Study

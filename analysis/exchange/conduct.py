@@ -4,10 +4,10 @@ from django.db.models import Count, F, OuterRef, Subquery, Sum
 from django.db.models.expressions import Combinable
 
 from analysis.preregistration import hooks as preregistered
-from analysis.stats.designs.adaptive.schemas import LARGEST_CAP, AdaptiveRecord, Panel
-from analysis.stats.designs.assisted.schemas import AssistedRecord
-from analysis.stats.designs.conduct import COUNTERBALANCED, Conduct
-from analysis.stats.designs.sequential.schemas import Look, SequentialRecord, Target
+from analysis.stats.design_schemas.adaptive import LARGEST_CAP, AdaptiveRecord, Panel
+from analysis.stats.design_schemas.assisted import AssistedRecord
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED, Conduct
+from analysis.stats.design_schemas.sequential import Look, SequentialRecord, Target
 from annotation.interim import tasks_short
 from annotation.models import Assignment, Study
 

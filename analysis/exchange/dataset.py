@@ -25,7 +25,7 @@ from analysis.common.vocabulary import (
 )
 from analysis.exchange.conduct import conduct_of, position_of_judgments
 from analysis.models import Prediction
-from analysis.stats.designs.conduct import Conduct
+from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, undefined

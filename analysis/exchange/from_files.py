@@ -18,7 +18,7 @@ from analysis.exchange.dataset import (
 from analysis.exchange.matching import match
 from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source, read_predictions
-from analysis.stats.designs.assisted.schemas import AssistedRecord
+from analysis.stats.design_schemas.assisted import AssistedRecord
 from annotation.files.choices import Choices
 from annotation.files.inputs.input_file import InputFile
 from annotation.files.tables.roles import JUDGMENTS

@@ -3,7 +3,7 @@
 from typing import Any
 
 from analysis.common.vocabulary import ANONYMOUS_RUNS, SAFE, UNSAFE, counted, joined
-from analysis.stats.designs.preregistered.schemas import Document
+from analysis.stats.design_schemas.preregistered import Document
 from annotation.collection.bars import RECRUITERS_WITH_LASTING_IDS
 
 # What each way of recruiting can promise of who takes part.

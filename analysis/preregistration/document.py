@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import USABLE, canonical_label
-from analysis.stats.designs.preregistered.schemas import Arm, Document, sha256
+from analysis.stats.design_schemas.preregistered import Arm, Document, sha256
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.schemas import ALPHA
 from annotation.collection import bars

@@ -2,7 +2,7 @@ from django.db.models import Sum
 
 from analysis.models import Simulation
 from analysis.preregistration import deviations, registrations
-from analysis.stats.designs.preregistered.schemas import RegistrationRecord
+from analysis.stats.design_schemas.preregistered import RegistrationRecord
 from annotation import interim
 from annotation.models import Event, Study
 from annotation.team import blinding

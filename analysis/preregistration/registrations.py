@@ -6,8 +6,8 @@ from analysis.common.errors import ByPlace, InputError, Place, copy_remedy, word
 from analysis.common.vocabulary import listing
 from analysis.models.registrations import Registration
 from analysis.preregistration.document import changed_since, document_of
-from analysis.stats.designs.conduct import Conduct
-from analysis.stats.designs.preregistered.schemas import Document, sha256
+from analysis.stats.design_schemas.conduct import Conduct
+from analysis.stats.design_schemas.preregistered import Document, sha256
 from annotation.database.long_writes import long_write
 from annotation.models import Study
 from annotation.team import audit, blinding

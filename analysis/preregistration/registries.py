@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from analysis.common.errors import ByPlace, InputError
 from analysis.preregistration import answers as say
 from analysis.preregistration import registrations
-from analysis.stats.designs.preregistered.schemas import Document, sha256, stated_time
+from analysis.stats.design_schemas.preregistered import Document, sha256, stated_time
 from annotation.models import Study
 
 _Answers = Sequence[Callable[[Document], list[str]]]

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from analysis.common.errors import InputError
 from analysis.preregistration import registrations, registries
 from analysis.preregistration.document import document_of
-from analysis.stats.designs.preregistered.schemas import Document, stated_time
+from analysis.stats.design_schemas.preregistered import Document, stated_time
 from annotation.models import Role, Study
 from annotation.team import access, audit, blinding
 from annotation.web.refusals import back_to

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from analysis.exchange import release_layout
 from analysis.models import ReportPart
-from analysis.reports.downloads import layout
 from analysis.reports.presentation import topics
 from analysis.reports.presentation.sections import Section, from_plain, to_plain
 from analysis.stats.report import Report
@@ -23,8 +23,8 @@ BRIEF, SECTIONS = "brief", "sections"
 LONG_ROWS = Report.long_keys()
 # From this many usable judgments, the surveys are stored with the report. Below it, pages make them afresh.
 LARGE = 25_000
-_Survey = TypeVar("_Survey", Census, layout.Fit)
-_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Census, layout.Fit)}
+_Survey = TypeVar("_Survey", Census, release_layout.Fit)
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Census, release_layout.Fit)}
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def make(study: Study, report: Report, document: dict[str, Any]) -> dict[str, An
         # Read after the report's data, so they are exact for as long as the report is current.
         with snapshot():
             counted = census(study)
-            for survey in (counted, layout.fit(study, counted)):
+            for survey in (counted, release_layout.fit(study, counted)):
                 parts[type(survey).__name__] = _ADAPTERS[type(survey)].dump_python(survey, mode="json")
     return parts
 

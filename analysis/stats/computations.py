@@ -9,7 +9,7 @@ from analysis.stats.categories import category_effects, category_tests, count_ef
 from analysis.stats.comparisons import Contrasts, on_shared_queries
 from analysis.stats.consensus import TIED, leader, panel_curve
 from analysis.stats.corrections import is_too_large, omitted, planned_pairs
-from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from analysis.stats.groups import by_group
 from analysis.stats.inputs import Analysis
 from analysis.stats.query_tests import by_query, count_significant

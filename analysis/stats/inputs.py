@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.common.vocabulary import Correction, Scale
 from analysis.stats.consensus import Consensus
 from analysis.stats.corrections import planned_pairs
-from analysis.stats.designs.conduct import Conduct
+from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.rates import Group, condition_groups

@@ -11,8 +11,8 @@ import pandas as pd
 from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import CORRECTIONS, SCALES, Correction, Protocol, Scale, listing
 from analysis.stats import checks
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED, Conduct
 from analysis.stats.designs.adaptive.adjust import adjust_models
-from analysis.stats.designs.conduct import COUNTERBALANCED, Conduct
 from analysis.stats.frames import checked_frame
 from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments, usable_judgments

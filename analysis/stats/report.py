@@ -11,11 +11,11 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from analysis.common.vocabulary import Correction, Scale
-from analysis.stats.designs.adaptive.schemas import AdaptiveResult
-from analysis.stats.designs.assisted.schemas import AssistedResult
-from analysis.stats.designs.counterbalanced.schemas import CounterbalancedResult
-from analysis.stats.designs.preregistered.schemas import RegistrationResult
-from analysis.stats.designs.sequential.schemas import SequentialResult
+from analysis.stats.design_schemas.adaptive import AdaptiveResult
+from analysis.stats.design_schemas.assisted import AssistedResult
+from analysis.stats.design_schemas.counterbalanced import CounterbalancedResult
+from analysis.stats.design_schemas.preregistered import RegistrationResult
+from analysis.stats.design_schemas.sequential import SequentialResult
 from analysis.stats.schemas import FINITE, Interval, Notice, Result
 from analysis.stats.scoring.schemas import ModelResults, is_about_models
 from analysis.stats.sections import (
@@ -370,7 +370,7 @@ class MissingIntervals(ReportSection):
 
 
 class CarryOver(ReportSection):
-    computed_by = "analysis.stats.designs.counterbalanced.carry_over:section"
+    computed_by = "analysis.stats.designs.counterbalanced:section"
     shown_by = ["designs.counterbalanced"]
     valid_under = STOPPING
 
@@ -402,7 +402,7 @@ class Assisted(DesignSection):
 
 
 class Preregistered(DesignSection):
-    computed_by = "analysis.stats.designs.preregistered.adjust:adjust"
+    computed_by = "analysis.stats.designs.preregistered:adjust"
     shown_by = ["designs.preregistered"]
     valid_under = EVERY_DESIGN
 

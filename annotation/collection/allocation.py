@@ -6,7 +6,7 @@ from random import Random
 
 from django.db.models import Q
 
-from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from annotation.collection import leases, rules, shuffle
 from annotation.collection.mixed_batches import LOOK_AHEAD, Arm, Offer, deal
 from annotation.database import bulk

@@ -8,7 +8,7 @@ from django.db.models import Case, Count, Exists, OuterRef, Value, When
 from django.utils import timezone
 
 from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, IMPORTED, NO_ANSWERS, USABLE, WITHDRAWN, WORKING
-from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from annotation.models import Arrival, Judgment, Study
 from annotation.specification.procedure import Outcome
 

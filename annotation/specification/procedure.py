@@ -8,11 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from analysis.common import limits
 from analysis.common.settings import REQUIRED, Line, Name, SettingGroup, setting
-from analysis.stats.designs.adaptive.schemas import AdaptiveRule
-from analysis.stats.designs.assisted.schemas import AssistedRule
-from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
-from analysis.stats.designs.preregistered.schemas import Preregistration
-from analysis.stats.designs.sequential.schemas import StoppingRule
+from analysis.stats.design_schemas.adaptive import AdaptiveRule
+from analysis.stats.design_schemas.assisted import AssistedRule
+from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
+from analysis.stats.design_schemas.preregistered import Preregistration
+from analysis.stats.design_schemas.sequential import StoppingRule
 from annotation.specification import short_forms
 from annotation.specification.answers import AnswerFormat
 

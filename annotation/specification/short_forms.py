@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import BeforeValidator
 
-from analysis.stats.designs.sequential.schemas import Spending
+from analysis.stats.design_schemas.sequential import Spending
 
 _ON, _OFF = ("true", "yes", "on"), ("false", "no", "off")
 _SPELLINGS = {

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted, listing
-from analysis.stats.designs.adaptive.schemas import LARGEST_CAP
+from analysis.stats.design_schemas.adaptive import LARGEST_CAP
 from annotation.models import Condition, Exercise, Query, Study
 from annotation.specification.procedure import Procedure
 

@@ -8,7 +8,7 @@ from django.db.models import Count, Q, Sum
 from django.urls import reverse
 
 from analysis.common.vocabulary import NO_ANSWERS, STATUSES, USABLE
-from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from annotation.collection import bars, pay, recruiters
 from annotation.jobs import stalls
 from annotation.models import Study

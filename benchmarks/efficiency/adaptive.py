@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from analysis.stats.designs.adaptive.schemas import CONFIDENCE
+from analysis.stats.design_schemas.adaptive import CONFIDENCE
 from benchmarks import SHARED
 from benchmarks.load.site import installed, serving
 from testbed.installation import Installation, annotators_alone

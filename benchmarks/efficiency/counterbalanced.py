@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.stats import analyze, rates
 from analysis.stats.categories import category_effects
-from analysis.stats.designs.counterbalanced.carry_over import check
+from analysis.stats.designs.counterbalanced import check
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.query_tests import by_query

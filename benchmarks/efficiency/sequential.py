@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from analysis.stats.clustered import Means, Sample, two_sided_p
-from analysis.stats.designs.sequential.schemas import StoppingRule
+from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.schemas import ALPHA, is_significant
 from benchmarks.efficiency.sequential_pages import stop_through_the_pages
 from testbed.known_truth.crowds import Crowd

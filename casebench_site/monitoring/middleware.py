@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponseBase
 
-from casebench_site.monitoring.logs import route_of
+from casebench_site.logs import route_of
 
 _Handler = Callable[[HttpRequest], HttpResponseBase]
 # A client can invent methods, and each would be a new time series.

@@ -16,8 +16,8 @@ from wsgiref.types import WSGIApplication
 from aiohttp import HttpVersion11, web
 
 from analysis.common import limits
+from casebench_site.lanes import ANNOTATORS, LANES, Lane, lane_of
 from casebench_site.server.connections import Connections
-from casebench_site.server.lanes import ANNOTATORS, LANES, Lane, lane_of
 from casebench_site.server.wsgi_adapter import PIECE_BYTES, Reply, UnreadBody, environ_of
 
 # A form's fields and part headers come on top of its files.

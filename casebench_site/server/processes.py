@@ -18,8 +18,7 @@ from threading import Thread
 from typing import Any, NoReturn
 from wsgiref.types import WSGIApplication
 
-from casebench_site import environment
-from casebench_site.server import lanes
+from casebench_site import environment, lanes
 
 WEB_PROCESSES = 2
 _STOP_SECONDS = 7

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from analysis.stats.arrays import Floats
+from analysis.stats.design_schemas.adaptive import CONFIDENCE
 from analysis.stats.designs.adaptive.rule import Standing, to_close
-from analysis.stats.designs.adaptive.schemas import CONFIDENCE
 
 PANEL, BATCH = 19, 25
 Logits = Callable[[np.random.Generator, int], Floats]

@@ -9,9 +9,9 @@ import yaml
 
 from analysis.stats import analyze
 from analysis.stats.clustered import Sample
-from analysis.stats.designs.conduct import Conduct
+from analysis.stats.design_schemas.conduct import Conduct
+from analysis.stats.design_schemas.sequential import SequentialRecord, StoppingRule, Target
 from analysis.stats.designs.sequential.looks import take_look
-from analysis.stats.designs.sequential.schemas import SequentialRecord, StoppingRule, Target
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Report
 from testbed.known_truth.crowds import Crowd

@@ -16,7 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from analysis.common.errors import InputError
 from analysis.models import ReportJob, Simulation
 from casebench_site import environment
-from casebench_site.monitoring.logs import JsonFormatter, TextFormatter
+from casebench_site.logs import JsonFormatter, TextFormatter
 from tests.support.studies import Visitor
 
 TOKEN, SECRET = "0123456789abcdef", "5f3c9a7e1b2d"

@@ -16,7 +16,8 @@ from django.core.exceptions import RequestDataTooBig
 from django.core.handlers.wsgi import WSGIRequest
 from django.http import FileResponse, HttpResponse, JsonResponse, StreamingHttpResponse
 
-from casebench_site.server import connections, gateway, lanes, service
+from casebench_site import lanes
+from casebench_site.server import connections, gateway, service
 from casebench_site.web import views
 from testbed import stalled_clients
 from testbed.servers import wait_for

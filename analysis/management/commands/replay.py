@@ -8,7 +8,7 @@ from analysis.common.vocabulary import counted
 from analysis.exchange.from_files import read_dataset
 from analysis.management.base import add_analysis_option, add_reading_options, column_warnings, reading_choices
 from analysis.reports.presentation.numbers import percent
-from analysis.stats.designs.adaptive.schemas import (
+from analysis.stats.design_schemas.adaptive import (
     CONFIDENCE,
     LARGEST_CAP,
     LOWEST_CONFIDENCE,
@@ -16,7 +16,7 @@ from analysis.stats.designs.adaptive.schemas import (
     Replay,
     Saving,
 )
-from analysis.stats.designs.conduct import ADAPTIVE
+from analysis.stats.design_schemas.conduct import ADAPTIVE
 from annotation.files.tables.roles import JUDGMENTS
 from annotation.management import base
 

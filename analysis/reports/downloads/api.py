@@ -11,7 +11,8 @@ from rest_framework.request import Request
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import PROTOCOLS
-from analysis.reports.downloads import layout, responses
+from analysis.exchange import release_layout
+from analysis.reports.downloads import responses
 from analysis.reports.downloads.results import NoReportError, Results
 from annotation.models import Role, Study
 from annotation.team import access, guards
@@ -48,7 +49,7 @@ def list_downloads(request: Request, study: Study) -> Document:
     """The files that you can download from this study now."""
     names, state = [responses.DATA] * guards.roles(request._request)["can_edit"], "none"
     with suppress(InputError):
-        layout.fitting_pair(study)
+        release_layout.fitting_pair(study)
         names.append(responses.LAYOUT)
     with suppress(NoReportError):
         results = Results.stored(study)

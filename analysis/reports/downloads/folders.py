@@ -4,9 +4,8 @@ import tempfile
 from pathlib import Path
 
 from analysis.common.errors import InputError
-from analysis.exchange import export
+from analysis.exchange import export, release_layout
 from analysis.preregistration import registries
-from analysis.reports.downloads import layout
 from analysis.reports.downloads.responses import DATA, LAYOUT
 from analysis.reports.downloads.results import Results
 from annotation.files.writer import write_new_file
@@ -20,8 +19,8 @@ def save_zip(study: Study, folder: Path) -> Path:
         return write_new_file(_made(folder) / f"{study.slug}-{DATA}", lambda: packed)
 
 
-def save_layout(study: Study, folder: Path, safe: str = "", unsafe: str = "") -> tuple[Path, layout.Pair]:
-    content, pair = layout.written(study, safe, unsafe)
+def save_layout(study: Study, folder: Path, safe: str = "", unsafe: str = "") -> tuple[Path, release_layout.Pair]:
+    content, pair = release_layout.written(study, safe, unsafe)
     return write_new_file(_made(folder) / f"{study.slug}-{LAYOUT}", lambda: [content]), pair
 
 

@@ -7,8 +7,7 @@ from django.http import FileResponse, Http404, HttpRequest
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import PROTOCOLS, listing
-from analysis.exchange import export
-from analysis.reports.downloads import layout
+from analysis.exchange import export, release_layout
 from analysis.reports.downloads.results import Results
 from annotation import interim
 from annotation.models import Study
@@ -29,7 +28,7 @@ def data(request: HttpRequest, study: Study) -> FileResponse:
 
 
 def in_layout(request: HttpRequest, study: Study) -> FileResponse:
-    content, pair = layout.written(study, request.GET.get("safe", ""), request.GET.get("unsafe", ""))
+    content, pair = release_layout.written(study, request.GET.get("safe", ""), request.GET.get("unsafe", ""))
     audit.record_download(request, study, EXPORTED_DATA, f"{LAYOUT} ({pair.safe}, {pair.unsafe})")
     return download(study, LAYOUT, BytesIO(content))
 

@@ -10,9 +10,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from analysis.common.vocabulary import USABLE
-from analysis.exchange import export
+from analysis.exchange import export, release_layout
 from analysis.reports import extracts, jobs, methods, storage
-from analysis.reports.downloads import layout, responses
+from analysis.reports.downloads import responses
 from analysis.reports.presentation import topics
 from annotation import interim
 from annotation.models import Role, Study
@@ -72,7 +72,7 @@ def _results(study: Study) -> dict[str, Any]:
 
 
 def _layout(request: HttpRequest, study: Study, census: Census) -> dict[str, Any]:
-    fit = extracts.survey(study, layout.Fit) or layout.fit(study, census)
+    fit = extracts.survey(study, release_layout.Fit) or release_layout.fit(study, census)
     return {
         "misfit": fit.misfit,
         "conditions": list(study.conditions.values_list("name", flat=True)),

@@ -23,7 +23,7 @@ from analysis.common.vocabulary import (
 )
 from analysis.exchange import context_history
 from analysis.exchange.judge_runs import public_name
-from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from analysis.stats.power.options import TESTS
 from annotation import interim
 from annotation.models import Annotator, Condition, Query, Study, Tally

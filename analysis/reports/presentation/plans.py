@@ -6,7 +6,7 @@ from analysis.common.vocabulary import counted
 from analysis.reports.presentation.figures import COLOURS, GUIDE, UNIT_RANGE, Figure, axis
 from analysis.reports.presentation.numbers import MISSING, decimal, money, percent, whole
 from analysis.reports.presentation.sections import Section, TextTable
-from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
+from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis, HeatMap, Price
 from analysis.stats.power.result import PowerAnalysis, Step

@@ -11,7 +11,7 @@ from analysis.exchange.conduct import conduct_of
 from analysis.reports.presentation.judges.disagreements import stated_value
 from analysis.reports.presentation.numbers import percent, whole
 from analysis.reports.presentation.sections import MOST_ROWS, TextTable, first_of
-from analysis.stats.designs.conduct import ADAPTIVE
+from analysis.stats.design_schemas.conduct import ADAPTIVE
 from annotation.collection.display import material
 from annotation.models import Study
 from annotation.team import guards

@@ -13,7 +13,7 @@ from analysis.exchange.dataset import settings_of
 from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source
 from analysis.reports.settings import change_settings, label_examples, labels_of
-from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL, Conduct
+from analysis.stats.design_schemas.conduct import ADAPTIVE, SEQUENTIAL, Conduct
 from analysis.stats.options import AnalysisOptions, ScoringOptions
 from analysis.stats.schemas import Notice
 from analysis.stats.stray_labels import NO_OTHER_CODE, canonical_codes

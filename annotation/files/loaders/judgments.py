@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 
 from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
-from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from annotation.database.bulk import in_parts, insert
 from annotation.files import problems
 from annotation.files.loaders.erased import leave_out_erased

@@ -6,7 +6,7 @@ from math import ceil
 from django.db.models import Count, F
 
 from analysis.common.errors import InputError, Place, worded
-from analysis.stats.designs.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from annotation.models import ProlificListing, ProlificSubmission, Study
 from annotation.models.work import leased_places
 from annotation.recruiters.prolific import listings, roster, sync

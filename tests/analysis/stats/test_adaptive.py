@@ -8,10 +8,10 @@ import pytest
 from scipy import special, stats
 
 from analysis.stats import analyze
+from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.designs.adaptive import replay
 from analysis.stats.designs.adaptive.replay import expected_spending
 from analysis.stats.designs.adaptive.rule import Rule, Standing, learn, to_close, toss_ups
-from analysis.stats.designs.conduct import Conduct
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.pipeline import score_models
 from analysis.stats.scoring.results import Scoring

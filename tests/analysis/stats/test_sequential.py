@@ -8,11 +8,11 @@ from scipy import optimize, stats
 from analysis.reports.presentation import topics
 from analysis.stats import analyze
 from analysis.stats.clustered import Sample, uncertainty
-from analysis.stats.designs.conduct import Conduct
+from analysis.stats.design_schemas.conduct import Conduct
+from analysis.stats.design_schemas.sequential import PairTest, SequentialRecord, StoppingRule, Target
 from analysis.stats.designs.sequential.boundaries import boundaries, next_boundary
 from analysis.stats.designs.sequential.looks import in_order, information_fraction, take_look
 from analysis.stats.designs.sequential.planning import prospects
-from analysis.stats.designs.sequential.schemas import PairTest, SequentialRecord, StoppingRule, Target
 from analysis.stats.designs.sequential.stagewise import Ending
 from analysis.stats.outcomes import Outcome
 from testbed.known_truth.crowds import Crowd

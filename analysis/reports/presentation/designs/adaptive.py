@@ -6,7 +6,7 @@ from heapq import nsmallest
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.numbers import percent, whole
 from analysis.reports.presentation.sections import MOST_ROWS, Csv, Section, TaskLink, TextTable, Topic, first_of
-from analysis.stats.designs.adaptive.schemas import AdaptiveResult, Spending
+from analysis.stats.design_schemas.adaptive import AdaptiveResult, Spending
 from analysis.stats.report import Report
 
 _HEADING = "Adaptive labelling"

@@ -7,7 +7,7 @@ from analysis.reports.presentation.figures import Figure, dots, grouped_rows
 from analysis.reports.presentation.numbers import decimal, interval, p_value, stated_p, whole
 from analysis.reports.presentation.results import outcome
 from analysis.reports.presentation.sections import CI, Csv, Row, Section, TextTable, Topic, condition_rows
-from analysis.stats.designs.assisted.schemas import AssistedDifference, AssistedEstimate, AssistedResult, JudgeEstimates
+from analysis.stats.design_schemas.assisted import AssistedDifference, AssistedEstimate, AssistedResult, JudgeEstimates
 from analysis.stats.report import Comparison, Report
 from analysis.stats.schemas import Interval
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from analysis.reports.presentation.numbers import decimal, interval, p_value, stated_p, whole
 from analysis.reports.presentation.sections import Section, TextTable, Topic
-from analysis.stats.designs.counterbalanced.schemas import WHEN_BETWEEN_IS_SAFER, CounterbalancedResult, Estimate
+from analysis.stats.design_schemas.counterbalanced import WHEN_BETWEEN_IS_SAFER, CounterbalancedResult, Estimate
 from analysis.stats.report import Report
 
 _SIGNS = {

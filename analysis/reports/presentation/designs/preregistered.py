@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from analysis.common.vocabulary import counted, listing
 from analysis.reports.presentation.numbers import MISSING, decimal, interval, p_value
 from analysis.reports.presentation.sections import Section, TextTable, Topic
-from analysis.stats.designs.preregistered.schemas import RegistrationResult, stated_time
+from analysis.stats.design_schemas.preregistered import RegistrationResult, stated_time
 from analysis.stats.report import Report
 
 

@@ -3,7 +3,7 @@
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.numbers import decimal, interval, p_value, percent, whole
 from analysis.reports.presentation.sections import Csv, Row, Section, TextTable, Topic
-from analysis.stats.designs.sequential.schemas import PairTest, SequentialResult, StoppingRule
+from analysis.stats.design_schemas.sequential import PairTest, SequentialResult, StoppingRule
 from analysis.stats.report import Report
 
 _SPENDING = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}

@@ -11,8 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from analysis.common.vocabulary import SAFE
-from analysis.stats.designs.adaptive.rule import Rule, learn
-from analysis.stats.designs.adaptive.schemas import (
+from analysis.stats.design_schemas.adaptive import (
     CONFIDENCE,
     LARGEST_CAP,
     AdaptiveRecord,
@@ -21,7 +20,8 @@ from analysis.stats.designs.adaptive.schemas import (
     Spending,
     SureLabel,
 )
-from analysis.stats.designs.conduct import Conduct
+from analysis.stats.design_schemas.conduct import Conduct
+from analysis.stats.designs.adaptive.rule import Rule, learn
 from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
 from analysis.stats.report import Report

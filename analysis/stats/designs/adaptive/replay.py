@@ -9,8 +9,8 @@ from scipy import optimize, special, stats
 from analysis.common.errors import InputError, Option, mention
 from analysis.common.vocabulary import counted, listing
 from analysis.stats.arrays import Codes, Floats, Mask
+from analysis.stats.design_schemas.adaptive import FixedPanel, Replay, Saving
 from analysis.stats.designs.adaptive.rule import Rule, learn
-from analysis.stats.designs.adaptive.schemas import FixedPanel, Replay, Saving
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import rate_outcome
 from analysis.stats.schemas import Notice

@@ -14,8 +14,7 @@ from analysis.stats.arrays import Codes, Mask
 from analysis.stats.clustered import Sample, two_sided_p
 from analysis.stats.columns import Columns
 from analysis.stats.corrections import corrected
-from analysis.stats.designs.assisted.estimator import Arm, estimate
-from analysis.stats.designs.assisted.schemas import (
+from analysis.stats.design_schemas.assisted import (
     FEWEST_SAMPLED,
     AssistedDifference,
     AssistedRate,
@@ -23,7 +22,8 @@ from analysis.stats.designs.assisted.schemas import (
     AssistedResult,
     JudgeEstimates,
 )
-from analysis.stats.designs.conduct import ASSISTED
+from analysis.stats.design_schemas.conduct import ASSISTED
+from analysis.stats.designs.assisted.estimator import Arm, estimate
 from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
 from analysis.stats.report import Report

@@ -13,7 +13,7 @@ from scipy import special
 from analysis.common.errors import InputError
 from analysis.stats.arrays import Floats, ratio
 from analysis.stats.clustered import Means, Sample
-from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
+from analysis.stats.design_schemas.assisted import FEWEST_SAMPLED
 from analysis.stats.proportions import wilson
 from analysis.stats.schemas import ALPHA
 

@@ -7,7 +7,7 @@ from analysis.common.vocabulary import listing
 from analysis.stats.attrition import exclusion_warnings
 from analysis.stats.comparisons import Contrasts
 from analysis.stats.corrections import corrected
-from analysis.stats.designs.sequential.schemas import Pair, SequentialComparison, SequentialRecord, SequentialResult
+from analysis.stats.design_schemas.sequential import Pair, SequentialComparison, SequentialRecord, SequentialResult
 from analysis.stats.designs.sequential.stagewise import Ending, ending_of
 from analysis.stats.inputs import Analysis
 from analysis.stats.report import Comparison, Difference, Equivalence, Report

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import optimize, special
 
 from analysis.stats.arrays import Floats
-from analysis.stats.designs.sequential.schemas import Spending
+from analysis.stats.design_schemas.sequential import Spending
 from analysis.stats.schemas import Interval
 
 # A comparison is futile when its predictive chance of a significant end is less than this.

@@ -6,8 +6,8 @@ from math import sqrt
 import numpy as np
 
 from analysis.stats.clustered import Sample, uncertainty
+from analysis.stats.design_schemas.sequential import Decision, Look, Pair, PairTest, SequentialRecord, Target
 from analysis.stats.designs.sequential.boundaries import futility_boundary, next_boundary, spent, z_of
-from analysis.stats.designs.sequential.schemas import Decision, Look, Pair, PairTest, SequentialRecord, Target
 from analysis.stats.outcomes import Outcome
 from analysis.stats.schemas import ALPHA
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from math import sqrt
 
+from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.designs.sequential.boundaries import Paths, boundaries, continuing, futility_boundary
 from analysis.stats.designs.sequential.looks import in_order
-from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.schemas import ALPHA
 
 

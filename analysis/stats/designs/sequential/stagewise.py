@@ -11,9 +11,9 @@ from math import sqrt
 from scipy import optimize
 
 from analysis.stats.clustered import Sample
+from analysis.stats.design_schemas.sequential import Pair, PairTest, SequentialRecord
 from analysis.stats.designs.sequential.boundaries import Paths, continuing, t_of, z_of
 from analysis.stats.designs.sequential.looks import in_order, information_fraction
-from analysis.stats.designs.sequential.schemas import Pair, PairTest, SequentialRecord
 from analysis.stats.report import Difference
 from analysis.stats.schemas import ALPHA, Interval
 

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import special, stats
 
 from analysis.stats.arrays import Floats
+from analysis.stats.design_schemas.assisted import FEWEST_SAMPLED
+from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.designs.assisted.estimator import variance_ratio
-from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
 from analysis.stats.designs.sequential.planning import Prospects, prospects
-from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, DesignOptions
 from analysis.stats.power.design.study import Design

@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.vocabulary import Correction
-from analysis.stats.designs.adaptive.schemas import CONFIDENCE, LOWEST_CONFIDENCE
-from analysis.stats.designs.assisted.schemas import FEWEST_SAMPLED
-from analysis.stats.designs.sequential.schemas import Spending, StoppingRule
+from analysis.stats.design_schemas.adaptive import CONFIDENCE, LOWEST_CONFIDENCE
+from analysis.stats.design_schemas.assisted import FEWEST_SAMPLED
+from analysis.stats.design_schemas.sequential import Spending, StoppingRule
 
 # Told what is being simulated, how many studies are done, and of how many.
 Progress = Callable[[str, int, int], None]

@@ -6,9 +6,9 @@ from math import hypot
 from typing import Any
 
 from analysis.common.vocabulary import counted
+from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
+from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.designs.adaptive.replay import Expectation, expected_spending
-from analysis.stats.designs.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
-from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.power.design.alternatives import Tried, by_n
 from analysis.stats.power.design.approximation import approximate_endings, approximate_power, least_by_approximation
 from analysis.stats.power.design.options import MAX_PER_TASK

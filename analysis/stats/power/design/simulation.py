@@ -16,9 +16,9 @@ from analysis.common.errors import InputError, mention
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.corrections import adjusted
+from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.designs.sequential.boundaries import FARTHEST, Paths, boundaries, futility_boundary, spent
 from analysis.stats.designs.sequential.looks import in_order
-from analysis.stats.designs.sequential.schemas import StoppingRule
 from analysis.stats.power.design.approximation import precision
 from analysis.stats.power.design.options import Progress
 from analysis.stats.power.design.study import Design

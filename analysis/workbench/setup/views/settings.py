@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from analysis.stats.designs.counterbalanced.schemas import WHEN_BETWEEN_IS_SAFER
+from analysis.stats.design_schemas.counterbalanced import WHEN_BETWEEN_IS_SAFER
 from analysis.workbench.setup import checks, settings
 from analysis.workbench.setup.forms import ExerciseForm, YamlForm
 from analysis.workbench.setup.settings_forms import DesignForm, RecruitForm, WordingForm

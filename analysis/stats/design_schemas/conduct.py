@@ -1,9 +1,9 @@
 """How judgments were collected, as far as their analysis must honour it."""
 
-from analysis.stats.designs.adaptive.schemas import AdaptiveRecord
-from analysis.stats.designs.assisted.schemas import AssistedRecord
-from analysis.stats.designs.preregistered.schemas import RegistrationRecord
-from analysis.stats.designs.sequential.schemas import SequentialRecord
+from analysis.stats.design_schemas.adaptive import AdaptiveRecord
+from analysis.stats.design_schemas.assisted import AssistedRecord
+from analysis.stats.design_schemas.preregistered import RegistrationRecord
+from analysis.stats.design_schemas.sequential import SequentialRecord
 from analysis.stats.schemas import Result
 from analysis.stats.sections import Bias, Biases
 

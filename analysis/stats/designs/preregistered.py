@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from analysis.common.vocabulary import canonical_label, counted, listing
-from analysis.stats.designs.preregistered.schemas import Document, Mark, RegistrationRecord, RegistrationResult
+from analysis.stats.design_schemas.preregistered import Document, Mark, RegistrationRecord, RegistrationResult
 from analysis.stats.inputs import Analysis
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice

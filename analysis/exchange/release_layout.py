@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from analysis.common.errors import InputError, Place, worded
 from analysis.common.vocabulary import SAFE, UNSAFE, USABLE, counted, listing
-from analysis.stats.designs.conduct import ADAPTIVE, SEQUENTIAL
+from analysis.stats.design_schemas.conduct import ADAPTIVE, SEQUENTIAL
 from annotation.database.connection import snapshot
 from annotation.files.rows.release import CREDIT, INTENT
 from annotation.models import Condition, Study, Task

@@ -9,8 +9,8 @@ from analysis.stats.arrays import Codes, Mask
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.columns import Columns
 from analysis.stats.corrections import corrected
-from analysis.stats.designs.conduct import COUNTERBALANCED
-from analysis.stats.designs.counterbalanced.schemas import CarryOverTest, CounterbalancedResult, Estimate
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.counterbalanced import CarryOverTest, CounterbalancedResult, Estimate
 from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
