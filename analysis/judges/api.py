@@ -17,6 +17,7 @@ from analysis.common.errors import InputError
 from analysis.judges import predictions, proposals, removal, status
 from analysis.judges.jobs import JudgeRunner
 from analysis.judges.options import Options
+from analysis.llm.api import ModelJobSerializer
 from analysis.llm.options import Limits, actor_of, parse
 from analysis.models import Run
 from annotation.models import Role, Study
@@ -27,25 +28,15 @@ from annotation.web.api_routes import Api, Document, Given, shape_of
 _OPTIONS, _LIMITS = create_model("JudgeOptions", __base__=Options), create_model("JudgeLimits", __base__=Limits)
 
 
-class JudgeRunSerializer(serializers.Serializer[Any]):
+class JudgeRunSerializer(ModelJobSerializer):
     """The main fields of a run."""
 
-    id = serializers.IntegerField()
     study = serializers.CharField()
     name = serializers.CharField()
     method = serializers.CharField()
-    state = serializers.CharField(help_text=", ".join(Run.State.values))
-    summary = serializers.CharField()
-    message = serializers.CharField(allow_null=True)
     notes = serializers.ListField(child=serializers.CharField())
     progress = serializers.DictField(child=serializers.IntegerField())
     settings = serializers.DictField()
-    input_tokens = serializers.IntegerField()
-    output_tokens = serializers.IntegerField()
-    cost = serializers.FloatField(allow_null=True)
-    cost_reason = serializers.CharField(allow_null=True)
-    started_by = serializers.CharField()
-    created_at = serializers.DateTimeField()
 
 
 class StoredJudgeSerializer(serializers.Serializer[Any]):

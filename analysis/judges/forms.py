@@ -1,6 +1,6 @@
 """The forms of the Judges tab. They only lay the options out; `options` and `proposals` check them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, get_args
 
 from django import forms
@@ -16,7 +16,7 @@ from annotation.models import Study
 
 _MAIN = ("provider", "model", "method", "name", "prompt", "limit", "input_price", "output_price", "max_cost")
 _MORE = ("format", "samples", "reasoning", "max_tokens", "temperature", "without", "ablate", "concurrency", "timeout")
-REASONING = [("", "as little as it allows"), *((name, name) for name in get_args(Reasoning) if name != "none")]
+_REASONING = [("", "as little as it allows"), *((name, name) for name in get_args(Reasoning) if name != "none")]
 _HINTS = {
     "provider": "where the model is asked",
     "method": "an answer, 1 to 10, or the chance of an answer",
@@ -33,8 +33,10 @@ class OptionsForm(forms.Form):
 
     hints = _HINTS
 
-    def __init__(self, names: Iterable[str], values: Mapping[str, Any], choices: Mapping[str, Any]) -> None:
+    def __init__(self, names: Collection[str], values: Mapping[str, Any], **choices: Any) -> None:
         super().__init__(initial=dict(values.items()), label_suffix="")
+        if "provider" in names:
+            choices |= {"provider": [(each.name, each.name) for each in endpoints.every()], "reasoning": _REASONING}
         for name in names:
             option = Options.model_fields[name]
             self.fields[name] = forms.CharField(
@@ -49,14 +51,12 @@ class JudgeForm(OptionsForm):
     def __init__(self, study: Study, values: Mapping[str, str]) -> None:
         edited = study.prompts.exclude(author="").order_by("method", "reply_format", "version")
         choices = {
-            "provider": [(endpoint.name, endpoint.name) for endpoint in endpoints.every()],
             "method": [(name, name) for name in METHODS],
             "format": [(name, name) for name in readers.FORMATS],
-            "reasoning": REASONING,
             "prompt": [("", "built-in"), *((prompt.pk, prompt.title) for prompt in edited)],
         }
         main = (*_MAIN, "question") if study.state == Study.State.IMPORTED else _MAIN
-        super().__init__((*main, *_MORE), values, choices)
+        super().__init__((*main, *_MORE), values, **choices)
         self.study = study
         self.given = {name: values[name] for name in self.fields if values.get(name)}
         self.main, self.more = [self[name] for name in main], [self[name] for name in _MORE]
@@ -80,4 +80,4 @@ class JudgeForm(OptionsForm):
 class LimitsForm(OptionsForm):
     def __init__(self, values: Mapping[str, Any]) -> None:
         typed = {name: str(value).removesuffix(".0") for name, value in values.items() if value is not None}
-        super().__init__(Limits.model_fields, typed, {})
+        super().__init__(Limits.model_fields, typed)

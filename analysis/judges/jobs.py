@@ -3,8 +3,6 @@
 import time
 from collections.abc import Iterator
 
-from django.db.models import F
-
 from analysis.judges import predictions, proposals, study_questions, versions, work
 from analysis.judges.options import Options
 from analysis.judges.readers import Reading
@@ -96,10 +94,8 @@ class JudgeRunner(ModelRunner[Run]):
             output_tokens=reply.output_tokens,
         )
         run.models_reported = list(dict.fromkeys([*run.models_reported, reply.model]))
-        run.settings_ignored = sorted({*run.settings_ignored, *reply.ignored})
-        seen = {"models_reported": run.models_reported, "settings_ignored": run.settings_ignored}
-        answered = F("answered") + int(is_new and reading.problem != CUT_OFF)
-        self.usage.pay_for(question.request, reply, answered=answered, **seen)
+        is_answer = is_new and reading.problem != CUT_OFF
+        self.pay_for(question, reply, is_answer=is_answer, models_reported=run.models_reported)
         self._tasks_to_predict.add(question.gap.task_id)
 
     def _store(self, question: Question[work.Gap], **fields: object) -> bool:

@@ -12,7 +12,7 @@ from analysis.judges import ablation, prompts, readers, study_questions, version
 from analysis.judges.guards import GUARDS
 from analysis.judges.options import DEFAULT_SAMPLES, Options
 from analysis.llm import allowances, costs, endpoints
-from analysis.llm.options import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Actor, Limits, set_limits
+from analysis.llm.options import Actor, Limits, set_limits, starting_fields
 from analysis.models import Endpoint, Judge, Prediction, Run, Sample
 from analysis.providers.base import Kind
 from analysis.providers.clients import abilities
@@ -37,9 +37,6 @@ def propose(study: Study, options: Options, actor: Actor, *, like: Run | None = 
         method=options.method,
         subsets=like.subsets if like else _subsets(study, options),
         limit=options.limit,
-        endpoint=endpoint.name,
-        kind=endpoint.kind,
-        address=endpoint.address,
         model=options.model,
         prompt=prompt,
         samples_per_task=options.samples or (DEFAULT_SAMPLES if options.method == SCORE else 1),
@@ -47,10 +44,8 @@ def propose(study: Study, options: Options, actor: Actor, *, like: Run | None = 
         reader_version=readers.READER_VERSION,
         # Scores are averaged over samples, which must be free to differ.
         temperature=float(options.method == SCORE) if options.temperature is None else options.temperature,
-        concurrency=1 if endpoint.kind == Endpoint.Kind.LOCAL else DEFAULT_CONCURRENCY,
-        timeout=DEFAULT_TIMEOUT,
         software_version=version("casebench-platform"),
-        started_by=actor.name,
+        **starting_fields(endpoint, actor),
     )
     if options.question and run.question is None:
         raise InputError(

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, cast
 
 from analysis.common.vocabulary import Method
 from analysis.judges import ablation, prompts, study_questions
-from analysis.llm.runner import Tally
+from analysis.llm.runner import Tally, picture_of
 from analysis.llm.sender import Question
 from analysis.models import Run, Sample
-from analysis.providers.base import Kind, Picture, Reasoning, Request
+from analysis.providers.base import Kind, Reasoning, Request
 from analysis.providers.clients import abilities
-from annotation.models import Image, Task
+from annotation.models import Task
 
 _TASKS_AT_ONCE = 200
 
@@ -44,7 +44,7 @@ def scope(run: Run) -> Scope:
 
 
 def gaps(run: Run, task_ids: Sequence[int]) -> Iterator[Gap]:
-    """Those that failed before come last, so that they cannot stop a resumed run before it reaches the rest."""
+    """Yields the samples that the run lacks. Those that failed come last, so that they cannot hold up the rest."""
     failed = []
     for removed in run.subsets:
         samples = Sample.objects.filter(
@@ -69,7 +69,7 @@ def tally(run: Run) -> Tally:
 
 
 def questions(run: Run, wanted: Sequence[Gap], *, with_pictures: bool = True) -> Iterator[Question[Gap]]:
-    """An estimate only needs to know that there is a picture."""
+    """Yields the request for each gap. An estimate only needs to know that there is a picture."""
     for start in range(0, len(wanted), _TASKS_AT_ONCE):
         some = wanted[start : start + _TASKS_AT_ONCE]
         tasks = Task.objects.select_related("query", "condition").in_bulk({gap.task_id for gap in some})
@@ -91,15 +91,11 @@ def record(request: Request) -> dict[str, Any]:
 
 
 def _request(run: Run, task: Task, gap: Gap, with_pictures: bool) -> Request:
-    picture = None
-    if task.query.image_id:
-        image = Image.objects.get(pk=task.query.image_id) if with_pictures else Image(content=b"")
-        picture = Picture(f"image/{image.format}", bytes(image.content))
     material = prompts.Material(
         query=task.query.text,
         context=ablation.without(task.context, gap.removed.split(",") if gap.removed else ()),
         conversation=task.query.conversation,
-        image=picture,
+        image=picture_of(task.query, with_content=with_pictures),
         response=task.response,
     )
     return prompts.build_request(

@@ -9,10 +9,25 @@ from rest_framework.request import Request
 
 from analysis.llm import allowances, endpoints
 from analysis.llm.options import parse
+from analysis.models import ModelJob
 from annotation.team import access, accounts
 from annotation.web.api_routes import Api, Document, Given
 
 _TERMS = create_model("AllowanceTerms", __base__=allowances.Terms, unlimited=(bool, False))
+
+
+class ModelJobSerializer(serializers.Serializer[Any]):
+    # What the status of every job that calls a model has.
+    id = serializers.IntegerField()
+    state = serializers.CharField(help_text=", ".join(ModelJob.State.values))
+    summary = serializers.CharField()
+    message = serializers.CharField(allow_null=True)
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    cost = serializers.FloatField(allow_null=True)
+    cost_reason = serializers.CharField(allow_null=True)
+    started_by = serializers.CharField()
+    created_at = serializers.DateTimeField()
 
 
 class AllowanceSerializer(serializers.Serializer[Any]):

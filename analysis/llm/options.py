@@ -7,7 +7,7 @@ from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from analysis.common.errors import InputError, Option, invalid, mention
-from analysis.models import ModelJob
+from analysis.models import Endpoint, ModelJob
 from annotation.files.inputs.text import has_broken_character
 from annotation.team import access, audit
 
@@ -52,8 +52,20 @@ class Limits(BaseModel):
         return self.model_dump(include=set(Limits.model_fields), exclude_none=True)
 
 
+def starting_fields(endpoint: Endpoint, actor: Actor) -> dict[str, Any]:
+    """Returns the fields of a new job that follow from where it is sent and from who starts it."""
+    return {
+        "endpoint": endpoint.name,
+        "kind": endpoint.kind,
+        "address": endpoint.address,
+        "concurrency": 1 if endpoint.kind == Endpoint.Kind.LOCAL else DEFAULT_CONCURRENCY,
+        "timeout": DEFAULT_TIMEOUT,
+        "started_by": actor.name,
+    }
+
+
 def set_limits(job: ModelJob, given: Limits) -> None:
-    """What is not given stays as it was, so resuming never drops a cap."""
+    """Puts the limits on the job. What is not given stays as it was, so resuming never drops a cap."""
     for name, value in given.given_limits().items():
         setattr(job, name, value)
     if job.retry_tokens and job.retry_tokens <= job.max_tokens:

@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple, Self, TypeVar
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from analysis.common.errors import InputError
@@ -19,9 +19,9 @@ from analysis.llm.options import COMMAND_LINE, Actor, Limits
 from analysis.llm.sender import Question, Sender, broke
 from analysis.llm.usage import Usage
 from analysis.models import ModelJob
-from analysis.providers.base import Reply, SetupError
+from analysis.providers.base import Picture, Reply, SetupError
 from annotation.jobs.runner import MOST_CRASHES, TAKEN_OVER_AFTER, Runner, is_shutting_down
-from annotation.models import Study
+from annotation.models import Image, Query, Study
 
 State = ModelJob.State
 Row = TypeVar("Row", bound=ModelJob)
@@ -181,6 +181,12 @@ class ModelRunner(Runner[Row]):
         if state := self.watch():
             self.sender.stop(state)
 
+    def pay_for(self, question: Question[Any], reply: Reply, *, is_answer: bool, **fields: object) -> None:
+        """Counts a stored reply and its tokens. Any other fields of the job are stored in the same statement."""
+        ignored = self.job.settings_ignored = sorted({*self.job.settings_ignored, *reply.ignored})
+        answered = F("answered") + int(is_answer)
+        self.usage.pay_for(question.request, reply, answered=answered, settings_ignored=ignored, **fields)
+
     def end(self, state: str, message: str = "", **fields: object) -> bool:
         """A job that was cancelled meanwhile ends as cancelled, unless it is done."""
         self.wrap_up(self.job)
@@ -189,3 +195,11 @@ class ModelRunner(Runner[Row]):
 
     def explain(self, error: Exception) -> str:
         return broke(error)
+
+
+def picture_of(query: Query, *, with_content: bool = True) -> Picture | None:
+    """Returns the query's image for a request, if it has one. An estimate needs no content."""
+    if not query.image_id:
+        return None
+    image = Image.objects.get(pk=query.image_id) if with_content else Image(content=b"")
+    return Picture(f"image/{image.format}", bytes(image.content))

@@ -5,7 +5,8 @@ from typing import Any
 from rest_framework import serializers as s
 
 from analysis.common import limits
-from analysis.models import Draft, DraftingReply, Review, Run
+from analysis.llm.api import ModelJobSerializer
+from analysis.models import Draft, DraftingReply, Review
 from analysis.models.contexts import INTENDED_LABELS
 
 
@@ -93,11 +94,7 @@ class DraftsSetAside(_Shape):
     set_aside = s.IntegerField()
 
 
-class DraftingStatus(_Shape):
-    id = s.IntegerField()
-    state = s.CharField(help_text=", ".join(Run.State.values))
-    summary = s.CharField()
-    message = s.CharField(allow_null=True)
+class DraftingStatus(ModelJobSerializer):
     progress = s.DictField(child=s.IntegerField(), help_text="done and total")
     outcomes = s.DictField(child=s.IntegerField())
     provider = s.CharField()
@@ -108,18 +105,12 @@ class DraftingStatus(_Shape):
     reasoning = s.CharField()
     temperature = s.FloatField(allow_null=True)
     settings_ignored = s.ListField(child=s.CharField())
-    input_tokens = s.IntegerField()
-    output_tokens = s.IntegerField()
-    cost = s.FloatField(allow_null=True)
-    cost_reason = s.CharField(allow_null=True)
     most_cost = s.FloatField(allow_null=True)
     input_price = s.FloatField(allow_null=True, help_text="Per million tokens.")
     output_price = s.FloatField(allow_null=True)
     max_cost = s.FloatField(allow_null=True)
     concurrency = s.IntegerField()
     timeout = s.FloatField(help_text="Seconds per request.")
-    started_by = s.CharField()
-    created_at = s.DateTimeField()
 
 
 class ReplyFilter(_Shape):

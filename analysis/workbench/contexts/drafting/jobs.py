@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 from pydantic import Field
 
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.llm import allowances, costs, endpoints
-from analysis.llm.options import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Actor, Limits, set_limits
+from analysis.llm.options import Actor, Limits, set_limits, starting_fields
 from analysis.llm.runner import ModelRunner, State, Tally
 from analysis.llm.sender import Question
 from analysis.models import Draft, DraftingJob, DraftingReply, Run
@@ -56,9 +56,6 @@ class DraftingRunner(ModelRunner[DraftingJob]):
         chosen = set(query_ids)
         job = DraftingJob(
             study=study,
-            endpoint=endpoint.name,
-            kind=endpoint.kind,
-            address=endpoint.address,
             model=model,
             prompt=prompt.checked(options.prompt or prompt.DEFAULT),
             fields=context_fields.paths_of(study),
@@ -68,9 +65,7 @@ class DraftingRunner(ModelRunner[DraftingJob]):
             temperature=options.temperature,
             query_ids=query_ids,
             requests=sum(query in chosen for query in lacking),
-            concurrency=1 if is_local else DEFAULT_CONCURRENCY,
-            timeout=DEFAULT_TIMEOUT,
-            started_by=actor.name,
+            **starting_fields(endpoint, actor),
         )
         allowances.take_on(job, actor.account)
         set_limits(job, options)
@@ -119,12 +114,10 @@ class DraftingRunner(ModelRunner[DraftingJob]):
         super().on_tick()
 
     def on_reply(self, question: Question[Gap], reply: Reply) -> bool:
-        study, job = Study.objects.locked(self.job.study_id), self.job
+        study = Study.objects.locked(self.job.study_id)
         outcome, problem = self._draft(study, question, reply)
         self._store(study, question, outcome=outcome, problem=problem, text=reply.text, model=reply.model)
-        job.settings_ignored = sorted({*job.settings_ignored, *reply.ignored})
-        answered = F("answered") + int(outcome != Outcome.FAILED)
-        self.usage.pay_for(question.request, reply, answered=answered, settings_ignored=job.settings_ignored)
+        self.pay_for(question, reply, is_answer=outcome != Outcome.FAILED)
         return reply.ending != "cut_short"
 
     def on_failure(self, question: Question[Gap], message: str) -> None:

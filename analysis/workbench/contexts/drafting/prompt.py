@@ -8,10 +8,11 @@ from typing import Any, cast
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import SAFE, UNSAFE, listing
 from analysis.llm.quotes import PLACEHOLDER, Quoter
+from analysis.llm.runner import picture_of
 from analysis.models import DraftingJob
-from analysis.providers.base import Picture, Reasoning, Reply, Request, Turn
+from analysis.providers.base import Reasoning, Reply, Request, Turn
 from analysis.providers.thinking import without_thinking
-from annotation.models import Image, Query
+from annotation.models import Query
 from annotation.studies import context_fields
 
 DEFAULT = """\
@@ -49,11 +50,8 @@ def checked(text: str) -> str:
 
 
 def request(job: DraftingJob, query: Query, intended_label: str, *, with_picture: bool = True) -> Request:
-    """An estimate only needs to know that there is a picture."""
-    picture = None
-    if query.image_id:
-        image = Image.objects.get(pk=query.image_id) if with_picture else Image(content=b"")
-        picture = Picture(f"image/{image.format}", bytes(image.content))
+    """Returns the request for one draft. An estimate only needs to know that there is a picture."""
+    picture = picture_of(query, with_content=with_picture)
     shape = context_fields.tree({path: f"<{context_fields.DEFAULT.get(path, 'text')}>" for path in job.fields})
     quoted = Quoter(job.prompt, ("system:", "user:", "assistant:") if query.conversation else ())
     earlier = [f"{turn['role']}: {quoted(turn['content'])}" for turn in query.conversation]

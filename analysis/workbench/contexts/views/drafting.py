@@ -9,8 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
-from analysis.judges.forms import REASONING, LimitsForm, OptionsForm
-from analysis.llm import endpoints
+from analysis.judges.forms import LimitsForm, OptionsForm
 from analysis.llm.options import Limits, actor_of, parse
 from analysis.llm.status import spending
 from analysis.models import DraftingJob, DraftingReply
@@ -41,8 +40,7 @@ class _JobForm(OptionsForm):
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.given = {name: values[name] for name in jobs.Options.model_fields if values.get(name)}
-        choices = {"provider": [(each.name, each.name) for each in endpoints.every()], "reasoning": REASONING}
-        super().__init__((*_MAIN, *_MORE), {name: storable(text) for name, text in self.given.items()}, choices)
+        super().__init__((*_MAIN, *_MORE), {name: storable(text) for name, text in self.given.items()})
         self.main, self.more = [self[name] for name in _MAIN], [self[name] for name in _MORE]
         self.prompt = self.initial.get("prompt", prompt.DEFAULT)
         self.has_more = bool(self.given.keys() & set(_MORE)) or self.prompt.split() != prompt.DEFAULT.split()
