@@ -37,7 +37,7 @@ def _settle(editor: Any) -> None:
 
 class Migration(migrations.Migration):
     # The second is the last migration to read one of the columns.
-    dependencies = [("annotation", "0022_one_job"), ("analysis", "0015_report_crashes")]
+    dependencies = [("annotation", "0023_stored_screening"), ("analysis", "0015_report_crashes")]
 
     operations = [
         migrations.AddField(
