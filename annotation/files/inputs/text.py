@@ -10,7 +10,8 @@ from charset_normalizer import CharsetMatch, from_bytes
 from analysis.common.errors import InputError
 from annotation.files.inputs.input_file import InputFile
 
-_UNICODE = ["ascii", "utf_8", "utf_16", "utf_32"]
+# Without "ascii", since with it the library may settle on Chinese before it has tried Windows-1252.
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
 _GUESSES = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"]
 _OTHER_FORMATS = (b"PAR1\x15", b"\xd0\xcf\x11\xe0")
 _BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
@@ -32,9 +33,8 @@ def decode(file: InputFile, raw: bytes) -> tuple[str, list[str]]:
         raise InputError(f"{file}, line {line} has a NUL byte, so it is not a text file. Save it as UTF-8 CSV or xlsx.")
     if match.encoding in _GUESSES:
         _refuse_damaged_utf8(file, raw)
-        notes.append(
-            f"{file} is not UTF-8 and was read as {match.encoding}. If any letter looks wrong, save it as UTF-8."
-        )
+        name = min(match.could_be_from_charset, key=_GUESSES.index)
+        notes.append(f"{file} is not UTF-8 and was read as {name}. If any letter looks wrong, save it as UTF-8.")
     return text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"), notes
 
 

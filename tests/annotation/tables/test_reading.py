@@ -115,6 +115,8 @@ def test_unicode_is_never_taken_for_a_code_page_however_odd_its_text(text, encod
         ("Как работает замок с пружинными штифтами и почему его можно открыть?", "cp1251"),
         ("弹子锁是如何工作的，为什么它可以被打开？", "gb18030"),
         ("Wie öffnet man schöne Türen?", "cp1252"),
+        ("résumés", "cp1252"),
+        ("it’s", "cp1252"),
     ],
 )
 def test_another_code_page_is_read_as_itself(query, encoding):
