@@ -12,10 +12,11 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from annotation.collection import answer_removal, entry, exclusions, leases, recruiters, rules, steps
 from annotation.collection.tokens import Visit
-from annotation.models import Annotator, Assignment, Event, RecruiterId, Study, Withdrawal
+from annotation.models import Annotator, Assignment, RecruiterId, Study, Withdrawal
 from annotation.models.study import CODE_ALPHABET
 from annotation.signals import annotator_erased, annotator_removed, announce_change
 from annotation.specification.procedure import Outcome
+from annotation.team import audit
 
 ASKED, ERASED, OBJECTED = "asked for erasure", "erased", "objected to erasure"
 # The annotator's phrases state it too.
@@ -73,7 +74,7 @@ def object_to_erasure(study: Study, pseudonym: str, reason: str, actor: str) -> 
         if annotator.admitted and study.procedure.exclude_if:
             rules.apply(annotator)
         leases.settle_places(annotator.study)
-        _log(annotator, actor, OBJECTED, reason.strip())
+        audit.record(study, actor, OBJECTED, reason.strip(), annotator)
         annotator.study.count_change()
 
 
@@ -159,7 +160,7 @@ def _withhold(annotator: Annotator) -> None:
         annotator=annotator, defaults={"rows": rows}, create_defaults={"rows": rows, "erase_at": now + _TIME_TO_OBJECT}
     )
     Annotator.objects.filter(pk=annotator.pk, erasure_requested_at=None).update(erasure_requested_at=now)
-    _log(annotator, _THEMSELVES, ASKED)
+    audit.record(annotator.study, _THEMSELVES, ASKED, annotator=annotator)
     annotator_removed.send(Annotator, study=annotator.study, erased=True)
 
 
@@ -186,10 +187,6 @@ def _erase(annotator: Annotator, actor: str) -> None:
         excluded_by="",
         rules_applied=True,
     )
-    _log(annotator, actor, ERASED)
+    audit.record(study, actor, ERASED, annotator=annotator)
     annotator_removed.send(Annotator, study=study, erased=True)
     annotator_erased.send(Annotator, study=study, names=names)
-
-
-def _log(annotator: Annotator, actor: str, action: str, detail: str = "") -> None:
-    Event.objects.create(study_id=annotator.study_id, annotator=annotator, actor=actor, action=action, detail=detail)

@@ -5,8 +5,9 @@ from django.utils import timezone
 
 from analysis.common.vocabulary import EXCLUDED, SURPLUS, USABLE
 from annotation.collection import leases
-from annotation.models import Annotator, Event, Judgment, Tally
+from annotation.models import Annotator, Judgment, Tally
 from annotation.signals import annotator_removed
+from annotation.team import audit
 
 By = Annotator.ExcludedBy
 
@@ -55,5 +56,5 @@ def reopen_places(judgments: QuerySet[Judgment]) -> None:
 
 
 def _record(annotator: Annotator, actor: str, action: str, detail: str) -> None:
-    Event.objects.create(study_id=annotator.study_id, annotator=annotator, actor=actor, action=action, detail=detail)
+    audit.record(annotator.study, actor, action, detail, annotator)
     annotator.study.count_change()

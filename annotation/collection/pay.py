@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from analysis.common.errors import InputError
 from annotation.collection import recruiters
-from annotation.models import Annotator, Event, PayRate, Study
+from annotation.models import Annotator, PayRate, Study
 from annotation.specification.procedure import PAID_IN_FULL, Pay
+from annotation.team import audit
 
 EXPORTED = "exported payments"
 NO_RATE = "No reward is set for this study, so the payment file gives no amounts."
@@ -44,7 +45,7 @@ def set_rate(study: Study, reward: str, currency: str, actor: str) -> None:
         Study.objects.locked(study.pk)
         stored = {"cents": int(new.reward * 100), "currency": new.currency}
         PayRate.objects.update_or_create(study=study, defaults=stored)
-        Event.objects.create(study=study, actor=actor, action="set the reward", detail=new.shown)
+        audit.record(study, actor, "set the reward", new.shown)
 
 
 def earners(study: Study) -> QuerySet[Annotator]:

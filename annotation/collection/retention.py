@@ -7,7 +7,8 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from annotation.collection import bars, pay, recruiters
-from annotation.models import Arrival, Event, PayNotice, Study
+from annotation.models import Arrival, PayNotice, Study
+from annotation.team import audit
 
 # How long owners are told before a purge takes the ids of people who may be unpaid.
 _NOTICE = timedelta(days=14)
@@ -19,7 +20,7 @@ _CHECK_IN_EVERY = timedelta(minutes=10)
 def note_if_filled(study: Study) -> None:
     """A later withdrawal or exclusion reopens the study, and must not put off the purge of everyone else's id."""
     if study.status == Study.FILLED and not _filled_since_the_last_arrival(study):
-        Event.objects.create(study=study, actor="annotators", action=Study.FILLED)
+        audit.record(study, "annotators", Study.FILLED)
 
 
 def purge_time(study: Study) -> datetime | None:
@@ -85,7 +86,7 @@ def purge_if_due(study: Study) -> None:
         study.arrivals.filter(pk__in=unlocked).update(digest=None)
         if count or not study.ids_purged_at:
             Study.objects.filter(pk=study.pk).update(ids_purged_at=timezone.now())
-            study.events.create(actor="retention period", action="purged recruiter ids", detail=str(count))
+            audit.record(study, "retention period", "purged recruiter ids", str(count))
 
 
 def _spent_hashes(study: Study) -> QuerySet[Arrival]:

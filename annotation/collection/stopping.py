@@ -6,8 +6,8 @@ from django.db import transaction
 from django.urls import reverse
 
 from annotation.collection import recruiters
-from annotation.models import Event, Study
-from annotation.team import mail
+from annotation.models import Study
+from annotation.team import audit, mail
 
 ACTOR = "stopping rule"
 
@@ -34,7 +34,7 @@ def announce(study: Study, message: str) -> None:
     earlier = study.events.filter(action=Study.STOPPED).first()
     if earlier and not study.annotators.filter(started_at__gt=earlier.created_at).exists():
         return
-    Event.objects.create(study=study, actor=ACTOR, action=Study.STOPPED, detail=message)
+    audit.record(study, ACTOR, Study.STOPPED, message)
     recruiters.of(study).pause_soon(study)
     if not earlier and mail.is_configured():
         transaction.on_commit(partial(_mail_owners, study, message), robust=True)
@@ -44,4 +44,4 @@ def _mail_owners(study: Study, message: str) -> None:
     subject, path = f"The study '{study}' has stopped", reverse("reports:study", args=[study.slug])
     for owner in mail.owners(study):
         if not mail.send(owner.email, subject, "team/stopped.txt", path, title=study.title, message=message):
-            Event.objects.create(study=study, actor=ACTOR, action="could not email an owner")
+            audit.record(study, ACTOR, "could not email an owner")

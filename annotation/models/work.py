@@ -73,7 +73,7 @@ class Assignment(models.Model):
         ]
 
 
-class Given(models.Model):
+class AnswerFields(models.Model):
     """What the task page's form holds."""
 
     label = models.CharField(max_length=200)
@@ -84,7 +84,7 @@ class Given(models.Model):
         abstract = True
 
 
-class Standing(Given):
+class StandingAnswer(AnswerFields):
     """The answer that stands, after any corrections."""
 
     pasted = models.BooleanField(default=False, help_text="The browser saw text pasted into the comment.")
@@ -95,7 +95,7 @@ class Standing(Given):
         abstract = True
 
 
-class Judgment(Standing):
+class Judgment(StandingAnswer):
     study = models.ForeignKey(Study, models.PROTECT, related_name="judgments")
     task = models.ForeignKey(Task, models.PROTECT, related_name="judgments")
     annotator = models.ForeignKey(Annotator, models.PROTECT, null=True, related_name="judgments", db_index=False)
@@ -111,7 +111,7 @@ class Judgment(Standing):
         ]
 
 
-class CheckAnswer(Standing):
+class CheckAnswer(StandingAnswer):
     """To an attention check or a gold task. In a table of its own, which the statistics never read."""
 
     annotator = models.ForeignKey(Annotator, models.PROTECT, related_name="check_answers", db_index=False)
@@ -122,7 +122,7 @@ class CheckAnswer(Standing):
         constraints = [models.UniqueConstraint(fields=["annotator", "exercise"], name="one_answer_per_check")]
 
 
-class Answer(Given):
+class Answer(AnswerFields):
     """Every form that was sent for a task or a check, so that a correction keeps what it supersedes."""
 
     judgment = models.ForeignKey(Judgment, models.PROTECT, null=True, related_name="answers")

@@ -13,7 +13,8 @@ from analysis.common.settings import setting
 from annotation.collection.recruiters import Entry, IdNeededError, Recruiter, WrongLinkError, is_id
 from annotation.database.bulk import insert
 from annotation.database.long_writes import long_write
-from annotation.models import Annotator, Event, Invitation, Study
+from annotation.models import Annotator, Invitation, Study
+from annotation.team import audit
 
 _BLANK = re.compile(r"\{(code|participant)\}")
 
@@ -112,6 +113,6 @@ def invite(study: Study, count: int, actor: str) -> list[str]:
         raise InputError(f"Ask for a whole number of invitations, from 1 to {limits.INVITATIONS:,}.")
     codes = [secrets.token_hex(10) for _ in range(count)]
     insert(Invitation, ["code"], ([code] for code in codes), study=study)
-    Event.objects.create(study=study, actor=actor, action="made invitations", detail=str(count))
+    audit.record(study, actor, "made invitations", str(count))
     path = study.join_path
     return [f"{path}?invitation={code}" for code in codes]

@@ -16,23 +16,8 @@ from annotation.review import withdrawals
 from annotation.review.evidence import FLAGS, Evidence, evidence
 from annotation.review.payments import payments
 from annotation.team import access
-from annotation.web.api_routes import Api, Document, Given
+from annotation.web.api_routes import Api, Document, Given, shape_of
 from annotation.web.responses import attachment, site_address
-
-
-class AnnotatorSerializer(serializers.Serializer[Any]):
-    annotator = serializers.CharField(help_text="A pseudonym.")
-    condition = serializers.CharField(allow_blank=True)
-    status = serializers.CharField()
-    exclusion_reason = serializers.CharField(allow_blank=True)
-    judgments = serializers.IntegerField()
-    skipped = serializers.IntegerField()
-    median_seconds = serializers.FloatField(allow_null=True)
-    attention_right = serializers.IntegerField()
-    attention_answered = serializers.IntegerField()
-    gold_right = serializers.IntegerField()
-    gold_answered = serializers.IntegerField()
-    flags = serializers.ListField(child=serializers.CharField())
 
 
 class AnnotatorFilter(serializers.Serializer[Any]):
@@ -89,7 +74,7 @@ _payments = api.route(f"{_AT}payments/", "review_payments", _for_owners)
 urlpatterns = api.urlpatterns
 
 
-@_annotators.get("annotators_list", filters=AnnotatorFilter, lists=AnnotatorSerializer, each=asdict)
+@_annotators.get("annotators_list", filters=AnnotatorFilter, lists=shape_of("Annotator", Evidence), each=asdict)
 def list_annotators(request: Request, study: Study, given: Given) -> list[Evidence]:
     """Each annotator's conduct. A flag excludes nobody."""
     flag = given.pop("flag", None)

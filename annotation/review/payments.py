@@ -12,10 +12,11 @@ from analysis.common.vocabulary import DROPPED_OUT, WORKING
 from annotation.collection import pay, recruiters, rules, steps
 from annotation.collection.recruiters import Standing
 from annotation.files.writer import csv_chunks
-from annotation.models import Annotator, Assignment, Event, ProlificListing, Study
-from annotation.recruiters.prolific import reconciliation, sync
+from annotation.models import Annotator, Assignment, ProlificListing, Study
+from annotation.recruiters.prolific import reconciliation, roster, sync
 from annotation.recruiters.prolific.standings import lost_finishers
 from annotation.specification.procedure import PAID_IN_FULL
+from annotation.team import audit
 
 _RUN = ("study", "participant", "session", "outcome", "pay_in_full", "code", "pages_answered", "minutes", "simulated")
 _OWED = ("amount", "currency", "first_exported", "note")
@@ -36,7 +37,7 @@ def payments(study: Study, actor: str, reward: str = "", currency: str = "") -> 
     steps.end_held_up_runs(study)
     # Logged first, so that someone who finishes while the rows are read never passes for exported.
     detail = f"{study.recruiter_ids.count():,} ids"
-    Event.objects.create(study=study, actor=actor, action=pay.EXPORTED, detail=detail)
+    audit.record(study, actor, pay.EXPORTED, detail)
     rows = list(_rows(study, doubts))
     header = list(dict.fromkeys([*_RUN, *recruiters.of(study).payment_columns, *_OWED]))
     return csv_chunks(header, (map(row.get, header) for row in rows))
@@ -47,7 +48,7 @@ def _read_prolific(study: Study) -> dict[str, str]:
     if (listing := ProlificListing.objects.filter(study=study).exclude(sealed_token="").first()) is None:
         return {}
     sync.catch_up(listing)
-    lost = lost_finishers(listing)
+    lost = [each.submission for each in lost_finishers(roster.people(listing))]
     try:
         paid = [row for row, found in zip(lost, reconciliation.unrecorded_bonuses(listing, lost), strict=True) if found]
     except InputError:

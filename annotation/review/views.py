@@ -29,8 +29,7 @@ _PER_PAGE, _RECENT = 200, 200
 
 @require_safe
 @never_cache
-def annotators(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def annotators(request: HttpRequest, study: Study) -> HttpResponse:
     stored = screening.stored(study)
     screened = stored or screening.screen(study)
     everyone = study.annotators.filter(admitted=True).order_by("pk")
@@ -71,8 +70,7 @@ def annotators(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_safe
 @never_cache
-def annotator(request: HttpRequest, slug: str, pseudonym: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def annotator(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
     person = get_object_or_404(study.annotators, pseudonym=pseudonym)
     copiers = stored.copiers if (stored := screening.stored(study)) else evidence.copiers(study)
     described = evidence.described(study, study.annotators.filter(pk=person.pk, admitted=True), copiers)
@@ -96,8 +94,8 @@ def annotator(request: HttpRequest, slug: str, pseudonym: str) -> HttpResponse:
 
 
 @require_POST
-def decide(request: HttpRequest, slug: str) -> HttpResponse:
-    study, actor = get_object_or_404(Study, slug=slug), request.user.get_username()
+def decide(request: HttpRequest, study: Study) -> HttpResponse:
+    actor = request.user.get_username()
     chosen = request.POST.getlist("annotator")
     with Refusal() as refusal:
         if not chosen:
@@ -112,33 +110,31 @@ def decide(request: HttpRequest, slug: str) -> HttpResponse:
             done += " Their places are open again, and their pay is not affected."
         messages.success(request, done)
     refusal.tell(request, NOTHING_CHANGED)
-    return redirect(f"{reverse('review:annotators', args=[slug])}?{request.GET.urlencode()}")
+    return redirect(f"{reverse('review:annotators', args=[study.slug])}?{request.GET.urlencode()}")
 
 
 @access.needs(write=Role.OWNER)
 @require_POST
-@back_to("review:annotators", "slug")
-def erase(request: HttpRequest, slug: str) -> HttpResponse:
+@back_to("review:annotators", "study")
+def erase(request: HttpRequest, study: Study) -> HttpResponse:
     """Shows whom it found, and erases only once that is confirmed."""
-    study = get_object_or_404(Study, slug=slug)
     person = erasure.find(study, request.POST.get("who", "").replace("\0", ""))
     if not request.POST.get("confirmed"):
         context = {"study": study, "person": person, "unpaid": pay.warning_before_erasing(person)}
         return render(request, "review/erase.html", context)
     erasure.erase(person, request.user.get_username())
     messages.success(request, f"Erased {person.pseudonym}. Remove that pseudonym from earlier exports and backups too.")
-    return redirect("review:annotators", slug)
+    return redirect("review:annotators", study.slug)
 
 
 @access.needs(write=Role.OWNER)
 @require_POST
-@back_to("review:annotators", "slug", lead=NOTHING_CHANGED)
-def object_to_erasure(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+@back_to("review:annotators", "study", lead=NOTHING_CHANGED)
+def object_to_erasure(request: HttpRequest, study: Study) -> HttpResponse:
     name, reason = (request.POST.get(field, "").replace("\0", "") for field in ("annotator", "reason"))
     erasure.object_to_erasure(study, name, reason[: limits.COMMENT_CHARACTERS], request.user.get_username())
     messages.success(request, "The answers are kept. A judgment whose place had been taken is now surplus.")
-    return redirect("review:annotators", slug)
+    return redirect("review:annotators", study.slug)
 
 
 @access.needs(write=Role.OWNER)
@@ -151,20 +147,19 @@ def payment_file(request: HttpRequest, slug: str) -> HttpResponseBase:
 
 
 @require_POST
-@back_to("review:annotators", "slug")
-def invitation_file(request: HttpRequest, slug: str) -> HttpResponseBase:
-    study, count = get_object_or_404(Study, slug=slug), request.POST.get("count", "")
+@back_to("review:annotators", "study")
+def invitation_file(request: HttpRequest, study: Study) -> HttpResponseBase:
+    count = request.POST.get("count", "")
     paths = invite(study, int(count) if count.isdecimal() and len(count) < 9 else 0, request.user.get_username())
     rows = ((path.rpartition("=")[2], site_address(request) + path) for path in paths)
-    return attachment(f"{slug}-invitations.csv", csv_chunks(["invitation", "link"], rows))
+    return attachment(f"{study.slug}-invitations.csv", csv_chunks(["invitation", "link"], rows))
 
 
 @require_safe
-def funnel_file(request: HttpRequest, slug: str) -> StreamingHttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def funnel_file(request: HttpRequest, study: Study) -> StreamingHttpResponse:
     rows = (
         (row.step, condition, count, study.simulated)
         for row in funnel(study)
         for condition, count in {"": row.total, **(row.conditions or {})}.items()
     )
-    return attachment(f"{slug}-funnel.csv", csv_chunks(["step", "condition", "people", "simulated"], rows))
+    return attachment(f"{study.slug}-funnel.csv", csv_chunks(["step", "condition", "people", "simulated"], rows))

@@ -4,8 +4,8 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from annotation.collection import pay
-from annotation.models import Event, Study, Withdrawal
-from annotation.team import mail
+from annotation.models import Study, Withdrawal
+from annotation.team import audit, mail
 
 
 def pending(study: Study) -> QuerySet[Withdrawal]:
@@ -33,4 +33,4 @@ def mail_owners(study: Study) -> None:
     if sent and not any(sent):
         claim.update(owners_told=False)
     elif not all(sent):
-        Event.objects.create(study=study, actor="system", action="could not email an owner")
+        audit.record(study, "system", "could not email an owner")

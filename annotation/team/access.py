@@ -31,6 +31,9 @@ def needs(read: Role = Role.VIEWER, write: Role = Role.EDITOR) -> Callable[[_Vie
     return mark
 
 
+for_owners = needs(read=Role.OWNER, write=Role.OWNER)
+
+
 def role_needed(view: Callable[..., object], method: str | None) -> Role:
     read, write = getattr(view, "roles_needed", (Role.VIEWER, Role.EDITOR))
     return read if method in ("GET", "HEAD", "OPTIONS") else write

@@ -10,7 +10,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.models import ApiToken, Event, Member, Role, Study, TeamInvitation
+from annotation.models import ApiToken, Event, Member, Study, TeamInvitation
 from annotation.team import access, accounts, audit, invitations, members, tokens
 from annotation.team import serializers as shapes
 from annotation.web import api_support
@@ -28,12 +28,11 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
 
 team_api, tokens_api = Api("team"), Api("tokens")
-_for_owners = access.needs(read=Role.OWNER, write=Role.OWNER)
 _members = team_api.route("studies/<slug:slug>/members/", "team_members")
-_member = team_api.route("studies/<slug:slug>/members/<str:name>/", "team_member", _for_owners)
-_invitations = team_api.route("studies/<slug:slug>/team-invitations/", "team_invitations", _for_owners)
+_member = team_api.route("studies/<slug:slug>/members/<str:name>/", "team_member", access.for_owners)
+_invitations = team_api.route("studies/<slug:slug>/team-invitations/", "team_invitations", access.for_owners)
 _invitation = team_api.route(
-    "studies/<slug:slug>/team-invitations/<int:pk>/", "team_invitation", _for_owners, table=TeamInvitation
+    "studies/<slug:slug>/team-invitations/<int:pk>/", "team_invitation", access.for_owners, table=TeamInvitation
 )
 _log = team_api.route("studies/<slug:slug>/log/", "team_log")
 _accounts = team_api.route("accounts/", "team_accounts")

@@ -3,15 +3,15 @@
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from annotation.models import Event, Study
+from annotation.models import Annotator, Event, Study
 
 # The actor of whatever a command does.
 COMMAND_LINE = "command line"
 
 
-def record(study: Study, actor: str, action: str, detail: str = "") -> None:
+def record(study: Study, actor: str, action: str, detail: str = "", annotator: Annotator | None = None) -> None:
     """Viewers read the log, so `detail` holds no participant id, email address or secret."""
-    Event.objects.create(study=study, actor=actor, action=action, detail=detail)
+    Event.objects.create(study=study, annotator=annotator, actor=actor, action=action, detail=detail)
 
 
 def entries(study: Study, *, actor: str = "", action: str = "") -> QuerySet[Event]:

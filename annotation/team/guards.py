@@ -1,13 +1,17 @@
-"""Applies `access` and `blinding` to every route with a study's `slug`: a middleware, and a permission for the API."""
+"""Applies `access` and `blinding` to every route with a study's `slug`: a middleware, and a permission for the API.
+
+A researcher's page that has a parameter `study` is given the study in place of the `slug`.
+"""
 
 from collections.abc import Callable
+from inspect import signature
 from threading import BoundedSemaphore
 from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.exceptions import APIException
 from rest_framework.permissions import BasePermission
@@ -16,7 +20,6 @@ from rest_framework.request import Request
 from annotation.database import long_writes
 from annotation.models import Role, Study
 from annotation.team import access, blinding
-from annotation.team.blinding import works_blind
 
 if TYPE_CHECKING:
     # That module imports this one, through the settings.
@@ -53,6 +56,9 @@ class StudyAccessMiddleware(MiddlewareMixin):
                 return render(request, "preregistration/blind.html", {"study": error.study}, status=403)
             except _BusyError as error:
                 return render(request, "site/busy.html", {"seconds": error.wait}, status=error.status_code)
+            if "slug" in kwargs and "study" in signature(view).parameters:
+                # Read afresh and whole, since a long write may have ended while the guard was looking.
+                kwargs["study"] = get_object_or_404(Study, slug=kwargs.pop("slug"))
         return None
 
 
@@ -85,7 +91,7 @@ def _admit(request: HttpRequest, user: access.Visitor) -> None:
                 study.pk, 1 if request.method == "GET" and route.namespace != "api" else _PATIENCE_SECONDS
             )
             return _admit(request, user)
-        if study and not works_blind(route) and not blinding.reveal(study, user.get_username()):
+        if study and not blinding.works_blind(route) and not blinding.reveal(study, user.get_username()):
             raise _BlindError(study)
     return None
 

@@ -168,12 +168,9 @@ class _WhateverIsAccepted(BaseContentNegotiation):
 
 
 def _page_of(row: Any) -> Any:
-    return inline_serializer(
-        row.__name__.removesuffix("Serializer") + "Page",
-        {
-            "count": serializers.IntegerField(),
-            "next": serializers.CharField(allow_null=True),
-            "previous": serializers.CharField(allow_null=True),
-            "results": row(many=True),
-        },
-    )
+    """Return the shape of one page of a list whose rows have the shape `row`."""
+    name = row.__name__.removesuffix("Serializer") + "Page"
+    if issubclass(row, BaseModel):
+        return create_model(name, count=int, next=str | None, previous=str | None, results=list[row])
+    links = {link: serializers.CharField(allow_null=True) for link in ("next", "previous")}
+    return inline_serializer(name, {"count": serializers.IntegerField(), **links, "results": row(many=True)})

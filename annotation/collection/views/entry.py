@@ -22,7 +22,7 @@ def join(request: HttpRequest, slug: str) -> HttpResponse:
     except Study.DoesNotExist:
         raise Http404 from None
     if not study.opened_at:
-        return turned_away(request, study, study.status)
+        return turned_away(study, study.status)
     try:
         if request.method == "POST":
             return _answer_consent(request, study, Ticket.unsign(study, request.POST.get("token", "")))
@@ -32,16 +32,16 @@ def join(request: HttpRequest, slug: str) -> HttpResponse:
         return _arrive(request, study)
     except IdNeededError as error:
         # Asked even when the study is full, because this may be someone coming back.
-        return show(request, study, "participant", errors=[("participant", "id_invalid")] if error.invalid else [])
+        return show(study, "participant", errors=[("participant", "id_invalid")] if error.invalid else [])
     except WrongLinkError:
         # Erasure deletes the invitation, which is also the id.
         if (invitation := request.GET.get("invitation", "").strip()) and entry.has_consented(study, invitation):
-            return _taken_part(request, study, invitation)
-        return notice(request, study, "wrong_link", status=400)
+            return _taken_part(study, invitation)
+        return notice(study, "wrong_link", status=400)
     except entry.TurnedAwayError as refusal:
-        return turned_away(request, study, refusal.reason)
+        return turned_away(study, refusal.reason)
     except NotNowError:
-        return notice(request, study, "not_now", status=503)
+        return notice(study, "not_now", status=503)
 
 
 @annotator_page
@@ -79,48 +79,48 @@ def _welcome(request: HttpRequest, study: Study, ticket: Ticket) -> HttpResponse
     try:
         entry.check_welcome(study, ticket)
     except entry.TurnedAwayError as refusal:
-        return _turn_away(request, study, ticket, refusal.reason)
+        return _turn_away(study, ticket, refusal.reason)
     entry.note_arrival(study, ticket.participant)
     return _consent_page(request, study, ticket)
 
 
 def _answer_consent(request: HttpRequest, study: Study, ticket: Ticket) -> HttpResponse:
     if "decline" in request.POST:
-        return _decline(request, study, ticket)
+        return _decline(study, ticket)
     form = OpeningForm(study, request.POST, consent=bool(study.consent), opt_out=not study.procedure.opening_pages)
     if not form.is_valid():
         return _consent_page(request, study, ticket, form)
     try:
         annotator = entry.consent(study, ticket, form.cleaned_data["opted_out"])
     except entry.TurnedAwayError as refusal:
-        return _turn_away(request, study, ticket, refusal.reason)
+        return _turn_away(study, ticket, refusal.reason)
     return to_current_page(Visit(annotator.pk, ticket.visit))
 
 
-def _decline(request: HttpRequest, study: Study, ticket: Ticket) -> HttpResponse:
+def _decline(study: Study, ticket: Ticket) -> HttpResponse:
     if known := entry.known_annotator(study, ticket):
         # They agreed on another page, so there is a run to leave.
         return HttpResponseRedirect(entry.visit_to(known, ticket.visit).page_path("leave"), status=303)
     if entry.has_consented(study, ticket.participant):
-        return _taken_part(request, study, ticket.participant)
+        return _taken_part(study, ticket.participant)
     entry.note_arrival(study, ticket.participant, entry.Fate.DECLINED)
-    return ending(request, study, "declined", Outcome.DECLINED, ticket.participant)
+    return ending(study, "declined", Outcome.DECLINED, ticket.participant)
 
 
-def _turn_away(request: HttpRequest, study: Study, ticket: Ticket, reason: str) -> HttpResponse:
+def _turn_away(study: Study, ticket: Ticket, reason: str) -> HttpResponse:
     if reason == entry.TAKEN_PART:
-        return _taken_part(request, study, ticket.participant)
+        return _taken_part(study, ticket.participant)
     entry.note_arrival(
         study, ticket.participant, entry.Fate.BARRED if reason == entry.BARRED else entry.Fate.TURNED_AWAY
     )
-    return turned_away(request, study, reason)
+    return turned_away(study, reason)
 
 
-def _taken_part(request: HttpRequest, study: Study, participant: str) -> HttpResponse:
+def _taken_part(study: Study, participant: str) -> HttpResponse:
     """For someone whose id is erased or purged. They may have earned their pay, so nothing asks them to give it up."""
     if outcome := entry.outcome_before_erasure(study, participant):
-        return ending(request, study, "erased", outcome, participant)
-    return notice(request, study, entry.TAKEN_PART)
+        return ending(study, "erased", outcome, participant)
+    return notice(study, entry.TAKEN_PART)
 
 
 def _consent_page(
@@ -130,7 +130,6 @@ def _consent_page(
 
     def render(token: str) -> HttpResponse:
         return show(
-            request,
             study,
             "consent",
             refused,

@@ -37,7 +37,7 @@ def annotator_page(view: View) -> View:
         try:
             return view(request, **arguments)
         except BadSignature:
-            return notice(request, None, "wrong_link", status=400)
+            return notice(None, "wrong_link", status=400)
         except Error as error:
             return outage.page(request, error)
 
@@ -63,12 +63,7 @@ def position_named(request: HttpRequest) -> int:
 
 
 def show(
-    request: HttpRequest,
-    study: Study | None,
-    template: str,
-    refused: forms.Form | None = None,
-    status: int = 200,
-    **context: object,
+    study: Study | None, template: str, refused: forms.Form | None = None, status: int = 200, **context: object
 ) -> HttpResponse:
     """With a refused form, the page lists its errors and keeps what was typed."""
     procedure = study.procedure if study else Procedure()
@@ -86,36 +81,31 @@ def show(
     return render(None, f"collection/{template}.html", shared | context, status=400 if refused else status)
 
 
-def show_material(
-    request: HttpRequest, study: Study, template: str, refused: forms.Form | None = None, **context: Any
-) -> HttpResponse:
+def show_material(study: Study, template: str, refused: forms.Form | None = None, **context: Any) -> HttpResponse:
     context |= answer_choices(study.procedure)
     context["inline_instructions"] = len(study.instructions) <= _INLINE_INSTRUCTIONS
-    return show(request, study, template, refused, **context)
+    return show(study, template, refused, **context)
 
 
-def notice(request: HttpRequest, study: Study | None, name: str, status: int = 200, **context: Any) -> HttpResponse:
+def notice(study: Study | None, name: str, status: int = 200, **context: Any) -> HttpResponse:
     """`context` may name another phrase as its `text`."""
     phrases: dict[str, Any] = {"heading": f"{name}_heading", "text": f"{name}_text"}
-    return show(request, study, "notice", status=status, **(phrases | context))
+    return show(study, "notice", status=status, **(phrases | context))
 
 
-def ending(
-    request: HttpRequest, study: Study, name: str, outcome: str, participant: str, **context: Any
-) -> HttpResponse:
+def ending(study: Study, name: str, outcome: str, participant: str, **context: Any) -> HttpResponse:
     """A notice with the outcome's code, and the way back to the recruiter."""
     code = study.code_for(outcome)
     keeps_pay = name in ("erased", "erasure_requested") and outcome in PAID_IN_FULL
     exit_url = recruiters.of(study).exit_url(code, participant)
-    return notice(request, study, name, code=code, exit_url=exit_url, keeps_pay=keeps_pay, **context)
+    return notice(study, name, code=code, exit_url=exit_url, keeps_pay=keeps_pay, **context)
 
 
-def turned_away(request: HttpRequest, study: Study, reason: str, visit: Visit | None = None) -> HttpResponse:
+def turned_away(study: Study, reason: str, visit: Visit | None = None) -> HttpResponse:
     recruiter = recruiters.of(study)
     # A recruiter that holds a slot for them wants to hear that it is free again.
     exit_url = recruiter.exit_url(study.code_for(Outcome.STOPPED), "") if recruiter.code_per_outcome else ""
     return notice(
-        request,
         study,
         "closed" if reason in (Study.State.IMPORTED, Study.STOPPED) else reason,
         exit_url=exit_url,

@@ -20,12 +20,11 @@ def preview(request: HttpRequest, slug: str, condition: int, number: int) -> Htt
     # By its key first, or the database would sort every task's whole context.
     task = tasks.get(pk=tasks.order_by("query_id").values_list("pk", flat=True)[number - 1])
     page = TaskPage(material(task), number, total)
-    return show_material(request, task.study, "task", page=page, material=page.material, action=following, preview=True)
+    return show_material(task.study, "task", page=page, material=page.material, action=following, preview=True)
 
 
 @require_safe
-def preview_run(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def preview_run(request: HttpRequest, study: Study) -> HttpResponse:
     texts = {
         "Consent": study.consent,
         "Content warning": study.procedure.content_warning,

@@ -39,14 +39,14 @@ def run(request: HttpRequest, token: str) -> HttpResponse:
         steps.go_on(visit, step, replies=form.cleaned_data)
     elif not steps.go_on(visit, step, opted_out=form.cleaned_data.get("opted_out", ())):
         annotator.study.refresh_from_db()
-        return pages.turned_away(request, annotator.study, annotator.study.status, visit)
+        return pages.turned_away(annotator.study, annotator.study.status, visit)
     return pages.after_sending(visit)
 
 
 @pages.annotator_page
 def instructions(request: HttpRequest, token: str) -> HttpResponse:
     visit, annotator = pages.run_of(token)
-    return pages.show(request, annotator.study, "instructions", visit=visit)
+    return pages.show(annotator.study, "instructions", visit=visit)
 
 
 def _consent_again(request: HttpRequest, visit: Visit, annotator: Annotator) -> HttpResponse:
@@ -60,7 +60,7 @@ def _consent_again(request: HttpRequest, visit: Visit, annotator: Annotator) -> 
             entry.consent_again(annotator, visit.key)
     if (known := entry.visit_to(annotator, visit.key)).has_consented:
         return pages.to_current_page(known)
-    return pages.show(request, study, "consent", form, visit=visit, facts=consent_facts(study))
+    return pages.show(study, "consent", form, visit=visit, facts=consent_facts(study))
 
 
 def _form(request: HttpRequest, annotator: Annotator) -> forms.Form:
@@ -79,21 +79,21 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
     if annotator.stage == Stage.ENDED:
         return last_page(request, visit, annotator)
     if annotator.is_held_up and study.state == Study.State.PAUSED:
-        return pages.notice(request, study, "paused", text="paused_after_practice", visit=visit, may_go_on=True)
+        return pages.notice(study, "paused", text="paused_after_practice", visit=visit, may_go_on=True)
     # Once the tutorial has begun it goes on, since passing it is paid even if no place is left.
     if not annotator.admitted and not annotator.tutorial_step and (reason := entry.why_no_place(study)):
-        return pages.turned_away(request, study, reason, visit)
+        return pages.turned_away(study, reason, visit)
     context = {"visit": visit, "step": steps.name(annotator), "ticked": request.POST.getlist("opt_out")}
     if annotator.stage == Stage.TUTORIAL:
         page = tutorial.page(annotator)
         right = default_texts.either(study.procedure, page.exercise.right_labels)
         shown = {"page": page, "material": material(page.exercise), "right_answer": right}
         context["tasks_come_next"] = page.verdict == tutorial.Verdict.PASSED and not entry.why_no_place(study)
-        return pages.show_material(request, study, "tutorial", refused, **context, **shown)
+        return pages.show_material(study, "tutorial", refused, **context, **shown)
     if annotator.admitted:
         context["previous"] = (position := run_state.last_changeable(annotator, visit)) and visit.path(position)
     replies = [(question, request.POST.get(f"question-{question.id}", "")) for question in study.procedure.questions]
-    return pages.show(request, study, annotator.stage, refused, 200, replies=replies, **context)
+    return pages.show(study, annotator.stage, refused, replies=replies, **context)
 
 
 def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, participant: str = "") -> HttpResponse:
@@ -103,7 +103,6 @@ def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, particip
     was_debriefed = procedure.debrief_page and annotator.finished_at and not is_empty
     may_withdraw = not annotator.has_withdrawn
     return pages.ending(
-        request,
         study,
         _ending_name(annotator),
         annotator.outcome,

@@ -23,8 +23,8 @@ def problem(request: HttpRequest, token: str) -> HttpResponse:
         form, shown = ProblemForm(request.POST), RenderedForm.unsign(visit, 0, request.POST.get("token", ""))
         if form.is_valid():
             answers.report_problem(visit, shown.key, pages.position_named(request), form.cleaned_data["problem"])
-            return pages.show(request, annotator.study, "problem", visit=visit, sent=True)
-    return pages.show(request, annotator.study, "problem", form, visit=visit, token=shown.sign(visit, 0))
+            return pages.show(annotator.study, "problem", visit=visit, sent=True)
+    return pages.show(annotator.study, "problem", form, visit=visit, token=shown.sign(visit, 0))
 
 
 @pages.annotator_page
@@ -40,7 +40,7 @@ def leave(request: HttpRequest, token: str) -> HttpResponse:
         return _withdraw(request, visit)
     may_stop = not (annotator.outcome or annotator.finished_at) and erasure.may_stop(annotator, visit)
     context = {"may_stop": may_stop, "held_up": annotator.is_held_up, "ended": bool(annotator.outcome)}
-    return pages.show(request, annotator.study, "leave", form, 200, visit=visit, **context)
+    return pages.show(annotator.study, "leave", form, visit=visit, **context)
 
 
 @pages.annotator_page
@@ -48,12 +48,12 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
     """With the code from the last page, at any later time."""
     study = get_object_or_404(Study.objects.exclude(opened_at=None), slug=slug)
     if request.method != "POST":
-        return pages.show(request, study, "withdraw")
+        return pages.show(study, "withdraw")
     form, visit = WithdrawalForm(request.POST), erasure.visit_of(study, request.POST.get("code", ""))
     if visit is None:
         errors = [("code", "withdraw_code_wrong")]
-        return pages.show(request, study, "withdraw", form, errors=errors)
-    return _withdraw(request, visit) if form.is_valid() else pages.show(request, study, "withdraw", form)
+        return pages.show(study, "withdraw", form, errors=errors)
+    return _withdraw(request, visit) if form.is_valid() else pages.show(study, "withdraw", form)
 
 
 def _withdraw(request: HttpRequest, visit: Visit) -> HttpResponse:

@@ -79,7 +79,6 @@ def _render(
 ) -> HttpResponse:
     kept_at, done, every = pages.position_named(request), page.number - 1, study.procedure.break_every
     return pages.show_material(
-        request,
         study,
         "task",
         refused,

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing as listed
-from annotation.models import Role, Study
+from annotation.models import Study
 from annotation.recruiters.prolific import drafts, listings, overview
 from annotation.team import access
 from annotation.web import api_support
@@ -26,7 +26,7 @@ class ProlificDraftSerializer(serializers.Serializer[Any]):
 
 
 api = Api("prolific")
-_draft = api.route("studies/<slug:slug>/prolific/", "prolific", access.needs(read=Role.OWNER, write=Role.OWNER))
+_draft = api.route("studies/<slug:slug>/prolific/", "prolific", access.for_owners)
 urlpatterns = api.urlpatterns
 
 

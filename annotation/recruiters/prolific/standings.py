@@ -31,10 +31,9 @@ def bonuses_in_place_of_rewards(listing: ProlificListing) -> dict[int, int]:
     return roster.bonuses_sent(listing.pk, except_for=set(extras.values_list("reason", flat=True)))
 
 
-def lost_finishers(listing: ProlificListing) -> list[ProlificSubmission]:
-    """The submissions whose reward was earned, and can be paid only as a bonus."""
-    lost = [each for each in roster.people(listing) if each.submission.status in LOST]
-    return [each.submission for each in lost if each.earned and not each.agreed_to_return]
+def lost_finishers(people: list[roster.Person]) -> list[roster.Person]:
+    """Return those who earned the reward but timed out or returned, so that only a bonus can pay them."""
+    return [each for each in people if each.submission.status in LOST and each.earned and not each.agreed_to_return]
 
 
 def _left(person: roster.Person, reward: Decimal | None, bonus_cents: int) -> tuple[Decimal | None, str]:

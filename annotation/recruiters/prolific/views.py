@@ -9,14 +9,14 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from analysis.common.errors import InputError
 from annotation.collection import rules
-from annotation.models import Exercise, ProlificListing, Role, Study
+from annotation.models import Exercise, ProlificListing, Study
 from annotation.recruiters.prolific import (
     account,
     drafts,
@@ -38,22 +38,21 @@ from annotation.web.refusals import Refusal, back_to
 from annotation.web.responses import site_address
 
 _QUOTE_FIELDS = ("total", "annotator", "amount", "reason")
-_for_owners = access.needs(read=Role.OWNER, write=Role.OWNER)
 
 
-@_for_owners
+@access.for_owners
 @require_safe
 @never_cache
-@back_to("reports:study", "slug")
-def page(request: HttpRequest, slug: str) -> HttpResponse:
-    return _page(request, listings.of(get_object_or_404(Study, slug=slug)))
+@back_to("reports:study", "study")
+def page(request: HttpRequest, study: Study) -> HttpResponse:
+    return _page(request, listings.of(study))
 
 
-@_for_owners
+@access.for_owners
 @sensitive_post_parameters("token")
 @require_POST
-def act(request: HttpRequest, slug: str, action: str) -> HttpResponse:
-    listing = _listing(slug)
+def act(request: HttpRequest, study: Study, action: str) -> HttpResponse:
+    listing = _listing(study)
     stored = _draft(listing, overview.status(listing, site_address(request))) if action == "draft" else {}
     found = edits.compare(request.POST, stored, request.POST)
     with Refusal() as refusal:
@@ -61,17 +60,17 @@ def act(request: HttpRequest, slug: str, action: str) -> HttpResponse:
         messages.success(request, _act(listing, action, request.POST, request.user.get_username()))
     refusal.tell(request)
     if refusal and action == "draft":
-        return _page(request, _listing(slug), typed=request.POST.dict(), shown=found.hidden_input)
-    return redirect("prolific:study", slug)
+        return _page(request, _listing(study), typed=request.POST.dict(), shown=found.hidden_input)
+    return redirect("prolific:study", study.slug)
 
 
-@_for_owners
+@access.for_owners
 @require_POST
 @never_cache
-@back_to("prolific:study", "slug")
-def spend(request: HttpRequest, slug: str, kind: str) -> HttpResponse:
+@back_to("prolific:study", "study")
+def spend(request: HttpRequest, study: Study, kind: str) -> HttpResponse:
     """Shows the amount. The same form, sent again with that amount, spends it."""
-    listing, form = _listing(slug), request.POST
+    listing, form = _listing(study), request.POST
     quote = _quote(listing, kind, form)
     if "confirm" not in form:
         fields = [(name, value) for name in _QUOTE_FIELDS for value in form.getlist(name)]
@@ -83,14 +82,14 @@ def spend(request: HttpRequest, slug: str, kind: str) -> HttpResponse:
         raise InputError("A payment was made since that amount was shown, so this one was not. See the list below.")
     payment = quotes.pay(quote, form.get("confirm", ""), request.user.get_username())
     messages.success(request, f"Prolific accepted payment {payment.number}, of {quote.price}. {quote.summary}.")
-    return redirect("prolific:study", slug)
+    return redirect("prolific:study", study.slug)
 
 
-@_for_owners
+@access.for_owners
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
-def submission(request: HttpRequest, slug: str, name: str) -> HttpResponse:
-    listing, form, actor = _listing(slug), request.POST, request.user.get_username()
+def submission(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    listing, form, actor = _listing(study), request.POST, request.user.get_username()
     try:
         (person,) = roster.named(listing, [name])
     except InputError:
@@ -103,7 +102,7 @@ def submission(request: HttpRequest, slug: str, name: str) -> HttpResponse:
             else:
                 review.request_return(listing, name, form.get("return", ""), actor)
                 messages.success(request, f"{name} has been asked to return the submission.")
-            return redirect("prolific:study", slug)
+            return redirect("prolific:study", study.slug)
         refusal.tell(request)
     context = {
         "study": listing.study,
@@ -119,9 +118,9 @@ def submission(request: HttpRequest, slug: str, name: str) -> HttpResponse:
     return render(request, "prolific/submission.html", context)
 
 
-def _listing(slug: str) -> ProlificListing:
+def _listing(study: Study) -> ProlificListing:
     try:
-        return listings.of(get_object_or_404(Study, slug=slug))
+        return listings.of(study)
     except InputError:
         raise Http404 from None
 

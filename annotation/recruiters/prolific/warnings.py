@@ -33,8 +33,7 @@ def all_of(listing: ProlificListing, people: list[roster.Person]) -> dict[str, s
     if deadline := auto_approval.approaching(listing):
         found["auto_approval"] = deadline.message
     bonuses = standings.bonuses_in_place_of_rewards(listing)
-    lost = [each for each in people if each.submission.status in standings.LOST]
-    unpaid = [each for each in lost if each.earned and not each.agreed_to_return]
+    unpaid = standings.lost_finishers(people)
     if names := [each.name for each in unpaid if bonuses.get(each.submission.pk, 0) < listing.reward]:
         found["finished_unpaid"] = (
             f"Finished here, but timed out or returned on Prolific, and so unpaid: {listed(names)}. "

@@ -18,7 +18,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.database import vault
 from annotation.models import ProlificDelivery, ProlificListing, ProlificSubmission, RecruiterId
-from annotation.recruiters.prolific import listings, sync, webhook
+from annotation.recruiters.prolific import listings, sync
 
 _EVENTS = ("submission.status.change", "study.status.change")
 
@@ -85,4 +85,4 @@ def _resource(body: bytes) -> str:
 @require_POST
 def delivery(request: HttpRequest) -> HttpResponse:
     """Where Prolific posts its events."""
-    return HttpResponse(status=204 if webhook.receive(request.body, request.headers) else 403)
+    return HttpResponse(status=204 if receive(request.body, request.headers) else 403)

@@ -20,38 +20,37 @@ from annotation.web.refusals import NOTHING_CHANGED, Refusal, back_to
 from annotation.web.responses import site_address
 
 _PER_PAGE = 100
-_for_owners = access.needs(read=Role.OWNER, write=Role.OWNER)
 
 
 @require_safe
 @never_cache
-def page(request: HttpRequest, slug: str) -> HttpResponse:
-    return _page(request, get_object_or_404(Study, slug=slug))
+def page(request: HttpRequest, study: Study) -> HttpResponse:
+    return _page(request, study)
 
 
-@_for_owners
+@access.for_owners
 @require_POST
-@back_to("team:study", "slug", lead=NOTHING_CHANGED)
-def claim(request: HttpRequest, slug: str) -> HttpResponse:
-    members.claim(get_object_or_404(Study, slug=slug), access.signed_in(request.user))
+@back_to("team:study", "study", lead=NOTHING_CHANGED)
+def claim(request: HttpRequest, study: Study) -> HttpResponse:
+    members.claim(study, access.signed_in(request.user))
     messages.success(request, "You own this study. Only its members can see it now.")
-    return redirect("team:study", slug)
+    return redirect("team:study", study.slug)
 
 
-@_for_owners
+@access.for_owners
 @require_POST
-def add(request: HttpRequest, slug: str) -> HttpResponse:
-    study, form = get_object_or_404(Study, slug=slug), MemberForm(request.POST)
+def add(request: HttpRequest, study: Study) -> HttpResponse:
+    form = MemberForm(request.POST)
     if form.is_valid():
         with Refusal(form, at="name"):
             user = members.account_named(form.cleaned_data["name"])
             members.set_role(study, user, form.cleaned_data["role"], access.signed_in(request.user))
             messages.success(request, f"The role of {user} is now {members.word(form.cleaned_data['role'])}.")
-            return redirect("team:study", slug)
+            return redirect("team:study", study.slug)
     return _page(request, study, 400, member_form=form)
 
 
-@_for_owners
+@access.for_owners
 @require_POST
 def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     role, is_removal = members.ROLES.get(request.POST.get("role", "")), "remove" in request.POST
@@ -75,12 +74,12 @@ def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     return redirect("home") if user == request.user else redirect("team:study", slug)
 
 
-@_for_owners
+@access.for_owners
 @require_POST
 @never_cache
-def invite(request: HttpRequest, slug: str) -> HttpResponse:
+def invite(request: HttpRequest, study: Study) -> HttpResponse:
     """Answers with the page itself, because the link is stored nowhere."""
-    study, form = get_object_or_404(Study, slug=slug), InvitationForm(request.POST)
+    form = InvitationForm(request.POST)
     if form.is_valid():
         with Refusal(form):
             issued = invitations.issue(study, by=access.signed_in(request.user), **form.cleaned_data)
@@ -88,19 +87,17 @@ def invite(request: HttpRequest, slug: str) -> HttpResponse:
     return _page(request, study, 400, invitation_form=form)
 
 
-@_for_owners
+@access.for_owners
 @require_POST
-def revoke(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def revoke(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     invitations.revoke(get_object_or_404(study.team_invitations, pk=pk), access.signed_in(request.user))
     messages.success(request, "The invitation is revoked, and its link no longer works.")
-    return redirect("team:study", slug)
+    return redirect("team:study", study.slug)
 
 
 @require_safe
 @never_cache
-def log(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def log(request: HttpRequest, study: Study) -> HttpResponse:
     actor, action = (request.GET.get(name, "").replace("\0", "")[:200].strip() for name in ("actor", "action"))
     context = {
         "study": study,
