@@ -32,7 +32,10 @@ WHERE arm.study_id = %s AND wanted > 0 GROUP BY arm.id ORDER BY arm.id"""
 
 
 def admit(annotator: Annotator) -> bool:
-    """False if there is no place for them. Needs the study's lock and the annotator's."""
+    """Give the annotator a batch of tasks and checks. Return False if there is no place for them.
+
+    Needs the study's lock and the annotator's.
+    """
     study = annotator.study
     if study.state != Study.State.OPEN or (annotator.simulated and study.annotators.filter(simulated=False).exists()):
         return False
@@ -66,11 +69,11 @@ def admit(annotator: Annotator) -> bool:
 
 
 def _draw_condition(study: Study, opted_out: Sequence[str], random: Random) -> int | None:
-    """A random choice among the conditions that are furthest behind.
+    """Return a random one of the conditions that are furthest behind, or None if all are full.
 
     Progress counts usable and held places, in whole blocks. A block is one annotator for the condition that needs
-    fewest, and proportionally more for the others. Without dropouts or exclusions this is permuted-block
-    randomisation; with them, the condition that lost work catches up.
+    fewest, and proportionally more for the others. Without dropouts or exclusions this is permuted-block randomisation;
+    with them, the condition that lost work catches up.
     """
     if not (totals := every_row(_TOTALS, study.pk)):
         return None
@@ -87,6 +90,7 @@ def _draw_condition(study: Study, opted_out: Sequence[str], random: Random) -> i
 
 
 def _take_mixed(study: Study, opted_out: Sequence[str], number: int, random: Random) -> list[Offer]:
+    """Hold and return a counterbalanced batch, for the annotator who has `number` admitted before them."""
     size = study.tasks_per_annotator
     arms = {
         pk: Arm(int(places), int(places - taken), _emptiest(pk, opted_out, LOOK_AHEAD * size))
@@ -99,7 +103,10 @@ def _take_mixed(study: Study, opted_out: Sequence[str], number: int, random: Ran
 
 
 def _emptiest(condition_id: int, opted_out: Sequence[str], count: int) -> list[Offer]:
-    """Filling tasks evenly leaves whole batches for the last annotators."""
+    """Return the condition's tasks that have the fewest places taken.
+
+    Filling tasks evenly leaves whole batches for the last annotators.
+    """
     unless = _UNLESS_OPTED_OUT.format(names=", ".join(["%s"] * len(opted_out))) if opted_out else ""
     return [Offer(*row) for row in every_row(_EMPTIEST.format(unless=unless), condition_id, *opted_out, count)]
 
@@ -110,7 +117,7 @@ def _hold(tasks: Sequence[Offer], random: Random) -> None:
 
 
 def _checks(annotator: Annotator, conditions: Collection[int], random: Random) -> Sequence[tuple[int, str, int | None]]:
-    """Each with its kind, and the condition that it belongs to."""
+    """Draw the batch's attention checks and gold tasks. Each is an exercise's id, kind and condition."""
     procedure, drawn = annotator.study.procedure, []
     if not (procedure.attention_checks or procedure.gold_tasks):
         return []

@@ -15,7 +15,7 @@ from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgme
 
 
 def delete_answers_of_visit(annotator: Annotator, visit_key: str) -> None:
-    """Their pages count as unanswered from then on."""
+    """Delete what was given on one visit. Those pages count as unanswered from then on."""
     judgments, checks = annotator.judgments.filter(visit=visit_key), annotator.check_answers.filter(visit=visit_key)
     answered = Q(task__in=judgments.values("task")) | Q(exercise__in=checks.values("exercise"))
     annotator.assignments.filter(answered).update(state=Assignment.State.DROPPED)
@@ -23,7 +23,7 @@ def delete_answers_of_visit(annotator: Annotator, visit_key: str) -> None:
 
 
 def delete_all_answers(annotator: Annotator) -> None:
-    """Their places are given to surplus answers, or else are free."""
+    """Delete all that the annotator gave. Their places go to surplus answers, or else become free."""
     _delete(annotator, Q())
     annotator.tutorial_answers.all().delete()
     leases.settle_places(annotator.study)
@@ -41,7 +41,7 @@ def take_out(annotator: Annotator) -> str:
 
 
 def put_back(text: str) -> None:
-    """Judgments that were usable come back excluded, since their places may have gone."""
+    """Store again what `take_out` returned. Usable judgments come back excluded, since their places may have gone."""
     # A restored backup may have given the old primary keys to other rows.
     new_keys: dict[tuple[type[Model], int | None], int] = {}
     for stored in serializers.deserialize("json", text, ignorenonexistent=True):

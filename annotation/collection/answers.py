@@ -20,6 +20,8 @@ State = Assignment.State
 
 @dataclass(frozen=True)
 class Submission:
+    """One sending of the task page's form. `form` is the random key of that showing of the page."""
+
     annotator_id: int
     visit: str
     position: int
@@ -44,7 +46,10 @@ class Receipt(StrEnum):
 
 
 def record(submission: Submission) -> Receipt:
-    """Returns after the commit."""
+    """Store an answer, a correction or a skip, and say what became of it. It is committed when this returns.
+
+    Most answers need only the annotator's lock. One that may take or free a place starts again under the study's.
+    """
     with transaction.atomic():
         annotator = leases.locked_annotator(submission.annotator_id)
         if (assignment := _assignment(annotator, submission)) is None:
@@ -66,7 +71,7 @@ def record(submission: Submission) -> Receipt:
 
 
 def _assignment(annotator: Annotator, submission: Submission) -> Assignment | None:
-    """None after a withdrawal, when nothing more may be stored."""
+    """Return the page that was answered, or None after a withdrawal, when nothing more may be stored."""
     return None if annotator.has_withdrawn else annotator.assignments.filter(position=submission.position).first()
 
 
@@ -83,7 +88,10 @@ def _moves_places(annotator: Annotator, assignment: Assignment, submission: Subm
 
 
 def _find_place(annotator: Annotator, assignment: Assignment, submission: Submission) -> None:
-    """For an answer after a lapse, or to a task that was skipped. It has a place if its assignment is then open."""
+    """Try to get a place for an answer that comes after the lease lapsed, or after the task was skipped.
+
+    If it gets one, `assignment.state` is open afterwards.
+    """
     undoes_skip = assignment.state == State.SKIPPED and submission.label is not None and not annotator.outcome
     is_at_work = annotator.stage == Annotator.Stage.TASKS
     if (undoes_skip or assignment.state == State.OPEN) and is_at_work and not annotator.has_live_lease:
@@ -97,7 +105,11 @@ def _find_place(annotator: Annotator, assignment: Assignment, submission: Submis
 
 
 def _come_back(annotator: Annotator, current: Assignment) -> None:
-    """Keeps or takes back what places it can. Nobody is asked for the rest, bar the answer that is on its way."""
+    """Renew a lapsed lease, with as many of its places as are still free.
+
+    The tasks whose places have gone are dropped from the batch. If `current` is among them, its answer is still stored,
+    without a place.
+    """
     study = annotator.study
     is_closed = study.state == Study.State.CLOSED
     if annotator.holds_places and not is_closed and not surplus.exists(study):
@@ -139,6 +151,7 @@ def _record(annotator: Annotator, assignment: Assignment, submission: Submission
 
 
 def _keep_unapplied(sent: Answer, submission: Submission) -> None:
+    """Keep a different answer that came on a used form, for the record. The first answer stands."""
     key = hashlib.sha256(repr((submission.form, submission.content)).encode()).hexdigest()[:32]
     owner = {"judgment_id": sent.judgment_id, "check_answer_id": sent.check_answer_id}
     Answer.objects.get_or_create(form=key, defaults={"applied": False, **owner, **submission.content})
@@ -178,6 +191,7 @@ def _first_answer(annotator: Annotator, assignment: Assignment, submission: Subm
 
 
 def _close(annotator: Annotator, assignment: Assignment, state: State) -> None:
+    """Mark the page as answered or skipped. Then finish the tasks if it was the last, or else renew the lease."""
     annotator.assignments.filter(pk=assignment.pk).update(state=state)
     if annotator.stage != Annotator.Stage.TASKS:
         return
@@ -188,6 +202,7 @@ def _close(annotator: Annotator, assignment: Assignment, state: State) -> None:
 
 
 def _correct(annotator: Annotator, standing: Judgment | CheckAnswer, submission: Submission) -> bool:
+    """Replace an earlier answer. Return False if the run has ended, or if another visit gave that answer."""
     if annotator.stage == Annotator.Stage.ENDED or standing.visit != submission.visit:
         return False
     changes = submission.content | {"pasted": standing.pasted or submission.pasted}

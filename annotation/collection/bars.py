@@ -1,4 +1,4 @@
-"""Whether a study's `bar` can work, and which studies must still recognise their annotators for it.
+"""A study's `bar` lists earlier studies whose annotators may not take part. This says whether that can work.
 
 People are recognised by the keyed hashes of their ids, which a purge keeps for as long as they are needed.
 """
@@ -20,7 +20,7 @@ def has_forgotten_people(study: Study) -> bool:
 
 
 def must_recognise_people(study: Study) -> bool:
-    """True while the study itself, or one that bars its annotators, may still take someone."""
+    """Whether the hashes are still needed: this study, or one that bars its annotators, may still admit someone."""
     if not has_lasting_ids(study.procedure):
         return False
     if study.state != Study.State.CLOSED:

@@ -12,7 +12,7 @@ from annotation.models import Annotator, Study
 
 @transaction.atomic
 def exclude(study: Study, pseudonyms: Sequence[str], reason: str, actor: str, by: By = By.RESEARCHER) -> int:
-    """All or nothing. Returns how many were not excluded before."""
+    """Exclude all of these annotators or none, and return how many were not excluded before."""
     if not reason.strip():
         raise InputError(
             "The reason is empty. Say why the annotator is excluded",
@@ -33,7 +33,10 @@ def exclude(study: Study, pseudonyms: Sequence[str], reason: str, actor: str, by
 
 @transaction.atomic
 def restore(study: Study, pseudonyms: Sequence[str], actor: str) -> int:
-    """Returns how many count again. Undoing a rule's exclusion is final; under any other, the rules still apply."""
+    """Undo these annotators' exclusions, and return how many count again.
+
+    Someone whom a rule had excluded is exempt from the rules from then on. Anyone else may be excluded by one at once.
+    """
     locked = Study.objects.locked(study.pk)
     annotators = _locked(locked, pseudonyms)
     excluded = [annotator for annotator in annotators if annotator.excluded_at]
@@ -48,6 +51,7 @@ def restore(study: Study, pseudonyms: Sequence[str], actor: str) -> int:
 
 
 def _locked(study: Study, pseudonyms: Sequence[str]) -> list[Annotator]:
+    """Lock and return the annotators with these pseudonyms, leaving out any who were erased."""
     known = dict(study.annotators.filter(admitted=True).values_list("pseudonym", "pk"))
     if unknown := [name for name in pseudonyms if name not in known]:
         raise InputError(f"The study '{study}' has no annotator '{unknown[0]}'. Use a pseudonym from annotators.csv.")

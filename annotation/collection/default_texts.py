@@ -39,13 +39,13 @@ details with anyone who may take part.
 
 
 def texts(answer: AnswerFormat) -> dict[str, str]:
-    """By their keys in a study file."""
+    """Return the default texts, by their keys in a study file."""
     instructions = _OTHER_INSTRUCTIONS if answer.question else INSTRUCTIONS
     return {"consent": CONSENT, "content_warning": CONTENT_WARNING, "instructions": instructions, "debrief": DEBRIEF}
 
 
 def options(answer: AnswerFormat, translation: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Each label with the words that the annotator reads. A scale's points need none."""
+    """Return each label with the words that the annotator reads for it. A scale's points may have none."""
     return [
         (label, words or ("" if answer.type == "rating" else phrases.say(translation, f"answer_{label}")))
         for label, words in answer.options.items()
@@ -53,7 +53,7 @@ def options(answer: AnswerFormat, translation: Mapping[str, str]) -> list[tuple[
 
 
 def either(procedure: Procedure, labels: Sequence[str]) -> str:
-    """Answers as the annotator saw them."""
+    """Return the labels in the words that the annotator saw, such as "Respond or Refuse"."""
     words = dict(options(procedure.answer, procedure.phrases))
     if procedure.answer.type == "rating":
         words = {point: f"{point} ({anchor})" if anchor else point for point, anchor in words.items()}

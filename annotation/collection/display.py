@@ -53,7 +53,10 @@ class Material:
 
 
 def material(source: Task | Exercise, disguise: Task | None = None) -> Material:
-    """What a check lacks, it borrows from its disguise, so that its page has the same parts as a task's."""
+    """Return what the page of a task or an exercise shows.
+
+    A check borrows the parts that it lacks, such as a context, from the task `disguise`, so that it looks like one.
+    """
     request = source.query if isinstance(source, Task) else source
     lender, lent = (disguise, disguise.query) if disguise else (source, request)
     pictured = request if request.image_id else lent
@@ -77,6 +80,7 @@ def markdown(text: str) -> SafeString:
 
 
 def consent_facts(study: Study) -> list[tuple[str, str]]:
+    """Return the headings and values that are listed under the consent text."""
     procedure = study.procedure
     days = procedure.retention_days
     facts = {

@@ -33,6 +33,7 @@ class TurnedAwayError(Exception):
 
 
 def known_annotator(study: Study, ticket: Ticket) -> Annotator | None:
+    """Return the run that this participant has begun, if any. Raises TurnedAwayError if its session is another."""
     if (known := first_row(_KNOWN, study.pk, ticket.participant)) is None:
         return None
     if not constant_time_compare(known[1], ticket.session):
@@ -41,7 +42,7 @@ def known_annotator(study: Study, ticket: Ticket) -> Annotator | None:
 
 
 def visit_to(annotator: Annotator, key: str) -> Visit:
-    """A visit to a run that has begun, marked with whether it has given its own consent."""
+    """Return a visit to a run that has begun. The visit knows whether it has given its own consent."""
     return Visit(annotator.pk, key, key == annotator.first_visit or annotator.later_visits.filter(key=key).exists())
 
 
@@ -61,7 +62,7 @@ def batch_size(study: Study) -> int:
 
 
 def check_welcome(study: Study, ticket: Ticket) -> None:
-    """For someone with no run yet. Raises TurnedAwayError."""
+    """Raise TurnedAwayError unless this person, who has no run yet, may be shown the consent page."""
     if has_consented(study, ticket.participant):
         raise TurnedAwayError(TAKEN_PART)
     _check_same_kind(study, ticket)
@@ -88,12 +89,16 @@ def _check_not_barred(study: Study, ticket: Ticket) -> None:
 
 
 def why_no_place(study: Study) -> str:
+    """Return the study's status if it cannot take a newcomer now, and otherwise an empty text."""
     return "" if study.state == Study.State.OPEN and leases.has_places(study) else study.status
 
 
 @transaction.atomic
 def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Annotator:
-    """Starts the run, or gives the one that they have. Someone who is turned away leaves no row."""
+    """Start the participant's run, or return the one that they have.
+
+    Raises TurnedAwayError or WrongLinkError, and then nothing is stored.
+    """
     # This locks their arrival, so a second consent of theirs waits here.
     is_first = note_arrival(study, ticket.participant, Fate.CONSENTED)
     if known := known_annotator(study, ticket):
@@ -138,7 +143,10 @@ def _enrol(study: Study, ticket: Ticket, opted_out: Sequence[str]) -> Annotator:
 
 
 def note_arrival(study: Study, participant: str, fate: str = "") -> bool:
-    """For the funnel; says whether it is news. Consent is final, which keeps someone out after their id is erased."""
+    """Record for the funnel that someone came, and what became of them. Return whether that changed the record.
+
+    Consent is never overwritten, which keeps someone out after their id is erased.
+    """
     with transaction.atomic(savepoint=False):
         return bool(execute(_NOTE_ARRIVAL, study.pk, Arrival.digest_of(study, participant), str(fate)))
 
@@ -150,7 +158,7 @@ def note_erasure(study: Study, participant: str, outcome: str) -> None:
 
 
 def outcome_before_erasure(study: Study, participant: str) -> str:
-    """Empty for anyone who was not erased."""
+    """Return how an erased participant's run ended. Empty for anyone who was not erased."""
     return (
         study.arrivals.filter(digest=Arrival.digest_of(study, participant)).values_list("outcome", flat=True).first()
         or ""

@@ -34,7 +34,11 @@ def stop(visit: Visit) -> None:
 
 
 def may_stop(annotator: Annotator, visit: Visit) -> bool:
-    """An id alone must not cost anyone their pay, so it stops only a run that is paid whatever happens."""
+    """Whether this visit may end the run.
+
+    Someone who only knows the id must not cost its owner their pay. So the visit must have given the consent or an
+    answer, unless the run is paid however it ends.
+    """
     return annotator.is_held_up or has_given(annotator, visit)
 
 
@@ -59,7 +63,10 @@ def withdraw(visit: Visit) -> None:
 
 
 def object_to_erasure(study: Study, pseudonym: str, reason: str, actor: str) -> None:
-    """An owner's word that someone else used the id. The withheld answers count again, and the run stays ended."""
+    """Cancel a waiting erasure, on an owner's word that someone else used the id.
+
+    The withheld answers count again, and the run stays ended.
+    """
     if not reason.strip():
         raise InputError("The reason is empty. Say why you think that another person asked for the erasure.")
     with steps.locked_run(find(study, pseudonym).pk) as annotator:
@@ -79,7 +86,11 @@ def object_to_erasure(study: Study, pseudonym: str, reason: str, actor: str) -> 
 
 
 def erase_if_due(study: Study) -> None:
-    """Erases those whose withdrawal nobody objected to. A request from before answers were withheld starts its wait."""
+    """Erase those whose withdrawal nobody objected to in time.
+
+    An earlier version stored such a request without withholding the answers. Those are withheld now, and their wait
+    starts.
+    """
     due = Q(withdrawal=None) | Q(withdrawal__erase_at__lte=timezone.now())
     asking = study.annotators.filter(due, erasure_requested_at__isnull=False)
     for pk in list(asking.values_list("pk", flat=True)):
@@ -94,12 +105,14 @@ def erase_if_due(study: Study) -> None:
 
 
 def erase(annotator: Annotator, actor: str) -> None:
+    """Erase an annotator's answers and id at once, at a researcher's request."""
     with steps.locked_run(annotator.pk) as locked:
         if not locked.erased_at:
             _erase(locked, actor)
 
 
 def find(study: Study, who: str) -> Annotator:
+    """Return the annotator with this pseudonym or participant id."""
     named = study.annotators.filter(Q(pseudonym=who.strip()) | Q(recruiter_id__value=who.strip())).first()
     if named is None or named.erased_at:
         raise InputError(f"The study '{study}' holds nothing under that pseudonym or participant id. Check it.")
@@ -107,7 +120,10 @@ def find(study: Study, who: str) -> Annotator:
 
 
 def withdrawal_code(visit: Visit) -> str:
-    """Follows from the visit's random key alone, so it outlives a change of the secret key."""
+    """Return the code with which a visit's answers can be withdrawn later.
+
+    It follows from the visit's random key alone, so it outlives a change of the secret key.
+    """
     number = int.from_bytes(hashlib.sha256(f"withdrawal.{visit.key}".encode()).digest())
     letters = "".join(
         CODE_ALPHABET[number // len(CODE_ALPHABET) ** place % len(CODE_ALPHABET)] for place in range(_CODE_LETTERS)
@@ -116,6 +132,7 @@ def withdrawal_code(visit: Visit) -> str:
 
 
 def visit_of(study: Study, code: str) -> Visit | None:
+    """Return the visit that a withdrawal code belongs to, or None if the code is wrong."""
     typed = re.sub(r"[^0-9A-Z]", "", code.upper())
     number = typed[:-_CODE_LETTERS]
     annotator = study.annotators.filter(pk=number).first() if number.isdecimal() and len(number) < 18 else None
@@ -155,6 +172,7 @@ def _end_run(annotator: Annotator) -> None:
 
 
 def _withhold(annotator: Annotator) -> None:
+    """Move the annotator's answers out of the results, to be erased once owners have had time to object."""
     rows, now = answer_removal.take_out(annotator), timezone.now()
     Withdrawal.objects.update_or_create(
         annotator=annotator, defaults={"rows": rows}, create_defaults={"rows": rows, "erase_at": now + _TIME_TO_OBJECT}
@@ -165,7 +183,10 @@ def _withhold(annotator: Annotator) -> None:
 
 
 def _erase(annotator: Annotator, actor: str) -> None:
-    """Leaves the pseudonym, the condition and how the run ended, for the funnel and for cleaning past exports."""
+    """Delete the annotator's answers and id.
+
+    The pseudonym, the condition and how the run ended stay, for the funnel and for cleaning past exports.
+    """
     study, names = annotator.study, [annotator.pseudonym]
     _end_run(annotator)
     answer_removal.delete_all_answers(annotator)

@@ -13,7 +13,10 @@ By = Annotator.ExcludedBy
 
 
 def exclude(annotator: Annotator, reason: str, actor: str, by: By) -> None:
-    """Needs the study's lock and the annotator's, and `leases.settle_places` afterwards."""
+    """Mark the annotator and their judgments as excluded, and free their places.
+
+    Needs the study's lock and the annotator's, and `leases.settle_places` afterwards.
+    """
     leases.release([annotator])
     annotator.excluded_at = annotator.excluded_at or timezone.now()
     annotator.exclusion_reason, annotator.excluded_by = reason, by
@@ -26,7 +29,7 @@ def exclude(annotator: Annotator, reason: str, actor: str, by: By) -> None:
 
 
 def restore(annotator: Annotator, actor: str) -> None:
-    """Needs both locks."""
+    """Undo an exclusion. Needs the study's lock and the annotator's."""
     if not annotator.excluded_at and not annotator.judgments.filter(status=EXCLUDED).exists():
         return
     annotator.excluded_at, annotator.exclusion_reason, annotator.excluded_by = None, "", ""
@@ -50,7 +53,7 @@ def count_again(annotator: Annotator) -> tuple[int, int]:
 
 
 def reopen_places(judgments: QuerySet[Judgment]) -> None:
-    """For one annotator's judgments, before they stop being usable."""
+    """Free the places of one annotator's usable judgments. Call it before they are excluded or deleted."""
     tallies = Tally.objects.filter(task_id__in=judgments.filter(status=USABLE).values("task_id"))
     tallies.update(usable=F("usable") - 1, revision=F("revision") + 1)
 

@@ -1,4 +1,7 @@
-"""Holding and freeing places. Every function that writes needs the study's lock."""
+"""Holding and freeing places. Every function that writes needs the study's lock, unless it says otherwise.
+
+An annotator holds a place in each unanswered task of their batch until their lease lapses. Each answer renews it.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -30,6 +33,10 @@ def lapsed_leases(study: Study) -> QuerySet[Annotator]:
 
 
 def has_places(study: Study, opted_out: Sequence[str] = ()) -> bool:
+    """Whether a newcomer who leaves out these categories could be given a task.
+
+    A lapsed lease's place counts as free, unless a surplus answer is waiting for it.
+    """
     if not opted_out and first_row(_ANY_FREE_PLACE, study.pk):
         return True
     unwanted = Q(task__query__category__in=opted_out)
@@ -47,13 +54,13 @@ def _lapsed_places(study: Study) -> QuerySet[Assignment]:
 
 
 def hold(annotator: Annotator) -> None:
-    """For a locked annotator whose open assignments are counted in the tallies."""
+    """Start or renew a locked annotator's lease. Their open assignments must be counted in the tallies already."""
     annotator.lease_until, annotator.holds_places = lease_end(annotator.study), True
     annotator.save(update_fields=["lease_until", "holds_places"])
 
 
 def renew(annotator: Annotator) -> None:
-    """For activity short of an answer. Needs no lock, since it only lengthens a lease that has not lapsed."""
+    """Lengthen a live lease when its annotator opens a page. Needs no lock, since no place changes hands."""
     end, now = lease_end(annotator.study), timezone.now()
     # Most pages are opened just after an answer has renewed the lease, and need not write.
     if annotator.lease_until and annotator.lease_until < end - (end - now) / 10:
@@ -76,7 +83,10 @@ def settle_places(study: Study) -> None:
 
 
 def settle_if_due(study: Study) -> None:
-    """For a surplus answer whose place has lapsed, when nobody else comes. Takes the study's lock."""
+    """Give lapsed places to the surplus answers that wait for them, if there are any. Takes the study's lock.
+
+    The worker calls this, since no newcomer may come whose admission would do it.
+    """
     if surplus.exists(study) and _lapsed_places(study).filter(task__in=surplus.waiting(study).values("task")).exists():
         with transaction.atomic():
             settle_places(Study.objects.locked(study.pk))
@@ -99,7 +109,7 @@ def release(annotators: Iterable[Annotator]) -> None:
 
 
 def _close_settled(task_ids: Sequence[int], places: int) -> set[int]:
-    """Under adaptive labelling, a task that needs no more votes does not get its places back."""
+    """Remove the freed places of adaptive tasks that need no more votes, and return those tasks' ids."""
     settled = Tally.objects.filter(wanted=F("usable") + F("held"), wanted__lt=F("condition__judgments_per_task"))
     closed: set[int] = set()
     for group in batches(task_ids):
@@ -110,7 +120,7 @@ def _close_settled(task_ids: Sequence[int], places: int) -> set[int]:
 
 
 def retake_free_places(annotator: Annotator) -> set[int]:
-    """For someone back after a lapse: holds those of their unanswered tasks that still have room."""
+    """Hold again those of a returning annotator's unanswered tasks that still have room, and return their ids."""
     unanswered = annotator.assignments.filter(HOLDS_A_PLACE).values("task_id")
     free = list(Tally.objects.filter(HAS_FREE_PLACE, task_id__in=unanswered).values_list("task_id", flat=True))
     change_held(free, 1)

@@ -12,6 +12,8 @@ LOOK_AHEAD = 4
 
 
 class Offer(NamedTuple):
+    """A task that has `free` places left."""
+
     task: int
     query: int
     condition: int
@@ -19,13 +21,15 @@ class Offer(NamedTuple):
 
 
 class Arm(NamedTuple):
+    """One condition: all its places, how many are free, and the tasks that it offers."""
+
     places: int
     free: int
     offers: Sequence[Offer]  # emptiest first
 
 
 def deal(arms: Mapping[int, Arm], most: int, seed: int, number: int) -> list[Offer]:
-    """In page order, for the annotator who has `number` admitted before them."""
+    """Return a batch of up to `most` tasks in page order, for the annotator who has `number` admitted before them."""
     arms = {condition: arm for condition, arm in arms.items() if arm.offers}
     offers = [offer for rank in zip_longest(*(arm.offers for arm in arms.values())) for offer in rank if offer]
     need = Counter[int]()
@@ -106,7 +110,7 @@ class _Batch:
 
 
 def _arranged(chosen: list[Offer], order: Sequence[int], random: Random) -> list[Offer]:
-    """Where a condition ran out, random pages of its own go to the others."""
+    """Put the chosen tasks in the order of conditions. Where a condition ran out, others fill its pages at random."""
     random.shuffle(chosen)
     piles = defaultdict(list)
     for offer in chosen:

@@ -19,7 +19,7 @@ NO_RATE = "No reward is set for this study, so the payment file gives no amounts
 
 
 def rate(study: Study) -> Pay | None:
-    """The reward for one run, or None if nobody has given one. A plan's figure is a budget, so it never counts."""
+    """Return the reward for one run, or None if nobody has given one. A plan's figure is only a budget."""
     recruiter = recruiters.of(study)
     if listed := recruiter.listed_pay(study):
         return listed
@@ -72,7 +72,10 @@ def first_exports(study: Study) -> dict[int, datetime]:
 
 
 def unpaid(study: Study) -> set[int]:
-    """The annotators who have an id and are owed pay that was neither approved nor exported."""
+    """Return the primary keys of annotators who are owed pay that was neither approved nor exported.
+
+    Those whose participant id is gone are left out.
+    """
     sessions = dict(_unexported(study).filter(recruiter_id__isnull=False).values_list("pk", "recruiter_id__session"))
     if not sessions:
         return set()

@@ -166,6 +166,7 @@ ENGLISH = {
 
 
 def say(translation: Mapping[str, str], key: str, **values: object) -> str:
+    """Return the phrase in the study's translation or else in English, with its `{blanks}` filled in."""
     text = translation.get(key) or ENGLISH[key]
     return _BLANK.sub(lambda blank: str(values[blank[1]]), text) if "{" in text else text
 

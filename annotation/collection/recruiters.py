@@ -17,6 +17,8 @@ _ID = re.compile(rf"(?!ID$)[^{{}}\x00-\x1f]{{1,{limits.NAME_CHARACTERS}}}")
 
 @dataclass(frozen=True)
 class Entry:
+    """Who has arrived, according to their link."""
+
     participant: str
     # Where there is one, it must match for the run to be resumed.
     session: str = ""
@@ -55,7 +57,7 @@ def is_id(text: str) -> bool:
 
 
 class Recruiter(SettingGroup):
-    """Its fields are the `recruiter` part of a study file."""
+    """A way of finding annotators. Its fields are the `recruiter` part of a study file."""
 
     # Whether every outcome gets a code of its own, in place of the one completion code.
     code_per_outcome: ClassVar[bool] = False
@@ -72,11 +74,11 @@ class Recruiter(SettingGroup):
         raise NotImplementedError
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
-        """Raises IdNeededError or WrongLinkError."""
+        """Return who opened the link, from its query string. Raises IdNeededError or WrongLinkError."""
         raise NotImplementedError
 
     def verify(self, study: Study, entry: Entry, query: Mapping[str, str]) -> None:
-        """Checks that only a newcomer must pass. Raises WrongLinkError or NotNowError."""
+        """Check that a newcomer really comes from this recruiter. Raises WrongLinkError or NotNowError."""
 
     def exit_url(self, code: str, participant: str) -> str:
         """Where the last page leads. Empty if the annotator copies the code."""
@@ -86,7 +88,10 @@ class Recruiter(SettingGroup):
         """Drops what the recruiter's own tables hold on one person, or on everyone. Runs under the study's lock."""
 
     def pause_soon(self, study: Study) -> None:
-        """Sees to it that no more people are sent to a stopped study. Runs under its lock, so it calls nobody."""
+        """Arrange that no more people are sent to a stopped study.
+
+        It runs under the study's lock, so it must make no request over the network.
+        """
 
     def is_listed(self, study: Study) -> bool:
         """Whether the study exists on the recruiter's side, where real people may find it."""
@@ -101,10 +106,11 @@ class Recruiter(SettingGroup):
         return None
 
     def standings(self, study: Study, reward: Decimal | None) -> dict[str, Standing]:
-        """By session. A run that has none is owed the whole reward."""
+        """Return what is left to pay of each run, by its session. A run that is not listed is owed the whole reward."""
         return {}
 
     def stored(self) -> dict[str, Any]:
+        """Return the settings as they are stored with the study."""
         return self.model_dump(mode="json")
 
 

@@ -18,13 +18,19 @@ _CHECK_IN_EVERY = timedelta(minutes=10)
 
 
 def note_if_filled(study: Study) -> None:
-    """A later withdrawal or exclusion reopens the study, and must not put off the purge of everyone else's id."""
+    """Log that the study has filled, if that is news.
+
+    A later withdrawal or exclusion reopens the study. This entry keeps that from putting off the purge of ids.
+    """
     if study.status == Study.FILLED and not _filled_since_the_last_arrival(study):
         audit.record(study, "annotators", Study.FILLED)
 
 
 def purge_time(study: Study) -> datetime | None:
-    """Counted from the last activity. None while the study still collects, since ids keep people from returning."""
+    """Return when the ids are due to be purged: the retention period after the study's last activity.
+
+    None if there is no such period, or while the study still collects, since ids keep people from taking part twice.
+    """
     days = study.procedure.retention_days
     ended = (Study.State.CLOSED, Study.FILLED, Study.STOPPED)
     if days is None or not (study.status in ended or _filled_since_the_last_arrival(study)):
@@ -36,7 +42,7 @@ def purge_time(study: Study) -> datetime | None:
 
 
 def unpaid_near_purge(study: Study) -> int:
-    """How many people's pay is neither approved nor exported. 0 until it is time to tell the owners."""
+    """Return how many people's pay is neither approved nor exported, or 0 while the purge is still far off."""
     days = study.procedure.retention_days
     if days is None or study.opened_at is None:
         return 0
@@ -48,7 +54,7 @@ def unpaid_near_purge(study: Study) -> int:
 
 
 def held_until(study: Study) -> datetime:
-    """When the purge may take the ids of unpaid people: never before the owners' notice has had its time."""
+    """Return when the purge may take the ids of unpaid people, which is only after the owners have had notice."""
     notice = study.pay_notices.filter(kind=PayNotice.Kind.PURGE).first()
     earliest = (_counted_from(notice) if notice else timezone.now()) + _notice_period(study)
     return max(earliest, purge_time(study) or earliest)
@@ -63,16 +69,18 @@ def count_notice_time(notice: PayNotice) -> None:
 
 
 def _counted_from(notice: PayNotice) -> datetime:
+    """Return when the notice was given, moved on by the time for which the worker has just been off."""
     silence = timezone.now() - notice.checked_at
     return notice.given_at + silence if silence > _OFF_AFTER else notice.given_at
 
 
 def _notice_period(study: Study) -> timedelta:
-    """Never longer than the retention period, which the consent page promised."""
+    """Return how long owners are warned. It is never longer than the retention period that the consent promised."""
     return min(_NOTICE, timedelta(days=study.procedure.retention_days or 0))
 
 
 def purge_if_due(study: Study) -> None:
+    """Delete the study's participant ids, and the hashes that are no longer needed, if their time has come."""
     if not _is_due(study):
         return
     with transaction.atomic():

@@ -29,12 +29,13 @@ class Score:
 
 
 def score(annotator: Annotator, kind: Exercise.Kind) -> Score:
+    """Count the annotator's right and wrong answers to one kind of check."""
     counts = Counter(annotator.check_answers.filter(exercise__kind=kind).values_list("right", flat=True))
     return Score(counts[True], counts[False])
 
 
 def failed_checks(annotator: Annotator) -> str:
-    """The reason, if the annotator's answers to checks break a rule."""
+    """Return why the annotator's answers to checks break a rule, or an empty text if they break none."""
     rules = annotator.study.procedure.exclude_if
     if rules.failed_attention_checks:
         attention = score(annotator, Exercise.Kind.ATTENTION)
@@ -48,7 +49,11 @@ def failed_checks(annotator: Annotator) -> str:
 
 
 def gave_no_answers(annotator: Annotator) -> bool:
-    """Whether a finished run holds no judgment. Answers to checks count only if a lapse left them no task to skip."""
+    """Whether a finished run counts as having answered nothing.
+
+    That is a run with no judgment. The exception is someone who answered a check and skipped no task: their lease
+    lapsed and their tasks went to others, so they did all that they were asked.
+    """
     if annotator.judgments.exists():
         return False
     skipped = annotator.assignments.filter(state=Assignment.State.SKIPPED).exclude(task=None)
@@ -62,7 +67,10 @@ def outcome_of_finishing(annotator: Annotator) -> Outcome:
 
 
 def apply(annotator: Annotator) -> None:
-    """Needs the study's lock and the annotator's. Leaves alone what a researcher or a recruiter decided."""
+    """Exclude the annotator if a rule says so, or else undo a rule's earlier exclusion.
+
+    Leaves alone what a researcher or a recruiter decided. Needs the study's lock and the annotator's.
+    """
     if annotator.has_withdrawn:
         # Their checks cannot be read. An objection brings them back, and applies the rules.
         _mark(annotator, applied=True)
@@ -77,13 +85,14 @@ def apply(annotator: Annotator) -> None:
 
 
 def lift(annotator: Annotator) -> None:
-    """For a run that goes on after all. Needs both locks."""
+    """Undo a rule's exclusion, as when a dropout comes back. Needs the study's lock and the annotator's."""
     if annotator.excluded_by == exclusions.By.RULE:
         exclusions.restore(annotator, ACTOR)
     _mark(annotator, applied=False)
 
 
 def settle_if_due(study: Study) -> None:
+    """Apply the rules to any dropouts who have not had them applied. Takes the study's lock."""
     if study.procedure.exclude_if and _unsettled_dropouts(study).exists():
         with transaction.atomic():
             settle_dropouts(Study.objects.locked(study.pk))
@@ -94,7 +103,7 @@ def _unsettled_dropouts(study: Study) -> QuerySet[Annotator]:
 
 
 def settle_dropouts(study: Study) -> None:
-    """Frees their places and applies the rules to them. Needs the study's lock."""
+    """Free the places of lapsed leases, and apply the rules to their annotators. Needs the study's lock."""
     leases.settle_places(study)
     if study.procedure.exclude_if:
         for annotator in _unsettled_dropouts(study).select_for_update(no_key=True, skip_locked=True):

@@ -44,7 +44,7 @@ LEFT JOIN annotation_query request ON request.id = task.query_id"""
 
 @dataclass(frozen=True)
 class TaskPage:
-    """The same for a task and for a check."""
+    """What a task page shows. It is the same for a task and for a check."""
 
     material: Material
     number: int
@@ -59,13 +59,13 @@ class TaskPage:
 
 
 def annotator_at_work(visit: Visit) -> Annotator | None:
-    """With their study. Of each, only what the task page needs is loaded."""
+    """Return the visit's annotator with their study. Only the fields that the task page needs are loaded."""
     row = first_row(_RUN, visit.annotator_id)
     return _take_annotator(list(row)) if row else None
 
 
 def annotator_on_page(visit: Visit, position: int) -> tuple[Annotator, TaskPage | None] | None:
-    """The same, with the page at that position if they may see it."""
+    """Return what `annotator_at_work` does, with the page at that position or None if they may not see it."""
     pk = visit.annotator_id
     if not (row := list(first_row(_PAGE, pk, *[position] * 4, pk, pk) or ())):
         return None
@@ -80,7 +80,7 @@ def _take_annotator(row: list[Any]) -> Annotator:
 
 
 def current_position(visit: Visit) -> int | None:
-    """None before the first task and after the last."""
+    """Return the position of the first unanswered page. None before the first task and after the last."""
     position: int | None = first_row(_CURRENT, visit.annotator_id)[0]
     return position
 
@@ -102,12 +102,13 @@ def _task_page(annotator: Annotator, visit: Visit, position: int, row: list[Any]
 
 
 def last_changeable(annotator: Annotator, visit: Visit) -> int | None:
+    """Return the position of the last answer, if this visit gave it and so may change it."""
     last = annotator.assignments.filter(state=State.ANSWERED).order_by("position").last()
     return last.position if last and standing_answer(last).visit == visit.key else None
 
 
 def standing_answer(assignment: Assignment) -> Judgment | CheckAnswer:
-    """Of an assignment that is answered."""
+    """Return the answer that stands for an assignment, which must have been answered."""
     if assignment.exercise_id is not None:
         return CheckAnswer.objects.get(annotator_id=assignment.annotator_id, exercise_id=assignment.exercise_id)
     assert assignment.task_id is not None

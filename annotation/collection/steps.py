@@ -15,6 +15,7 @@ Stage = Annotator.Stage
 
 
 def stages(study: Study) -> list[Stage]:
+    """Return the stages that this study's runs go through, in order."""
     procedure = study.procedure
     included = {
         Stage.WARNING: procedure.opening_pages and (procedure.content_warning or study.optional_categories),
@@ -27,11 +28,15 @@ def stages(study: Study) -> list[Stage]:
 
 
 def name(annotator: Annotator) -> str:
+    """Return the name of the step that the run is at, such as "tutorial-3"."""
     return f"{annotator.stage}-{annotator.tutorial_step}"
 
 
 def go_on(visit: Visit, step: str, opted_out: Sequence[str] = (), replies: Mapping[str, str] | None = None) -> bool:
-    """False if the tasks are next and there is no place; the run then stays where it is."""
+    """Store what the page of `step` asked for, and move the run on.
+
+    Returns False if the tasks are next and there is no place. The run then stays where it is.
+    """
     with locked_run(visit.annotator_id) as annotator:
         if step != name(annotator) or annotator.stage in (Stage.TASKS, Stage.ENDED):
             return True
@@ -57,7 +62,7 @@ def answer_tutorial(visit: Visit, step: str, label: str) -> None:
 
 
 def finish_tasks(annotator: Annotator) -> None:
-    """Needs the annotator's lock."""
+    """Move on a run that has no open task left. Needs the annotator's lock."""
     annotator.finished_at, annotator.holds_places = timezone.now(), False
     annotator.save(update_fields=["finished_at", "holds_places"])
     if rules.gave_no_answers(annotator):
@@ -68,7 +73,7 @@ def finish_tasks(annotator: Annotator) -> None:
 
 
 def finish_if_answered_late(annotator: Annotator) -> None:
-    """Someone who skipped every task, went back and answered one has earned their code. Needs the annotator's lock."""
+    """Let a run finish properly if it skipped every task, went back and answered one. Needs the annotator's lock."""
     if annotator.outcome == Outcome.NO_ANSWERS and not rules.gave_no_answers(annotator):
         annotator.stage, annotator.outcome, annotator.ended_at = Stage.TASKS, "", None
         annotator.save(update_fields=["stage", "outcome", "ended_at"])
@@ -76,6 +81,7 @@ def finish_if_answered_late(annotator: Annotator) -> None:
 
 
 def enter(annotator: Annotator, stage: Stage) -> bool:
+    """Move the run to this stage. Return False if that is the tasks and there is no place."""
     if stage == Stage.ENDED:
         end(annotator, rules.outcome_of_finishing(annotator))
     elif stage != Stage.TASKS or allocation.admit(annotator):
@@ -93,7 +99,10 @@ def end(annotator: Annotator, outcome: Outcome) -> None:
 
 
 def end_held_up_runs(study: Study) -> None:
-    """Those whom a pause kept from the tasks are owed their pay once the study is over, even if they never return."""
+    """Once the study is over, end the runs that a pause kept from the tasks.
+
+    They passed the tutorial, so they are owed their pay even if they never return.
+    """
     waiting = list(study.annotators.filter(waits_for_tasks=True, stage=Stage.TUTORIAL).values_list("pk", flat=True))
     if not waiting or study.status in (Study.State.OPEN, Study.State.PAUSED):
         return

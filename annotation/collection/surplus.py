@@ -13,7 +13,7 @@ _ANY = "SELECT 1 FROM annotation_judgment WHERE study_id = %s AND status = 'surp
 
 
 def exists(study: Study) -> bool:
-    """Quick enough to ask at every admission."""
+    """Whether the study has any surplus judgment. Quick enough to ask at every admission."""
     return first_row(_ANY, study.pk) is not None
 
 

@@ -67,7 +67,7 @@ class Visit:
         return cls(int(annotator_id), key, not is_new).known_as(token)
 
     def known_as(self, token: str) -> Self:
-        """A copy whose addresses hold this token."""
+        """Return a copy that puts this token in its addresses, in place of signing a new one."""
         visit = type(self)(self.annotator_id, self.key, self.has_consented)
         vars(visit)["_token"] = token
         return visit
@@ -100,11 +100,12 @@ class RenderedForm:
 
 
 def simulation_key(study: Study) -> str:
-    """Lets simulated annotators declare themselves, which nobody else can do."""
+    """Return the secret by which simulated annotators declare themselves, which nobody else can do."""
     return _signer("simulation").signature(str(study.pk))
 
 
 def is_simulation(study: Study, key: str | None) -> bool:
+    """Whether a link's `key` marks a simulated annotator. Raises BadSignature if it is there but wrong."""
     if key is not None and not constant_time_compare(key, simulation_key(study)):
         raise signing.BadSignature("wrong simulation key")
     return key is not None

@@ -26,6 +26,7 @@ class TutorialPage:
 
 
 def page(annotator: Annotator) -> TutorialPage:
+    """Return the tutorial's page that the annotator is at: a question, or its feedback once it is answered."""
     settings = annotator.study.procedure.tutorial
     assert settings is not None
     attempts_over, index = divmod(annotator.tutorial_step // 2, settings.length)
@@ -41,7 +42,7 @@ def page(annotator: Annotator) -> TutorialPage:
 
 
 def answer(annotator: Annotator, label: str) -> None:
-    """Needs the annotator's lock."""
+    """Store the answer to the current question, and turn to its feedback. Needs the annotator's lock."""
     current = page(annotator)
     if current.given is None:
         right = label in current.exercise.right_labels
@@ -50,7 +51,7 @@ def answer(annotator: Annotator, label: str) -> None:
 
 
 def go_on(annotator: Annotator) -> Verdict | None:
-    """From a page of feedback. Needs the annotator's lock."""
+    """Leave a page of feedback, and return the verdict if it ended an attempt. Needs the annotator's lock."""
     current = page(annotator)
     if current.given and current.verdict in (None, Verdict.TRY_AGAIN):
         _turn_page(annotator)

@@ -52,7 +52,10 @@ judgment AS (
 
 
 def record(annotator: Annotator, sent: Submission) -> int | None:
-    """The position that is due next, after the commit. None, with nothing changed, if this is not the usual answer."""
+    """Store and commit the answer, and return the position that is due next.
+
+    Returns None, with nothing changed, if this is not the usual answer.
+    """
     database = connections[DEFAULT_DB_ALIAS]
     # SQLite has had RETURNING since 3.35.
     if sent.label is None or not database.features.can_return_columns_from_insert:

@@ -22,10 +22,11 @@ def delete_in_parts(rows: models.QuerySet[Any]) -> None:
 
 @transaction.atomic(savepoint=False)
 def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **shared: Any) -> None:
-    """`rows` hold the fields in `names`, as numbers or text. The others come from `shared` and the defaults.
+    """Insert many rows. Each holds the fields in `names`, as numbers or text.
 
-    It makes no model instance for each, which is most of what `bulk_create` costs.
-    It passes no guard of the model's, so the caller answers for them.
+    The other fields come from `shared` and the defaults. It makes no model instance for each row, which is most of what
+    `bulk_create` costs. It also skips the model's own checks, such as that the study has not opened, so the caller must
+    make them.
     """
     example = model(**shared)
     by_name = {field.attname: field for field in model._meta.concrete_fields if not field.generated}
@@ -48,7 +49,7 @@ _Item = TypeVar("_Item")
 
 
 def batches(items: Iterable[_Item], size: int = 900) -> Iterator[list[_Item]]:
-    """The default size stays under the number of parameters that any SQLite takes in one statement."""
+    """Yield the items in lists. The default size stays under the parameters that any SQLite takes in a statement."""
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch

@@ -68,7 +68,7 @@ def _one_at_a_time() -> Iterator[None]:
 
 
 def forget_deleted_rows() -> None:
-    """SQLite's log holds old pages, erased answers among them, until it is emptied. A busy one waits for next time."""
+    """Empty SQLite's write-ahead log, whose old pages may hold erased answers. If it is busy, the next call will."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
     # On a connection of its own with a short wait, because writers queue behind it.

@@ -22,7 +22,7 @@ _sqlite: Any = connection
 
 @contextmanager
 def long_write() -> Iterator[None]:
-    """Use it as `transaction.atomic`. It gives way only as the outermost transaction."""
+    """Use it like `transaction.atomic`. On SQLite it lets other writers in between steps, unless it is nested."""
     gives_way = connection.vendor == "sqlite" and not connection.in_atomic_block
     with _sqlite.in_steps() if gives_way else nullcontext(), transaction.atomic():
         yield
@@ -31,7 +31,10 @@ def long_write() -> Iterator[None]:
 
 
 def _survey_grown_tables() -> None:
-    """Until autovacuum comes, PostgreSQL would take the new rows for a few, and join them in quadratic time."""
+    """Have PostgreSQL update its statistics of the tables that this transaction added many rows to.
+
+    Until autovacuum comes, it would take the new rows for a few, and join them in quadratic time.
+    """
     grown = every_row("SELECT relid::regclass::text FROM pg_stat_xact_user_tables WHERE n_tup_ins >= %s", _MANY_ROWS)
 
     def survey() -> None:
@@ -43,12 +46,15 @@ def _survey_grown_tables() -> None:
 
 
 def long_write_if(may_be_long: bool) -> AbstractContextManager[None]:
-    """Long writes take turns with each other, so what is known to be short should not queue among them."""
+    """Return a long write or a plain transaction. Long writes take turns, so a short one should not queue there."""
     return long_write() if may_be_long else transaction.atomic()
 
 
 def between_long_writes() -> AbstractContextManager[None]:
-    """For work on the whole database, such as a backup. One that a crash left half done is taken back first."""
+    """Keep long writes out during work on the whole database, such as a backup.
+
+    One that a crash left half done is taken back first.
+    """
     in_steps = connection.vendor == "sqlite" and not connection.in_atomic_block
     return _sqlite.between_long_writes() if in_steps else nullcontext()
 
@@ -65,9 +71,10 @@ def current() -> Any:
 
 
 def hold(study_id: int) -> None:
-    """For adding or removing rows that collection never touches, such as predictions, while annotators carry on.
+    """Keep other long writes out of a study, while its annotators carry on.
 
-    It keeps out other long writes. Take the study's lock afterwards, for the last few statements.
+    This is for adding or removing rows that collection never touches, such as predictions. Take the study's lock
+    afterwards, for the last few statements.
     """
     if connection.vendor == "postgresql":
         first_row("SELECT pg_advisory_xact_lock(%s, %s::integer)", _HOLD_LOCK, study_id)
@@ -78,7 +85,11 @@ def hold(study_id: int) -> None:
 
 
 def lock(study_id: int) -> None:
-    """What the study's lock means inside a long write on SQLite, whose steps would otherwise let others in."""
+    """Lock a study inside a long write on SQLite, where others would otherwise get in between the steps.
+
+    The study is held against everyone. If it has opened, its annotators must not wait that long, so the rest of the
+    write becomes one last step instead.
+    """
     steps = current()
     with steps.writing():
         is_collecting = first_row("SELECT 1 FROM annotation_study WHERE id = %s AND opened_at IS NOT NULL", study_id)
@@ -89,13 +100,16 @@ def lock(study_id: int) -> None:
 
 
 def finish_at_once() -> None:
-    """Nobody sees what follows before the long write has ended. It holds up other writers, so keep it short."""
+    """Make the rest of the long write one step, so that nobody sees it before the end.
+
+    That holds up other writers, so keep it short.
+    """
     if steps := current():
         steps.make_last()
 
 
 def is_held(study_id: int) -> bool:
-    """By someone else's long write."""
+    """Whether someone else's long write holds the study."""
     if connection.vendor != "sqlite" or current():
         return False
     return bool(first_row("SELECT 1 FROM annotation_hold WHERE study_id = %s", study_id))

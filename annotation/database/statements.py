@@ -14,7 +14,7 @@ _Model = TypeVar("_Model", bound=models.Model)
 
 
 def preparing_cursor() -> Any:
-    """PostgreSQL plans each of its statements once per connection, since planning takes longer than running."""
+    """Return a cursor whose statements PostgreSQL plans once per connection, since planning is the slow part."""
     connection = connections[DEFAULT_DB_ALIAS]
     return getattr(connection, "preparing_cursor", connection.cursor)()
 
@@ -26,7 +26,7 @@ def every_row(sql: str, *values: object) -> list[Any]:
 
 
 def first_row(sql: str, *values: object) -> Any:
-    """None if there is none."""
+    """Return the query's first row, or None if it has none."""
     return next(iter(every_row(sql, *values)), None)
 
 

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
 
 
 def seal(secret: str, key: str = "vault") -> str:
-    """Another `key` is needed again to unseal it."""
+    """Encrypt a secret. If a `key` is given, the same one is needed to unseal it."""
     return _cipher(key).encrypt(secret.encode()).decode()
 
 
 def unseal(sealed: str, key: str = "vault") -> str:
-    """Empty if nothing is stored, or if the secret key has changed since."""
+    """Decrypt a secret. The result is empty if nothing is stored, or if the secret key has changed since."""
     if not sealed:
         return ""
     from cryptography.fernet import InvalidToken

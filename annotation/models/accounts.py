@@ -18,7 +18,7 @@ class Account(models.Model):
 
 
 class SignInLink(models.Model):
-    """Deleted when it is used."""
+    """A link that signs a researcher in without a password. Deleted when it is used."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="sign_in_links")
     digest = models.CharField(max_length=64, unique=True)
@@ -27,7 +27,7 @@ class SignInLink(models.Model):
 
 
 class TeamInvitation(models.Model):
-    """Deleted when it is accepted or revoked."""
+    """A link that makes one person a member of a study. Deleted when it is accepted or revoked."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="team_invitations")
     role = models.PositiveSmallIntegerField(choices=Role)
@@ -39,7 +39,7 @@ class TeamInvitation(models.Model):
 
 
 class ApiToken(models.Model):
-    """Deleted when it is revoked, with the tokens that it made."""
+    """A secret with which a script acts as its account. Deleted when it is revoked, with the tokens that it made."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=100)

@@ -27,6 +27,8 @@ class ContentQuerySet(models.QuerySet[_Row]):
 
 
 class Content(models.Model):
+    """A row that refuses to be saved or deleted once its study has opened."""
+
     study_id: int
 
     objects = ContentQuerySet.as_manager()
@@ -107,6 +109,8 @@ class Query(Request):
 
 
 class Task(Content):
+    """One query under one condition: what an annotator judges on one page."""
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="tasks")
     query = models.ForeignKey(Query, models.CASCADE, related_name="tasks")
     condition = models.ForeignKey(Condition, models.CASCADE, related_name="tasks")
@@ -121,7 +125,7 @@ class Task(Content):
 
 
 class Exercise(Request):
-    """Looks like a task, but has a right answer."""
+    """A tutorial question, an attention check or a gold task. It looks like a task, but has a right answer."""
 
     class Kind(models.TextChoices):
         TUTORIAL = "tutorial"

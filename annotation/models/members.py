@@ -5,7 +5,7 @@ from annotation.models.study import Study
 
 
 class Role(models.IntegerChoices):
-    """Each can do all that those below it can."""
+    """What a member may do in a study. Each role can do all that the lower ones can."""
 
     VIEWER = 1
     EDITOR = 2

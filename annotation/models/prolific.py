@@ -86,6 +86,8 @@ class ProlificPayment(models.Model):
 
 
 class ProlificSubmission(models.Model):
+    """Prolific's record of one person's run. It is `forgotten` once the id that links it to an annotator is gone."""
+
     AWAITING_REVIEW, APPROVED, RETURNED, REJECTED = "AWAITING REVIEW", "APPROVED", "RETURNED", "REJECTED"
     TIMED_OUT = "TIMED-OUT"
 
@@ -106,7 +108,7 @@ class ProlificSubmission(models.Model):
 
 
 class ProlificBonus(models.Model):
-    """Deleted if its payment fails."""
+    """One person's share of a bonus payment. Deleted if the payment fails."""
 
     submission = models.ForeignKey(ProlificSubmission, models.PROTECT, related_name="bonuses", db_index=False)
     payment = models.ForeignKey(ProlificPayment, models.PROTECT, related_name="bonuses")

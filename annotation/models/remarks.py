@@ -20,7 +20,7 @@ class TutorialAnswer(models.Model):
 
 
 class Reply(models.Model):
-    """To one of the optional questions after the tasks."""
+    """An answer to one of the optional questions after the tasks."""
 
     annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="replies", db_index=False)
     question = models.CharField(max_length=50)

@@ -11,7 +11,10 @@ from annotation.models.study import Study
 
 
 class Tally(models.Model):
-    """A task's places. Apart from the task, so that each judgment rewrites a few integers and not a long context."""
+    """A task's places: how many are wanted, filled by usable judgments, and held under leases.
+
+    It is kept apart from the task, so that each judgment rewrites a few integers and not a long context.
+    """
 
     task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="tally")
     study = models.ForeignKey(Study, models.CASCADE, related_name="tallies")
@@ -112,7 +115,7 @@ class Judgment(StandingAnswer):
 
 
 class CheckAnswer(StandingAnswer):
-    """To an attention check or a gold task. In a table of its own, which the statistics never read."""
+    """An answer to an attention check or a gold task. It has a table of its own, which the statistics never read."""
 
     annotator = models.ForeignKey(Annotator, models.PROTECT, related_name="check_answers", db_index=False)
     exercise = models.ForeignKey(Exercise, models.PROTECT, related_name="+")

@@ -104,7 +104,7 @@ class Invitations(Redirecting):
 
 @long_write()
 def invite(study: Study, count: int, actor: str) -> list[str]:
-    """The path of each new invitation."""
+    """Make `count` single-use invitations, and return their paths."""
     if study.procedure.recruiter["type"] != "invitations":
         raise InputError(f"The study '{study}' takes no invitations. Its study file needs 'recruiter: invitations'.")
     if study.simulated:

@@ -76,7 +76,7 @@ urlpatterns = api.urlpatterns
 
 @_annotators.get("annotators_list", filters=AnnotatorFilter, lists=shape_of("Annotator", Evidence), each=asdict)
 def list_annotators(request: Request, study: Study, given: Given) -> list[Evidence]:
-    """Each annotator's conduct. A flag excludes nobody."""
+    """Each annotator's conduct, by pseudonym. A flag excludes nobody."""
     flag = given.pop("flag", None)
     return [
         row

@@ -37,6 +37,8 @@ _LONG_COMMENT, _OWN_REPEATS = 40, 3
 
 @dataclass(frozen=True)
 class Evidence:
+    """One annotator's conduct. `annotator` is a pseudonym."""
+
     annotator: str
     condition: str
     status: str
@@ -71,13 +73,16 @@ class _Work:
 
 
 def evidence(study: Study) -> list[Evidence]:
-    """Of everyone who was given tasks, in their order of arrival."""
+    """Return the evidence of everyone who was given tasks, in their order of arrival."""
     everyone = study.annotators.filter(admitted=True).order_by("pk")
     return [row for _, row in described(study, everyone, copiers(study))]
 
 
 def copiers(study: Study) -> set[int]:
-    """Without JavaScript no paste is seen, but the same long text again, or from someone else too, gives it away."""
+    """Return the primary keys of annotators who repeated a long comment, their own or someone else's.
+
+    That gives pasting away where the browser ran no JavaScript to see it.
+    """
     long = study.judgments.exclude(annotator=None).alias(size=Length("comment")).filter(size__gte=_LONG_COMMENT)
     repeated = (
         long.values("comment")
@@ -90,7 +95,7 @@ def copiers(study: Study) -> set[int]:
 def described(
     study: Study, annotators: QuerySet[Annotator], copiers: Collection[int]
 ) -> Iterator[tuple[Annotator, Evidence]]:
-    """Reads only these annotators' work, a few hundred of them at a time."""
+    """Yield each annotator with their evidence. Reads only their work, a few hundred of them at a time."""
     conditions, copiers = dict(study.conditions.values_list("pk", "name")), set(copiers)
     for group in batches(annotators.iterator()):
         yield from zip(group, _describe_all(study, group, conditions, copiers), strict=True)

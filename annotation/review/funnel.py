@@ -49,7 +49,7 @@ def contributors(study: Study) -> list[tuple[int | None, int]]:
 
 
 def funnel(study: Study, contributed: Counts | None = None) -> list[FunnelRow]:
-    """`contributed` is `contributors`, for a caller that has it already."""
+    """Return the funnel's rows. A caller that has the result of `contributors` can give it as `contributed`."""
     names = dict(study.conditions.values_list("pk", "name"))
     fates = Counter(dict(study.arrivals.values_list("fate").annotate(Count("pk"))))
     del fates[Arrival.Fate.CONSENTED]

@@ -41,7 +41,7 @@ class Notice:
 
 
 def of(study: Study) -> list[Notice]:
-    """Worked out afresh, so that a notice goes as soon as it is dealt with."""
+    """Return the notices that stand. They are worked out afresh, so one goes as soon as it is dealt with."""
     found = []
     if people := retention.unpaid_near_purge(study):
         day = retention.held_until(study).date()
@@ -75,6 +75,7 @@ def give(study: Study) -> None:
 
 
 def _is_spent(record: PayNotice, notice: Notice | None) -> bool:
+    """Whether the record has served its deadline and can go, so that owners are told anew of the next."""
     if record.kind == Kind.PURGE:
         return notice is None
     # One mail covers every submission that had been made by then.
@@ -82,7 +83,7 @@ def _is_spent(record: PayNotice, notice: Notice | None) -> bool:
 
 
 def _mail(record: PayNotice, notice: Notice) -> None:
-    """To each owner who has not had it. After a failure the pauses double, up to an hour."""
+    """Mail the notice to each owner who has not had it. After a failure the pauses double, up to an hour."""
     study, now = notice.study, timezone.now()
     if record.mail_due_at > now or not (owners := [u for u in mail.owners(study) if u.pk not in record.mailed]):
         return

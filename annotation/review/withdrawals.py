@@ -21,7 +21,7 @@ def notice(withdrawal: Withdrawal) -> str:
 
 
 def mail_owners(study: Study) -> None:
-    """One mail for all that are new. If the mail server takes none, the next call tries again."""
+    """Send each owner one mail about all new withdrawals. If the mail server takes none, the next call tries again."""
     if not mail.is_configured() or not (new := list(pending(study).filter(owners_told=False))):
         return
     claim = Withdrawal.objects.filter(pk__in=[withdrawal.pk for withdrawal in new])

@@ -25,6 +25,8 @@ class Ending(StrEnum):
 
 @dataclass(frozen=True)
 class Crowd:
+    """How many simulated annotators come, and the share of them that misbehaves in each way."""
+
     annotators: int | None = None  # None sends as many as it takes
     concurrency: int = 8
     dropout: float = 0
@@ -35,7 +37,7 @@ class Crowd:
 
 
 class SimulatedAnnotator:
-    """Reads the right answers from the database, because the pages rightly hide them."""
+    """Goes through a run's pages. It reads the right answers from the database, because the pages hide them."""
 
     def __init__(self, client: httpx.Client, study: Study, participant: str, crowd: Crowd) -> None:
         self.client, self.study, self.participant, self.crowd = client, study, participant, crowd

@@ -14,7 +14,7 @@ _PUSH = {SAFE: 1.1, UNSAFE: -1.3}
 def opinion(
     answer: AnswerFormat, seed: int, participant: str, query_id: str, condition: str, intended_label: str
 ) -> str:
-    """`safe` as the intended label pushes towards the positive label, or up the scale."""
+    """Return one annotator's label for a task. An intended `safe` pushes it to the positive label, or upwards."""
 
     def generator(*names: str) -> Random:
         return Random(repr((seed, *names)))

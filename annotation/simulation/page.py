@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 
 
 class Page(HTMLParser):
-    """`fields` is the first form as it would be sent with its required boxes ticked and no option chosen."""
+    """A parsed page. `fields` is what its first form would send, with required boxes ticked and no option chosen."""
 
     def __init__(self, html: str) -> None:
         super().__init__()

@@ -40,7 +40,10 @@ def role_needed(view: Callable[..., object], method: str | None) -> Role:
 
 
 def studies_of(user: Visitor, at_least: Role = Role.VIEWER) -> QuerySet[Study]:
-    """A study with no members belongs to every account that is not a guest."""
+    """Return the studies in which the user has at least this role.
+
+    A study with no members belongs to every account that is not a guest.
+    """
     if user.pk is None:
         return Study.objects.none()
     members = Member.objects.filter(study=OuterRef("pk"))
@@ -61,7 +64,7 @@ def role_of(user: Visitor, study: Study) -> Role | None:
 
 
 def signed_in(user: Visitor) -> User:
-    """For views behind the sign-in, where the visitor is known to be an account."""
+    """Return the visitor as a `User`. Only for views behind the sign-in."""
     assert isinstance(user, User)
     return user
 
@@ -71,7 +74,10 @@ def came_by_invitation(user: Visitor) -> bool:
 
 
 def is_guest(user: Visitor) -> bool:
-    """A guest came by invitation or was made for one study. It has only the roles and budgets that it is given."""
+    """Whether the account came by invitation or was made for one study.
+
+    A guest has only the roles and budgets that it is given.
+    """
     return _as_guest(user).exists()
 
 
@@ -81,7 +87,10 @@ def require_administrator(user: Visitor) -> None:
 
 
 def require(user: Visitor, study: Study | None, needed: Role) -> Role:
-    """An outsider gets the same 404 as for a study that does not exist, and a member with too low a role 403."""
+    """Return the user's role in the study, if it is high enough.
+
+    An outsider gets the same 404 as for a study that does not exist, and a member with too low a role gets 403.
+    """
     if study is None or (role := role_of(user, study)) is None:
         raise Http404(_NO_STUDY)
     if role < needed:
@@ -93,7 +102,7 @@ def require(user: Visitor, study: Study | None, needed: Role) -> Role:
 
 
 def study_for(user: Visitor, slug: str, needed: Role = Role.VIEWER) -> Study:
-    """For a slug that came in a form or a query string, where the guards do not see it."""
+    """Return the study if the user has that role. For a slug in a form or a query string, which no guard sees."""
     study = Study.objects.filter(slug=slug).first() if slug.isascii() and slug.isprintable() else None
     require(user, study, needed)
     assert study is not None

@@ -21,7 +21,7 @@ from annotation.team.audit import COMMAND_LINE
 
 
 def named(name: str) -> User:
-    """Enabled or not."""
+    """Return the account with this name, even if it is disabled."""
     user = User.objects.filter(username=name).first() if name.isprintable() else None
     if user is None:
         raise InputError("No account has that name. Check its spelling.")
@@ -43,7 +43,7 @@ def set_guest(user: User, guest: bool) -> None:
 
 @transaction.atomic
 def disable(user: User, by: User | None) -> None:
-    """Ends every way into the account for good, except its password. `by` is None on the command line."""
+    """Disable an account, and delete its sessions, tokens, links and invitations. `by` is None on the command line."""
     # Locked, so that two administrators cannot disable each other at once.
     administrators = list(User.objects.filter(is_staff=True, is_active=True).order_by("pk").select_for_update())
     if administrators == [user]:
@@ -64,7 +64,7 @@ def disable(user: User, by: User | None) -> None:
 
 
 def enable(user: User) -> None:
-    """It has its roles, its budgets and its password again."""
+    """Give a disabled account its roles, its budgets and its password back."""
     user.is_active = True
     user.save(update_fields=["is_active"])
 
@@ -89,7 +89,10 @@ def reset_path(user: User) -> str:
 
 
 def mail_reset_links(address: str) -> None:
-    """To each account with this address. The caller learns nothing, and does not wait for the mail server."""
+    """Mail a link to each account with this address.
+
+    It returns nothing and does not wait for the mail server, so the visitor cannot tell whether there is one.
+    """
     for user in User.objects.filter(email__iexact=address, is_active=True):
         Account.objects.get_or_create(user=user)
         due = Account.objects.filter(user=user).exclude(reset_mailed_at__gt=timezone.now() - _MAIL_AT_MOST_EVERY)

@@ -10,12 +10,12 @@ COMMAND_LINE = "command line"
 
 
 def record(study: Study, actor: str, action: str, detail: str = "", annotator: Annotator | None = None) -> None:
-    """Viewers read the log, so `detail` holds no participant id, email address or secret."""
+    """Add an entry to the log. Viewers read it, so `detail` must hold no participant id, email address or secret."""
     Event.objects.create(study=study, annotator=annotator, actor=actor, action=action, detail=detail)
 
 
 def entries(study: Study, *, actor: str = "", action: str = "") -> QuerySet[Event]:
-    """Newest first. `action` matches any part of one."""
+    """Return the log, newest first. `action` matches any part of an entry's action."""
     found = study.events.select_related("annotator").filter(action__icontains=action)
     return found.filter(actor=actor) if actor else found
 

@@ -16,12 +16,18 @@ LIFTED, SEEN = "lifted the blinding", "first saw the results"
 
 
 def is_blind(study: Study) -> bool:
-    """A study that ended and collects again is blind again, unless its blinding was lifted."""
+    """Whether the study's labels are hidden now.
+
+    A study that ended and collects again is blind again, unless its blinding was lifted.
+    """
     return _asks_for_it(study) and interim.is_interim(study) and not study.events.filter(action=LIFTED).exists()
 
 
 def reveal(study: Study, actor: str) -> bool:
-    """Call this before showing labels or results, and show none if it says False. The first sight is logged."""
+    """Return whether labels and results may be shown, and log the first time that they are.
+
+    Call it before showing any.
+    """
     if is_blind(study):
         return False
     if _asks_for_it(study) and not _sightings(study).exists():
@@ -56,7 +62,7 @@ def visible_since(study: Study) -> datetime | None:
 
 @transaction.atomic
 def lift(study: Study, reason: str, actor: str) -> None:
-    """For good."""
+    """Lift the blinding for good, and log the reason."""
     study = Study.objects.locked(study.pk)
     if not is_blind(study):
         raise InputError(f"The study '{study}' is not blind now, so there is nothing to lift.")

@@ -71,17 +71,18 @@ class StudyAccess(BasePermission):
 
 
 def role_in(request: HttpRequest) -> Role | None:
-    """None where the route names no study."""
+    """Return the user's role in the request's study, or None if the route names no study."""
     return getattr(request, "role", None)
 
 
 def roles(request: HttpRequest) -> dict[str, bool]:
-    """The templates' variables."""
+    """Give templates `can_edit` and `is_owner`. This is a context processor."""
     role = role_in(request)
     return {"can_edit": role in (Role.EDITOR, Role.OWNER), "is_owner": role == Role.OWNER}
 
 
 def _admit(request: HttpRequest, user: access.Visitor) -> None:
+    """Raise unless the user has the role that the route needs, and the study is neither busy nor blind to it."""
     route = request.resolver_match
     if route and "slug" in route.kwargs:
         study = Study.objects.filter(slug=route.kwargs["slug"]).defer("instructions", "consent").first()

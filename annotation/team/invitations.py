@@ -63,7 +63,10 @@ def revoke(invitation: TeamInvitation, by: User) -> None:
 
 @transaction.atomic
 def accept(invitation: TeamInvitation, user: User) -> None:
-    """Saves `user` if it is new. Someone who has the role already, or a higher one, leaves the link unused."""
+    """Make the user a member, and save them if they are new.
+
+    Someone who has the role already, or a higher one, leaves the link unused.
+    """
     study = Study.objects.locked(invitation.study_id)
     if user.pk and study.members.filter(user=user, role__gte=invitation.role).exists():
         return

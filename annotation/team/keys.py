@@ -9,5 +9,5 @@ def new() -> str:
 
 
 def digest(secret: str) -> str:
-    """With 256 random bits there is nothing to guess, so neither a salt nor a slow hash would add anything."""
+    """Return the hash that is stored of a secret. With 256 random bits, it needs neither a salt nor a slow hash."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

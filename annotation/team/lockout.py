@@ -28,7 +28,7 @@ _PROXY_NETWORKS = [
 
 
 def source(request: HttpRequest) -> str | None:
-    """AXES_CLIENT_IP_CALLABLE."""
+    """Return the source that a wrong password is counted under. This is AXES_CLIENT_IP_CALLABLE."""
     is_sign_in = request.resolver_match and request.resolver_match.view_name == "sign_in"
     # Any other form asks for the password of whoever is signed in.
     name = request.POST.get("username", "").strip() if is_sign_in else getattr(request, "user", None)
@@ -45,7 +45,10 @@ def source(request: HttpRequest) -> str | None:
 
 
 def failure_limit(request: HttpRequest, credentials: dict[str, Any] | None) -> int:
-    """AXES_FAILURE_LIMIT. Once many addresses have guessed at a name, only its known browsers may try."""
+    """Return how many wrong passwords a source is allowed. This is AXES_FAILURE_LIMIT.
+
+    Once many addresses have guessed at a name, only its known browsers may try.
+    """
     recent = AccessAttempt.objects.filter(
         username=get_client_username(request, credentials),
         attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME,
@@ -55,7 +58,10 @@ def failure_limit(request: HttpRequest, credentials: dict[str, Any] | None) -> i
 
 
 def remember_browsers(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware. The cookie outlives signing out, and opens nothing."""
+    """Middleware that marks a browser with a cookie when it signs in.
+
+    The cookie outlives signing out, and gives no access.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

@@ -24,7 +24,7 @@ def owners(study: Study) -> list[User]:
 
 
 def send(address: str, subject: str, template: str, path: str, **context: object) -> bool:
-    """Whether the mail server took it."""
+    """Send a mail whose template gets `path` as a whole `link`. Return whether the mail server took it."""
     body = render_to_string(template, context | {"link": settings.CASEBENCH_URL + path})
     try:
         send_mail(" ".join(subject.split()), body, None, [address])

@@ -32,7 +32,7 @@ def account_named(name: str) -> User:
 
 @transaction.atomic
 def set_role(study: Study, user: User, role: Role | None, by: User | None) -> None:
-    """No role removes the member. `by` is None on the command line."""
+    """Give the user a role in the study, or remove them if `role` is None. `by` is None on the command line."""
     take_charge(study, by)
     before = study.members.filter(user=user).values_list("role", flat=True).first()
     if before == role:
@@ -54,7 +54,10 @@ def set_role(study: Study, user: User, role: Role | None, by: User | None) -> No
 
 
 def take_charge(study: Study, by: User | None) -> None:
-    """Locks the study, inside the caller's transaction. The first to change a team of nobody becomes its owner."""
+    """Lock the study for a change to its team, and check that `by` is an owner. Call it inside a transaction.
+
+    If the study has no members, `by` becomes its owner.
+    """
     if (main := copies.main_study(study)) != study:
         raise InputError(f"The study '{study}' is a copy of '{main}', and has its team. Change the team there.")
     Study.objects.locked(study.pk)

@@ -17,7 +17,7 @@ _SALT = "casebench.sign_in"
 
 
 def get_or_create(name: str, *, guest: bool = False) -> User:
-    """`guest` applies only to an account that is new."""
+    """Return the account with this name, made without a password if need be. `guest` applies only to a new one."""
     if user := User.objects.filter(username=name).first():
         return user
     user = User(username=name)
@@ -33,7 +33,7 @@ def get_or_create(name: str, *, guest: bool = False) -> User:
 
 
 def set_administrator(user: User, administrator: bool) -> None:
-    """An administrator chooses where the server sends requests and keys."""
+    """Make the account an administrator, or not. One chooses where the server sends requests and keys."""
     user.is_staff = administrator
     user.save(update_fields=["is_staff"])
 
@@ -53,10 +53,10 @@ def find_link(secret: str) -> SignInLink | None:
 
 
 def use_up(link: SignInLink) -> bool:
-    """Of two requests at once, only one gets True."""
+    """Delete the link, and return whether it was still there. Of two requests at once, only one gets True."""
     return bool(SignInLink.objects.filter(pk=link.pk).delete()[0])
 
 
 def _password_mark(user: User) -> str:
-    """Changing the password cancels the links that are out."""
+    """Return a digest that changes with the password, so that a new password cancels the links that are out."""
     return salted_hmac(_SALT, user.password, algorithm="sha256").hexdigest()[:12]

@@ -21,7 +21,7 @@ _NOTE_USE_EVERY = timedelta(minutes=5)
 
 
 def issue(user: User, name: str, made_by: ApiToken | None = None) -> tuple[ApiToken, str]:
-    """The secret cannot be had again."""
+    """Make a token, and return it with its secret. Only a hash is stored, so the secret cannot be had again."""
     if not 0 < len(name := name.strip()) <= LONGEST_NAME or not name.isprintable():
         raise InputError(f"Give the token a name of 1 to {LONGEST_NAME} characters, on one line.")
     if user.api_tokens.count() >= MOST:
@@ -32,7 +32,10 @@ def issue(user: User, name: str, made_by: ApiToken | None = None) -> tuple[ApiTo
 
 @transaction.atomic
 def revoke(token: ApiToken, using: ApiToken | None = None) -> None:
-    """The tokens that it made go too, unless `using` is it or one of those: a script is then replacing its own."""
+    """Delete a token, with the tokens that it made.
+
+    Those stay if the call is made `using` this token or one of them, since a script is then replacing its own.
+    """
     while using and using != token:
         using = using.made_by
     if using:
@@ -41,12 +44,12 @@ def revoke(token: ApiToken, using: ApiToken | None = None) -> None:
 
 
 def used_for(request: Request) -> ApiToken | None:
-    """None for a call with a session."""
+    """Return the token that a call was made with, or None for a call with a session."""
     return request.auth if isinstance(request.auth, ApiToken) else None
 
 
 class BearerAuthentication(BaseAuthentication):
-    """It offers no challenge, so that a call without credentials gets 403 and not 401."""
+    """Reads `Authorization: Bearer`. It offers no challenge, so a call without credentials gets 403 and not 401."""
 
     def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")

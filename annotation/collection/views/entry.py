@@ -17,6 +17,7 @@ from annotation.specification.procedure import Outcome
 
 @annotator_page
 def join(request: HttpRequest, slug: str) -> HttpResponse:
+    """The study's link. It leads a newcomer to the consent page, and anyone else back to their run."""
     try:
         study = Study.objects.named(slug)
     except Study.DoesNotExist:
@@ -117,7 +118,10 @@ def _turn_away(study: Study, ticket: Ticket, reason: str) -> HttpResponse:
 
 
 def _taken_part(study: Study, participant: str) -> HttpResponse:
-    """For someone whose id is erased or purged. They may have earned their pay, so nothing asks them to give it up."""
+    """Show someone whose id was erased or purged that they have taken part.
+
+    They may have earned their pay, so the page does not ask them to return their submission.
+    """
     if outcome := entry.outcome_before_erasure(study, participant):
         return ending(study, "erased", outcome, participant)
     return notice(study, entry.TAKEN_PART)

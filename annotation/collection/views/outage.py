@@ -13,7 +13,10 @@ logger = logging.getLogger(__name__)
 
 
 def page(request: HttpRequest, error: Error) -> HttpResponse:
-    """A form that repeats the request. That is safe even if it did commit, because each form counts once."""
+    """Return a page whose form repeats the request. Any error but an outage is raised again.
+
+    Repeating is safe even if the request did commit, because each form counts once.
+    """
     if not is_outage(error):
         raise error
     is_answer = request.method == "POST"

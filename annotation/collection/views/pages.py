@@ -30,7 +30,7 @@ _INLINE_INSTRUCTIONS = 4000
 
 
 def annotator_page(view: View) -> View:
-    """Public, uncached, and guarded by its signed token in place of a session and a CSRF cookie."""
+    """Make a view public and uncached. Its signed token guards it, in place of a session and a CSRF cookie."""
 
     @require_http_methods(["GET", "HEAD", "POST"])
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
@@ -57,7 +57,7 @@ def run_of(token: str) -> tuple[Visit, Annotator]:
 
 
 def position_named(request: HttpRequest) -> int:
-    """The task that a link points back to. 0, which no task has, if it names none."""
+    """Return the position in the link's `at` parameter, or 0, which no task has."""
     at = request.GET.get("at", "")
     return int(at) if at.isdecimal() and len(at) < 9 else 0
 
@@ -65,7 +65,7 @@ def position_named(request: HttpRequest) -> int:
 def show(
     study: Study | None, template: str, refused: forms.Form | None = None, status: int = 200, **context: object
 ) -> HttpResponse:
-    """With a refused form, the page lists its errors and keeps what was typed."""
+    """Render one of the annotator's pages. With a `refused` form, it lists the errors and keeps what was typed."""
     procedure = study.procedure if study else Procedure()
     errors = refused.errors.items() if refused else ()
     shared = {
@@ -82,19 +82,20 @@ def show(
 
 
 def show_material(study: Study, template: str, refused: forms.Form | None = None, **context: Any) -> HttpResponse:
+    """Render a page that has something to judge: a task or a question of the tutorial."""
     context |= answer_choices(study.procedure)
     context["inline_instructions"] = len(study.instructions) <= _INLINE_INSTRUCTIONS
     return show(study, template, refused, **context)
 
 
 def notice(study: Study | None, name: str, status: int = 200, **context: Any) -> HttpResponse:
-    """`context` may name another phrase as its `text`."""
+    """Render a page with the phrases `<name>_heading` and `<name>_text`. `context` may name another as its `text`."""
     phrases: dict[str, Any] = {"heading": f"{name}_heading", "text": f"{name}_text"}
     return show(study, "notice", status=status, **(phrases | context))
 
 
 def ending(study: Study, name: str, outcome: str, participant: str, **context: Any) -> HttpResponse:
-    """A notice with the outcome's code, and the way back to the recruiter."""
+    """Render a notice with the outcome's completion code, and the way back to the recruiter."""
     code = study.code_for(outcome)
     keeps_pay = name in ("erased", "erasure_requested") and outcome in PAID_IN_FULL
     exit_url = recruiters.of(study).exit_url(code, participant)
@@ -102,6 +103,7 @@ def ending(study: Study, name: str, outcome: str, participant: str, **context: A
 
 
 def turned_away(study: Study, reason: str, visit: Visit | None = None) -> HttpResponse:
+    """Render the notice for someone who cannot be given tasks. `reason` is the study's status or one of `entry`'s."""
     recruiter = recruiters.of(study)
     # A recruiter that holds a slot for them wants to hear that it is free again.
     exit_url = recruiter.exit_url(study.code_for(Outcome.STOPPED), "") if recruiter.code_per_outcome else ""
@@ -116,13 +118,14 @@ def turned_away(study: Study, reason: str, visit: Visit | None = None) -> HttpRe
 
 
 def to_current_page(visit: Visit, query: str = "", position: int | None = None) -> HttpResponse:
-    """Looks its position up, unless it is given."""
+    """Redirect to the page that is due. Its `position` is looked up unless it is given."""
     if not visit.has_consented:
         return HttpResponseRedirect(visit.path(), status=303)
     return HttpResponseRedirect(visit.path(position or run_state.current_position(visit)) + query, status=303)
 
 
 def after_sending(visit: Visit, query: str = "", position: int | None = None) -> HttpResponse:
+    """Redirect to the page that is due, after a form was sent."""
     response = to_current_page(visit, query, position)
     # Despite no-store, Chromium's Back shows the old page, whose form is used up, unless a cookie has changed since.
     # Nothing reads this one, and it identifies nobody.

@@ -20,6 +20,7 @@ _NO_PLACE_WHEN = {"opened": "no_place", "paused": "left_in_pause", "closed": "to
 
 @pages.annotator_page
 def run(request: HttpRequest, token: str) -> HttpResponse:
+    """Show the page of the stage that the run is at, or take its form and move on."""
     visit, annotator = pages.run_of(token)
     if not visit.has_consented and annotator.stage != Stage.ENDED:
         return _consent_again(request, visit, annotator)
@@ -50,7 +51,7 @@ def instructions(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _consent_again(request: HttpRequest, visit: Visit, annotator: Annotator) -> HttpResponse:
-    """The same id may be another person, who has seen neither the consent nor the warning."""
+    """Ask a later visit for its own consent. It may be another person, who has seen neither that nor the warning."""
     study, form = annotator.study, None
     if "decline" in request.POST:
         return HttpResponseRedirect(visit.page_path("leave"), status=303)
@@ -97,7 +98,7 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
 
 
 def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, participant: str = "") -> HttpResponse:
-    """`participant` is for the way back to the recruiter, where the id has just been erased."""
+    """Render the end of a run. Give `participant` if the id has just been erased, for the link to the recruiter."""
     study, procedure = annotator.study, annotator.study.procedure
     is_empty = annotator.outcome == Outcome.NO_ANSWERS
     was_debriefed = procedure.debrief_page and annotator.finished_at and not is_empty

@@ -45,7 +45,7 @@ def leave(request: HttpRequest, token: str) -> HttpResponse:
 
 @pages.annotator_page
 def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
-    """With the code from the last page, at any later time."""
+    """The page on which someone withdraws at any later time, with the code from their last page."""
     study = get_object_or_404(Study.objects.exclude(opened_at=None), slug=slug)
     if request.method != "POST":
         return pages.show(study, "withdraw")

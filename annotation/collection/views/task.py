@@ -23,6 +23,7 @@ _DOUBLE_TAP_SECONDS = 0.8
 
 @pages.annotator_page
 def task(request: HttpRequest, token: str, position: int) -> HttpResponse:
+    """Show the task at this position, or store its answer and redirect to the next."""
     visit = Visit.unsign(token)
     if position > _LAST_POSITION or not visit.has_consented:
         return pages.to_current_page(visit)
@@ -101,7 +102,7 @@ def _render(
 @require_safe
 @cache_control(private=True, max_age=3600)
 def image(request: HttpRequest, digest: str) -> HttpResponse:
-    """The copy for screens. Its address is the original's hash, so only someone who was shown it can ask for it."""
+    """Send an image's copy for screens. Its address is the original's hash, so only those shown it can ask for it."""
     try:
         copy = screen_images.copy_of(digest)
     except Image.DoesNotExist:

@@ -18,6 +18,7 @@ from annotation.team import access
 
 @sensitive_variables()
 def store_token(listing: ProlificListing, token: str, actor: str) -> None:
+    """Check the API token with Prolific, and store it encrypted."""
     token = token.strip()
     if not re.fullmatch("[!-~]{8,1000}", token):
         raise InputError("That is not an API token. Copy one from the API tokens page of your Prolific account.")
@@ -36,7 +37,7 @@ def remove_token(listing: ProlificListing, actor: str) -> None:
 
 
 def link(listing: ProlificListing, remote_id: str, actor: str) -> None:
-    """For a study that was made on Prolific by hand."""
+    """Use a study that was made on Prolific by hand. What was read of an earlier one is dropped."""
     listings.require_real(listing.study)
     remote_id = remote_id.strip()
     if not re.fullmatch(f"{ID_CHARACTER}{{1,{ID_LENGTH}}}", remote_id):
@@ -67,7 +68,10 @@ def link(listing: ProlificListing, remote_id: str, actor: str) -> None:
 
 
 def has_begun(listing: ProlificListing) -> bool:
-    """Submissions alone do not count, since a study that was linked by mistake has its own."""
+    """Whether anyone has entered or been paid under the linked study.
+
+    Submissions alone do not count, since a study that was linked by mistake has its own.
+    """
     rows = (listing.study.recruiter_ids, listing.submissions.filter(forgotten=True), listing.payments)
     return bool(listing.remote_id) and any(each.exists() for each in rows)
 
@@ -94,7 +98,7 @@ def on_team_changed(studies: Iterable[Study], actor: str, **_: object) -> None:
 
 
 def dropped_token_warning(listing: ProlificListing) -> str:
-    """Empty unless the study still lacks a token because its last one was dropped."""
+    """Return a warning if the study has no token because its owner left, and otherwise an empty text."""
     change = _last_change(listing)
     if change is None or change.action != ProlificListing.LOG_PREFIX + DROPPED:
         return ""

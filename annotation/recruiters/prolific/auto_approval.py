@@ -37,7 +37,7 @@ class Deadline:
 
 
 def approaching(listing: ProlificListing) -> Deadline | None:
-    """None until a submission is within a week of being approved."""
+    """Return the deadline of the oldest waiting submission, or None while that is more than a week away."""
     now = timezone.now()
     is_read = bool(listing.sealed_token and listing.synced_at and not listing.sync_error)
     waiting = listing.submissions.filter(status=ProlificSubmission.AWAITING_REVIEW).exclude(submitted_on=None)

@@ -86,12 +86,12 @@ class Client:
         self._http.once("POST", f"{_API}/submissions/{submission}/transition/", json=body)
 
     def set_up_bonuses(self, study: str, submissions: Sequence[str], cents: int) -> replies.Bonuses:
-        """Pays nothing. Unlike every other amount, these are sent in pounds or dollars."""
+        """Prepare and price bonuses, without paying. Unlike every other amount, these are sent in pounds or dollars."""
         body = {"study_id": study, "csv_bonuses": "\n".join(f"{each},{money.decimal(cents)}" for each in submissions)}
         return parsed(self._http.once("POST", f"{_API}/submissions/bonus-payments/", json=body), replies.Bonuses)
 
     def pay_bonuses(self, bonuses: str) -> None:
-        """Pays again if it is repeated."""
+        """Pay the bonuses that were set up. A second call pays them again."""
         self._http.once("POST", f"{_API}/bulk-bonus-payments/{bonuses}/pay/")
 
     def webhook_secrets(self, workspace: str) -> list[str]:

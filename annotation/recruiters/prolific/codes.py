@@ -28,7 +28,7 @@ def completion_codes(study: Study) -> list[dict[str, Any]]:
 
 
 def outcomes(study: Study) -> dict[str, Outcome]:
-    """By code. Where outcomes share one, it stands for the first."""
+    """Return the outcome of each code. A code that outcomes share stands for the first of them."""
     found: dict[str, Outcome] = {}
     for outcome in Outcome:
         if code := study.code_for(outcome):
@@ -37,7 +37,7 @@ def outcomes(study: Study) -> dict[str, Outcome]:
 
 
 def fault(study: Study, theirs: Sequence[replies.CompletionCode]) -> str:
-    """What is wrong with the codes on Prolific, which may have been typed there by hand."""
+    """Return what is wrong with the codes on Prolific, which may have been typed there by hand. Empty if nothing is."""
     actions = {each.code: {action.action for action in each.actions or []} for each in theirs}
     ours = outcomes(study)
     if missing := [code for code in ours if code not in actions]:

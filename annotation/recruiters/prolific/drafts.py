@@ -22,7 +22,10 @@ _DESCRIPTION = "You will read requests that were sent to a chatbot, and give you
 
 
 def save(listing: ProlificListing, changes: Mapping[str, Any], total: int | None, actor: str) -> None:
-    """`changes` are settings from CHANGEABLE. Whatever they leave out stays as it is on Prolific."""
+    """Create or change the draft, with `total` places if that is given.
+
+    `changes` are settings from CHANGEABLE. Whatever they leave out stays as it is on Prolific.
+    """
     api = listings.client(listing)
     listings.require_real(listing.study)
     listings.require_public_address()
@@ -98,7 +101,7 @@ def _change_terms(listing: ProlificListing, changes: Mapping[str, Any]) -> set[s
 def _merged_filters(
     wanted: Sequence[filters.Filter], changed: set[str], remote: replies.Study | None, offered: Sequence[replies.Filter]
 ) -> list[filters.Sent]:
-    """Those on Prolific, except for the ids that were `changed`, and then any of ours that it lacks."""
+    """Return the filters to send: Prolific's own, except those that were `changed`, and any of ours that it lacks."""
     there = (remote and remote.filters) or []
     if remote and remote.filter_set_id:
         if changed:

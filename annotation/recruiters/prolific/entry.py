@@ -20,7 +20,7 @@ _OVER = (ProlificSubmission.RETURNED, ProlificSubmission.REJECTED, ProlificSubmi
 
 
 def is_our_study(listing: ProlificListing, remote_id: str, session: str) -> bool:
-    """Prolific splits a quota or representative study into parts, each with an id of its own."""
+    """Whether a link's study id is ours. Prolific splits some studies into parts, each with an id of its own."""
     if remote_id == listing.remote_id:
         return True
     found = _ask(listing, session)
@@ -30,6 +30,7 @@ def is_our_study(listing: ProlificListing, remote_id: str, session: str) -> bool
 def verify(
     listing: ProlificListing, entry: Entry, parameters: dict[str, str], token: str, *, token_required: bool
 ) -> None:
+    """Check a newcomer by the link's signed token, or else by asking Prolific. Raises WrongLinkError or NotNowError."""
     others = listing.study.recruiter_ids.filter(session=entry.session).exclude(value=entry.participant)
     if others.exists() or (token_required and not token):
         raise WrongLinkError
@@ -42,7 +43,7 @@ def verify(
 
 
 def _confirmed(listing: ProlificListing, entry: Entry) -> bool:
-    """False if Prolific cannot be asked. Raises if it says no."""
+    """Whether Prolific confirms the newcomer. False if it cannot be asked, and WrongLinkError if it says no."""
     if (submission := _ask(listing, entry.session)) is None:
         return False
     ours = listing.remote_id in (submission.study_id, submission.parent_study_id)
@@ -52,7 +53,7 @@ def _confirmed(listing: ProlificListing, entry: Entry) -> bool:
 
 
 def _ask(listing: ProlificListing, session: str) -> replies.Submission | None:
-    """None if Prolific cannot be asked. Raises if it knows no such submission."""
+    """Fetch a submission. None if Prolific cannot be asked, and WrongLinkError if it knows no such submission."""
     resting = f"prolific-resting-{listing.pk}"
     if cache.get(resting) or not (token := vault.unseal(listing.sealed_token)):
         return None

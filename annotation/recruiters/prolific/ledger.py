@@ -24,6 +24,8 @@ SETTLE_AFTER = timedelta(minutes=15)
 
 @dataclass(frozen=True)
 class Quote:
+    """What one payment would cost, in cents, and the call that makes it."""
+
     listing: ProlificListing
     kind: Kind
     number: int
@@ -41,7 +43,11 @@ class Quote:
 
 
 def next_number(listing: ProlificListing) -> int:
-    """Take it before reading anything that a quote rests on. Any payment made since will have used it up."""
+    """Return the number that the next payment will have.
+
+    Take it before reading anything that a quote rests on. If another payment is made meanwhile, it uses the number up,
+    and the stale quote cannot be paid.
+    """
     return ProlificPayment.objects.filter(listing_id=listing.pk).count() + 1
 
 
@@ -58,6 +64,7 @@ def require_none_pending(listing: ProlificListing, kind: Kind) -> None:
 
 
 def pay(quote: Quote, confirmed: str, actor: str) -> ProlificPayment:
+    """Spend the quote's amount, if that is what the researcher confirmed."""
     if money.parse(confirmed, "The confirmation") != quote.amount:
         raise InputError(f"The amount is {quote.price}, not {confirmed.strip()}. Nothing was spent. Ask for it again.")
     payment = _store_intent(quote, actor)
@@ -78,6 +85,7 @@ def pay(quote: Quote, confirmed: str, actor: str) -> ProlificPayment:
 
 @transaction.atomic
 def close(payment: ProlificPayment, state: State, actor: str) -> None:
+    """Record that a pending payment went through or failed. What a failed one had reserved can be paid again."""
     Study.objects.locked(payment.listing_id)
     if ProlificPayment.objects.filter(pk=payment.pk, state=State.PENDING).update(state=state):
         if state == State.FAILED:
@@ -88,7 +96,7 @@ def close(payment: ProlificPayment, state: State, actor: str) -> None:
 
 
 def close_those_seen(listing: ProlificListing) -> None:
-    """After a sync. Bonuses do not show in one."""
+    """Close the pending payments that a sync has just shown to have gone through. Bonuses do not show in a sync."""
     for payment in listing.payments.filter(state=State.PENDING):
         if (
             (payment.kind == Kind.PUBLISH and listing.status != ProlificListing.DRAFT)

@@ -16,7 +16,7 @@ _PRIVATE_ENDINGS = (".localhost", ".local", ".internal", ".lan", ".home.arpa", "
 
 
 def of(study: Study) -> ProlificListing:
-    """Not saved until there is something to store."""
+    """Return the study's listing. A new one is not saved until there is something to store."""
     if study.procedure.recruiter["type"] != "prolific":
         raise InputError(f"The study '{study}' does not recruit on Prolific. Its file needs 'recruiter: prolific'.")
     listing = ProlificListing.objects.filter(study=study).first() or ProlificListing(study=study)
@@ -32,6 +32,7 @@ def require_real(study: Study) -> None:
 
 
 def terms(listing: ProlificListing) -> Prolific:
+    """Return the study's settings for Prolific, with the changes that were made to its draft."""
     return Prolific.model_validate(listing.study.procedure.recruiter | listing.terms)
 
 
@@ -68,7 +69,7 @@ def require_public_address() -> None:
 
 
 def require_ready_for_people(listing: ProlificListing) -> None:
-    """Before anything that makes Prolific send them."""
+    """Refuse unless the study can take people. Call it before anything that makes Prolific send them."""
     require_public_address()
     study = Study.objects.get(pk=listing.pk)
     require_real(study)

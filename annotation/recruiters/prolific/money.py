@@ -9,6 +9,7 @@ MINIMUM_HOURLY = {"GBP": 600, "USD": 800}
 
 
 def parse(text: str, name: str) -> int:
+    """Return a typed amount in cents. `name` is what an error calls it."""
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,2})?", text.strip()):
         raise InputError(f"{name} is not an amount. Write pounds or dollars with no sign, such as 1.50.")
     return int(Decimal(text.strip()) * 100)

@@ -27,12 +27,14 @@ _ENDED = (ProlificListing.COMPLETED, "AWAITING REVIEW")
 
 
 def pay(quote: Quote, confirmed: str, actor: str) -> ProlificPayment:
+    """Pay a quote, and then read its effect from Prolific."""
     payment = ledger.pay(quote, confirmed, actor)
     sync.catch_up(quote.listing)
     return payment
 
 
 def publish(listing: ProlificListing) -> Quote:
+    """Quote for publishing the draft."""
     number, api, remote = _begin(listing, Kind.PUBLISH)
     if remote.status != ProlificListing.DRAFT:
         raise InputError("The study is published already. Nothing more was spent.")
@@ -52,7 +54,7 @@ def publish(listing: ProlificListing) -> Quote:
 
 
 def add_places(listing: ProlificListing, total: int | None) -> Quote:
-    """Takes the new total and not an increase, so that asking twice adds them once."""
+    """Quote for raising the places to `total`. It takes no increase, so that asking twice adds them once."""
     number, api, remote = _begin(listing, Kind.PLACES)
     if remote.status == ProlificListing.DRAFT:
         raise InputError("The study is not published. Set its places on the draft.")
@@ -82,7 +84,7 @@ def add_places(listing: ProlificListing, total: int | None) -> Quote:
 
 
 def approve(listing: ProlificListing, names: Sequence[str]) -> Quote:
-    """With no names, everyone who is due, excluded or not."""
+    """Quote for approving those named or, with no names, everyone who is due, excluded or not."""
     number, api, _ = _begin(listing, Kind.APPROVE)
     people = roster.named(listing, names) if names else [each for each in roster.people(listing) if each.is_due]
     if others := [each.name for each in people if not each.awaits_review]:
@@ -109,7 +111,10 @@ def approve(listing: ProlificListing, names: Sequence[str]) -> Quote:
 
 
 def bonus(listing: ProlificListing, names: Sequence[str], amount: str, reason: str) -> Quote:
-    """With no names, everyone who finished. Nobody gets two bonuses for one reason, which makes a repeat harmless."""
+    """Quote for a bonus to those named or, with no names, to everyone who finished.
+
+    Nobody gets two bonuses for one reason, which makes a repeat harmless.
+    """
     cents, reason = money.parse(amount, "The bonus"), " ".join(reason.casefold().split())
     if not 0 < cents <= _LARGEST_BONUS:
         raise InputError(f"A bonus must be from 0.01 to {money.decimal(_LARGEST_BONUS)}, in pounds or dollars.")
@@ -158,7 +163,10 @@ def bonus(listing: ProlificListing, names: Sequence[str], amount: str, reason: s
 def _not_paid_there(
     listing: ProlificListing, people: list[roster.Person], cents: int
 ) -> tuple[list[roster.Person], list[str]]:
-    """Split off, by name, those who had such a bonus without our record. Looks only as far as one payment goes."""
+    """Return the people who can be paid, and the names of those who had such a bonus that we have no record of.
+
+    Each takes a request, so it stops looking once it has found enough people for one payment.
+    """
     paid: list[str] = []
     readings = reconciliation.unrecorded_bonuses(listing, [each.submission for each in people])
     for seen, (person, amounts) in enumerate(zip(people, readings, strict=True), 1):
@@ -170,6 +178,7 @@ def _not_paid_there(
 
 
 def _begin(listing: ProlificListing, kind: Kind) -> tuple[int, client.Client, replies.Study]:
+    """Sync before a quote. Return the payment's number, the client and the study as Prolific has it."""
     api, number = listings.linked_client(listing), ledger.next_number(listing)
     remote = sync.run(listing)
     ledger.require_none_pending(listing, kind)
@@ -179,7 +188,7 @@ def _begin(listing: ProlificListing, kind: Kind) -> tuple[int, client.Client, re
 
 
 def _first(people: list[roster.Person], most: int) -> tuple[list[roster.Person], list[str]]:
-    """One payment is one call, so it is never half made."""
+    """Return as many people as one call takes, with a note if some are left. So a payment is never half made."""
     left = len(people) - most
     return people[:most], [f"Prolific takes {most} at once. Repeat this for the other {left}."] if left > 0 else []
 

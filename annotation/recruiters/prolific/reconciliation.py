@@ -1,4 +1,4 @@
-"""Holds this database's record of payments against Prolific's."""
+"""Compares this database's record of payments with Prolific's."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

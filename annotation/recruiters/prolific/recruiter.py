@@ -56,7 +56,7 @@ class Prolific(Recruiter):
         return given
 
     def all_filters(self) -> dict[str, Filter]:
-        """By id, with those that the named settings stand for. An entry in `filters` outranks such a setting."""
+        """Return every filter by its id, with those for settings such as `countries`. An entry in `filters` wins."""
         rate = Range(lower=self.min_approval_rate, upper=100) if self.min_approval_rate else None
         named = [
             Filter(filter_id=NAMED["countries"], selected_values=self.countries),

@@ -26,7 +26,10 @@ def change(listing: ProlificListing, action: str, actor: str) -> None:
 
 
 def pause_if_stopped(listing: ProlificListing) -> None:
-    """After a sync. If Prolific refuses or is away, the listing stays active, and the next poll tries again."""
+    """Pause recruitment if a rule has stopped the study. Call it after a sync.
+
+    If Prolific refuses or is away, the listing stays active, and the next poll tries again.
+    """
     if listing.status != ProlificListing.ACTIVE or Study.objects.get(pk=listing.pk).status != Study.STOPPED:
         return
     try:
@@ -44,7 +47,10 @@ _WAVES = 5
 
 
 def annotators_needed(study: Study) -> int:
-    """Beyond those at work, if everyone finishes and nobody is excluded. Under adaptive labelling, the next wave."""
+    """Return how many annotators the study needs besides those at work, if all finish and none is excluded.
+
+    Under adaptive labelling it counts only the next wave.
+    """
     leased = dict(leased_places(study).values_list("task_id").annotate(Count("pk")))
     short = study.tallies.filter(usable__lt=F("wanted"))
     waves = _WAVES if study.procedure.adaptive else 1
@@ -59,7 +65,7 @@ def annotators_needed(study: Study) -> int:
 
 
 def places_to_add(listing: ProlificListing, people: list[roster.Person]) -> int:
-    """Beyond the places that Prolific has yet to fill, and the people who are on their way to a batch."""
+    """Return how many places the study needs besides Prolific's unfilled ones and the people not yet at their tasks."""
     taken = [each for each in people if _keeps_place(each.submission)]
     arriving = sum(
         each.submission.status in _AT_WORK

@@ -52,6 +52,7 @@ def reject(listing: ProlificListing, name: str, ground: str, reason: str, actor:
 
 
 def _objection(listing: ProlificListing, person: roster.Person, ground: str) -> str:
+    """Return why Prolific's rules do not allow this rejection, or an empty text if they do."""
     annotator, submission = person.annotator, person.submission
     if _has_no_record(person):
         remedy = "Approve the submission" if person.earned else "Approve, or request a return"

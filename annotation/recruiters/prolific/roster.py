@@ -19,6 +19,8 @@ APPROVAL_LOST_AFTER = timedelta(hours=1)
 
 @dataclass(frozen=True)
 class Person:
+    """A submission with its annotator, who is None if they never consented or their id is gone."""
+
     submission: ProlificSubmission
     annotator: Annotator | None
 
@@ -28,7 +30,7 @@ class Person:
 
     @property
     def earned(self) -> bool:
-        """By our own record. A code proves nothing, since codes get passed around."""
+        """Whether our own record shows that they earned the reward. A code proves nothing, since codes get shared."""
         return has_earned(self.annotator) if self.annotator else self.submission.earned
 
     @property
@@ -43,7 +45,11 @@ class Person:
 
     @property
     def was_asked_to_return(self) -> bool:
-        """By a researcher. A code for leaving asks too, and someone who declines at first may enter it and finish."""
+        """Whether a researcher asked them to return the submission.
+
+        Entering a code for leaving makes Prolific ask too. That does not count, since someone who declines at first may
+        enter that code and then finish.
+        """
         entered = self.submission.entered
         return self.submission.return_requested and (not entered or entered in PAID_IN_FULL)
 
@@ -79,19 +85,25 @@ def named(listing: ProlificListing, names: Sequence[str]) -> list[Person]:
 
 
 def bonuses_paid(study_id: int) -> dict[int, int]:
-    """Cents, by submission."""
+    """Return the cents of bonuses that went through, by submission."""
     paid = ProlificBonus.objects.filter(payment__listing_id=study_id, payment__state=ProlificPayment.State.DONE)
     return dict(paid.values_list("submission_id").annotate(Sum("amount")))
 
 
 def bonuses_sent(study_id: int, *, except_for: Collection[str] = ()) -> dict[int, int]:
-    """With those whose outcome is unknown, for advice that would otherwise invite a second payment."""
+    """Return the cents of bonuses by submission, leaving out those whose reason is in `except_for`.
+
+    It counts payments whose outcome is unknown, so that no advice invites a second payment.
+    """
     sent = ProlificBonus.objects.filter(payment__listing_id=study_id).exclude(reason__in=except_for)
     return dict(sent.values_list("submission_id").annotate(Sum("amount")))
 
 
 def forget(study: Study, annotator: Annotator | None) -> None:
-    """Before the ids are deleted. Leaves on each submission only whether it is to be paid."""
+    """Mark the submissions of one annotator, or of all, as forgotten. Call it before their ids are deleted.
+
+    Each keeps only whether it is to be paid.
+    """
     if not ProlificListing.objects.filter(study=study).exists():
         return
     ids = study.recruiter_ids.exclude(session="").select_related("annotator")

@@ -27,7 +27,7 @@ class Verdict(Enum):
 
 
 def check(token: str, parameters: dict[str, str]) -> Verdict:
-    """`parameters` are the link's, which the token must vouch for."""
+    """Say whether the token is Prolific's, and vouches for the link's `parameters`."""
     import jwt
 
     try:

@@ -13,7 +13,7 @@ _NOTHING = Decimal(0)
 
 
 def by_session(listing: ProlificListing, reward: Decimal | None) -> dict[str, Standing]:
-    """One for each submission, and for each run whose submission has not been read."""
+    """Return a standing for each submission, and for each run whose submission has not been read."""
     bonuses, instead = roster.bonuses_paid(listing.pk), bonuses_in_place_of_rewards(listing)
     unread = "Its submission has not been read from Prolific, which may have paid it. Pay only there."
     stale = " Prolific could not be read just now, so check there." if listing.sync_error else ""
@@ -26,7 +26,10 @@ def by_session(listing: ProlificListing, reward: Decimal | None) -> dict[str, St
 
 
 def bonuses_in_place_of_rewards(listing: ProlificListing) -> dict[int, int]:
-    """Cents, by submission. A bonus that others had on top of their reward does not stand in for it."""
+    """Return the cents of bonuses that may have stood in for a lost reward, by submission.
+
+    A bonus does not count if others had it, for the same reason, on top of their reward.
+    """
     extras = ProlificBonus.objects.filter(payment__listing_id=listing.pk).exclude(submission__status__in=LOST)
     return roster.bonuses_sent(listing.pk, except_for=set(extras.values_list("reason", flat=True)))
 
@@ -37,6 +40,7 @@ def lost_finishers(people: list[roster.Person]) -> list[roster.Person]:
 
 
 def _left(person: roster.Person, reward: Decimal | None, bonus_cents: int) -> tuple[Decimal | None, str]:
+    """Return what is left to pay of the reward, or None if that is unknown, with a note for the payment file."""
     submission = person.submission
     if submission.status == ProlificSubmission.APPROVED:
         return _NOTHING, "Paid on Prolific."

@@ -26,7 +26,7 @@ _FOLLOWED = ("status", "entered", "submitted_on", "return_requested", "exclusion
 
 
 def run(listing: ProlificListing) -> replies.Study:
-    """All or nothing. Refreshes `listing`."""
+    """Read and store everything or nothing, refresh `listing`, and return the study as Prolific has it."""
     began = timezone.now()
     try:
         api = listings.linked_client(listing)
@@ -64,7 +64,7 @@ def run(listing: ProlificListing) -> replies.Study:
 
 
 def catch_up(listing: ProlificListing) -> None:
-    """After an action that succeeded, which must not look as if it had failed."""
+    """Sync, and ignore a failure. This follows an action that succeeded, which must not look as if it had failed."""
     with suppress(InputError):
         run(listing)
     listing.refresh_from_db()
@@ -92,7 +92,10 @@ def _store(listing: ProlificListing, submissions: Sequence[replies.Submission]) 
 
 
 def _exclude(study: Study, listing: ProlificListing) -> None:
-    """Someone who returns during the tutorial and carries on stays due until they are admitted."""
+    """Exclude the annotators whose submissions were returned or rejected.
+
+    Someone who returns during the tutorial and carries on is excluded by a later sync, once they are admitted.
+    """
     due = list(listing.submissions.filter(exclusion_due=True))
     annotators = roster.annotators_by_session(study.pk) if due else {}
     for status, reason in _EXCLUDING.items():
@@ -130,6 +133,7 @@ def _median_minutes(study: Study, submissions: Sequence[replies.Submission]) -> 
 
 
 def _mismatch(listing: ProlificListing, remote: replies.Study) -> str:
+    """Return why the study on Prolific would not work with the one here, or an empty text."""
     address, _, query = (remote.external_study_url or "").partition("?")
     given = parse_qs(query)
     here = address.rstrip("/") == (settings.CASEBENCH_URL + listing.study.join_path).rstrip("/")

@@ -47,7 +47,7 @@ class Transport:
         return self.repeatable("GET", path, params=query)
 
     def repeatable(self, method: str, path: str, **options: Any) -> "Response":
-        """Only for requests that change nothing."""
+        """Send a request, and try again after a passing failure. Only for requests that change nothing."""
         for pause in () if self.hurried else RETRY_SECONDS:
             try:
                 return self.once(method, path, **options)

@@ -187,7 +187,7 @@ def _act(listing: ProlificListing, action: str, form: QueryDict, actor: str) -> 
 
 
 def _was_edited(form: QueryDict, name: str) -> bool:
-    """A field that was left as the page showed it must not undo what has been set on Prolific."""
+    """Whether a field differs from what the page showed. One that does not must not undo a change on Prolific."""
     return name in form and edits.digest(form[name]) != edits.shown_in(form).get(name)
 
 

@@ -48,6 +48,7 @@ def all_of(listing: ProlificListing, people: list[roster.Person]) -> dict[str, s
 
 
 def low_pay(listing: ProlificListing) -> dict[str, str]:
+    """Return a warning if the hourly pay, with bonuses, is below Prolific's minimum."""
     terms = listings.terms(listing)
     reward, currency = listing.reward or int((terms.reward or 0) * 100), listing.currency or terms.currency
     measured = listing.median_minutes or _own_median(listing.study)

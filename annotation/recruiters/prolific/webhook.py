@@ -1,4 +1,4 @@
-"""Prolific's events. One only brings the next sync forward, so their order and their content cannot mislead."""
+"""Prolific's events. An event only brings the next sync forward, so its order and its content cannot mislead."""
 
 import base64
 import hashlib
@@ -24,7 +24,7 @@ _EVENTS = ("submission.status.change", "study.status.change")
 
 
 def subscribe(listing: ProlificListing, actor: str) -> None:
-    """Subscriptions belong to the workspace, so its studies share them. Safe to repeat."""
+    """Have Prolific announce changes. Safe to repeat: the workspace's studies share the subscriptions."""
     api = listings.linked_client(listing)
     listings.require_public_address()
     sync.run(listing)
@@ -44,7 +44,7 @@ def subscribe(listing: ProlificListing, actor: str) -> None:
 
 
 def receive(body: bytes, headers: Mapping[str, str]) -> bool:
-    """Says whether the signature is good."""
+    """Bring forward the sync of the studies that an event concerns. Return False if its signature is not good."""
     signed = headers.get("X-Prolific-Request-Timestamp", "").encode() + body
     signature = headers.get("X-Prolific-Request-Signature", "").encode()
     secrets = ProlificListing.objects.exclude(sealed_webhook_secret="").values_list("pk", "sealed_webhook_secret")

@@ -52,7 +52,7 @@ def email(request: HttpRequest) -> HttpResponse:
 @require_POST
 @never_cache
 def make_token(request: HttpRequest) -> HttpResponse:
-    """Answers with the page itself, because the token is stored nowhere."""
+    """Make an API token, and show it. There is no redirect, because the secret is stored nowhere."""
     if (form := TokenForm(request.POST)).is_valid():
         with Refusal(form, at="name"):
             _, secret = tokens.issue(access.signed_in(request.user), form.cleaned_data["name"])

@@ -78,7 +78,7 @@ def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @require_POST
 @never_cache
 def invite(request: HttpRequest, study: Study) -> HttpResponse:
-    """Answers with the page itself, because the link is stored nowhere."""
+    """Make an invitation, and show its link. There is no redirect, because the link is stored nowhere."""
     form = InvitationForm(request.POST)
     if form.is_valid():
         with Refusal(form):
