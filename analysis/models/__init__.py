@@ -6,28 +6,3 @@ from analysis.models.reports import ReportJob, ReportPart, ReportRows, StoredRep
 from analysis.models.sent_forms import SentForm
 from analysis.models.simulations import Simulation
 from analysis.models.uploads import Upload, UploadContent
-
-__all__ = [
-    "Allowance",
-    "Draft",
-    "DraftingJob",
-    "DraftingReply",
-    "Endpoint",
-    "Judge",
-    "ModelJob",
-    "Prediction",
-    "Prompt",
-    "ReportJob",
-    "ReportPart",
-    "ReportRows",
-    "Review",
-    "ReviewRule",
-    "Run",
-    "Sample",
-    "SentForm",
-    "Simulation",
-    "StoredLook",
-    "StoredReport",
-    "Upload",
-    "UploadContent",
-]

@@ -94,7 +94,7 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
     if annotator.admitted:
         context["previous"] = (position := run_state.last_changeable(annotator, visit)) and visit.path(position)
     replies = [(question, request.POST.get(f"question-{question.id}", "")) for question in study.procedure.questions]
-    return pages.show(study, annotator.stage, refused, replies=replies, **context)
+    return pages.show(study, annotator.stage, refused, 200, replies=replies, **context)
 
 
 def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, participant: str = "") -> HttpResponse:
