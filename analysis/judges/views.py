@@ -33,15 +33,14 @@ _NEWEST = "The newest version"
 
 @require_safe
 @never_cache
-def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    return _overview(request, JudgeForm(get_object_or_404(Study, slug=slug), request.GET))
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    return _overview(request, JudgeForm(study, request.GET))
 
 
 @access.needs(read=Role.EDITOR)
 @require_safe
 @never_cache
-def estimate(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def estimate(request: HttpRequest, study: Study) -> HttpResponse:
     form = JudgeForm(study, request.GET)
     with Refusal(form) as refusal:
         found = status.estimate(proposals.propose(study, form.options(), actor_of(request.user)))
@@ -51,11 +50,11 @@ def estimate(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
-def start(request: HttpRequest, slug: str) -> HttpResponse:
-    form = JudgeForm(get_object_or_404(Study, slug=slug), request.POST)
+def start(request: HttpRequest, study: Study) -> HttpResponse:
+    form = JudgeForm(study, request.POST)
     with Refusal(form) as refusal:
         run = JudgeRunner.start(form.study, form.options(), actor_of(request.user))
-        return redirect("judges:run", slug, run.pk)
+        return redirect("judges:run", study.slug, run.pk)
     return _overview(request, form, refusal)
 
 
@@ -204,16 +203,15 @@ def prompt_editor(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_safe
 @never_cache
-def stored_judges(request: HttpRequest, slug: str) -> HttpResponse:
-    return _judge_list(request, get_object_or_404(Study, slug=slug))
+def stored_judges(request: HttpRequest, study: Study) -> HttpResponse:
+    return _judge_list(request, study)
 
 
 @access.needs(read=Role.EDITOR)
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
-@back_to("judges:stored", "slug")
-def remove(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+@back_to("judges:stored", "study")
+def remove(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if (judge := removal.by_id(study, pk)) is None:
         messages.info(request, "That judge is not in the study. It may have been removed already.")
         return _judge_list(request, study, status=404)
@@ -227,7 +225,7 @@ def remove(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         return render(request, "judges/remove.html", context | {"error": stale}, status=409)
     removal.remove(study, judge, request.user.get_username())
     messages.success(request, f"{judge.title} is removed. The report is being computed again.")
-    return redirect("judges:stored", slug)
+    return redirect("judges:stored", study.slug)
 
 
 def _judge_list(request: HttpRequest, study: Study, status: int = 200) -> HttpResponse:

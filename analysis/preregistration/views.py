@@ -5,7 +5,7 @@ from io import BytesIO
 
 from django.contrib import messages
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
@@ -21,8 +21,7 @@ from annotation.web.responses import download
 
 @require_safe
 @never_cache
-def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
     text = registrations.frozen_text(study)
     document = Document.model_validate_json(text) if text else None
     if document is None and study.state == Study.State.DRAFT:
@@ -41,28 +40,28 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
-@back_to("preregistration:study", "slug")
-def freeze(request: HttpRequest, slug: str) -> HttpResponse:
-    registrations.freeze(get_object_or_404(Study, slug=slug), request.user.get_username())
+@back_to("preregistration:study", "study")
+def freeze(request: HttpRequest, study: Study) -> HttpResponse:
+    registrations.freeze(study, request.user.get_username())
     messages.success(request, "The preregistration is frozen. File it with a registry before you open the study.")
-    return redirect("preregistration:study", slug)
+    return redirect("preregistration:study", study.slug)
 
 
 @access.needs(write=Role.OWNER)
 @require_POST
-@back_to("preregistration:study", "slug")
-def unblind(request: HttpRequest, slug: str) -> HttpResponse:
-    blinding.lift(get_object_or_404(Study, slug=slug), request.POST.get("reason", ""), request.user.get_username())
+@back_to("preregistration:study", "study")
+def unblind(request: HttpRequest, study: Study) -> HttpResponse:
+    blinding.lift(study, request.POST.get("reason", ""), request.user.get_username())
     messages.success(request, "The blinding is lifted. Every report now lists that as a deviation.")
-    return redirect("preregistration:study", slug)
+    return redirect("preregistration:study", study.slug)
 
 
 @require_safe
-@back_to("preregistration:study", "slug")
-def file(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
+@back_to("preregistration:study", "study")
+def file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     if name not in registries.FILES:
         raise Http404
-    return send_file(request, get_object_or_404(Study, slug=slug), name)
+    return send_file(request, study, name)
 
 
 def send_file(request: HttpRequest, study: Study, name: str) -> FileResponse:

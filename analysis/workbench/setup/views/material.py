@@ -17,8 +17,8 @@ _PER_PAGE = 25
 
 
 @page
-def queries(request: HttpRequest, slug: str) -> HttpResponse:
-    study, form = get_object_or_404(Study, slug=slug), NewQueriesForm(sent(request, "queries"))
+def queries(request: HttpRequest, study: Study) -> HttpResponse:
+    form = NewQueriesForm(sent(request, "queries"))
 
     def add() -> HttpResponse:
         added = len(material.add_queries(study, rows := form.rows()))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
@@ -34,8 +34,7 @@ def wording(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @page
-def exercises(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def exercises(request: HttpRequest, study: Study) -> HttpResponse:
     form = ExerciseForm(study, sent(request, "exercise"))
 
     def add() -> HttpResponse:
@@ -47,8 +46,7 @@ def exercises(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
-def remove_exercise(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def remove_exercise(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return attempt(request, study, "exercises", lambda: settings.remove_exercise(request.user, study, pk), "Removed.")
 
 
