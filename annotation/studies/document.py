@@ -112,7 +112,7 @@ class Document:
         if first["type"] == "needs_setting":
             raise self.missing((*key, first["ctx"]["key"]), first["msg"])
         if first["type"] == "value_error":
-            raise self.error(key, f"{first['msg'].removeprefix('Value error, ')}.")
+            raise self.error(key, f"{first['ctx']['error']}.")
         rule = "It takes settings of its own" if first["type"] == "model_type" else first["msg"]
         raise self.error(key, f"'{listing([first['input']])}' does not fit. {rule}.")
 

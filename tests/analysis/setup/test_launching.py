@@ -47,6 +47,13 @@ def test_a_rehearsal_keeps_people_out_before_its_first_annotator_comes(draft, ap
     assert not study.annotators.exists()
 
 
+def test_a_rehearsal_that_cannot_open_names_the_original_and_leaves_no_copy(api):
+    api("post", "new-study/", {"template": "labelling", "title": "Mine"}, 201)
+    refusal = api("post", "studies/mine/rehearsals/", {"on_copy": True}, 400)["detail"]
+    assert refusal.startswith("The study 'mine' cannot open yet.")
+    assert [study["slug"] for study in api("get", "studies/")["results"]] == ["mine"]
+
+
 def test_someone_who_was_reading_the_consent_page_is_turned_away_too(make_study):
     study = make_study(judgments_per_task=3)
     reading = Visitor(study, "a person")
