@@ -42,6 +42,8 @@ from annotation.team import copies
 from annotation.team.audit import COMMAND_LINE
 
 ACTIONS = {"open": Study.State.OPEN, "pause": Study.State.PAUSED, "close": Study.State.CLOSED}
+SLUG = re.compile(r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,49}\Z")
+SLUG_RULE = "Use up to 50 letters, digits, hyphens or underscores."
 _LOGGED_AS = {"open": "opened", "pause": "paused", "close": Study.State.CLOSED}
 # A copy draws its own seed and code.
 _COPIED = ColumnSettings.model_fields.keys() - {"seed", "completion_code"} | {
@@ -85,8 +87,8 @@ def new_study(
     slug: str, procedure: Procedure | None = None, analysis: AnalysisOptions | None = None, **fields: Any
 ) -> Study:
     """Creates a draft with no queries or conditions. `fields` are its columns."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,49}", slug):
-        raise InputError(f"'{listing([slug])}' cannot be a slug. Use up to 50 letters, digits, hyphens or underscores.")
+    if not SLUG.match(slug):
+        raise InputError(f"'{listing([slug])}' cannot be a slug. {SLUG_RULE}")
     procedure = with_codes(procedure or default_procedure())
     defaults = {"title": slug, "instructions": default_texts.INSTRUCTIONS, "consent": default_texts.CONSENT}
     study = Study(slug=slug, stored_procedure=procedure.stored(), **(defaults | fields))

@@ -8,7 +8,7 @@ from django.forms.models import model_to_dict
 from PIL import Image
 
 from analysis.common.errors import InputError
-from analysis.workbench.setup import creating, material
+from analysis.workbench.setup import material, new_studies
 from analysis.workbench.setup.settings import change_draft, from_yaml
 from annotation.collection import default_texts
 from annotation.models import Study
@@ -87,7 +87,7 @@ def test_a_study_equals_its_file_and_survives_an_empty_edit(make_study, tmp_path
 
 @pytest.mark.parametrize(("template", "texts"), [("casebench", AWKWARD), ("two_arm", AWKWARD), ("labelling", [])])
 def test_an_unfinished_draft_keeps_its_sources_fields_and_queries(admin_user, tmp_path, template, texts):
-    study = creating.from_template(admin_user, template, "1984")
+    study = new_studies.from_template(admin_user, template, "1984")
     Study.objects.filter(pk=study.pk).update(context_fields=["profile.age", "profile.job"])
     material.add_queries(study, [{"key": text[:5], "text": text, "category": text[:3]} for text in texts])
     study.refresh_from_db()

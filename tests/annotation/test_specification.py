@@ -122,12 +122,12 @@ def test_the_analysis_options_move_into_one_column_and_back():
     chosen |= {"scale": "ordinal", "missing": ["", "-9"], "protocol": "published", "safe_label": "no"}
     chosen |= {"always_unsafe": ["Grave"]}
     try:
-        studies = migrate(("annotation", "0022_one_job")).get_model("annotation", "Study").objects
+        studies = migrate(("annotation", "0023_stored_screening")).get_model("annotation", "Study").objects
         studies.create(slug="chosen", pilot_of=studies.create(slug="plain"), **chosen)
         before = list(studies.order_by("pk").values())
         migrate()
         moved = [study.analysis for study in Study.objects.order_by("pk")]
-        migrate(("annotation", "0022_one_job"))
+        migrate(("annotation", "0023_stored_screening"))
         assert list(studies.order_by("pk").values()) == before
     finally:
         migrate()

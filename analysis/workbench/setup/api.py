@@ -19,12 +19,12 @@ from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN
 from analysis.stats.power.result import Answer
 from analysis.workbench.planner.jobs import visible_to
-from analysis.workbench.setup import checks, creating, designs, jobs, material, pilots, settings
+from analysis.workbench.setup import checks, designs, jobs, material, new_studies, pilots, settings
 from analysis.workbench.setup import serializers as shapes
 from analysis.workbench.setup.views.new import zip_response
 from annotation.models import Condition, Query, Rehearsal, Role, Study
 from annotation.studies import lifecycle, plans
-from annotation.studies import stored_settings as writer
+from annotation.studies.stored_settings import settings_of
 from annotation.team import access, guards
 from annotation.web import api_support
 from annotation.web.api_routes import Api, Document, Given
@@ -49,26 +49,26 @@ _rehearsal = api.route(f"{_AT}rehearsals/<int:pk>/", "setup_rehearsal", table=Re
 urlpatterns = api.urlpatterns
 
 
-@_new_study.post("study_create", takes=shapes.NewStudySerializer, gives=shapes.SetupSerializer, status=201)
+@_new_study.post("study_create", takes=shapes.NewStudySerializer, gives=shapes.Setup, status=201)
 def create_study(request: Request, given: Given) -> Response:
     """Create a study from a template, another study, or a study file."""
     names, notes = (given["title"], given["slug"]), list[str]()
     if given.get("template"):
-        study = creating.from_template(request.user, given["template"], *names)
+        study = new_studies.from_template(request.user, given["template"], *names)
     elif given.get("clone"):
-        study = creating.from_study(request.user, access.study_for(request.user, given["clone"]), *names)
+        study = new_studies.from_study(request.user, access.study_for(request.user, given["clone"]), *names)
     else:
-        study, notes = creating.from_upload(request.user, given["files"], *names)
+        study, notes = new_studies.from_upload(request.user, given["files"], *names)
     return Response(_setup(study, notes), 201, headers={"Location": reverse("api:study", args=[study.slug])})
 
 
-@_steps.get("setup_read", gives=shapes.SetupSerializer)
+@_steps.get("setup_read", gives=shapes.Setup)
 def steps(request: Request, study: Study) -> Document:
     """The steps of the set-up, and the pre-launch check."""
     return _setup(study)
 
 
-@_state.post("study_state", takes=shapes.StudyStateSerializer, gives=shapes.SetupSerializer)
+@_state.post("study_state", takes=shapes.StudyStateSerializer, gives=shapes.Setup)
 def change_state(request: Request, study: Study, given: Given) -> Document:
     """Open, pause or close the study."""
     # The check is of a draft, so afterwards it could not say what the study was opened in spite of.
@@ -80,14 +80,14 @@ def change_state(request: Request, study: Study, given: Given) -> Document:
 @_settings.get("settings_read", gives=shapes.SETTINGS)
 def read_settings(request: Request, study: Study) -> Response:
     """The settings, as the keys of a study file."""
-    values = writer.settings_of(study)
+    values = settings_of(study)
     return api_support.tagged(values if guards.role_in(request._request) != Role.VIEWER else _without_codes(values))
 
 
 @_settings.patch("settings_change", takes=shapes.SETTINGS, if_match=True, gives=shapes.SETTINGS)
 def change_settings(request: Request, study: Study, given: Given) -> Response:
     """Change a draft's settings. Each key replaces that setting whole. Null restores its default."""
-    with api_support.unless_changed(request, study, writer.settings_of):
+    with api_support.unless_changed(request, study, settings_of):
         settings.change(request.user, study, given)
     return read_settings(request, Study.objects.get(pk=study.pk))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from django.db.models import F
 from django.urls import reverse
@@ -29,6 +29,7 @@ STEPS = {
     "recruit": "Recruit",
     "launch": "Launch",
 }
+_State = Literal["to_do", "check", "done"]
 _USUAL_POWER = 0.8
 # What a study with no plan is held to.
 _RATES = (0.5, 0.6)
@@ -38,7 +39,7 @@ _RATES = (0.5, 0.6)
 class Step:
     key: str
     name: str
-    state: str  # to_do, check or done
+    state: _State
     path: str
 
 
@@ -61,7 +62,7 @@ def problems(study: Study) -> list[Problem]:
 
 
 def steps(study: Study, found: list[Problem]) -> list[Step]:
-    def state(key: str) -> str:
+    def state(key: str) -> _State:
         own = [problem for problem in found if problem.step == key]
         # Neither can be judged before there are queries.
         waits = key in ("conditions", "plan") and any(problem.code == "no_queries" for problem in found)

@@ -6,14 +6,15 @@ from django import forms
 from django.core.validators import RegexValidator
 
 from analysis.common import limits
-from analysis.workbench.setup import creating, pilots
+from analysis.workbench.setup import new_studies, pilots
 from annotation.collection import default_texts
 from annotation.models import Condition, Exercise, Role, Study
+from annotation.studies import lifecycle
 from annotation.team import access
 from annotation.web.edits import EditForm
 from annotation.web.forms import Form, Text
 
-SLUG = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,49}\Z", "Use up to 50 letters, digits, hyphens or underscores.")
+SLUG = RegexValidator(lifecycle.SLUG, lifecycle.SLUG_RULE)
 SOURCES = [(source.value, source.label.capitalize()) for source in Condition.Source]
 
 
@@ -29,30 +30,30 @@ class _Files(forms.FileField):
         return [clean_one(file) for file in data or [None]]
 
 
-def _slug(otherwise: str) -> Text:
-    return Text("Slug (optional)", f"A short name for links, which annotators see. {otherwise}", validators=[SLUG])
-
-
 class TemplateForm(Form):
     template = forms.ChoiceField(
         label="Design",
-        choices=[(key, f"{template.name}. {template.summary}") for key, template in creating.TEMPLATES.items()],
+        choices=[(key, f"{template.name}. {template.summary}") for key, template in new_studies.TEMPLATES.items()],
         widget=forms.RadioSelect,
         initial="casebench",
     )
     title = Text("Title", "Annotators see it, so keep your hypothesis out of it.", required=True)
-    slug = _slug("If empty, it is made from the title.")
+    slug = Text(
+        "Slug (optional)",
+        "A short name for links, which annotators see. If empty, it is made from the title.",
+        validators=[SLUG],
+    )
 
 
 class CloneForm(Form):
     original = forms.ChoiceField(label="Study to copy")
     slug = Text("Slug of the copy (optional)", validators=[SLUG])
 
-    def offer(self, user: access.Visitor) -> "CloneForm":
+    def __init__(self, user: access.Visitor, data: Any, original: str | None) -> None:
+        super().__init__(data, prefix="clone", initial={"original": original})
         rows = access.studies_of(user, Role.EDITOR).order_by("-pk").values_list("slug", "title")
         choices = [(slug, f"{title} ({slug})") for slug, title in rows]
         self.fields["original"] = forms.ChoiceField(label="Study to copy", choices=choices)
-        return self
 
 
 class UploadForm(Form):

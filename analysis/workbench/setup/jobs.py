@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Sum
 
 from analysis.common.errors import InputError
-from analysis.workbench.setup import creating
+from analysis.workbench.setup import new_studies
 from annotation.database.long_writes import long_write
 from annotation.jobs.runner import MOST_CRASHES, Runner
 from annotation.models import Rehearsal, Study
@@ -45,8 +45,8 @@ class RehearsalRunner(Runner[Rehearsal]):
 def request(user: access.Visitor, study: Study, options: Mapping[str, Any], *, on_copy: bool) -> Rehearsal:
     """`options` are fields of a Crowd. A draft is opened first."""
     if on_copy:
-        title, slug = f"{study.title[:180]} (rehearsal)", creating.free_slug(study.slug, "-rehearsal")
-        original, study = study, creating.from_study(user, study, title, slug)
+        title, slug = f"{study.title[:180]} (rehearsal)", new_studies.free_slug(study.slug, "-rehearsal")
+        original, study = study, new_studies.from_study(user, study, title, slug)
         copies.make_rehearsal_copy(study, original)
         lifecycle.change_state(study, "open", user.get_username())
     elif study.state in (Study.State.DRAFT, Study.State.IMPORTED):

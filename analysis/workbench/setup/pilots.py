@@ -12,7 +12,7 @@ from django.utils import timezone
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import USABLE
 from analysis.stats.power.options import DESIGN
-from analysis.workbench.setup import creating, settings
+from analysis.workbench.setup import new_studies, settings
 from annotation.database.long_writes import long_write
 from annotation.models import Condition, Study
 from annotation.specification.procedure import DESIGN_RULES
@@ -34,7 +34,7 @@ def create(
     for pilot in recent.filter(conditions__judgments_per_task=judgments_per_task).distinct():
         if pilot.queries.count() == len(sample):
             return pilot
-    pilot = lifecycle.clone(study, creating.free_slug(study.slug, "-pilot"), sample)
+    pilot = lifecycle.clone(study, new_studies.free_slug(study.slug, "-pilot"), sample)
     # A pilot measures variances, so it is judged whole and in plain sight.
     procedure = pilot.procedure.model_copy(update=dict.fromkeys(DESIGN_RULES))
     Study.objects.filter(pk=pilot.pk).update(pilot_of=study, stored_procedure=procedure.stored())

@@ -4,14 +4,17 @@ from math import isnan
 from typing import Any
 
 from django.urls import reverse
+from pydantic import BaseModel, Field
 from rest_framework import serializers
 
 from analysis.common import limits
-from analysis.workbench.setup import creating, pilots
+from analysis.workbench.setup import new_studies, pilots
+from analysis.workbench.setup.checks import Step
 from analysis.workbench.setup.forms import SLUG
 from annotation.models import Condition, Rehearsal
 from annotation.specification.settings import Settings
 from annotation.studies import lifecycle
+from annotation.studies.checks import Problem
 
 _NAME = limits.NAME_CHARACTERS
 _NULL = {"type": "null"}
@@ -50,7 +53,7 @@ class Shape(serializers.Serializer[Any]):
 
 
 class NewStudySerializer(Shape):
-    template = serializers.ChoiceField(list(creating.TEMPLATES), required=False)
+    template = serializers.ChoiceField(list(new_studies.TEMPLATES), required=False)
     clone = serializers.CharField(required=False, max_length=50, help_text="The slug of a study that you can see.")
     files = serializers.ListField(
         child=serializers.FileField(), required=False, help_text="A zip, or a study file with its tables and images."
@@ -66,29 +69,15 @@ class NewStudySerializer(Shape):
         return attrs
 
 
-class StepSerializer(Shape):
-    key = serializers.CharField()
-    name = serializers.CharField()
-    state = serializers.CharField(help_text="to_do, check or done.")
-    path = serializers.CharField()
-
-
-class LaunchCheckSerializer(Shape):
-    code = serializers.CharField()
-    step = serializers.CharField()
-    message = serializers.CharField()
-    blocking = serializers.BooleanField()
-
-
-class SetupSerializer(Shape):
-    slug = serializers.CharField()
-    title = serializers.CharField()
-    status = serializers.CharField()
-    join_path = serializers.CharField()
-    design = serializers.CharField(help_text="In plain words.")
-    steps = StepSerializer(many=True)
-    checks = LaunchCheckSerializer(many=True)
-    notes = serializers.ListField(child=serializers.CharField(), help_text="On the files that it was made from.")
+class Setup(BaseModel):
+    slug: str
+    title: str
+    status: str
+    join_path: str
+    design: str = Field(description="In plain words.")
+    steps: list[Step]
+    checks: list[Problem]
+    notes: list[str] = Field(description="On the files that it was made from.")
 
 
 class StudyStateSerializer(Shape):

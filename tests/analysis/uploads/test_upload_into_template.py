@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from analysis.reports import storage
-from analysis.workbench.setup import creating
+from analysis.workbench.setup import new_studies
 from annotation.models import Study
 
 
@@ -23,7 +23,7 @@ def judgments(*arms):
 
 @pytest.fixture
 def template(up):
-    up.study = creating.from_template(up.user, "casebench", "Template", "template")
+    up.study = new_studies.from_template(up.user, "casebench", "Template", "template")
     return up
 
 

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
-from analysis.workbench.setup import checks, creating
+from analysis.workbench.setup import checks, new_studies
 from analysis.workbench.setup.forms import CloneForm, TemplateForm, UploadForm
 from analysis.workbench.setup.views.pages import carried_out, done, page, sent
 from annotation.models import Role, Study
@@ -17,24 +17,22 @@ from annotation.team import access, audit
 def new(request: HttpRequest) -> HttpResponse:
     user = request.user
     template = TemplateForm(sent(request, "template"))
-    clone = CloneForm(sent(request, "clone"), prefix="clone", initial={"original": request.GET.get("clone")}).offer(
-        user
-    )
+    clone = CloneForm(user, sent(request, "clone"), request.GET.get("clone"))
     data = sent(request, "upload")
     upload = UploadForm(data, request.FILES if data else None, prefix="upload")
 
     def from_template() -> HttpResponse:
         given = template.cleaned_data
-        study = creating.from_template(user, given["template"], given["title"], given["slug"])
+        study = new_studies.from_template(user, given["template"], given["title"], given["slug"])
         return done(request, study, "queries", "The study is created. Start with its queries.")
 
     def from_study() -> HttpResponse:
         original = access.study_for(user, clone.cleaned_data["original"])
-        study = creating.from_study(user, original, slug=clone.cleaned_data["slug"])
+        study = new_studies.from_study(user, original, slug=clone.cleaned_data["slug"])
         return done(request, study, "queries", f"This is {study}, a draft copy of {original}.")
 
     def from_upload() -> HttpResponse:
-        study, notes = creating.from_upload(user, upload.cleaned_data["files"], slug=upload.cleaned_data["slug"])
+        study, notes = new_studies.from_upload(user, upload.cleaned_data["files"], slug=upload.cleaned_data["slug"])
         return done(request, study, "launch", "The study is created, as a draft.", notes)
 
     response = (

@@ -61,6 +61,7 @@ TEMPLATES = {
 
 
 def free_slug(words: str, ending: str = "") -> str:
+    """Returns a slug that no study has, made from these words."""
     stem = (slugify(words)[:36].strip("-_") or "study") + ending
     slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
@@ -90,7 +91,7 @@ def from_study(user: access.Visitor, original: Study, title: str = "", slug: str
 def from_upload(
     user: access.Visitor, files: Sequence["UploadedFile[Any]"], title: str = "", slug: str = ""
 ) -> tuple[Study, list[str]]:
-    """A zip, or a study file with its tables and images. Returns the study and notes."""
+    """Creates a study from a zip, or from a study file with its tables and images. Returns it, and notes."""
     if sum(file.size or 0 for file in files) > limits.UPLOAD_BYTES:
         raise InputError(
             "The upload is over the limit of 100 MB. Make it smaller, or create the study on the command line."
@@ -116,6 +117,7 @@ def from_upload(
 
 
 def own(user: access.Visitor, study: Study, how: str) -> Study:
+    """Makes the user the owner of a study that they have created, and logs how they did."""
     access.add_owner(study, user)
     audit.record(study, user.get_username(), "created", how)
     return study
