@@ -84,7 +84,7 @@ def test_a_refused_setting_is_rolled_back_and_quoted_as_it_was_typed(make_study,
     answer = researcher.patch("/api/v1/studies/museum/analysis/", changes, **JSON)
     assert answer.status_code == 400
     assert f"`baseline` '{typed}' is not a condition" in answer.json()["detail"]
-    assert Study.objects.get().correction == "holm"
+    assert Study.objects.get().analysis.correction == "holm"
 
 
 def test_only_a_command_is_told_to_run_a_command(researcher, casebench, tmp_path):
