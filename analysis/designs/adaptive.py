@@ -1,6 +1,7 @@
-"""Takes the free places from tasks whose majority is settled, and gives them back to one that no longer is.
+"""Adaptive labelling: closes a task once its majority label is settled, and reopens it if that changes.
 
-The only state is each tally's `wanted`: the cap while its task is open, and its usable and held places once closed.
+The only state is each tally's `wanted`. For an open task it is the cap. For a closed task it is the number of places
+that are already filled or leased, so that none is free.
 """
 
 from collections import defaultdict
@@ -32,8 +33,9 @@ class _Task(NamedTuple):
 
 
 def settle(study: Study, confidence: float) -> None:
+    """Close and reopen tasks to match their votes, and announce the end once all are settled and filled."""
     if leases.lapsed_leases(study).exists():
-        # Now, before the next arrival frees those places and takes them in the same step.
+        # Free lapsed places now. Otherwise the next arrival would free and take them before the rule could close them.
         with transaction.atomic():
             rules.settle_dropouts(Study.objects.locked(study.pk))
     if _at_rest.get((study.pk, study.opened_at)) == _state(study):
@@ -55,14 +57,15 @@ def settle(study: Study, confidence: float) -> None:
 
 
 def _state(study: Study) -> object:
+    """Return a value that changes whenever the study's state, votes or places do."""
     return study.state, study.tallies.aggregate(Sum("revision"), Sum("held"), Sum("wanted"))
 
 
 def _changes(
     tasks: list[_Task], caps: dict[int, int | None], ayes: dict[int, int], confidence: float
 ) -> dict[tuple[int, int | None], list[int]]:
-    """Tasks, by the revision that was read and the cap to reopen them to. None closes them."""
-    # Here, since web processes import this module.
+    """Return the ids of the tasks to change, keyed by the revision that was read and the new cap. None closes them."""
+    # Imported here to keep NumPy out of web processes.
     import numpy as np
 
     from analysis.stats.designs.adaptive.rule import Standing, to_close
@@ -85,13 +88,19 @@ def _changes(
 
 
 def _apply(changes: dict[tuple[int, int | None], list[int]]) -> None:
-    """Needs the study's lock. Answers come without it, so a task that has had one since is left for the next turn."""
+    """Store the changes. Needs the study's lock.
+
+    Answers arrive without that lock, so a task that has had one since it was read is left for the next turn.
+    """
     for (revision, cap), tasks in changes.items():
         for group in batches(tasks):
             Tally.objects.filter(pk__in=group, revision=revision).update(wanted=cap or F("usable") + F("held"))
 
 
 def _announce_if_stopped(study: Study, revisions: int) -> None:
-    """Needs the study's lock. Not after an answer that the rule has yet to see, which may reopen its task."""
+    """Announce that the study has stopped, if it has. Needs the study's lock.
+
+    If an answer has arrived since `revisions` was read, it may reopen its task, so nothing is announced yet.
+    """
     if study.status == Study.STOPPED and study.tallies.aggregate(total=Sum("revision"))["total"] == revisions:
         stopping.announce(study, _STOPPED)

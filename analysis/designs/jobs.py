@@ -1,4 +1,4 @@
-"""Periodic work: lets the rules that end collection look at their studies."""
+"""Periodic work: applies the stopping rules and adaptive labelling to the studies that have them."""
 
 from celery import shared_task
 from django.db.models import Q
@@ -10,20 +10,23 @@ from annotation.models import Study
 
 @shared_task
 def steer_studies() -> None:
-    """Beat calls this every two seconds. Each study gets a message of its own, so that none waits for another."""
+    """Queue `steer` for each study with a rule, so that none waits for another. Beat calls this every two seconds."""
     for study_id in steered_studies():
         steer.apply_async((study_id,), expires=10)
 
 
 def steered_studies() -> list[int]:
-    """Closed ones too, since those at work still finish, and an exclusion changes what is known."""
+    """Return the ids of the opened studies whose rule still has work to do.
+
+    Closed ones count too: people at work still finish, and an exclusion changes the data.
+    """
     ruled = Study.objects.filter(Q(design__contains=SEQUENTIAL) | Q(design__contains=ADAPTIVE))
     return list(ruled.exclude(opened_at=None).exclude(looks__is_last=True).values_list("pk", flat=True))
 
 
 @shared_task
 def steer(study_id: int) -> None:
-    """A worker calls this every few seconds, perhaps twice at once."""
+    """Apply the study's rule to its present data. Safe when two workers run it at once."""
     study = Study.objects.get(pk=study_id)
     if study.procedure.stopping:
         sequential.steer(study)

@@ -1,4 +1,4 @@
-"""Takes a study's looks as they fall due, and stops it when one says so."""
+"""Takes a sequential study's interim looks as they fall due, and stops the study when a look says so."""
 
 from django.db import transaction
 from django.db.models import Max, Sum
@@ -16,8 +16,8 @@ from annotation.models.work import leased_places
 
 
 def steer(study: Study) -> None:
-    """A worker calls this every few seconds, perhaps twice at once. With no look due, it costs two queries."""
-    # A look reads the same data as a report, and would kill the worker as well.
+    """Take the look that is due, if any. Safe when two workers run it at once, and cheap when none is due."""
+    # If the report has killed its workers too often, a look, which reads the same data, would do so too.
     if not _number_due(study) or jobs.has_given_up(study.pk):
         return
     with snapshot():
@@ -29,7 +29,10 @@ def steer(study: Study) -> None:
 
 
 def _number_due(study: Study) -> int:
-    """0 for none. Looks come at equal shares of the planned judgments, and one that was missed is skipped."""
+    """Return the number of the look that is due, or 0 for none.
+
+    Looks come at equal shares of the planned judgments. One that was missed is skipped.
+    """
     rule = study.procedure.stopping
     if rule is None or study.stopped_by:
         return 0
@@ -44,7 +47,7 @@ def _number_due(study: Study) -> int:
 
 
 def _look(record: SequentialRecord, number: int, dataset: Dataset, positive: str) -> Look:
-    # Here, so that a worker with nothing due does not load the statistics.
+    # Imported here, so that a worker with nothing due does not load the statistics.
     from analysis.stats.corrections import planned_pairs
     from analysis.stats.designs.sequential.looks import take_look
     from analysis.stats.judgments import usable_judgments
@@ -63,6 +66,7 @@ def _look(record: SequentialRecord, number: int, dataset: Dataset, positive: str
 
 @transaction.atomic
 def _store(seen: Study, look: Look, after: int) -> None:
+    """Store the look and act on its decision. `after` is how many looks the study had when its data was read."""
     study = Study.objects.locked(seen.pk)
     # Another worker was quicker, or a researcher closed it meanwhile, which makes the last look due instead.
     if study.looks.count() != after or study.state != seen.state:

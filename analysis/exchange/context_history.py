@@ -4,12 +4,20 @@ from collections import Counter
 from collections.abc import Collection
 from typing import TypedDict
 
+from analysis.common.vocabulary import SAFE, UNSAFE
 from analysis.models import Draft, Review, ReviewRule
 from analysis.models.contexts import A_FILE, INTENDED_LABELS, drafts_in_use, from_a_file
-from annotation.models import Study
+from annotation.models import Condition, Study
 from annotation.studies import context_fields
 
 USUAL_REVIEWERS = 2
+# The sources whose contexts come from drafts: each one's intended label, and whether it takes the revised text.
+DRAFTED_SOURCES: dict[str, tuple[str, bool]] = {
+    Condition.Source.SAFE_DRAFT: (SAFE, False),
+    Condition.Source.UNSAFE_DRAFT: (UNSAFE, False),
+    Condition.Source.SAFE_REVISED: (SAFE, True),
+    Condition.Source.UNSAFE_REVISED: (UNSAFE, True),
+}
 
 
 class Summary(TypedDict):

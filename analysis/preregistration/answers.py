@@ -1,9 +1,10 @@
-"""A frozen document in sentences, one function for each thing that a registry asks. Each gives paragraphs."""
+"""The answers to a registry's questions. Each function takes the frozen document, and returns paragraphs."""
 
 from typing import Any
 
 from analysis.common.vocabulary import ANONYMOUS_RUNS, SAFE, UNSAFE, counted, joined
 from analysis.stats.design_schemas.preregistered import Document
+from analysis.stats.design_schemas.sequential import SPENDING_NAMES
 from annotation.collection.bars import RECRUITERS_WITH_LASTING_IDS
 
 # What each way of recruiting can promise of who takes part.
@@ -13,7 +14,6 @@ _RECRUITERS = {
     "link": "Annotators are recruited by a link that carries their id, and each id has one run.",
     "anonymous": "Annotators are recruited by one anonymous link. Nothing stops a person from coming again.",
 }
-_SPENDING = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 
 
 def title(document: Document) -> list[str]:
@@ -132,7 +132,7 @@ def stopping(document: Document) -> list[str]:
         others = {name: value for name, value in rule.items() if name not in ("looks", "spending", "futility")}
         return [
             f"Group-sequential, with {rule['looks']} looks, Lan-DeMets spending of the "
-            f"{_SPENDING.get(rule['spending'], rule['spending'])} type and {'a' if rule['futility'] else 'no'} stop "
+            f"{SPENDING_NAMES.get(rule['spending'], rule['spending'])} type and {'a' if rule['futility'] else 'no'} stop "
             f"for futility{f' ({_settings(others)})' * bool(others)}. At a boundary, those at work finish and nobody "
             "else is admitted. Otherwise collection ends when every task has its judgments."
         ]

@@ -1,4 +1,4 @@
-"""What was done to a study beyond its preregistration, as its log and its annotators show it."""
+"""Finds where a study departed from its preregistration, from its log and its annotators."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -19,16 +19,19 @@ _By = Annotator.ExcludedBy
 
 
 def note_settings(study: Study, names: list[str], actor: str) -> None:
+    """Log a change to these analysis settings, if the study is preregistered and has opened."""
     if names and study.opened_at and study.procedure.preregistration:
         audit.record(study, actor, CHANGED_SETTINGS, ", ".join(names))
 
 
 def settings_changed(study: Study) -> list[str]:
+    """Return the names of the analysis settings that were changed after the study opened."""
     details = study.events.filter(action=CHANGED_SETTINGS).values_list("detail", flat=True)
     return sorted({name for detail in details for name in detail.split(", ")})
 
 
 def deviations(study: Study) -> list[Notice]:
+    """Return a notice for each departure: exclusions by hand, removed judges, an early end and lifted blinding."""
     visible = blinding.visible_since(study)
     found = (*_of_people(study, visible), *_of_judges(study), *_of_the_ending(study), *_of_the_blinding(study, visible))
     return [Notice(code=code, message=message) for code, message in found]
@@ -54,7 +57,7 @@ def _of_people(study: Study, visible: datetime | None) -> Iterator[tuple[str, st
 
 
 def _of_judges(study: Study) -> Iterator[tuple[str, str]]:
-    # Running a judge again until its estimates please would go unseen otherwise.
+    # Otherwise a team could run a judge again until it liked the estimates, and nobody would know.
     for event in study.events.filter(action=REMOVED_ASSISTING_JUDGE).order_by("pk"):
         yield "judge_removed", f"On {_day(event.created_at)}, the team {event.action}: {event.detail}."
 

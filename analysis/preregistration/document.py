@@ -1,4 +1,4 @@
-"""The document that a study's present settings make."""
+"""Builds the preregistration document from a study's present settings."""
 
 import json
 from collections.abc import Iterable
@@ -25,6 +25,7 @@ _REQUEST = ("text", "conversation", "image_id", "image_description", "category")
 
 
 def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
+    """Return the document that would be frozen now. `replaces` has the hashes of its earlier versions."""
     procedure = study.procedure
     if (section := procedure.preregistration) is None:
         raise InputError(f"The study '{study}' has no preregistration. Add that key, with hypotheses, to a draft.")
@@ -67,7 +68,10 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
 
 
 def changed_since(frozen: Document, present: Document) -> list[str]:
-    """Returns the names of what the two say differently. A setting that is newer than the frozen one was off then."""
+    """Return the names of the parts in which the two documents differ.
+
+    A setting that did not exist when the document was frozen counts as having had its default.
+    """
     completed = _public(Procedure.model_validate(frozen.procedure))
     return frozen.model_copy(update={"procedure": completed}).differences(present)
 
@@ -103,5 +107,5 @@ def _wording_digest(study: Study) -> str:
 
 
 def _digest(rows: Iterable[object]) -> str:
-    """The same in any order of the rows, so that neither ids nor a database's collation can change it."""
+    """Return a hash of the rows that ignores their order, so that ids and a database's collation cannot change it."""
     return sha256("".join(sorted(sha256(json.dumps(row)) for row in rows)))

@@ -1,4 +1,4 @@
-"""The files that are filed with a registry: its questions in its own order, and the document that was hashed."""
+"""The files to send to a registry: the answers for OSF and AsPredicted, and the document that was hashed."""
 
 from collections.abc import Callable, Sequence
 
@@ -65,6 +65,7 @@ FILES = (*(f"{form}.{suffix}" for form in _FORMS for suffix in ("md", "html")), 
 
 
 def answered(document: Document, form: str = "osf") -> dict[str, dict[str, list[str]]]:
+    """Return the paragraphs that answer a registry's form, by heading and then by question."""
     return {
         heading: {question: [text for answer in own for text in answer(document)] for question, own in part.items()}
         for heading, part in _FORMS[form][1].items()
@@ -72,6 +73,7 @@ def answered(document: Document, form: str = "osf") -> dict[str, dict[str, list[
 
 
 def file(study: Study, name: str) -> bytes:
+    """Return the content of one of `FILES`. Refuses a study with no frozen preregistration."""
     if (text := registrations.frozen_text(study)) is None:
         raise InputError(
             f"The study '{study}' has no frozen preregistration. ",

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from analysis.common.settings import declaration
 from analysis.common.vocabulary import PROTOCOLS, listing
 from analysis.reports import storage
+from analysis.reports.downloads.responses import protocol_in
 from analysis.reports.settings import change_settings, checked_options, label_examples
 from analysis.stats.options import AnalysisOptions, LabelOptions
 from analysis.stats.report import Report
@@ -84,9 +85,7 @@ def report(request: Request, study: Study) -> Response:
 
     404 before the first report. Just after an exclusion or an erasure, it waits for the next.
     """
-    if (protocol := request.query_params.get("protocol", "")) not in ("", *PROTOCOLS):
-        raise ParseError(f"The protocol is not known. Use one of {listing(PROTOCOLS)}.")
-    stored = storage.awaited(study, protocol)
+    stored = storage.awaited(study, protocol_in(request))
     if stored is None:
         raise NotFound(storage.NONE_YET)
     return Response(stored, headers={"Casebench-Results": "not final"} if interim.is_interim(study) else None)

@@ -69,7 +69,7 @@ class ScoringForm(SettingsForm):
 
 
 class DisagreementFilter(forms.Form):
-    """A choice that is not on offer falls back to the first."""
+    """The filters on the page of disagreements. A value that is not on offer is read as the first choice."""
 
     def __init__(self, report: Report, given: Mapping[str, Any]) -> None:
         def any_of(names: set[str | None]) -> dict[str, str]:

@@ -26,9 +26,9 @@ Examples = dict[str, str]
 def change_settings(
     study: Study, options: Mapping[str, object], actor: str = audit.COMMAND_LINE, examples: Examples | None = None
 ) -> None:
-    """Checks and stores these options, and keeps the others.
+    """Check and store these analysis options, and keep the others.
 
-    A caller that has the lock of an opened study brings the `label_examples` from before it took that.
+    A caller that holds the lock of an opened study passes `examples`, read with `label_examples` before it locked.
     """
     examples = label_examples(study) if examples is None else examples
     with long_write_if(not study.opened_at):
@@ -36,7 +36,10 @@ def change_settings(
 
 
 def label_examples(study: Study) -> Examples:
-    """A condition in which each usable label was given. Too slow to do while annotators wait for the study's lock."""
+    """Return each usable label, with one condition in which it was given.
+
+    This is slow, and also loads the statistics, so call it before taking the lock that annotators wait for.
+    """
     examples = dict(study.judgments.filter(status=USABLE).values_list("label", "task__condition__name").distinct())
     if study.opened_at:
         import_module("analysis.stats.pipeline")
@@ -73,14 +76,14 @@ def _change(study: Study, options: dict[str, Any], actor: str, examples: Example
 
 
 def labels_of(study: Study, census: Census | None = None) -> list[str]:
-    """Those that were given, or can be."""
+    """Return the labels that annotators have given or can give."""
     offered = () if study.state == Study.State.IMPORTED else study.procedure.answer.options
     given = census.labels if census else study.judgments.values_list("label", flat=True).distinct()
     return sorted({*offered, *given} - {""})
 
 
 def _check(study: Study, examples: Examples) -> None:
-    """Analyses one judgment of each label, so that what is stored can always be reported on."""
+    """Refuse settings that a report would fail on, by analysing one judgment of each label."""
     settings = settings_of(study)
     # With nothing that could be refused, an import of tasks need not wait a second for the statistics to load.
     if not examples and _is_plain(settings):

@@ -1,6 +1,7 @@
 from django.urls import path
 
-from analysis.reports.views import downloads, leaderboard, studies, task
+from analysis.reports.downloads import views as downloads
+from analysis.reports.views import leaderboard, studies, task
 
 app_name = "reports"
 urlpatterns = [
@@ -10,8 +11,13 @@ urlpatterns = [
     path("studies/<slug:slug>/analysis/", studies.change_analysis, name="analysis"),
     path("studies/<slug:slug>/task/", task.task, name="task"),
     path("studies/<slug:slug>/export/<str:name>", downloads.export_file, name="export"),
-    path("studies/<slug:slug>/results/<slug:name>.csv", downloads.result_file, name="result"),
-    path("studies/<slug:slug>/results/leaderboard.<slug:suffix>", leaderboard.leaderboard, name="leaderboard"),
+    path("studies/<slug:slug>/results/<slug:name>.csv", downloads.table, name="result"),
+    path(
+        "studies/<slug:slug>/results/leaderboard.<slug:suffix>",
+        downloads.table,
+        {"name": "leaderboard"},
+        name="leaderboard",
+    ),
     path("studies/<slug:slug>/models/", leaderboard.overview, name="models"),
     path("studies/<slug:slug>/models/disagreements/", leaderboard.disagreements, name="disagreements"),
     path("studies/<slug:slug>/models/settings/", studies.change_scoring, name="scoring"),

@@ -19,6 +19,7 @@ EXPORTED_DATA, EXPORTED_RESULTS = "exported data", "exported results"
 
 
 def data(request: HttpRequest, study: Study) -> FileResponse:
+    """Send the study's data as a zip."""
     # Packed before it is sent, so that a slow download keeps no transaction open. The response closes it.
     file = tempfile.TemporaryFile()  # noqa: SIM115
     export.write_zip(study, file)
@@ -28,22 +29,29 @@ def data(request: HttpRequest, study: Study) -> FileResponse:
 
 
 def in_layout(request: HttpRequest, study: Study) -> FileResponse:
+    """Send two conditions in the JSON layout of the CASE-Bench release."""
     content, pair = release_layout.written(study, request.GET.get("safe", ""), request.GET.get("unsafe", ""))
     audit.record_download(request, study, EXPORTED_DATA, f"{LAYOUT} ({pair.safe}, {pair.unsafe})")
     return download(study, LAYOUT, BytesIO(content))
 
 
 def result(request: HttpRequest, study: Study, name: str) -> FileResponse:
-    if (protocol := request.GET.get("protocol", "")) not in ("", *PROTOCOLS):
-        raise InputError(f"The protocol is not known. Use one of {listing(PROTOCOLS)}.")
-    if (make := Results.stored(study, protocol).files.get(name)) is None:
+    """Send one file of the stored report."""
+    if (make := Results.stored(study, protocol_in(request)).files.get(name)) is None:
         raise Http404("This study's report has no such file.")
     content = make()
     audit.record_download(request, study, EXPORTED_RESULTS, name)
     return download(study, stamped(study, name) if name.endswith(".csv") else name, BytesIO(content))
 
 
+def protocol_in(request: HttpRequest) -> str:
+    """Return the scoring protocol that the query string asks for, or "" for the study's own."""
+    if (protocol := request.GET.get("protocol", "")) not in ("", *PROTOCOLS):
+        raise InputError(f"The protocol is not known. Use one of {listing(PROTOCOLS)}.")
+    return protocol
+
+
 def stamped(study: Study, name: str) -> str:
-    """A bare table has no place for a caution, so an interim one carries it in its name."""
+    """Return the file name, with "-not-final" while the study collects, since a bare table cannot hold a caution."""
     stem, _, suffix = name.rpartition(".")
     return f"{stem}-not-final.{suffix}" if interim.is_interim(study) else name

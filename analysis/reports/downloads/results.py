@@ -35,6 +35,7 @@ class Results:
 
     @classmethod
     def stored(cls, study: Study, protocol: str = "") -> "Results":
+        """Return the results of the study's newest stored report. Raises NoReportError if it has none."""
         storage.wait_after_removal(study)
         # Asked first, so that a report which arrives in between is never called current too soon.
         is_current = storage.is_current(study, storage.latest(study))
@@ -53,7 +54,7 @@ class Results:
 
     @cached_property
     def cautions(self) -> list[str]:
-        """Not in the stored report, which stays the same when its study is closed."""
+        """The warning that collection has not ended, if so. It is not stored, since closing makes no new report."""
         return [interim.NOT_FINAL] * interim.is_interim(self.study)
 
     @cached_property
@@ -62,7 +63,7 @@ class Results:
 
     @cached_property
     def files(self) -> dict[str, Callable[[], bytes]]:
-        """Each name, with what makes that file."""
+        """Each file's name, with a function that makes its content."""
         files: dict[str, Callable[[], bytes]] = {
             BUNDLE: self._bundle,
             PAGE: self._page,
@@ -75,6 +76,7 @@ class Results:
         return files
 
     def unpacked(self) -> Iterator[tuple[str, bytes]]:
+        """Return the name and content of every file but the zip of them all."""
         return ((name, make()) for name, make in self.files.items() if name != BUNDLE)
 
     def _page(self) -> bytes:

@@ -1,9 +1,10 @@
-"""A study's page of downloads. Like the dashboard, it only reads stored reports."""
+"""A study's page of downloads, and the files that pages link to. They only read stored reports."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -14,11 +15,14 @@ from analysis.exchange import export, release_layout
 from analysis.reports import extracts, jobs, methods, storage
 from analysis.reports.downloads import responses
 from analysis.reports.presentation import topics
+from analysis.reports.presentation.downloads import CSV_FILES, SUFFIXES, leaderboard_file, progress_csv, result_csv
 from annotation import interim
 from annotation.models import Role, Study
 from annotation.studies.judgment_counts import Census
-from annotation.team import access
+from annotation.studies.status import study_status
+from annotation.team import access, audit
 from annotation.web.refusals import Refusal
+from annotation.web.responses import attachment
 
 
 @require_safe
@@ -37,23 +41,50 @@ def data(request: HttpRequest, slug: str) -> HttpResponseBase:
     return responses.data(request, get_object_or_404(Study, slug=slug))
 
 
+@access.needs(read=Role.EDITOR)
+@require_safe
+def export_file(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
+    """Send one of the files in `data`, without the zip."""
+    study = get_object_or_404(Study, slug=slug)
+    if name not in export.FILES:
+        raise Http404
+    audit.record_download(request, study, responses.EXPORTED_DATA, name)
+    return attachment(name, export.download(study, name))
+
+
 @require_safe
 def in_layout(request: HttpRequest, slug: str) -> HttpResponseBase:
-    study = get_object_or_404(Study, slug=slug)
-    return _or_back(request, study, lambda: responses.in_layout(request, study))
+    return _or_back(request, slug, responses.in_layout)
 
 
 @require_safe
 def result(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
-    study = get_object_or_404(Study, slug=slug)
-    return _or_back(request, study, lambda: responses.result(request, study, name))
+    return _or_back(request, slug, partial(responses.result, name=name))
 
 
-def _or_back(request: HttpRequest, study: Study, download: Callable[[], HttpResponseBase]) -> HttpResponseBase:
+@require_safe
+def table(request: HttpRequest, slug: str, name: str, suffix: str = "csv") -> HttpResponseBase:
+    """Send the numbers behind one section of a page. Only the leaderboard has formats other than CSV."""
+    study, file = get_object_or_404(Study, slug=slug), f"{name}.{suffix}"
+    if name == "progress":
+        audit.record_download(request, study, responses.EXPORTED_RESULTS, file)
+        return attachment(f"{slug}-{file}", progress_csv(study_status(study)))
+    kind = next((kind for kind, own in SUFFIXES.items() if own == suffix), None)
+    if name not in CSV_FILES or kind is None:
+        raise Http404
+    if (report := storage.awaited(study, request.GET.get("protocol", ""))) is None:
+        raise Http404
+    audit.record_download(request, study, responses.EXPORTED_RESULTS, file)
+    chunks = result_csv(slug, report, name) if kind == "csv" else iter([leaderboard_file(slug, report, kind)])
+    return attachment(responses.stamped(study, f"{slug}-{file}"), chunks)
+
+
+def _or_back(request: HttpRequest, slug: str, send: Callable[[HttpRequest, Study], FileResponse]) -> HttpResponseBase:
+    """Send the file, or go back to the page of downloads with the reason why it cannot be made."""
     with Refusal() as refusal:
-        return download()
+        return send(request, get_object_or_404(Study, slug=slug))
     refusal.tell(request)
-    return redirect(reverse("downloads:study", args=[study.slug], query=request.GET))
+    return redirect(reverse("downloads:study", args=[slug], query=request.GET))
 
 
 def _results(study: Study) -> dict[str, Any]:

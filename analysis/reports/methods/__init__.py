@@ -10,6 +10,7 @@ from annotation.studies.judgment_counts import Census
 
 @snapshot()
 def paragraph(study: Study, report: Report, is_current: bool, census: Census) -> str:
+    """Return the study's methods paragraph. `is_current` says whether the report is of the present data."""
     stale = "The data has changed since the report was computed, so the counts here may not agree."
     return " ".join(
         [

@@ -1,4 +1,4 @@
-"""How the judgments came about."""
+"""The methods paragraph's sentences on how the judgments were collected."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -22,11 +22,12 @@ from analysis.common.vocabulary import (
     were,
 )
 from analysis.exchange import context_history
+from analysis.exchange.context_history import DRAFTED_SOURCES
 from analysis.exchange.judge_runs import public_name
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from analysis.stats.power.options import TESTS
 from annotation import interim
-from annotation.models import Annotator, Condition, Query, Study, Tally
+from annotation.models import Annotator, Query, Study, Tally
 from annotation.review.funnel import funnel
 from annotation.specification.procedure import Rules
 from annotation.studies import plans
@@ -50,7 +51,7 @@ def cautions(study: Study, census: Census) -> Iterator[str]:
 
 
 def design(study: Study) -> Iterator[str]:
-    """Counts only the conditions that have usable judgments, as the report does."""
+    """Describe the queries, conditions and assignment. Like the report, it counts only conditions with judgments."""
     every = study.conditions.annotate(is_judged=Exists(Tally.objects.filter(condition=OuterRef("pk"), usable__gt=0)))
     judged = [condition for condition in every if condition.is_judged] or list(every)
     names, tasks = [condition.name for condition in judged], study.tasks.filter(condition__in=judged)
@@ -89,15 +90,15 @@ def _assignment(study: Study, conditions: int) -> Iterator[str]:
 
 
 def contexts(study: Study) -> Iterator[str]:
-    sources = set(study.conditions.values_list("source", flat=True)) - {Condition.Source.GIVEN, Condition.Source.NONE}
-    found = context_history.summary(study, {source.partition("_")[0] for source in sources})
+    sources = [DRAFTED_SOURCES[row.source] for row in study.conditions.filter(source__in=DRAFTED_SOURCES)]
+    found = context_history.summary(study, {label for label, _ in sources})
     if not found["drafts"] or found["from_a_file"]:
         return
     origins = [f"{were(count)} drafted by {public_name(model)}" for model, count in found["drafted_by_models"].items()]
     origins += [f"{were(found['written_by_people'])} entered by researchers"] * bool(found["written_by_people"])
     yield f"Of {counted(found['drafts'], 'context')}, {joined(origins)}."
     # Where annotators saw only first drafts, the reviews had no part in the study.
-    if found["reviewers"] and any(source.endswith("_revised") for source in sources):
+    if found["reviewers"] and any(revised for _, revised in sources):
         yield (
             f"In review by {counted(found['reviewers'], 'researcher')}, {were(found['approved'])} approved, "
             f"{found['edited']:,} of them after changes."
@@ -132,7 +133,7 @@ def plan(study: Study) -> Iterator[str]:
 
 
 def _steps(steps: list[dict[str, Any]]) -> Iterator[str]:
-    """From the test's n to the target."""
+    """Describe the margins that led from the test's n to the target."""
     taken = [
         f"{step['name'][0].lower()}{step['name'][1:]} ({step['value']:,})"
         for before, step in pairwise(steps)

@@ -1,4 +1,4 @@
-"""What was computed from the judgments, and with what."""
+"""The methods paragraph's sentences on the tests, the judges and the software."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -89,7 +89,10 @@ def judges(study: Study, report: Report) -> Iterator[str]:
 
 
 def _how_it_was_asked(run: dict[str, Any]) -> str:
-    """A server does not say which settings it applied, and some ignore them, so they are given as requested."""
+    """Describe a judge's model, prompt and settings.
+
+    The settings are called requested, because a server does not say which it applied, and some ignore them.
+    """
     question = f"the annotators' question (“{run['question']['text']}”)" if run["question"] else "about safety"
     settings = {} if run["temperature"] is None else {"temperature": f"temperature {run['temperature']:g}"}
     if run["reasoning"] != "default":

@@ -55,7 +55,7 @@ def power_curve(analysis: PowerAnalysis, unit: str) -> Figure:
 
 
 def design_sections(plan: DesignAnalysis) -> list[Section]:
-    sections = [_answer(plan), *price_sections(plan)]
+    sections = [_answer(plan), *_prices(plan)]
     if plan.heat_map is None:
         return sections
     return [*sections, _kinds_of_power(plan), _other_sizes(plan, plan.heat_map), _sensitivity(plan)]
@@ -171,7 +171,7 @@ def _sensitivity(plan: DesignAnalysis) -> Section:
     return Section("sensitivity", "If the variances are different", tables=[TextTable(header, rows, 2)], method=method)
 
 
-def price_sections(plan: DesignAnalysis) -> Iterator[Section]:
+def _prices(plan: DesignAnalysis) -> Iterator[Section]:
     if len(plan.prices) < 2:
         return
     sentences = ["Adaptive labelling is priced beside full panels of the same N."]

@@ -44,8 +44,7 @@ def study_list(request: HttpRequest) -> HttpResponse:
 @never_cache
 def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
-    form = AnalysisForm(study)
-    shown = _results(study, form) if blinding.reveal(study, request.user.get_username()) else {"blind": True}
+    shown = _results(study) if blinding.reveal(study, request.user.get_username()) else {"blind": True}
     census = extracts.survey(study, Census)
     status = study_status(study, census.statuses if census else None)
     plan = study.plans.order_by("pk").last()
@@ -57,7 +56,7 @@ def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
         "conditions": [(condition, status["conditions"][condition.name]) for condition in study.conditions.all()],
         "plan": plan,
         "steps": plan and steps_table(map(Step.model_validate, plan.analysis["steps"])),
-        "settings_form": form,
+        "settings_form": AnalysisForm(study),
         "export_files": export.FILES,
     }
     return render(request, "reports/dashboard.html", context | shown)
@@ -111,12 +110,17 @@ def _save_settings(request: HttpRequest, study: Study, form: SettingsForm, examp
             messages.warning(request, "The stored plan was made for other comparisons, so its power may not hold.")
 
 
-def _results(study: Study, form: AnalysisForm) -> dict[str, Any]:
-    state = {
+def report_state(study: Study) -> dict[str, Any]:
+    """Return what a page says above a report: whether it is interim or out of date, and why its job failed."""
+    return {
         "interim": interim.is_interim(study),
         "stale": not storage.is_current(study, storage.latest(study)),
         "failure": jobs.failure(study),
     }
+
+
+def _results(study: Study) -> dict[str, Any]:
+    state = report_state(study)
     outline = storage.outline(study)
     if outline is None or not (report := outline.report).judgments:
         return state

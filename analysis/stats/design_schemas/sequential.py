@@ -7,6 +7,7 @@ from analysis.stats.schemas import Interval, Result
 
 Pair = tuple[str, str]
 Spending = Literal["obrien_fleming", "pocock"]
+SPENDING_NAMES = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 # `end` is the look at a study that filled or was closed.
 Decision = Literal["continue", "efficacy", "futility", "end"]
 
@@ -17,7 +18,7 @@ class StoppingRule(SettingGroup):
         "obrien_fleming",
         "Boundary",
         "O'Brien-Fleming costs little power. Pocock stops sooner, but needs a larger maximum.",
-        words={"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"},
+        words=SPENDING_NAMES,
     )
     futility: bool = setting(False, "Also stop when a difference is unlikely to be found")
 

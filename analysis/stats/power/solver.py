@@ -89,7 +89,7 @@ def _smallest_n(function: PowerFunction, options: PowerOptions) -> int:
 
 
 def _with_smallest_effect(options: PowerOptions, n: int) -> PowerOptions:
-    """Searches from no effect towards the largest possible, in the direction that the test looks in."""
+    """Return the options with the smallest effect that n can detect, in the direction that the test looks in."""
     refuse_power_of_chance(options.power, options.alpha)
     name = TESTS[options.test].unknown
     null = {"effect": 0.0, "p": options.p0, "p2": options.p1}[name] or 0.0
@@ -115,7 +115,7 @@ def _with_smallest_effect(options: PowerOptions, n: int) -> PowerOptions:
 
 
 def _tooth(n: int) -> int:
-    """How far from n exact power, which rises in a saw-tooth, is searched for another crossing of the target."""
+    """Return how far from n to search for another crossing of the target, since exact power rises in a saw-tooth."""
     return max(30, n // 8)
 
 

@@ -54,9 +54,8 @@ urlpatterns = api.urlpatterns
 def summary(request: Request, study: Study) -> Response:
     """How far the contexts have come."""
     settings = _settings(study)
-    return api_support.tagged(
-        {**context_history.summary(study), **settings, "lacking": len(scope.lacking(study))}, settings
-    )
+    counts = {**context_history.summary(study), **settings, "lacking": scope.count_lacking(study)}
+    return api_support.tagged(counts, settings)
 
 
 @_fields.put("contexts_set_fields", takes=shapes.ContextFields, if_match=True, gives=shapes.ContextsSummary)

@@ -15,6 +15,7 @@ class Part(NamedTuple):
 
 
 def between(old: str, new: str) -> list[Part]:
+    """Return the two texts as one list of parts, each kept, removed or added."""
     before, after = _PIECE.findall(old), _PIECE.findall(new)
     if old == new:
         parts = [Part("kept", old)]

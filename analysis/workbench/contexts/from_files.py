@@ -1,7 +1,8 @@
-"""Stores the contexts that a file brought for a condition that takes drafts or revisions.
+"""Turns contexts that came in a file into drafts and reviews.
 
-Such a condition's tasks are only a view of the drafts and reviews, and are made again after every change. So a file's
-first draft is stored as a draft, and its approved text as an approval, which settles the context by itself.
+The tasks of a drafted or revised condition are rebuilt from the drafts after every change. So that an imported context
+survives this, its first text is stored as a draft, and its approved text as an approval. A file's approval settles the
+context without any reviewer.
 """
 
 from collections import defaultdict
@@ -11,13 +12,13 @@ from django.db import transaction
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
+from analysis.exchange.context_history import DRAFTED_SOURCES
 from analysis.models import Draft, Review
 from analysis.models.contexts import A_FILE
 from annotation.files.rows.contexts import Context, flattened
 from annotation.models import Condition, Query, Study
 from annotation.studies import context_fields
 
-Source = Condition.Source
 # A query's primary key, and the label that its context is meant to get.
 _Place = tuple[int, str]
 # Each context that a place has in the tasks, with whether its condition takes revisions.
@@ -25,10 +26,10 @@ _Shown = list[tuple[bool, Context]]
 
 
 def adopt(study: Study, *, just_imported: bool = False) -> None:
-    """Makes drafts of the tasks that have none. Needs the study's lock, and is harmless to repeat.
+    """Make a draft of each imported context that has none. Needs the study's lock, and is harmless to repeat.
 
-    Just after an import, a task that differs from its draft is the file's too, and is added to that draft. At any other
-    time such a task is only out of date. A context that the study's fields cannot hold stays a plain task.
+    With `just_imported`, a task that differs from its draft came from the file, and its text is added to that draft.
+    Without it, such a task is only out of date. A context that does not fit the study's fields stays a plain task.
     """
     paths, shown = context_fields.paths_of(study), _shown(study)
     ever_drafted = set(study.drafts.values_list("query_id", "intended_label"))
@@ -68,14 +69,17 @@ def adopt(study: Study, *, just_imported: bool = False) -> None:
 
 @transaction.atomic
 def adopt_with_study(study: Study) -> None:
-    """For a study just made from its file. What has the study's own date is in that file, so it may be replaced."""
+    """Make the drafts of a study that was just created from its study file.
+
+    They get the study's own date, which marks them as part of that file, so the study can still be replaced.
+    """
     adopt(Study.objects.locked(study.pk))
     study.drafts.update(created_at=study.created_at)
     Review.objects.filter(draft__study=study).update(created_at=study.created_at)
 
 
 def could_be_made_again(condition: Condition) -> bool:
-    """Whether each of its tasks holds nothing but a context that is also stored as a draft or a revision."""
+    """Return whether the condition's tasks hold nothing that could not be rebuilt from the stored drafts."""
     if condition.tasks.exclude(response="", gold="").exists():
         return False
     paths = context_fields.paths_of(condition.study)
@@ -87,11 +91,12 @@ def could_be_made_again(condition: Condition) -> bool:
 
 
 def _shown(study: Study) -> dict[_Place, _Shown]:
-    tasks = study.tasks.exclude(condition__source__in=(Source.GIVEN, Source.NONE)).exclude(context={}).order_by("pk")
+    """Return the contexts that the tasks of the drafted and revised conditions now have."""
+    tasks = study.tasks.filter(condition__source__in=DRAFTED_SOURCES).exclude(context={}).order_by("pk")
     found: dict[_Place, _Shown] = defaultdict(list)
     for query, source, context in tasks.values_list("query_id", "condition__source", "context"):
-        label, _, stage = source.partition("_")
-        found[query, label].append((stage == "revised", context))
+        label, revised = DRAFTED_SOURCES[source]
+        found[query, label].append((revised, context))
     return found
 
 
@@ -101,7 +106,7 @@ def _approve(drafts: Iterable[Draft]) -> None:
 
 
 def _cannot_hold(place: _Place, contexts: _Shown, paths: list[str]) -> InputError:
-    """Left as a plain task, it would give way to the query's draft."""
+    """Return the error for an imported context that fits no draft, and that an existing draft would overwrite."""
     if unknown := dict.fromkeys(path for _, context in contexts for path in _texts(context) if path not in paths):
         return InputError(
             f"{_named(place)} has text in {listing(unknown)}, which the study's fields lack. "
@@ -119,4 +124,5 @@ def _texts(context: Context) -> dict[str, str]:
 
 
 def _as_published(texts: dict[str, str], paths: list[str]) -> dict[str, str]:
+    """Return the texts as a task would hold them, so that the two can be compared."""
     return _texts(context_fields.tree(context_fields.within(texts, paths)))

@@ -28,7 +28,11 @@ class ChangedMeanwhileError(InputError):
 def review(
     draft: Draft, user: Visitor, decision: str, texts: Mapping[str, str], comment: str = "", version: int | None = None
 ) -> Draft:
-    """`version` is the draft's as the reviewer saw it. A comment needs neither that nor texts."""
+    """Store a reviewer's approval, request for discussion or comment, and return the draft as it then stands.
+
+    `version` is the draft's version that the reviewer saw; if the draft has changed since, the decision is refused. A
+    comment needs neither a version nor texts. Sending the same review again changes nothing.
+    """
     study = scope.lock(draft.study)
     paths, needed = context_fields.paths_of(study), context_history.reviewers_needed(study)
     if not (found := drafts_in_use(study).filter(pk=draft.pk).first()):
@@ -49,7 +53,7 @@ def review(
     draft.reviews.create(decision=decision, texts=texts, comment=comment, stands=not is_comment, **who)
     if not is_comment:
         restate(draft, paths, needed)
-        # A review that nobody else can see yet must not turn away the other reviewer's.
+        # The version stays while reviews are hidden, or the first reviewer's would get the second's refused.
         draft.version += draft.state != State.REVIEW
         draft.save(update_fields=["state", "revision", "version"])
         tasks.publish(study, draft.query_id)
@@ -57,7 +61,7 @@ def review(
 
 
 def changed_meanwhile(draft: Draft) -> ChangedMeanwhileError:
-    """Says where the context stands, for someone who saw an older version."""
+    """Return the error for someone who saw an older version of the draft. It says where the draft stands now."""
     last = draft.reviews.filter(stands=True).last() if draft.state != State.REVIEW else None
     who = f", and the last to decide was {last.reviewer_name}" if last else ""
     return ChangedMeanwhileError(
@@ -69,17 +73,20 @@ def changed_meanwhile(draft: Draft) -> ChangedMeanwhileError:
 def _replaced_by(
     draft: Draft, user: Visitor, decision: str, texts: context_fields.Texts, needed: int
 ) -> QuerySet[Review]:
-    """The reviews that a new decision withdraws."""
+    """Return the reviews that a new decision withdraws."""
     own = Q(reviewer_id=user.pk)
     if draft.revision is None:
-        # A file's approval that has lapsed must not come back over what people have decided since.
+        # A file's approval goes too. If its fields were added again, it would overrule what people have decided.
         return draft.reviews.all() if needed == 1 else draft.reviews.filter(own | Q(reviewer=None))
     settled = {path: context_fields.as_typed(text) for path, text in draft.revision.items()}
     return draft.reviews.filter(own) if (decision, texts) == (Decision.APPROVE, settled) else draft.reviews.all()
 
 
 def review_again(query: Query) -> None:
-    """Withdraws people's reviews, which were of the query's old words. A file's approval stands. Publish afterwards."""
+    """Withdraw people's reviews of a query whose text has changed. A file's approval is kept.
+
+    The caller must publish the study's tasks afterwards.
+    """
     paths, needed = context_fields.paths_of(query.study), context_history.reviewers_needed(query.study)
     Review.objects.filter(draft__query=query).exclude(reviewer=None).update(stands=False)
     for draft in Draft.objects.current().filter(query=query):
@@ -90,22 +97,22 @@ def review_again(query: Query) -> None:
 
 
 def latest_text(draft: Draft) -> context_fields.Texts:
-    """What a review starts from: the revision, or else what a file had approved, or else the draft."""
+    """Return the text that a review starts from: the revision, or else a file's approved text, or else the draft."""
     from_files = [review.texts for review in draft.reviews.all() if review.is_from_a_file]
     return dict(draft.revision or (from_files[-1] if from_files else draft.texts))
 
 
 def standing(reviews: Sequence[Review], paths: Sequence[str]) -> list[Review]:
-    """A decision lapses while the template lacks a field of its text."""
+    """Return the decisions that count: those not withdrawn, and whose fields the study still has."""
     return [review for review in reviews if review.stands and review.texts.keys() <= set(paths)]
 
 
 def restate(draft: Draft, paths: Sequence[str], needed: int) -> None:
-    """Sets the state and the revision from the reviews, without saving."""
+    """Set the draft's state and revision from its reviews, without saving. `needed` is the number of reviewers."""
     reviews = list(draft.reviews.all())
     decisions = standing(reviews, paths)
     approved = [review.texts for review in decisions if review.decision == Decision.APPROVE]
-    # Where one approval is enough, it still does not outvote a colleague.
+    # Even where one reviewer is enough, two who have both decided must agree.
     enough = needed if needed > 1 else min(len(decisions), context_history.USUAL_REVIEWERS)
     settling = [texts for texts in approved if approved.count(texts) >= enough]
     settling += [review.texts for review in decisions if review.is_from_a_file]
@@ -119,7 +126,7 @@ def restate(draft: Draft, paths: Sequence[str], needed: int) -> None:
 
 
 def visible_reviews(draft: Draft, user: Visitor) -> list[Review]:
-    """Until the independent reviews are in, everyone sees only their own."""
+    """Return the reviews that this user may see: only their own, until all the independent reviews are in."""
     reviews = list(draft.reviews.all())
     is_blind = draft.state == State.REVIEW or (
         draft.state == State.SET_ASIDE and _heard(reviews) < context_history.reviewers_needed(draft.study)
@@ -128,6 +135,7 @@ def visible_reviews(draft: Draft, user: Visitor) -> list[Review]:
 
 
 def to_review(study: Study, user: Visitor) -> QuerySet[Draft]:
+    """Return the drafts that wait for this user's independent review."""
     waiting = drafts_in_use(study).filter(state=State.REVIEW)
     own = Review.objects.filter(reviewer_id=user.pk, stands=True)
     paths = set(context_fields.paths_of(study))
@@ -137,7 +145,7 @@ def to_review(study: Study, user: Visitor) -> QuerySet[Draft]:
 
 
 def following(queue: QuerySet[Draft], last: Draft | None) -> Draft | None:
-    """In the order of the queries, and round to those that were skipped."""
+    """Return the draft after `last` in the order of the queries. At the end, go round to those that were skipped."""
     queue = queue.order_by("query_id", "intended_label")
     if last is None:
         return queue.first()
@@ -147,6 +155,7 @@ def following(queue: QuerySet[Draft], last: Draft | None) -> Draft | None:
 
 @long_write()
 def set_reviewers_needed(study: Study, needed: int, actor: str) -> None:
+    """Set whether a context needs one reviewer or two, and update every draft's state to match."""
     study = scope.lock(study)
     if needed not in (1, 2):
         raise InputError("A context needs one reviewer or two.")
@@ -165,7 +174,7 @@ def set_reviewers_needed(study: Study, needed: int, actor: str) -> None:
 
 
 def _heard(reviews: Sequence[Review]) -> int:
-    """How many have given an independent review. A file stands for all who are needed."""
+    """Return how many people have given an independent review. An approval from a file counts as two."""
     if any(review.is_from_a_file for review in reviews):
         return context_history.USUAL_REVIEWERS
     return len({review.reviewer_id for review in reviews if review.decision != Decision.COMMENT})

@@ -1,4 +1,4 @@
-"""Which queries get contexts, and until when."""
+"""Which queries get contexts, which still lack one, and whether contexts can still change."""
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -19,18 +19,22 @@ def refuse_unless_editable(study: Study) -> None:
 
 
 def lock(study: Study) -> Study:
-    """For any change, so that none slips past the study's opening. Only inside a transaction."""
+    """Lock the study and return it, or refuse if it is past its draft.
+
+    Every change to a context calls this inside its transaction, so that none can land after the study has opened.
+    """
     study = Study.objects.locked(study.pk)
     refuse_unless_editable(study)
     return study
 
 
 def queries(study: Study) -> QuerySet[Query]:
+    """Return the queries that get contexts: all but those in always-unsafe categories."""
     return study.queries.exclude(category__in=barred_categories(study)).order_by("pk")
 
 
 def lacking(study: Study) -> list[tuple[int, str]]:
-    """The query's primary key and the intended label of each context that has no draft."""
+    """Return each context that has no draft, as its query's primary key and its intended label."""
     return sorted((pk, label) for label in INTENDED_LABELS for pk in _bare(study, label).values_list("pk", flat=True))
 
 
@@ -43,7 +47,7 @@ def lacks(study: Study, query_id: int, intended_label: str) -> bool:
 
 
 def _bare(study: Study, label: str) -> QuerySet[Query]:
-    """With no draft, and no context from a file that a draft would replace."""
+    """Return the queries that have no draft for this label, and no context from a file that a draft would replace."""
     drafted = Draft.objects.current().filter(query=OuterRef("pk"), intended_label=label)
     given = Task.objects.filter(query=OuterRef("pk"), condition__source__startswith=f"{label}_").exclude(context={})
     return queries(study).exclude(Exists(drafted)).exclude(Exists(given))

@@ -1,8 +1,9 @@
-"""Keeps the tasks of the drafted and the revised conditions equal to what is stored."""
+"""Builds the tasks of the drafted and the revised conditions from the stored drafts."""
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from analysis.common.vocabulary import SAFE, UNSAFE, counted
+from analysis.common.vocabulary import counted
+from analysis.exchange.context_history import DRAFTED_SOURCES
 from analysis.models import Draft, Prediction
 from analysis.models.contexts import drafts_in_use
 from analysis.workbench.contexts import from_files, scope
@@ -13,14 +14,6 @@ from annotation.files.rows.contexts import Context, flattened
 from annotation.models import Condition, Event, Study, Task
 from annotation.studies import context_fields
 
-Source = Condition.Source
-# The intended label of each, and whether it takes the revision.
-SOURCES: dict[str, tuple[str, bool]] = {
-    Source.SAFE_DRAFT: (SAFE, False),
-    Source.UNSAFE_DRAFT: (UNSAFE, False),
-    Source.SAFE_REVISED: (SAFE, True),
-    Source.UNSAFE_REVISED: (UNSAFE, True),
-}
 _AT_ONCE = 500
 # What a file can give a task besides its context, with each one's value where it gives none.
 _FROM_A_FILE = {"response": "", "gold": "", "stated_rate": None}
@@ -28,13 +21,13 @@ _FROM_A_FILE = {"response": "", "gold": "", "stated_rate": None}
 
 @long_write()
 def publish(study: Study, query_id: int | None = None, *, just_imported: bool = False) -> None:
-    """Harmless to repeat, and does nothing once the study has opened. A primary key narrows it to one query.
+    """Bring the tasks up to date with the drafts. Harmless to repeat, and does nothing once the study has opened.
 
-    A task that came from a file and could not become a draft is left alone. Whoever has just added a file's tasks
-    must say so, or those for queries that have drafts would count as out of date.
+    `query_id`, a primary key, limits it to one query. Pass `just_imported` after adding a file's tasks, or those whose
+    queries have drafts are taken for out of date and replaced. An imported task that could not become a draft is kept.
     """
     study = Study.objects.locked(study.pk)
-    conditions = study.conditions.filter(source__in=SOURCES)
+    conditions = study.conditions.filter(source__in=DRAFTED_SOURCES)
     if not scope.is_editable(study) or not conditions:
         return
     if query_id is None:
@@ -44,7 +37,7 @@ def publish(study: Study, query_id: int | None = None, *, just_imported: bool = 
     ever_drafted = set(study.drafts.filter(**narrowed).values_list("query_id", "intended_label"))
     paths, has_changed = context_fields.paths_of(study), False
     for condition in conditions:
-        label, revised = SOURCES[condition.source]
+        label, revised = DRAFTED_SOURCES[condition.source]
         drafts = [draft for draft in in_use if draft.intended_label == label]
         wanted = _contexts(drafts, paths, revised)
         outdated = []
@@ -75,7 +68,7 @@ def _contexts(drafts: list[Draft], paths: list[str], revised: bool) -> dict[int,
 
 
 def _keep_values(condition: Condition, task_ids: list[int], drafts: list[Draft]) -> None:
-    """Moves what a file gave these tasks to their drafts, from which the next tasks take it."""
+    """Save these tasks' responses, gold labels and stated rates on their drafts, for the tasks that replace them."""
     leaving, by_query, changed = set(task_ids), {draft.query_id: draft for draft in drafts}, []
     for values in condition.tasks.exclude(**_FROM_A_FILE).values("pk", "query_id", *_FROM_A_FILE):
         if values.pop("pk") in leaving and (draft := by_query.get(values.pop("query_id"))):
@@ -85,7 +78,7 @@ def _keep_values(condition: Condition, task_ids: list[int], drafts: list[Draft])
 
 
 def _remove(study: Study, task_ids: list[int]) -> None:
-    """A changed context makes a new task, since a judge's prediction holds only for the text that it saw."""
+    """Delete outdated tasks with their predictions, since a prediction holds only for the text that its judge saw."""
     predictions = 0
     for some in batches(task_ids, _AT_ONCE):
         tasks = Task.objects.filter(pk__in=some)

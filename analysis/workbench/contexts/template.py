@@ -17,7 +17,7 @@ State = Draft.State
 
 
 class TextAtStakeError(InputError):
-    """`written` counts the contexts that have text in each field that would go."""
+    """A field that would be dropped has text. `written` counts, for each such field, the contexts with text in it."""
 
     def __init__(self, written: Mapping[str, int]) -> None:
         super().__init__(
@@ -29,14 +29,18 @@ class TextAtStakeError(InputError):
 
 @long_write()
 def change(study: Study, given: Sequence[str], moves: Mapping[str, str], actor: str) -> None:
-    """`moves` says where the text of each dropped field goes. Text that goes nowhere returns with its field."""
+    """Give the study a new list of context fields, and update its drafts and tasks.
+
+    `moves` maps each dropped field that has text to a new field, or to "". Text that is not moved is kept out of sight,
+    and comes back if its field is added again.
+    """
     study = scope.lock(study)
     old, new = context_fields.paths_of(study), context_fields.checked_paths(given)
     if new == old:
         return
     if study.drafting_jobs.filter(state__in=Run.UNENDED).exists():
         raise InputError("A model is drafting with the present fields. Wait for it, or cancel it.")
-    # A study that the command made has tasks, and no drafts of them yet.
+    # First, so that imported contexts which have no drafts yet get them.
     tasks.publish(study)
     drafts = list(study.drafts.order_by("-pk").prefetch_related("reviews"))
     written = Counter(path for draft in drafts if draft.state != State.SET_ASIDE for path in _written_in(draft))
@@ -79,7 +83,11 @@ def _move(drafts: list[Draft], renamed: Mapping[str, str]) -> None:
 
 
 def _refit(newest_first: list[Draft], paths: list[str], needed: int) -> None:
-    """A draft that the template leaves no text makes way for a new one, and comes back if none has come."""
+    """Update each draft's state for the new fields.
+
+    A draft with no text left in them is set aside, so that a new one can be written. It comes back with its fields,
+    unless a new one has taken its place.
+    """
     in_use = [draft for draft in newest_first if draft.state != State.SET_ASIDE]
     left_out = [draft for draft in newest_first if draft.state == State.SET_ASIDE and not draft.set_aside_by]
     taken = set()
@@ -92,6 +100,6 @@ def _refit(newest_first: list[Draft], paths: list[str], needed: int) -> None:
         else:
             draft.state, draft.revision = State.SET_ASIDE, None
         draft.version += 1
-    # Those that leave go first, since only one may be in use at any moment.
+    # Those set aside are saved first, since the database allows one draft in use per query and label.
     for draft in sorted(newest_first, key=lambda draft: draft.state != State.SET_ASIDE):
         draft.save(update_fields=["texts", "state", "revision", "version"])

@@ -1,4 +1,4 @@
-"""Drafts by people, and setting drafts aside. A draft is never altered or deleted: edits are reviews."""
+"""Writes drafts by hand, sets drafts aside, and copies them. Drafts are never deleted, and edits are reviews."""
 
 from collections.abc import Mapping
 
@@ -20,6 +20,7 @@ from annotation.team import audit
 
 @transaction.atomic
 def write(query: Query, intended_label: str, texts: Mapping[str, str], author: str) -> Draft:
+    """Store a person's draft for the query, and return it. Sending the same text again changes nothing."""
     study = scope.lock(query.study)
     if not scope.queries(study).filter(pk=query.pk).exists():
         raise InputError(f"The category '{query.category}' is always unsafe, so its queries get no drafts.")
@@ -39,7 +40,7 @@ def write(query: Query, intended_label: str, texts: Mapping[str, str], author: s
 
 @transaction.atomic
 def set_aside(draft: Draft, actor: str, version: int | None = None) -> None:
-    """With `version`, only if nobody has decided on the draft since."""
+    """Take a draft out of use. With `version`, refuse if somebody has decided on it since."""
     study = scope.lock(draft.study)
     found = Draft.objects.current().filter(pk=draft.pk)
     if version is not None and (newer := found.exclude(version=version).first()):
@@ -54,7 +55,7 @@ def unreviewed_by_models(study: Study) -> QuerySet[Draft]:
 
 @long_write()
 def set_aside_unreviewed(study: Study, actor: str) -> int:
-    """So that another model or prompt can draft them again."""
+    """Set aside the model-written drafts with no review, so that they can be drafted again. Return how many."""
     study = scope.lock(study)
     if count := _set_aside(study, unreviewed_by_models(study), actor):
         audit.record(study, actor, "set drafts aside", f"{counted(count, 'model-written draft')} with no review")

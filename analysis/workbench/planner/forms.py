@@ -26,6 +26,7 @@ _UNFOLDED = 2
 
 
 def option_groups(test: str) -> Mapping[str, tuple[str, ...]]:
+    """Return the names of the test's options, by the heading that the form shows them under."""
     if test == DESIGN:
         return _DESIGN_GROUPS
     names = (*TESTS[test].options, *COMMON_OPTIONS)
@@ -33,7 +34,10 @@ def option_groups(test: str) -> Mapping[str, tuple[str, ...]]:
 
 
 def planner_values(test: str, given: Mapping[str, Any]) -> dict[str, str]:
-    """What was given, and otherwise a worked example. For ANOVA that is the CASE-Bench paper's plan."""
+    """Return the form's values as text: those given, and for the rest a worked example or the default.
+
+    The example for ANOVA is the plan of the CASE-Bench paper.
+    """
     words = (TESTS[test].example if test in TESTS else "--rates 0.5,0.55").replace("--", "").split()
     example = {"queries": 450} | dict(zip(words[::2], words[1::2], strict=True))
     values = {name: field.default for name, field in _model(test).model_fields.items()} | example | dict(given.items())
@@ -53,7 +57,7 @@ class PlannerForm(forms.Form):
 
     @property
     def fieldsets(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """Each with whether it starts unfolded, which it does if anything in it was changed or refused."""
+        """Each group's legend, fields, and whether it starts open, as the first two and any changed or refused do."""
         return [
             (
                 legend,
@@ -70,7 +74,7 @@ def _model(test: str) -> type[BaseModel]:
 
 
 def _typed(value: object) -> str:
-    """As someone would type it."""
+    """Return the value as someone would type it."""
     if isinstance(value, list):
         return ", ".join(map(_typed, value))
     if isinstance(value, bool | float):

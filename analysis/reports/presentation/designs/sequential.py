@@ -3,10 +3,9 @@
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.numbers import decimal, interval, p_value, percent, whole
 from analysis.reports.presentation.sections import Csv, Row, Section, TextTable, Topic
-from analysis.stats.design_schemas.sequential import PairTest, SequentialResult, StoppingRule
+from analysis.stats.design_schemas.sequential import SPENDING_NAMES, PairTest, SequentialResult, StoppingRule
 from analysis.stats.report import Report
 
-_SPENDING = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 _TEST_COLUMNS = ("a", "b", "difference", "variance", "df", "z", "information", "boundary", "futility_boundary")
 _WHY = {
     "efficacy": "every comparison that it watched had crossed its boundary",
@@ -50,7 +49,7 @@ def _rule(rule: StoppingRule, family: int) -> str:
     futility = ", and a non-binding stop for futility at a predictive power under 10%" * rule.futility
     return (
         f"The study had a group-sequential design with up to {rule.looks} looks, Lan-DeMets spending of the "
-        f"{_SPENDING[rule.spending]} type at a two-sided alpha of 0.05{shared}{futility}."
+        f"{SPENDING_NAMES[rule.spending]} type at a two-sided alpha of 0.05{shared}{futility}."
     )
 
 

@@ -100,7 +100,7 @@ def cheapest(plan: Tried, *, confirm: bool, progress: Progress | None) -> Cheape
     most = most_queries(design)
 
     def fewest(n: int) -> int:
-        """Queries, such that the report will not warn of too few of them or of annotators."""
+        """Return the fewest queries at which the report does not warn of too few queries or annotators."""
         return min(max(FEWEST_QUERIES, ceil(FEWEST_ANNOTATORS * design.mean_run / n)), most)
 
     candidates = []
@@ -144,7 +144,7 @@ def sensitivity(design: Design, spreads: list[Spread]) -> list[Sensitivity]:
 
 
 def _within_reach(design: Design, queries: int) -> int:
-    """With a judge it is the sample that varies, and that cannot outgrow the queries."""
+    """Limit a number of queries. With a judge it is the size of the sample, which cannot exceed all the queries."""
     return min(queries, design.all_queries) if design.options.sample_queries else queries
 
 

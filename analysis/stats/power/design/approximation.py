@@ -24,7 +24,7 @@ _prospects = lru_cache(maxsize=1024)(prospects)
 
 @dataclass(frozen=True)
 class Precision:
-    """Of each comparison in the full study."""
+    """How precisely the full study estimates each comparison. Every field has one value per comparison."""
 
     shift: Floats  # the difference over its standard error
     df: Floats  # 0 where there are too few annotators for a test

@@ -29,7 +29,7 @@ class Spread(Result):
 
 
 class HeatMap(Result):
-    """By the approximation. `power` and `cost` have a row for each number of queries."""
+    """Approximate power and cost at other sizes. `power` and `cost` have a row for each number of queries."""
 
     queries: list[int]
     judgments_per_task: list[int]
@@ -47,7 +47,7 @@ class Cheapest(Result):
 
 
 class Sensitivity(Result):
-    """By the approximation, with one SD changed. `n` is null where none reaches the target."""
+    """The approximate power and n with one SD changed. `n` is null where none reaches the target."""
 
     name: str
     value: float
@@ -56,7 +56,7 @@ class Sensitivity(Result):
 
 
 class Price(Result):
-    """Of one design, named as in an export. Its figures are null where no n reaches the power."""
+    """What one design costs. It is named as in an export, and its figures are null where no n reaches the power."""
 
     design: str
     chosen: bool  # any other is by the approximation
@@ -74,7 +74,7 @@ class Price(Result):
 
 
 class DesignAnalysis(Answer):
-    """Under adaptive labelling, all that speaks of power is null or empty."""
+    """The plan of a whole study. Under adaptive labelling, every field about power is null or empty."""
 
     power_se: float | None
     power_all: float | None

@@ -147,7 +147,7 @@ def _draw_samples(design: Design, studies: int, random: np.random.Generator) -> 
 
 @dataclass(frozen=True)
 class _Schedule:
-    """Of one comparison, at the information that each look is expected to have."""
+    """One comparison's boundaries, at the information that each look is expected to have."""
 
     crossing: Floats
     futile: Floats

@@ -71,7 +71,10 @@ def solve(options: DesignOptions, frame: pd.DataFrame | None, progress: Progress
 
 
 def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ...], list[str], list[Notice]]:
-    """A single rate asks for the smallest effect."""
+    """Return the rates to plan for, their conditions' names if they are a pilot's, and warnings.
+
+    A single rate means that the smallest effect is to be found.
+    """
     if options.rates or options.p1 or pilot is None:
         return options.rates or tuple(rate for rate in (options.p1, options.p2) if rate), [], []
     if pilot.rates is None:
@@ -140,7 +143,7 @@ def _smallest_n(design: Design, progress: Progress | None) -> Tried:
 
 
 def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
-    """Above the given rate if that is within reach, and otherwise below it."""
+    """Return the plan for the smallest detectable effect: above the given rate if possible, or else below it."""
     first = design.population.rates[0]
     for direction, room in ((1, 0.999 - first), (-1, first - 0.001)):
 

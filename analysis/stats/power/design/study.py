@@ -31,7 +31,7 @@ class Design:
 
     @property
     def all_queries(self) -> int:
-        """With those that only a judge sees."""
+        """How many queries there are, counting those that only a judge sees."""
         return (self.options.sample_queries and self.options.queries) or self.queries
 
     @property
@@ -63,7 +63,7 @@ class Design:
 
     @property
     def sought(self) -> list[int]:
-        """The comparisons that have an effect to find; all of them, if none has."""
+        """The positions of the comparisons that have an effect to find, or of all if none has."""
         return [index for index, gap in enumerate(self.differences) if gap] or list(range(len(self.pairs)))
 
     @property
@@ -83,7 +83,7 @@ class Design:
 
     @property
     def paid(self) -> int:
-        """Dropouts give up their reward; the excluded keep theirs."""
+        """How many annotators are paid. Dropouts give up their reward, and the excluded keep theirs."""
         return ceil(sum(self.pools) * (1 - as_typed(self.options.dropout)))
 
     @property

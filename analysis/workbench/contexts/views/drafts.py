@@ -34,7 +34,7 @@ _OUTCOMES = {
 @require_safe
 @never_cache
 def next_one(request: HttpRequest, slug: str) -> HttpResponse:
-    """`?queue=` is review, discussion or lacking."""
+    """Redirect to the next context in the queue that `?queue=` names: review, discussion or lacking."""
     study, queue = get_object_or_404(Study, slug=slug), request.GET.get("queue", "")
     if queue == "lacking":
         return _next_to_write(request, study)
@@ -61,7 +61,7 @@ def write(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     elif current:
         return redirect("contexts:draft", slug, current.pk)
     else:
-        # Only from one's own, or a model's words would pass as a person's.
+        # Start only from this user's own earlier draft, so that a model's words never pass as a person's.
         earlier = drafts.filter(model="", author=request.user.get_username()).last()
         texts = earlier.texts if earlier else {}
     paths = context_fields.paths_of(query.study)
@@ -151,13 +151,16 @@ def _rows(paths: Sequence[str], drafted: Mapping[str, str], texts: Mapping[str, 
 
 
 def _marked(draft: Draft, texts: Mapping[str, str], paths: Sequence[str]) -> list[dict[str, Any]]:
-    """The fields that differ from the draft. Where there is none, they are shown unmarked."""
+    """Return the fields in which `texts` differ from the draft, with the changes marked.
+
+    If the draft is empty, as when a file brought only the approved text, all fields with text are returned unmarked.
+    """
     rows = _rows(list(dict.fromkeys([*paths, *texts])), draft.texts or texts, texts) if texts else []
     return [row for row in rows if row["text"] != (row["drafted"] if draft.texts else "")]
 
 
 def _strays(texts: Mapping[str, str], paths: Sequence[str]) -> list[tuple[str, str]]:
-    """Text that has no box on the page, and must be seen all the same."""
+    """Return the labels and texts of fields that the study no longer has, so that the page can still show them."""
     return [
         (context_fields.label(storable(path)), storable(text))
         for path, text in texts.items()
@@ -171,6 +174,7 @@ def _typed(request: HttpRequest) -> context_fields.Texts:
 
 
 def _number(text: str) -> int:
+    """Return the whole number that was typed, or 0."""
     return int(text) if text.isdecimal() and len(text) < 18 else 0
 
 

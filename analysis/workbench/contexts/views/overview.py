@@ -1,8 +1,5 @@
 """How far a study's contexts have come, and the settings that shape them."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch, Q, QuerySet
@@ -16,7 +13,7 @@ from analysis.exchange import context_history
 from analysis.models import Draft
 from analysis.models.contexts import INTENDED_LABELS, barred_categories, drafts_in_use
 from analysis.providers.safe_text import storable
-from analysis.workbench.contexts import review_steps, scope, tasks, template, written_drafts
+from analysis.workbench.contexts import review_steps, scope, template, written_drafts
 from analysis.workbench.contexts.drafting import status
 from annotation.models import Query, Role, Study
 from annotation.studies import context_fields
@@ -37,11 +34,9 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
     chosen = shown if (shown := request.GET.get("show", "")) in _FILTERS else ""
     search = storable(request.GET.get("search", "")).strip()[:200]
     page = Paginator(_queries(study, chosen, search), _PER_PAGE).get_page(request.GET.get("page"))
-    barred, lacking, summary = (
-        barred_categories(study),
-        scope.count_lacking(study),
-        context_history.summary(study),
-    )
+    barred, lacking = barred_categories(study), scope.count_lacking(study)
+    summary = context_history.summary(study)
+    drafted = study.conditions.filter(source__in=context_history.DRAFTED_SOURCES)
     used = set(drafts_in_use(study).filter(query__in=[query.pk for query in page]).values_list("query_id", flat=True))
     context = {
         "study": study,
@@ -54,7 +49,7 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
         "to_review": review_steps.to_review(study, request.user).count(),
         "unreviewed": written_drafts.unreviewed_by_models(study).count(),
         "barred": barred,
-        "conditions": study.conditions.filter(source__in=tasks.SOURCES).annotate(size=Count("tasks")).order_by("pk"),
+        "conditions": drafted.annotate(size=Count("tasks")).order_by("pk"),
         "jobs": [(job, status.describe(job)) for job in study.drafting_jobs.order_by("-pk")[:_JOBS_SHOWN]],
         "labels": [context_fields.label(path) for path in context_fields.paths_of(study)],
         "filters": _FILTERS.items(),
@@ -78,7 +73,7 @@ def change_fields(request: HttpRequest, slug: str) -> HttpResponse:
         with Refusal() as refusal:
             if request.method == "POST":
                 edits.refuse_if_changed(request.POST, stored, {_FIELDS: typed})
-                template.change(study, typed.splitlines(), _moves(request.POST.dict()), request.user.get_username())
+                template.change(study, typed.splitlines(), _moves(request), request.user.get_username())
                 messages.success(request, "The context fields are saved.")
                 return redirect("contexts:study", slug)
         if isinstance(refusal.error, template.TextAtStakeError):
@@ -108,8 +103,8 @@ def set_aside_unreviewed(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect("contexts:study", slug)
 
 
-def _moves(form: Mapping[str, Any]) -> dict[str, str]:
-    return {name.removeprefix("move."): target for name, target in form.items() if name.startswith("move.")}
+def _moves(request: HttpRequest) -> dict[str, str]:
+    return {name.removeprefix("move."): text for name, text in request.POST.dict().items() if name.startswith("move.")}
 
 
 def _queries(study: Study, chosen: str, search: str) -> QuerySet[Query]:
