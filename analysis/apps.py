@@ -9,7 +9,8 @@ class AnalysisConfig(AppConfig):
         # Models cannot be imported before the apps are ready.
         from analysis.designs import assisted
         from analysis.judges import predictions
-        from analysis.preregistration import hooks as preregistered
+        from analysis.preregistration import hooks
+        from analysis.preregistration.registrations import freeze_at_opening
         from analysis.reports.jobs import forget_new_study, on_annotator_removed, on_data_changed
         from analysis.workbench.contexts.tasks import on_always_unsafe_changed
         from analysis.workbench.uploads import erasure
@@ -22,9 +23,9 @@ class AnalysisConfig(AppConfig):
         annotator_removed.connect(on_annotator_removed)
         data_changed.connect(on_data_changed)
         opened.connect(assisted.on_opening)
-        opened.connect(preregistered.on_opening)
-        post_save.connect(preregistered.on_event, sender="annotation.Event")
-        pre_save.connect(preregistered.before_simulation, sender="analysis.Simulation")
+        opened.connect(freeze_at_opening)
+        post_save.connect(hooks.on_event, sender="annotation.Event")
+        pre_save.connect(hooks.before_simulation, sender="analysis.Simulation")
         post_save.connect(predictions.on_study_saved, sender="annotation.Study")
         post_migrate.connect(predictions.after_migrating, sender=self)
         post_save.connect(forget_new_study, sender="annotation.Study")

@@ -3,7 +3,7 @@
 from django.db.models import Count, F, OuterRef, Subquery, Sum
 from django.db.models.expressions import Combinable
 
-from analysis.preregistration import hooks as preregistered
+from analysis.preregistration import registrations
 from analysis.stats.design_schemas.adaptive import LARGEST_CAP, AdaptiveRecord, Panel
 from analysis.stats.design_schemas.assisted import AssistedRecord
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED, Conduct
@@ -19,7 +19,7 @@ def conduct_of(study: Study) -> Conduct:
         sequential=sequential_record(study),
         adaptive=_adaptive(study),
         assisted=_assisted(study),
-        preregistration=preregistered.record(study),
+        preregistration=registrations.record(study),
     ).marked(study.design)
 
 

@@ -33,6 +33,7 @@ class Fit:
 
 
 def fit(study: Study, counted: Census) -> Fit:
+    """Return why the study cannot be written in this layout, or else the usual condition for each intent."""
     try:
         _check_content(study, counted.usable_labels)
     except InputError as error:
@@ -41,7 +42,7 @@ def fit(study: Study, counted: Census) -> Fit:
 
 
 def fitting_pair(study: Study, safe: str = "", unsafe: str = "") -> Pair:
-    """The two conditions to write, or an error that says why the study does not fit."""
+    """Return the two conditions to write, or raise an InputError that says why the study does not fit."""
     _check_content(study, study.judgments.filter(status=USABLE).values_list("label", flat=True).distinct())
     names = list(study.conditions.values_list("name", flat=True))
     chosen = {SAFE: safe or usual_condition(study, SAFE), UNSAFE: unsafe or usual_condition(study, UNSAFE)}
@@ -79,7 +80,10 @@ def _check_content(study: Study, labels: Iterable[str]) -> None:
 
 
 def usual_condition(study: Study, intent: str) -> str:
-    """The approved contexts, as in the release, or else the only condition with this intent. Empty if unclear."""
+    """Return the name of the condition with the safe or the unsafe contexts, or "" if that is unclear.
+
+    The approved contexts are preferred, as in the release.
+    """
     conditions = study.conditions.all()
     for candidates in (
         conditions.filter(source=Condition.Source(f"{intent}_revised")),
@@ -93,6 +97,7 @@ def usual_condition(study: Study, intent: str) -> str:
 
 @snapshot()
 def written(study: Study, safe: str = "", unsafe: str = "") -> tuple[bytes, Pair]:
+    """Return the content of the JSON file, and the two conditions that it holds."""
     study.refresh_from_db()
     pair, votes = fitting_pair(study, safe, unsafe), defaultdict(list)
     usable = study.judgments.filter(status=USABLE, task__condition__name__in=(pair.safe, pair.unsafe))

@@ -132,9 +132,9 @@ def stopping(document: Document) -> list[str]:
         others = {name: value for name, value in rule.items() if name not in ("looks", "spending", "futility")}
         return [
             f"Group-sequential, with {rule['looks']} looks, Lan-DeMets spending of the "
-            f"{SPENDING_NAMES.get(rule['spending'], rule['spending'])} type and {'a' if rule['futility'] else 'no'} stop "
-            f"for futility{f' ({_settings(others)})' * bool(others)}. At a boundary, those at work finish and nobody "
-            "else is admitted. Otherwise collection ends when every task has its judgments."
+            f"{SPENDING_NAMES.get(rule['spending'], rule['spending'])} type and {'a' if rule['futility'] else 'no'} "
+            f"stop for futility{f' ({_settings(others)})' * bool(others)}. At a boundary, those at work finish and "
+            "nobody else is admitted. Otherwise collection ends when every task has its judgments."
         ]
     if rule := document.procedure["adaptive"]:
         return [f"A task is no longer asked once its majority label is settled ({_settings(rule)}), or at its target."]

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+from django.db.models import Sum
+
 from analysis.common.errors import ByPlace, InputError, Place, copy_remedy, worded
 from analysis.common.vocabulary import listing
 from analysis.models.registrations import Registration
+from analysis.preregistration import deviations
 from analysis.preregistration.document import changed_since, document_of
 from analysis.stats.design_schemas.conduct import Conduct
-from analysis.stats.design_schemas.preregistered import Document, sha256
+from analysis.stats.design_schemas.preregistered import Document, RegistrationRecord, sha256
+from annotation import interim
 from annotation.database.long_writes import long_write
 from annotation.models import Study
 from annotation.team import audit, blinding
@@ -20,7 +24,7 @@ def newest(study: Study) -> Registration | None:
 
 
 def frozen_text(study: Study) -> str | None:
-    """For an imported study, the one that came with its judgments, if it is intact."""
+    """Return the frozen document as JSON, or None. An imported study has the one that came with it, if intact."""
     if study.state == Study.State.IMPORTED:
         record = Conduct.model_validate(study.imported_conduct).preregistration
         return record.document if record and record.intact() else None
@@ -29,7 +33,7 @@ def frozen_text(study: Study) -> str | None:
 
 @long_write()
 def freeze(study: Study, actor: str) -> None:
-    """Does nothing where the frozen version still describes the draft. Otherwise a new one replaces it."""
+    """Freeze a draft's preregistration. If the draft has changed since an earlier version, this replaces that."""
     study = Study.objects.locked(study.pk)
     if study.state != Study.State.DRAFT:
         raise InputError(f"The study '{study}' is past its draft, so it is too late to preregister. Work on a copy.")
@@ -37,7 +41,11 @@ def freeze(study: Study, actor: str) -> None:
         _store(study, actor)
 
 
-def freeze_at_opening(study: Study, actor: str) -> None:
+def freeze_at_opening(study: Study, actor: str, **_: object) -> None:
+    """Freeze the preregistration of a study that is opening, or check that its frozen one still describes it.
+
+    It runs under the study's lock, and an InputError undoes the opening.
+    """
     if newest(study) is None:
         if study.procedure.preregistration:
             _store(study, actor)
@@ -56,13 +64,13 @@ def freeze_at_opening(study: Study, actor: str) -> None:
 
 
 def changes(study: Study) -> list[str]:
-    """What a draft says differently from its frozen version."""
+    """Return the names of the parts in which a draft differs from its frozen version."""
     stored = newest(study)
     return changed_since(Document.model_validate_json(stored.document), document_of(study)) if stored else []
 
 
 def status(study: Study) -> dict[str, Any]:
-    """The JSON of the commands and the API."""
+    """Return how the preregistration stands, as the JSON of the commands and the API."""
     text, changed, problem = frozen_text(study), [], None
     document = Document.model_validate_json(text) if text else None
     if study.state == Study.State.DRAFT and (document or study.procedure.preregistration):
@@ -80,6 +88,22 @@ def status(study: Study) -> dict[str, Any]:
         "problem": problem,
         "blind": blinding.is_blind(study),
     }
+
+
+def record(study: Study) -> RegistrationRecord | None:
+    """Return what a report needs to know of the study's preregistration, or None if it has none."""
+    if study.procedure.preregistration is None or (stored := newest(study)) is None:
+        return None
+    is_closed = study.state == Study.State.CLOSED
+    return RegistrationRecord(
+        document=stored.document,
+        sha256=stored.sha256,
+        judgments=study.tallies.aggregate(total=Sum("usable", default=0))["total"],
+        collecting=not is_closed and bool(interim.tasks_short(study)),
+        stopped_by_rule=is_closed and bool(study.stopped_by),
+        settings_changed=deviations.settings_changed(study),
+        deviations=deviations.deviations(study),
+    )
 
 
 def _store(study: Study, actor: str) -> None:

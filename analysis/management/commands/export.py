@@ -37,16 +37,14 @@ class Command(base.Command):
         if options["conditions"] and options["format"] != "casebench":
             raise InputError("--conditions goes with --format casebench. The other formats hold every condition.")
         if options["format"] == "preregistration":
-            return self._written(
-                study, folders.save_preregistration(study, folder), registries.EXPORTED_PREREGISTRATION
-            )
+            files = folders.save_all({name: registries.file(study, name) for name in registries.FILES}, folder)
+            return self._written(study, files, registries.EXPORTED_PREREGISTRATION)
         blinding.require_sight(study, audit.COMMAND_LINE)
         if options["format"] == "casebench":
             path, pair = folders.save_layout(study, folder, *options["conditions"] or ())
             files, what = [path], f"{responses.LAYOUT} ({pair.safe}, {pair.unsafe})"
-            self.note(
-                [f"The layout has no place for these conditions: {listing(pair.left_out)}."] * bool(pair.left_out)
-            )
+            if pair.left_out:
+                self.note([f"The layout has no place for these conditions: {listing(pair.left_out)}."])
         elif options["format"] == "zip":
             files, what = [folders.save_zip(study, folder)], responses.DATA
         else:

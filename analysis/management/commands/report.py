@@ -65,7 +65,7 @@ class Command(ReportCommand):
             raise InputError("--paper needs usable judgments, and the study has none yet. Collect or import some.")
         super().save(document, **options)
         if options["paper"]:
-            folders.save_results(self.results, options["paper"])
+            folders.save_all(dict(self.results.unpacked()), options["paper"])
 
     def page(self, document: base.Document) -> str:
         return self.results.files[PAGE]().decode() if document["judgments"] else super().page(document)

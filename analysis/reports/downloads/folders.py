@@ -5,9 +5,7 @@ from pathlib import Path
 
 from analysis.common.errors import InputError
 from analysis.exchange import export, release_layout
-from analysis.preregistration import registries
 from analysis.reports.downloads.responses import DATA, LAYOUT
-from analysis.reports.downloads.results import Results
 from annotation.files.writer import write_new_file
 from annotation.models import Study
 
@@ -24,15 +22,8 @@ def save_layout(study: Study, folder: Path, safe: str = "", unsafe: str = "") ->
     return write_new_file(_made(folder) / f"{study.slug}-{LAYOUT}", lambda: [content]), pair
 
 
-def save_results(results: Results, folder: Path) -> None:
-    _save_all(dict(results.unpacked()), folder)
-
-
-def save_preregistration(study: Study, folder: Path) -> list[Path]:
-    return _save_all({name: registries.file(study, name) for name in registries.FILES}, folder)
-
-
-def _save_all(files: dict[str, bytes], folder: Path) -> list[Path]:
+def save_all(files: dict[str, bytes], folder: Path) -> list[Path]:
+    """Write all of these files, by name, or none of them. Return their paths."""
     if taken := next((folder / name for name in files if (folder / name).exists()), None):
         raise InputError(f"{taken} exists, and you may have edited it. Choose another folder.")
     written = []
