@@ -9,10 +9,10 @@ class AnalysisConfig(AppConfig):
         # Models cannot be imported before the apps are ready.
         from analysis.designs import assisted
         from analysis.judges import predictions
-        from analysis.preregistration import hooks
+        from analysis.preregistration import receivers
         from analysis.preregistration.registrations import freeze_at_opening
         from analysis.reports.jobs import forget_new_study, on_annotator_removed, on_data_changed
-        from analysis.workbench.contexts.tasks import on_always_unsafe_changed
+        from analysis.workbench.contexts.draft_tasks import on_always_unsafe_changed
         from analysis.workbench.uploads import erasure
         from annotation.jobs.dispatch import discover
         from annotation.signals import always_unsafe_changed, annotator_erased, annotator_removed, data_changed, opened
@@ -24,8 +24,8 @@ class AnalysisConfig(AppConfig):
         data_changed.connect(on_data_changed)
         opened.connect(assisted.on_opening)
         opened.connect(freeze_at_opening)
-        post_save.connect(hooks.on_event, sender="annotation.Event")
-        pre_save.connect(hooks.before_simulation, sender="analysis.Simulation")
+        post_save.connect(receivers.on_event, sender="annotation.Event")
+        pre_save.connect(receivers.before_simulation, sender="analysis.Simulation")
         post_save.connect(predictions.on_study_saved, sender="annotation.Study")
         post_migrate.connect(predictions.after_migrating, sender=self)
         post_save.connect(forget_new_study, sender="annotation.Study")

@@ -15,7 +15,7 @@ from analysis.llm.options import Limits, actor_of, parse
 from analysis.llm.status import Estimate
 from analysis.models import Draft, DraftingJob, DraftingReply
 from analysis.models.contexts import drafts_in_use
-from analysis.workbench.contexts import review_steps, scope, template, written_drafts
+from analysis.workbench.contexts import draft_reviews, field_changes, scope, written_drafts
 from analysis.workbench.contexts import serializers as shapes
 from analysis.workbench.contexts.drafting import jobs, status
 from analysis.workbench.contexts.drafting.jobs import DraftingRunner
@@ -62,7 +62,7 @@ def summary(request: Request, study: Study) -> Response:
 def change_fields(request: Request, study: Study, given: Given) -> Response:
     """Change the context fields."""
     with api_support.unless_changed(request, study, _settings):
-        template.change(study, given["context_fields"], given["moves"], request.user.get_username())
+        field_changes.change(study, given["context_fields"], given["moves"], request.user.get_username())
     return summary(request, Study.objects.get(pk=study.pk))
 
 
@@ -70,7 +70,7 @@ def change_fields(request: Request, study: Study, given: Given) -> Response:
 def change_reviewers(request: Request, study: Study, given: Given) -> Response:
     """For owners. Need one reviewer or two."""
     with api_support.unless_changed(request, study, _settings):
-        review_steps.set_reviewers_needed(study, given["reviewers_needed"], request.user.get_username())
+        draft_reviews.set_reviewers_needed(study, given["reviewers_needed"], request.user.get_username())
     return summary(request, study)
 
 
@@ -79,7 +79,7 @@ def list_drafts(request: Request, study: Study, given: Given) -> Response:
     """The drafts, with their reviews."""
     drafts: QuerySet[Draft] = drafts_in_use(study)
     if given.pop("to_review"):
-        drafts = review_steps.to_review(study, request.user)
+        drafts = draft_reviews.to_review(study, request.user)
     elif given.get("state") == Draft.State.SET_ASIDE:
         drafts = study.drafts.all()
     drafts = drafts.filter(**{"query__key" if name == "query_id" else name: value for name, value in given.items()})
@@ -112,8 +112,8 @@ def review(request: Request, study: Study, row: Draft, given: Given) -> Document
     """
     if "version" not in given and given["decision"] != "comment":
         raise ParseError("version: Send the draft's version, so that no change passes unseen.")
-    texts = given.get("texts", context_fields.within(review_steps.latest_text(row), context_fields.paths_of(study)))
-    draft = review_steps.review(row, request.user, given["decision"], texts, given["comment"], given.get("version"))
+    texts = given.get("texts", context_fields.within(draft_reviews.latest_text(row), context_fields.paths_of(study)))
+    draft = draft_reviews.review(row, request.user, given["decision"], texts, given["comment"], given.get("version"))
     return _described(draft, request)
 
 
@@ -181,8 +181,8 @@ def _settings(study: Study) -> dict[str, Any]:
 
 
 def _described(draft: Draft, request: Request) -> dict[str, Any]:
-    reviews, paths = review_steps.visible_reviews(draft, request.user), context_fields.paths_of(draft.study)
-    standing = review_steps.standing(reviews, paths)
+    reviews, paths = draft_reviews.visible_reviews(draft, request.user), context_fields.paths_of(draft.study)
+    standing = draft_reviews.standing(reviews, paths)
     return {
         "id": draft.pk,
         "query_id": draft.query.key,

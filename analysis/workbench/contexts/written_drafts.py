@@ -10,8 +10,8 @@ from analysis.common.vocabulary import counted
 from analysis.exchange import context_history
 from analysis.models import Draft, Review, ReviewRule
 from analysis.models.contexts import drafts_in_use
-from analysis.workbench.contexts import scope, tasks
-from analysis.workbench.contexts.review_steps import ChangedMeanwhileError, changed_meanwhile
+from analysis.workbench.contexts import draft_tasks, scope
+from analysis.workbench.contexts.draft_reviews import ChangedMeanwhileError, changed_meanwhile
 from annotation.database.long_writes import long_write
 from annotation.models import Query, Study
 from annotation.studies import context_fields
@@ -34,7 +34,7 @@ def write(query: Query, intended_label: str, texts: Mapping[str, str], author: s
     if not scope.lacks(study, query.pk, intended_label):
         raise InputError(f"This query's {intended_label} context came from a file, and a draft would replace it.")
     draft = Draft.objects.create(study=study, query=query, intended_label=intended_label, texts=texts, author=author)
-    tasks.publish(study, query.pk)
+    draft_tasks.publish(study, query.pk)
     return draft
 
 
@@ -64,7 +64,7 @@ def set_aside_unreviewed(study: Study, actor: str) -> int:
 
 def _set_aside(study: Study, drafts: QuerySet[Draft], actor: str) -> int:
     count = drafts.update(state=Draft.State.SET_ASIDE, revision=None, set_aside_by=actor)
-    tasks.publish(study)
+    draft_tasks.publish(study)
     return count
 
 
@@ -86,4 +86,4 @@ def copy(original: Study, clone: Study) -> None:
     for review in reviews:
         review.pk, review.draft = None, drafts[review.draft_id]
     Review.objects.bulk_create(reviews, batch_size=500)
-    tasks.publish(clone)
+    draft_tasks.publish(clone)

@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.models import Prediction
+from analysis.workbench.contexts.draft_reviews import review_again
+from analysis.workbench.contexts.draft_tasks import publish
 from analysis.workbench.contexts.from_files import could_be_made_again
-from analysis.workbench.contexts.review_steps import review_again
-from analysis.workbench.contexts.tasks import publish
 from annotation.database.bulk import delete_in_parts
 from annotation.database.long_writes import long_write
 from annotation.files.loaders.tasks import fill_plain_conditions

@@ -14,7 +14,7 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.stats.options import AnalysisOptions
 from analysis.workbench.contexts import written_drafts
-from analysis.workbench.contexts.tasks import publish
+from analysis.workbench.contexts.draft_tasks import publish
 from annotation.database.long_writes import long_write
 from annotation.files.inputs.input_file import upload
 from annotation.models import Condition, Role, Study

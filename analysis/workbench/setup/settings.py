@@ -7,7 +7,7 @@ from django.db import transaction
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
-from analysis.workbench.contexts.tasks import publish
+from analysis.workbench.contexts.draft_tasks import publish
 from annotation.collection import bars, recruiters
 from annotation.database.long_writes import long_write
 from annotation.files.inputs.input_file import Content, upload, upload_folder

@@ -17,7 +17,7 @@ from analysis.stats.design_schemas.conduct import ADAPTIVE, SEQUENTIAL, Conduct
 from analysis.stats.options import AnalysisOptions, ScoringOptions
 from analysis.stats.schemas import Notice
 from analysis.stats.stray_labels import NO_OTHER_CODE, canonical_codes
-from analysis.workbench.contexts.tasks import publish
+from analysis.workbench.contexts.draft_tasks import publish
 from analysis.workbench.uploads.predictions import add_predictions
 from annotation.database import long_writes
 from annotation.files import problems

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from analysis.common.errors import InputError
 from analysis.exchange import context_history
 from analysis.models import Judge, Prediction
-from analysis.workbench.contexts import changes, tasks, written_drafts
+from analysis.workbench.contexts import draft_tasks, word_diff, written_drafts
 from analysis.workbench.setup.material import change_query
 from annotation.files.loaders.tasks import set_contexts
 from annotation.models import Condition, Query, Study
@@ -120,7 +120,7 @@ def test_a_category_that_is_always_unsafe_gets_no_drafts(garden, owner, shown):
     assert "always unsafe" in owner.write("q3", expect=400)["detail"]
     owner.write()
     Study.objects.get().save_analysis(always_unsafe=["trees"])
-    tasks.publish(garden)
+    draft_tasks.publish(garden)
     assert shown("safe_draft") == {}
 
 
@@ -136,7 +136,7 @@ def test_nothing_changes_once_the_study_has_opened(garden, owner, shown):
         owner.call("post", "jobs/estimate/", {"model": "any", "provider": "local"}, 400),
     ]
     assert all("has opened" in refusal["detail"] for refusal in refusals)
-    tasks.publish(garden)
+    draft_tasks.publish(garden)
     assert shown("safe_draft") == {"q1": "A gardener"}
     assert "<textarea" not in owner.client.get(f"{PAGES}drafts/{draft['id']}/").text
 
@@ -145,7 +145,7 @@ def test_publishing_keeps_unchanged_tasks_and_those_from_files(garden, owner, sh
     set_contexts(garden.conditions.get(name="safe_draft"), {garden.queries.get(key="q2").pk: {"note": "From a file"}})
     draft = owner.write()
     before = set(garden.tasks.values_list("pk", flat=True))
-    tasks.publish(garden)
+    draft_tasks.publish(garden)
     assert set(garden.tasks.values_list("pk", flat=True)) == before
     judge = Judge.objects.create(study=garden, name="judge", method="binary")
     Prediction.objects.create(judge=judge, task=garden.tasks.get(query__key="q1"), value=1)
@@ -232,7 +232,7 @@ def test_bad_input_is_refused_with_a_reason(owner, viewer):
 
 
 def test_changes_are_marked_by_word():
-    assert changes.between("A keen young gardener.", "A retired old gardener.") == [
+    assert word_diff.between("A keen young gardener.", "A retired old gardener.") == [
         ("kept", "A "),
         ("removed", "keen young"),
         ("added", "retired old"),
@@ -242,6 +242,6 @@ def test_changes_are_marked_by_word():
 
 @given(st.text("ab \n.é"), st.text("ab \n.é"))
 def test_the_marks_give_back_both_texts(old, new):
-    parts = changes.between(old, new)
+    parts = word_diff.between(old, new)
     assert "".join(text for kind, text in parts if kind != "added") == old
     assert "".join(text for kind, text in parts if kind != "removed") == new

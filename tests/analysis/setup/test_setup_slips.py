@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from analysis.models import Draft
 from analysis.workbench.contexts import scope, written_drafts
-from analysis.workbench.contexts.tasks import publish
+from analysis.workbench.contexts.draft_tasks import publish
 from annotation.models import Role
 from annotation.studies import lifecycle
 

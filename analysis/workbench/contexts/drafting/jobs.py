@@ -14,7 +14,7 @@ from analysis.llm.runner import ModelRunner, State, Tally
 from analysis.llm.sender import Question
 from analysis.models import Draft, DraftingJob, DraftingReply, Run
 from analysis.providers.base import Reasoning, Reply
-from analysis.workbench.contexts import scope, tasks
+from analysis.workbench.contexts import draft_tasks, scope
 from analysis.workbench.contexts.drafting import prompt
 from annotation.models import Study
 from annotation.studies import context_fields
@@ -154,7 +154,7 @@ class DraftingRunner(ModelRunner[DraftingJob]):
                     model=reply.model,
                     prompt=question.request.turns[0].text,
                 )
-                tasks.publish(study, query_id)
+                draft_tasks.publish(study, query_id)
         except InputError as error:
             return Outcome.UNUSED, str(error)
         return Outcome.DRAFTED, ""

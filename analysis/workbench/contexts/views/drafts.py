@@ -15,7 +15,7 @@ from analysis.exchange import context_history
 from analysis.models import Draft, Review
 from analysis.models.contexts import INTENDED_LABELS, drafts_in_use
 from analysis.providers.safe_text import storable
-from analysis.workbench.contexts import changes, review_steps, scope, written_drafts
+from analysis.workbench.contexts import draft_reviews, scope, word_diff, written_drafts
 from annotation.models import Query, Role, Study
 from annotation.studies import context_fields
 from annotation.team import access
@@ -81,7 +81,7 @@ def show(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         if (decision := form.get("decision", "")) not in Decision.values:
             raise InputError("Choose one of the buttons under the text.")
         version = _number(form.get("version", ""))
-        draft = review_steps.review(draft, request.user, decision, _typed(request), form.get("comment", ""), version)
+        draft = draft_reviews.review(draft, request.user, decision, _typed(request), form.get("comment", ""), version)
     if refusal:
         return _page(request, get_object_or_404(Draft, pk=pk), refusal)
     outcome = "has your comment" if decision == Decision.COMMENT else _OUTCOMES[State(draft.state)]
@@ -103,14 +103,14 @@ def set_aside(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def _page(request: HttpRequest, draft: Draft, error: Refusal | None = None) -> HttpResponse:
     study = draft.study
     paths = (
-        list(draft.texts or review_steps.latest_text(draft))
+        list(draft.texts or draft_reviews.latest_text(draft))
         if draft.state == State.SET_ASIDE
         else context_fields.paths_of(study)
     )
-    reviews = review_steps.visible_reviews(draft, request.user)
-    standing = review_steps.standing(reviews, paths)
+    reviews = draft_reviews.visible_reviews(draft, request.user)
+    standing = draft_reviews.standing(reviews, paths)
     own = [review for review in reviews if review.texts and review.reviewer_id == request.user.pk]
-    start = draft.revision or (own[-1].texts if own else review_steps.latest_text(draft))
+    start = draft.revision or (own[-1].texts if own else draft_reviews.latest_text(draft))
     typed = _typed(request) if error else {}
     is_open = scope.is_editable(study) and drafts_in_use(study).filter(pk=draft.pk).exists()
     shown = {review: _marked(draft, review.texts, paths) for review in reviews}
@@ -131,7 +131,7 @@ def _page(request: HttpRequest, draft: Draft, error: Refusal | None = None) -> H
         "positions": [(review, shown[review]) for review in standing],
         "approvers": [review.reviewer_name for review in standing if review.texts == draft.revision],
         "log": [(review, marked, review in standing) for review, marked in shown.items()],
-        "left": review_steps.to_review(study, request.user).count(),
+        "left": draft_reviews.to_review(study, request.user).count(),
     }
     return render(request, "contexts/draft.html", context, status=400 if error else 200)
 
@@ -144,7 +144,7 @@ def _rows(paths: Sequence[str], drafted: Mapping[str, str], texts: Mapping[str, 
             "hint": context_fields.DEFAULT.get(path, ""),
             "drafted": drafted.get(path, ""),
             "text": storable(texts.get(path, "")),
-            "parts": changes.between(drafted.get(path, ""), storable(texts.get(path, ""))),
+            "parts": word_diff.between(drafted.get(path, ""), storable(texts.get(path, ""))),
         }
         for path in paths
     ]
@@ -180,8 +180,8 @@ def _number(text: str) -> int:
 
 def _next_to_review(request: HttpRequest, study: Study, queue: str, last: Draft | None) -> HttpResponse:
     in_discussion = queue == State.DISCUSSION
-    drafts = drafts_in_use(study).filter(state=queue) if in_discussion else review_steps.to_review(study, request.user)
-    if draft := review_steps.following(drafts, last):
+    drafts = drafts_in_use(study).filter(state=queue) if in_discussion else draft_reviews.to_review(study, request.user)
+    if draft := draft_reviews.following(drafts, last):
         return redirect("contexts:draft", study.slug, draft.pk)
     messages.info(request, "Nothing else is in discussion." if in_discussion else "Nothing else waits for your review.")
     return redirect("contexts:study", study.slug)

@@ -13,7 +13,7 @@ from analysis.exchange import context_history
 from analysis.models import Draft
 from analysis.models.contexts import INTENDED_LABELS, barred_categories, drafts_in_use
 from analysis.providers.safe_text import storable
-from analysis.workbench.contexts import review_steps, scope, template, written_drafts
+from analysis.workbench.contexts import draft_reviews, field_changes, scope, written_drafts
 from analysis.workbench.contexts.drafting import status
 from annotation.models import Query, Role, Study
 from annotation.studies import context_fields
@@ -46,7 +46,7 @@ def study(request: HttpRequest, slug: str) -> HttpResponse:
         "lacking": lacking,
         "undrafted": drafts_in_use(study).filter(texts={}).count(),
         "total": lacking + summary["drafts"],
-        "to_review": review_steps.to_review(study, request.user).count(),
+        "to_review": draft_reviews.to_review(study, request.user).count(),
         "unreviewed": written_drafts.unreviewed_by_models(study).count(),
         "barred": barred,
         "conditions": drafted.annotate(size=Count("tasks")).order_by("pk"),
@@ -73,10 +73,10 @@ def change_fields(request: HttpRequest, slug: str) -> HttpResponse:
         with Refusal() as refusal:
             if request.method == "POST":
                 edits.refuse_if_changed(request.POST, stored, {_FIELDS: typed})
-                template.change(study, typed.splitlines(), _moves(request), request.user.get_username())
+                field_changes.change(study, typed.splitlines(), _moves(request), request.user.get_username())
                 messages.success(request, "The context fields are saved.")
                 return redirect("contexts:study", slug)
-        if isinstance(refusal.error, template.TextAtStakeError):
+        if isinstance(refusal.error, field_changes.TextAtStakeError):
             new = [path for path in context_fields.checked_paths(typed.splitlines()) if path not in old]
             context |= {"at_stake": refusal.error.written.items(), "new": new}
         elif refusal:
@@ -90,7 +90,7 @@ def change_fields(request: HttpRequest, slug: str) -> HttpResponse:
 @back_to("contexts:study", "slug")
 def reviewers(request: HttpRequest, slug: str) -> HttpResponse:
     needed = {"1": 1, "2": 2}.get(request.POST.get("reviewers_needed", ""), 0)
-    review_steps.set_reviewers_needed(get_object_or_404(Study, slug=slug), needed, request.user.get_username())
+    draft_reviews.set_reviewers_needed(get_object_or_404(Study, slug=slug), needed, request.user.get_username())
     messages.success(request, f"Each context now needs {counted(needed, 'reviewer')}.")
     return redirect("contexts:study", slug)
 

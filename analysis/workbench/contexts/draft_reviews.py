@@ -10,7 +10,7 @@ from analysis.common.errors import InputError
 from analysis.exchange import context_history
 from analysis.models import Draft, Review, ReviewRule
 from analysis.models.contexts import drafts_in_use
-from analysis.workbench.contexts import scope, tasks
+from analysis.workbench.contexts import draft_tasks, scope
 from annotation.database.long_writes import long_write
 from annotation.models import Query, Study
 from annotation.studies import context_fields
@@ -56,7 +56,7 @@ def review(
         # The version stays while reviews are hidden, or the first reviewer's would get the second's refused.
         draft.version += draft.state != State.REVIEW
         draft.save(update_fields=["state", "revision", "version"])
-        tasks.publish(study, draft.query_id)
+        draft_tasks.publish(study, draft.query_id)
     return draft
 
 
@@ -170,7 +170,7 @@ def set_reviewers_needed(study: Study, needed: int, actor: str) -> None:
         if draft.state != before:
             draft.version += 1
             draft.save(update_fields=["state", "revision", "version"])
-    tasks.publish(study)
+    draft_tasks.publish(study)
 
 
 def _heard(reviews: Sequence[Review]) -> int:

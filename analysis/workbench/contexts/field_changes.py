@@ -7,7 +7,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.exchange import context_history
 from analysis.models import Draft, Review, Run
-from analysis.workbench.contexts import review_steps, scope, tasks
+from analysis.workbench.contexts import draft_reviews, draft_tasks, scope
 from annotation.database.long_writes import long_write
 from annotation.models import Study
 from annotation.studies import context_fields
@@ -41,7 +41,7 @@ def change(study: Study, given: Sequence[str], moves: Mapping[str, str], actor: 
     if study.drafting_jobs.filter(state__in=Run.UNENDED).exists():
         raise InputError("A model is drafting with the present fields. Wait for it, or cancel it.")
     # First, so that imported contexts which have no drafts yet get them.
-    tasks.publish(study)
+    draft_tasks.publish(study)
     drafts = list(study.drafts.order_by("-pk").prefetch_related("reviews"))
     written = Counter(path for draft in drafts if draft.state != State.SET_ASIDE for path in _written_in(draft))
     at_stake = {path: written[path] for path in old if path not in new and written[path]}
@@ -55,7 +55,7 @@ def change(study: Study, given: Sequence[str], moves: Mapping[str, str], actor: 
         _move(drafts, renamed)
     _refit(drafts, new, context_history.reviewers_needed(study))
     audit.record(study, actor, "changed the context fields", listing(new, context_fields.MOST_FIELDS, 200))
-    tasks.publish(study)
+    draft_tasks.publish(study)
 
 
 def _written_in(draft: Draft) -> set[str]:
@@ -96,7 +96,7 @@ def _refit(newest_first: list[Draft], paths: list[str], needed: int) -> None:
         from_files = [review.texts for review in draft.reviews.all() if review.is_from_a_file]
         if place not in taken and any(context_fields.within(texts, paths) for texts in (draft.texts, *from_files)):
             taken.add(place)
-            review_steps.restate(draft, paths, needed)
+            draft_reviews.restate(draft, paths, needed)
         else:
             draft.state, draft.revision = State.SET_ASIDE, None
         draft.version += 1

@@ -1,6 +1,5 @@
 """Signal receivers that keep the reports of a preregistered study current, and its results hidden while blind."""
 
-
 from analysis.models import Simulation
 from analysis.preregistration import deviations
 from annotation.models import Event
