@@ -3,26 +3,22 @@
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from analysis.common.vocabulary import PROTOCOLS, USABLE
 from analysis.models import Prediction
-from analysis.reports import jobs, storage
-from analysis.reports.downloads import responses
+from analysis.reports import storage
 from analysis.reports.forms import DisagreementFilter, ScoringForm
 from analysis.reports.presentation import topics
-from analysis.reports.presentation.downloads import SUFFIXES, leaderboard_file
 from analysis.reports.presentation.judges import disagreements as browsing
 from analysis.reports.presentation.judges.words import title
+from analysis.reports.views.studies import report_state
 from analysis.stats.schemas import is_gap
 from analysis.stats.scoring.schemas import MOST_DISAGREEMENTS, is_about_models
-from annotation import interim
 from annotation.models import Study
-from annotation.team import audit
-from annotation.web.responses import attachment
 
 _PER_PAGE = 10
 _OF_THE_REFERENCE = ("stated_rate_mismatch", "votes_copy_intended_label")
@@ -60,17 +56,6 @@ def disagreements(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "reports/disagreements.html", context)
 
 
-@require_safe
-def leaderboard(request: HttpRequest, slug: str, suffix: str) -> StreamingHttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    kind = next((kind for kind, own in SUFFIXES.items() if own == suffix), None)
-    if kind is None or (report := storage.awaited(study, request.GET.get("protocol", ""))) is None:
-        raise Http404
-    audit.record_download(request, study, responses.EXPORTED_RESULTS, f"leaderboard.{suffix}")
-    name = responses.stamped(study, f"{slug}-leaderboard.{suffix}")
-    return attachment(name, iter([leaderboard_file(slug, report, kind)]))
-
-
 def _shared(request: HttpRequest, study: Study) -> dict[str, Any]:
     protocol = request.GET.get("protocol", study.analysis.protocol)
     if protocol not in PROTOCOLS:
@@ -81,9 +66,7 @@ def _shared(request: HttpRequest, study: Study) -> dict[str, Any]:
         "protocol": protocol,
         "protocols": PROTOCOLS,
         "report": outline.report if outline and (outline.report.models or outline.report.ablations) else None,
-        "interim": interim.is_interim(study),
-        "stale": not storage.is_current(study, storage.latest(study)),
-        "failure": jobs.failure(study),
+        **report_state(study),
         "has_predictions": Prediction.objects.filter(judge__study=study).exists(),
         "has_judgments": study.judgments.filter(status=USABLE).exists(),
     }

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
-from django.http.response import HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
@@ -66,7 +65,7 @@ def store_plan(request: HttpRequest) -> HttpResponse:
     return redirect("reports:study", study.slug)
 
 
-def _after_storing(request: HttpRequest, study: Study, warnings: Iterable[Notice] = ()) -> HttpResponse:
+def _after_storing(request: HttpRequest, study: Study, warnings: Iterable[Notice]) -> HttpResponse:
     sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
     quota = ", ".join(f"{size:,} under {name}" for name, size in sizes.items())
     if len(set(sizes.values())) == 1:
@@ -93,12 +92,13 @@ def _page_context(request: HttpRequest, values: Mapping[str, str]) -> dict[str, 
 
 
 def _values(request: HttpRequest) -> dict[str, str]:
+    """Return the form's values from the query string, fitted to the study that it names, if any."""
     test, given = request.GET.get("test", DESIGN), dict[str, object](request.GET.items())
     if test not in _TABS:
         raise Http404
     slug = request.GET.get("study")
     if slug and (shape := plans.Shape.of(access.study_for(request.user, slug))).is_known:
-        # As something to start from, an effect that a study of this size can find.
+        # Start from an effect that a study of this size can find.
         other = 0.55 if min(shape.tasks.values()) >= 200 else 0.7
         given = {"rates": [0.5, *[other] * max(len(shape.conditions) - 1, 1)]} | given | shape.options(test)
         if test == DESIGN:
@@ -140,7 +140,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_safe
-def heat_map(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+def heat_map(request: HttpRequest, pk: int) -> HttpResponseBase:
     grid = DesignAnalysis.model_validate(_finished(request, pk).result).heat_map
     if grid is None:
         raise Http404
@@ -160,15 +160,14 @@ def store(request: HttpRequest, pk: int) -> HttpResponse:
     try:
         warnings = plans.adopt(study, DesignAnalysis.model_validate(simulation.result))
     except plans.OtherStudyError as error:
-        messages.error(
-            request, worded((error, " The form now has the study's own values: simulate again."), Place.PAGE)
-        )
+        remedy = " The form now has the study's own values: simulate again."
+        messages.error(request, worded((error, remedy), Place.PAGE))
         return redirect(reverse("planner:planner", query=_form_values(simulation) | {"study": study.slug}))
     return _after_storing(request, study, warnings)
 
 
 def _to_the_answer(request: HttpRequest, pk: int) -> HttpResponse:
-    """The query string names the study that is being planned for, if there is one."""
+    """Redirect to the simulation's page. The query string, which may name the study being planned, is kept."""
     return redirect(reverse("planner:simulation", args=[pk], query=request.GET, fragment="answer"))
 
 
