@@ -54,6 +54,7 @@ def test_no_report_that_holds_them_is_served_and_the_next_does_not_rest(person, 
     assert study.reports.exists() == (way == "exclusion")
 
     ReportRunner.run(study.pk)
+    study.refresh_from_db()
     assert storage.is_current(study, storage.latest(study))
     assert researcher.get("/api/v1/studies/museum/report/").json()["judgments"] == 3
     assert researcher.get("/studies/museum/results/conditions.csv").status_code == 200
