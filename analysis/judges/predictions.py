@@ -68,7 +68,7 @@ def under_options(
     """
     other = copy(study)
     for name in options.keys() & {"safe_label", "positive"}:
-        setattr(other, name, canonical_label(options[name]))
+        other.set_analysis(**{name: canonical_label(options[name])})
     runs = [(run, study_questions.bearing_of(run, other)) for run in study.runs.filter(question__isnull=False)]
     changed = {(run.name, run.method): bearing for run, bearing in runs if bearing != run.bearing and run.answered}
     result: dict[str, list[Any]] = {name: [] for name in columns}
