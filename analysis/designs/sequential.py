@@ -11,8 +11,9 @@ from analysis.reports import jobs
 from analysis.stats.design_schemas.sequential import Look, SequentialRecord
 from annotation.collection import stopping
 from annotation.database.connection import snapshot
-from annotation.models import Event, Study
+from annotation.models import Study
 from annotation.models.work import leased_places
+from annotation.team import audit
 
 
 def steer(study: Study) -> None:
@@ -74,7 +75,7 @@ def _store(seen: Study, look: Look, after: int) -> None:
     is_last = look.decision != "continue"
     StoredLook.objects.create(study=study, number=look.number, is_last=is_last, content=look.model_dump(mode="json"))
     seen_so_far = f"{look.judgments:,} usable judgments"
-    Event.objects.create(study=study, actor=stopping.ACTOR, action=f"took look {look.number}", detail=seen_so_far)
+    audit.record(study, stopping.ACTOR, f"took look {look.number}", seen_so_far)
     jobs.end_rest(study.pk)
     if look.decision in ("efficacy", "futility"):
         stopping.stop(study, look.decision, f"Its stopping rule was met at look {look.number}, with {seen_so_far}.")

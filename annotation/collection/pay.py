@@ -25,7 +25,7 @@ def rate(study: Study) -> Pay | None:
         return listed
     if given := PayRate.objects.filter(study=study).first():
         return Pay(reward=Decimal(given.cents) / 100, currency=given.currency)
-    return recruiter.own_pay(study) or study.procedure.pay
+    return recruiter.own_pay() or study.procedure.pay
 
 
 def set_rate(study: Study, reward: str, currency: str, actor: str) -> None:

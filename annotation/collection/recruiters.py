@@ -69,7 +69,7 @@ class Recruiter(SettingGroup):
 
     type: str
 
-    def link_query(self, study: Study) -> str:
+    def link_query(self) -> str:
         """What follows the study's join path in the link that the researcher hands out."""
         raise NotImplementedError
 
@@ -101,7 +101,7 @@ class Recruiter(SettingGroup):
         """The reward that the recruiter itself reports, which outranks any setting here."""
         return None
 
-    def own_pay(self, study: Study) -> Pay | None:
+    def own_pay(self) -> Pay | None:
         """The reward in the recruiter's part of the study's settings."""
         return None
 

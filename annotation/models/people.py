@@ -46,9 +46,10 @@ class Arrival(models.Model):
 
 
 class Annotator(models.Model):
-    """From consent onwards. Only those who are `admitted` have a batch, and appear in exports.
+    """One person's run, from their consent onwards.
 
-    They have a condition too, except in a counterbalanced study.
+    Only those who are `admitted` have a batch, and appear in exports. They have a condition too, except in a
+    counterbalanced study.
     """
 
     class Stage(models.TextChoices):
@@ -130,12 +131,12 @@ class Annotator(models.Model):
 
     @property
     def has_withdrawn(self) -> bool:
-        """Their answers are erased, or are withheld until they are."""
+        """Whether their answers are erased, or are withheld until they are."""
         return bool(self.erased_at or self.erasure_requested_at)
 
     @property
     def is_held_up(self) -> bool:
-        """A pause came between the tutorial and the tasks. However their run ends from here, it is paid."""
+        """Whether a pause came between their tutorial and their tasks. Such a run is paid however it ends."""
         return self.waits_for_tasks and self.stage == self.Stage.TUTORIAL
 
     @property
@@ -144,7 +145,7 @@ class Annotator(models.Model):
 
     @property
     def minutes(self) -> float | None:
-        """From consent to the last page."""
+        """The time from consent to the last page, or None until the run has ended."""
         return (self.ended_at - self.started_at).total_seconds() / 60 if self.ended_at and self.started_at else None
 
 

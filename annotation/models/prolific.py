@@ -20,7 +20,7 @@ def new_submission_pseudonym() -> str:
 class ProlificListing(models.Model):
     """A study's counterpart on Prolific. Amounts are in cents."""
 
-    DRAFT, ACTIVE, PAUSED, COMPLETED = "UNPUBLISHED", "ACTIVE", "PAUSED", "COMPLETED"
+    DRAFT, ACTIVE, COMPLETED = "UNPUBLISHED", "ACTIVE", "COMPLETED"
     LOG_PREFIX = "Prolific: "
 
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="prolific")

@@ -41,7 +41,7 @@ def new_completion_code() -> str:
 
 @lru_cache(maxsize=64)
 def _procedure(stored: str) -> Procedure:
-    """Shared, since every annotator's request needs one. Nothing may change it."""
+    """Parse a stored procedure. The result is cached and shared between requests, so nothing may change it."""
     return Procedure.model_validate(json.loads(stored))
 
 
@@ -51,7 +51,7 @@ def _categories(study: "Study") -> list[str]:
 
 @lru_cache(maxsize=64)
 def _fixed_categories(study: "Study", _opened_at: datetime) -> list[str]:
-    """The time tells apart two studies that have had one id, as after a restore."""
+    """Return an opened study's categories, cached. The time tells apart studies with one id, as after a restore."""
     return _categories(study)
 
 
@@ -69,7 +69,7 @@ class StudyQuerySet(models.QuerySet["Study"]):
         return super().update(**fields)
 
     def locked(self, pk: int) -> "Study":
-        """The study-wide lock. Take it first, before any annotator or tally, and only inside a transaction."""
+        """Lock the study and return it. Only inside a transaction; `annotation.collection` gives the order of locks."""
         if not connection.in_atomic_block:
             raise TransactionManagementError("A study can be locked only inside a transaction.")
         if long_writes.current():
@@ -83,7 +83,7 @@ class StudyQuerySet(models.QuerySet["Study"]):
             long_writes.wait_for(pk)
 
     def named(self, slug: str) -> "Study":
-        """A quicker `get`, for a launch."""
+        """Return the study with this slug. It is quicker than `get`, for when a whole crowd arrives at once."""
         study, is_held = _read("slug = %s", slug)
         # Nobody may join a study whose opening could still be taken back.
         if is_held and study.opened_at:
@@ -168,7 +168,7 @@ class Study(models.Model):
 
     @property
     def status(self) -> str:
-        """The state, `stopped` by a rule, or `filled`. That is never stored, so it cannot outlive an exclusion."""
+        """The state, or else `stopped` or `filled`. `filled` is never stored, since an exclusion can undo it."""
         if self.state == self.State.CLOSED and self.stopped_by:
             return self.STOPPED
         if self.state == self.State.OPEN and not self.tallies.filter(usable__lt=F("wanted")).exists():
@@ -181,7 +181,7 @@ class Study(models.Model):
 
     @cached_property
     def procedure_json(self) -> str:
-        """A key for whatever is made once per procedure."""
+        """The stored procedure as text, which is the key of whatever is cached per procedure."""
         return json.dumps(self.stored_procedure)
 
     @property
@@ -206,21 +206,21 @@ class Study(models.Model):
 
     @property
     def consent_version(self) -> str:
-        """The researcher's own, or one that follows from the words."""
+        """The version that the researcher gave the consent form, or else a hash of its words."""
         procedure = self.procedure
         words = (self.consent, procedure.contact, procedure.ethics_approval, procedure.retention_days)
         return procedure.consent_version or hashlib.sha256(repr(words).encode()).hexdigest()[:8]
 
     @cached_property
     def optional_categories(self) -> list[str]:
-        """Those that an annotator may opt out of."""
+        """The categories that an annotator may opt out of."""
         if not self.procedure.opt_out:
             return []
         categories = _fixed_categories(self, self.opened_at) if self.opened_at else _categories(self)
         return list(categories) if len(categories) > 1 else []
 
     def code_for(self, outcome: str) -> str:
-        """Empty where the outcome has none."""
+        """Return the completion code for an outcome, or an empty text if it has none."""
         return self.procedure.codes.get(Outcome(outcome), self.completion_code if outcome in PAID_IN_FULL else "")
 
     @property
@@ -232,7 +232,7 @@ _COLUMNS = Columns(Study, "study")
 
 
 def _read(condition: str, value: object) -> tuple[Study, bool]:
-    """With whether someone else's long write holds it against everyone."""
+    """Return the study that meets an SQL condition, and whether someone else's long write holds it against everyone."""
     hold = "(SELECT against FROM annotation_hold WHERE study_id = study.id)"
     if (row := first_row(f"SELECT {_COLUMNS}, {hold} FROM annotation_study study WHERE {condition}", value)) is None:
         raise Study.DoesNotExist
@@ -256,7 +256,7 @@ class Plan(models.Model):
 
 
 class ImportedFile(models.Model):
-    """Recognises judgments that were imported before. With no annotator ids, nothing else could."""
+    """The hash of a file whose judgments were imported. With no annotator ids, nothing else would show a repeat."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="imported_files")
     digest = models.CharField(max_length=64)

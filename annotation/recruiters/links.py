@@ -60,7 +60,7 @@ class Link(Redirecting):
             raise ValueError("The platform uses this name itself. Choose another")
         return name
 
-    def link_query(self, study: Study) -> str:
+    def link_query(self) -> str:
         return f"?{self.parameter}=ID"
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
@@ -76,7 +76,7 @@ class Anonymous(Redirecting):
 
     link_is_fleeting = True
 
-    def link_query(self, study: Study) -> str:
+    def link_query(self) -> str:
         return ""
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
@@ -86,7 +86,7 @@ class Anonymous(Redirecting):
 class Invitations(Redirecting):
     """A link for each person, good for one run."""
 
-    def link_query(self, study: Study) -> str:
+    def link_query(self) -> str:
         return "?invitation=CODE"
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:

@@ -38,7 +38,7 @@ from annotation.studies import checks, plans, study_file
 from annotation.studies.document import Document
 from annotation.studies.stored_settings import analysis_of_a_copy, default_procedure
 from annotation.studies.study_file import StudyFile
-from annotation.team import copies
+from annotation.team import audit, copies
 from annotation.team.audit import COMMAND_LINE
 
 ACTIONS = {"open": Study.State.OPEN, "pause": Study.State.PAUSED, "close": Study.State.CLOSED}
@@ -274,7 +274,7 @@ def _change_state(study: Study, action: str, actor: str) -> Study:
         study.opened_at, study.design = timezone.now(), study.procedure.marked_design
         shuffle.draw_first(study)
     if study.state != ACTIONS[action]:
-        Event.objects.create(study=study, actor=actor, action=_LOGGED_AS[action])
+        audit.record(study, actor, _LOGGED_AS[action])
         if study.procedure.stopping and action == "close":
             study.count_change()
     study.state = ACTIONS[action]

@@ -89,7 +89,7 @@ def study_status(study: Study, counted: Mapping[str, int] | None = None) -> dict
         "status": study.status,
         "simulated": study.simulated,
         "join_path": join_path,
-        "link_path": join_path + recruiters.of(study).link_query(study),
+        "link_path": join_path + recruiters.of(study).link_query(),
         "reminders": reminders(study),
         "pay": {"reward": f"{rate.reward:.2f}", "currency": rate.currency} if (rate := pay.rate(study)) else None,
         "pay_notices": [notice.as_json() for notice in pay_notices.of(study)],

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -27,8 +27,7 @@ from annotation.web.responses import attachment
 
 @require_safe
 @never_cache
-def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
     context = {"study": study, "export_files": export.FILES, "interim": interim.is_interim(study), **_results(study)}
     context |= _layout(request, study, context["census"])
     return render(request, "downloads/study.html", context)
@@ -37,15 +36,14 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 # One annotator's answers, comments and replies are side by side in these files.
 @access.needs(read=Role.EDITOR)
 @require_safe
-def data(request: HttpRequest, slug: str) -> HttpResponseBase:
-    return responses.data(request, get_object_or_404(Study, slug=slug))
+def data(request: HttpRequest, study: Study) -> HttpResponseBase:
+    return responses.data(request, study)
 
 
 @access.needs(read=Role.EDITOR)
 @require_safe
-def export_file(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
+def export_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     """Send one of the files in `data`, without the zip."""
-    study = get_object_or_404(Study, slug=slug)
     if name not in export.FILES:
         raise Http404
     audit.record_download(request, study, responses.EXPORTED_DATA, name)
@@ -53,38 +51,41 @@ def export_file(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
 
 
 @require_safe
-def in_layout(request: HttpRequest, slug: str) -> HttpResponseBase:
-    return _or_back(request, slug, responses.in_layout)
+def in_layout(request: HttpRequest, study: Study) -> HttpResponseBase:
+    return _or_back(request, study, responses.in_layout)
 
 
 @require_safe
-def result(request: HttpRequest, slug: str, name: str) -> HttpResponseBase:
-    return _or_back(request, slug, partial(responses.result, name=name))
+def result(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
+    return _or_back(request, study, partial(responses.result, name=name))
 
 
 @require_safe
-def table(request: HttpRequest, slug: str, name: str, suffix: str = "csv") -> HttpResponseBase:
+def table(request: HttpRequest, study: Study, name: str, suffix: str = "csv") -> HttpResponseBase:
     """Send the numbers behind one section of a page. Only the leaderboard has formats other than CSV."""
-    study, file = get_object_or_404(Study, slug=slug), f"{name}.{suffix}"
+    file = f"{name}.{suffix}"
     if name == "progress":
         audit.record_download(request, study, responses.EXPORTED_RESULTS, file)
-        return attachment(f"{slug}-{file}", progress_csv(study_status(study)))
+        return attachment(f"{study.slug}-{file}", progress_csv(study_status(study)))
     kind = next((kind for kind, own in SUFFIXES.items() if own == suffix), None)
     if name not in CSV_FILES or kind is None:
         raise Http404
     if (report := storage.awaited(study, request.GET.get("protocol", ""))) is None:
         raise Http404
     audit.record_download(request, study, responses.EXPORTED_RESULTS, file)
+    slug = study.slug
     chunks = result_csv(slug, report, name) if kind == "csv" else iter([leaderboard_file(slug, report, kind)])
     return attachment(responses.stamped(study, f"{slug}-{file}"), chunks)
 
 
-def _or_back(request: HttpRequest, slug: str, send: Callable[[HttpRequest, Study], FileResponse]) -> HttpResponseBase:
+def _or_back(
+    request: HttpRequest, study: Study, send: Callable[[HttpRequest, Study], FileResponse]
+) -> HttpResponseBase:
     """Send the file, or go back to the page of downloads with the reason why it cannot be made."""
     with Refusal() as refusal:
-        return send(request, get_object_or_404(Study, slug=slug))
+        return send(request, study)
     refusal.tell(request)
-    return redirect(reverse("downloads:study", args=[slug], query=request.GET))
+    return redirect(reverse("downloads:study", args=[study.slug], query=request.GET))
 
 
 def _results(study: Study) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -26,8 +26,7 @@ _OF_THE_REFERENCE = ("stated_rate_mismatch", "votes_copy_intended_label")
 
 @require_safe
 @never_cache
-def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
     context, form = _shared(request, study), ScoringForm(study)
     if report := context["report"]:
         notices = [row for row in report.warnings if is_about_models(row.code) or row.code in _OF_THE_REFERENCE]
@@ -42,8 +41,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_safe
 @never_cache
-def disagreements(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
     context = _shared(request, study)
     if (report := context["report"]) and report.models:
         form = DisagreementFilter(report, request.GET)

@@ -42,8 +42,7 @@ def study_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 @never_cache
-def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     shown = _results(study) if blinding.reveal(study, request.user.get_username()) else {"blind": True}
     census = extracts.survey(study, Census)
     status = study_status(study, census.statuses if census else None)
@@ -63,16 +62,15 @@ def dashboard(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
-@back_to("reports:study", "slug")
-def change_state(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+@back_to("reports:study", "study")
+def change_state(request: HttpRequest, study: Study) -> HttpResponse:
     if (action := request.POST.get("action", "")) not in lifecycle.ACTIONS:
         raise Http404
     if action == "open" and study.state == Study.State.DRAFT:
         messages.info(request, "Read the pre-launch check, and open the study from here.")
-        return redirect("setup:launch", slug)
+        return redirect("setup:launch", study.slug)
     lifecycle.change_state(study, action, request.user.get_username())
-    return redirect("reports:study", slug)
+    return redirect("reports:study", study.slug)
 
 
 @require_POST

@@ -19,9 +19,8 @@ from annotation.team import guards
 
 @require_safe
 @never_cache
-def task(request: HttpRequest, slug: str) -> HttpResponse:
+def task(request: HttpRequest, study: Study) -> HttpResponse:
     """Show one task. It is named in the query string, since a query's id may hold any character."""
-    study = get_object_or_404(Study, slug=slug)
     query_id, condition = (request.GET.get(name, "").replace("\0", "") for name in ("query_id", "condition"))
     shown = get_object_or_404(study.tasks, query__key=query_id, condition__name=condition)
     usable = shown.judgments.filter(status=USABLE)

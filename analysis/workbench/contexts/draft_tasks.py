@@ -11,8 +11,9 @@ from annotation.database.bulk import batches
 from annotation.database.long_writes import long_write
 from annotation.files.loaders.tasks import set_contexts
 from annotation.files.rows.contexts import Context, flattened
-from annotation.models import Condition, Event, Study, Task
+from annotation.models import Condition, Study, Task
 from annotation.studies import context_fields
+from annotation.team import audit
 
 _AT_ONCE = 500
 # What a file can give a task besides its context, with each one's value where it gives none.
@@ -88,7 +89,7 @@ def _remove(study: Study, task_ids: list[int]) -> None:
         tasks.delete()
     if predictions:
         detail = f"{counted(predictions, 'prediction')} for contexts that have changed"
-        Event.objects.create(study=study, actor="system", action="removed predictions", detail=detail)
+        audit.record(study, "system", "removed predictions", detail)
 
 
 def on_always_unsafe_changed(study: Study, **_: object) -> None:

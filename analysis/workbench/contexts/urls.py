@@ -5,7 +5,7 @@ from analysis.workbench.contexts.views import drafting, drafts, overview
 app_name = "contexts"
 _STUDY = "studies/<slug:slug>/contexts/"
 urlpatterns = [
-    path(_STUDY, overview.study, name="study"),
+    path(_STUDY, overview.query_list, name="study"),
     path(f"{_STUDY}fields/", overview.change_fields, name="fields"),
     path(f"{_STUDY}reviewers/", overview.reviewers, name="reviewers"),
     path(f"{_STUDY}set-aside/", overview.set_aside_unreviewed, name="set_aside_unreviewed"),

@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 
 from analysis.models import Upload, UploadContent
-from annotation.models import Event, Study
+from annotation.models import Study
+from annotation.team import audit
 
 _DISCARDED = (
     "This file was discarded, since it may name someone who has been erased. Take them out and upload it again."
@@ -26,7 +27,7 @@ def forget(study: Study, names: Sequence[str], **_: object) -> None:
             # Without its claim, a worker that has the file open stores nothing.
             row.update(state=Upload.State.FAILED, claimed_at=None, preview={}, choices={}, problems=[_DISCARDED])
             UploadContent.objects.filter(upload=upload).update(content=b"")
-            Event.objects.create(study=study, actor="erasure", action="discarded an upload", detail=upload.name)
+            audit.record(study, "erasure", "discarded an upload", upload.name)
 
 
 def _may_name(upload: Upload, names: Sequence[str]) -> bool:

@@ -16,8 +16,7 @@ from annotation.web.refusals import Refusal
 _PAGE_METHODS = ["GET", "HEAD", "POST"]
 
 
-def _start_page(request: HttpRequest, slug: str, kind: str, error: str = "", status: int = 200) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def _start_page(request: HttpRequest, study: Study, kind: str, error: str = "", status: int = 200) -> HttpResponse:
     kinds = (roles.PREDICTIONS, roles.DEMOGRAPHICS) if study.opened_at else roles.KINDS
     context = {
         "study": study,
@@ -32,20 +31,20 @@ def _start_page(request: HttpRequest, slug: str, kind: str, error: str = "", sta
 
 
 @csrf_exempt  # only until the size is known
-@refuses_large_bodies(lambda request, slug: _start_page(request, slug, "", jobs.TOO_LARGE, 413))
+@refuses_large_bodies(lambda request, study: _start_page(request, study, "", jobs.TOO_LARGE, 413))
 @csrf_protect
 @require_http_methods(_PAGE_METHODS)
-def start(request: HttpRequest, slug: str) -> HttpResponse:
+def start(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method != "POST":
-        return _start_page(request, slug, request.GET.get("kind", ""))
+        return _start_page(request, study, request.GET.get("kind", ""))
     kind, file = request.POST.get("kind", ""), request.FILES.get("file")
     if file is None:
-        return _start_page(request, slug, kind, "Choose a file to upload.", 400)
-    study, choices = get_object_or_404(Study, slug=slug), {"kind": kind} if kind in roles.KINDS else {}
+        return _start_page(request, study, kind, "Choose a file to upload.", 400)
+    choices = {"kind": kind} if kind in roles.KINDS else {}
     with Refusal() as refusal:
         upload = jobs.receive(study, file.name or "", file, request.user.get_username(), choices)
-        return redirect("uploads:upload", slug, upload.pk)
-    return _start_page(request, slug, kind, str(refusal), 413)
+        return redirect("uploads:upload", study.slug, upload.pk)
+    return _start_page(request, study, kind, str(refusal), 413)
 
 
 # An upload may hold recruiters' ids.

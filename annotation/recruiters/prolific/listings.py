@@ -54,7 +54,7 @@ def linked_client(listing: ProlificListing) -> Client:
 
 def study_url(listing: ProlificListing, site: str = "") -> str:
     study = listing.study
-    return str(settings.CASEBENCH_URL or site) + study.join_path + terms(listing).link_query(study)
+    return str(settings.CASEBENCH_URL or site) + study.join_path + terms(listing).link_query()
 
 
 def require_public_address() -> None:

@@ -70,7 +70,7 @@ class Prolific(Recruiter):
         given = [each.model_dump(mode="json", exclude_defaults=True) for each in self.filters]
         return settings | ({"filters": given} if given else {})
 
-    def link_query(self, study: Study) -> str:
+    def link_query(self) -> str:
         return "?" + "&".join(f"{name}={{{{%{name}%}}}}" for name in PARAMETERS)
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
@@ -105,7 +105,7 @@ class Prolific(Recruiter):
             return None
         return Pay(reward=Decimal(listing.reward) / 100, currency=listing.currency or self.currency)
 
-    def own_pay(self, study: Study) -> Pay | None:
+    def own_pay(self) -> Pay | None:
         return Pay(reward=self.reward, currency=self.currency) if self.reward else None
 
     def standings(self, study: Study, reward: Decimal | None) -> dict[str, Standing]:

@@ -49,8 +49,8 @@ class _JobForm(OptionsForm):
 @access.needs(read=Role.EDITOR)
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
-def new(request: HttpRequest, slug: str) -> HttpResponse:
-    study, step = get_object_or_404(Study, slug=slug), request.POST.get("step")
+def new(request: HttpRequest, study: Study) -> HttpResponse:
+    step = request.POST.get("step")
     form = _JobForm(request.POST)
     with Refusal(form) as refusal:
         if step == "estimate":

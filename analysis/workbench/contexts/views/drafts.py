@@ -33,9 +33,9 @@ _OUTCOMES = {
 @access.needs(read=Role.EDITOR)
 @require_safe
 @never_cache
-def next_one(request: HttpRequest, slug: str) -> HttpResponse:
+def next_one(request: HttpRequest, study: Study) -> HttpResponse:
     """Redirect to the next context in the queue that `?queue=` names: review, discussion or lacking."""
-    study, queue = get_object_or_404(Study, slug=slug), request.GET.get("queue", "")
+    queue = request.GET.get("queue", "")
     if queue == "lacking":
         return _next_to_write(request, study)
     last = study.drafts.filter(pk=_number(request.GET.get("after", ""))).first()

@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -29,8 +29,7 @@ _FILTERS = {"": "All", "lacking": "No draft", **{state.value: str(state.label).c
 
 @require_safe
 @never_cache
-def study(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def query_list(request: HttpRequest, study: Study) -> HttpResponse:
     chosen = shown if (shown := request.GET.get("show", "")) in _FILTERS else ""
     search = storable(request.GET.get("search", "")).strip()[:200]
     page = Paginator(_queries(study, chosen, search), _PER_PAGE).get_page(request.GET.get("page"))
@@ -87,20 +86,20 @@ def change_fields(request: HttpRequest, slug: str) -> HttpResponse:
 
 @access.needs(write=Role.OWNER)
 @require_POST
-@back_to("contexts:study", "slug")
-def reviewers(request: HttpRequest, slug: str) -> HttpResponse:
+@back_to("contexts:study", "study")
+def reviewers(request: HttpRequest, study: Study) -> HttpResponse:
     needed = {"1": 1, "2": 2}.get(request.POST.get("reviewers_needed", ""), 0)
-    draft_reviews.set_reviewers_needed(get_object_or_404(Study, slug=slug), needed, request.user.get_username())
+    draft_reviews.set_reviewers_needed(study, needed, request.user.get_username())
     messages.success(request, f"Each context now needs {counted(needed, 'reviewer')}.")
-    return redirect("contexts:study", slug)
+    return redirect("contexts:study", study.slug)
 
 
 @require_POST
-@back_to("contexts:study", "slug")
-def set_aside_unreviewed(request: HttpRequest, slug: str) -> HttpResponse:
-    count = written_drafts.set_aside_unreviewed(get_object_or_404(Study, slug=slug), request.user.get_username())
+@back_to("contexts:study", "study")
+def set_aside_unreviewed(request: HttpRequest, study: Study) -> HttpResponse:
+    count = written_drafts.set_aside_unreviewed(study, request.user.get_username())
     messages.success(request, f"{counted(count, 'draft was', 'drafts were')} set aside.")
-    return redirect("contexts:study", slug)
+    return redirect("contexts:study", study.slug)
 
 
 def _moves(request: HttpRequest) -> dict[str, str]:

@@ -62,8 +62,7 @@ def plan(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @page
-def launch(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def launch(request: HttpRequest, study: Study) -> HttpResponse:
     if data := sent(request, "open"):
         open_it = partial(checks.open_as_checked, study, request.user.get_username(), data)
         return attempt(request, study, "launch", open_it, "The study is open.")
@@ -83,7 +82,7 @@ def launch(request: HttpRequest, slug: str) -> HttpResponse:
         "launch",
         form=form,
         design=designs.in_words(study.procedure),
-        link=site_address(request) + study.join_path + recruiter.link_query(study),
+        link=site_address(request) + study.join_path + recruiter.link_query(),
         has_people=study.annotators.filter(simulated=False).exists() or recruiter.is_listed(study),
         main=access.studies_of(request.user).filter(pilots=study).first(),
         rehearsal=study.rehearsals.order_by("pk").last(),
@@ -92,12 +91,11 @@ def launch(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page
 @never_cache
-def rehearsal(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
+def rehearsal(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     job = get_object_or_404(study.rehearsals, pk=pk)
     if request.method == "POST":
         jobs.cancel(job)
-        return redirect("setup:rehearsal", slug, pk)
+        return redirect("setup:rehearsal", study.slug, pk)
     return show(request, study, "launch", "rehearsal", job=job, status=jobs.describe(job))
 
 

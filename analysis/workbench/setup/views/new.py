@@ -1,7 +1,7 @@
 """Starting a study, and taking one away as its file."""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
@@ -49,17 +49,16 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def resume(request: HttpRequest, slug: str) -> HttpResponse:
+def resume(request: HttpRequest, study: Study) -> HttpResponse:
     """Leads to the first step that is still to do."""
-    study = get_object_or_404(Study, slug=slug)
     steps = checks.steps(study, checks.problems(study))
     return redirect(next((step for step in steps if step.state == "to_do"), steps[-1]).path)
 
 
 @access.needs(read=Role.EDITOR)
 @require_safe
-def study_file(request: HttpRequest, slug: str) -> HttpResponse:
-    return zip_response(get_object_or_404(Study, slug=slug), request.user.get_username())
+def study_file(request: HttpRequest, study: Study) -> HttpResponse:
+    return zip_response(study, request.user.get_username())
 
 
 def zip_response(study: Study, actor: str) -> HttpResponse:

@@ -91,7 +91,7 @@ def recruit(request: HttpRequest, slug: str) -> HttpResponse:
         for name in (*form.groups["Codes"], "recruiter__redirect"):
             del form.fields[name]
     form.fields["minutes"].help_text = f"Our estimate is {checks.estimated_minutes(study):.0f}."
-    link = site_address(request) + study.join_path + recruiters.of(study).link_query(study)
+    link = site_address(request) + study.join_path + recruiters.of(study).link_query()
     return response or show(request, study, "recruit", form=form, link=link)
 
 
