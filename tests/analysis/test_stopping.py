@@ -171,9 +171,7 @@ def test_with_no_look_due_steering_is_cheap(make, django_assert_num_queries):
     study = make()
     with django_assert_num_queries(2):
         sequential.steer(study)
-    script = (
-        "import django, sys; django.setup(); import analysis.designs.sequential.looks; print('numpy' in sys.modules)"
-    )
+    script = "import django, sys; django.setup(); import analysis.designs.sequential; print('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
 
 
