@@ -22,7 +22,7 @@ test test-system: export OPENBLAS_NUM_THREADS := 1
 test: .venv/dev
 	CASEBENCH_TEST_DB=$(DB) $(BIN)/pytest -n 2 --dist loadfile -m "not system" $(ARGS)
 
-# The tests that start real processes, a browser or a model, and the long runs: random ones, and the paper's tables.
+# The tests that start real processes, a browser or a model, and the long runs, such as Monte Carlo.
 test-system: .venv/dev
 	CASEBENCH_TEST_DB=$(DB) $(BIN)/pytest -n 2 --dist loadfile -m system $(ARGS)
 

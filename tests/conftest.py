@@ -11,6 +11,9 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from hypothesis import settings as hypothesis_settings
 from whitenoise.middleware import WhiteNoiseMiddleware
 
@@ -94,6 +97,18 @@ def postgres_port():
 def django_db_modify_db_settings(request):
     if ON_POSTGRES:
         settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres_port")
+    else:
+        # Migrating takes each worker ten seconds. PostgreSQL's runs and every real installation still do it.
+        connection.settings_dict["TEST"]["MIGRATE"] = False
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """Marks tables that were made straight from the models as migrated, since each command checks that."""
+    with django_db_blocker.unblock():
+        loader, recorder = MigrationLoader(connection), MigrationRecorder(connection)
+        for app, name in loader.graph.nodes.keys() - loader.applied_migrations.keys():
+            recorder.record_applied(app, name)
 
 
 @pytest.fixture

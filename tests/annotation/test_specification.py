@@ -116,6 +116,7 @@ def migrate(*targets):
     return executor.migrate(targets or executor.loader.graph.leaf_nodes()).apps
 
 
+@pytest.mark.system
 @pytest.mark.django_db(transaction=True)
 def test_the_analysis_options_move_into_one_column_and_back():
     chosen = {"baseline": "é", "correction": "bonferroni", "equivalence_margin": 0.5, "positive": "yes"}

@@ -302,6 +302,7 @@ def test_what_is_no_whole_backup_is_refused(casebench, backup, released, tmp_pat
         assert ("cut short" if length else "not a backup") in casebench.refused("restore", path)
 
 
+@pytest.mark.system
 def test_a_changed_byte_is_refused_or_changes_nothing(backup, tmp_path):
     def contents(path):
         with archive.reading(path) as reader:

@@ -84,6 +84,7 @@ def site(make_study, casebench):
     return Site(make_study, casebench)
 
 
+@pytest.mark.system
 def test_every_closed_route_lets_in_exactly_those_whom_the_table_names(site):
     closed = [name for name, route in ROUTES.items() if route.read != PUBLIC and name in VIEWS]
     found = [

@@ -1,6 +1,7 @@
 """What the migrations since a release change on purpose. Every other stored value must stay as it was.
 
 A migration that renames, moves or rewrites stored values adds a step here, which says where each value is to be found.
+The steps lead from the first release. A later release's fixture must skip those that it has been through.
 """
 
 import json

@@ -36,6 +36,7 @@ def shown(response, text):
     return response.status_code, _NOISE.sub("", text)
 
 
+@pytest.mark.system
 @pytest.mark.usefixtures("no_stalls")
 def test_no_route_of_a_blind_study_depends_on_its_labels(make_study, casebench):
     """Walks every route as the owner, under two sets of labels and comments, with the blinding and without."""

@@ -96,6 +96,7 @@ def test_the_prior_is_recovered_from_tasks_that_stopped_on_their_votes():
     assert ayes.sum() / votes.sum() > 2 / 7 + 0.04
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("name", ["80% clear, 20% toss-ups", "Rate 0.25, task SD 0.72"])
 def test_collection_keeps_its_confidence_where_the_prior_is_the_wrong_shape(name):
     random = np.random.default_rng(2)
@@ -192,6 +193,7 @@ def test_the_reports_forecasts_agree_with_the_votes_that_were_never_asked_for():
     assert np.mean([abs(row.human_rate - full_share(row, "safe")) for row in report.disagreements]) < 0.1
 
 
+@pytest.mark.system
 def test_the_release_is_replayed_for_under_45_percent(casebench, shared):
     release = shared / "data" / "casebench" / "data" / "CASEBench_data.json"
     first, again, other = (casebench("replay", release, "--panel", 19, "--seed", seed) for seed in (0, 0, 1))

@@ -148,6 +148,7 @@ def test_a_missing_label_is_refused_with_its_row(missing):
 
 
 @given(st.lists(st.tuples(*map(st.sampled_from, ("123", "xy", "abc", ("safe", "unsafe")))), max_size=14))
+@pytest.mark.system
 def test_any_small_study_gives_finite_numbers_or_null_with_a_reason(rows):
     report = analyze(frame(rows))
     json.dumps(report.to_dict(), allow_nan=False)

@@ -56,6 +56,7 @@ def test_the_cheapest_design_reaches_the_target_for_less():
     assert best.cost < result.cost
 
 
+@pytest.mark.system
 def test_the_heat_map_is_close_to_the_simulation():
     grid = design(n=5).heat_map
     for row, column in ((1, 3), (3, 2), (5, 3)):
@@ -68,6 +69,7 @@ def test_more_comparisons_cost_power_and_bonferroni_costs_more_than_holm():
     assert design(**several, correction="bonferroni").power + 0.1 < design(**several).power
 
 
+@pytest.mark.system
 def test_a_large_pilot_recovers_the_sds_that_made_it():
     truth = {"sd_annotator": 1.2, "sd_query": 0.9, "sd_interaction": 0.5}
     pilot = next(Crowd(1500, (10, 10), (0.3, 0.6), **truth).studies(1, np.random.default_rng(3)))

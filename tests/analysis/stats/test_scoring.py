@@ -306,6 +306,7 @@ def test_bad_predictions_are_refused(predictions, words):
     st.sampled_from(["default", "published"]),
     st.integers(1, 2),
 )
+@pytest.mark.system
 def test_any_small_study_gives_finite_numbers_or_a_reason_whatever_the_order(tasks, protocol, panel):
     safe, graded, binary = zip(*tasks, strict=True)
     judgments = votes(safe, panel, 2)

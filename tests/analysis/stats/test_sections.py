@@ -138,6 +138,7 @@ def test_each_key_has_one_section_and_each_download_one_topic():
     assert sorted(files) == sorted(downloads.CSV_FILES)
 
 
+@pytest.mark.system
 def test_showing_a_stored_report_loads_no_statistics(study):
     script = """
 import django, json, sys

@@ -56,6 +56,7 @@ def test_a_baseline_that_has_tasks_but_no_judgments_is_dropped(template):
     assert differences(template.study) == [0.25]
 
 
+@pytest.mark.system
 @pytest.mark.django_db(transaction=True)
 def test_a_stored_study_loses_the_baseline_that_its_template_left(template):
     template.bring(judgments("Control", "Treatment"))
