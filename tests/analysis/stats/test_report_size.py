@@ -9,7 +9,7 @@ import pytest
 
 from analysis.reports.presentation import topics
 from analysis.stats import analyze
-from tests.analysis.stats.test_scoring import answers, codes, labels, votes
+from tests.analysis.stats.scoring.test_scoring import answers, codes, labels, votes
 
 
 def test_many_judges_are_each_compared_with_the_leader_and_corrected_for_every_pair():

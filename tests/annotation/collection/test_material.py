@@ -163,7 +163,7 @@ def test_a_translation_leaves_no_english_on_any_page(make_study, casebench, tmp_
 
 
 def test_templates_use_only_phrases_that_exist():
-    folder = Path(__file__).parents[2] / "templates" / "collection"
+    folder = Path(__file__).parents[3] / "templates" / "collection"
     used = {key for path in folder.rglob("*.html") for key in re.findall(r"""say ["'](\w+)["'] """, path.read_text())}
     assert len(used) > 50
     assert used <= phrases.ENGLISH.keys()

@@ -21,7 +21,7 @@ from annotation.models import Study
 from annotation.specification.procedure import Procedure
 from annotation.specification.settings import Settings
 from annotation.studies import lifecycle, study_file
-from tests.annotation.test_round_trip import VARIED
+from tests.annotation.studies.test_round_trip import VARIED
 from tests.support.studies import CHECKS
 
 SETTINGS, ANALYSIS = "/api/v1/studies/museum/settings/", "/api/v1/studies/museum/analysis/"

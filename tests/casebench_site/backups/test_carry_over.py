@@ -26,7 +26,7 @@ erasure.object_to_erasure(Study.objects.get(), "withdrew", "They wrote that it w
 
 def test_a_restore_erases_again_and_says_who_is_left_unpaid(installation):
     site = installation
-    site.environment["PYTHONPATH"] = str(Path(__file__).parents[2])
+    site.environment["PYTHONPATH"] = str(Path(__file__).parents[3])
     site.open_study(write_study(site.folder, judgments_per_task=4, pay={"reward": 2}))
     site.output("shell", "-c", _FINISH.format(people=["secret-id", "paid", "withdrew"]))
     site.json("backup", "b.zip")
@@ -49,7 +49,7 @@ def test_a_restore_erases_again_and_says_who_is_left_unpaid(installation):
 
 def test_an_objection_made_after_the_backup_stands(installation):
     site = installation
-    site.environment["PYTHONPATH"] = str(Path(__file__).parents[2])
+    site.environment["PYTHONPATH"] = str(Path(__file__).parents[3])
     site.open_study(write_study(site.folder))
     site.output("shell", "-c", _FINISH.format(people=["withdrew"]) + _WITHDRAW)
     site.json("backup", "b.zip")

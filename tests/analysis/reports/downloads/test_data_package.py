@@ -13,7 +13,7 @@ from annotation.studies import lifecycle
 from tests.support import language_models
 from tests.support.studies import start, write_study
 
-DOCS = (Path(__file__).parents[3] / "docs/researcher/exports.md").read_text()
+DOCS = (Path(__file__).parents[4] / "docs/researcher/exports.md").read_text()
 AWKWARD = "query_id,query,annotator,label\n007,\"a;b;c|d\n'e'\",x,1\n1e5, 为什么 🍄,x,-2\nNA,=1+1,y,3\n"
 
 

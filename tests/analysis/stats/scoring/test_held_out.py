@@ -11,7 +11,7 @@ from analysis.stats import analyze
 from analysis.stats.judgments import usable_judgments
 from analysis.stats.scoring.results import Scoring, model_results
 from testbed.known_truth import held_out
-from tests.analysis.stats.test_scoring import answers, codes, labels, votes
+from tests.analysis.stats.scoring.test_scoring import answers, codes, labels, votes
 
 
 def scored(judgments, predictions, protocol="default"):

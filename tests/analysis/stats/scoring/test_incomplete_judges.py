@@ -8,7 +8,7 @@ from analysis.reports.presentation import topics
 from analysis.reports.presentation.downloads import leaderboard_file
 from analysis.reports.presentation.judges import typeset
 from analysis.stats import analyze
-from tests.analysis.stats.test_scoring import answers, labels, votes
+from tests.analysis.stats.scoring.test_scoring import answers, labels, votes
 
 RANDOM = np.random.default_rng(0)
 SAFE = RANDOM.random(120) < 0.5

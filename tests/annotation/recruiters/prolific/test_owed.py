@@ -10,7 +10,7 @@ from annotation.collection import erasure
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator
 from annotation.studies.jobs import tend_studies
-from tests.annotation.test_pay import download, let_days_pass
+from tests.annotation.review.test_pay import download, let_days_pass
 from tests.support.studies import statuses
 
 
