@@ -123,7 +123,7 @@ class RunSettings(SettingGroup):
     exclude_if: Rules = Rules()
     fast_seconds: float = setting(3, "Seconds below which an answer is flagged as fast", ge=0)
 
-    # The recruiter's own class checks it: see `annotation.recruiters.TYPES`.
+    # The recruiter's own class checks it: see `annotation.collection.recruiters.TYPES`.
     recruiter: Annotated[dict[str, Any], BeforeValidator(short_forms.recruiter)] = {"type": "link"}
     pay: Pay | None = None
     codes: dict[Outcome, Code] = setting({}, "Codes", "For runs that end in other ways than by completion.")

@@ -53,7 +53,7 @@ class ColumnSettings(SettingGroup):
 class Settings(RunSettings, ScoringOptions, ComparisonOptions, ColumnSettings):
     """Every setting of a study. Each base class is stored as it is, and the fields below are worked on first.
 
-    `annotation.studies.settings` turns these into a procedure and exercises, and back.
+    `annotation.studies.stored_settings` turns these into a procedure and exercises, and back.
     """
 
     consent: _Wording = setting(None, "Consent text", "If empty, nobody is asked for consent.")
