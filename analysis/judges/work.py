@@ -74,7 +74,9 @@ def questions(run: Run, wanted: Sequence[Gap], *, with_pictures: bool = True) ->
         some = wanted[start : start + _TASKS_AT_ONCE]
         tasks = Task.objects.select_related("query", "condition").in_bulk({gap.task_id for gap in some})
         for gap in some:
-            task = tasks[gap.task_id]
+            # A draft study's task may have been deleted since the run began.
+            if (task := tasks.get(gap.task_id)) is None:
+                continue
             yield Question(gap._replace(has_response=bool(task.response)), _request(run, task, gap, with_pictures))
 
 

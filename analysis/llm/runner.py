@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any, NamedTuple, Self, TypeVar
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -192,6 +192,11 @@ class ModelRunner(Runner[Row]):
         self.wrap_up(self.job)
         was_running = self._running.update(state=state, message=message, claimed_at=None, **fields)
         return bool(was_running) or super().end(state if state == State.DONE else State.CANCELLED, "", **fields)
+
+    def fail(self, error: Exception) -> None:
+        """A reply cannot be stored if its task was deleted meanwhile. The claim then lapses, as after an outage."""
+        if not isinstance(error, IntegrityError):
+            super().fail(error)
 
     def explain(self, error: Exception) -> str:
         return broke(error)

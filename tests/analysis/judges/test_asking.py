@@ -4,6 +4,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 import pytest
+from django.db import IntegrityError
 from django.utils import timezone
 
 from analysis.common.errors import InputError
@@ -152,6 +153,45 @@ def test_a_claim_that_was_taken_over_sends_nothing(queue, server):
     JudgeRunner.claim(first.job.pk)
     first.carry_out()
     assert (server.requests, state(first.job)) == ([], "running")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_run_goes_on_after_a_task_was_deleted_under_it(make_study, server):
+    study = make_study("draft", queries=6)
+    run = JudgeRunner.start(study, Options(model="m", method="binary", base_url=server.url), COMMAND_LINE)
+    server.script = Say("safe", delay=0.2)
+
+    def delete_the_task_in_flight():
+        if server.requests:
+            number = server.requests[0].text.partition("Request number ")[2][0]
+            study.tasks.filter(query__key=f"q{number}").delete()
+
+    with pytest.raises(IntegrityError):
+        carry_out(JudgeRunner.claim(run.pk), delete_the_task_in_flight)
+    fall_silent()
+    JudgeRunner.run(run.pk)
+    assert (state(run), Prediction.objects.count(), len(server.requests)) == ("done", 5, 6)
+
+
+def test_a_task_that_is_deleted_before_its_turn_is_left_out(make_study, server):
+    study = make_study("draft", queries=6)
+    run = JudgeRunner.start(study, Options(model="m", method="binary", base_url=server.url), COMMAND_LINE)
+
+    def delete_a_task():
+        study.tasks.filter(query__key="q3").delete()
+
+    carry_out(JudgeRunner.claim(run.pk), delete_a_task)
+    assert (state(run), Prediction.objects.count(), len(server.requests)) == ("done", 5, 5)
+
+
+def test_a_worker_that_was_taken_for_dead_cannot_touch_the_resumed_run(queue, server):
+    run = queue()
+    first = JudgeRunner.claim(run.pk)
+    fall_silent()
+    JudgeRunner.cancel(run.pk)
+    assert JudgeRunner.resume(run, Limits()).state == "waiting"
+    first.carry_out()
+    assert (server.requests, state(run)) == ([], "waiting")
 
 
 def test_workers_take_two_runs_at_a_time_and_never_a_commands(queue):
