@@ -17,7 +17,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import BINARY, HIGHEST_SCORE, LOWEST_SCORE, SCORE, Method, canonical_label, counted
-from analysis.judges import predictions, questions, readers, replies, study_questions, work
+from analysis.judges import questions, readers, replies, study_questions, work
 from analysis.models import Judge, Prediction, Run, Sample
 from analysis.providers.base import CUT_OFF, Reply
 from annotation.database.bulk import batches
@@ -154,7 +154,7 @@ def on_study_saved(instance: Study, created: bool, raw: bool, **_: object) -> No
 
 
 def _predict_again(run: Run) -> None:
-    predictions.predict(run)
+    predict(run)
     _recount(run)
 
 
@@ -175,10 +175,10 @@ def _reread(run: Run) -> int:
             study = Study.objects.locked(run.study_id)
             _made_from(Sample.objects.filter(pk__in=[sample.pk for sample in samples])).delete()
             Sample.objects.bulk_update(samples, ["value", "problem"], batch_size=200)
-            predictions.predict(run, task_ids)
+            predict(run, task_ids)
             study.count_change()
     # Also those that a crash left unmade after a change of the safe label.
-    predictions.predict(run)
+    predict(run)
     for each in _namesakes(run) if by_task else [run]:
         _recount(each)
     outcome = {"read_differently": changed} if changed else {}

@@ -24,6 +24,8 @@ def route(name: str, *_: object, **__: object) -> dict[str, str] | None:
 def dispatch_due_jobs() -> None:
     """Beat calls this every two seconds. It reads only the jobs' rows, so a message that is lost loses nothing."""
     for kind in KINDS.values():
-        kind.tidy()
         for pk in kind.due():
             kind.task.delay(pk)
+    # Last, since tidying can wait for a study's lock or fail, and that must hold up no job.
+    for kind in KINDS.values():
+        kind.tidy()

@@ -2,6 +2,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+from celery import Celery
 
 from annotation.simulation.page import Page
 from testbed.servers import admin, free_port, wait_for
@@ -44,6 +45,17 @@ def test_annotators_do_not_need_redis_and_the_report_follows_when_it_is_back(pro
 
 def test_a_judgment_wakes_a_worker_without_beat(production):
     production.open_study(write_study(production.folder, queries=1))
+    with production.serving(celery=["worker"]) as url:
+        send(url, first_task(url), label="safe")
+        researcher = production.researcher(url)
+        assert wait_for(lambda: researcher.get("/api/v1/studies/museum/report/").json().get("judgments"), "a report")
+
+
+def test_a_worker_drops_the_messages_that_the_last_release_left(production):
+    production.open_study(write_study(production.folder, queries=1))
+    with Celery(broker=production.environment["REDIS_URL"], set_as_current=False) as release:
+        release.send_task("analysis.tasks.dispatch_due_jobs")
+        release.send_task("analysis.tasks.refresh_report", (1,), countdown=1)
     with production.serving(celery=["worker"]) as url:
         send(url, first_task(url), label="safe")
         researcher = production.researcher(url)

@@ -1,7 +1,6 @@
 """The life of an upload: received, previewed, imported, cleared away."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import timedelta
 from typing import IO, Any
 
@@ -46,15 +45,13 @@ class UploadRunner(Runner[Upload]):
 
     def work(self) -> None:
         upload = self.job
-        # It may be discarded meanwhile.
-        with suppress(Upload.DoesNotExist):
-            if long_writes.wait_for(upload.study_id):
-                upload.study.refresh_from_db()
-            if upload.state == State.READING:
-                preview, found = previews.preview(upload)
-                self.end(State.PREVIEWED, preview=preview, problems=found)
-            else:
-                self._import(upload)
+        if long_writes.wait_for(upload.study_id):
+            upload.study.refresh_from_db()
+        if upload.state == State.READING:
+            preview, found = previews.preview(upload)
+            self.end(State.PREVIEWED, preview=preview, problems=found)
+        else:
+            self._import(upload)
 
     def _import(self, upload: Upload) -> None:
         reading = previews.reading_of(upload)

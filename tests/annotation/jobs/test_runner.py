@@ -92,6 +92,14 @@ def test_a_new_kind_is_routed_measured_watched_and_dispatched_with_no_listing(ki
     assert (state(job), job.words, job.claimed_at, stalls.of_kind(kind)) == ("done", 3, None, [])
 
 
+def test_a_kind_that_cannot_tidy_holds_up_no_other_kind(kind, job, monkeypatch):
+    monkeypatch.setattr(runner.KINDS["judge"], "tidy", lambda: 1 / 0)
+    monkeypatch.setattr(kind, "task", SimpleNamespace(delay=kind.task))
+    with pytest.raises(ZeroDivisionError):
+        dispatch.dispatch_due_jobs()
+    assert state(job) == "done"
+
+
 def test_of_workers_that_claim_at_once_one_gets_the_job(kind, job):
     together = Barrier(4)
 

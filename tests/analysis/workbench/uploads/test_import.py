@@ -217,6 +217,19 @@ def test_a_large_file_is_a_job_that_outlives_its_worker(up, monkeypatch):
     assert up.client.get(up.url).json()["result"]["added"]["queries"] == 1
 
 
+def test_a_file_whose_import_was_taken_over_is_imported_once(up, monkeypatch):
+    upload = up.send("query\nWhy?\n")
+    monkeypatch.setattr(jobs, "_SMALL_BYTES", 0)
+    up.start()
+    first = UploadRunner.claim(upload["id"])
+    Upload.objects.update(heard_at=timezone.now() - timedelta(hours=1))
+    second = UploadRunner.claim(upload["id"])
+    first.carry_out()
+    assert (up.client.get(up.url).json()["state"], first.job.study.queries.count()) == ("importing", 0)
+    second.carry_out()
+    assert up.client.get(up.url).json()["result"]["added"]["queries"] == 1
+
+
 def test_old_uploads_are_cleared(up):
     up.send("query\nWhy?\n")
     Upload.objects.update(created_at=timezone.now() - timedelta(days=2))
