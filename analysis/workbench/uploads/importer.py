@@ -13,7 +13,7 @@ from analysis.exchange.dataset import settings_of
 from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source
 from analysis.reports.settings import change_settings, label_examples, labels_of
-from analysis.stats.design_schemas.conduct import ADAPTIVE, SEQUENTIAL, Conduct
+from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.options import AnalysisOptions, ScoringOptions
 from analysis.stats.schemas import Notice
 from analysis.stats.stray_labels import NO_OTHER_CODE, canonical_codes
@@ -109,7 +109,7 @@ def _add_content(study: Study, sources: list[Source]) -> tuple[int, list[str]]:
         add_tasks(study, source.tasks)
         add_queries(study, source.queries)
     problems.stop_if_any()
-    judgments = sum(_add_judgments(study, source) for source in sources)
+    judgments = sum(add_judgments(study, source.judgments, source.unnamed) for source in sources if source.judgments)
     return judgments, _drop_unused_design(study) if was_draft and study.state == Study.State.IMPORTED else []
 
 
@@ -120,16 +120,6 @@ def _adopt(study: Study, sources: list[Source], *, is_repeat: bool) -> None:
             add_runs(study, source.annotators)
         _adopt_settings(study, source, is_repeat=is_repeat)
     study.save()
-
-
-def _add_judgments(study: Study, source: Source) -> int:
-    """A file names the study's design anew, but those that a rule stopped on their answers are still among them."""
-    if not source.judgments:
-        return 0
-    rules = [word for word in study.design.split("+") if word in (SEQUENTIAL, ADAPTIVE)]
-    added = add_judgments(study, source.judgments, source.unnamed)
-    study.design = "+".join(dict.fromkeys([*study.design.split("+"), *rules]))
-    return added
 
 
 def _counts(study: Study) -> dict[str, int]:

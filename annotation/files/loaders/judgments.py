@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 
 from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
-from analysis.stats.design_schemas.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.conduct import ADAPTIVE, COUNTERBALANCED, SEQUENTIAL, Conduct
 from annotation.database.bulk import in_parts, insert
 from annotation.files import problems
 from annotation.files.loaders.erased import leave_out_erased
@@ -49,7 +49,7 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
         return 0
     _refuse_other_reading(study, table, digest, unnamed)
     _refuse_other_labels(study, table)
-    study.design = table["design"][0][:200] if table.is_export() and len(table) else "unknown"
+    study.design = _design(study, table)
     annotator_ids = _annotator_ids(study, table)
     fresh = _rows_not_yet_stored(study, table, task_ids, annotator_ids)
     _refuse_other_ids(study, table, fresh, task_ids, annotator_ids)
@@ -81,6 +81,13 @@ def add_judgments(study: Study, table: Table, unnamed: Table | None = None) -> i
     study.simulated = study.simulated or any(TRUTH[value] for value in simulated)
     study.save(update_fields=["state", "design", "simulated"])
     return len(fresh)
+
+
+def _design(study: Study, table: Table) -> str:
+    """Returns the design in the file's first row, with any rule that biases its other rows or an earlier file's."""
+    first = table["design"][0][:180] if table.is_export() and len(table) else "unknown"
+    marks = Conduct().marked(study.design, *set(table["design"])).marks
+    return "+".join([first, *(rule for rule in (SEQUENTIAL, ADAPTIVE) if rule in marks and rule not in first)])
 
 
 def _digest(table: Table) -> str:

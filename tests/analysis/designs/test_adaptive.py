@@ -168,6 +168,28 @@ def test_pages_downloads_export_and_import_agree(study, casebench, researcher, t
         assert words in researcher.get(f"/studies/{study.slug}/{page}").text, page
 
 
+def votes_file(path, annotator, **marks):
+    lines = [["query_id", "condition", "annotator", "label", *marks]]
+    lines += [[f"q{n}", "only", annotator, "safe" if n % 2 else "unsafe", *marks.values()] for n in range(6)]
+    path.write_text("".join(",".join(line) + "\n" for line in lines))
+    return path
+
+
+@pytest.mark.parametrize("later", [{}, {"design": "between", "simulated": "false"}])
+def test_a_later_file_does_not_bring_back_the_rates_of_adaptive_judgments(db, casebench, tmp_path, later):
+    casebench("import", "mixed", votes_file(tmp_path / "a.csv", "a", design="between+adaptive", simulated="false"))
+    casebench("import", "mixed", votes_file(tmp_path / "b.csv", "b", **later))
+    report = casebench("report", "mixed")
+    assert (report["judgments"], report["conditions"]["only"]["rate"]) == (12, None)
+
+
+def test_the_design_column_is_honoured_in_a_file_that_was_cut_down_from_an_export(db, casebench, tmp_path):
+    path = votes_file(tmp_path / "a.csv", "a", design="between+adaptive")
+    casebench("import", "cut", path)
+    for report in (casebench("analyze", path), casebench("report", "cut")):
+        assert report["conditions"]["only"]["rate"] is None
+
+
 def test_a_simulated_study_stops_by_itself_with_a_real_server_and_worker(installation, browser, tmp_path):
     installation.open_study(write_study(tmp_path, queries=6, judgments_per_task=15, adaptive={"confidence": 0.8}))
 
