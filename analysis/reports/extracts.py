@@ -20,7 +20,6 @@ from annotation.studies.judgment_counts import Census, census
 # Raise this when a change alters any part, such as a sentence of the results, so that stored ones are made again.
 PARTS_VERSION = 1
 BRIEF, SECTIONS = "brief", "sections"
-LONG_ROWS = Report.long_keys()
 # From this many usable judgments, the surveys are stored with the report. Below it, pages make them afresh.
 LARGE = 25_000
 _Survey = TypeVar("_Survey", Census, release_layout.Fit)
@@ -42,11 +41,9 @@ class Outline:
 def make(study: Study, report: Report, document: dict[str, Any]) -> dict[str, Any]:
     """The content of each part, by name. `document` is the report as it is stored."""
     parts: dict[str, Any] = {
-        BRIEF: {name: value for name, value in document.items() if name not in LONG_ROWS},
+        BRIEF: _without_long_rows(document),
         SECTIONS: list(map(to_plain, topics.of_people(report))),
     }
-    if report.adaptive:
-        parts[BRIEF]["adaptive"] = document["adaptive"] | {"labels": []}
     if report.judgments >= LARGE:
         # Read after the report's data, so they are exact for as long as the report is current.
         with snapshot():
@@ -54,6 +51,17 @@ def make(study: Study, report: Report, document: dict[str, Any]) -> dict[str, An
             for survey in (counted, release_layout.fit(study, counted)):
                 parts[type(survey).__name__] = _ADAPTERS[type(survey)].dump_python(survey, mode="json")
     return parts
+
+
+def _without_long_rows(document: dict[str, Any]) -> dict[str, Any]:
+    brief = dict(document)
+    for name in (name for section in Report.sections() for name in section.long_rows):
+        key, _, field = name.partition(".")
+        if not field:
+            brief.pop(key, None)
+        elif key in brief:
+            brief[key] = brief[key] | {field: []}
+    return brief
 
 
 def screening_of(study: Study, report: Report) -> Screening | None:

@@ -12,7 +12,7 @@ from analysis.common.vocabulary import EXCLUDED, PROTOCOLS
 from analysis.exchange.dataset import dataset_of
 from analysis.models import ReportPart, ReportRows, StoredReport
 from analysis.reports import extracts
-from analysis.reports.extracts import BRIEF, LONG_ROWS, PARTS_VERSION, SECTIONS, Outline
+from analysis.reports.extracts import BRIEF, PARTS_VERSION, SECTIONS, Outline
 from analysis.stats.report import Report
 from analysis.stats.scoring.schemas import is_about_models
 from annotation.collection import erasure, rules
@@ -27,11 +27,6 @@ from annotation.team import blinding
 METHOD_VERSION = 4
 NONE_YET = (
     "This study has no report yet. One follows a few seconds after its first judgment, an exclusion or an erasure."
-)
-_ROWS = (
-    *LONG_ROWS,
-    *("model_comparisons", "ablations", "context_sensitivity", "errors_by_condition", "errors_by_category"),
-    *("calibration", "disagreements", "group_rates", "group_effects"),
 )
 _OTHER_PROTOCOLS = "other_protocols"
 # Counted from the removal, so that requests do not each wait this long while no worker runs.
@@ -92,7 +87,7 @@ def _refreshed(study_id: int) -> StoredReport | None:
         version, removals, dataset = data_version(study), _removals(study).count(), dataset_of(study)
     report = dataset.analyze()
     summary = report.to_dict()
-    rows = {name: summary.pop(name) for name in _ROWS}
+    rows = {name: summary.pop(name) for name in Report.large_keys()}
     # Stored as well, so that a page can show either without computing.
     others = [protocol for protocol in PROTOCOLS if protocol != report.protocol]
     rows[_OTHER_PROTOCOLS] = {

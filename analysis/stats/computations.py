@@ -186,4 +186,4 @@ def missing_intervals(analysis: Analysis) -> report.MissingIntervals:
 def models(analysis: Analysis) -> ModelResults:
     """Return how the judges' predictions agree with people."""
     predictions = None if analysis.headline_only else analysis.predictions
-    return model_results(analysis.data, predictions, analysis.scoring, expects_unjudged=bool(analysis.conduct.assisted))
+    return model_results(analysis.data, predictions, analysis.scoring, analysis.conduct)

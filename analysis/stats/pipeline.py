@@ -107,8 +107,9 @@ def analyze(
 
 def score_models(data: Judgments, predictions: pd.DataFrame, scoring: Scoring, conduct: Conduct) -> ModelResults:
     """Return the models' section alone, as a report with these options would have it."""
-    results = model_results(data, predictions, scoring, expects_unjudged=bool(conduct.assisted))
-    return adjust_models(results.valid_part(conduct.biases), conduct, data, scoring)
+    known = conduct.marked(*data.source["design"].names)
+    results = model_results(data, predictions, scoring, known)
+    return adjust_models(results.valid_part(known.biases), known, data, scoring)
 
 
 def _report(analysis: Analysis, warnings: list[Notice]) -> Report:

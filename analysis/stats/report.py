@@ -258,6 +258,7 @@ class Groups(ReportSection):
     computed_by = "analysis.stats.computations:groups"
     shown_by = ["results.groups"]
     valid_under = STOPPING
+    details = ["group_rates", "group_effects"]
 
     group_rates: Descriptive[list[GroupRate]] = []
     group_effects: Descriptive[list[GroupEffect]] = []
@@ -389,6 +390,7 @@ class Adaptive(DesignSection):
     computed_by = "analysis.stats.designs.adaptive.adjust:adjust"
     shown_by = ["designs.adaptive"]
     valid_under = EVERY_DESIGN
+    long_rows = ["adaptive.labels"]
 
     adaptive: Always[AdaptiveResult | None] = Field(default=None, exclude_if=_is_none)
 
@@ -458,9 +460,11 @@ class Report(
         return [base for base in cls.__mro__ if issubclass(base, ReportSection) and "computed_by" in vars(base)]
 
     @classmethod
-    def long_keys(cls) -> list[str]:
-        """Return the keys that have a row for each task, query or annotator."""
-        return [key for key in cls.model_fields if any(key in section.long_rows for section in cls.sections())]
+    def large_keys(cls) -> list[str]:
+        """Return the keys that are stored only with a study's newest report."""
+        long_rows = [key for section in cls.sections() for key in section.long_rows]
+        details = [key for section in cls.sections() for key in section.details]
+        return [key for keys in (long_rows, details) for key in cls.model_fields if key in keys]
 
     @property
     def biases(self) -> Biases:

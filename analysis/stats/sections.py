@@ -60,8 +60,10 @@ class ReportSection(Result):
     valid_under: ClassVar[Biases] = frozenset()
     # How the codes begin of those of its warnings that hold under adaptive labelling. The rest are about rates.
     adaptive_warnings: ClassVar[list[str]] = []
-    # Its keys with a row for each task, query or annotator, which pages do not load.
+    # Its keys with a row for each task, query or annotator, which pages do not load. "key.field" names rows inside one.
     long_rows: ClassVar[list[str]] = []
+    # Its other large keys. Like whole keys of `long_rows`, they are stored only with a study's newest report.
+    details: ClassVar[list[str]] = []
     # Whether `headline_only` computes it.
     in_headline: ClassVar[bool] = False
     withheld_code: ClassVar[str] = "withheld_undefined"

@@ -11,6 +11,7 @@ from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import PROTOCOLS, Correction, Protocol, listing
 from analysis.stats.columns import Factor
 from analysis.stats.corrections import is_too_large, omitted, planned_pairs
+from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.judgments import Judgments
 from analysis.stats.schemas import Notice
 from analysis.stats.scoring import breakdowns, gaps
@@ -35,6 +36,8 @@ from analysis.stats.scoring.schemas import Ensemble, ModelResults, ModelScore
 from analysis.stats.scoring.uncertainty import Resampler
 from analysis.stats.spelling import folded
 
+_FIXED = Conduct()
+
 
 @dataclass(frozen=True)
 class Scoring:
@@ -50,9 +53,9 @@ class Scoring:
 
 
 def model_results(
-    data: Judgments, predictions: pd.DataFrame | None, options: Scoring, *, expects_unjudged: bool = False
+    data: Judgments, predictions: pd.DataFrame | None, options: Scoring, conduct: Conduct = _FIXED
 ) -> ModelResults:
-    """Return how each judge agrees with people. `expects_unjudged` is for a study that judged a sample of the tasks."""
+    """Return how each judge agrees with people. Nothing is withheld yet: `valid_part` does that."""
     if options.protocol not in PROTOCOLS:
         raise InputError(Option("protocol"), f" '{options.protocol}' is not known. Use one of {listing(PROTOCOLS)}.")
     listed = [options.always_unsafe] if isinstance(options.always_unsafe, str) else options.always_unsafe
@@ -63,7 +66,8 @@ def model_results(
     if predictions is None or predictions.empty:
         return results
     judges, unjudged = lined_up(predictions, data, label.name)
-    if expects_unjudged:
+    # A model-assisted study judges only a sample of the tasks.
+    if conduct.assisted:
         unjudged = []
     unscored = results.model_copy(update={"models": [_unscored(judge) for judge in judges if not judge.removed]})
     if label.name is None or not len(data):
@@ -79,7 +83,9 @@ def model_results(
     counts = [(row.title, int(row.asked.sum()), len(np.unique(data.task_query[row.asked]))) for row in judges]
     notices += [*unjudged, *_unused_policy(data, results), *gaps.coverage_warnings(counts, data.tasks), *omissions]
     notices += [*gaps.low_score_warnings(judges), *gaps.pair_warnings(results)]
-    return results.model_copy(update={"warnings": [*notices, *gaps.reasons_for_gaps(results, reference)]})
+    # A gap in a figure that is withheld needs no reason.
+    notices += gaps.reasons_for_gaps(results.valid_part(conduct.biases), reference)
+    return results.model_copy(update={"warnings": notices})
 
 
 def _parts(

@@ -167,6 +167,10 @@ class ModelResults(ReportSection):
         *("model_accuracy", "model_recall", "model_kappa", "model_comparison", "model_shapley", "model_errors"),
         "model_interval",
     ]
+    details = [
+        *("model_comparisons", "ablations", "context_sensitivity", "errors_by_condition", "errors_by_category"),
+        *("calibration", "disagreements"),
+    ]
     # With no predictions, it only repeats its options.
     in_headline = True
     withheld_code = "model_withheld_undefined"

@@ -2,7 +2,8 @@
 
 import subprocess
 import sys
-from typing import get_args
+from dataclasses import is_dataclass
+from typing import get_args, is_typeddict
 
 import numpy as np
 import pytest
@@ -10,10 +11,12 @@ from pydantic import TypeAdapter
 
 from analysis.reports.presentation import downloads, topics
 from analysis.stats import analyze, comparisons, pipeline, rates
+from analysis.stats.design_schemas.conduct import Conduct
+from analysis.stats.judgments import usable_judgments
 from analysis.stats.report import Comparison, Rate, Report
 from analysis.stats.schemas import Notice, Result
 from analysis.stats.scoring import results
-from analysis.stats.scoring.schemas import ModelScore
+from analysis.stats.scoring.schemas import ModelScore, is_about_models
 from analysis.stats.sections import (
     EVERY_DESIGN,
     STOPPING,
@@ -114,9 +117,50 @@ def test_an_adaptive_report_has_no_tests_whatever_else_its_judgments_are_marked_
     assert report.comparisons == [Comparison(a="0", b="1")]
 
 
+@pytest.fixture(scope="module")
+def two_annotators():
+    """Judgments and predictions in which only the lead over an annotator, and figures of people, lack an interval."""
+    frame = next(Crowd(40, (2,), (0.5,), batch=40).studies(1, np.random.default_rng(0)))
+    frame["label"] = np.where(frame.label, "safe", "unsafe")
+    tasks = frame.drop_duplicates("query_id")[["query_id", "condition"]]
+    return frame, tasks.assign(model="m", method="probability", value=np.random.default_rng(0).random(len(tasks)))
+
+
+@pytest.mark.parametrize(("design", "warned"), [("between", True), ("between+adaptive", False)])
+def test_no_warning_explains_a_gap_in_a_withheld_figure(two_annotators, design, warned):
+    frame, predictions = two_annotators
+    report = analyze(frame.assign(design=design), predictions=predictions)
+    assert report.models[0].lead_over_annotator_ci is None
+    assert bool(reasons(report, "model_interval_undefined")) == warned
+
+
+@pytest.mark.parametrize("protocol", ["default", "published"])
+def test_models_that_are_scored_apart_are_withheld_as_in_a_report(two_annotators, protocol):
+    frame, predictions = two_annotators[0].assign(design="between+adaptive"), two_annotators[1]
+    report = analyze(frame, predictions=predictions, protocol=protocol).to_dict()
+    scoring = results.Scoring(protocol, (), None, "safe", None, "holm")
+    apart = pipeline.score_models(usable_judgments(frame), predictions, scoring, Conduct()).model_dump(mode="json")
+    assert apart["models"][0]["brier"] is None
+    assert apart.pop("warnings") == [row for row in report["warnings"] if is_about_models(row["code"])]
+    assert apart == {key: report[key] for key in apart}
+
+
+def test_a_section_that_can_be_left_out_has_a_default_for_each_key():
+    for section in Report.sections():
+        if not (section.valid_under == EVERY_DESIGN and section.in_headline):
+            section()
+
+
+def test_a_section_names_only_its_own_keys_as_large():
+    for section in Report.sections():
+        assert {name.partition(".")[0] for name in (*section.long_rows, *section.details)} <= {*section.model_fields}
+
+
 def row_types(annotation):
     if hasattr(annotation, "__pydantic_fields__"):
         return [annotation]
+    is_other_row = is_dataclass(annotation) or is_typeddict(annotation) or hasattr(annotation, "_fields")
+    assert not is_other_row, f"The fields of {annotation} cannot be withheld. Make it a Result or a pydantic dataclass."
     return [kind for part in get_args(annotation) for kind in row_types(part)]
 
 
@@ -128,7 +172,11 @@ def test_whatever_can_be_withheld_can_be_stored_and_read_again(biases):
         fields, rules = kind.__pydantic_fields__, _rules(kind, biases)
         for name, blank in rules.blanks.items():
             TypeAdapter(fields[name].annotation).validate_python(blank)
-        kinds += [row for name in {*rules.nested} - {"warnings"} for row in row_types(fields[name].annotation)]
+        kinds += [
+            row
+            for name in fields.keys() - rules.blanks.keys() - {"warnings"}
+            for row in row_types(fields[name].annotation)
+        ]
 
 
 def test_each_key_has_one_section_and_each_download_one_topic():
@@ -144,6 +192,8 @@ def test_showing_a_stored_report_loads_no_statistics(study):
 import django, json, sys
 django.setup()
 from analysis.reports.presentation import downloads, topics
+from analysis.stats.design_schemas.conduct import Conduct
+from analysis.stats.judgments import usable_judgments
 from analysis.stats.report import Report
 document = json.load(sys.stdin)
 shown = topics.of_report(Report.model_validate(document))
