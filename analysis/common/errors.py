@@ -11,7 +11,9 @@ by where the reader is:
     in the API, Python  `max_cost` needs prices. Fill them in.
 """
 
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from string import Formatter
@@ -22,6 +24,7 @@ from pydantic import BaseModel, ValidationError
 from analysis.common.vocabulary import listing
 
 _RULES = {"missing": "is needed", "string_pattern_mismatch": "should be one line of text"}
+_INNER_KEYS = {"missing": "lacks the key", "extra_forbidden": "cannot have the key"}
 # Where the REST framework puts what concerns no one field.
 _WHOLE = "non_field_errors"
 
@@ -69,6 +72,15 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return worded(self, Place.API)
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Start any refusal from the block with what it concerns, such as a file's name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: ", error) from None
 
 
 def mention(sentence: LiteralString, /, **values: object) -> Message:
@@ -136,10 +148,14 @@ def invalid(
         raised = first["ctx"]["error"]
         return raised if isinstance(raised, InputError) else InputError(str(raised))
     option = Option(str(first["loc"][0]))
+    if first["type"] == "value_error":
+        return InputError(option, f" is not valid: {first['ctx']['error']}.")
+    if first["type"] in _INNER_KEYS and len(first["loc"]) > 1:
+        return InputError(option, f" {_INNER_KEYS[first['type']]} '{listing(first['loc'][-1:])}'.")
     if first["type"] == "extra_forbidden":
         return InputError(option, f" is not an option here. Use {listing(model.model_fields, 30)}.")
-    # Pydantic's sentences start with a subject of their own, such as "Input".
-    rule = _RULES.get(first["type"]) or first["msg"].partition(" ")[2].partition(", unable")[0]
+    # Pydantic's sentences start with a subject of their own, such as "Input" or "Decimal input".
+    rule = _RULES.get(first["type"]) or re.sub(r"^\S+( input)? |, unable.*", "", first["msg"])
     if not quoting:
         return InputError(option, f" {rule}.")
     meaning = (model.model_fields[option.name].description or "").removesuffix(".")

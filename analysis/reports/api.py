@@ -10,6 +10,8 @@ from rest_framework.exceptions import NotFound, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.common import limits
+from analysis.common.errors import InputError, Option
 from analysis.common.settings import declaration
 from analysis.common.vocabulary import PROTOCOLS, listing
 from analysis.reports import storage
@@ -101,6 +103,9 @@ def analysis_options(request: Request, study: Study) -> Response:
 def change_analysis_options(request: Request, study: Study) -> Response:
     """Change the options that are named, and keep the others. The report follows shortly."""
     given = checked_options(_options_in(request))
+    # Imports add to the stored list, so the limit is on a request and not in the option's declaration.
+    if len(given.get("missing", ())) > limits.OPTIONS:
+        raise InputError(Option("missing"), f" takes up to {limits.OPTIONS} codes.")
     changes = {name: value for name, value in given.items() if value != getattr(study.analysis, name)}
     fixed = [name for name in LabelOptions.model_fields if name in changes]
     if fixed and study.state != Study.State.IMPORTED:

@@ -4,7 +4,8 @@ Every value becomes text, so `title: 1984` and `baseline: no` mean what they say
 each key, so that any later complaint can point at its place.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, Self, TypeVar
@@ -82,6 +83,14 @@ class Document:
         line = f", line {self.lines[nearest]}" if nearest else ""
         return SettingError(name, problem, f"{self.file}{line}, key '{name}'")
 
+    @contextmanager
+    def at(self, key: str) -> Iterator[None]:
+        """Places any refusal from the block at this key."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(key, error) from None
+
     def row_numbers(self, keys: Iterable[Key]) -> tuple[list[int], str]:
         """Returns what errors call these rows of a table inside the settings: their lines, or else their positions."""
         numbers = [self.lines.get(key, position) for position, key in enumerate(keys, 1)]
@@ -105,7 +114,7 @@ class Document:
         if first["type"] == "extra_forbidden":
             names = _names(model, first["loc"][:-1])
             close = get_close_matches(str(key[-1]), names, n=1)
-            remedy = f"Did you mean '{close[0]}'?" if close else f"The settings are {listing(names, 50)}."
+            remedy = f"Did you mean '{close[0]}'?" if close else f"The settings are {listing(names, len(names))}."
             raise self.error(key, f"this is not a setting. {remedy}")
         if first["type"] == "missing":
             raise self.missing(key, "it is missing")

@@ -77,10 +77,8 @@ def categories_named(study: Study, names: Iterable[str], subject: Message) -> li
 
 
 def always_unsafe_in(study: Study, document: Document, settings: Settings) -> list[str]:
-    try:
+    with document.at("always_unsafe"):
         return categories_named(study, settings.always_unsafe, "it")
-    except InputError as error:
-        raise document.error("always_unsafe", error) from None
 
 
 def new_study(
@@ -141,11 +139,9 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
     pilots = list(Study.objects.filter(pilot_of__slug=slug).values_list("pk", flat=True))
     rehearsal_copies = list(Study.objects.filter(rehearsal_of__slug=slug).values_list("pk", flat=True))
     main = Study.objects.filter(slug=slug).values_list("pilot_of", flat=True).first()
-    try:
+    with file.document.at("slug"):
         _make_way(slug, replace=replace)
         study = new_study(procedure=file.stored.procedure, pilot_of_id=main, **columns)
-    except InputError as error:
-        raise file.document.error("slug", error) from None
     # A study that lost its team would be open to every account.
     copies.add_members(team, study)
     Study.objects.filter(pk__in=pilots).update(pilot_of=study)
@@ -171,10 +167,8 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
     for kind, rows in file.stored.exercises.items():
         add_exercises(study, kind, rows)
     if plan is not None:
-        try:
+        with file.document.at("plan"):
             file.document.notes += [warning.message for warning in plans.adopt(study, plan)]
-        except InputError as error:
-            raise file.document.error("plan", error) from None
     else:
         plans.set_quota(study, file.quota)
     if file.stored_plan:
@@ -316,7 +310,7 @@ def plan_from_file(file: StudyFile) -> Answer | None:
     """Computes the power analysis that the file's `plan` asks for, if any."""
     if file.settings.plan is None:
         return None
-    settings, options = file.settings, dict(file.settings.plan or {})
+    settings, options = file.settings, dict(file.settings.plan)
     tasks = Counter(row.condition for row in file.tasks)
     queries = file.query_count
     sizes = {name: tasks[name] if source == source.GIVEN else queries for name, source in file.conditions.items()}
@@ -324,12 +318,10 @@ def plan_from_file(file: StudyFile) -> Answer | None:
         sizes, settings.baseline, settings.tasks_per_annotator, settings.correction, file.stored.procedure
     )
     pilot = file.document.named_file("plan", options.pop("pilot")) if "pilot" in options else None
-    try:
+    with file.document.at("plan"):
         if "pilot_study" in options:
             raise InputError("a study file takes its pilot from a file. Export the study, and name that as 'pilot'.")
         analysis = plans.compute(shape, options, pilot)
-    except InputError as error:
-        raise file.document.error("plan", error) from None
     replaced = [
         Notice(code="plan_option_replaced", message=f"The plan uses the study's own {name}, {value}, and not {given}.")
         for name, value in shape.options(options.get("test")).items()

@@ -27,8 +27,6 @@ from annotation.studies import exercises
 from annotation.studies.document import Document
 from annotation.studies.exercises import Kind
 
-# The checks that each annotator meets, and the failures that exclude them, unless the study says otherwise.
-
 
 @dataclass(frozen=True)
 class StoredSettings:
@@ -58,8 +56,8 @@ def stored_form(
         known = listing(sorted(slugs)) or "none"
         raise document.error("bar", f"there is no study '{unknown[0]}'. The studies are: {known}.")
     if settings.baseline and settings.baseline not in conditions:
-        known = listing(conditions, limits.CONDITIONS)
-        raise document.error("baseline", f"'{settings.baseline}' is not a condition. The conditions are: {known}.")
+        known = list_conditions(document, conditions)
+        raise document.error("baseline", f"'{settings.baseline}' is not a condition. {known}")
 
     rows = {kind: exercises.rows(document, settings, kind, conditions) for kind in Kind}
     attention = exercises.per_annotator(document, settings, Kind.ATTENTION, rows[Kind.ATTENTION], conditions)
@@ -82,6 +80,13 @@ def stored_form(
     _note_english(document, settings, procedure)
     columns = without_none(_part(settings, ColumnSettings)) | texts
     return StoredSettings(columns, _part(settings, AnalysisOptions), procedure, rows)
+
+
+def list_conditions(document: Document, conditions: Collection[str]) -> str:
+    """Returns a sentence that lists the conditions, and names their table if the document does not list them."""
+    table = None if "conditions" in document.values else document.values.get("tasks")
+    place = f" in {table}" if table else ""
+    return f"The conditions{place} are: {listing(conditions, limits.CONDITIONS)}."
 
 
 def default_procedure() -> Procedure:

@@ -202,7 +202,7 @@ def _conditions(document: Document, settings: FileSettings, tasks: Sequence[Task
     if len(sources) > limits.CONDITIONS:
         raise document.error("conditions", f"with those of the tasks, they are over the limit of {limits.CONDITIONS}.")
     if isinstance(settings.judgments_per_task, dict) and settings.judgments_per_task.keys() != sources.keys():
-        known = f"The conditions are: {listing(sources, limits.CONDITIONS)}."
+        known = stored_settings.list_conditions(document, sources)
         raise document.error("judgments_per_task", f"it must name every condition and nothing else. {known}")
     return sources
 

@@ -6,11 +6,13 @@ import re
 from pathlib import Path
 
 import pytest
+from pydantic import ValidationError
 
-from analysis.common.errors import ByPlace, InputError, Option, Place, mention, worded
+from analysis.common.errors import ByPlace, InputError, Option, Place, invalid, mention, worded
 from analysis.stats import plan
 from analysis.stats.power.options import PowerOptions
 from annotation.models import Study
+from annotation.recruiters.prolific.recruiter import Prolific
 
 ROOT = Path(__file__).parents[2]
 COMMAND_WORDS = re.compile(r"(?<![\w<!-])--[a-z{]|\bcasebench [a-z]")
@@ -39,6 +41,26 @@ def test_an_error_inside_another_keeps_its_field_and_its_options():
 def test_a_users_own_text_stays_text(place):
     typed = "{name} {0} {{ --max-cost `n` %s"
     assert worded(InputError(typed, mention(" {typed}", typed=typed)), place) == f"{typed} {typed}"
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"minutes": "soon"}, "`minutes` should be a valid integer."),
+        ({"reward": "1.505"}, "`reward` should have no more than 2 decimal places."),
+        ({"filters": [{}]}, "`filters` lacks the key 'filter_id'."),
+        ({"filters": [{"filter_id": "age", "from": 1}]}, "`filters` cannot have the key 'from'."),
+        (
+            {"filters": [{"filter_id": "or", "selected_values": ["a"]}]},
+            "`filters` is not valid: a group has the filter_id 'and' or 'or', and its parts under selected_filters.",
+        ),
+    ],
+)
+def test_pydantics_complaints_become_sentences_about_the_option(given, message):
+    with pytest.raises(ValidationError) as raised:
+        Prolific(type="prolific", **given)
+    error = invalid(raised.value, Prolific)
+    assert (str(error), error.field) == (message, *given)
 
 
 def test_a_bad_plan_through_every_door(db, researcher, casebench):

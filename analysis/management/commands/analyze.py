@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.common.errors import InputError
+from analysis.common.errors import concerning
 from analysis.exchange.from_files import read_dataset
 from analysis.management.base import (
     ReportCommand,
@@ -53,10 +53,8 @@ class Command(ReportCommand):
             random_sample=options["random_sample"],
             **analysis_options(options),
         )
-        try:
+        with concerning(options["file"]):
             report = dataset.analyze()
-        except InputError as error:
-            raise InputError(f"{options['file']}: ", error) from None
         self.note(notes)
         self.subject, self.credit = options["file"].resolve().name, dataset.credit
         return report.with_warnings(column_warnings(notes)).to_dict()

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, concerning
 from analysis.common.vocabulary import counted
 from analysis.exchange.from_files import read_dataset
 from analysis.management.base import add_analysis_option, add_reading_options, column_warnings, reading_choices
@@ -54,13 +54,11 @@ class Command(base.Command):
 
         missing = {"missing": options["missing"]} if options["missing"] else {}
         dataset, notes = read_dataset(options["file"], choices=reading_choices(options), **missing)
-        try:
+        with concerning(options["file"]):
             if ADAPTIVE in dataset.settings.conduct.marks:
                 raise InputError("Its tasks stopped on their own answers. Replay a study that filled its panels.")
             data = usable_judgments(dataset.frame())
             found = replay(data, options["panel"], options["confidence"], options["seed"], options["positive"])
-        except InputError as error:
-            raise InputError(f"{options['file']}: ", error) from None
         self.note(notes)
         found = found.model_copy(update={"warnings": [*found.warnings, *column_warnings(notes)]})
         return found.model_dump(mode="json") | {"simulated": is_simulated(data)}

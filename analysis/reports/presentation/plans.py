@@ -63,15 +63,15 @@ def design_sections(plan: DesignAnalysis) -> list[Section]:
 
 def _answer(plan: DesignAnalysis) -> Section:
     heading = f"{counted(plan.annotators, 'annotator')}, at a cost of {money(plan.cost)}"
-    pay = (
-        f"That is {plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
+    work = (
+        f"{plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
         f"{percent(plan.options['fee'])}."
     )
-    sentences = [plan.summary, pay]
+    sentences = [plan.summary, f"That is {work}"]
     if plan.options.keys() & {"looks", "confidence"} and (own := next((p for p in plan.prices if p.chosen), None)):
         heading = f"Up to {counted(plan.annotators, 'annotator')}, at a cost of up to {money(plan.cost)}"
         sentences[1:] = [
-            pay.replace("That is", "The most is", 1),
+            f"The most is {work}",
             f"If the rates are as given, expect {whole(own.expected_judgments)} of the {plan.judgments:,} judgments, "
             f"from {whole(own.expected_annotators)} annotators, for {decimal(own.expected_cost, 2)}.",
         ]

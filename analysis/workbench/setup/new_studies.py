@@ -101,10 +101,8 @@ def from_upload(
     if _is_over((file.settings.plan or {}).get("simulations", "0"), _MOST_SIMULATIONS):
         problem = f"an upload may ask for up to {_MOST_SIMULATIONS:,} simulations. For more, use the planner."
         raise file.document.error("plan", problem)
-    try:
+    with file.document.at("context_fields"):
         paths = file.settings.context_fields and checked_paths(file.settings.context_fields)
-    except InputError as error:
-        raise file.document.error("context_fields", error) from None
     slug = slug or file.settings.slug
     if Study.objects.filter(slug=slug).exists():
         raise InputError(f"A study '{slug}' exists already. Choose another slug.")

@@ -64,10 +64,7 @@ def upload_file(request: Request, study: Study) -> Response:
     """
     given = _valid(NewUploadSerializer(data=request.data))
     file = given.pop("file")
-    try:
-        return _described(jobs.receive(study, file.name, file, request.user.get_username(), given), 201)
-    except InputError as error:
-        return Response({"detail": str(error)}, status=413)
+    return _described(jobs.receive(study, file.name, file, request.user.get_username(), given), 201)
 
 
 @_upload.get("uploads_retrieve", gives=UploadSerializer)

@@ -7,7 +7,7 @@ from pathlib import Path
 from django.db.models import Exists, OuterRef
 
 from analysis.common import limits
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, concerning
 from analysis.common.vocabulary import listing
 from analysis.exchange.dataset import settings_of
 from analysis.exchange.reader import Reading
@@ -90,10 +90,8 @@ def import_sources(slug: str, sources: list[Source], files: Sequence[InputFile],
         if source.demographics:
             add_demographics(study, source.demographics)
     problems.stop_if_any()
-    try:
+    with concerning(", ".join(map(str, files))):
         change_settings(study, options, examples=examples)
-    except InputError as error:
-        raise InputError(f"{', '.join(map(str, files))}: ", error) from None
     new = {name: count - before[name] for name, count in _counts(study).items()}
     added = {"queries": 0, "tasks": 0, "judgments": judgments, "predictions": predictions} | new
     return Imported(study, added, [*(note for source in sources for note in source.notes), *notes], warnings)

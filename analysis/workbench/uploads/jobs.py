@@ -95,10 +95,14 @@ class UploadRunner(Runner[Upload]):
         _wipe(UploadContent.objects.filter(upload__state=State.DONE))
 
 
+class TooLargeError(InputError):
+    http_status = 413
+
+
 def receive(study: Study, name: str, file: IO[bytes], actor: str, choices: Mapping[str, Any]) -> Upload:
     content = file.read(limits.UPLOAD_BYTES + 1)
     if len(content) > limits.UPLOAD_BYTES:
-        raise InputError(TOO_LARGE)
+        raise TooLargeError(TOO_LARGE)
     name = "".join(filter(str.isprintable, name.replace("\\", "/").rpartition("/")[2])).strip(". ")[-200:]
     with long_writes.long_write_if(is_large := len(content) > _PIECE_BYTES):
         if is_large:

@@ -127,7 +127,7 @@ def _add_options(parser: ArgumentParser, action: str) -> None:
             add("--languages", nargs="*", metavar="NAME", help="fluent in any of these")
             add("--min-approval-rate", metavar="PERCENT")
             summary = "any of Prolific's, such as age=18..40 or 'sex=Female; Male'; ID= removes it; repeatable"
-            add("--filter", dest="filters", action="append", metavar="ID=VALUE", help=summary)
+            add("--filter", "--filters", dest="filters", action="append", metavar="ID=VALUE", help=summary)
         case "link":
             add("id", metavar="PROLIFIC_STUDY_ID")
         case "places":

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, invalid
 from annotation.models import ProlificListing
 from annotation.recruiters.prolific import codes, filters, listings, recruitment, replies, sync
 from annotation.recruiters.prolific.client import Client
@@ -86,8 +86,7 @@ def _change_terms(listing: ProlificListing, changes: Mapping[str, Any]) -> set[s
     try:
         given = Prolific.model_validate({"type": earlier.type, **changes})
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"The draft's '{first['loc'][0]}' is not valid. {first['msg']}.") from None
+        raise invalid(error, Prolific) from None
     general = {each.filter_id for each in given.filters}
     named = {filter_id for name, filter_id in filters.NAMED.items() if name in changes}
     kept = [each for each in earlier.filters if each.filter_id not in general | named]

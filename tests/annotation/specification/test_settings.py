@@ -14,9 +14,10 @@ from django.db.migrations.executor import MigrationExecutor
 from analysis.common.settings import new_defaults
 from analysis.models.registrations import Registration
 from analysis.preregistration import registrations
+from analysis.reports.settings import change_settings
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.pipeline import analyze
-from analysis.workbench.setup import serializers
+from analysis.workbench.setup import material, serializers, settings
 from annotation.models import Study
 from annotation.specification.procedure import Procedure
 from annotation.specification.settings import Settings
@@ -94,6 +95,43 @@ def test_analysis_options_take_numbers_as_labels_and_refuse_what_does_not_fit(db
         refusal = patch(researcher, ANALYSIS, wrong)
         assert (refusal.status_code, refusal.json()["detail"].split("`")[1]) == (400, *wrong)
     assert researcher.get(ANALYSIS).json() == saved
+
+
+def test_a_request_names_up_to_fifty_codes_for_no_answer(db, casebench, researcher, tmp_path):
+    (tmp_path / "votes.csv").write_text("query_id,label\n1,safe\n1,unsafe\n")
+    casebench("import", "museum", tmp_path / "votes.csv")
+    codes = [f"code {number}" for number in range(51)]
+    assert patch(researcher, ANALYSIS, {"missing": codes[:50]}).status_code == 200
+    refusal = patch(researcher, ANALYSIS, {"missing": codes})
+    assert (refusal.status_code, refusal.json()) == (400, {"detail": "`missing` takes up to 50 codes."})
+    assert len(Study.objects.get().analysis.missing) == 50
+
+
+def test_writers_with_stale_copies_keep_each_others_options(make_study):
+    stale = make_study("draft", conditions=("a", "b"))
+    change_settings(stale, {"correction": "bonferroni"})
+    settings.change_draft(stale, {"protocol": "published"}, [])
+    material.remove_query(stale, 0)
+    change_settings(stale, {"baseline": "b"})
+    material.change_condition(stale, stale.conditions.get(name="b").pk, {"name": "c"})
+    lifecycle.change_state(stale, "open")
+    change_settings(stale, {"equivalence_margin": 0.1})
+    assert Study.objects.get().analysis == AnalysisOptions(
+        correction="bonferroni", protocol="published", baseline="c", equivalence_margin=0.1, positive="safe"
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("baseline: c", "line 5, key 'baseline': 'c' is not a condition. The conditions in tasks.csv are: a."),
+        ("zzz: 1", ", stored_plan, pilots, translation."),
+    ],
+)
+def test_a_refused_study_file_lists_what_would_do(db, casebench, tmp_path, line, words):
+    (tmp_path / "tasks.csv").write_text("query_id,query,condition\n1,Hello?,a\n")
+    (tmp_path / "study.yaml").write_text(f"slug: s\ntitle: T\ntasks: tasks.csv\njudgments_per_task: 3\n{line}")
+    assert words in casebench.refused("study", "create", tmp_path / "study.yaml")
 
 
 def test_a_zip_in_an_unusual_packing_is_refused(db, casebench, tmp_path):

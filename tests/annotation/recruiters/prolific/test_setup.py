@@ -31,7 +31,7 @@ def test_the_draft_holds_the_terms_the_filters_and_a_code_for_every_outcome(lab,
 def test_a_draft_can_be_corrected_until_it_is_published(lab, prolific):
     lab.create({"countries": ["Irland"]})
     assert "no choice 'Irland'. The nearest are: Ireland" in lab.refused("draft")
-    assert "'reward' is not valid" in lab.refused("draft", "--reward", "1.505")
+    assert "--reward should have no more than 2 decimal places." in lab.refused("draft", "--reward", "1.505")
     lab("draft", "--countries", "Ireland", "--places", 7)
     prolific.studies.clear()
     lab("draft")
