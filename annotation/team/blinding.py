@@ -84,7 +84,7 @@ def _sightings(study: Study) -> QuerySet[Event]:
 _BY_NAMESPACE = {
     # The dashboard, like the page of one annotator, asks `blinding.reveal` and leaves out the labels.
     "reports": "study state analysis",
-    "review": "annotators annotator funnel decide invite erase payments",
+    "review": "annotators annotator funnel decide invite erase object payments",
     "collection": "preview preview_run",
     "contexts": "study set_aside_unreviewed fields next new_job reviewers write draft set_aside job cancel_job",
     "judges": "study start prompts estimate run cancel resume prediction sample",
@@ -95,7 +95,8 @@ _BY_NAMESPACE = {
     "team": "study log claim add invite change revoke",
     "uploads": "start upload",
     "api": """study analysis preregistration preregistration_unblind preregistration_file
-        review_annotators review_exclude review_restore review_invitations review_payments prolific
+        review_annotators review_exclude review_restore review_withdrawals review_object review_invitations
+        review_payments prolific
         contexts contexts_fields contexts_drafts contexts_set_aside_unreviewed contexts_jobs contexts_estimate
         contexts_reviewers contexts_draft contexts_reviews contexts_set_aside contexts_job contexts_replies
         contexts_cancel contexts_resume

@@ -17,7 +17,7 @@ from tests.casebench_site.site import SLUG, VIEWS, Site
 from tests.support import language_models
 from tests.support.browsing import DESKTOP, PHONE, inspect
 from tests.support.preregistered import SECTION, deviations, fresh, settings, work
-from tests.support.studies import start, write_study
+from tests.support.studies import Visitor, leave, start, write_study
 
 REPORT = "/api/v1/studies/museum/report/"
 # Tokens and times, which differ from one request to the next.
@@ -134,6 +134,19 @@ def test_the_commands_and_the_planner_keep_the_secret(blind, casebench, research
     assert casebench("study", "status", "museum")["usable"] == 16
     assert len(casebench("study", "annotators", "museum")["annotators"]) == 4
     assert casebench("export", "museum", out, "--format", "preregistration")["files"]
+
+
+@pytest.mark.parametrize("prefix", ["", "/api/v1"])
+def test_an_owner_can_object_to_an_erasure_while_the_study_is_blind(blind, researcher, prefix):
+    name = start(blind, "p").send(label="unsafe").annotator.pseudonym
+    leave(Visitor(blind, "p"), understood="yes")
+    waiting = "/api/v1/studies/museum/annotators/withdrawals/"
+    assert researcher.get(waiting).json()["count"] == 1
+
+    researcher.post(f"{prefix}/studies/museum/annotators/object/", {"annotator": name, "reason": "Not them."})
+    assert researcher.get(waiting).json()["count"] == 0
+    assert blind.judgments.filter(annotator__pseudonym=name).count() == 1
+    assert researcher.get(REPORT).status_code == 403
 
 
 def test_filling_ends_the_blinding_with_no_deviation(blind, casebench, researcher):
