@@ -10,6 +10,7 @@ from annotation.team import members, tokens
 
 # The log's names for actors that are not people. Those with a space cannot be account names anyway.
 _RESERVED = {"annotators", "annotator", "rule", "rules", "prolific", "recruiter", "researcher", "demo"}
+_RESERVED |= {"system", "erasure", "restore", "upgrade"}
 
 
 def _role() -> forms.Field:

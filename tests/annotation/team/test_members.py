@@ -80,6 +80,12 @@ def test_an_invitation_makes_one_account_which_sees_only_that_study(study, make_
     assert roles(study) == {"owner": Role.OWNER, "newcomer": Role.EDITOR}
 
 
+@pytest.mark.parametrize("name", ["Prolific", "system", "erasure", "restore", "upgrade"])
+def test_a_newcomer_cannot_take_a_name_that_the_log_gives_the_platform(invite, name):
+    response = Client().post(invite(), NEWCOMER | {"name": name})
+    assert (response.status_code, "That name is taken" in response.text) == (400, True)
+
+
 def test_of_two_who_accept_at_once_the_second_gets_no_account(invite):
     invitation = invitations.find(invite().split("/")[-2])
     invitations.accept(invitation, User(username="quick"))
