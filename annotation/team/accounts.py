@@ -1,4 +1,4 @@
-"""Researchers' accounts: finding, disabling and enabling them, and links to choose a new password."""
+"""Researchers' accounts: making, finding and disabling them, and the links that sign in or choose a new password."""
 
 from datetime import timedelta
 from threading import Thread
@@ -7,17 +7,23 @@ from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.contrib.sessions.models import Session
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.http import urlsafe_base64_encode
 
 from analysis.common.errors import ByPlace, InputError
-from annotation.models import Account, TeamInvitation
+from annotation.models import Account, SignInLink, TeamInvitation
 from annotation.signals import team_changed
-from annotation.team import access, mail
+from annotation.team import access, keys, mail
 from annotation.team.audit import COMMAND_LINE
+
+LINK_LIFETIME = timedelta(hours=1)
+_SALT = "casebench.sign_in"
+_MAIL_AT_MOST_EVERY = timedelta(minutes=5)
 
 
 def named(name: str) -> User:
@@ -25,6 +31,22 @@ def named(name: str) -> User:
     user = User.objects.filter(username=name).first() if name.isprintable() else None
     if user is None:
         raise InputError("No account has that name. Check its spelling.")
+    return user
+
+
+def get_or_create(name: str, *, guest: bool = False) -> User:
+    """Return the account with this name, made without a password if need be. `guest` applies only to a new one."""
+    if user := User.objects.filter(username=name).first():
+        return user
+    user = User(username=name)
+    user.set_unusable_password()
+    try:
+        user.full_clean()
+    except ValidationError:
+        raise InputError(f"'{name}' cannot be a name. Use up to 150 letters, digits and @ . + - _") from None
+    user.save()
+    if guest:
+        set_guest(user, True)
     return user
 
 
@@ -39,6 +61,12 @@ def set_guest(user: User, guest: bool) -> None:
     if not guest and access.came_by_invitation(user):
         raise InputError(f"The account {user} came by invitation, so it stays a guest. Give it roles and budgets.")
     Account.objects.update_or_create(user=user, defaults={"guest": guest})
+
+
+def set_administrator(user: User, administrator: bool) -> None:
+    """Make the account an administrator, or not. One chooses where the server sends requests and keys."""
+    user.is_staff = administrator
+    user.save(update_fields=["is_staff"])
 
 
 @transaction.atomic
@@ -69,7 +97,28 @@ def enable(user: User) -> None:
     user.save(update_fields=["is_active"])
 
 
-_MAIL_AT_MOST_EVERY = timedelta(minutes=5)
+def sign_in_path(user: User) -> str:
+    """A new link, which works once."""
+    SignInLink.objects.filter(created_at__lte=timezone.now() - LINK_LIFETIME).delete()
+    secret = keys.new()
+    user.sign_in_links.create(digest=keys.digest(secret), password_mark=_password_mark(user))
+    return reverse("sign_in_by_link", args=[secret])
+
+
+def find_link(secret: str) -> SignInLink | None:
+    live = SignInLink.objects.filter(created_at__gt=timezone.now() - LINK_LIFETIME, user__is_active=True)
+    link = live.filter(digest=keys.digest(secret)).select_related("user").first()
+    return link if link and constant_time_compare(link.password_mark, _password_mark(link.user)) else None
+
+
+def use_up(link: SignInLink) -> bool:
+    """Delete the link, and return whether it was still there. Of two requests at once, only one gets True."""
+    return bool(SignInLink.objects.filter(pk=link.pk).delete()[0])
+
+
+def _password_mark(user: User) -> str:
+    """Return a digest that changes with the password, so that a new password cancels the links that are out."""
+    return salted_hmac(_SALT, user.password, algorithm="sha256").hexdigest()[:12]
 
 
 class _ResetTokens(PasswordResetTokenGenerator):

@@ -6,7 +6,7 @@ from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
-from annotation.team import members, tokens
+from annotation.team import access, members, tokens
 
 # The log's names for actors that are not people. Those with a space cannot be account names anyway.
 _RESERVED = {"annotators", "annotator", "rule", "rules", "prolific", "recruiter", "researcher", "demo"}
@@ -54,13 +54,15 @@ class ForgottenForm(Form):
     email = _email("Email address", required=True)
 
 
-class NewPasswordForm(Form):
+class _AccountForm(Form):
+    def __init__(self, user: User, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.user = user
+
+
+class NewPasswordForm(_AccountForm):
     new_password = _password("New password", "new-password", "At least 12 characters. A few unrelated words do well.")
     repeated = _password("New password again", "new-password")
-
-    def __init__(self, user: User, *args: Any, **options: Any) -> None:
-        self.user = user
-        super().__init__(*args, **options)
 
     def clean_new_password(self) -> str:
         password: str = self.cleaned_data["new_password"]
@@ -104,16 +106,16 @@ class NewAccountForm(NewPasswordForm):
         return self.user
 
 
-class _Confirmed(Form):
-    """Asks for the current password, if there is one. Wrong guesses count as failed sign-ins."""
+class _Confirmed(_AccountForm):
+    """Changes the signed-in account, and asks for its password if it has one. Wrong ones count as failed sign-ins."""
 
-    user: User
-    request: HttpRequest
+    password = _password("Current password", "current-password")
 
-    def ask_for_password(self, request: HttpRequest) -> None:
+    def __init__(self, request: HttpRequest, *args: Any, **options: Any) -> None:
+        super().__init__(access.signed_in(request.user), *args, **options)
         self.request = request
-        if self.user.has_usable_password():
-            self.fields["password"] = _password("Current password", "current-password")
+        if not self.user.has_usable_password():
+            del self.fields["password"]
 
     def clean_password(self) -> str:
         password: str = self.cleaned_data["password"]
@@ -123,16 +125,9 @@ class _Confirmed(Form):
 
 
 class PasswordForm(_Confirmed, NewPasswordForm):
-    def __init__(self, request: HttpRequest, user: User, *args: Any) -> None:
-        super().__init__(user, *args)
-        self.ask_for_password(request)
-        self.order_fields(["password"])
+    field_order = ["password"]
 
 
 class EmailForm(_Confirmed):
     email = _email("Email address")
-
-    def __init__(self, request: HttpRequest, user: User, *args: Any) -> None:
-        super().__init__(*args, initial={"email": user.email})
-        self.user = user
-        self.ask_for_password(request)
+    field_order = ["email"]

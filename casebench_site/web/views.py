@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.defaults import bad_request
 
 from analysis.common import limits
-from annotation.team import access, researchers
+from annotation.team import access, accounts
 
 # How browsers announce a page that nobody has asked for yet, and how the programs that preview links name themselves.
 _PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
@@ -30,10 +30,10 @@ def home(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @never_cache
 def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
-    link = researchers.find_link(token)
+    link = accounts.find_link(token)
     if link and _is_only_looking(request):
         return render(request, "site/link_waiting.html")
-    if not (link and researchers.use_up(link)):
+    if not (link and accounts.use_up(link)):
         return render(request, "site/link_expired.html", status=403)
     login(request, link.user, access.SIGN_IN_BACKEND)
     return redirect(settings.LOGIN_REDIRECT_URL)

@@ -29,7 +29,7 @@ def page(request: HttpRequest) -> HttpResponse:
 @sensitive_post_parameters()
 @require_POST
 def password(request: HttpRequest) -> HttpResponse:
-    form = PasswordForm(request, access.signed_in(request.user), request.POST)
+    form = PasswordForm(request, request.POST)
     if not form.is_valid():
         return _page(request, 400, password_form=form)
     update_session_auth_hash(request, form.save())
@@ -41,7 +41,7 @@ def password(request: HttpRequest) -> HttpResponse:
 @require_POST
 def email(request: HttpRequest) -> HttpResponse:
     user = access.signed_in(request.user)
-    if not (form := EmailForm(request, user, request.POST)).is_valid():
+    if not (form := EmailForm(request, request.POST)).is_valid():
         return _page(request, 400, email_form=form)
     user.email = form.cleaned_data["email"]
     user.save(update_fields=["email"])
@@ -72,8 +72,8 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 def _page(request: HttpRequest, status: int = 200, **extra: object) -> HttpResponse:
     user = access.signed_in(request.user)
     context = {
-        "password_form": PasswordForm(request, user),
-        "email_form": EmailForm(request, user),
+        "password_form": PasswordForm(request),
+        "email_form": EmailForm(request, initial={"email": user.email}),
         "token_form": TokenForm(),
         "tokens": user.api_tokens.order_by("pk"),
         "has_mail": mail.is_configured(),

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotation.management import base
 from annotation.studies import lifecycle
-from annotation.team import researchers
+from annotation.team import accounts
 from casebench_site.demo import examples
 from casebench_site.monitoring.counter_files import shared_counters
 from casebench_site.server.supervisor import Server
@@ -25,7 +25,7 @@ class Command(base.Command):
         private = Server("127.0.0.1", 0, with_worker=False)
         with private.running():
             examples.set_up(private.url)
-        sign_in = researchers.sign_in_path(researchers.get_or_create("demo"))
+        sign_in = accounts.sign_in_path(accounts.get_or_create("demo"))
         join = f"{lifecycle.find(examples.OPEN_SLUG).join_path}?participant=visitor-{secrets.token_hex(3)}"
         with shared_counters(server.url), server.running():
             self.emit({"url": server.url, "researcher_url": server.url + sign_in, "annotator_url": server.url + join})

@@ -8,7 +8,7 @@ from django.db import transaction
 from analysis.common.errors import InputError
 from annotation.management import base
 from annotation.studies import lifecycle
-from annotation.team import access, accounts, members, researchers, tokens
+from annotation.team import access, accounts, members, tokens
 
 
 class Command(base.Command):
@@ -40,11 +40,11 @@ class Command(base.Command):
         if options["disable"] or options["enable"] or options["role"] == "none":
             user = accounts.named(name)
         else:
-            user = researchers.get_or_create(name, guest=bool(options["study"]))
+            user = accounts.get_or_create(name, guest=bool(options["study"]))
         if options["guest"] is not None:
             accounts.set_guest(user, options["guest"])
         if options["admin"] is not None:
-            researchers.set_administrator(user, options["admin"])
+            accounts.set_administrator(user, options["admin"])
         if options["disable"]:
             accounts.disable(user, by=None)
         elif options["enable"]:
@@ -60,7 +60,7 @@ class Command(base.Command):
         document = {
             "name": user.username,
             "admin": user.is_staff,
-            "sign_in_path": researchers.sign_in_path(user) if user.is_active else None,
+            "sign_in_path": accounts.sign_in_path(user) if user.is_active else None,
             "invited": access.came_by_invitation(user),
             "guest": access.is_guest(user),
             "disabled": not user.is_active,

@@ -10,7 +10,7 @@ from django.test import Client
 
 from analysis.common.errors import InputError
 from annotation.models import ApiToken
-from annotation.team import researchers
+from annotation.team import accounts
 from casebench_site import environment
 from tests.support.studies import start
 
@@ -99,7 +99,7 @@ def test_guessing_locks_one_name_at_one_address_for_a_while(user, study):
 def test_links_work_during_a_lockout(user, casebench):
     for _ in range(5):
         try_password("a guess", REMOTE_ADDR="192.0.2.1")
-    assert Client().get(researchers.sign_in_path(user), REMOTE_ADDR="192.0.2.1").url == "/studies/"
+    assert Client().get(accounts.sign_in_path(user), REMOTE_ADDR="192.0.2.1").url == "/studies/"
     assert [try_password("a guess", REMOTE_ADDR="192.0.2.1") for _ in range(5)][-1] == 429
     assert choose_password(casebench("researcher", "lab", "--reset")["reset_path"])
     assert try_password(NEW, REMOTE_ADDR="192.0.2.1") == 302
@@ -118,7 +118,7 @@ def test_a_reset_email_works_once_ignores_the_host_header_and_gives_no_account_a
 def test_without_mail_an_administrator_gives_the_link(user, owner, mailoutbox, shown_once):
     assert "ask an administrator" in ask_for_a_link("lab@example.org")[1]
     assert mailoutbox == []
-    researchers.set_administrator(owner.user, True)
+    accounts.set_administrator(owner.user, True)
     assert choose_password(shown_once(owner.post("/accounts/", {"name": "lab"})))
 
 

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from annotation.models import Role
-from annotation.team import accounts, invitations, lockout, researchers, tokens
+from annotation.team import accounts, invitations, lockout, tokens
 
 PASSWORD, JSON = "plum ladder seven kites", "application/json"
 
@@ -25,7 +25,7 @@ def try_password(password, forwarded_for="", client=None, **more):
 
 
 def test_a_sign_in_link_works_once(user):
-    first, second = (researchers.sign_in_path(user) for _ in range(2))
+    first, second = (accounts.sign_in_path(user) for _ in range(2))
     holder, finder = Client(), Client()
     assert (holder.get(first).status_code, finder.get(first).status_code) == (302, 403)
     assert (is_in(holder), is_in(finder)) == (True, False)
@@ -38,7 +38,7 @@ def test_a_sign_in_link_works_once(user):
     [("HEAD", {}), ("GET", {"Sec-Purpose": "prefetch;prerender"}), ("GET", {"User-Agent": "Slackbot-LinkExpanding"})],
 )
 def test_a_prefetch_neither_uses_a_link_up_nor_signs_in(user, client, method, headers):
-    path = researchers.sign_in_path(user)
+    path = accounts.sign_in_path(user)
     assert (client.generic(method, path, headers=headers).status_code, is_in(client)) == (200, False)
     assert (client.post(path, headers=headers).status_code, is_in(client)) == (302, True)
 
@@ -49,7 +49,7 @@ def test_disabling_ends_every_way_in_and_enabling_brings_back_only_the_password(
     idle = Client()
     idle.force_login(user)
     script = Client(headers={"Authorization": f"Bearer {tokens.issue(user, 'notebook')[1]}"})
-    link, reset = researchers.sign_in_path(user), accounts.reset_path(user)
+    link, reset = accounts.sign_in_path(user), accounts.reset_path(user)
     invitation = invitations.issue(study, Role.OWNER, "", user).path
 
     def ways_in(session):
@@ -66,7 +66,7 @@ def test_disabling_ends_every_way_in_and_enabling_brings_back_only_the_password(
 
 
 def test_an_administrator_disables_on_the_page_and_in_the_api_but_never_the_last(user, owner, casebench):
-    researchers.set_administrator(owner.user, True)
+    accounts.set_administrator(owner.user, True)
     assert "Disable the account" in owner.post("/accounts/", {"disable": "lab"}).text
     assert User.objects.get(username="lab").is_active
     owner.post("/accounts/", {"disable": "lab", "confirmed": "yes"})
@@ -116,7 +116,7 @@ def test_a_browser_that_has_signed_in_before_is_locked_only_by_its_own_mistakes(
     try_password(PASSWORD, client=client)
     client.post("/sign-out/")
     other = Client()
-    other.get(researchers.sign_in_path(User.objects.create_user("guesser")))
+    other.get(accounts.sign_in_path(User.objects.create_user("guesser")))
     assert [try_password("a guess", client=other) for _ in range(5)][-1] == try_password(PASSWORD) == 429
     assert try_password(PASSWORD, client=client) == 302
     assert [try_password("a guess", client=client) for _ in range(5)][-1] == 429
