@@ -17,23 +17,9 @@ NOTICE = timedelta(days=7)
 
 @dataclass(frozen=True)
 class Deadline:
+    day: date  # for the submission that has waited longest
     people: int
-    # Of the submission that has waited longest.
-    submitted_on: date
-    is_read_from_prolific: bool
-
-    @property
-    def day(self) -> date:
-        return self.submitted_on + APPROVES_AFTER
-
-    @property
-    def message(self) -> str:
-        count, day = counted(self.people, "submission"), f"{self.day.day} {self.day:%B %Y}"
-        waiting = "Awaiting review" if self.is_read_from_prolific else "Unless you have reviewed them there"
-        return (
-            f"Prolific approves and pays a submission by itself after {APPROVES_AFTER.days} days. The oldest is due "
-            f"at the start of {day} (UTC). {waiting}: {count}. Review them before then."
-        )
+    message: str
 
 
 def approaching(listing: ProlificListing) -> Deadline | None:
@@ -52,4 +38,10 @@ def approaching(listing: ProlificListing) -> Deadline | None:
         days = [day for day in days if day + APPROVES_AFTER > now.date()]
     if not days or min(days) + APPROVES_AFTER - NOTICE > now.date():
         return None
-    return Deadline(len(days), min(days), is_read)
+    due = min(days) + APPROVES_AFTER
+    lead = "Awaiting review" if is_read else "Unless you have reviewed them there"
+    message = (
+        f"Prolific approves and pays a submission by itself after {APPROVES_AFTER.days} days. The oldest is due at the "
+        f"start of {due.day} {due:%B %Y} (UTC). {lead}: {counted(len(days), 'submission')}. Review them before then."
+    )
+    return Deadline(due, len(days), message)
