@@ -98,14 +98,14 @@ def described(
     """Yield each annotator with their evidence. Reads only their work, a few hundred of them at a time."""
     conditions, copiers = dict(study.conditions.values_list("pk", "name")), set(copiers)
     for group in batches(annotators.iterator()):
-        yield from zip(group, _describe_all(study, group, conditions, copiers), strict=True)
+        yield from _describe_all(study, group, conditions, copiers)
 
 
 def _describe_all(
     study: Study, annotators: Sequence[Annotator], conditions: dict[int, str], copiers: set[int]
-) -> list[Evidence]:
+) -> Iterator[tuple[Annotator, Evidence]]:
     theirs = Q(annotator_id__in=[annotator.pk for annotator in annotators])
-    work = dict(_work(Judgment.objects.filter(theirs)))
+    work = _work(Judgment.objects.filter(theirs))
     checks = Counter(CheckAnswer.objects.filter(theirs).values_list("annotator", "exercise__kind", "right"))
     skips = Assignment.objects.filter(theirs, state=Assignment.State.SKIPPED)
     skipped = dict(skips.values_list("annotator_id").annotate(Count("pk")))
@@ -114,7 +114,7 @@ def _describe_all(
     reporters = set(Problem.objects.filter(theirs).values_list("annotator_id", flat=True))
     returners = set(LaterVisit.objects.filter(theirs).values_list("annotator_id", flat=True))
 
-    def describe(annotator: Annotator) -> Evidence:
+    for annotator in annotators:
         own = work.get(annotator.pk, _Work())
         attention, gold = (
             {right: checks[annotator.pk, kind, right] for right in (True, False)}
@@ -135,7 +135,7 @@ def _describe_all(
             "reported_problem": annotator.pk in reporters,
             "asked_for_erasure": annotator.erasure_requested_at,
         }
-        return Evidence(
+        found = Evidence(
             annotator=annotator.pseudonym,
             condition=conditions.get(annotator.condition_id or 0, ""),
             status=annotator.status,
@@ -149,23 +149,21 @@ def _describe_all(
             gold_answered=sum(gold.values()),
             flags=[flag for flag in FLAGS if raised[flag]],
         )
+        yield annotator, found
 
-    return list(map(describe, annotators))
 
-
-def _work(judgments: QuerySet[Judgment]) -> Iterator[tuple[int, _Work]]:
+def _work(judgments: QuerySet[Judgment]) -> dict[int, _Work]:
     pasters = set(judgments.filter(pasted=True).exclude(comment="").values_list("annotator_id", flat=True))
     rows = judgments.order_by("annotator_id").values_list("annotator_id", "label", "seconds").iterator()
+    work = {}
     for annotator_id, own in groupby(rows, itemgetter(0)):
         _, labels, seconds = zip(*own, strict=True)
         times = [time for time in seconds if time is not None]
-        yield (
-            annotator_id,
-            _Work(
-                count=len(labels),
-                labels=len(set(labels)),
-                timed=len(times),
-                median_seconds=median(times) if times else None,
-                seen_pasting=annotator_id in pasters,
-            ),
+        work[annotator_id] = _Work(
+            count=len(labels),
+            labels=len(set(labels)),
+            timed=len(times),
+            median_seconds=median(times) if times else None,
+            seen_pasting=annotator_id in pasters,
         )
+    return work

@@ -132,10 +132,8 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
     own: dict[str, Any] = {"slug": file.settings.slug, "context_fields": file.settings.context_fields}
     columns = file.stored.columns | own | overrides
     slug = columns["slug"]
-    team, log = (
-        list(Member.objects.filter(study__slug=slug)),
-        list(Event.objects.filter(study__slug=slug).order_by("pk")),
-    )
+    team = list(Member.objects.filter(study__slug=slug))
+    log = list(Event.objects.filter(study__slug=slug).order_by("pk"))
     pilots = list(Study.objects.filter(pilot_of__slug=slug).values_list("pk", flat=True))
     rehearsal_copies = list(Study.objects.filter(rehearsal_of__slug=slug).values_list("pk", flat=True))
     main = Study.objects.filter(slug=slug).values_list("pilot_of", flat=True).first()

@@ -141,6 +141,7 @@ def as_zip(study: Study) -> bytes:
 
 
 def as_yaml(values: Mapping[str, Any]) -> str:
+    # Through JSON, so that no value is shared and YAML writes no aliases.
     return yaml.dump(json.loads(json.dumps(values)), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
 
 
@@ -276,8 +277,7 @@ def _json(value: object) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+    """Has its own way of writing text, which must not change that of YAML's other users."""
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
