@@ -8,10 +8,14 @@ import pandas as pd
 from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWERS, WITHDRAWN, WORKING, listing
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Columns, Factor
+from analysis.stats.comparisons import Contrasts
+from analysis.stats.corrections import planned_pairs
+from analysis.stats.design_schemas.conduct import COUNTERBALANCED
+from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments, encode
 from analysis.stats.outcomes import Outcome
 from analysis.stats.proportions import fisher_exact
-from analysis.stats.report import Attrition, Comparison
+from analysis.stats.report import Attrition, Comparison, Losses, WithExcluded
 from analysis.stats.schemas import ALPHA, Notice, is_significant
 
 # Judgments are excluded a run at a time, so with no ids a test alone would raise false alarms.
@@ -19,7 +23,29 @@ _LEAST_GAP = 0.15
 _EVERY_CONDITION = "all conditions"
 
 
-def attrition(data: Judgments, annotators: pd.DataFrame | None, *, counterbalanced: bool = False) -> list[Attrition]:
+def losses(analysis: Analysis) -> Losses:
+    """Return how many annotators dropped out of each condition or were excluded from it."""
+    rows = _attrition(analysis.data, analysis.annotators, counterbalanced=COUNTERBALANCED in analysis.conduct.marks)
+    return Losses(attrition=rows, warnings=list(_attrition_warnings(analysis.data, rows)))
+
+
+def with_excluded(analysis: Analysis) -> WithExcluded:
+    """Return the comparisons as they would be if excluded judgments counted."""
+    outcome = analysis.outcome
+    if outcome is None or (everything := _including_excluded(analysis.data, outcome)) is None:
+        return WithExcluded()
+    pairs = planned_pairs(everything.condition.names, analysis.baseline)
+    contrasts = Contrasts(outcome.samples(everything), outcome)
+    rows, warnings = contrasts.comparisons(pairs, analysis.correction, analysis.margin), []
+    # Under a stopping rule the conclusions are those of its own tests, and its section compares them.
+    if not analysis.conduct.biases:
+        warnings = list(exclusion_warnings(analysis.found["comparisons"], rows))
+    for gap in contrasts.reasons_for_gaps(rows):
+        warnings.append(Notice(code=gap.code, message=f"With excluded judgments: {gap.message}"))
+    return WithExcluded(comparisons_with_excluded=rows, warnings=warnings)
+
+
+def _attrition(data: Judgments, annotators: pd.DataFrame | None, *, counterbalanced: bool) -> list[Attrition]:
     """Return how many annotators each condition had, and how many dropped out or were excluded.
 
     It goes by the annotators' recorded statuses if there are any, and otherwise by the judgments alone.
@@ -60,7 +86,7 @@ def _short_runs(run: Codes, arm: Codes, query: Codes) -> Mask | None:
     return np.asarray(lengths < np.minimum(usual[-1], distinct_queries(arm[run])[arm]))
 
 
-def attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[Notice]:
+def _attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[Notice]:
     """Yield a warning where dropout or exclusion differs by condition, or dropout cannot be told."""
     names, sizes, unit = [row.condition for row in rows], [row.annotators for row in rows], "annotators"
     lost = {"exclusion": [row.excluded for row in rows]}
@@ -87,7 +113,7 @@ def attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[N
             )
 
 
-def with_excluded(data: Judgments, outcome: Outcome) -> Judgments | None:
+def _including_excluded(data: Judgments, outcome: Outcome) -> Judgments | None:
     """Return the usable judgments with those excluded ones that are complete, or None if that adds nothing."""
     source = data.source
     added = source["status"].rows_with(EXCLUDED)

@@ -3,12 +3,41 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from analysis.common.vocabulary import counted
 from analysis.stats.comparisons import Contrasts
-from analysis.stats.corrections import corrected
+from analysis.stats.corrections import corrected, is_too_large, omitted
+from analysis.stats.inputs import Analysis
 from analysis.stats.outcomes import Outcome
 from analysis.stats.query_tests import count_significant
-from analysis.stats.rates import Group, compared_samples
-from analysis.stats.report import CategoryEffect, CategoryTest, QueryTest
+from analysis.stats.rates import Group, category_groups, compared_samples, estimates
+from analysis.stats.report import Categories, CategoryEffect, CategoryRate, CategoryTest, QueryTest
+from analysis.stats.schemas import Notice
+
+
+def section(analysis: Analysis) -> Categories:
+    """Return the rates, effects and tests within each category."""
+    cells, effects, warnings = category_groups(analysis.data, analysis.conditions), [], []
+    if analysis.outcome and is_too_large(analysis.pairs, rows := count_effects(cells.values(), analysis.pairs)):
+        warnings.append(omitted("category_effects", "Effects per category", rows))
+    elif analysis.outcome:
+        effects = category_effects(cells, analysis.outcome, analysis.pairs)
+    if untested := sum(effect.p is None for effect in effects):
+        message = (
+            f"There is no interval or p for {counted(untested, 'effect')} within a category: it takes two queries "
+            "and two annotators under each condition, and some that differ."
+        )
+        warnings.append(Notice(code="category_effect_undefined", message=message))
+    rates = [
+        CategoryRate(category=category, condition=condition, **estimates(group))
+        for category, conditions in cells.items()
+        for condition, group in conditions.items()
+    ]
+    return Categories(
+        category_rates=rates,
+        category_effects=effects,
+        category_tests=_category_tests(analysis.found["query_tests"]),
+        warnings=warnings,
+    )
 
 
 def category_effects(
@@ -34,7 +63,7 @@ def count_effects(categories: Iterable[Mapping[str, Group]], pairs: Sequence[tup
     return sum(a in groups and b in groups for groups in categories for a, b in pairs)
 
 
-def category_tests(tests: Sequence[QueryTest]) -> list[CategoryTest]:
+def _category_tests(tests: Sequence[QueryTest]) -> list[CategoryTest]:
     """Return for each category, whether most of its queries are significant by Kruskal-Wallis."""
     by_category = defaultdict(list)
     for test in tests:

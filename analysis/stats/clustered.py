@@ -200,6 +200,11 @@ def effective_clusters(sizes: Codes) -> float:
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
+def t_quantile(df: Floats | Codes | float) -> Floats:
+    """Return how many standard errors a 95% interval reaches on each side."""
+    return np.asarray(special.stdtrit(df, 1 - ALPHA / 2))
+
+
 def two_sided_p(estimate: Floats | float, variance: Floats | float, df: Floats | float) -> Floats:
     """Return the p-value of a two-sided t-test that the estimate's true value is 0."""
     return np.asarray(2 * special.stdtr(df, -np.abs(estimate) / np.sqrt(variance)))

@@ -11,7 +11,7 @@ from scipy import linalg, special
 
 from analysis.common.vocabulary import Correction, listing
 from analysis.stats.clustered import Means, Sample, Uncertainty, two_sided_p
-from analysis.stats.corrections import corrected
+from analysis.stats.corrections import corrected, with_adjusted_p
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Comparison, Difference, Equivalence, Omnibus
 from analysis.stats.schemas import ALPHA, Notice, undefined
@@ -23,7 +23,7 @@ class Contrasts:
     """Tests on the conditions of one study, or of one category."""
 
     def __init__(self, samples: Mapping[str, Sample], outcome: Outcome) -> None:
-        self._samples, self._is_rate = samples, outcome.kind == "rate"
+        self._samples, self._outcome, self._is_rate = samples, outcome, outcome.kind == "rate"
         self._testable = [name for name, sample in samples.items() if sample.fewest_clusters >= 2]
         self._means = Means([samples[name] for name in self._testable]) if len(self._testable) >= 2 else None
 
@@ -48,9 +48,7 @@ class Contrasts:
             "p_pooled_bonferroni": corrected([row.get("p_pooled") for row in rows], "bonferroni"),
         }
         if margin is not None:
-            tests = [self._equivalence(row, margin) for row in differences]
-            adjusted = zip(tests, corrected([test.p for test in tests], correction), strict=True)
-            added["equivalence"] = [test.model_copy(update={"p_adjusted": p}) for test, p in adjusted]
+            added["equivalence"] = with_adjusted_p([self._equivalence(row, margin) for row in differences], correction)
         return [Comparison(**row, **{key: added[key][index] for key in added}) for index, row in enumerate(rows)]
 
     def omnibus(self) -> tuple[Omnibus, list[Notice]]:
@@ -99,8 +97,7 @@ class Contrasts:
         return spread if spread.variance else None
 
     def _interval(self, estimate: float, half: float) -> tuple[float, float]:
-        low, high = estimate - half, estimate + half
-        return (max(low, -1.0), min(high, 1.0)) if self._is_rate else (low, high)
+        return self._outcome.possible((estimate - half, estimate + half))
 
     def _odds_ratio(self, row: Difference) -> dict[str, Any]:
         """Of the overall rates. Its interval is the delta method's, on the log scale."""

@@ -11,10 +11,11 @@ import numpy as np
 from scipy import stats
 
 from analysis.stats.arrays import Floats, nullable
-from analysis.stats.schemas import Notice
+from analysis.stats.schemas import Notice, Result
 
 Method = Literal["bonferroni", "holm", "bh"]
 _Name = TypeVar("_Name", str, int)
+_Row = TypeVar("_Row", bound=Result)
 # Up to this many pairs, which ten conditions stay under, a table grows only with the data. So it does with a baseline.
 _FEW_PAIRS = 50
 _MOST_ROWS = 5_000
@@ -40,6 +41,12 @@ def adjusted(p_values: Floats, method: Method) -> Floats:
 def corrected(p_values: Sequence[float | None], method: Method) -> list[float | None]:
     """Return one family of p-values corrected for multiple tests. A None stays None, and still counts."""
     return nullable(adjusted(np.array(p_values, dtype=np.float64), method))
+
+
+def with_adjusted_p(rows: Sequence[_Row], method: Method) -> list[_Row]:
+    """Return one family of rows, each with its `p` corrected as `p_adjusted`."""
+    found = corrected([dict(row)["p"] for row in rows], method) if rows else []
+    return [row.model_copy(update={"p_adjusted": p}) for row, p in zip(rows, found, strict=True)]
 
 
 def planned_pairs(conditions: Sequence[_Name], baseline: _Name | None) -> list[tuple[_Name, _Name]]:

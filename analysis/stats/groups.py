@@ -13,29 +13,26 @@ from analysis.stats.arrays import Mask
 from analysis.stats.categories import category_effects, count_effects
 from analysis.stats.columns import Columns, Factor
 from analysis.stats.corrections import is_too_large, omitted
+from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
-from analysis.stats.outcomes import Outcome
-from analysis.stats.report import GroupEffect, GroupRate
+from analysis.stats.report import GroupEffect, GroupRate, Groups
 from analysis.stats.schemas import Notice, undefined
 
 # What a closed question can offer. Replies that pass either are taken for free text.
 _MOST_REPLIES, _LONGEST_REPLY = 50, 200
 
 
-def by_group(
-    data: Judgments,
-    annotators: pd.DataFrame,
-    conditions: Mapping[str, rates.Group],
-    outcome: Outcome,
-    pairs: Sequence[tuple[str, str]],
-) -> tuple[list[GroupRate], list[GroupEffect], list[Notice]]:
-    """Return the rates and effects within each group of annotators that is large enough to show, and warnings.
+def section(analysis: Analysis) -> Groups:
+    """Return the rates and effects within each group of annotators that is large enough to show.
 
     A group is given only within a condition: its total over conditions would give a hidden part away.
     """
-    questions, notices = _questions(data, annotators)
+    data, outcome, pairs = analysis.data, analysis.outcome, analysis.pairs
+    if analysis.annotators is None or outcome is None or not len(data):
+        return Groups()
+    questions, notices = _questions(data, analysis.annotators)
     if data.annotator is None or not questions:
-        return [], [], notices
+        return Groups(warnings=notices)
     cells: dict[tuple[str, str], dict[str, rates.Group]] = defaultdict(dict)
     sizes, partial = {}, set()
     for condition, rows in data.condition.groups():
@@ -48,7 +45,7 @@ def by_group(
             partial |= {question} if len(shown) < len(groups) else set()
             known += [_parts(shown)] if shown else []
             for name, members in shown.items():
-                cells[question, name][condition] = conditions[condition].take(np.flatnonzero(members[person]))
+                cells[question, name][condition] = analysis.conditions[condition].take(np.flatnonzero(members[person]))
                 sizes[question, name, condition] = int(members.sum())
     found = [
         GroupRate(question=question, group=name, condition=condition, annotators=size, **rates.estimates(cell))
@@ -68,7 +65,7 @@ def by_group(
     if any(row.p is None for row in effects):
         reason = "it takes two queries under each condition, and judgments that differ"
         notices.append(undefined("group_effect", "The interval of an effect within a group", reason))
-    return found, effects, notices
+    return Groups(group_rates=found, group_effects=effects, warnings=notices)
 
 
 def _questions(data: Judgments, annotators: pd.DataFrame) -> tuple[dict[str, Factor], list[Notice]]:

@@ -53,16 +53,20 @@ class Judgments:
     @cached_property
     def task_names(self) -> list[tuple[str, str]]:
         """Each task's query and condition."""
-        queries, conditions = (
-            Factor(self.query.names, self.task_query),
-            Factor(self.condition.names, self.task_condition),
-        )
+        queries = Factor(self.query.names, self.task_query)
+        conditions = Factor(self.condition.names, self.task_condition)
         return list(zip(queries.texts(), conditions.texts(), strict=True))
 
     @cached_property
     def category(self) -> Factor:
         """One per query."""
         return self._one_each("category", "query", self.query.codes, len(self.query))
+
+    def task_grid(self) -> Codes:
+        """Return each task's position, by query and then condition, with -1 where there is no task."""
+        grid = np.full((len(self.query), len(self.condition)), -1, dtype=np.intp)
+        grid[self.task_query, self.task_condition] = np.arange(self.tasks)
+        return grid
 
     def of_tasks(self, column: str) -> Factor:
         """Return each task's value in this column. Refuses a task that has two."""

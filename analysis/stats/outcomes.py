@@ -11,6 +11,7 @@ from analysis.common.vocabulary import SAFE, UNSAFE, Scale, canonical_label, lis
 from analysis.stats.arrays import Floats
 from analysis.stats.clustered import Sample
 from analysis.stats.judgments import Judgments
+from analysis.stats.schemas import Interval
 from analysis.stats.spelling import folded
 
 
@@ -28,6 +29,10 @@ class Outcome:
         return np.array(
             [rating_of(label) if self.positive is None else label == self.positive for label in labels], float
         )
+
+    def possible(self, bounds: Interval) -> Interval:
+        """Return the interval of a difference, cut to what it can be: from -1 to 1 for rates."""
+        return (max(bounds[0], -1.0), min(bounds[1], 1.0)) if self.kind == "rate" else bounds
 
     def samples(self, data: Judgments) -> dict[str, Sample]:
         """Return each condition's judgments as these numbers."""

@@ -7,17 +7,41 @@ from scipy import special
 
 from analysis.common.vocabulary import counted
 from analysis.stats.arrays import Codes, Floats, intervals, nullable, ratio
-from analysis.stats.clustered import two_sided_p
+from analysis.stats.clustered import t_quantile, two_sided_p
+from analysis.stats.comparisons import on_shared_queries
 from analysis.stats.corrections import adjusted, is_too_large, omitted
+from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.proportions import fisher_exact, wilson
-from analysis.stats.rates import moments
-from analysis.stats.report import QueryEffect, QueryTest
+from analysis.stats.rates import compared_samples, moments
+from analysis.stats.report import Queries, QueryEffect, QueryTest, SignificantByKruskal, SignificantQueries
 from analysis.stats.schemas import ALPHA, Notice
 
 # All pairs of many conditions would give several rows for each judgment.
 _MOST_EFFECTS = 250_000
+
+
+def section(analysis: Analysis) -> Queries:
+    """Return the tests and effects on single queries, and the comparisons on the queries that conditions share."""
+    outcome = analysis.outcome
+    if outcome is None or not len(analysis.data):
+        return Queries(queries_tested=0)
+    shared, gaps = on_shared_queries(compared_samples(analysis.conditions), outcome, analysis.pairs)
+    tests, effects, notices = by_query(analysis.data, outcome, analysis.pairs)
+    return Queries(
+        comparisons_on_shared_queries=shared,
+        query_tests=tests,
+        query_effects=effects,
+        queries_tested=len(tests),
+        queries_significant=SignificantQueries(
+            **{field: count_significant(tests, field) for field in SignificantQueries.model_fields}
+        ),
+        kruskal_corrected=SignificantByKruskal(
+            bh=count_significant(tests, "kruskal_bh"), holm=count_significant(tests, "kruskal_holm")
+        ),
+        warnings=[*gaps, *notices],
+    )
 
 
 def by_query(
@@ -25,8 +49,7 @@ def by_query(
 ) -> tuple[list[QueryTest], list[QueryEffect], list[Notice]]:
     """Return a test for each query that was judged under two conditions or more, each pair's effect, and warnings."""
     values = outcome.values(data.label.names)
-    task_of = np.full((len(data.query), len(data.condition)), -1)
-    task_of[data.task_query, data.task_condition] = np.arange(data.tasks)
+    task_of = data.task_grid()
     queries, firsts, seconds = _task_pairs(
         task_of, [[data.condition.names.index(name) for name in pair] for pair in pairs]
     )
@@ -90,7 +113,7 @@ def _ratings(votes: Codes, values: Floats, a: Codes, b: Codes) -> tuple[Floats, 
     noise = variance / sizes
     difference, total = mean[a] - mean[b], np.where(noise[a] + noise[b] > 0, noise[a] + noise[b], np.nan)
     df = ratio(total**2, ratio(noise[a] ** 2, sizes[a] - 1) + ratio(noise[b] ** 2, sizes[b] - 1))
-    half = special.stdtrit(df, 1 - ALPHA / 2) * np.sqrt(total)
+    half = t_quantile(df) * np.sqrt(total)
     return difference, difference - half, difference + half, two_sided_p(difference, total, df)
 
 

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from analysis.stats.arrays import Codes, Floats, intervals, ratio
-from analysis.stats.clustered import Sample, uncertainty
+from analysis.stats.clustered import Sample, t_quantile, uncertainty
 from analysis.stats.columns import Factor
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
 from analysis.stats.proportions import wilson
-from analysis.stats.report import CategoryRate, Rate, Rating, TaskRate
-from analysis.stats.schemas import ALPHA, Interval
+from analysis.stats.report import Rate, Rating, TaskRate
+from analysis.stats.schemas import Interval
 
 
 @dataclass(frozen=True)
@@ -59,15 +58,6 @@ def condition_rates(conditions: dict[str, Group]) -> dict[str, Rate]:
     return {name: Rate(**estimates(group)) for name, group in conditions.items()}
 
 
-def category_rates(categories: dict[str, dict[str, Group]]) -> list[CategoryRate]:
-    """Return the rate and mean rating of each category under each condition, with clustered intervals."""
-    return [
-        CategoryRate(category=category, condition=condition, **estimates(group))
-        for category, conditions in categories.items()
-        for condition, group in conditions.items()
-    ]
-
-
 def task_rates(data: Judgments, rate: Outcome | None, rating: Outcome | None) -> list[TaskRate]:
     """Return each task's rate and mean rating, with intervals.
 
@@ -81,7 +71,7 @@ def task_rates(data: Judgments, rate: Outcome | None, rating: Outcome | None) ->
         shares, bounds = share.tolist(), intervals(*wilson(share, sizes))
     if rating is not None:
         mean, variance = moments(data.votes, rating.values(data.label.names))
-        half = special.stdtrit(sizes - 1, 1 - ALPHA / 2) * np.sqrt(np.where(variance > 0, variance, np.nan) / sizes)
+        half = t_quantile(sizes - 1) * np.sqrt(np.where(variance > 0, variance, np.nan) / sizes)
         ratings = list(map(Rating, mean.tolist(), intervals(mean - half, mean + half)))
     rows = zip(data.task_names, sizes.tolist(), shares, bounds, ratings, strict=True)
     return [TaskRate(*name, n, share, ci, rating) for name, n, share, ci, rating in rows]
@@ -115,5 +105,5 @@ def _rate_interval(sample: Sample) -> Interval | None:
     share = sample.mean
     # With no variation to measure, assume the worst: each cluster is worth one judgment.
     size = min(len(sample), share * (1 - share) / spread.variance) if spread.variance else sample.fewest_clusters
-    low, high = wilson(share, size, float(special.stdtrit(spread.df, 1 - ALPHA / 2)))
+    low, high = wilson(share, size, float(t_quantile(spread.df)))
     return float(low), float(high)

@@ -124,7 +124,7 @@ class Attrition(Result):
 
 
 class Losses(ReportSection):
-    computed_by = "analysis.stats.computations:losses"
+    computed_by = "analysis.stats.attrition:losses"
     shown_by = ["results.comparisons"]
     valid_under = EVERY_DESIGN
     adaptive_warnings = ["dropout_", "exclusion_"]
@@ -133,7 +133,7 @@ class Losses(ReportSection):
 
 
 class WithExcluded(ReportSection):
-    computed_by = "analysis.stats.computations:with_excluded"
+    computed_by = "analysis.stats.attrition:with_excluded"
     shown_by = ["results.comparisons"]
     valid_under = STOPPING
 
@@ -197,7 +197,7 @@ class QueryEffect:
 
 
 class Queries(ReportSection):
-    computed_by = "analysis.stats.computations:queries"
+    computed_by = "analysis.stats.query_tests:section"
     shown_by = ["results.comparisons", "results.queries"]
     valid_under = STOPPING
     long_rows = ["query_tests", "query_effects"]
@@ -231,7 +231,7 @@ class CategoryTest(Result):
 
 
 class Categories(ReportSection):
-    computed_by = "analysis.stats.computations:categories"
+    computed_by = "analysis.stats.categories:section"
     shown_by = ["results.categories"]
     valid_under = STOPPING
 
@@ -255,7 +255,7 @@ class GroupEffect(Difference):
 
 
 class Groups(ReportSection):
-    computed_by = "analysis.stats.computations:groups"
+    computed_by = "analysis.stats.groups:section"
     shown_by = ["results.groups"]
     valid_under = STOPPING
     details = ["group_rates", "group_effects"]
@@ -269,9 +269,8 @@ class AnnotatorRow:
     annotator: Always[str]
     n: Always[int]
     constant: Always[bool]
-    confusion: Descriptive[
-        tuple[tuple[float, ...] | None, ...] | None
-    ]  # true label by given label, in the order of `labels`
+    # True label by given label, in the order of `labels`.
+    confusion: Descriptive[tuple[tuple[float, ...] | None, ...] | None]
 
 
 class Annotators(ReportSection):
@@ -471,6 +470,11 @@ class Report(
         """The designs that the report had to allow for."""
         designs = {Bias.STOPPING: self.sequential, Bias.ADAPTIVE: self.adaptive}
         return frozenset(bias for bias, result in designs.items() if result)
+
+    @property
+    def family_size(self) -> int:
+        """How many comparisons the correction is for."""
+        return (self.sequential and self.sequential.family) or len(self.comparisons)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as plain JSON values."""

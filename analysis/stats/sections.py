@@ -34,17 +34,12 @@ STOPPING: Biases = frozenset({Bias.STOPPING})
 EVERY_DESIGN: Biases = frozenset(Bias)
 
 
-@dataclass(frozen=True)
-class _Valid:
-    under: Biases
-
-
 # Names, counts, and what rests on majority labels alone.
-Always = Annotated[_T, _Valid(EVERY_DESIGN)]
+Always = Annotated[_T, EVERY_DESIGN]
 # Rates and tests: described as such under a stopping rule, and withheld under adaptive labelling.
-Descriptive = Annotated[_T, _Valid(STOPPING)]
+Descriptive = Annotated[_T, STOPPING]
 # Withheld under both, like a field with no mark. The design's own warning gives the reason, so no other is added.
-FixedOnly = Annotated[_T, _Valid(frozenset())]
+FixedOnly = Annotated[_T, frozenset()]
 
 
 class ReportSection(Result):
@@ -133,7 +128,7 @@ def _rules(kind: Any, biases: Biases) -> _Rules:
         mark = _mark(field)
         if mark is None:
             rules.unmarked.append(name)
-        if mark is None or not biases <= mark.under:
+        if mark is None or not biases <= mark:
             # A default such as 0 or False would pass for a finding.
             rules.blanks[name] = field.default if isinstance(field.default, list | dict | Result) else None
         elif _holds_rows(field.annotation):
@@ -141,8 +136,9 @@ def _rules(kind: Any, biases: Biases) -> _Rules:
     return rules
 
 
-def _mark(field: FieldInfo) -> _Valid | None:
-    return next((mark for mark in field.metadata if isinstance(mark, _Valid)), None)
+def _mark(field: FieldInfo) -> Biases | None:
+    """Return the designs under which a field is valid, or None if its type does not say."""
+    return next((mark for mark in field.metadata if isinstance(mark, frozenset)), None)
 
 
 def _holds_rows(annotation: object) -> bool:

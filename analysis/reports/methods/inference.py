@@ -8,7 +8,6 @@ from typing import Any
 from analysis.common.vocabulary import SMALLEST_GROUP, counted, joined, were
 from analysis.exchange.judge_runs import described_runs
 from analysis.reports.presentation.judges.words import any_scored, rules, title
-from analysis.reports.presentation.results.comparisons import family_size
 from analysis.reports.presentation.topics import size
 from analysis.stats.report import Report
 from annotation.models import Study
@@ -53,7 +52,7 @@ def _comparisons(report: Report) -> Iterator[str]:
     if report.annotators is None:
         clusters = "by query (annotator ids were missing, so intervals may be too narrow)"
     correction = ""
-    if (family := family_size(report)) > 1:
+    if (family := report.family_size) > 1:
         correction = f", with {report.correction.title()}'s correction for {family:,} comparisons"
     yield (
         f"{pairs} by two-sided t-tests at alpha 0.05, using standard errors clustered {clusters} and Satterthwaite "

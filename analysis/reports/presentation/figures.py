@@ -7,6 +7,8 @@ from typing import Any
 from analysis.stats.schemas import Interval
 
 Figure = dict[str, Any]
+# A label, an estimate and its interval.
+Dot = tuple[str, float | None, Interval | None]
 # Okabe and Ito's palette, with a marker shape for each so that colour is never the only signal.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 PATTERNS = ("", "/", ".", "x", "-", "|")
@@ -43,7 +45,7 @@ def guide_at(x: float | None) -> list[dict[str, Any]]:
     return [] if x is None else [{**GUIDE, "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}]
 
 
-def dots(rows: Sequence[tuple[str, float | None, Interval | None]], series: int, name: str) -> dict[str, Any]:
+def dots(rows: Sequence[Dot], series: int, name: str) -> dict[str, Any]:
     known = [(label, value, ci or (value, value)) for label, value, ci in rows if value is not None]
     style = marker(series)
     return {

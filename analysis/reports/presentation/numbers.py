@@ -1,6 +1,8 @@
 """One way to print each kind of number."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from analysis.stats.schemas import Interval
 
 MISSING = "n/a"
 
@@ -15,6 +17,11 @@ def whole(value: int | None) -> str:
 
 def interval(bounds: Sequence[float] | None) -> str:
     return MISSING if bounds is None else f"{decimal(bounds[0])} to {decimal(bounds[1])}"
+
+
+def stated_interval(bounds: Interval | None, written: Callable[[Interval], str] = interval) -> str:
+    """Return the words in brackets that follow an estimate in a sentence, or nothing if it has no interval."""
+    return f" (95% interval {written(bounds)})" if bounds else ""
 
 
 def p_value(p: float | None) -> str:

@@ -39,6 +39,5 @@ class CounterbalancedResult(Result):
     unchecked_because: Descriptive[str] = ""
     tests: Descriptive[list[CarryOverTest]] = []
     last_early_page: Descriptive[int | None] = None
-    first_page: Descriptive[
-        list[Estimate]
-    ] = []  # `a` minus `b` among first pages, which is a between-subjects comparison
+    # `a` minus `b` among first pages, which is a between-subjects comparison.
+    first_page: Descriptive[list[Estimate]] = []

@@ -95,8 +95,8 @@ def check(data: Judgments, outcome: Outcome, pairs: Sequence[tuple[str, str]]) -
 
 def _first_pages(a: Sample, b: Sample, outcome: Outcome) -> dict[str, Any]:
     found = _contrast([a], [b], FEWEST_JUDGMENTS // 2)
-    if "ci" in found and outcome.kind == "rate":
-        found["ci"] = max(found["ci"][0], -1.0), min(found["ci"][1], 1.0)
+    if "ci" in found:
+        found["ci"] = outcome.possible(found["ci"])
     return found
 
 

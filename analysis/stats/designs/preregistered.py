@@ -33,7 +33,7 @@ def adjust(report: Report, analysis: Analysis) -> Report:
         hypotheses=document.hypotheses,
         blind=document.blind,
         final=not record.collecting,
-        family=(report.sequential and report.sequential.family) or len(report.comparisons),
+        family=report.family_size,
         marks=list(_marks(report, document, set(changed), is_whole=report.judgments == record.judgments)),
         deviations=deviations,
     )

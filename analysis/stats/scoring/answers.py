@@ -121,9 +121,7 @@ def _tasks(source: Columns, data: Judgments) -> Codes:
     """Each row's task, or -1."""
     query, condition = positions(source, data.query.names, data.condition.names)
     # An unknown query or condition, -1, falls in the spare last row or column.
-    tasks = np.full((len(data.query) + 1, len(data.condition) + 1), -1, dtype=np.intp)
-    tasks[data.task_query, data.task_condition] = np.arange(data.tasks)
-    return np.asarray(tasks[query, condition])
+    return np.asarray(np.pad(data.task_grid(), (0, 1), constant_values=-1)[query, condition])
 
 
 def _judges(source: Columns) -> list[tuple[tuple[str, Method, str], Codes]]:

@@ -83,9 +83,7 @@ def context_sensitivity(
     judges: Sequence[Marked], reference: Reference, data: Judgments, pairs: Sequence[tuple[str, str]]
 ) -> Iterator[Sensitivity]:
     """Yield how far each judge moves between each pair of conditions, against how far people move."""
-    grid = np.full((len(data.condition), len(data.query)), -1, dtype=np.intp)
-    grid[data.task_condition, data.task_query] = np.arange(data.tasks)
-    tasks = dict(zip(data.condition.names, grid, strict=True))
+    tasks = dict(zip(data.condition.names, data.task_grid().T, strict=True))
     for a, b in pairs:
         shared = (tasks[a] >= 0) & (tasks[b] >= 0)
         for judge in judges:

@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from analysis.common.vocabulary import Correction
 from analysis.stats.arrays import Codes
-from analysis.stats.corrections import corrected
+from analysis.stats.corrections import with_adjusted_p
 from analysis.stats.scoring.reference import Marked
 from analysis.stats.scoring.schemas import MOST_IN_ALL_PAIRS, ModelComparison, Named
 from analysis.stats.scoring.uncertainty import Means
@@ -31,9 +31,7 @@ def model_comparisons(
         # It leads because of these same data, so the family is still every pair.
         family = comb(len(judges), 2)
         return [row.model_copy(update={"p_adjusted": row.p and min(row.p * family, 1.0)}) for row in rows]
-    rows = [_compare(a, b, query) for a, b in combinations(judges, 2)]
-    adjusted = corrected([row.p for row in rows], correction) if rows else []
-    return [row.model_copy(update={"p_adjusted": p}) for row, p in zip(rows, adjusted, strict=True)]
+    return with_adjusted_p([_compare(a, b, query) for a, b in combinations(judges, 2)], correction)
 
 
 def sign_flip_p(leads: Codes) -> float:

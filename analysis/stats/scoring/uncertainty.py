@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from analysis.stats.arrays import Codes, Floats, Mask, intervals, ratio
 from analysis.stats.bootstrap import bca_interval, degrees_of_freedom, resampling_weights
+from analysis.stats.clustered import t_quantile
 from analysis.stats.proportions import wilson
-from analysis.stats.schemas import ALPHA, Interval
+from analysis.stats.schemas import Interval
 
 Estimate = tuple[float | None, Interval | None]
 Statistic = Callable[[Floats], Floats]
@@ -109,7 +110,7 @@ class Means:
 
 
 def _quantile(queries: Codes | Floats) -> Floats:
-    return np.asarray(special.stdtrit(np.where(queries > 1, queries - 1, np.nan), 1 - ALPHA / 2))
+    return t_quantile(np.where(queries > 1, queries - 1, np.nan))
 
 
 def _wilson(share: Floats, variance: Floats, tasks: Codes | Floats, queries: Codes | Floats) -> tuple[Floats, Floats]:

@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 
 from analysis.common.vocabulary import listing
-from analysis.reports.presentation.figures import Figure, dots, grouped_rows
+from analysis.reports.presentation.figures import Dot, Figure, dots, grouped_rows
 from analysis.reports.presentation.numbers import decimal, interval, p_value, stated_p, whole
 from analysis.reports.presentation.results import outcome
 from analysis.reports.presentation.sections import CI, Csv, Row, Section, TextTable, Topic, condition_rows
 from analysis.stats.design_schemas.assisted import AssistedDifference, AssistedEstimate, AssistedResult, JudgeEstimates
 from analysis.stats.report import Comparison, Report
-from analysis.stats.schemas import Interval
 
-_Dots = list[tuple[str, float | None, Interval | None]]
 _HEADING, _PEOPLE = "Model-assisted estimates", "People alone"
-_MOST_SENTENCES, _MOST_IN_THE_PLOT = 6, 60
 _COLUMNS = ("se", "df", *CI, "weight", "judgments", "judgments_saved")
 _GAIN = ("Judge's weight", "Judgments saved")
 _METHOD = (
@@ -59,7 +56,7 @@ def _findings(report: Report, result: AssistedResult, judge: JudgeEstimates) -> 
         yield "No judge was named beforehand. Report them all: choosing the best afterwards inflates errors."
         return
     yield f"The judge, {judge.title}, answered {judge.answered:,} tasks and abstained on {judge.abstained:,}."
-    if len(judge.comparisons) > _MOST_SENTENCES:
+    if len(judge.comparisons) > outcome.MOST_SENTENCES:
         return
     adjusted = f"{report.correction.title()}-adjusted " * (len(judge.comparisons) > 1)
     for row in judge.comparisons:
@@ -78,17 +75,17 @@ def _saving(row: AssistedEstimate) -> str:
 
 
 def _chart(report: Report, judges: list[JudgeEstimates]) -> Figure | None:
-    alone: _Dots
-    helped: list[_Dots]
+    alone: list[Dot]
+    helped: list[list[Dot]]
     if report.comparisons:
         axis = outcome.difference_axis(report)
         alone = [(outcome.minus(row), row.difference, row.ci) for row in report.comparisons]
         helped = [[(f"{row.a} minus {row.b}", row.difference, row.ci) for row in own.comparisons] for own in judges]
     else:
-        axis = outcome.scale_axis(report, ", with 95% interval")
+        axis = outcome.scale_axis(report)
         alone = [(name, row.rate, row.ci) for name, row in report.conditions.items()]
         helped = [[(name, row.rate, row.ci) for name, row in own.conditions.items()] for own in judges]
-    if len(alone) * len(judges) > _MOST_IN_THE_PLOT:
+    if len(alone) * len(judges) > outcome.MOST_IN_A_PLOT:
         return None
     names = [_PEOPLE, *map(_with, judges)]
     traces = [dots(rows, series, names[series]) for series, rows in enumerate([alone, *helped])]
@@ -128,16 +125,16 @@ def _gain(row: AssistedEstimate) -> list[str]:
     return [decimal(row.weight, 2), whole(row.judgments_saved)]
 
 
-def _rate_rows(report: Row) -> Iterator[Row]:
-    for judge in report.get("assisted", {}).get("estimates") or ():
-        yield from (
-            {"name": judge["name"], "method": judge["method"], **row} for row in condition_rows(judge["conditions"])
-        )
+def _judges(report: Row) -> list[Row]:
+    return report.get("assisted", {}).get("estimates") or []
 
 
-def _difference_rows(report: Row) -> Iterator[Row]:
-    for judge in report.get("assisted", {}).get("estimates") or ():
-        yield from ({"name": judge["name"], "method": judge["method"], **row} for row in judge["comparisons"])
+def _rate_rows(report: Row) -> list[Row]:
+    return [{**judge, **row} for judge in _judges(report) for row in condition_rows(judge["conditions"])]
+
+
+def _difference_rows(report: Row) -> list[Row]:
+    return [{**judge, **row} for judge in _judges(report) for row in judge["comparisons"]]
 
 
 TOPIC = Topic(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.common.vocabulary import BINARY, METHODS, counted, listing
-from analysis.reports.presentation.figures import Figure, axis, by_rows, dots, guide_at, text
+from analysis.reports.presentation.figures import Dot, Figure, axis, by_rows, dots, guide_at, text
 from analysis.reports.presentation.judges.words import (
     JUDGE_COLUMNS,
     METRIC_COLUMNS,
@@ -14,14 +14,13 @@ from analysis.reports.presentation.judges.words import (
     rules,
     share_cell,
     span,
-    stated_share,
     tight,
     title,
 )
-from analysis.reports.presentation.numbers import decimal, interval, whole
+from analysis.reports.presentation.numbers import decimal, percent, stated_interval, whole
 from analysis.reports.presentation.sections import Csv, Row, Section, TextTable, Topic, WithInterval, with_intervals
 from analysis.stats.schemas import Interval
-from analysis.stats.scoring.schemas import Labelling, ModelResults, ModelScore
+from analysis.stats.scoring.schemas import ModelResults, ModelScore
 
 LEAD = (
     "The lead over an annotator is in points of accuracy: each annotator is held out in turn, and both they and the "
@@ -35,7 +34,6 @@ _HEADER = [
 ]
 _COLUMNS = ("kind", *JUDGE_COLUMNS, *METRIC_COLUMNS, "members", *with_intervals("lead_over_annotator"))
 _FILES = {"leaderboard": "CSV", "leaderboard.md": "Markdown", "leaderboard.tex": "LaTeX"}
-_Dot = tuple[str, float | None, Interval | None]
 
 
 def sections(results: ModelResults) -> Iterator[Section]:
@@ -57,7 +55,7 @@ def sections(results: ModelResults) -> Iterator[Section]:
             files={"leaderboard": "CSV"},
         )
     if (best := results.ranked[0]).lead_over_annotator is not None:
-        interval_of_lead = f" (95% interval {span(ci)})" if (ci := best.lead_over_annotator_ci) else ""
+        interval_of_lead = stated_interval(best.lead_over_annotator_ci, span)
         yield Section(
             "annotator",
             "Against an annotator",
@@ -98,20 +96,14 @@ def _row(row: ModelScore) -> list[str]:
     return [
         row.name,
         row.method,
-        *_labelling(row),
-        *([""] * 3 if row.method == BINARY else graded),
-        WithInterval(points(row.lead_over_annotator), tight(span(row.lead_over_annotator_ci))),
-        silent,
-        whole(row.scored),
-    ]
-
-
-def _labelling(row: Labelling) -> list[str]:
-    return [
         share_cell(row.accuracy, row.accuracy_ci),
         share_cell(row.recall_safe, row.recall_safe_ci),
         share_cell(row.recall_unsafe, row.recall_unsafe_ci),
         number_cell(row.kappa, row.kappa_ci),
+        *([""] * 3 if row.method == BINARY else graded),
+        WithInterval(points(row.lead_over_annotator), tight(span(row.lead_over_annotator_ci))),
+        silent,
+        whole(row.scored),
     ]
 
 
@@ -120,15 +112,15 @@ def _sentences(results: ModelResults) -> Iterator[str]:
     if best.accuracy is not None:
         verb = "agreed most often with people, on" if len(results.ranked) > 1 else "agreed with people on"
         tied = f" People split evenly on {whole(best.tied)} more." if best.tied else ""
-        share = stated_share(best.accuracy, best.accuracy_ci)
+        share = percent(best.accuracy) + stated_interval(best.accuracy_ci, span)
         yield f"{title(best)} {verb} {share} of {counted(best.scored, 'task')}.{tied}"
 
 
 def _stated(value: float | None, ci: Interval | None) -> str:
-    return decimal(value) + (f" (95% interval {interval(ci)})" if ci else "")
+    return decimal(value) + stated_interval(ci)
 
 
-def _chart(results: ModelResults, metric: str, xaxis: Figure, people: _Dot | None = None) -> Figure | None:
+def _chart(results: ModelResults, metric: str, xaxis: Figure, people: Dot | None = None) -> Figure | None:
     known = [row for row in (*results.ranked, *results.ensembles) if getattr(row, metric) is not None]
     rows = sorted(known, key=lambda row: -getattr(row, metric))[:MOST_IN_A_CHART]
     estimates = [(title(row), getattr(row, metric), getattr(row, f"{metric}_ci")) for row in rows]

@@ -5,7 +5,7 @@ import re
 from analysis.common.vocabulary import listing
 from analysis.reports.presentation.judges import leaderboard
 from analysis.reports.presentation.judges.words import rules, title
-from analysis.reports.presentation.latex import latex_rows, latex_text
+from analysis.reports.presentation.latex import SIMULATED, latex_rows, latex_text
 from analysis.reports.presentation.sections import interval_of
 from analysis.stats.report import Report
 
@@ -42,7 +42,7 @@ def latex(report: Report) -> str:
 
 def _caption(report: Report, where: str) -> str:
     return (
-        ("SIMULATED DATA: the judgments are not people's. " if report.simulated else "")
+        (f"{SIMULATED} " if report.simulated else "")
         + f"Agreement of models with annotators under the {report.protocol} protocol, with 95% intervals from "
         + f"resampling queries {where}. {rules(report)}"
         + (f" {leaderboard.LEAD}" if any(row.lead_over_annotator is not None for row in report.ranked) else "")

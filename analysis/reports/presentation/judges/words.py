@@ -65,9 +65,5 @@ def number_cell(value: float | None, ci: Interval | None) -> WithInterval:
     return WithInterval(decimal(value), "" if ci is None else tight(interval(ci)))
 
 
-def stated_share(share: float | None, ci: Interval | None) -> str:
-    return percent(share) + (f" (95% interval {span(ci)})" if ci else "")
-
-
 def points(difference: float | None) -> str:
     return decimal(None if difference is None else difference * 100, 1)

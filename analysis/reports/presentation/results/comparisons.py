@@ -10,8 +10,6 @@ from analysis.reports.presentation.sections import CI, Csv, Section, TextTable, 
 from analysis.stats.report import Comparison, Report
 from analysis.stats.schemas import is_significant
 
-_MOST_SENTENCES = 6
-_MOST_IN_THE_PLOT = 60
 _COLUMNS = (
     *(*outcome.DIFFERENCE_COLUMNS, "p_adjusted", "z_pooled", "p_pooled", "p_pooled_bonferroni"),
     *with_intervals("odds_ratio"),
@@ -37,7 +35,7 @@ def _conditions(report: Report) -> Section:
     traces = [
         dots([(name, *outcome.estimate(row))], i, name) for i, (name, row) in enumerate(report.conditions.items())
     ]
-    chart = by_rows(traces, len(traces), outcome.scale_axis(report, ", with 95% interval"))
+    chart = by_rows(traces, len(traces), outcome.scale_axis(report))
     return Section("conditions", "Conditions", [_range_sentence(report)], chart, [table], files=files)
 
 
@@ -77,7 +75,7 @@ def _sentences(report: Report) -> Iterator[str]:
         else:
             statistic = f"F({test.df1}, {decimal(test.df2, 1)}) = {decimal(test.f, 2)}, {stated_p(test.p)}"
             yield f"{together} {'differed' if is_significant(test.p) else 'did not differ'} significantly: {statistic}."
-    if len(report.comparisons) <= _MOST_SENTENCES:
+    if len(report.comparisons) <= outcome.MOST_SENTENCES:
         yield from (_sentence(report, row) for row in report.comparisons)
     elif report.sequential and all(row.p is None for row in report.comparisons):
         yield f"None of the {len(report.comparisons):,} comparisons has a test that allows for the stopping rule."
@@ -94,14 +92,9 @@ def _sentence(report: Report, row: Comparison) -> str:
         return f"{start}; {'it is tested when the study ends' if waiting else 'no test allows for the stopping rule'}."
     if row.p_adjusted is None:
         return f"{start}; it could not be tested."
-    adjusted = f"{report.correction.title()}-adjusted " * (family_size(report) > 1)
+    adjusted = f"{report.correction.title()}-adjusted " * (report.family_size > 1)
     stopping = ", allowing for the stopping rule" * bool(report.sequential)
     return f"{start} (95% interval {interval(row.ci)}, {adjusted}{stated_p(row.p_adjusted)}{stopping})."
-
-
-def family_size(report: Report) -> int:
-    """How many comparisons the correction is for."""
-    return (report.sequential and report.sequential.family) or len(report.comparisons)
 
 
 def _forest_plot(report: Report) -> Figure | None:
@@ -110,7 +103,7 @@ def _forest_plot(report: Report) -> Figure | None:
     if margin := report.equivalence_margin:
         band = {"type": "rect", "x0": -margin, "x1": margin, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
         figure["layout"]["shapes"] = [band | {"fillcolor": "rgba(128,128,128,0.2)", "line": {"width": 0}}]
-    return figure if len(rows) <= _MOST_IN_THE_PLOT else None
+    return figure if len(rows) <= outcome.MOST_IN_A_PLOT else None
 
 
 def _test_header(report: Report) -> list[str]:
@@ -146,7 +139,7 @@ def _pooled_table(report: Report) -> TextTable:
         for row in report.comparisons
     ]
     title = "Pooled z-test, as published"
-    return TextTable([title, "z", "p", "p, Bonferroni"], rows, folded=title * (len(rows) > _MOST_IN_THE_PLOT))
+    return TextTable([title, "z", "p", "p, Bonferroni"], rows, folded=title * (len(rows) > outcome.MOST_IN_A_PLOT))
 
 
 def _shared_table(report: Report) -> TextTable:

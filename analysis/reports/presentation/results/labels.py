@@ -6,7 +6,7 @@ from statistics import fmean
 
 from analysis.common.vocabulary import counted, listing
 from analysis.reports.presentation.figures import COLOURS, Figure, axis
-from analysis.reports.presentation.numbers import decimal, interval, percent, whole
+from analysis.reports.presentation.numbers import decimal, interval, percent, stated_interval, whole
 from analysis.reports.presentation.sections import (
     CI,
     MOST_ROWS,
@@ -43,7 +43,7 @@ def _agreement(report: Report) -> Section:
     ]
     alpha, ci = report.agreement.alpha, report.agreement_ci.alpha
     value = "is undefined" if alpha is None else f"was {decimal(alpha)}"
-    sentence = f"Krippendorff's alpha {value}{f' (95% interval {interval(ci)})' if ci else ''}."
+    sentence = f"Krippendorff's alpha {value}{stated_interval(ci)}."
     table = TextTable(["Agreement", "Value", "95% interval"], rows)
     method = "1 is full agreement and 0 is what chance would give. The intervals are from a bootstrap."
     return Section("agreement", "Agreement between annotators", [sentence], None, [table], method, {"agreement": "CSV"})

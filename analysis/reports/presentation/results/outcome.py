@@ -1,15 +1,27 @@
 """What conditions are compared by: a rate, or a mean rating."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping, Sequence
 
-from analysis.reports.presentation.figures import UNIT_RANGE, axis
+from analysis.common.vocabulary import counted
+from analysis.reports.presentation.figures import COLOURS, UNIT_RANGE, Dot, Figure, axis, dots, grouped_rows
 from analysis.reports.presentation.numbers import decimal, interval, p_value, whole
 from analysis.reports.presentation.sections import CI, TextTable
-from analysis.stats.report import CategoryEffect, Difference, GroupEffect, QueryEffect, Rate, Report, TaskRate
-from analysis.stats.schemas import Interval
+from analysis.stats.report import (
+    CategoryEffect,
+    CategoryRate,
+    Difference,
+    GroupEffect,
+    GroupRate,
+    QueryEffect,
+    Rate,
+    Report,
+    TaskRate,
+)
+from analysis.stats.schemas import Interval, is_significant
 
 RATE_COLUMNS = ("n", "rate", *CI, "rating_mean", "rating_ci_low", "rating_ci_high")
 DIFFERENCE_COLUMNS = ("a", "b", "difference", "se", "df", *CI, "p")
+MOST_SENTENCES, MOST_IN_A_PLOT = 6, 60
 
 
 def name(report: Report) -> str:
@@ -32,7 +44,7 @@ def cells(row: Rate) -> list[str]:
     return [whole(row.n), decimal(value), interval(ci), *also]
 
 
-def scale_axis(report: Report, suffix: str) -> dict[str, object]:
+def scale_axis(report: Report, suffix: str = ", with 95% interval") -> dict[str, object]:
     return axis(name(report) + suffix, **(UNIT_RANGE if report.outcome == "rate" else {"zeroline": False}))
 
 
@@ -46,13 +58,39 @@ def minus(row: Difference | QueryEffect) -> str:
 
 
 def effects_table(
-    unit: str, effects: Iterable[tuple[str, CategoryEffect | GroupEffect | QueryEffect]], folded: str
+    unit: str, effects: Sequence[tuple[str, CategoryEffect | GroupEffect | QueryEffect]], folded: str
 ) -> TextTable:
+    """Return the folded table of these effects, each within a named category, group or query."""
     rows = [
         [first, minus(row), decimal(row.difference), interval(row.ci), *map(p_value, (row.p, row.p_bh, row.p_holm))]
         for first, row in effects
     ]
     return TextTable([unit, "Comparison", "Difference", "95% interval", "p", "p, BH", "p, Holm"], rows, 2, folded)
+
+
+def breakdown_chart(series: Mapping[str, Sequence[Dot]], xaxis: Figure) -> Figure | None:
+    """Return a chart with a row for each category or group and a colour for each series, or None if it is too full."""
+    rows = len({name for own in series.values() for name, _, _ in own})
+    if rows > MOST_IN_A_PLOT or len(series) > len(COLOURS):
+        return None
+    return grouped_rows([dots(own, index, name) for index, (name, own) in enumerate(series.items())], rows, xaxis)
+
+
+def rates_chart(report: Report, rows: Sequence[tuple[str, CategoryRate | GroupRate]]) -> Figure | None:
+    """Return the chart of each condition's estimate within these named categories or groups."""
+    series = {
+        condition: [(first, *estimate(row)) for first, row in rows if row.condition == condition]
+        for condition in report.conditions
+    }
+    return breakdown_chart(series, scale_axis(report))
+
+
+def findings(effects: Sequence[tuple[str, CategoryEffect | GroupEffect]], unit: str, units: str) -> Iterator[str]:
+    """Yield in how many of these named categories or groups the conditions differed, if any was tested."""
+    if tested := {first for first, row in effects if row.p_bh is not None}:
+        found = {first for first, row in effects if is_significant(row.p_bh)}
+        among = counted(len(tested), unit, units)
+        yield f"The conditions differed significantly in {len(found):,} of {among} (false discovery rate 5%)."
 
 
 def _has_both(report: Report) -> bool:

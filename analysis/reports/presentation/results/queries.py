@@ -121,10 +121,8 @@ def _histogram(report: Report) -> Figure | None:
 
 
 def _contradictions(report: Report) -> Section:
-    found, header = (
-        report.contradictions,
-        ["Query", "Condition", "Intended", "Majority", "Judgments", "Share as intended", "95% interval"],
-    )
+    found = report.contradictions
+    header = ["Query", "Condition", "Intended", "Majority", "Judgments", "Share as intended", "95% interval"]
 
     def cells(row: Contradiction) -> list[str]:
         labels = [TaskLink(row.query_id, row.condition), row.condition, row.intended_label, row.majority]

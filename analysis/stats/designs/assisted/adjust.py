@@ -13,7 +13,7 @@ from analysis.common.vocabulary import METHODS, SCORE, counted, listing
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.clustered import Sample, two_sided_p
 from analysis.stats.columns import Columns
-from analysis.stats.corrections import corrected
+from analysis.stats.corrections import with_adjusted_p
 from analysis.stats.design_schemas.assisted import (
     FEWEST_SAMPLED,
     AssistedDifference,
@@ -163,14 +163,13 @@ def _estimates(
         difference, fields = _fields(arms[a], arms[b])
         p = float(two_sided_p(difference, fields["se"] ** 2, fields["df"])) if "se" in fields else None
         rows.append(AssistedDifference(a=a, b=b, difference=difference, p=p, **fields))
-    adjusted = corrected([row.p for row in rows], report.correction)
     return JudgeEstimates(
         name=judge.name,
         method=judge.method,
-        answered=int((~np.isnan(judge.value)).sum()),
+        answered=judge.answered,
         abstained=int(judge.abstained.sum()),
         conditions=rates,
-        comparisons=[row.model_copy(update={"p_adjusted": p}) for row, p in zip(rows, adjusted, strict=True)],
+        comparisons=with_adjusted_p(rows, report.correction),
     )
 
 

@@ -12,7 +12,7 @@ from scipy import special
 
 from analysis.common.errors import InputError
 from analysis.stats.arrays import Floats, ratio
-from analysis.stats.clustered import Means, Sample
+from analysis.stats.clustered import Means, Sample, t_quantile
 from analysis.stats.design_schemas.assisted import FEWEST_SAMPLED
 from analysis.stats.proportions import wilson
 from analysis.stats.schemas import ALPHA
@@ -108,14 +108,14 @@ def estimate(*arms: Arm) -> Estimates:
 
     plain = alone.values @ signs
     value = plain - slope * (signs @ [arm.lead for arm in arms])
-    quantile, gain = _quantile(df), ratio(plain_variance, variance)
+    quantile, gain = t_quantile(df), ratio(plain_variance, variance)
     if len(arms) > 1:
         value, half = np.clip(value, -1, 1), quantile * np.sqrt(np.where(variance > 0, variance, np.nan))
         low, high = np.maximum(value - half, -1), np.minimum(value + half, 1)
     else:
         value = np.clip(value, 0, 1)
         low, high = wilson(value, _effective_size(arms[0].people, (plain, value), plain_variance) * gain, quantile)
-    worth = gain * np.minimum(_quantile(plain_df) / quantile, 1) ** 2
+    worth = gain * np.minimum(t_quantile(plain_df) / quantile, 1) ** 2
     helps = (worth > 1) & (_correlation_p(people, sampled, judged) < ALPHA / 2)
     return Estimates(value, variance, df, low, high, weight, np.where(helps, worth, 1))
 
@@ -130,10 +130,6 @@ def _correlation_p(people: Floats, judge: Floats, judged: int) -> Floats:
     """One-sided, for a judge that tells nothing about people."""
     r = np.clip(ratio(_dot(people, judge), np.sqrt(_dot(people, people) * _dot(judge, judge))), -1, 1)
     return np.asarray(special.stdtr(judged - 2, -r * np.sqrt((judged - 2) / np.maximum(1 - r**2, _NO_VARIANCE))))
-
-
-def _quantile(df: Floats) -> Floats:
-    return np.asarray(special.stdtrit(df, 1 - ALPHA / 2))
 
 
 def _dot(first: Floats, second: Floats) -> Floats:

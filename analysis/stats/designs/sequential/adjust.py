@@ -11,7 +11,7 @@ from analysis.stats.design_schemas.sequential import Pair, SequentialComparison,
 from analysis.stats.designs.sequential.stagewise import Ending, ending_of
 from analysis.stats.inputs import Analysis
 from analysis.stats.report import Comparison, Difference, Equivalence, Report
-from analysis.stats.schemas import ALPHA, Interval, Notice, is_significant, undefined
+from analysis.stats.schemas import ALPHA, Notice, is_significant, undefined
 from analysis.stats.sections import Bias
 
 # For each comparison that the rule watched, keyed both ways round.
@@ -33,9 +33,9 @@ def adjust(report: Report, analysis: Analysis) -> Report:
     obstacle = _obstacle(record, report)
     usable = None if obstacle else record
     endings = _endings(usable, family, analysis, report.comparisons)
-    rows = _adjusted(report, report.comparisons, family, endings)
+    rows = _adjusted(analysis, report.comparisons, family, endings)
     including = report.comparisons_with_excluded
-    including = including and _adjusted(report, including, family, _endings(usable, family, analysis, including))
+    including = including and _adjusted(analysis, including, family, _endings(usable, family, analysis, including))
     result = _result(record, family, analysis.found["comparisons"], endings)
     changes = {"sequential": result, "comparisons": rows, "comparisons_with_excluded": including}
     notices = [obstacle] if obstacle else list(_cautions(report, result, rows))
@@ -79,25 +79,23 @@ def _endings(
     return endings
 
 
-def _adjusted(report: Report, rows: Sequence[Comparison], family: Sequence[Pair], endings: Endings) -> list[Comparison]:
-    margin, watched = report.equivalence_margin, [endings.get(pair) for pair in family]
+def _adjusted(analysis: Analysis, rows: Sequence[Comparison], family: list[Pair], endings: Endings) -> list[Comparison]:
+    outcome, margin, watched = analysis.outcome, analysis.margin, [endings.get(pair) for pair in family]
 
     def across_family(p_values: list[float | None]) -> dict[frozenset[str], float | None]:
-        return dict(zip(map(frozenset, family), corrected(p_values, report.correction), strict=True)) if family else {}
-
-    def possible(bounds: Interval) -> Interval:
-        return (max(bounds[0], -1), min(bounds[1], 1)) if report.outcome == "rate" else bounds
+        found = corrected(p_values, analysis.correction) if family else []
+        return dict(zip(map(frozenset, family), found, strict=True))
 
     adjusted = across_family([ending.p if ending else None for ending in watched])
     equivalent = across_family([ending.p_of_equivalence(margin) if ending and margin else None for ending in watched])
     tested = []
     for row in rows:
         fields: dict[str, Any] = {}
-        if ending := endings.get((row.a, row.b)):
+        if outcome and (ending := endings.get((row.a, row.b))):
             key = frozenset((row.a, row.b))
-            fields = {"p": ending.p, "p_adjusted": adjusted[key], "ci": possible(ending.interval())}
+            fields = {"p": ending.p, "p_adjusted": adjusted[key], "ci": outcome.possible(ending.interval())}
             if margin:
-                ci, p = possible(ending.interval(2 * ALPHA)), ending.p_of_equivalence(margin)
+                ci, p = outcome.possible(ending.interval(2 * ALPHA)), ending.p_of_equivalence(margin)
                 fields["equivalence"] = Equivalence(ci=ci, p=p, p_adjusted=equivalent[key])
         tested.append(row.model_copy(update=fields))
     return tested
