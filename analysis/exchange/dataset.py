@@ -86,6 +86,9 @@ class Dataset:
         frame = pd.DataFrame(filled, dtype=object)
         names = sorted({*self.settings.conditions, *self.columns["condition"]})
         frame["condition"] = pd.Categorical(frame["condition"], names)
+        if marks := self.settings.conduct.marks:
+            # As in an export, so that whoever has only the frame knows what may bias it.
+            frame["design"] = "+".join(marks)
         if any(self.labels):
             frame["label"] = pd.Categorical(frame["label"], sorted({*self.labels, *self.columns["label"]}))
         # An excluded row may have no label, and still counts as a loss.

@@ -12,11 +12,13 @@ from analysis.common.errors import InputError, mention
 from analysis.common.vocabulary import listing
 from analysis.stats import checks
 from analysis.stats.arrays import Codes, Floats, Mask, ratio
+from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.judgments import Judgments, encode, usable_judgments
 from analysis.stats.outcomes import Outcome, rate_outcome
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_SD
 from analysis.stats.schemas import Interval, Notice
+from analysis.stats.sections import Bias
 
 _GROUPS = 10
 _FEWEST_QUERIES = _FEWEST_ANNOTATORS = 100
@@ -43,6 +45,11 @@ def read_pilot(frame: pd.DataFrame, positive: str | None, given: Mapping[str, fl
     An SD that the pilot cannot show is held at its `given` value, or at its default.
     """
     data = usable_judgments(frame)
+    if Bias.ADAPTIVE in Conduct().marked(*data.source["design"].names).biases:
+        raise InputError(
+            "The pilot's tasks stopped on their own answers, which biases its rates and SDs. "
+            "Use a study that filled its panels."
+        )
     if len(data.query) < 2:
         raise InputError("The pilot needs usable judgments of two queries or more.")
     outcome = rate_outcome(data.label.names, positive)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
+from analysis import stats
 from analysis.models import Simulation
 from analysis.stats.power.options import TESTS
 from analysis.workbench.planner import jobs
@@ -133,6 +134,25 @@ def test_a_pilot_gives_one_plan_as_a_file_as_a_study_and_in_a_study_file(make_st
     study = make_study(queries=20, conditions=("a", "b"), judgments_per_task=None, plan=plan)
     assert study.plans.get().analysis == wanted
     assert set(study.tallies.values_list("wanted", flat=True)) == {wanted["n"]}
+
+
+def test_an_adaptive_study_is_refused_as_a_pilot_by_every_route(make_study, casebench, tmp_path):
+    frame = next(Crowd(40, (6, 6), (0.5, 0.6)).studies(1, np.random.default_rng(1))).assign(design="between+adaptive")
+    frame.to_csv(tmp_path / "pilot.csv", index=False)
+    casebench("import", "pilot", tmp_path / "pilot.csv", "--positive", 1)
+    reason, options = "stopped on their own answers", ["design", "--n", 5, "--simulations", 200, "--positive", 1]
+    assert reason in casebench.refused("power", *options, "--pilot", tmp_path / "pilot.csv")
+    assert reason in casebench.refused("power", *options, "--pilot-study", "pilot")
+    simulation = jobs.request({**SMALL, "pilot_study": "pilot"})
+    SimulationRunner.run(simulation.pk)
+    simulation.refresh_from_db()
+    assert simulation.result is None
+    assert reason in simulation.message
+    with pytest.raises(ValueError, match=reason):
+        stats.plan("design", pilot=frame, positive="1", n=5)
+    plan = {"test": "design", "rates": [0.3, 0.7], "simulations": 200, "positive": 1, "pilot": "pilot.csv"}
+    with pytest.raises(ValueError, match=reason):
+        make_study(queries=20, conditions=("a", "b"), judgments_per_task=None, plan=plan)
 
 
 def test_simulations_run_one_at_a_time_and_a_dead_workers_is_taken_over(db):
