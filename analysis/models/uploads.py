@@ -27,9 +27,9 @@ class Upload(Job):
     result = OrderedJSONField(null=True)
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
 
-    @property
-    def is_busy(self) -> bool:
-        return not self.has_ended
+    def read(self) -> bytes:
+        """Returns the whole file, from its pieces."""
+        return b"".join(self.pieces.values_list("content", flat=True))
 
     @property
     def shown_preview(self) -> object:

@@ -109,4 +109,4 @@ def _valid(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
 
 def _described(upload: Upload, status: int) -> Response:
     headers = {"Location": reverse("api:upload", args=[upload.study.slug, upload.pk])}
-    return Response(UploadSerializer(upload).data, status=202 if upload.is_busy else status, headers=headers)
+    return Response(UploadSerializer(upload).data, status=status if upload.has_ended else 202, headers=headers)

@@ -33,7 +33,7 @@ def forget(study: Study, names: Sequence[str], **_: object) -> None:
 def _may_name(upload: Upload, names: Sequence[str]) -> bool:
     """A large or packed file is not searched, and is kept only if its preview found nothing about people."""
     if upload.size <= _MOST_BYTES_SEARCHED:
-        content = bytes(UploadContent.objects.filter(upload=upload).values_list("content", flat=True).first() or b"")
+        content = upload.read()
         if not content.startswith(_ZIP_OR_GZIP):
             return _holds(content, names)
     found = upload.preview.get("holds")

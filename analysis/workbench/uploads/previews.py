@@ -25,7 +25,7 @@ _SINGULAR = {"queries": "query", "replies": "demographic reply"}
 
 
 def reading_of(upload: Upload) -> Reading:
-    content = b"".join(upload.pieces.values_list("content", flat=True))
+    content = upload.read()
     if len(content) != upload.size:
         raise InputError("This file was being discarded. Upload it again.")
     choices = Choices(**{name: value for name, value in upload.choices.items() if name != "credit"})

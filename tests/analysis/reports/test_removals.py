@@ -143,6 +143,16 @@ def test_erasure_empties_the_waiting_uploads_that_may_name_them(person, research
     assert [researcher.get(path).json()["state"] for path in (theirs, other)] == ["failed", "done"]
 
 
+def test_erasure_finds_a_name_beyond_the_first_piece_of_an_upload(person, researcher, monkeypatch):
+    monkeypatch.setattr("analysis.workbench.uploads.jobs._PIECE_BYTES", 32)
+    file = SimpleUploadedFile("a.csv", b"Participant id,Age\nstays,30\nsecret-id,41\n")
+    theirs = researcher.post("/api/v1/studies/museum/uploads/", {"file": file})["Location"]
+    erasure.erase(person, "tester")
+
+    assert [bytes(piece.content) for piece in UploadContent.objects.all()] == [b"", b""]
+    assert "has been erased" in researcher.get(theirs).json()["problems"][0]
+
+
 def test_a_changed_file_does_not_bring_an_erased_person_back(db, tmp_path):
     file, rows = tmp_path / "votes.csv", "query_id,annotator,label\nq1,stays,safe\nq1,secret-id,unsafe\n"
     file.write_text(rows)
