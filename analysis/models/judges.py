@@ -1,7 +1,5 @@
 """Judges, their prompts, their runs, and what those bring."""
 
-from typing import Any
-
 from django.db import models
 from django.db.models import Q
 from django.db.models.signals import pre_delete
@@ -10,6 +8,7 @@ from django.dispatch import receiver
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import METHODS
 from analysis.models.llm import ModelJob
+from analysis.models.written_once import WrittenOnce
 from analysis.providers.base import CUT_OFF
 from annotation.models import Study, Task
 from annotation.models.fields import OrderedJSONField
@@ -44,8 +43,10 @@ class Prediction(models.Model):
         constraints = [models.UniqueConstraint(fields=["judge", "task"], name="one_prediction_per_judge_and_task")]
 
 
-class Prompt(models.Model):
+class Prompt(WrittenOnce):
     """One version of what a study's judges are told. It never changes; an edit is the next version."""
+
+    REFUSAL = "A prompt's version cannot be changed."
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="prompts")
     method = models.CharField(max_length=16)
@@ -59,11 +60,6 @@ class Prompt(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["study", "method", "reply_format", "version"], name="prompt_numbered_once")
         ]
-
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        if not self._state.adding:
-            raise TypeError("A prompt's version cannot be changed.")
-        super().save(*args, **kwargs)
 
     @property
     def title(self) -> str:

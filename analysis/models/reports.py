@@ -1,7 +1,6 @@
-from typing import Any
-
 from django.db import models
 
+from analysis.models.written_once import WrittenOnce
 from annotation.models import Job, Study
 from annotation.models.fields import OrderedJSONField
 
@@ -15,8 +14,10 @@ class ReportJob(Job):
     hurried_at = models.DateTimeField(null=True, help_text="When a researcher last cut a rest short.")
 
 
-class StoredReport(models.Model):
+class StoredReport(WrittenOnce):
     """The result of analysing one state of a study's data. It never changes."""
+
+    REFUSAL = "A stored report cannot be changed."
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="reports")
     data_version = models.PositiveBigIntegerField()
@@ -28,11 +29,6 @@ class StoredReport(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["study", "method_version", "data_version"], name="one_report_per_state")
         ]
-
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        if not self._state.adding:
-            raise TypeError("A stored report cannot be changed.")
-        super().save(*args, **kwargs)
 
 
 class ReportRows(models.Model):

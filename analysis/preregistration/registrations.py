@@ -6,7 +6,7 @@ from django.db.models import Sum
 
 from analysis.common.errors import ByPlace, InputError, Place, copy_remedy, worded
 from analysis.common.vocabulary import listing
-from analysis.models.registrations import Registration
+from analysis.models import Registration
 from analysis.preregistration import deviations
 from analysis.preregistration.document import changed_since, document_of
 from analysis.stats.design_schemas.conduct import Conduct

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 
 from analysis.common.errors import InputError
-from analysis.models.registrations import Registration
+from analysis.models import Registration
 from annotation.models import Study
 from annotation.studies import lifecycle
 from tests.support.preregistered import SECTION, fresh, settings, work

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from analysis.models.registrations import Registration
+from analysis.models import Registration
 from analysis.reports.settings import change_settings
 from annotation.collection import decisions, erasure
 from annotation.models import Annotator, Study

@@ -12,7 +12,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from analysis.common.settings import new_defaults
-from analysis.models.registrations import Registration
+from analysis.models import Registration
 from analysis.preregistration import registrations
 from analysis.reports.settings import change_settings
 from analysis.stats.options import AnalysisOptions
