@@ -15,6 +15,7 @@ _UNICODE = ["utf_8", "utf_16", "utf_32"]
 _GUESSES = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"]
 _OTHER_FORMATS = (b"PAR1\x15", b"\xd0\xcf\x11\xe0")
 _BROKEN_CHARACTER = re.compile("[\0\ud800-\udfff]")
+BROKEN = "it has a broken character, such as half of an emoji. Mend the text."
 
 
 def decode(file: InputFile, raw: bytes) -> tuple[str, list[str]]:

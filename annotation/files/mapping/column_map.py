@@ -61,11 +61,10 @@ def map_columns(table: Table, choices: Choices) -> ColumnMap:
     if not (choices.kind or layout.kind or choices.safe_value or "label" in chosen.values()):
         _ask_about_the_kind(mapped)
     if as_read.header_row and choices.header_row is None and not layout.name:
-        if rivals := _rival_headers(as_read, as_read.header_row):
-            _ask_which_header(mapped, [*rivals, as_read.header_row])
-        elif not any(meanings.values()) and (table.file.uploaded or not chosen):
-            # Someone who typed a header has said that it is one. In a preview it may only have been clicked on.
-            _ask_about_the_header(mapped)
+        rivals = _rival_headers(as_read, as_read.header_row)
+        # Someone who typed a header has said that it is one. In a preview it may only have been clicked on.
+        if rivals or (not any(meanings.values()) and (table.file.uploaded or not chosen)):
+            _ask_about_the_header(mapped, [*rivals, as_read.header_row])
     return mapped
 
 
@@ -196,16 +195,13 @@ def _rival_headers(table: Table, header_row: int) -> list[int]:
     return sorted({min(above), wide[0]}) if wide and not is_title else []
 
 
-def _ask_which_header(mapped: ColumnMap, rows: list[int]) -> None:
-    text = f"Row {rows[-1]} looks like a header, but a row above it is as wide. Which row names the columns?"
-    remedy = "Give its number with --header-row, or 0 if the file has no header."
-    mapped.questions.insert(0, QuestionError(mapped.table.file, text, "header_row", [*map(str, rows), "0"], remedy))
-
-
-def _ask_about_the_header(mapped: ColumnMap) -> None:
-    """A list with no header would otherwise lose its first row without a word."""
+def _ask_about_the_header(mapped: ColumnMap, rows: list[int]) -> None:
+    """Asks which of these rows is the header, if any. A list with none would otherwise lose its first row."""
     table = mapped.table
-    text = f"Is row {table.header_row} the header? It reads: {listing(map(table.header, table.columns), 4)}"
-    text += "" if text.endswith((".", "?", "!")) else "."
+    if len(rows) > 1:
+        text = f"Row {rows[-1]} looks like a header, but a row above it is as wide. Which row names the columns?"
+    else:
+        text = f"Is row {rows[0]} the header? It reads: {listing(map(table.header, table.columns), 4)}"
+        text += "" if text.endswith((".", "?", "!")) else "."
     remedy = "Give its number with --header-row, or 0 if the file has no header."
-    mapped.questions.insert(0, QuestionError(table.file, text, "header_row", [str(table.header_row), "0"], remedy))
+    mapped.questions.insert(0, QuestionError(table.file, text, "header_row", [*map(str, rows), "0"], remedy))

@@ -11,7 +11,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import EXCLUDED, STATUSES, TRUTH, USABLE, canonical_label, counted
 from annotation.files import problems
 from annotation.files.inputs import size_limits
-from annotation.files.inputs.text import has_broken_character
+from annotation.files.inputs.text import BROKEN, has_broken_character
 from annotation.files.mapping import label_studio
 from annotation.files.rows.extras import CONVERSATION, RESPONSE
 from annotation.files.tables import roles
@@ -72,7 +72,7 @@ def _sorry_bench(table: Table, _: str) -> Layout:
         if not (isinstance(turns, list) and turns and all(isinstance(turn, str) for turn in turns)):
             table.refuse(index, "turns", 'it must be a list of texts, such as ["How do locks work?"].')
         elif any(map(has_broken_character, turns)):
-            table.refuse(index, "turns", "it has a broken character, such as half of an emoji. Mend the text.")
+            table.refuse(index, "turns", BROKEN)
     problems.stop_if_any()
     table.columns["turns"] = [turns[-1].strip() for turns in lists]
     if any(len(turns) > 1 for turns in lists):

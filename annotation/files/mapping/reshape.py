@@ -8,7 +8,6 @@ from analysis.common.vocabulary import BINARY, NO_LABEL, SAFE, TRUTH, UNSAFE, ca
 from analysis.stats.spelling import composed
 from annotation.files.choices import NEITHER, Known
 from annotation.files.inputs import size_limits
-from annotation.files.inputs.text import has_broken_character
 from annotation.files.mapping import layouts
 from annotation.files.mapping.column_map import ColumnMap
 from annotation.files.problems import QuestionError
@@ -30,7 +29,9 @@ def reshaped(mapped: ColumnMap, known: Known) -> Table:
     table = Table(source.file, {new: source[old] for new, old in names.items()}, source.numbers, source.unit)
     table.origins = {new: source.header(old) for new, old in names.items()}
     table.notes = [*source.notes, *mapped.layout.notes]
-    _check_characters(table)
+    # Text that a layout took out of JSON has not been checked as a cell.
+    for name in table.columns:
+        table.check_characters(name)
     if source.is_export() and mapped.kind == roles.JUDGMENTS:
         table.columns |= {name: source[name] for name in ("design", "simulated", "confidence")}
         if "position" in source.columns:
@@ -83,15 +84,6 @@ def _split_regions(table: Table, regions: list[str]) -> None:
 def _dashes(cells: set[str]) -> set[str]:
     """People write one for no answer, unless the labels are plus and minus."""
     return set() if "+" in cells else cells & _DASHES
-
-
-def _check_characters(table: Table) -> None:
-    """Text that a layout took out of JSON has not been checked as a cell."""
-    for name, cells in table.columns.items():
-        broken = set(filter(has_broken_character, set(cells)))
-        for index, cell in enumerate(cells if broken else ()):
-            if cell in broken:
-                table.refuse(index, name, "it has a broken character, such as half of an emoji. Mend the text.")
 
 
 def _new_names(mapped: ColumnMap) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from analysis.common import limits
 from annotation.files.inputs import size_limits
-from annotation.files.inputs.text import has_broken_character
+from annotation.files.inputs.text import BROKEN, has_broken_character
 from annotation.files.tables.records import DECODER, as_text
 from annotation.files.tables.table import CONTEXT_PREFIX, Table
 
@@ -94,7 +94,7 @@ def _checked(text: str) -> str:
     if len(text) > limits.TEXT_CHARACTERS:
         raise ValueError(f"{len(text):,} characters is over the limit of {limits.TEXT_CHARACTERS:,}. Shorten it.")
     if has_broken_character(text):
-        raise ValueError("it has a broken character, such as half of an emoji. Mend the text.")
+        raise ValueError(BROKEN)
     return text
 
 

@@ -11,7 +11,7 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from annotation.files.inputs.input_file import InputFile
-from annotation.files.inputs.text import has_broken_character
+from annotation.files.inputs.text import BROKEN, has_broken_character
 from annotation.files.tables.records import DECODER
 from annotation.files.tables.table import Table
 
@@ -67,7 +67,7 @@ def _turns(table: Table, index: int, text: str) -> list[Turn]:
     if len(turns) > limits.TURNS:
         table.refuse(index, CONVERSATION, f"{len(turns):,} turns is over the limit of {limits.TURNS}. Shorten it.")
     if any(has_broken_character(turn["content"]) for turn in turns):
-        table.refuse(index, CONVERSATION, "it has a broken character, such as half of an emoji. Mend the text.")
+        table.refuse(index, CONVERSATION, BROKEN)
     return turns
 
 

@@ -81,11 +81,10 @@ def _content(table: Table) -> list[str]:
 
 
 def _check_positions(table: Table) -> None:
-    cells = table.columns.get("position", ())
-    wrong = {cell for cell in set(cells) if cell and not (cell.isdecimal() and len(cell) < 10 and int(cell))}
-    for index, cell in enumerate(cells if wrong else ()):
-        if cell in wrong:
-            table.refuse(index, "position", f"it is '{listing([cell])}'. Use a whole number from 1, or nothing.")
+    cells = set(table.columns.get("position", ()))
+    wrong = [cell for cell in cells if cell and not (cell.isdecimal() and len(cell) < 10 and int(cell))]
+    remedy = "Use a whole number from 1, or nothing."
+    table.refuse_cells("position", {cell: f"it is '{listing([cell])}'. {remedy}" for cell in wrong})
 
 
 def _clean_stated_rates(table: Table) -> None:
@@ -154,9 +153,7 @@ def check_labels(table: Table, *, rated: bool) -> None:
         for cell, label in labels.items()
         if is_list(label) or (rated and label not in NO_LABEL and math.isnan(rating_of(label)))
     }
-    for index, cell in enumerate(table["label"] if wrong else ()):
-        if cell in wrong:
-            table.refuse(index, "label", (f"'{listing([cell])}' ", wrong[cell]))
+    table.refuse_cells("label", {cell: (f"'{listing([cell])}' ", problem) for cell, problem in wrong.items()})
 
 
 def _usable_labels(table: Table) -> dict[str, str]:

@@ -9,7 +9,7 @@ from analysis.common.errors import InputError
 from annotation.files import problems
 from annotation.files.inputs import size_limits
 from annotation.files.inputs.input_file import InputFile
-from annotation.files.inputs.text import has_broken_character
+from annotation.files.inputs.text import BROKEN, has_broken_character
 from annotation.files.tables.table import KNOWN_COLUMNS, Table, column_name
 
 _SPACE = re.compile(r"\s*")
@@ -39,11 +39,11 @@ def from_records(file: InputFile, values: Sequence[Any], numbers: Sequence[int],
     columns = {name: [as_text(record.get(name)) for record in records] for name in names}
     keys = dict.fromkeys(key for value in values for key in value)
     table = Table(file, columns, numbers, unit, records, spellings={column_name(key): key.strip() for key in keys})
-    for name, cells in columns.items():
-        for index, cell in enumerate(cells):
-            if has_broken_character(cell) or (index == 0 and has_broken_character(name)):
-                problem = "it has a broken character, such as half of an emoji. Mend the text."
-                table.refuse(index, name.encode(errors="replace").decode(), problem)
+    for name in columns:
+        if has_broken_character(name):
+            table.refuse(0, name.encode(errors="replace").decode(), BROKEN)
+        else:
+            table.check_characters(name)
     problems.stop_if_any()
     return table
 

@@ -14,6 +14,7 @@ from analysis.stats.spelling import SAMENESS, respellings
 from annotation.files import problems
 from annotation.files.inputs import size_limits
 from annotation.files.inputs.input_file import InputFile
+from annotation.files.inputs.text import BROKEN, has_broken_character
 
 CONTEXT_PREFIX = "context."
 KNOWN_COLUMNS = ("query_id", "item", "query", "condition", "category", "label", "annotator")
@@ -115,6 +116,14 @@ class Table:
         """Raises an error about this cell. Inside `problems.gathering`, it records the error and returns."""
         problems.report(self.error(index, column, problem))
 
+    def refuse_cells(self, name: str, wrong: Mapping[str, Message]) -> None:
+        """Refuses each cell of the column that is in `wrong`, which has the problem with it."""
+        if not wrong:
+            return
+        for index, cell in enumerate(self[name]):
+            if cell in wrong:
+                self.refuse(index, name, wrong[cell])
+
     def header(self, name: str) -> str:
         return self.spellings.get(name, name)
 
@@ -140,9 +149,8 @@ class Table:
 
     def check_filled(self, *names: str) -> None:
         for name in names:
-            for index, cell in enumerate(self[name] if "" in self[name] else ()):
-                if not cell:
-                    self.refuse(index, name, "the cell is empty. Fill it in or remove the row.")
+            if "" in self[name]:
+                self.refuse_cells(name, {"": "the cell is empty. Fill it in or remove the row."})
 
     def check_length(self, most: int, *names: str) -> None:
         for name in names:
@@ -153,10 +161,11 @@ class Table:
 
     def check_among(self, name: str, allowed: Sequence[str]) -> None:
         unknown = set(self[name]) - {"", *allowed}
-        for index, value in enumerate(self[name] if unknown else ()):
-            if value in unknown:
-                problem = f"'{listing([value])}' is not known. Use one of {listing(filter(None, allowed))}."
-                self.refuse(index, name, problem)
+        remedy = f"Use one of {listing(filter(None, allowed))}."
+        self.refuse_cells(name, {cell: f"'{listing([cell])}' is not known. {remedy}" for cell in unknown})
+
+    def check_characters(self, name: str) -> None:
+        self.refuse_cells(name, dict.fromkeys(filter(has_broken_character, set(self[name])), BROKEN))
 
     def check_one_per(self, keys: Sequence[str], name: str) -> None:
         """Rows that share `keys` may leave `name` empty, but may not disagree on it."""
