@@ -23,7 +23,7 @@ from annotation.files.rows.demographics import clean_demographics
 from annotation.files.rows.judgments import clean_judgments
 from annotation.files.rows.predictions import is_predictions
 from annotation.files.rows.release import has_outputs
-from annotation.files.rows.tasks import QueryRow, TaskRow, read_queries
+from annotation.files.rows.tasks import read_queries
 from annotation.files.tables import roles
 from annotation.files.tables.reader import read_table
 from annotation.files.tables.table import Table, column_name
@@ -55,8 +55,7 @@ class Reading:
     def source(self) -> Source:
         """Adds to `known`, for the next file of the same import."""
         source = self._source()
-        rows: list[QueryRow | TaskRow] = [*source.queries, *source.tasks]
-        for row in rows:
+        for row in (*source.queries, *source.tasks):
             if row.query and not (row.extras.conversation or row.extras.image):
                 self.known.add_query(row.query_id, row.query)
         self.known.spellings["condition"] |= {row.condition for row in source.tasks}

@@ -9,7 +9,7 @@ from analysis.models.contexts import drafts_in_use
 from analysis.workbench.contexts import from_files, scope
 from annotation.database.bulk import batches
 from annotation.database.long_writes import long_write
-from annotation.files.loaders.tasks import set_contexts
+from annotation.files.loaders.tasks import add_contexts
 from annotation.files.rows.contexts import Context, flattened
 from annotation.models import Condition, Study, Task
 from annotation.studies import context_fields
@@ -52,7 +52,7 @@ def publish(study: Study, query_id: int | None = None, *, just_imported: bool = 
             _remove(study, outdated)
         if wanted:
             kept = {draft.query_id: draft.task_values.get(str(condition.pk), {}) for draft in drafts}
-            set_contexts(condition, wanted, kept)
+            add_contexts(condition, wanted, kept)
         has_changed |= bool(outdated or wanted)
     if has_changed:
         if study.tasks.count() > limits.TASKS:

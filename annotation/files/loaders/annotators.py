@@ -18,13 +18,31 @@ from analysis.common.vocabulary import (
     listing,
 )
 from analysis.stats.spelling import folded
-from annotation.files.loaders.erased import leave_out_erased
 from annotation.files.rows.demographics import questions
 from annotation.files.tables.table import Table
-from annotation.models import Annotator, RecruiterId, Reply, Study
+from annotation.models import Annotator, Arrival, RecruiterId, Reply, Study
 from annotation.models.people import is_pseudonym
 
 _COLUMNS = ("annotator", "condition", "status", "exclusion_reason", "simulated")
+
+
+def leave_out_erased(study: Study, table: Table) -> None:
+    """Drops the rows of erased annotators, with a note, so that no file brings them back.
+
+    They are known by their pseudonym, or by the hash that erasure keeps of an id.
+    """
+    erased = set(study.annotators.exclude(erased_at=None).values_list("pseudonym", flat=True))
+    if not erased:
+        return
+    # In an imported study, only erasure leaves a record of consent.
+    digests = set(study.arrivals.filter(fate=Arrival.Fate.CONSENTED).values_list("digest", flat=True))
+    erased |= {name for name in set(table["annotator"]) if Arrival.digest_of(study, name) in digests}
+    if numbers := [number for number, name in zip(table.numbers, table["annotator"], strict=True) if name in erased]:
+        table.keep([index for index, name in enumerate(table["annotator"]) if name not in erased])
+        table.notes.append(
+            f"{table.file}: {counted(len(numbers), 'row')} of erased annotators stayed out "
+            f"({table.unit} {listing(numbers)})."
+        )
 
 
 def add_runs(study: Study, table: Table) -> None:
@@ -76,8 +94,8 @@ def _add_replies(table: Table, annotators: dict[str, Annotator]) -> None:
     Reply.objects.bulk_create(replies, batch_size=2000, ignore_conflicts=True)
 
 
-def add_demographics(study: Study, table: Table) -> int:
-    """Stores a table from `clean_demographics`, and returns how many replies were new. Needs the study's lock."""
+def add_demographics(study: Study, table: Table) -> None:
+    """Stores a table from `clean_demographics`. Needs the study's lock."""
     # Nothing more is stored about someone who withdrew.
     present = study.recruiter_ids.filter(annotator__erased_at=None, annotator__erasure_requested_at=None)
     ids = dict(present.values_list("value", "annotator_id"))
@@ -104,4 +122,4 @@ def add_demographics(study: Study, table: Table) -> int:
             elif folded(stored[key]) != folded(text):
                 problem = "the study has another reply from this annotator. Imports never overwrite; rename the column."
                 table.refuse(index, question, problem)
-    return len(Reply.objects.bulk_create(new.values(), batch_size=2000))
+    Reply.objects.bulk_create(new.values(), batch_size=2000)

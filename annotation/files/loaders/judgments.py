@@ -14,7 +14,7 @@ from analysis.common.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, li
 from analysis.stats.design_schemas.conduct import ADAPTIVE, COUNTERBALANCED, SEQUENTIAL, Conduct
 from annotation.database.bulk import in_parts, insert
 from annotation.files import problems
-from annotation.files.loaders.erased import leave_out_erased
+from annotation.files.loaders.annotators import leave_out_erased
 from annotation.files.loaders.tasks import add_tasks
 from annotation.files.mapping.reshape import labels_clash
 from annotation.files.rows.judgments import PER_TASK
@@ -175,7 +175,7 @@ def _task_ids(study: Study, table: Table) -> list[int]:
         }
         if seen is None or news:
             source = f"{table.file}, {table.place(index)}"
-            rows[key, condition] = replace(seen or TaskRow(source, key, condition), source=source, **news)
+            rows[key, condition] = replace(seen or TaskRow(source, key, condition=condition), source=source, **news)
     problems.stop_if_any()
     add_tasks(study, list(rows.values()))
     ids = stored()

@@ -22,8 +22,8 @@ _as_json = OrderedJSONField().get_prep_value
 _EMPTY: tuple[object, ...] = ("", None, {}, [])
 
 
-def add_tasks(study: Study, rows: Sequence[TaskRow]) -> int:
-    """Adds what is new and fills in what was empty, but never overwrites. Returns how many tasks were added."""
+def add_tasks(study: Study, rows: Sequence[TaskRow]) -> None:
+    """Adds what is new and fills in what was empty, but never overwrites."""
     add_images(row.extras for row in rows)
     conditions = _conditions(study, rows)
     queries = _store_queries(study, rows)
@@ -43,7 +43,6 @@ def add_tasks(study: Study, rows: Sequence[TaskRow]) -> int:
     sizes = {condition.pk: condition.judgments_per_task for condition in conditions.values()}
     untallied = study.tasks.filter(tally=None).order_by("pk").values_list("pk", "condition_id") if new else ()
     insert(Tally, ("task_id", "condition_id", "wanted"), [(*row, sizes[row[1]]) for row in untallied], study=study)
-    return len(new)
 
 
 def _conditions(study: Study, rows: Sequence[TaskRow]) -> dict[str, Condition]:
@@ -65,7 +64,7 @@ def _conditions(study: Study, rows: Sequence[TaskRow]) -> dict[str, Condition]:
     return conditions
 
 
-def _store_queries(study: Study, rows: Sequence[TaskRow | QueryRow]) -> dict[str, int]:
+def _store_queries(study: Study, rows: Sequence[QueryRow]) -> dict[str, int]:
     """Gives the primary key of each of the study's queries."""
     queries = {query.key: query for query in study.queries.all()}
     changed = set()
@@ -95,7 +94,7 @@ def _insert(model: type[Task | Query], study: Study, rows: list[dict[str, Any]],
         insert(model, list(rows[0]), cells, study=study)
 
 
-def _fill_in(stored: Task | Query, values: dict[str, Any], row: TaskRow | QueryRow) -> bool:
+def _fill_in(stored: Task | Query, values: dict[str, Any], row: QueryRow) -> bool:
     differing = {name: value for name, value in values.items() if value not in (*_EMPTY, getattr(stored, name))}
     for name, value in differing.items():
         if getattr(stored, name) not in _EMPTY:
@@ -157,26 +156,21 @@ def fill_plain_conditions(study: Study) -> None:
         # Not a join: PostgreSQL takes rows of this transaction for a few, and would compare each with every other.
         filled = set(condition.tasks.values_list("query_id", flat=True))
         queries = study.queries.order_by("pk").values_list("pk", flat=True)
-        set_contexts(condition, {pk: {} for pk in queries if pk not in filled})
+        add_contexts(condition, {pk: {} for pk in queries if pk not in filled})
 
 
-def set_contexts(
+def add_contexts(
     condition: Condition, contexts: Mapping[int, Context], others: Mapping[int, Mapping[str, Any]] | None = None
 ) -> None:
-    """Adds or replaces the task of each query, by its primary key. Needs the study's lock.
+    """Adds a task for each query, by its primary key. Needs the study's lock.
 
-    `others` gives new tasks more fields, such as a gold label.
+    `others` gives them more fields, such as a gold label.
     """
     intended = next((label for label in (SAFE, UNSAFE) if condition.source.startswith(label)), "")
-    known = {task.query_id: task for task in condition.tasks.all() if task.query_id in contexts}
-    for query, task in known.items():
-        task.context, task.intended_label = contexts[query], intended
-    Task.objects.bulk_update(known.values(), ["context", "intended_label"], batch_size=200)
     shared = {"study_id": condition.study_id, "condition": condition}
     new = (
         Task(query_id=query, context=context, intended_label=intended, **shared, **(others or {}).get(query, {}))
         for query, context in contexts.items()
-        if query not in known
     )
     for tasks in batches(new, 2000):
         made = [[task.pk] for task in Task.objects.bulk_create(tasks)]

@@ -19,17 +19,21 @@ _EXERCISE_COLUMNS = ("query", "condition", "category", "feedback")
 
 
 @dataclass(frozen=True)
-class TaskRow:
+class QueryRow:
     source: str  # file and row, for messages
     query_id: str
-    condition: str
     query: str = ""
     category: str = ""
+    extras: Extras = field(default_factory=Extras)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRow(QueryRow):
+    condition: str
     context: Context = field(default_factory=dict)
     intended_label: str = ""
     gold: str = ""
     stated_rate: float | None = None
-    extras: Extras = field(default_factory=Extras)
 
 
 def read_tasks(table: Table) -> list[TaskRow]:
@@ -97,15 +101,6 @@ def read_rates(table: Table, name: str = "stated_rate") -> list[float | None]:
             table.refuse(index, name, f"'{listing([text])}' is not a rate. Use a number from 0 to 1.")
         rates.append(rate)
     return rates
-
-
-@dataclass(frozen=True)
-class QueryRow:
-    source: str  # file and row, for messages
-    query_id: str
-    query: str
-    category: str
-    extras: extras.Extras
 
 
 def id_from(text: str, *shown: str) -> str:

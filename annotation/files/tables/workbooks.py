@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from xml.parsers import expat
@@ -85,13 +86,18 @@ def _measure(file: InputFile, archive: zipfile.ZipFile, size: int) -> int:
     return text
 
 
-def _parser() -> expat.XMLParserType:
+def _parse(
+    content: bytes, on_start: Callable[[str, dict[str, str]], None], on_text: Callable[[str], None] | None = None
+) -> None:
+    """Calls the handlers for each element and each text of an XML document. One with a DOCTYPE is refused."""
+
     def refuse(*_: object) -> None:
         raise ValueError
 
     parser = expat.ParserCreate()
     parser.buffer_text, parser.StartDoctypeDeclHandler = True, refuse
-    return parser
+    parser.StartElementHandler, parser.CharacterDataHandler = on_start, on_text
+    parser.Parse(content, True)
 
 
 def _check_one_part_per_sheet(contents: list[bytes]) -> None:
@@ -106,9 +112,7 @@ def _check_one_part_per_sheet(contents: list[bytes]) -> None:
             targets[attributes["Id"]] = attributes["Target"].lower().lstrip("/").removeprefix("xl/")
 
     for content in contents:
-        parser = _parser()
-        parser.StartElementHandler = start
-        parser.Parse(content, True)
+        _parse(content, start)
     if len({targets.get(link, link) for link in links}) < len(links):
         raise ValueError
 
@@ -121,9 +125,8 @@ class _StringSizes:
         self._number = -1
 
     def read(self, content: bytes) -> None:
-        self._number, parser = -1, _parser()
-        parser.StartElementHandler, parser.CharacterDataHandler = self._start, self._text
-        parser.Parse(content, True)
+        self._number = -1
+        _parse(content, self._start, self._text)
 
     def _start(self, name: str, _: dict[str, str]) -> None:
         if name.rpartition(":")[2] == "si":
@@ -151,9 +154,7 @@ class _SheetSize:
     _value: str = ""
 
     def read(self, content: bytes) -> "_SheetSize":
-        parser = _parser()
-        parser.StartElementHandler, parser.CharacterDataHandler = self._start, self._text
-        parser.Parse(content, True)
+        _parse(content, self._start, self._text)
         self._end_value()
         return self
 

@@ -18,8 +18,8 @@ from annotation.files.writer import csv_chunks, defused, restored
 HEADER = "query_id,query,condition"
 CLEAN = f'{HEADER},context.user.type\n007,"Café, or ""tea""?",a,Visitor\nNA,1e5,a,\n'
 TASKS = [
-    TaskRow("", "007", "a", 'Café, or "tea"?', context={"user": {"type": "Visitor"}}),
-    TaskRow("", "NA", "a", "1e5"),
+    TaskRow("", "007", 'Café, or "tea"?', condition="a", context={"user": {"type": "Visitor"}}),
+    TaskRow("", "NA", "1e5", condition="a"),
 ]
 RECORDS = [
     {"query_id": "007", "query": 'Café, or "tea"?', "condition": "a", "context": {"user": {"type": "Visitor"}}},
@@ -76,7 +76,7 @@ def test_a_workbook_gives_the_same_tasks(tmp_path):
     for row in [["Pilot"], [], *csv.reader(io.StringIO(CLEAN)), [7, 12, "a"]]:
         sheet.append(row)
     book.save(tmp_path / "tasks.xlsx")
-    assert tasks_in(tmp_path / "tasks.xlsx") == [*TASKS, TaskRow("", "7", "a", "12")]
+    assert tasks_in(tmp_path / "tasks.xlsx") == [*TASKS, TaskRow("", "7", "12", condition="a")]
 
 
 def test_tab_separated_text_may_have_bare_quotes(read):
@@ -89,7 +89,7 @@ def test_a_short_row_is_noted(tmp_path):
 
 
 def test_json_numbers_stay_as_written(read):
-    assert read('{"query_id": 1e5, "query": 0.10, "condition": 7}') == [TaskRow("", "1e5", "7", "0.10")]
+    assert read('{"query_id": 1e5, "query": 0.10, "condition": 7}') == [TaskRow("", "1e5", "0.10", condition="7")]
 
 
 def test_a_legacy_encoding_is_read_with_a_note(tmp_path):

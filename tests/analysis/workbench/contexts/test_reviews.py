@@ -10,7 +10,7 @@ from analysis.exchange import context_history
 from analysis.models import Judge, Prediction
 from analysis.workbench.contexts import draft_tasks, word_diff, written_drafts
 from analysis.workbench.setup.material import change_query
-from annotation.files.loaders.tasks import set_contexts
+from annotation.files.loaders.tasks import add_contexts
 from annotation.models import Condition, Query, Study
 from annotation.studies import context_fields
 
@@ -142,7 +142,7 @@ def test_nothing_changes_once_the_study_has_opened(garden, owner, shown):
 
 
 def test_publishing_keeps_unchanged_tasks_and_those_from_files(garden, owner, shown):
-    set_contexts(garden.conditions.get(name="safe_draft"), {garden.queries.get(key="q2").pk: {"note": "From a file"}})
+    add_contexts(garden.conditions.get(name="safe_draft"), {garden.queries.get(key="q2").pk: {"note": "From a file"}})
     draft = owner.write()
     before = set(garden.tasks.values_list("pk", flat=True))
     draft_tasks.publish(garden)
