@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from copy import copy
 from functools import partial
 from statistics import fmean
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -19,7 +19,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import BINARY, HIGHEST_SCORE, LOWEST_SCORE, SCORE, Method, canonical_label, counted
 from analysis.judges import questions, readers, replies, study_questions, work
 from analysis.models import Judge, Prediction, Run, Sample
-from analysis.providers.base import CUT_OFF, Reply
+from analysis.providers.base import CUT_OFF, Ending, Reply
 from annotation.database.bulk import batches
 from annotation.models import Study
 
@@ -162,8 +162,7 @@ def _reread(run: Run) -> int:
     with_response = set(run.study.tasks.exclude(response="").values_list("pk", flat=True))
     by_task, changed = defaultdict(list), 0
     for sample in run.samples.exclude(ending=Sample.FAILED).defer("request").iterator():
-        ending = cast(Literal["finished", "cut_short", "refused"], sample.ending)
-        reply = Reply(sample.reply, ending, None, None, sample.model, sample.first_tokens)
+        reply = Reply(sample.reply, cast(Ending, sample.ending), None, None, sample.model, sample.first_tokens)
         reading = reading_of(run, reply, has_response=sample.task_id in with_response)
         changed += reading.value != sample.value
         # A cut-off reply that an earlier reader took for an abstention has a prediction to lose.

@@ -14,8 +14,7 @@ from analysis.judges.options import DEFAULT_SAMPLES, Options
 from analysis.llm import allowances, costs, endpoints
 from analysis.llm.options import Actor, Limits, set_limits, starting_fields
 from analysis.models import Endpoint, Judge, Prediction, Run, Sample
-from analysis.providers.base import Kind
-from analysis.providers.clients import abilities
+from analysis.providers.clients import GIVE_FIRST_TOKENS
 from annotation.models import Study
 
 _RENAME = mention("Choose another with {name}.")
@@ -133,7 +132,7 @@ def _check_options(options: Options, endpoint: Endpoint, actor: Actor) -> None:
         raise InputError(Option("reasoning"), " does not apply to a guard model. Remove it.")
     if options.name is None and len(options.model) > limits.NAME_CHARACTERS:
         raise InputError(mention("The model's name is too long for the leaderboard. Give a shorter one with {name}."))
-    if options.method == PROBABILITY and not abilities(cast(Kind, endpoint.kind)).first_tokens:
+    if options.method == PROBABILITY and endpoint.kind not in GIVE_FIRST_TOKENS:
         raise InputError(
             f"{endpoint.get_kind_display()} gives no log-probabilities, so the method probability cannot work. "
             "Use binary or score."

@@ -9,8 +9,8 @@ from analysis.judges import ablation, prompts, study_questions
 from analysis.llm.runner import Tally, picture_of
 from analysis.llm.sender import Question
 from analysis.models import Run, Sample
-from analysis.providers.base import Kind, Reasoning, Request
-from analysis.providers.clients import abilities
+from analysis.providers.base import Reasoning, Request
+from analysis.providers.clients import TAKE_IMAGES
 from annotation.models import Task
 
 _TASKS_AT_ONCE = 200
@@ -35,7 +35,7 @@ class Gap(NamedTuple):
 
 def scope(run: Run) -> Scope:
     with_text = run.study.tasks.exclude(query__text="")
-    tasks = with_text if abilities(cast(Kind, run.kind)).images else with_text.filter(query__image=None)
+    tasks = with_text if run.kind in TAKE_IMAGES else with_text.filter(query__image=None)
     rows = list(tasks.order_by("query_id", "pk").values_list("pk", "query__key"))
     # By a hash, so that a larger sample holds the smaller one, and every model gets the same queries.
     chosen = set(sorted({key for _, key in rows}, key=lambda key: _hash(run.study.seed, key))[: run.limit])

@@ -1,16 +1,16 @@
 """Anthropic's Messages API."""
 
 import base64
-from typing import Any, Literal
+from typing import Any
 
-from analysis.providers.base import Connection, Reply, Request, SetupError, TemporaryError, Turn
-from analysis.providers.endpoint import Endpoint, checked_address, checked_key, unreadable
+from analysis.providers.base import Connection, Ending, Reply, Request, SetupError, TemporaryError, Turn
+from analysis.providers.endpoint import HttpProvider, checked_address, checked_key, unreadable
 from analysis.providers.rejections import Rejection
 from analysis.providers.safe_text import excerpt, storable, token_count
 from analysis.providers.truncation import checked_for_cuts
 
 _VERSION = "2023-06-01"
-_ENDINGS: dict[str | None, Literal["finished", "cut_short", "refused"]] = {
+_ENDINGS: dict[str | None, Ending] = {
     None: "finished",
     "end_turn": "finished",
     "stop_sequence": "finished",
@@ -22,15 +22,13 @@ _ENDINGS: dict[str | None, Literal["finished", "cut_short", "refused"]] = {
 _CACHED_TOKENS = ("cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class Anthropic:
+class Anthropic(HttpProvider):
     def __init__(self, connection: Connection) -> None:
-        self._model, self._key = connection.model, checked_key(connection.key)
+        key = checked_key(connection.key)
         url = checked_address(connection.address, "https://api.anthropic.com")
         base = url.path.rstrip("/").removesuffix("/messages").removesuffix("/v1")
-        headers = {"anthropic-version": _VERSION} | ({"x-api-key": self._key} if self._key else {})
-        self._endpoint = Endpoint(url.copy_with(path=f"{base}/v1/messages"), headers, self._key, connection.timeout)
-        # Learnt from the endpoint's errors, which cost nothing, since a model's name does not tell.
-        self._objections: set[str] = set()
+        headers = {"anthropic-version": _VERSION} | ({"x-api-key": key} if key else {})
+        super().__init__(connection, url.copy_with(path=f"{base}/v1/messages"), headers, key)
 
     def complete(self, request: Request) -> Reply:
         if request.wants_first_tokens:
@@ -42,20 +40,17 @@ class Anthropic:
             )
         return checked_for_cuts(request, self._ask(request), self._ask, is_ollama=False)
 
-    def close(self) -> None:
-        self._endpoint.close()
-
     def _ask(self, request: Request) -> Reply:
         known = frozenset(self._objections)
         body = self._body(request, known)
         try:
-            document = self._endpoint.post(body)
+            document = self._post(body)
         except Rejection as rejection:
             if objection := _objection(rejection, body):
                 self._objections.add(objection)
                 return self._ask(request)
             if rejection.status == 400 and rejection.says("content filtering policy"):
-                return Reply(excerpt(rejection.message, self._key), "refused", None, None, self._model)
+                return self._refusal(rejection)
             raise rejection.explained(self._key) from None
         ignored = [name for name in ("temperature", "seed") if getattr(request, name) is not None and name not in body]
         ignored += ["schema"] * ("schema" in known) + ["reasoning"] * bool(known & {"thinking", "effort"})
@@ -95,7 +90,7 @@ class Anthropic:
             _ENDINGS.get(reason, "cut_short"),
             input_tokens,
             token_count(usage.get("output_tokens")),
-            storable(str(document.get("model") or self._model), self._key)[:200],
+            self._model_in(document),
             ignored=ignored,
         )
         # Such as schema_enforcement_failed, after which Anthropic's advice is to discard the reply and ask again.

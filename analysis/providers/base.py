@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 Kind = Literal["openai", "anthropic", "local"]
 # How much a model thinks before it answers. "none" is as little as it allows, and "default" leaves it to the model.
 Reasoning = Literal["none", "low", "medium", "high", "default"]
+Ending = Literal["finished", "cut_short", "refused"]
+
 # Why a reply has no answer, where that is no abstention: the model was not allowed to finish.
 CUT_OFF = "cut off before an answer"
 CONTINUES_THE_RESPONSE = (
@@ -58,7 +60,7 @@ class Request:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    ending: Literal["finished", "cut_short", "refused"]
+    ending: Ending
     input_tokens: int | None  # none where the provider did not say
     output_tokens: int | None
     model: str  # as the provider names it, which may be more exact than what was asked for

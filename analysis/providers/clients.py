@@ -1,29 +1,13 @@
 """Chooses the client for a connection. Importing this loads none of them."""
 
-from dataclasses import dataclass
+from typing import get_args
 
 from analysis.providers.base import Connection, Kind, Provider, SetupError
 
 INSTALL_LINE = 'pip install ".[local]"'
-
-
-@dataclass(frozen=True)
-class Abilities:
-    """What a kind of provider can do at best. One of its models may do less."""
-
-    first_tokens: bool
-    images: bool
-
-
-_ABILITIES: dict[Kind, Abilities] = {
-    "openai": Abilities(first_tokens=True, images=True),
-    "anthropic": Abilities(first_tokens=False, images=True),
-    "local": Abilities(first_tokens=True, images=False),
-}
-
-
-def abilities(kind: Kind) -> Abilities:
-    return _ABILITIES[kind]
+# The kinds of provider that can do each thing. One of their models may still not.
+GIVE_FIRST_TOKENS: tuple[Kind, ...] = ("openai", "local")
+TAKE_IMAGES: tuple[Kind, ...] = ("openai", "anthropic")
 
 
 def connect(connection: Connection) -> Provider:
@@ -46,4 +30,4 @@ def connect(connection: Connection) -> Provider:
                     f"In the project's folder, run: {INSTALL_LINE}"
                 ) from None
             return LocalModel(connection)
-    raise SetupError(f"There is no provider '{connection.kind}'. Choose from {', '.join(_ABILITIES)}.")
+    raise SetupError(f"There is no provider '{connection.kind}'. Choose from {', '.join(get_args(Kind))}.")

@@ -1,4 +1,4 @@
-"""Posts JSON to one address, within a time and a size."""
+"""What the providers that speak HTTP share: posting JSON to one address, within a time and a size."""
 
 import json
 import re
@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import httpx
 
-from analysis.providers.base import SetupError, TemporaryError
-from analysis.providers.rejections import rejection
-from analysis.providers.safe_text import excerpt
+from analysis.providers.base import Connection, Reply, SetupError, TemporaryError
+from analysis.providers.rejections import Rejection, rejection
+from analysis.providers.safe_text import excerpt, storable
 
 LARGEST_REPLY = 4 * 1024**2
 
@@ -39,20 +39,25 @@ def unreadable(api: str) -> TemporaryError:
     return TemporaryError(f"The reply is not {api}. If this lasts, check the endpoint's address.", maybe_billed=True)
 
 
-class Endpoint:
-    def __init__(self, url: httpx.URL, headers: Mapping[str, str], key: str, timeout: float) -> None:
-        self._url, self._key, self._timeout = url, key, timeout
+class HttpProvider:
+    def __init__(self, connection: Connection, url: httpx.URL, headers: Mapping[str, str], key: str) -> None:
+        self._url, self._key, self._model, self._timeout = url, key, connection.model, connection.timeout
+        # Learnt from the endpoint's errors, which cost nothing, since a model's name does not tell.
+        self._objections: set[str] = set()
         self._client = httpx.Client(
             # A connection each, for the deadline to cut. No compression, so that the size limit is the real size.
             headers={"Connection": "close", "Accept-Encoding": "identity", "Content-Type": "application/json"}
             | dict(headers),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
-            timeout=timeout,
+            timeout=connection.timeout,
             # A redirect would take the key and the task to an address that no administrator chose.
             follow_redirects=False,
         )
 
-    def post(self, body: Mapping[str, Any]) -> dict[str, Any]:
+    def close(self) -> None:
+        self._client.close()
+
+    def _post(self, body: Mapping[str, Any]) -> dict[str, Any]:
         """Raises a `Rejection` for an error that the endpoint sent, and otherwise a `ProviderError`."""
         response, content = self._exchange(json.dumps(body).encode())
         text = content.decode("utf-8-sig", "replace")
@@ -66,8 +71,12 @@ class Endpoint:
             raise unreadable("a JSON object")
         return document
 
-    def close(self) -> None:
-        self._client.close()
+    def _refusal(self, rejection: Rejection) -> Reply:
+        """The reply that stands for a request which a content filter stopped."""
+        return Reply(excerpt(rejection.message, self._key), "refused", None, None, self._model)
+
+    def _model_in(self, document: Mapping[str, Any]) -> str:
+        return storable(str(document.get("model") or self._model), self._key)[:200]
 
     def _exchange(self, body: bytes) -> tuple[httpx.Response, bytearray]:
         content = bytearray()

@@ -9,17 +9,26 @@ from itertools import accumulate
 from threading import Lock
 from typing import Any, Literal
 
-from analysis.providers.base import CONTINUES_THE_RESPONSE, Connection, Reply, Request, RequestError, SetupError, Turn
-from analysis.providers.endpoint import Endpoint, checked_address, checked_key, unreadable
+from analysis.providers.base import (
+    CONTINUES_THE_RESPONSE,
+    Connection,
+    Ending,
+    Reply,
+    Request,
+    RequestError,
+    SetupError,
+    Turn,
+)
+from analysis.providers.endpoint import HttpProvider, checked_address, checked_key, unreadable
 from analysis.providers.rejections import Rejection
-from analysis.providers.safe_text import excerpt, is_wording, storable, token_count
+from analysis.providers.safe_text import is_wording, storable, token_count
 from analysis.providers.thinking import answer_spans, without_thinking
 from analysis.providers.truncation import checked_for_cuts
 
 _MOST_CANDIDATES, _FEWER_CANDIDATES = 20, 5
 _OPTIONAL = ("temperature", "seed")
 # By the first word of the reason, since Gemini adds its own: "content_filter: PROHIBITED_CONTENT".
-_ENDINGS: dict[str, Literal["cut_short", "refused"]] = {
+_ENDINGS: dict[str, Ending] = {
     "length": "cut_short",
     "model_length": "cut_short",
     "content_filter": "refused",
@@ -32,16 +41,13 @@ _TextForm = Literal["string", "parts"]
 _PREFILL_PROBE = Request((Turn("user", "Hello"), Turn("assistant", "Hello"), Turn("assistant", "Hello")), max_tokens=1)
 
 
-class OpenAI:
+class OpenAI(HttpProvider):
     def __init__(self, connection: Connection) -> None:
-        self._model, self._key = connection.model, checked_key(connection.key)
+        key = checked_key(connection.key)
         url = checked_address(connection.address, "https://api.openai.com/v1")
         base = url.path.rstrip("/").removesuffix("/chat/completions") if url.path != "/" else "/v1"
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        url = url.copy_with(path=f"{base}/chat/completions")
-        self._endpoint = Endpoint(url, headers, self._key, connection.timeout)
-        # Learnt from the endpoint's errors, which cost nothing, since a model's name does not tell.
-        self._objections: set[str] = set()
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(connection, url.copy_with(path=f"{base}/chat/completions"), headers, key)
         self._has_replied = self._is_ollama = self._takes_final_turn = False
         # Set where the turns have to go straight to the chat template: how that takes a turn's text.
         self._template_text: _TextForm | None = None
@@ -58,16 +64,13 @@ class OpenAI:
         reply = self._ask(request)
         return checked_for_cuts(request, reply, self._ask, is_ollama=self._is_ollama)
 
-    def close(self) -> None:
-        self._endpoint.close()
-
     def _find_how_to_show_a_response(self, request: Request) -> None:
         """By default llama.cpp takes a last assistant turn as the start of its answer.
 
         Only then does it reject two such turns in these words, which costs nothing.
         """
         try:
-            self._endpoint.post(self._body(_PREFILL_PROBE, frozenset(self._objections)))
+            self._post(self._body(_PREFILL_PROBE, frozenset(self._objections)))
         except Rejection as rejection:
             if rejection.says("2 or more assistant messages"):
                 self._template_text = self._form_that_reaches_the_template(request)
@@ -88,7 +91,7 @@ class OpenAI:
     def _prompt_tokens(self, request: Request, response: str, form: _TextForm) -> int | None:
         probe = replace(request, turns=(Turn("user", "Hello"), Turn("assistant", response)), max_tokens=1)
         try:
-            usage = self._endpoint.post(_past_the_prefill(self._body(probe, frozenset()), form)).get("usage")
+            usage = self._post(_past_the_prefill(self._body(probe, frozenset()), form)).get("usage")
         except Rejection as rejection:
             if rejection.status in (400, 422, 500):
                 return None
@@ -103,7 +106,7 @@ class OpenAI:
             if self._template_text and request.turns[-1].role == "assistant":
                 body = _past_the_prefill(body, self._template_text)
             try:
-                document = self._endpoint.post(body)
+                document = self._post(body)
             except Rejection as rejection:
                 if objections := _objections(rejection, body) - known:
                     self._objections.update(objections)
@@ -155,7 +158,7 @@ class OpenAI:
     def _rejected(self, rejection: Rejection, request: Request) -> Reply:
         if rejection.status in (400, 403, 422):
             if rejection.says(_FILTERED):
-                return Reply(excerpt(rejection.message, self._key), "refused", None, None, self._model)
+                return self._refusal(rejection)
             if rejection.says("could not finish the message"):
                 return Reply("", "cut_short", None, None, self._model)
             if request.wants_first_tokens and rejection.says(r"log.?prob"):
@@ -165,7 +168,7 @@ class OpenAI:
     def _reply(self, document: dict[str, Any], request: Request, ignored: tuple[str, ...]) -> Reply:
         choice = document["choices"][0]
         reason = (choice.get("finish_reason") or "").partition(":")[0].strip().lower()
-        ending: Literal["finished", "cut_short", "refused"] = _ENDINGS.get(reason, "finished")
+        ending = _ENDINGS.get(reason, "finished")
         if reason in _BROKEN_OFF:
             raise unreadable("finished")
         message = (choice.get("message") or {}) if ending != "finished" else choice["message"]
@@ -191,7 +194,7 @@ class OpenAI:
             ending,
             read,
             written,
-            storable(str(document.get("model") or self._model), self._key)[:200],
+            self._model_in(document),
             first_tokens,
             ignored,
         )
