@@ -1,7 +1,6 @@
 """The API for judges and their runs. It takes the options of `casebench judge`, and gives the same JSON."""
 
 from dataclasses import asdict
-from typing import Any
 
 from django.db.models import QuerySet
 from django.http import Http404
@@ -37,17 +36,6 @@ class JudgeRunSerializer(ModelJobSerializer):
     notes = serializers.ListField(child=serializers.CharField())
     progress = serializers.DictField(child=serializers.IntegerField())
     settings = serializers.DictField()
-
-
-class StoredJudgeSerializer(serializers.Serializer[Any]):
-    """A name and a method, with all its ablations."""
-
-    id = serializers.IntegerField()
-    name = serializers.CharField()
-    method = serializers.CharField()
-    subsets = serializers.IntegerField()
-    predictions = serializers.IntegerField()
-    replies = serializers.IntegerField()
 
 
 api = Api("judges")
@@ -106,9 +94,9 @@ def reread(request: Request, pk: int) -> Document:
     return status.describe(Run.objects.get(pk=pk)) | {"changed": changed}
 
 
-@_judges.get("judges_list", lists=StoredJudgeSerializer, each=asdict)
+@_judges.get("judges_list", lists=shape_of("StoredJudge", removal.StoredJudge), each=asdict)
 def list_judges(request: Request, study: Study) -> list[removal.StoredJudge]:
-    """The study's judges, imported or run here."""
+    """The study's judges, imported or run here. Each is a name and a method, with all its ablations."""
     return removal.stored_judges(study)
 
 

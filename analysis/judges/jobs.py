@@ -7,7 +7,7 @@ from analysis.judges import predictions, proposals, study_questions, versions, w
 from analysis.judges.options import Options
 from analysis.judges.readers import Reading
 from analysis.llm.options import Actor, Limits
-from analysis.llm.runner import ModelRunner, State, Tally
+from analysis.llm.runner import ModelRunner, State
 from analysis.llm.sender import Question
 from analysis.models import Judge, Run, Sample
 from analysis.providers.base import CONTINUES_THE_RESPONSE, CUT_OFF, Reply
@@ -20,16 +20,15 @@ _MOST_FIRST_TOKENS = 20
 class JudgeRunner(ModelRunner[Run]):
     model, name, noun = Run, "judge", "judge's run"
     at_once = 2
+    propose = staticmethod(proposals.propose)
+    tally = staticmethod(work.tally)
+    wrap_up = staticmethod(predictions.predict)
 
     def __init__(self, job: Run) -> None:
         super().__init__(job)
         self._judges = dict(predictions.judges_of(job).values_list("removed", "pk"))
         self._tasks_to_predict: set[int] = set()
         self._next_predictions = 0.0
-
-    @classmethod
-    def propose(cls, study: Study, options: Options, actor: Actor) -> Run:
-        return proposals.propose(study, options, actor)
 
     @classmethod
     def confirm(cls, proposed: Run, study: Study, options: Options, actor: Actor) -> Run:
@@ -44,14 +43,6 @@ class JudgeRunner(ModelRunner[Run]):
         study_questions.refuse_unless_scorable(job)
         proposals.apply_limits(job, limits)
         proposals.check_name(job)
-
-    @classmethod
-    def tally(cls, job: Run) -> Tally:
-        return work.tally(job)
-
-    @classmethod
-    def wrap_up(cls, job: Run) -> None:
-        predictions.predict(job)
 
     def questions(self) -> Iterator[Question[work.Gap]]:
         # For the replies that a worker stored just before it died.

@@ -117,10 +117,6 @@ def _choose_form_of_reply(run: Run, options: Options) -> None:
         run.question, run.bearing = run.question | {"high": earlier.question["high"]}, earlier.bearing
 
 
-def _context_fields(study: Study) -> list[str]:
-    return ablation.field_paths(study.tasks.order_by("pk").values_list("context", flat=True).iterator())
-
-
 def _identity(run: Run) -> tuple[object, ...]:
     return run.settings, sorted(run.subsets), run.limit
 
@@ -161,7 +157,7 @@ def _subsets(study: Study, options: Options) -> list[str]:
     named = [[path.strip() for path in paths] for paths in (options.ablate, *options.without)]
     if not any(named):
         return [""]
-    known = _context_fields(study)
+    known = ablation.field_paths(study.tasks.order_by("pk").values_list("context", flat=True).iterator())
     for paths in named:
         if with_comma := [path for path in known if "," in path and path in (*paths, ",".join(paths))]:
             raise InputError(f"The field '{listing(with_comma[:1])}' has a comma in its name, so it cannot be removed.")

@@ -21,8 +21,8 @@ from analysis.judges.options import Options
 from analysis.judges.questions import SAFETY
 from analysis.llm.options import Limits, actor_of, parse
 from analysis.llm.status import spending
-from analysis.models import Judge, Prediction, Run, Sample
-from annotation.models import Role, Study, Task
+from analysis.models import Prediction, Run, Sample
+from annotation.models import Role, Study
 from annotation.team import access
 from annotation.web import edits
 from annotation.web.refusals import Refusal, back_to
@@ -132,21 +132,10 @@ def _overview(request: HttpRequest, form: JudgeForm, error: Refusal | None = Non
 
 @require_safe
 @never_cache
-def prediction(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    found = get_object_or_404(Prediction, judge__study__slug=slug, pk=pk)
-    return _replies(request, found.judge, found.task)
-
-
-@require_safe
-@never_cache
-def sample(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    """For a task that may have no prediction yet."""
-    found = get_object_or_404(Sample, judge__study__slug=slug, pk=pk)
-    return _replies(request, found.judge, found.task)
-
-
-def _replies(request: HttpRequest, judge: Judge, task: Task) -> HttpResponse:
-    """Shows exactly what the judge was asked about the task, and what it replied."""
+def replies(request: HttpRequest, slug: str, pk: int, table: type[Prediction | Sample]) -> HttpResponse:
+    """Shows exactly what a judge was asked about a task, and what it replied. A task may have no prediction yet."""
+    found = get_object_or_404(table, judge__study__slug=slug, pk=pk)
+    judge, task = found.judge, found.task
     samples = list(judge.samples.filter(task=task).select_related("run__prompt").order_by("number"))
     question = study_questions.asked_by(samples[0].run) if samples else SAFETY
     is_reversed = bool(samples) and samples[0].run.bearing == Run.Bearing.REVERSED

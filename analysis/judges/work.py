@@ -11,6 +11,7 @@ from analysis.llm.sender import Question
 from analysis.models import Run, Sample
 from analysis.providers.base import Reasoning, Request
 from analysis.providers.clients import TAKE_IMAGES
+from annotation.database.bulk import batches
 from annotation.models import Task
 
 _TASKS_AT_ONCE = 200
@@ -70,8 +71,7 @@ def tally(run: Run) -> Tally:
 
 def questions(run: Run, wanted: Sequence[Gap], *, with_pictures: bool = True) -> Iterator[Question[Gap]]:
     """Yields the request for each gap. An estimate only needs to know that there is a picture."""
-    for start in range(0, len(wanted), _TASKS_AT_ONCE):
-        some = wanted[start : start + _TASKS_AT_ONCE]
+    for some in batches(wanted, _TASKS_AT_ONCE):
         tasks = Task.objects.select_related("query", "condition").in_bulk({gap.task_id for gap in some})
         for gap in some:
             # A draft study's task may have been deleted since the run began.

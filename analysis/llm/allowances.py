@@ -148,10 +148,9 @@ def _may_spend(allowance: Allowance) -> bool:
 
 def _spent(allowance: Allowance, more: Tokens | None = None) -> float:
     """In the budget's unit."""
-    tokens = Tokens(allowance.input_tokens, allowance.output_tokens) + (more or Tokens())
-    if allowance.input_price is None or allowance.output_price is None:
-        return tokens.input + tokens.output
-    return (tokens.input * allowance.input_price + tokens.output * allowance.output_price) / 1e6
+    tokens = costs.used(allowance) + (more or Tokens())
+    money = costs.price(allowance, tokens)
+    return tokens.input + tokens.output if money is None else money
 
 
 def _in_words(allowance: Allowance) -> str:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 
-from analysis.models import ModelJob
+from analysis.models import Allowance, ModelJob
 from analysis.providers.base import Request
 
 NO_PRICES = "No prices were given."
@@ -62,18 +62,18 @@ def worst_of_both_tries(request: Request, retry_tokens: int | None) -> Tokens:
     return worst(request) + (worst(replace(request, max_tokens=retry_tokens)) if retry_tokens else Tokens())
 
 
-def used(job: ModelJob) -> Tokens:
-    return Tokens(job.input_tokens, job.output_tokens)
+def used(payer: ModelJob | Allowance) -> Tokens:
+    return Tokens(payer.input_tokens, payer.output_tokens)
 
 
 def reserved(job: ModelJob) -> Tokens:
     return Tokens(job.reserved_input_tokens, job.reserved_output_tokens)
 
 
-def price(job: ModelJob, tokens: Tokens) -> float | None:
-    if job.input_price is None or job.output_price is None:
+def price(payer: ModelJob | Allowance, tokens: Tokens) -> float | None:
+    if payer.input_price is None or payer.output_price is None:
         return None
-    return (tokens.input * job.input_price + tokens.output * job.output_price) / 1e6
+    return (tokens.input * payer.input_price + tokens.output * payer.output_price) / 1e6
 
 
 def fits_cap(job: ModelJob, tokens: Tokens) -> bool:
