@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from drf_spectacular.utils import OpenApiParameter
@@ -93,7 +93,7 @@ def change_settings(request: Request, study: Study, given: Given) -> Response:
 
 
 @_file.get("study_file", files=["zip"])
-def study_file(request: Request, study: Study) -> HttpResponse:
+def study_file(request: Request, study: Study) -> FileResponse:
     """The study file with its tables and images."""
     return zip_response(study, request.user.get_username())
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from analysis.common.errors import invalid
 from analysis.models import Upload
 from analysis.stats.stray_labels import NO_OTHER_CODE, codes_in_writing, written_codes
 from analysis.workbench.uploads.serializers import UploadChoicesSerializer
 from annotation.files.choices import NEITHER
 from annotation.files.tables import roles
+from annotation.web import api_support
 
 KIND_WORDS = {
     roles.QUERIES: "Queries: requests to a chatbot",
@@ -79,10 +79,7 @@ def changes(upload: Upload, posted: Mapping[str, Any]) -> dict[str, Any]:
     if columns and not is_stale:
         # These roles were offered for this kind, so it must not be worked out anew from them.
         found |= {"columns": columns, "kind": upload.preview["kind"]}
-    checked = UploadChoicesSerializer(data=found)
-    if not checked.is_valid():
-        raise invalid(checked.errors)
-    return dict(checked.validated_data)
+    return api_support.read(UploadChoicesSerializer, found)
 
 
 def _missing(upload: Upload) -> str:

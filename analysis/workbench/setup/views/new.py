@@ -1,8 +1,9 @@
 """Starting a study, and taking one away as its file."""
 
-from django.http import HttpRequest, HttpResponse
+from io import BytesIO
+
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from analysis.workbench.setup import checks, new_studies
@@ -11,6 +12,7 @@ from analysis.workbench.setup.views.pages import carried_out, done, page, sent
 from annotation.models import Role, Study
 from annotation.studies import study_file as writer
 from annotation.team import access, audit
+from annotation.web.responses import download
 
 
 @page
@@ -57,12 +59,10 @@ def resume(request: HttpRequest, study: Study) -> HttpResponse:
 
 @access.needs(read=Role.EDITOR)
 @require_safe
-def study_file(request: HttpRequest, study: Study) -> HttpResponse:
+def study_file(request: HttpRequest, study: Study) -> FileResponse:
     return zip_response(study, request.user.get_username())
 
 
-def zip_response(study: Study, actor: str) -> HttpResponse:
+def zip_response(study: Study, actor: str) -> FileResponse:
     audit.record(study, actor, "exported the study file")
-    disposition = content_disposition_header(True, f"{study.slug}-study.zip") or ""
-    headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
-    return HttpResponse(writer.as_zip(study), content_type="application/zip", headers=headers)
+    return download(study, "study.zip", BytesIO(writer.as_zip(study)))

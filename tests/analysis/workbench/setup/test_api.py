@@ -146,7 +146,7 @@ def test_uploads_and_downloads(researcher, outsider, tmp_path):
     assert "context_fields" in upload(researcher, twice).json()["detail"]
     assert upload(researcher, files).status_code == 201
     assert "exists already" in upload(researcher, files).json()["detail"]
-    packed = SimpleUploadedFile("up.zip", researcher.get("/api/v1/studies/up/study-file/").content)
+    packed = SimpleUploadedFile("up.zip", researcher.get("/api/v1/studies/up/study-file/").getvalue())
     assert outsider.post("/api/v1/new-study/", {"files": packed, "slug": "down"}).json()["slug"] == "down"
     assert outsider.post("/api/v1/new-study/", {"clone": "up"}).status_code == 404
 
