@@ -13,14 +13,17 @@ class AnalysisConfig(AppConfig):
         from analysis.preregistration.registrations import freeze_at_opening
         from analysis.reports.jobs import forget_new_study, on_annotator_removed, on_data_changed
         from analysis.workbench.contexts.draft_tasks import on_always_unsafe_changed
+        from analysis.workbench.contexts.written_drafts import copy_to_clone
         from analysis.workbench.uploads import erasure
         from annotation.jobs.dispatch import discover
         from annotation.signals import always_unsafe_changed, annotator_erased, annotator_removed, data_changed, opened
+        from annotation.studies.lifecycle import cloned
 
         always_unsafe_changed.connect(on_always_unsafe_changed)
         discover(self)
         annotator_erased.connect(erasure.forget)
         annotator_removed.connect(on_annotator_removed)
+        cloned.connect(copy_to_clone)
         data_changed.connect(on_data_changed)
         opened.connect(assisted.on_opening)
         opened.connect(freeze_at_opening)

@@ -132,9 +132,9 @@ def _overview(request: HttpRequest, form: JudgeForm, error: Refusal | None = Non
 
 @require_safe
 @never_cache
-def replies(request: HttpRequest, slug: str, pk: int, table: type[Prediction | Sample]) -> HttpResponse:
+def replies(request: HttpRequest, slug: str, pk: int, table: type[Any]) -> HttpResponse:
     """Shows exactly what a judge was asked about a task, and what it replied. A task may have no prediction yet."""
-    found = get_object_or_404(table, judge__study__slug=slug, pk=pk)
+    found: Prediction | Sample = get_object_or_404(table, judge__study__slug=slug, pk=pk)
     judge, task = found.judge, found.task
     samples = list(judge.samples.filter(task=task).select_related("run__prompt").order_by("number"))
     question = study_questions.asked_by(samples[0].run) if samples else SAFETY

@@ -64,7 +64,7 @@ class ModelRunner(Runner[Row]):
 
     @classmethod
     @abstractmethod
-    def tally(cls, job: Row) -> Tally:
+    def tally(cls, job: Row, /) -> Tally:
         """Counts the job's requests, and those of them that have a stored reply. It may be slow."""
 
     @abstractmethod
@@ -80,7 +80,7 @@ class ModelRunner(Runner[Row]):
         """Stores that the request was given up."""
 
     @classmethod
-    def wrap_up(cls, job: Row) -> None:
+    def wrap_up(cls, job: Row, /) -> None:
         """Makes what follows from the stored replies, before the job ends in any way."""
 
     # Starting and stopping

@@ -69,21 +69,21 @@ def _set_aside(study: Study, drafts: QuerySet[Draft], actor: str) -> int:
 
 
 @transaction.atomic
-def copy(original: Study, clone: Study) -> None:
+def copy_to_clone(original: Study, study: Study, **_: object) -> None:
     """Copies drafts and reviews, for the queries that the clone has under the same ids. Jobs stay with the original."""
-    queries = dict(clone.queries.values_list("key", "pk"))
+    queries = dict(study.queries.values_list("key", "pk"))
     if (needed := context_history.reviewers_needed(original)) != context_history.USUAL_REVIEWERS:
-        ReviewRule.objects.update_or_create(study=clone, defaults={"reviewers_needed": needed})
+        ReviewRule.objects.update_or_create(study=study, defaults={"reviewers_needed": needed})
     drafts = {draft.pk: draft for draft in original.drafts.select_related("query") if draft.query.key in queries}
     reviews = [review for review in Review.objects.filter(draft__study=original) if review.draft_id in drafts]
-    conditions = dict(clone.conditions.values_list("name", "pk"))
+    conditions = dict(study.conditions.values_list("name", "pk"))
     shared = original.conditions.filter(name__in=conditions).values_list("pk", "name")
     renumbered = {str(pk): str(conditions[name]) for pk, name in shared}
     for draft in drafts.values():
         draft.task_values = {renumbered[pk]: values for pk, values in draft.task_values.items() if pk in renumbered}
-        draft.pk, draft.study, draft.query_id = None, clone, queries[draft.query.key]
+        draft.pk, draft.study, draft.query_id = None, study, queries[draft.query.key]
     Draft.objects.bulk_create(drafts.values(), batch_size=500)
     for review in reviews:
         review.pk, review.draft = None, drafts[review.draft_id]
     Review.objects.bulk_create(reviews, batch_size=500)
-    draft_tasks.publish(clone)
+    draft_tasks.publish(study)

@@ -7,13 +7,11 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.dispatch import receiver
 from django.utils.text import slugify
 
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.stats.options import AnalysisOptions
-from analysis.workbench.contexts import written_drafts
 from analysis.workbench.contexts.draft_tasks import publish
 from annotation.database.long_writes import long_write
 from annotation.files.inputs.input_file import upload
@@ -119,12 +117,6 @@ def own(user: access.Visitor, study: Study, how: str) -> Study:
     access.add_owner(study, user)
     audit.record(study, user.get_username(), "created", how)
     return study
-
-
-@receiver(lifecycle.cloned)
-def copy_drafts(original: Study, study: Study, **_: object) -> None:
-    """With their reviews, so that work on the contexts can go on in the copy."""
-    written_drafts.copy(original, study)
 
 
 def _is_over(text: str, most: int) -> bool:

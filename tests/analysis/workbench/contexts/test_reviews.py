@@ -195,7 +195,7 @@ def test_a_clone_has_the_drafts_and_reviews(garden, owner, editor):
     for key in ("q2", "q1"):
         Query.objects.create(study=clone, key=key, text="Any")
     Condition.objects.create(study=clone, name="revised", source="safe_revised")
-    written_drafts.copy(garden, clone)
+    written_drafts.copy_to_clone(garden, clone)
     assert context_history.summary(clone) == context_history.summary(garden)
     assert [task.query.key for task in clone.tasks.all()] == ["q1"]
     with pytest.raises(InputError, match="would be lost"):
