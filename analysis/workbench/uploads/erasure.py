@@ -21,8 +21,8 @@ def forget(study: Study, names: Sequence[str], **_: object) -> None:
     for upload in study.uploads.all():
         row = Upload.objects.filter(pk=upload.pk)
         if upload.state == Upload.State.DONE:
-            if _holds(json.dumps([upload.preview, upload.result]).encode(), names):
-                row.update(preview={}, result={**upload.result, "notes": []})
+            if _holds(json.dumps([upload.preview, upload.choices, upload.result]).encode(), names):
+                row.update(preview={}, choices={}, result={**upload.result, "notes": []})
         elif _may_name(upload, names):
             # Without its claim, a worker that has the file open stores nothing.
             row.update(state=Upload.State.FAILED, claimed_at=None, preview={}, choices={}, problems=[_DISCARDED])

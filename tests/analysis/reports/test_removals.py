@@ -16,6 +16,7 @@ from analysis.reports.jobs import ReportRunner
 from analysis.workbench.uploads.importer import import_paths
 from annotation.collection import decisions, erasure
 from annotation.models import Reply
+from annotation.studies import lifecycle
 from tests.support.studies import CHECKS, Visitor, leave, start
 
 WAYS = {
@@ -151,6 +152,17 @@ def test_erasure_finds_a_name_beyond_the_first_piece_of_an_upload(person, resear
 
     assert [bytes(piece.content) for piece in UploadContent.objects.all()] == [b"", b""]
     assert "has been erased" in researcher.get(theirs).json()["problems"][0]
+
+
+def test_erasure_takes_their_column_out_of_an_imported_upload(researcher):
+    study = lifecycle.new_study("wide", title="Wide")
+    file = SimpleUploadedFile("a.csv", b"item,stays,secret_id\nq1,safe,unsafe\nq2,safe,safe\n")
+    path = researcher.post("/api/v1/studies/wide/uploads/", {"file": file})["Location"]
+    researcher.patch(path, {"columns": {"stays": "votes", "secret_id": "votes"}}, content_type="application/json")
+    assert researcher.post(f"{path}import/").json()["state"] == "done"
+    erasure.erase(erasure.find(study, "secret_id"), "tester")
+
+    assert "secret_id" not in stored_by_analysis()
 
 
 def test_a_changed_file_does_not_bring_an_erased_person_back(db, tmp_path):
