@@ -42,7 +42,21 @@ def _the_analysis_options_share_a_column(tables):
         study["stored_analysis"] = json.dumps(options, ensure_ascii=False)
 
 
-STEPS = [_the_analysis_options_share_a_column, _a_jobs_error_is_its_message, _a_pilot_takes_its_studys_team]
+def _a_simulation_names_options_by_their_labels(tables):
+    for simulation in tables["analysis_simulation"]:
+        simulation["result"] = simulation["result"] and _labelled(simulation["result"])
+
+
+def _labelled(text):
+    return text.replace("--sd-interaction", "“Interaction SD”")
+
+
+STEPS = [
+    _the_analysis_options_share_a_column,
+    _a_jobs_error_is_its_message,
+    _a_pilot_takes_its_studys_team,
+    _a_simulation_names_options_by_their_labels,
+]
 
 
 # Warnings about figures that the release did not compute.
@@ -53,6 +67,8 @@ def as_upgraded(outputs):
     """Returns what an upgraded installation must write, given what the release wrote, by name."""
     outputs = deepcopy(outputs)
     outputs["/api/v1/studies/rehearsed-pilot/members/"] = outputs["/api/v1/studies/rehearsed/members/"]
+    for warning in outputs["/api/v1/simulations/2/"]["result"]["warnings"]:
+        warning["message"] = _labelled(warning["message"])
     for draft in outputs["/api/v1/studies/adopted/contexts/drafts/"]["results"]:
         draft["reviews"] = [{"reviewer": "a file", "decision": "approve", "stands": True, "texts": draft["texts"]}]
     for annotator in outputs["museum/export/annotators.csv"]:

@@ -2,10 +2,13 @@
 
 import html
 import re
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from analysis.common.errors import InputError
+from analysis.models import Simulation
 from analysis.stats import plan
 from analysis.workbench.planner.jobs import SimulationRunner
 from annotation.studies import plans
@@ -78,3 +81,11 @@ def test_the_api_and_the_command_price_alike(researcher, casebench):
     assert researcher.get(started["Location"]).json()["result"] == casebench("power", "design", *words.split())
     refused = researcher.post("/api/v1/simulations/", SMALL | {"looks": 3, "confidence": 0.9}, "application/json")
     assert (refused.status_code, "cannot be combined" in refused.text) == (400, True)
+
+
+def test_a_refusal_that_was_stored_before_the_upgrade_names_no_option(researcher):
+    message = "The label '--none' is not clear. Give --positive, or --n to see other sizes."
+    stored = Simulation.objects.create(options={"test": "design", **SMALL}, state="failed", message=message)
+    import_module("analysis.migrations.0021_stored_simulations").reword(apps, None)
+    page = html.unescape(researcher.get(f"/planner/simulations/{stored.pk}/").text)
+    assert "The label '--none' is not clear. Give “Positive label”, or “Fixed n” to see other sizes." in page
