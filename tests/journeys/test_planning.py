@@ -22,6 +22,10 @@ def test_from_a_simulation_on_a_worker_to_the_studys_quota(either_mode, browser,
         page.goto(f"{url}/studies/museum/")
         page.get_by_role("link", name="Simulate this study").click()
         expect(page.get_by_label("Queries", exact=True)).to_have_value("60")
+        page.get_by_label("Rates").fill("0.4, 6")
+        page.get_by_role("button", name="Simulate").click()
+        # A refusal takes the form's whole width, where a field has half.
+        assert page.locator(".wrong").bounding_box()["width"] > 2 * page.locator("#id_queries").bounding_box()["width"]
         page.get_by_label("Rates").fill("0.4, 0.6")
         page.get_by_role("button", name="Simulate").click()
         expect(page.locator("#sizes .heatmaplayer text").first).to_be_visible(timeout=60_000)
