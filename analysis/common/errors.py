@@ -21,6 +21,7 @@ from typing import Any, LiteralString, TypeAlias, cast
 
 from pydantic import BaseModel, ValidationError
 
+from analysis.common.settings import declaration
 from analysis.common.vocabulary import listing
 
 _RULES = {"missing": "is needed", "string_pattern_mismatch": "should be one line of text"}
@@ -158,8 +159,11 @@ def invalid(
     rule = _RULES.get(first["type"]) or re.sub(r"^\S+( input)? |, unable.*", "", first["msg"])
     if not quoting:
         return InputError(option, f" {rule}.")
-    meaning = (model.model_fields[option.name].description or "").removesuffix(".")
-    return InputError(option, f" is {first['input']}, but it {rule}", f" ({meaning})." if meaning else ".")
+    declared = declaration(model, option.name)
+    # The planner's help is a phrase already, and may start with a name.
+    meaning = declared.help_phrase if declared.help_text.endswith(".") else declared.help_text
+    given = "" if first["input"] is None else str(first["input"])
+    return InputError(option, f" is {given or 'empty'}, but it {rule}", f" ({meaning})." if meaning else ".")
 
 
 def _complaints(errors: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

@@ -122,7 +122,7 @@ class Document:
             raise self.missing((*key, first["ctx"]["key"]), first["msg"])
         if first["type"] == "value_error":
             raise self.error(key, f"{first['ctx']['error']}.")
-        rule = "It takes settings of its own" if first["type"] == "model_type" else first["msg"]
+        rule = "It takes settings of its own" if first["type"] == "model_type" else first["msg"].split(", unable")[0]
         raise self.error(key, f"'{listing([first['input']])}' does not fit. {rule}.")
 
     def missing(self, key: Key, problem: str) -> SettingError:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from analysis.common.errors import ByPlace, InputError, Option, Place, invalid, mention, worded
 from analysis.stats import plan
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.power.options import PowerOptions
 from annotation.models import Study
 from annotation.recruiters.prolific.recruiter import Prolific
@@ -61,6 +62,13 @@ def test_pydantics_complaints_become_sentences_about_the_option(given, message):
         Prolific(type="prolific", **given)
     error = invalid(raised.value, Prolific)
     assert (str(error), error.field) == (message, *given)
+
+
+@pytest.mark.parametrize("nothing", [None, ""])
+def test_an_empty_value_is_called_empty(nothing):
+    with pytest.raises(ValidationError) as raised:
+        AnalysisOptions(scale=nothing)
+    assert str(invalid(raised.value, AnalysisOptions, quoting=True)).startswith("`scale` is empty, but it should be")
 
 
 def test_a_bad_plan_through_every_door(db, researcher, casebench):

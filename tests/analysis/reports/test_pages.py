@@ -92,6 +92,7 @@ def test_settings_change_the_report_and_travel_with_the_export(study, researcher
     assert casebench("report", "museum", "--correction", "bonferroni")["correction"] == "bonferroni"
     wrong = researcher.post("/studies/museum/analysis/", {"correction": "holm", "equivalence_margin": 0}, follow=True)
     assert "Nothing was changed. “Equivalence margin” is 0" in html.unescape(wrong.text)
+    assert "greater than 0 (the largest difference that would not matter)." in wrong.text
     assert casebench("report", "museum") == before
 
     chosen = {"baseline": "two", "correction": "bonferroni", "equivalence_margin": 0.1}

@@ -72,6 +72,7 @@ def test_neither_a_change_nor_an_upload_writes_a_file(make_study, researcher, mo
 @pytest.mark.parametrize(
     ("changes", "detail"),
     [
+        ({"break_every": "often"}, "break_every: 'often' does not fit. Input should be a valid integer."),
         ({"break_every": -1}, "break_every: '-1' does not fit. Input should be greater than or equal"),
         (
             {"answer": {"type": "choice"}},

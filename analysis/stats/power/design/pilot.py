@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import optimize, sparse, special
 
 from analysis.common.errors import InputError, mention
-from analysis.common.vocabulary import listing
+from analysis.common.vocabulary import joined, listing
 from analysis.stats import checks
 from analysis.stats.arrays import Codes, Floats, Mask, ratio
 from analysis.stats.design_schemas.conduct import Conduct
@@ -81,7 +81,7 @@ def read_pilot(frame: pd.DataFrame, positive: str | None, given: Mapping[str, fl
         _SD_WORDS[name] for name in ("sd_annotator", "sd_interaction") if name not in given and sds.get(name, 1) < 0.05
     ]:
         message = (
-            f"The pilot puts {listing(nil)} near 0, which is often chance and flatters the power. Try a larger one."
+            f"The pilot puts {joined(nil)} near 0, which is often chance and flatters the power. Try a larger one."
         )
         warnings.append(Notice(code="pilot_sd_near_zero", message=message))
     named = dict(zip(data.condition.names, rates.tolist(), strict=True)) if outcome else None
