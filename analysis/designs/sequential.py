@@ -9,6 +9,7 @@ from analysis.exchange.dataset import Dataset, dataset_of
 from analysis.models import StoredLook
 from analysis.reports import jobs
 from analysis.stats.design_schemas.sequential import Look, SequentialRecord
+from analysis.stats.options import planned_pairs
 from annotation.collection import stopping
 from annotation.database.connection import snapshot
 from annotation.models import Study
@@ -49,7 +50,6 @@ def _number_due(study: Study) -> int:
 
 def _look(record: SequentialRecord, number: int, dataset: Dataset, positive: str) -> Look:
     # Imported here, so that a worker with nothing due does not load the statistics.
-    from analysis.stats.corrections import planned_pairs
     from analysis.stats.designs.sequential.looks import take_look
     from analysis.stats.judgments import usable_judgments
     from analysis.stats.outcomes import Outcome, rate_outcome, rating_outcome

@@ -4,13 +4,13 @@ import json
 import tempfile
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, F, QuerySet
 from django.utils import timezone
 
 from analysis.common.errors import InputError
@@ -44,7 +44,8 @@ def stream(study: Study, name: str) -> Iterator[bytes]:
         return
     header = [column for column, _, _ in _columns(study, name)]
     shared = {"study": study.slug, "design": study.design, "simulated": study.simulated}
-    rows = ({**shared, **row} for row in _rows(study, name))
+    readers = {"judgments": _judgments, "tasks": _tasks, "annotators": _annotators, "predictions": _predictions}
+    rows = ({**shared, **row} for row in readers[name.removesuffix(".csv")](study))
     yield from csv_chunks(header, (map(row.get, header) for row in rows))
 
 
@@ -126,24 +127,11 @@ def _columns(study: Study, name: str) -> list[Column]:
     return COLUMNS[name] + shown + [(path, "string", "A field of the context.") for path in merged_paths(contexts)]
 
 
-def _rows(study: Study, name: str) -> Iterable[Row]:
-    readers = {"judgments": _judgments, "tasks": _tasks, "annotators": _annotators, "predictions": _predictions}
-    return readers[name.removesuffix(".csv")](study)
-
-
-def _predictions(study: Study) -> Iterator[Row]:
-    sources = {
-        "query_id": "task__query__key",
-        "condition": "task__condition__name",
-        "model": "judge__name",
-        "method": "judge__method",
-        "removed": "judge__removed",
-        "value": "value",
-        "reason": "reason",
-    }
-    predictions = Prediction.objects.filter(judge__study=study).order_by("judge_id", "task_id")
-    for values in predictions.values_list(*sources.values()).iterator(_PAGE):
-        yield dict(zip(sources, values, strict=True))
+def _predictions(study: Study) -> Iterator[Mapping[str, object]]:
+    rows = Prediction.objects.filter(judge__study=study).order_by("judge_id", "task_id")
+    task = {"query_id": F("task__query__key"), "condition": F("task__condition__name")}
+    judge = {"model": F("judge__name"), "method": F("judge__method"), "removed": F("judge__removed")}
+    return rows.values("value", "reason", **task, **judge).iterator(_PAGE)
 
 
 def _judgments(study: Study) -> Iterator[Row]:

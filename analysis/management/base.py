@@ -90,11 +90,6 @@ def add_analysis_options(parser: CommandParser) -> None:
         add_analysis_option(parser, name)
 
 
-def add_output_options(parser: CommandParser) -> None:
-    parser.add_argument("--html", type=Path, metavar="OUT", help="also write the report as one self-contained page")
-    parser.add_argument("--table", choices=SUFFIXES, help="print only the models' leaderboard, in this format")
-
-
 def analysis_options(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in AnalysisOptions.model_fields if options[name] is not None}
 
@@ -112,6 +107,11 @@ class ReportCommand(base.Command):
     """Its `run` returns a report, and says here what that is about and whose data it is."""
 
     subject = credit = ""
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_analysis_options(parser)
+        parser.add_argument("--html", type=Path, metavar="OUT", help="also write the report as one self-contained page")
+        parser.add_argument("--table", choices=SUFFIXES, help="print only the models' leaderboard, in this format")
 
     def perform(self, **options: Any) -> None:
         if options["table"] and self.as_json:

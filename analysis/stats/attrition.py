@@ -9,10 +9,10 @@ from analysis.common.vocabulary import DROPPED_OUT, EXCLUDED, FINISHED, NO_ANSWE
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Columns, Factor
 from analysis.stats.comparisons import Contrasts
-from analysis.stats.corrections import planned_pairs
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments, encode
+from analysis.stats.options import planned_pairs
 from analysis.stats.outcomes import Outcome
 from analysis.stats.proportions import fisher_exact
 from analysis.stats.report import Attrition, Comparison, Losses, WithExcluded

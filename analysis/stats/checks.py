@@ -124,14 +124,3 @@ def constant_answerers(data: Judgments) -> Mask:
     chance = (data.votes[data.task, label] - 0.5) / (data.votes.sum(axis=1)[data.task] - 1 + labels / 2)
     unlikely = np.bincount(annotator, np.log(chance)) < np.log(_UNLIKELY)
     return np.asarray((used.sum(axis=1) == 1) & unlikely & (np.bincount(annotator) >= 5))
-
-
-def constant_warnings(data: Judgments, constant: Mask) -> Iterator[Notice]:
-    """Yield a warning that names the annotators who gave one label throughout."""
-    if data.annotator is not None and constant.any():
-        names = sorted(data.annotator.names[code] for code in np.flatnonzero(constant))
-        yield Notice(
-            code="constant_answerers",
-            message=f"{counted(len(names), 'annotator')} gave one label to every task, on tasks where others did "
-            f"not: {listing(names, 5)}. They are counted, since a firm view gives the same pattern as inattention.",
-        )

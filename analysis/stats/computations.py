@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analysis.common.vocabulary import counted
+from analysis.common.vocabulary import counted, listing
 from analysis.stats import checks, rates, report
 from analysis.stats.agreement import agreement
 from analysis.stats.comparisons import Contrasts
@@ -63,9 +63,14 @@ def tasks(analysis: Analysis) -> report.Tasks:
 
 def annotators(analysis: Analysis) -> report.Annotators:
     """Return a row for each annotator."""
-    constant = checks.constant_answerers(analysis.data)
-    warnings = list(checks.constant_warnings(analysis.data, constant))
-    return report.Annotators(annotator_rows=analysis.consensus.annotator_rows(constant), warnings=warnings)
+    rows, warnings = analysis.consensus.annotator_rows(checks.constant_answerers(analysis.data)), []
+    if names := [row.annotator for row in rows if row.constant]:
+        message = (
+            f"{counted(len(names), 'annotator')} gave one label to every task, on tasks where others did not: "
+            f"{listing(names, 5)}. They are counted, since a firm view gives the same pattern as inattention."
+        )
+        warnings.append(Notice(code="constant_answerers", message=message))
+    return report.Annotators(annotator_rows=rows, warnings=warnings)
 
 
 def reliability(analysis: Analysis) -> report.Reliability:

@@ -1,10 +1,9 @@
-"""Which pairs of conditions are compared, and the corrections for making many tests.
+"""The corrections for making many tests, and the limit on tables that have a row for each.
 
 The corrections are not statsmodels', whose Holm runs a full garbage collection on every call.
 """
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -14,7 +13,6 @@ from analysis.stats.arrays import Floats, nullable
 from analysis.stats.schemas import Notice, Result
 
 Method = Literal["bonferroni", "holm", "bh"]
-_Name = TypeVar("_Name", str, int)
 _Row = TypeVar("_Row", bound=Result)
 # Up to this many pairs, which ten conditions stay under, a table grows only with the data. So it does with a baseline.
 _FEW_PAIRS = 50
@@ -47,13 +45,6 @@ def with_adjusted_p(rows: Sequence[_Row], method: Method) -> list[_Row]:
     """Return one family of rows, each with its `p` corrected as `p_adjusted`."""
     found = corrected([dict(row)["p"] for row in rows], method) if rows else []
     return [row.model_copy(update={"p_adjusted": p}) for row, p in zip(rows, found, strict=True)]
-
-
-def planned_pairs(conditions: Sequence[_Name], baseline: _Name | None) -> list[tuple[_Name, _Name]]:
-    """Return each condition paired with the baseline, or every pair of conditions if there is no baseline."""
-    if baseline is None:
-        return list(combinations(conditions, 2))
-    return [(name, baseline) for name in conditions if name != baseline and baseline in conditions]
 
 
 def is_too_large(pairs: Sequence[tuple[str, str]], rows: int) -> bool:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from analysis.common.vocabulary import Correction, Scale
 from analysis.stats.consensus import Consensus
-from analysis.stats.corrections import planned_pairs
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.judgments import Judgments
+from analysis.stats.options import planned_pairs
 from analysis.stats.outcomes import Outcome
 from analysis.stats.rates import Group, condition_groups
 from analysis.stats.scoring.results import Scoring

@@ -4,7 +4,9 @@ The commands' flags, the forms beside a report, the API, the study file, exports
 here. This module stays light, since web processes import it.
 """
 
-from typing import Annotated, Any, Self
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, Field
 
@@ -12,6 +14,7 @@ from analysis.common import limits
 from analysis.common.settings import SettingGroup, declaration, setting
 from analysis.common.vocabulary import Correction, Protocol, Scale
 
+_Name = TypeVar("_Name", str, int)
 # A rating or a code may come as a number. No database takes a NUL.
 _Word = Annotated[str, Field(max_length=limits.NAME_CHARACTERS, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
 # Forms, study files and the API leave it empty for none.
@@ -78,3 +81,10 @@ class AnalysisOptions(ScoringOptions, LabelOptions, ComparisonOptions):
         values = {name: getattr(self, name) for name in AnalysisOptions.model_fields}
         unset = [name for name, value in values.items() if value is None]
         return values | {name: "" for name in unset if declaration(AnalysisOptions, name).type is str}
+
+
+def planned_pairs(conditions: Sequence[_Name], baseline: _Name | None) -> list[tuple[_Name, _Name]]:
+    """Return each condition paired with the baseline, or every pair of conditions if there is no baseline."""
+    if baseline is None:
+        return list(combinations(conditions, 2))
+    return [(name, baseline) for name in conditions if name != baseline and baseline in conditions]

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from analysis.common.errors import InputError, Option, mention
-from analysis.common.vocabulary import SAFE, UNSAFE, Scale, canonical_label, listing, rating_of
+from analysis.common.vocabulary import SAFE, Scale, canonical_label, evident_safe_label, listing, rating_of
 from analysis.stats.arrays import Floats
 from analysis.stats.clustered import Sample
 from analysis.stats.judgments import Judgments
@@ -43,7 +43,7 @@ class Outcome:
 def rate_outcome(labels: Sequence[str], asked: object) -> Outcome | None:
     """Return the rate of the label that was asked for, or of "safe". None if it is unclear which to count."""
     if asked is None:
-        return Outcome(SAFE) if SAFE in labels or set(labels) <= {UNSAFE} else None
+        return Outcome(SAFE) if evident_safe_label(labels) else None
     label = canonical_label(asked)
     label = next((own for own in labels if folded(own) == folded(label)), label)
     # With a single label in the data, the positive one may simply never have been chosen.

@@ -476,10 +476,6 @@ class Report(
         """How many comparisons the correction is for."""
         return (self.sequential and self.sequential.family) or len(self.comparisons)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the report as plain JSON values."""
-        return self.model_dump(mode="json")
-
     def with_warnings(self, notices: Iterable[Notice]) -> Self:
         """Return the report with these warnings too. Those about models stay last."""
         warnings = sorted([*self.warnings, *notices], key=lambda notice: is_about_models(notice.code))

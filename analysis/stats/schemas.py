@@ -1,5 +1,7 @@
 """What every part of a report is made of."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
 
 ALPHA = 0.05
@@ -10,6 +12,10 @@ FINITE = ConfigDict(allow_inf_nan=False)
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain JSON values."""
+        return self.model_dump(mode="json")
 
 
 class Notice(Result):

@@ -7,8 +7,6 @@ from analysis.common.errors import concerning
 from analysis.exchange.from_files import read_dataset
 from analysis.management.base import (
     ReportCommand,
-    add_analysis_options,
-    add_output_options,
     add_reading_options,
     analysis_options,
     column_warnings,
@@ -42,8 +40,7 @@ class Command(ReportCommand):
             help="the judged queries were drawn at random from the predicted ones: add model-assisted estimates",
         )
         add_reading_options(parser, (JUDGMENTS,))
-        add_analysis_options(parser)
-        add_output_options(parser)
+        super().add_arguments(parser)
 
     def run(self, **options: Any) -> base.Document:
         dataset, notes = read_dataset(

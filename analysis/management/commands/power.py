@@ -86,8 +86,7 @@ def _pilot_file(options: dict[str, Any]) -> tuple[Dataset | None, list[str]]:
         if choices != Choices():
             raise InputError("Flags such as --column and --missing say how to read a file. Give it with --pilot.")
         return None, []
-    missing = {"missing": options["missing"]} if options["missing"] else {}
-    return read_dataset(options["pilot"], choices=choices, **missing)
+    return read_dataset(options["pilot"], choices=choices)
 
 
 def _add_option(parser: ArgumentParser, name: str, option: FieldInfo, hint: str = "") -> None:

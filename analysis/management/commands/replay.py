@@ -52,8 +52,7 @@ class Command(base.Command):
         from analysis.stats.designs.adaptive.replay import replay
         from analysis.stats.judgments import usable_judgments
 
-        missing = {"missing": options["missing"]} if options["missing"] else {}
-        dataset, notes = read_dataset(options["file"], choices=reading_choices(options), **missing)
+        dataset, notes = read_dataset(options["file"], choices=reading_choices(options))
         with concerning(options["file"]):
             if ADAPTIVE in dataset.settings.conduct.marks:
                 raise InputError("Its tasks stopped on their own answers. Replay a study that filled its panels.")

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from analysis.common.errors import InputError
 from analysis.exchange.dataset import dataset_of
 from analysis.judges.predictions import under_options
-from analysis.management.base import ReportCommand, add_analysis_options, add_output_options, analysis_options
+from analysis.management.base import ReportCommand, analysis_options
 from analysis.reports import storage
 from analysis.reports.downloads import folders
 from analysis.reports.downloads.responses import EXPORTED_RESULTS
@@ -23,8 +23,7 @@ class Command(ReportCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
-        add_analysis_options(parser)
-        add_output_options(parser)
+        super().add_arguments(parser)
         parser.add_argument(
             "--paper",
             type=Path,

@@ -6,7 +6,6 @@ Stored documents are read for ever, so a later field of one needs a default.
 import hashlib
 import json
 from collections.abc import Collection
-from itertools import combinations
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
@@ -14,7 +13,7 @@ from pydantic import Field, ValidationError
 from analysis.common.errors import InputError
 from analysis.common.settings import REQUIRED, SettingGroup, setting
 from analysis.common.vocabulary import listing
-from analysis.stats.options import AnalysisOptions
+from analysis.stats.options import AnalysisOptions, planned_pairs
 from analysis.stats.schemas import Notice, Result
 
 Pair = tuple[str, str]
@@ -96,8 +95,7 @@ class Preregistration(SettingGroup):
 
         Refuses a primary one that it would not make.
         """
-        every = combinations(sorted(conditions), 2)
-        made = [(b, a) if a == baseline else (a, b) for a, b in every if not baseline or baseline in (a, b)]
+        made = planned_pairs(sorted(conditions), baseline or None)
         for a, b in self.primary:
             start = f"The primary comparison of {listing([a])} with {listing([b])}"
             if not {a, b} <= set(conditions):

@@ -30,10 +30,6 @@ class Answer(Result):
     steps: list[Step]
     warnings: list[Notice]
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the plan as plain JSON values."""
-        return self.model_dump(mode="json")
-
 
 class PowerAnalysis(Answer):
     power: float

@@ -138,25 +138,20 @@ def _judges(source: Columns) -> list[tuple[tuple[str, Method, str], Codes]]:
 
 
 def _values(source: Columns, rows: Codes, method: Method, safe_label: str | None, labels: set[str]) -> Floats:
-    values = np.empty(len(rows))
-    for out_of, among in source["out_of"].take(rows).groups():
-        values[among] = _values_out_of(out_of, source, rows[among], method, safe_label, labels)
-    return values
-
-
-def _values_out_of(
-    out_of: str, source: Columns, rows: Codes, method: Method, safe_label: str | None, labels: set[str]
-) -> Floats:
-    cells, numbers = source["value"].take(rows), []
-    for text in cells.names:
+    def number(text: str, out_of: str) -> float:
         try:
             value = on_usual_scale(text, out_of) if method == SCORE else canonical_value(text, method, labels)
         except ValueError as error:
             wrong = source["value"].rows_with(text) & source["method"].rows_with(method)
             source.refuse(wrong, "value", f"of the predictions: {error}")
             raise
-        numbers.append(np.nan if not value else value in (SAFE, safe_label) if method == BINARY else float(value))
-    return np.array(numbers, dtype=np.float64)[cells.codes]
+        return np.nan if not value else value in (SAFE, safe_label) if method == BINARY else float(value)
+
+    values = np.empty(len(rows))
+    for out_of, among in source["out_of"].take(rows).groups():
+        cells = source["value"].take(rows[among])
+        values[among] = np.array([number(text, out_of) for text in cells.names], dtype=np.float64)[cells.codes]
+    return values
 
 
 def fullest(judges: Sequence[Covering]) -> Covering:

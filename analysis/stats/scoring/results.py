@@ -10,9 +10,10 @@ import pandas as pd
 from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import PROTOCOLS, Correction, Protocol, listing
 from analysis.stats.columns import Factor
-from analysis.stats.corrections import is_too_large, omitted, planned_pairs
+from analysis.stats.corrections import is_too_large, omitted
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.judgments import Judgments
+from analysis.stats.options import planned_pairs
 from analysis.stats.schemas import Notice
 from analysis.stats.scoring import breakdowns, gaps
 from analysis.stats.scoring.ablation import ablations

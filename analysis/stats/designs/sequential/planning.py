@@ -17,6 +17,15 @@ class Prospects:
     ends_at: tuple[float, ...]  # the chance for each look
 
 
+def expected_information(looks: int, lasting: float) -> list[float]:
+    """Return the fraction of the information at each look, where looks come at equal shares of the judgments."""
+    times: list[float] = []
+    for number in range(1, looks + 1):
+        fraction = 1 / (lasting + (1 - lasting) / (number / looks))
+        times.append(in_order(fraction, max(times, default=0), looks - number))
+    return times
+
+
 def prospects(
     rule: StoppingRule, drift: float, *, lasting: float = 0, overrun: float = 0, alpha: float = ALPHA
 ) -> Prospects:
@@ -29,9 +38,7 @@ def prospects(
     - `overrun` is the share of the full study's judgments that still comes in after a stop.
     """
     shares = [number / rule.looks for number in range(1, rule.looks + 1)]
-    times: list[float] = []
-    for number, share in enumerate(shares, 1):
-        times.append(in_order(1 / (lasting + (1 - lasting) / share), max(times, default=0), rule.looks - number))
+    times = expected_information(rule.looks, lasting)
     paths, power, ends_at = Paths(), 0.0, []
     for index, (time, boundary) in enumerate(zip(times, boundaries(rule.spending, times, alpha), strict=True)):
         mean, going = drift * sqrt(time), float(paths.mass.sum())

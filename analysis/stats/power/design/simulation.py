@@ -18,7 +18,7 @@ from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.corrections import adjusted
 from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.designs.sequential.boundaries import FARTHEST, Paths, boundaries, futility_boundary, spent
-from analysis.stats.designs.sequential.looks import in_order
+from analysis.stats.designs.sequential.planning import expected_information
 from analysis.stats.power.design.approximation import precision
 from analysis.stats.power.design.options import Progress
 from analysis.stats.power.design.study import Design
@@ -176,10 +176,7 @@ def follow(design: Design, rule: StoppingRule, p: Floats) -> tuple[Mask, Codes]:
 
 @lru_cache(maxsize=1024)
 def _schedule(rule: StoppingRule, lasting: float, alpha: float) -> _Schedule:
-    times: list[float] = []
-    for number in range(1, rule.looks + 1):
-        information = 1 / (lasting + (1 - lasting) * rule.looks / number)
-        times.append(in_order(information, max(times, default=0), rule.looks - number))
+    times = expected_information(rule.looks, lasting)
     crossing, paths = boundaries(rule.spending, times, alpha), Paths()
     for (time, next_time), boundary in zip(pairwise(times), crossing[:-1], strict=True):
         paths = paths.within([(-boundary, boundary)], time, next_time)

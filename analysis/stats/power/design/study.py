@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil
 
-from analysis.stats.corrections import planned_pairs
+from analysis.stats.options import planned_pairs
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.result import Step
