@@ -27,6 +27,7 @@ def test_the_schema_is_valid_and_its_page_has_every_route(researcher):
     assert len(document["paths"]) == len(routes)
     page = researcher.get("/api/v1/").text
     assert all(path in page for path in document["paths"])
+    assert "only the first so many queries that lack a draft" in page
 
 
 @pytest.mark.system

@@ -32,11 +32,13 @@ _SETTINGS = (
 
 class Options(Limits):
     model: str = Field(max_length=500, pattern=r"^[^\x00-\x1f\x7f]*$")
-    provider: str = "openai"
-    prompt: str | None = None
+    provider: str = Field("openai", description="the name of an endpoint")
+    prompt: str | None = Field(None, description="with {query}, {aim} and {fields} (default: the built-in one)")
     reasoning: Reasoning = "none"
     temperature: float | None = Field(None, ge=0, le=2)
-    limit: int | None = Field(None, ge=1, le=limits.TASKS)
+    limit: int | None = Field(
+        None, ge=1, le=limits.TASKS, description="only the first so many queries that lack a draft"
+    )
 
 
 class DraftingRunner(ModelRunner[DraftingJob]):
