@@ -192,8 +192,6 @@ def test_showing_a_stored_report_loads_no_statistics(study):
 import django, json, sys
 django.setup()
 from analysis.reports.presentation import downloads, topics
-from analysis.stats.design_schemas.conduct import Conduct
-from analysis.stats.judgments import usable_judgments
 from analysis.stats.report import Report
 document = json.load(sys.stdin)
 shown = topics.of_report(Report.model_validate(document))
