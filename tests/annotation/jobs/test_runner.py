@@ -2,8 +2,7 @@
 
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+from itertools import count, takewhile
 from types import SimpleNamespace
 
 import pytest
@@ -100,21 +99,29 @@ def test_a_kind_that_cannot_tidy_holds_up_no_other_kind(kind, job, monkeypatch):
     assert state(job) == "done"
 
 
-def test_of_workers_that_claim_at_once_one_gets_the_job(kind, job):
-    together = Barrier(4)
+@pytest.mark.parametrize("was_abandoned", [False, True])
+def test_of_workers_that_claim_at_once_one_gets_the_job(kind, was_abandoned):
+    def race(statement):
+        """The claims of two workers, where the rival makes its whole claim just before this statement of the first."""
+        job, statements, rivals = kind.model.objects.create(), count(), []
+        if was_abandoned:
+            kind.claim(job.pk)
+            fall_silent(kind)
 
-    def claim(_):
-        together.wait()
-        try:
-            return kind.claim(job.pk)
-        finally:
-            connection.close()
+        def let_the_rival_in(run, *arguments):
+            if next(statements) == statement:
+                rivals.append(kind.claim(job.pk))
+            return run(*arguments)
 
-    for attempt in (1, 2, 3):
-        with ThreadPoolExecutor(4) as pool:
-            claims = [found for found in pool.map(claim, range(4)) if found]
-        assert [found.job.attempts for found in claims] == [attempt]
-        fall_silent(kind)
+        with connection.execute_wrapper(let_the_rival_in):
+            first = kind.claim(job.pk)
+        job.delete()
+        return rivals and [first, *rivals]
+
+    races = list(takewhile(bool, map(race, count())))
+    for claims in races:
+        assert [claim.job.attempts for claim in claims if claim] == [1 + was_abandoned]
+    assert {bool(first) for first, _ in races} == {False, True}
 
 
 def test_jobs_wait_their_turn_unless_claimed_out_of_it(kind, job):
