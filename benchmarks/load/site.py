@@ -118,9 +118,14 @@ def wait_for_reports(site: Installation) -> None:
 
 
 def force_report(site: Installation, slug: str) -> None:
-    """Returns once a worker has begun it."""
-    job = f"ReportJob.objects.filter(study__slug='{slug}')"
-    _shell(site, f"{job}.update(rest_until=None)\nwhile {job}.filter(claimed_at=None): time.sleep(0.1)")
+    """Puts the study's report out of date, and returns once a worker has begun the next."""
+    script = f"""
+from annotation.models import Study
+study = Study.objects.get(slug='{slug}')
+study.count_change()
+jobs.end_rest(study.pk)
+while ReportJob.objects.filter(study=study, claimed_at=None): time.sleep(0.1)"""
+    _shell(site, script)
 
 
 @contextmanager
