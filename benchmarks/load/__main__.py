@@ -78,6 +78,8 @@ def _at_each_size(installation: Installation, url: str, seconds: float, rounds: 
     for slug, stored in (("large", STORED), ("nearly-full", LARGE * site.PANEL * 95 // 100)):
         site.open_study(installation, slug, LARGE, BATCH)
         site.fill(installation, slug, stored)
+        site.wait_for_reports(installation)
+        site.prolong_rest(installation, slug)
     found: dict[str, list[Timings]] = {"small": [], "large": [], "nearly-full": []}
     for number in range(rounds):
         for name, slug in zip(found, (f"small-{number}", "large", "nearly-full"), strict=True):

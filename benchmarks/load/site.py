@@ -117,6 +117,14 @@ def wait_for_reports(site: Installation) -> None:
     )
 
 
+def prolong_rest(site: Installation, slug: str) -> None:
+    """No report of the study begins before `force_report`. Otherwise chance would decide which runs meet one."""
+    script = f"""
+from datetime import UTC, datetime, timedelta
+ReportJob.objects.filter(study__slug='{slug}').update(rest_until=datetime.now(UTC) + timedelta(hours=1))"""
+    _shell(site, script)
+
+
 def force_report(site: Installation, slug: str) -> None:
     """Puts the study's report out of date, and returns once a worker has begun the next."""
     script = f"""
