@@ -120,7 +120,10 @@ class Site:
 
         with transaction.atomic(), connection.execute_wrapper(note):
             response = self.client.post(path, query) if method == "POST" else self.client.generic(method, path)
-            text = response.getvalue().decode(errors="replace")
+            body = response.getvalue()
+            if response.streaming:
+                # So that the caller can read it too.
+                response.streaming_content = [body]
             wrote = any(re.match(r"\s*(INSERT|UPDATE|DELETE)", sql) for sql in statements)
             transaction.set_rollback(True)
-        return response, text, wrote
+        return response, body.decode(errors="replace"), wrote

@@ -30,8 +30,11 @@ def no_stalls(monkeypatch):
     monkeypatch.setattr("annotation.jobs.stalls.of_kind", lambda *_: [])
 
 
-def shown(response, text):
-    if not response.streaming and zipfile.is_zipfile(packed := io.BytesIO(response.content)):
+def shown(response):
+    """A zip holds the time of its making, so it counts by its files' checksums."""
+    body = response.getvalue()
+    text = body.decode(errors="replace")
+    if zipfile.is_zipfile(packed := io.BytesIO(body)):
         text = str([(entry.filename, entry.CRC) for entry in zipfile.ZipFile(packed).infolist()])
     return response.status_code, _NOISE.sub("", text)
 
@@ -52,7 +55,7 @@ def test_no_route_of_a_blind_study_depends_on_its_labels(make_study, casebench):
         Judgment.objects.update(label=label, comment=f"Plainly {label}.")
         study.count_change()
         storage.refresh(study.pk)
-        return {name: shown(*site.ask("owner", "GET", name)[:2]) for name in names}
+        return {name: shown(site.ask("owner", "GET", name)[0]) for name in names}
 
     def telling():
         first, second = walk("safe"), walk("unsafe")
@@ -86,8 +89,7 @@ def test_nothing_that_a_blind_team_sees_depends_on_a_look_or_a_difference(make_s
 
     def seen(path):
         # A redirect may leave a message, which would otherwise turn up on the next path's page.
-        page = researcher.get(path, follow=True)
-        return shown(page, page.getvalue().decode(errors="replace"))
+        return shown(researcher.get(path, follow=True))
 
     def walk(every):
         for number, judgment in enumerate(study.judgments.order_by("pk")):
