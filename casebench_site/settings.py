@@ -159,7 +159,8 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_CONCURRENCY = 8
 # Work that can take hours has its own queue. A worker that is given no --queues takes both.
 CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in ("celery", "slow")}
-CELERY_TASK_ROUTES = ["annotation.jobs.dispatch.route"]
+# A job's task is named after its queue.
+CELERY_TASK_ROUTES = {"jobs.slow.*": {"queue": "slow"}}
 # Beat stores no schedule: periodic work only looks at the database, so a missed tick loses nothing.
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {

@@ -15,11 +15,6 @@ def discover(app: AppConfig) -> None:
         import_module(".".join([app.name, *path.relative_to(app.path).with_suffix("").parts]))
 
 
-def route(name: str, *_: object, **__: object) -> dict[str, str] | None:
-    """Celery's router. A job goes to the queue that its kind names, and anything else to the default one."""
-    return next(({"queue": kind.queue} for kind in KINDS.values() if kind.task.name == name), None)
-
-
 @shared_task
 def dispatch_due_jobs() -> None:
     """Beat calls this every two seconds. It reads only the jobs' rows, so a message that is lost loses nothing."""

@@ -73,7 +73,7 @@ class Runner(ABC, Generic[Row]):
         def run(pk: int) -> None:
             cls.run(pk)
 
-        cls.task = shared_task(name=f"jobs.{cls.name}")(run)
+        cls.task = shared_task(name=f"jobs.{cls.queue}.{cls.name}")(run)
         KINDS[cls.name] = cls
 
     def __init__(self, job: Row) -> None:

@@ -146,7 +146,7 @@ def test_two_replicas_and_two_workers_share_one_database(deployment):
     def workers_that_took_a_report():
         with Celery(broker=deployment.site.environment["REDIS_URL"], set_as_current=False, fixups=[]) as app:
             counts = app.control.inspect(limit=2).stats() or {}
-        return sum("jobs.report" in worker["total"] for worker in counts.values())
+        return sum("jobs.celery.report" in worker["total"] for worker in counts.values())
 
     with deployment.under_load() as crowd:
         crowd.wait_for(lambda: workers_that_took_a_report() == 2, "work on both workers")

@@ -53,7 +53,7 @@ def kind(tmp_path, monkeypatch):
     yield found
     with connection.schema_editor() as editor:
         editor.delete_model(found.model)
-    del runner.KINDS["count"], app.tasks["jobs.count"]
+    del runner.KINDS["count"], app.tasks["jobs.slow.count"]
     for name in ("tiny", "tiny.feature", "tiny.feature.jobs"):
         del sys.modules[name]
 
