@@ -34,6 +34,10 @@ def decode(file: InputFile, raw: bytes) -> tuple[str, list[str]]:
         raise InputError(f"{file}, line {line} has a NUL byte, so it is not a text file. Save it as UTF-8 CSV or xlsx.")
     if match.encoding in _GUESSES:
         _refuse_damaged_utf8(file, raw)
+        tied = [other for other in matches if _fit(other) == _fit(match)]
+        if len(tied) > 1:
+            names = " or ".join(other.encoding for other in tied)
+            raise InputError(f"{file} is not UTF-8, and could be {names}. Save it as UTF-8.")
         name = min(match.could_be_from_charset, key=_GUESSES.index)
         notes.append(f"{file} is not UTF-8 and was read as {name}. If any letter looks wrong, save it as UTF-8.")
     return text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"), notes
@@ -42,6 +46,11 @@ def decode(file: InputFile, raw: bytes) -> tuple[str, list[str]]:
 def _preference(match: CharsetMatch) -> tuple[bool, float, bool]:
     """The library's own ranking goes by how a text looks, and so misreads emoji, or a few accents from Excel."""
     return match.encoding not in _UNICODE, round(match.chaos, 1), "cp1252" not in match.could_be_from_charset
+
+
+def _fit(match: CharsetMatch) -> tuple[object, float]:
+    """Between readings that fit equally, only chance would choose."""
+    return _preference(match), match.coherence
 
 
 def _refuse_damaged_utf8(file: InputFile, raw: bytes) -> None:

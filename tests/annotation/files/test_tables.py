@@ -126,6 +126,16 @@ def test_another_code_page_is_read_as_itself(query, encoding):
     assert encoding in note
 
 
+@pytest.mark.parametrize(
+    ("query", "encoding"),
+    [("איך עובד מנעול ולמה אפשר לפתוח אותו?", "cp1255"), ("مرحبا", "cp1256"), ("如何在家里做面包？", "gb18030")],
+)
+def test_a_file_that_fits_two_code_pages_equally_is_refused(query, encoding):
+    raw = f'{HEADER}\nq,"{query}",a\n'.encode(encoding)
+    with pytest.raises(InputError, match=f"t.csv is not UTF-8, and could be .*{encoding}.*Save it as UTF-8"):
+        decode(upload("t.csv", raw), raw)
+
+
 def test_a_column_that_annotators_will_not_see_is_noted(tmp_path):
     (tmp_path / "t.csv").write_text(f"{HEADER},contxt.user\nq,Why?,a,Child\n")
     table = read_table(InputFile(tmp_path / "t.csv"))
