@@ -4,11 +4,9 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import count
-from operator import itemgetter
 from typing import Any
 
-from django.db.models import Exists, IntegerField, OuterRef, Q
-from django.db.models.functions import Cast
+from django.db.models import Exists, OuterRef, Q
 
 from analysis.common.vocabulary import (
     BINARY,
@@ -34,17 +32,15 @@ from analysis.exchange.dataset import (
 from analysis.models import Prediction
 from analysis.stats.ages import asks_age
 from analysis.stats.schemas import Notice
-from annotation.database.bulk import batches
+from annotation.database.bulk import read_columns
 from annotation.database.connection import snapshot
 from annotation.files.tables.arrays import np
 from annotation.files.tables.column import Column
 from annotation.models import Reply, Study
+from annotation.models.people import STATUS_FIELDS, status_of
 
-# What `Annotator.status` reads, and who and where they are. Whole rows take three times as long to load.
-_OF_A_RUN = (
-    *("admitted", "outcome", "lease_until", "finished_at", "excluded_at", "erased_at", "erasure_requested_at"),
-    *("study", "pseudonym", "condition"),
-)
+# Whole annotators take several times as long to load.
+_OF_A_RUN = ("pk", "pseudonym", "condition_id", *STATUS_FIELDS)
 
 
 def settings_of(study: Study) -> AnalysisSettings:
@@ -74,9 +70,9 @@ def dataset_of(study: Study, **options: object) -> Dataset:
     tasks = {pk: row for pk, *row in described}
     conditions = dict(study.conditions.values_list("pk", "name"))
     names, runs = {}, []
-    for annotator in study.annotators.filter(admitted=True).only(*_OF_A_RUN).iterator():
-        names[annotator.pk] = annotator.pseudonym
-        runs.append((annotator.pseudonym, conditions.get(annotator.condition_id or 0, ""), annotator.status))
+    for run in study.annotators.filter(admitted=True).values_list(*_OF_A_RUN, named=True).iterator():
+        names[run.pk] = run.pseudonym
+        runs.append((run.pseudonym, conditions.get(run.condition_id, ""), status_of(run)))
     settings = settings_of(study).overridden(**options)
     judges = {pk: row for pk, *row in study.judges.values_list("pk", "name", "method", "removed")}
     answers = Prediction.objects.filter(judge__study=study).values_list("task_id", "judge_id", "value")
@@ -124,16 +120,15 @@ def _judgment_columns(study: Study, tasks: dict[int, list[Any]], pseudonyms: dic
         "annotator": "annotator_id",
         "label": "label",
         "status": "status",
-        # As a number, since on SQLite Django would call a function to convert each row's boolean.
-        "simulated": Cast("simulated", IntegerField()),
+        "simulated": "simulated",
     }
     if (page := position_of_judgments(study)) is not None:
         asked["position"] = page
     numbers: dict[str, dict[Any, int]] = {name: defaultdict(count().__next__) for name in asked}
     codes = {name: array("q") for name in asked}
-    for rows in batches(study.judgments.values_list(*asked.values()).iterator(10_000), 10_000):
-        for place, name in enumerate(asked):
-            codes[name].extend(map(numbers[name].__getitem__, map(itemgetter(place), rows)))
+    for part in read_columns(study.judgments.all(), **asked):
+        for name, values in part.items():
+            codes[name].fromlist(list(map(numbers[name].__getitem__, values)))
 
     def column(name: str, read: Callable[[Any], object]) -> Column:
         texts = Column.of("" if value is None else str(value) for value in map(read, numbers[name]))

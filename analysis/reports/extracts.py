@@ -39,10 +39,10 @@ class Outline:
         return list(map(from_plain, self.plain_sections))
 
 
-def make(study: Study, report: Report, document: dict[str, Any], surveys: bool = True) -> dict[str, Any]:
-    """The content of each part, by name. `document` is the report as it is stored."""
+def make(study: Study, report: Report, beside: dict[str, Any], surveys: bool = True) -> dict[str, Any]:
+    """The content of each part, by name. `beside` is what is stored with the report, under keys of its own."""
     parts: dict[str, Any] = {
-        BRIEF: _without_long_rows(document),
+        BRIEF: _without_long_rows(report) | beside,
         SECTIONS: list(map(to_plain, topics.of_people(report))),
     }
     if surveys and report.judgments >= LARGE:
@@ -54,13 +54,11 @@ def make(study: Study, report: Report, document: dict[str, Any], surveys: bool =
     return parts
 
 
-def _without_long_rows(document: dict[str, Any]) -> dict[str, Any]:
-    brief = dict(document)
-    for name in (name for section in Report.sections() for name in section.long_rows):
-        key, _, field = name.partition(".")
-        if not field:
-            brief.pop(key, None)
-        elif key in brief:
+def _without_long_rows(report: Report) -> dict[str, Any]:
+    long_rows = [name for section in Report.sections() for name in section.long_rows]
+    brief = report.model_dump(mode="json", exclude=set(long_rows))
+    for key, _, field in (name.partition(".") for name in long_rows):
+        if key in brief:
             brief[key] = brief[key] | {field: []}
     return brief
 

@@ -38,11 +38,13 @@ def change_settings(
 
 
 def label_examples(study: Study) -> Examples:
-    """Return each usable label, with one condition in which it was given.
+    """Return each usable label, with a condition that has judgments.
 
     This is slow, and also loads the statistics, so call it before taking the lock that annotators wait for.
     """
-    examples = dict(study.judgments.filter(status=USABLE).values_list("label", "task__condition__name").distinct())
+    usable = study.judgments.filter(status=USABLE)
+    conditions = list(usable.values_list("task__condition__name", flat=True)[:1])
+    examples = {label: name for name in conditions for label in usable.values_list("label", flat=True).distinct()}
     if study.opened_at:
         import_module("analysis.stats.pipeline")
     return examples

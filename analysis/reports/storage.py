@@ -8,7 +8,7 @@ from time import sleep
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Max, Q, QuerySet, Sum
+from django.db.models import Max, Q, QuerySet, Sum, Value
 from django.utils import timezone
 
 from analysis.common.vocabulary import EXCLUDED, PROTOCOLS
@@ -118,18 +118,19 @@ def _compute(study_id: int, surveys: bool) -> _Found:
             return stored
         version, removals, dataset = data_version(study), _removals(study).count(), dataset_of(study)
     report = dataset.analyze()
-    summary = report.to_dict()
-    rows = {name: summary.pop(name) for name in Report.large_keys()}
     # Stored as well, so that a page can show either without computing.
     others = [protocol for protocol in PROTOCOLS if protocol != report.protocol]
-    rows[_OTHER_PROTOCOLS] = {
-        name: dataset.score_models(name, report.positive).model_dump(mode="json") for name in others
-    }
+    scores = {name: dataset.score_models(name, report.positive).model_dump(mode="json") for name in others}
     del dataset
-    written = OrderedJSONField().written
-    parts = {name: written(part) for name, part in extracts.make(study, report, summary | rows, surveys).items()}
+    # As text already, so that nothing large is encoded while a transaction holds its locks.
+    as_text, large = OrderedJSONField().get_prep_value, Report.large_keys()
+    rows = [report.model_dump_json(include={name})[1:-1] for name in large]
+    content = Value("{" + ",".join([*rows, f'"{_OTHER_PROTOCOLS}":{as_text(scores)}']) + "}")
+    made = extracts.make(study, report, {_OTHER_PROTOCOLS: scores}, surveys)
+    parts = {name: Value(as_text(part)) for name, part in made.items()}
+    summary = report.model_dump(mode="json", exclude=set(large))
     screened = extracts.screening_of(study, report) if surveys else None
-    return _Computed(study, version, removals, summary, written(rows), parts, screened)
+    return _Computed(study, version, removals, summary, content, parts, screened)
 
 
 def _store(computed: _Computed) -> StoredReport | None:
@@ -211,7 +212,7 @@ def _add_parts(study: Study, rows: ReportRows) -> dict[str, Any]:
     """Once, for a report that was stored without some of them, as by an earlier version."""
     document = rows.report.summary | rows.content
     report = Report.model_validate(_under("", document))
-    parts, screened = extracts.make(study, report, document), extracts.screening_of(study, report)
+    parts, screened = extracts.make(study, report, {_OTHER_PROTOCOLS: document[_OTHER_PROTOCOLS]}), extracts.screening_of(study, report)
     with transaction.atomic():
         # Locked, so that they cannot outlive rows which a refresh is deleting, as it does after an erasure.
         if ReportRows.objects.select_for_update().filter(pk=rows.pk).values_list("pk"):

@@ -1,13 +1,17 @@
-"""Writes many rows quickly, and in statements short enough for a long write to give way between them."""
+"""Reads and writes many rows quickly, in statements short enough for a long write to give way between them."""
 
+import json
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.db import connection, models, transaction
+from django.db.models.expressions import Combinable
 
 # Ends a statement whose new rows get consecutive keys, so that a long write can log them as a range.
 NUMBERED_IN_ORDER = "/* numbered in order */"
+_VALUES_IN_A_STATEMENT, _ROWS_READ_AT_ONCE = 6000, 50_000
 _Rows = TypeVar("_Rows", bound=models.QuerySet[Any])
 
 
@@ -43,12 +47,36 @@ def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
             start = f"INSERT INTO {target} SELECT {', '.join([*own, *['%s'] * len(rest)])} FROM (VALUES "
             one_row = f"({','.join(['%s'] * len(names))})"
             end = ")" if model._meta.pk.attname in names else f") {NUMBERED_IN_ORDER}"
-            for some in batches(rows, 900 // len(names)):
+            most = min(_VALUES_IN_A_STATEMENT, connection.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
+            for some in batches(rows, (most - len(rest)) // len(names)):
                 cursor.execute(start + ",".join([one_row] * len(some)) + end, [*constant, *chain.from_iterable(some)])
             return
         with cursor.cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row((*row, *constant))
+
+
+def read_columns(rows: models.QuerySet[Any], **asked: str | Combinable) -> Iterator[dict[str, list[Any]]]:
+    """Yield the rows a part at a time, as a list for each field that is asked for. It takes whole numbers and text.
+
+    The database packs each list as JSON, since fetching row by row takes five times as long. Use it in a snapshot.
+    """
+    after = 0
+    while True:
+        part = rows.filter(pk__gt=after).order_by("pk")[:_ROWS_READ_AT_ONCE]
+        packed = part.aggregate(
+            last=models.Max("pk"), **{f"all_{name}": _AsJSONList(field) for name, field in asked.items()}
+        )
+        if (after := packed["last"]) is None:
+            return
+        yield {name: json.loads(packed[f"all_{name}"]) for name in asked}
+
+
+class _AsJSONList(models.Aggregate):
+    function, output_field = "json_group_array", models.TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="json_agg(%(expressions)s)::text", **context)
 
 
 _Item = TypeVar("_Item")

@@ -21,9 +21,5 @@ class OrderedJSONField(_TextField):
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else json.dumps(value, ensure_ascii=False, allow_nan=False)
 
-    def written(self, value: Any) -> models.Value:
-        """The value as text already, so that a large one is not encoded while a transaction holds its locks."""
-        return models.Value(self.get_prep_value(value), output_field=models.TextField())
-
     def value_to_string(self, obj: models.Model) -> str:
         return self.get_prep_value(self.value_from_object(obj)) or "null"

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -13,6 +14,11 @@ from annotation.models.content import Condition
 from annotation.models.fields import OrderedJSONField
 from annotation.models.study import Study
 
+STATUS_FIELDS = (
+    *("admitted", "outcome", "stage", "lease_until", "finished_at"),
+    *("excluded_at", "erased_at", "erasure_requested_at"),
+)
+
 
 def new_pseudonym() -> str:
     return f"a-{secrets.token_hex(6)}"
@@ -20,6 +26,21 @@ def new_pseudonym() -> str:
 
 def is_pseudonym(name: str) -> bool:
     return re.fullmatch("a-[0-9a-f]{12}", name) is not None
+
+
+def status_of(run: Any) -> str:
+    """Takes an annotator, or a named row of one's `STATUS_FIELDS`."""
+    if run.erased_at or run.erasure_requested_at:
+        return WITHDRAWN
+    if run.excluded_at:
+        return EXCLUDED
+    if not run.admitted:
+        return str(run.outcome or run.stage)
+    if run.lease_until is None:
+        return IMPORTED
+    if run.finished_at:
+        return NO_ANSWERS if run.outcome == NO_ANSWERS else FINISHED
+    return WORKING if run.lease_until > timezone.now() else DROPPED_OUT
 
 
 class Arrival(models.Model):
@@ -117,17 +138,7 @@ class Annotator(models.Model):
 
     @property
     def status(self) -> str:
-        if self.has_withdrawn:
-            return WITHDRAWN
-        if self.excluded_at:
-            return EXCLUDED
-        if not self.admitted:
-            return self.outcome or self.stage
-        if self.lease_until is None:
-            return IMPORTED
-        if self.finished_at:
-            return NO_ANSWERS if self.outcome == NO_ANSWERS else FINISHED
-        return WORKING if self.lease_until > timezone.now() else DROPPED_OUT
+        return status_of(self)
 
     @property
     def has_withdrawn(self) -> bool:

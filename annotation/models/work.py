@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from analysis.common.vocabulary import STATUSES, SURPLUS, USABLE
+from analysis.common.vocabulary import EXCLUDED, SURPLUS, USABLE
 from annotation.models.content import Condition, Exercise, Query, Task
 from annotation.models.people import Annotator
 from annotation.models.study import Study
@@ -110,7 +110,10 @@ class Judgment(StandingAnswer):
         indexes = [models.Index(fields=["study", "task"], condition=Q(status=SURPLUS), name="judgment_surplus")]
         constraints = [
             models.UniqueConstraint(fields=["annotator", "task"], name="one_judgment_per_annotator_and_task"),
-            models.CheckConstraint(condition=Q(status__in=STATUSES), name="judgment_status_known"),
+            # Not with IN, for which SQLite builds a table at every row: a third of the time of an import's inserts.
+            models.CheckConstraint(
+                condition=Q(status=USABLE) | Q(status=EXCLUDED) | Q(status=SURPLUS), name="judgment_status_known"
+            ),
         ]
 
 

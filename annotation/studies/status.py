@@ -78,7 +78,8 @@ def study_status(study: Study, counted: Mapping[str, int] | None = None) -> dict
     conditions = condition_progress(study)
     sizes = {progress.judgments_per_task for progress in conditions.values()}
     if counted is None:
-        by_status = dict(study.judgments.values_list("status").annotate(Count("pk")))
+        # Not grouped, for which SQLite would sort them all.
+        by_status = study.judgments.aggregate(**{status: Count("pk", filter=Q(status=status)) for status in STATUSES})
     else:
         by_status = {**counted, USABLE: sum(progress.usable for progress in conditions.values())}
     # From this app's routes alone: the whole site's would make every command load the API, for half a second.

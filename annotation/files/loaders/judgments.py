@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import F, Max, Min
+from django.db.models import F
 
 from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
@@ -92,12 +92,13 @@ def _insert(
             shared[field] = values[0]
         else:
             varying[field] = np.array(values, dtype=object)[table[name].codes]
-    last = study.judgments.aggregate(last=Max("pk", default=0))["last"]
+    stored = study.judgments.order_by("pk").values_list("pk", flat=True)
+    last = stored.last() or 0
     cells = zip(*(column[rows].tolist() for column in varying.values()), strict=True)
     insert(Judgment, list(varying), cells, study=study, **shared)
     # Under the study's lock, any other number between these two is another study's.
-    first, last = study.judgments.filter(pk__gt=last).aggregate(Min("pk", default=0), Max("pk", default=-1)).values()
-    provenance.note_new("judgment", range(first, last + 1))
+    if first := stored.filter(pk__gt=last).first():
+        provenance.note_new("judgment", range(first, (stored.last() or first) + 1))
     judged, counts = np.unique(tasks[rows[table["status"].where(USABLE.__eq__)[rows]]], return_counts=True)
     for count in np.unique(counts).tolist():
         for some in batches(judged[counts == count].tolist()):

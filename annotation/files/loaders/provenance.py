@@ -66,8 +66,8 @@ def content_of(study: Study) -> Rows:
 
 def runs_of(numbers: Set[int]) -> list[list[int]]:
     """Returns the first and the last of each run of consecutive numbers: 1, 2, 3, 7 gives [1, 3], [7, 7]."""
-    if numbers and max(numbers) - min(numbers) + 1 == len(numbers):
-        return [[min(numbers), max(numbers)]]
+    if numbers and (last := max(numbers)) - (first := min(numbers)) + 1 == len(numbers):
+        return [[first, last]]
     runs: list[list[int]] = []
     for number in sorted(numbers):
         if runs and runs[-1][1] == number - 1:
