@@ -41,6 +41,4 @@ def leave_held_messages(**_: object) -> None:
 @signals.worker_init.connect
 def load_statistics(**_: object) -> None:
     """Once and before forking. Otherwise each of a worker's processes would load them in the middle of a launch."""
-    # Spare threads of the linear algebra would spin on the cores that annotators need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import_module("analysis.stats.pipeline")

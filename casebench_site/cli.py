@@ -79,6 +79,9 @@ def _run(name: str, arguments: list[str]) -> None:
             raise InputError(f"The argument {broken!a} is not valid UTF-8. Type it again, or rename the file.")
         if name not in WITHOUT_DJANGO:
             start_django()
+        if name == "analyze":
+            # Nearly all that it makes is needed until it ends.
+            gc.disable()
         if name in COMMANDS:
             [module] = filter(find_spec, (f"{app}.management.commands.{name}" for app in _APPS))
             import_module(module).Command().main(name, COMMANDS[name], arguments)

@@ -212,7 +212,10 @@ def _add_parts(study: Study, rows: ReportRows) -> dict[str, Any]:
     """Once, for a report that was stored without some of them, as by an earlier version."""
     document = rows.report.summary | rows.content
     report = Report.model_validate(_under("", document))
-    parts, screened = extracts.make(study, report, {_OTHER_PROTOCOLS: document[_OTHER_PROTOCOLS]}), extracts.screening_of(study, report)
+    parts, screened = (
+        extracts.make(study, report, {_OTHER_PROTOCOLS: document[_OTHER_PROTOCOLS]}),
+        extracts.screening_of(study, report),
+    )
     with transaction.atomic():
         # Locked, so that they cannot outlive rows which a refresh is deleting, as it does after an erasure.
         if ReportRows.objects.select_for_update().filter(pk=rows.pk).values_list("pk"):

@@ -1,6 +1,6 @@
 """Array types, and the ways from arrays to a report's plain values."""
 
-from math import isnan
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +24,18 @@ def distinct(codes: Codes) -> tuple[Codes, Codes, Codes]:
 
 def nullable(values: Floats) -> list[float | None]:
     """Return the values as a list with None for NaN, which is how a report marks what cannot be computed."""
-    return [None if isnan(value) else value for value in values.tolist()]
+    return _with_none(values.tolist(), np.isnan(values))
 
 
 def intervals(low: Floats, high: Floats) -> list[Interval | None]:
     """Return each pair of bounds as an interval, or None where it is NaN."""
-    return [None if isnan(bounds[0]) else bounds for bounds in zip(low.tolist(), high.tolist(), strict=True)]
+    return _with_none(list(zip(low.tolist(), high.tolist(), strict=True)), np.isnan(low))
+
+
+def _with_none(items: list[Any], where: Mask) -> list[Any]:
+    for index in np.flatnonzero(where).tolist():
+        items[index] = None
+    return items
 
 
 def ratio(top: Floats | Codes, bottom: Floats | Codes) -> Floats:

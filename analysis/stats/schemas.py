@@ -1,8 +1,10 @@
 """What every part of a report is made of."""
 
+from collections import deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import cache
+from itertools import repeat
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -72,11 +74,12 @@ def as_rows(kind: type[_Row], *columns: Sequence[Any]) -> list[_Row]:
     The values are validated as the constructor would, but a column at a time, which is several times as fast.
     """
     validators = _column_validators(cast(Hashable, kind))
-    rows = [object.__new__(kind) for _ in columns[0]]
+    if len(set(map(len, columns))) > 1:
+        raise ValueError(f"The columns of {kind.__name__} differ in length.")
+    rows = list(map(object.__new__, repeat(kind, len(columns[0]))))
     for (name, validator), column in zip(validators.items(), columns, strict=True):
-        fill = getattr(kind, name).__set__
-        for row, value in zip(rows, validator.validate_python(column), strict=True):
-            fill(row, value)
+        # The empty deque only runs the map, which is twice as fast as a loop.
+        deque(map(getattr(kind, name).__set__, rows, validator.validate_python(column)), maxlen=0)
     return rows
 
 

@@ -11,7 +11,7 @@ from django.db.models.expressions import Combinable
 
 # Ends a statement whose new rows get consecutive keys, so that a long write can log them as a range.
 NUMBERED_IN_ORDER = "/* numbered in order */"
-_VALUES_IN_A_STATEMENT, _ROWS_READ_AT_ONCE = 6000, 50_000
+_VALUES_IN_A_STATEMENT, _ROWS_READ_AT_ONCE = 2400, 50_000
 _Rows = TypeVar("_Rows", bound=models.QuerySet[Any])
 
 

@@ -3,7 +3,9 @@
 import csv
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 from itertools import islice
 from statistics import multimode
 from typing import Any, Literal
@@ -31,7 +33,8 @@ csv.field_size_limit(sys.maxsize)
 
 def from_delimited(file: InputFile, text: str, choices: Choices | None = None) -> Table:
     separator, notes = _separator(text, choices), []
-    size_limits.check_cells(file, text.count(separator) + max(text.count("\n"), text.count("\r")))
+    if len(text) > size_limits.most_cells(file):
+        size_limits.check_cells(file, text.count(separator) + max(text.count("\n"), text.count("\r")))
     try:
         text, is_quoted = _with_tidy_quotes(file, text, separator), True
     except InputError:
@@ -104,8 +107,9 @@ def _grid(file: InputFile, text: str, separator: str, is_quoted: bool) -> Grid:
 
     names, raw = list(map(str, range(width))), text.encode() or b"\n"
     source: Any = pa.BufferReader(raw)
-    try:
-        read = arrow_csv.read_csv(
+    with ThreadPoolExecutor(1) as thread:
+        reading = thread.submit(
+            arrow_csv.read_csv,
             source,
             # With threads, it would not know the odd rows' numbers.
             arrow_csv.ReadOptions(use_threads=False, block_size=min(len(raw) + 1, _BLOCK_BYTES), column_names=names),
@@ -119,6 +123,10 @@ def _grid(file: InputFile, text: str, separator: str, is_quoted: bool) -> Grid:
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))),
             memory_pool=pa.system_memory_pool(),
         )
+        # Arrow loads it to hand over the columns, which takes as long as parsing a million rows.
+        import_module("pandas")
+    try:
+        read = reading.result()
     except pa.ArrowInvalid:
         raise InputError(f"{file} has a row that is over the limit of 64 MB. Check that it is a table.") from None
     size_limits.check_extent(file, len(read) + len(odd), max(lengths, default=1))
