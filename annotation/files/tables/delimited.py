@@ -3,11 +3,11 @@
 import csv
 import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from itertools import islice
 from statistics import multimode
+from threading import Thread
 from typing import Any, Literal
 
 from analysis.common.errors import InputError
@@ -107,9 +107,10 @@ def _grid(file: InputFile, text: str, separator: str, is_quoted: bool) -> Grid:
 
     names, raw = list(map(str, range(width))), text.encode() or b"\n"
     source: Any = pa.BufferReader(raw)
-    with ThreadPoolExecutor(1) as thread:
-        reading = thread.submit(
-            arrow_csv.read_csv,
+    # Arrow loads pandas to hand over the columns, which takes as long as parsing a million rows.
+    (loading := Thread(target=import_module, args=["pandas"])).start()
+    try:
+        read = arrow_csv.read_csv(
             source,
             # With threads, it would not know the odd rows' numbers.
             arrow_csv.ReadOptions(use_threads=False, block_size=min(len(raw) + 1, _BLOCK_BYTES), column_names=names),
@@ -123,12 +124,10 @@ def _grid(file: InputFile, text: str, separator: str, is_quoted: bool) -> Grid:
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))),
             memory_pool=pa.system_memory_pool(),
         )
-        # Arrow loads it to hand over the columns, which takes as long as parsing a million rows.
-        import_module("pandas")
-    try:
-        read = reading.result()
     except pa.ArrowInvalid:
         raise InputError(f"{file} has a row that is over the limit of 64 MB. Check that it is a table.") from None
+    finally:
+        loading.join()
     size_limits.check_extent(file, len(read) + len(odd), max(lengths, default=1))
     usual = Grid(list(map(Column.from_arrow, read.columns)), np.full(len(read), width))
     return usual.with_rows(odd, max(lengths, default=1)) if odd else usual

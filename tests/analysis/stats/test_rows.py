@@ -41,7 +41,7 @@ def test_rows_refuse_a_number_that_is_not_finite(rate, ci):
 
 @pytest.mark.parametrize("counts", [[3], [3, 1, 2]])
 def test_rows_refuse_columns_of_different_lengths(counts):
-    with pytest.raises(ValueError, match="zip"):
+    with pytest.raises(ValueError, match="differ in length"):
         as_rows(AnnotatorRow, ["a", "b"], counts, [True, False], [None, None])
 
 
