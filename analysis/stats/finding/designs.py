@@ -31,7 +31,8 @@ def sentences(report: Report) -> Iterator[str]:
 
 def _stopping(report: Report, result: SequentialResult) -> Iterator[str]:
     if result.status == "end":
-        yield "The stopping rule did not end the study early."
+        allowed = " Intervals and p-values allow for its looks." * any(row.ci for row in report.comparisons)
+        yield f"The stopping rule did not end the study early.{allowed}"
     if result.status not in ("efficacy", "futility"):
         return
     crossed = sum(row.crossed_at is not None for row in result.comparisons)
@@ -60,14 +61,15 @@ def _adaptive(result: AdaptiveResult) -> Iterator[str]:
 
 def _assisted(report: Report, result: AssistedResult) -> Iterator[str]:
     if result.queries and result.sampled_queries != result.queries:
-        yield f"These figures are from a random sample of {result.sampled_queries:,} of the {result.queries:,} queries."
+        yield f"People were shown a random sample of {result.sampled_queries:,} of the {result.queries:,} queries."
     if not (result.judge and result.estimates):
         return
     words, judge = Words(report), result.estimates[0]
     start, rates = f"With the help of {judge.name} on the others,", list(judge.conditions.values())
     if len(judge.comparisons) > 1:
-        found = sum(is_significant(row.p_adjusted) for row in judge.comparisons)
-        yield f"{start} {found:,} of {len(judge.comparisons):,} comparisons find a difference."
+        if tested := [row.p_adjusted for row in judge.comparisons if row.p_adjusted is not None]:
+            found = f"{sum(map(is_significant, tested)):,} of {counted(len(tested), 'tested comparison')}"
+            yield f"{start} a difference is found in {found}."
     elif judge.comparisons and (row := judge.comparisons[0]).ci:
         high, low, ci = (row.a, row.b, row.ci) if row.difference >= 0 else (row.b, row.a, (-row.ci[1], -row.ci[0]))
         size = f"{words.amount(abs(row.difference))} points above {words.name(low)}"

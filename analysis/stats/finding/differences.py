@@ -3,21 +3,26 @@
 from collections.abc import Iterator, Sequence
 
 from analysis.common.vocabulary import counted
+from analysis.stats.finding.limits import open_differences
 from analysis.stats.finding.words import Words
 from analysis.stats.report import Comparison, Report
 from analysis.stats.schemas import Interval, is_significant, stated_p
 
 # More comparisons than this are summed up, so that the finding fits on one screen.
 _MOST_LISTED = 4
+_REGISTERED, _PLANNED = "preregistered ", "planned "
 
 
 def sentences(report: Report) -> Iterator[str]:
     """Yield the headline, and then how large the differences are and how sure."""
     words, (rows, kind) = Words(report), _leading(report)
+    lacking = _lacking(report, rows, kind)
     if len(rows) == 1:
         yield from _of_one(report, words, rows[0])
     else:
-        yield from _of_several(report, words, rows, kind)
+        yield from _of_several(report, words, rows, kind, lacking)
+    if not report.sequential and any(row.p_adjusted is None for row in rows):
+        yield "A test needs two queries and two annotators in each condition, and a gap that varies between them."
     if any(row.p_adjusted is not None for row in rows):
         yield from _equivalence(report, words, rows)
         if report.family_size > 1:
@@ -28,6 +33,8 @@ def sentences(report: Report) -> Iterator[str]:
         yield f"{which} {kind.strip()}; the report has {counted(others, 'other')}."
     elif len(rows) > 1 and all(map(_is_null, rows)) and report.omnibus and is_significant(p := report.omnibus.p):
         yield f"Tested all at once, the conditions did differ ({stated_p(p or 0)}), but it is unclear which."
+    if lacking:
+        yield f"{counted(lacking, f'other {kind}comparison was', f'other {kind}comparisons were')} not made."
 
 
 def _leading(report: Report) -> tuple[list[Comparison], str]:
@@ -35,13 +42,20 @@ def _leading(report: Report) -> tuple[list[Comparison], str]:
     marks = report.preregistration.marks if report.preregistration else []
     looked_at = report.sequential.comparisons if report.sequential else []
     named = {
-        "preregistered ": {(row.a, row.b) for row in marks if (row.test, row.status) == ("difference", "confirmatory")},
-        "planned ": {(row.a, row.b) for row in looked_at if row.monitored},
+        _REGISTERED: {(row.a, row.b) for row in marks if (row.test, row.status) == ("difference", "confirmatory")},
+        _PLANNED: {(row.a, row.b) for row in looked_at if row.monitored},
     }
     for kind, pairs in named.items():
         if rows := [row for row in report.comparisons if (row.a, row.b) in pairs]:
             return rows, kind
     return report.comparisons, ""
+
+
+def _lacking(report: Report, rows: Sequence[Comparison], kind: str) -> int:
+    """Return how many comparisons of this kind the report does not have, as when a condition has no judgments."""
+    if kind == _REGISTERED and report.preregistration:
+        return sum(row.status == "not_made" for row in report.preregistration.marks)
+    return report.family_size - len(rows) if kind == _PLANNED else 0
 
 
 def _is_null(row: Comparison) -> bool:
@@ -71,12 +85,13 @@ def _of_one(report: Report, words: Words, row: Comparison) -> Iterator[str]:
         yield f"No difference was found between {pair}."
         yield f"{seen}, a gap that chance could explain ({stated_p(row.p_adjusted)})."
         if beyond := _ruled_out(words, row, words.unit):
+            left = "A smaller difference" if len(_limits(words, row)) > 1 else "The other way, even a large difference"
             yield (
                 f"With 95% confidence, we can rule out that it is {beyond} under {words.name(row.a)} than under "
-                f"{words.name(row.b)}. A smaller difference may exist."
+                f"{words.name(row.b)}. {left} may exist."
             )
         else:
-            yield "There are too few judgments to rule out a difference of any size."
+            yield "There are too few judgments to rule out even a large difference."
 
 
 def _untested(report: Report) -> str:
@@ -84,21 +99,25 @@ def _untested(report: Report) -> str:
     return "will be tested when the study ends" if is_waiting else "could not be tested"
 
 
+def _limits(words: Words, row: Comparison) -> list[tuple[float, str]]:
+    """Return how far `a` can be from `b` each way, without a side on which any difference is possible."""
+    low, high = open_differences(words.report, row)
+    return [(size, side) for size, side in ((high, "higher"), (-low, "lower")) if size < words.widest]
+
+
 def _ruled_out(words: Words, row: Comparison, unit: str = "points") -> str:
-    """Return what `a` is not, against `b`. The interval allows for the other comparisons, as the test does."""
-    low, high = row.ci_adjusted or (0, 0)
-    sides = [(size, side) for size, side in ((high, "higher"), (-low, "lower")) if size < 1 or not words.is_rate]
-    return " or ".join(
-        f"over {words.limit(size)} {f'{unit} ' * (index == 0)}{side}" for index, (size, side) in enumerate(sides)
-    )
+    """Return what `a` is not, against `b`."""
+    sides = enumerate(_limits(words, row))
+    return " or ".join(f"over {words.limit(size)} {f'{unit} ' * (index == 0)}{side}" for index, (size, side) in sides)
 
 
-def _of_several(report: Report, words: Words, rows: Sequence[Comparison], kind: str) -> Iterator[str]:
+def _of_several(report: Report, words: Words, rows: Sequence[Comparison], kind: str, lacking: int) -> Iterator[str]:
     found = sorted((row for row in rows if is_significant(row.p_adjusted)), key=lambda row: -abs(row.difference or 0))
     null, untested = list(filter(_is_null, rows)), [row for row in rows if row.p_adjusted is None]
-    among = counted(len(rows), f"{kind}comparison")
+    made = " that were made" * bool(lacking)
+    among = counted(len(rows), f"{kind}comparison") + made
     if found:
-        every = f"both {kind}comparisons" if len(rows) == 2 else f"all {among}"
+        every = f"both {kind}comparisons{made}" if len(rows) == 2 else f"all {among}"
         which = f"{len(found):,} of {among}" if len(found) < len(rows) else every
         yield f"The {words.measure} depended on the condition: {which} found a difference."
     elif null:
@@ -114,10 +133,10 @@ def _of_several(report: Report, words: Words, rows: Sequence[Comparison], kind: 
     if len(found) > 1:
         yield f"The smallest: {_line(words, found[-1])}"
     if null:
-        reach = max(abs(end) for row in null for end in row.ci_adjusted or ())
+        reach = max(abs(end) for row in null for end in open_differences(report, row))
         where = f"In the {len(null):,} that found none" if found else "In each"
-        if words.is_rate and reach >= 1:
-            yield f"{where}, there may be too few judgments to rule out a difference of any size."
+        if reach >= words.widest:
+            yield f"{where}, there may be too few judgments to rule out even a large difference."
         else:
             yield f"{where}, a difference of over {words.limit(reach)} {words.unit} is ruled out with 95% confidence."
     if untested and (found or null):
@@ -132,8 +151,9 @@ def _line(words: Words, row: Comparison) -> str:
     if is_significant(row.p_adjusted):
         gap = f"{words.amount(size)} {words.unit} {'above' if high == row.a else 'below'} {words.name(row.b)}"
         return f"{words.name(row.a)} was {gap} (95% interval {words.span(ci)}, {stated_p(row.p_adjusted)})."
-    beyond = _ruled_out(words, row) or "nothing"
-    return f"{pair}: no difference was found ({stated_p(row.p_adjusted)}); {beyond} is ruled out."
+    beyond = _ruled_out(words, row)
+    verdict = f"{beyond} is ruled out" if beyond else "even a large one is not ruled out"
+    return f"{pair}: no difference was found ({stated_p(row.p_adjusted)}); {verdict}."
 
 
 def _equivalence(report: Report, words: Words, rows: Sequence[Comparison]) -> Iterator[str]:

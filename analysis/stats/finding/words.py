@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import ceil, floor, log10
 
-from analysis.common.vocabulary import shortened
+from analysis.common.vocabulary import rating_of, shortened
 from analysis.stats.report import Report
 from analysis.stats.schemas import Interval
 
@@ -15,21 +15,31 @@ def quoted(name: str) -> str:
 
 class Words:
     def __init__(self, report: Report) -> None:
-        self._report, self.is_rate = report, report.outcome != "rating"
+        self.report, self.is_rate = report, report.outcome != "rating"
         self.unit = "percentage points" if self.is_rate else "points"
         self.measure = f"share of {quoted(report.positive or '')} answers" if self.is_rate else "mean rating"
 
+    @property
+    def widest(self) -> float:
+        """The largest difference that the answers given could make. Ruling out a larger one says nothing."""
+        if self.is_rate:
+            return 1
+        ratings = list((self.report.ratings or {}).values() or map(rating_of, self.report.labels))
+        return max(ratings) - min(ratings)
+
     def name(self, condition: str) -> str:
         """Return the condition's readable name, in quotation marks."""
-        return f"“{self._report.looks[condition].short_label}”"
+        return f"“{self.report.looks[condition].short_label}”"
 
     def estimate(self, condition: str) -> tuple[float, Interval | None]:
         """Return the condition's rate or mean rating, with its interval."""
-        row = self._report.conditions[condition]
+        row = self.report.conditions[condition]
         return (row.rating.mean, row.rating.ci) if row.rating and not self.is_rate else (row.rate or 0, row.ci)
 
     def level(self, value: float) -> str:
-        """Return a rate or a mean rating."""
+        """Return a rate or a mean rating. Only a rate of 1 is written as 100%."""
+        if self.is_rate and 0.999 < value < 1 - 1e-9:
+            return f"{100 * value:.{-floor(log10(100 - 100 * value))}f}%"
         return self.amount(value) + "%" * self.is_rate
 
     def level_under(self, condition: str) -> str:

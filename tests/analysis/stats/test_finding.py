@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 from analysis.stats import analyze
+from analysis.stats.design_schemas.preregistered import Arm, Document, sha256
 from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.finding import finding
+from analysis.stats.options import AnalysisOptions
 from analysis.stats.schemas import Notice
 from testbed.known_truth.crowds import Crowd
 from testbed.known_truth.sequential import Scenario, run_study
@@ -104,7 +107,49 @@ def test_an_untested_difference_is_not_called_absent():
 
 
 def test_an_interval_that_reaches_every_possible_difference_rules_nothing_out():
-    assert "too few judgments to rule out a difference of any size" in said(analyze(votes(a=[9, 1], b=[2, 7])))
+    frame = votes(a=[9, 1], b=[2, 7])
+    ratings = analyze(frame.replace({"safe": "5", "unsafe": "1"}), scale="interval")
+    for report in (analyze(frame), ratings):
+        assert said(report).endswith("There are too few judgments to rule out even a large difference.")
+
+
+def test_a_difference_that_is_ruled_out_one_way_only_may_be_large_the_other_way():
+    _, low, high = paired(a := [10, 9, 4], b := [1, 2, 3])
+    assert high > 100
+    assert said(analyze(pd.concat([votes(a=a, b=b)] * 4), baseline="b")).endswith(
+        f"it is over {up(-low)} percentage points lower under “A” than under “B”. "
+        "The other way, even a large difference may exist."
+    )
+
+
+def test_a_rare_label_rules_out_no_more_than_newcombes_interval_does():
+    """Clustering can only widen statsmodels' interval for independent judgments. The t-test's ends at 0.75 points."""
+    a, b = [10] * 40, [10] * 39 + [9]
+    low, high = confint_proportions_2indep(400, 400, 399, 400, method="newcomb")
+    text = said(analyze(votes(a=a, b=b), baseline="b"))
+    higher, lower = map(float, re.search(r"over (\S+) percentage points higher or over (\S+) lower", text).groups())
+    assert higher >= 100 * high > paired(a, b)[2]
+    assert lower >= -100 * low > -paired(a, b)[1]
+
+
+def test_a_true_difference_between_rare_labels_is_seldom_ruled_out():
+    """By `ci_adjusted` alone it is, in about 8% of such studies."""
+    crowd = Crowd(40, (11, 11), (0.002, 0.01), batch=10, sd_annotator=1.5, sd_query=1.4)
+    studies = (frame for frame in crowd.studies(150, np.random.default_rng(0)) if frame.label.any())
+    texts = (said(analyze(frame, positive="1", baseline="0", headline_only=True)) for frame in studies)
+    limits = [float(found[1]) for text in texts if (found := re.search(r"over (\S+) percentage points higher", text))]
+    assert len(limits) > 100
+    assert sum(limit < 0.8 for limit in limits) <= 150 * 0.025
+
+
+def test_unanimous_conditions_say_what_a_test_needs():
+    text = said(analyze(votes(a=[10] * 9, b=[0] * 9)))
+    assert "could not be tested. The share of “safe” answers was 100.0% under “A” and 0.0% under “B”." in text
+    assert text.endswith("and a gap that varies between them.")
+
+
+def test_a_share_just_under_all_is_not_called_all():
+    assert finding(analyze(votes(only=[10] * 499 + [9]))).headline.endswith("was 99.98%.")
 
 
 @pytest.mark.parametrize(("margin", "verb"), [(0.2, "shows"), (0.01, "does not show")])
@@ -160,6 +205,83 @@ def test_a_stopped_study_says_why_it_stopped(means, why):
     for row in report.comparisons:
         low, high = row.ci_adjusted
         assert (low < 0 < high) == (row.p * len(report.comparisons) > 0.05)
+
+
+def registered(frame, primary, conditions=(), **options):
+    """The report of a finished study that registered these comparisons against the baseline `base`."""
+    arms = [Arm(name=name, tasks=len(BASE), judgments_per_task=PANEL) for name in {*frame.condition, *conditions}]
+    document = Document(
+        **dict.fromkeys(("frozen_at", "software_version", "study", "title", "notes"), ""),
+        **dict.fromkeys(("tasks_sha256", "wording_sha256"), ""),
+        **dict.fromkeys(("replaces", "hypotheses", "pilots"), ()),
+        **dict.fromkeys(("family", "queries", "tasks_per_annotator", "lease_minutes"), 1),
+        **{"blind": False, "alpha": 0.05, "plan": None, "procedure": {}, "conditions": arms},
+        primary=[(name, "base") for name in primary],
+        analysis=AnalysisOptions(positive="safe", baseline="base", scale="nominal"),
+    ).canonical()
+    record = {"document": document, "sha256": sha256(document), "judgments": len(frame)}
+    record |= {"collecting": False, "stopped_by_rule": False, "settings_changed": [], "deviations": []}
+    return analyze(frame, **{"baseline": "base", "conduct": {"preregistration": record}} | options)
+
+
+def test_a_preregistered_comparison_leads_though_another_is_larger():
+    report = registered(votes(base=BASE, alike=ALIKE, top=HIGH), ["alike"])
+    _, low, high = paired(ALIKE, BASE, 1 - 0.05 / 2)
+    text = said(report)
+    assert text.startswith("No difference was found between “Alike” and “Base”.")
+    assert f"over {up(high)} percentage points higher or over {up(-low)} lower under “Alike”" in text
+    assert text.endswith("making 2 comparisons. This comparison was preregistered; the report has 1 other.")
+    assert "Top" not in text
+
+
+def test_a_changed_setting_takes_away_the_word_preregistered():
+    frame = votes(base=BASE, top=HIGH)
+    assert said(registered(frame, ["top"])).endswith("(p < 0.001). This comparison was preregistered.")
+    found = finding(registered(frame, ["top"], positive="unsafe"))
+    assert found.headline == "The share of “unsafe” answers was higher under “Base” than under “Top”."
+    assert found.sentences[-1] == "No comparison was made as preregistered, so all are exploratory."
+    assert "preregistration_deviations" in [doubt.code for doubt in found.doubts]
+
+
+def test_a_preregistered_comparison_that_was_not_made_is_not_passed_over():
+    frame = votes(base=BASE, top=HIGH, up=HIGH[::-1])
+    assert "both preregistered comparisons found a difference" in said(registered(frame, ["top", "up"]))
+    text = said(registered(frame, ["top", "up", "empty"], ["empty"]))
+    assert "both preregistered comparisons that were made found a difference" in text
+    assert text.endswith("1 other preregistered comparison was not made.")
+    text = said(registered(votes(base=BASE, top=HIGH), ["top", "empty"], ["empty"]))
+    assert text.endswith("1 other preregistered comparison was not made. This comparison was preregistered.")
+
+
+def assisted(judge="m", baseline=None, **conditions):
+    """People judged 24 of 48 queries. The judge's answers follow theirs, and repeat on the other half."""
+    rows = [
+        (f"q{query}", name, "m", "probability", safe / PANEL)
+        for name, counts in conditions.items()
+        for query, safe in enumerate(counts * 2)
+    ]
+    predictions = pd.DataFrame(rows, columns=["query_id", "condition", "model", "method", "value"])
+    conduct = {"assisted": {"random_sample": True, "judge": judge}}
+    return analyze(votes(**conditions), predictions=predictions, conduct=conduct, baseline=baseline)
+
+
+@pytest.mark.parametrize("baseline", ["base", "top"])
+def test_an_assisted_estimate_follows_that_of_people_and_starts_from_the_higher_condition(baseline):
+    report = assisted(baseline=baseline, base=BASE, top=HIGH)
+    low, high = sorted(100 * abs(end) for end in report.assisted.estimates[0].comparisons[0].ci)
+    assert finding(report).sentences[-2:] == [
+        "People were shown a random sample of 24 of the 48 queries.",
+        "With the help of m on the others, “Top” is estimated at 31.7 points above “Base” "
+        f"(95% interval {low:.1f} to {high:.1f}).",
+    ]
+    assert low > paired(HIGH, BASE)[1]
+
+
+def test_an_assisted_estimate_is_given_for_any_number_of_conditions_but_only_of_a_named_judge():
+    assert "on the others, the estimate is 45.0% (95% interval 4" in said(assisted(only=BASE))
+    assert said(assisted(a=BASE, b=ALIKE, top=HIGH)).endswith("is found in 2 of 3 tested comparisons.")
+    assert "With the help" not in said(assisted(a=[10] * 12, b=[10] * 12, c=[0] * 12))
+    assert said(assisted(judge="", base=BASE, top=HIGH)).endswith("of 24 of the 48 queries.")
 
 
 def test_a_warning_that_nobody_has_classed_is_a_doubt_and_one_about_models_is_not():
