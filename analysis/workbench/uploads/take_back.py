@@ -34,8 +34,9 @@ from annotation.studies import context_fields, deletion
 from annotation.team import audit
 
 UNRECORDED = (
-    "This study also has data that was imported before imports were listed. Nothing says which rows came from which "
-    "file, so those imports cannot be taken back. To do without one, import the other files into a new study."
+    "Some of this study's judgments were imported by an earlier version, which did not record which rows came from "
+    "which file. Those imports are not listed, and cannot be taken back. To do without one, import the right files "
+    "into a new study, and then archive or delete this one."
 )
 _JUDGMENTS_AT_ONCE = 2000
 

@@ -5,6 +5,7 @@ from itertools import permutations
 
 import pytest
 from django.utils import timezone
+from django.utils.html import escape
 
 from analysis.common.errors import InputError
 from analysis.exchange.export import write_zip
@@ -294,7 +295,7 @@ def test_judgments_from_before_the_list_stay_and_are_named(template, tmp_path):
     before = everything(template.study)
     (tmp_path / "overlap.csv").write_text(FILES["overlap"])
     import_paths("template", [tmp_path / "overlap.csv"])
-    assert take_back.UNRECORDED in template.client.get("/studies/template/uploads/").text
+    assert escape(take_back.UNRECORDED) in template.client.get("/studies/template/uploads/").text
     undo(template, "overlap")
     assert everything(template.study) == before
 
