@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import QueryDict
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import BaseModel
@@ -25,7 +24,7 @@ from annotation.models import Hold, Role, Study
 from annotation.studies import study_list
 from annotation.studies.attention import Matter, matters
 from annotation.studies.outlook import Outlook, outlook
-from annotation.studies.status import condition_progress, study_status
+from annotation.studies.status import condition_progress, study_status, study_statuses
 from annotation.team import access, guards
 from annotation.web import api_support
 from annotation.web.api_routes import Api, Document, Given
@@ -77,8 +76,8 @@ _analysis = api.route("studies/<slug:slug>/analysis/", "analysis")
 urlpatterns = api.urlpatterns
 
 
-@_studies.get("studies_list", filters=StudyFilter, lists=StudySerializer, each=study_status)
-def list_studies(request: Request, given: Given) -> QuerySet[Study]:
+@_studies.get("studies_list", filters=StudyFilter, lists=StudySerializer)
+def list_studies(request: Request, given: Given) -> Response:
     """Those that you can see, oldest first."""
     found = access.studies_of(request.user).filter(archived_at__isnull=not given.get("archived"))
     for study_id in list(found.filter(pk__in=Hold.objects.values("study_id")).values_list("pk", flat=True)):
@@ -87,7 +86,7 @@ def list_studies(request: Request, given: Given) -> QuerySet[Study]:
         found = study_list.matching(found, words)
     if state := given.get("state"):
         found = found.filter(state=state)
-    return found.select_related("pilot_of", "rehearsal_of").order_by("pk")
+    return api_support.page(request, found.select_related("pilot_of", "rehearsal_of").order_by("pk"), study_statuses)
 
 
 @_study.get("studies_status", gives=StudySerializer)

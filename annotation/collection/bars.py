@@ -3,6 +3,8 @@
 People are recognised by the keyed hashes of their ids, which a purge keeps for as long as they are needed.
 """
 
+from collections.abc import Mapping
+
 from annotation.models import Arrival, Study
 from annotation.specification.procedure import Procedure
 from annotation.team import audit
@@ -53,9 +55,14 @@ def replace(draft: Study, old: str, new: str | None, actor: str) -> None:
     audit.record(draft, actor, "changed the set-up", f"bar: {old} was {f'renamed to {new}' if new else 'deleted'}")
 
 
-def problems(procedure: Procedure) -> dict[str, str]:
+def barred_by(*procedures: Procedure) -> dict[str, Study]:
+    """The studies that any of these bars, by slug."""
+    return Study.objects.in_bulk({slug for procedure in procedures for slug in procedure.bar}, field_name="slug")
+
+
+def problems(procedure: Procedure, known: Mapping[str, Study] | None = None) -> dict[str, str]:
     """For each study in `bar` whose annotators cannot be kept out, a sentence that says why."""
-    known = Study.objects.in_bulk(procedure.bar, field_name="slug")
+    known = barred_by(procedure) if known is None else known
     reasons = {slug: _obstacle(procedure, known.get(slug)) for slug in procedure.bar}
     return {
         slug: f"The annotators of '{slug}' cannot be kept out, since {why}." for slug, why in reasons.items() if why

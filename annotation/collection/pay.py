@@ -1,6 +1,7 @@
 """What a run pays, and who has earned it and may not have had it."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 
@@ -20,12 +21,17 @@ NO_RATE = "No reward is set for this study, so the payment file gives no amounts
 
 def rate(study: Study) -> Pay | None:
     """Return the reward for one run, or None if nobody has given one. A plan's figure is only a budget."""
-    recruiter = recruiters.of(study)
-    if listed := recruiter.listed_pay(study):
-        return listed
-    if given := PayRate.objects.filter(study=study).first():
-        return Pay(reward=Decimal(given.cents) / 100, currency=given.currency)
-    return recruiter.own_pay() or study.procedure.pay
+    return rates([study])[study.pk]
+
+
+def rates(studies: Sequence[Study]) -> dict[int, Pay | None]:
+    """Return each study's `rate`: the recruiter's own, else one given after the opening, else that of its settings."""
+    found = {study.pk: recruiters.of(study).own_pay() or study.procedure.pay for study in studies}
+    for given in PayRate.objects.filter(study__in=studies):
+        found[given.pk] = Pay(reward=Decimal(given.cents) / 100, currency=given.currency)
+    for name, kind in recruiters.TYPES.items():
+        found |= kind.listed_pays([study for study in studies if study.procedure.recruiter["type"] == name])
+    return found
 
 
 def set_rate(study: Study, reward: str, currency: str, actor: str) -> None:

@@ -1,7 +1,7 @@
 """What the platform needs from a way of finding annotators."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, ClassVar
@@ -97,9 +97,13 @@ class Recruiter(SettingGroup):
         """Whether the study exists on the recruiter's side, where real people may find it."""
         return False
 
+    @classmethod
+    def listed_pays(cls, studies: Sequence[Study]) -> dict[int, Pay]:
+        """The rewards that the recruiter itself reports, by study. They outrank any setting here."""
+        return {}
+
     def listed_pay(self, study: Study) -> Pay | None:
-        """The reward that the recruiter itself reports, which outranks any setting here."""
-        return None
+        return self.listed_pays([study]).get(study.pk)
 
     def own_pay(self) -> Pay | None:
         """The reward in the recruiter's part of the study's settings."""

@@ -1,10 +1,12 @@
 """Finds background work that should be moving and is not. Only the jobs' rows are read, never the broker."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db.models import F
 from django.utils import timezone
 
 from annotation.jobs.runner import KINDS, Runner
@@ -34,6 +36,16 @@ def of_kind(kind: type[Runner[Any]], study: Study | None = None) -> list[Stall]:
 
 def of_study(study: Study) -> list[Stall]:
     return [stall for kind in KINDS.values() if hasattr(kind.model, "study") for stall in of_kind(kind, study)]
+
+
+def suspected(studies: Sequence[Study]) -> set[int]:
+    """Returns the primary keys of the studies with a job that is old enough to have stalled. No other has a stall."""
+    found, cutoff = set[int](), timezone.now() - STALLED_AFTER
+    for kind in KINDS.values():
+        for jobs, start in kind.backlog().values() if hasattr(kind.model, "study") else ():
+            old = jobs.alias(since=F(start) if isinstance(start, str) else start).filter(since__lte=cutoff)
+            found.update(old.filter(study__in=studies).values_list("study", flat=True))
+    return found
 
 
 def remedy() -> str:

@@ -144,7 +144,7 @@ class Answer(AnswerFields):
 HOLDS_A_PLACE = Q(state=Assignment.State.OPEN, task__isnull=False)
 
 
-def leased_places(study: Study) -> QuerySet[Assignment]:
+def leased_places(*studies: Study) -> QuerySet[Assignment]:
     """The places under live leases. Not Tally.held, which counts a lapsed lease until someone needs its places."""
-    live = Q(annotator__study=study, annotator__holds_places=True, annotator__lease_until__gt=timezone.now())
+    live = Q(annotator__study__in=studies, annotator__holds_places=True, annotator__lease_until__gt=timezone.now())
     return Assignment.objects.filter(live, HOLDS_A_PLACE)

@@ -1,9 +1,10 @@
 """Tells a study's owners of deadlines for pay: on pages, in the status, and once by mail."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef
 from django.urls import reverse
 from django.utils import timezone
 
@@ -87,7 +88,7 @@ def _note_message(record: PayNotice, message: str) -> None:
         PayNotice.objects.filter(pk=record.pk).update(message=message)
 
 
-def as_last_given(studies: QuerySet[Study]) -> list[Reminder]:
+def as_last_given(studies: Iterable[Study]) -> list[Reminder]:
     """Return the notices of many studies in one query, as the worker last found them."""
     exports = Event.objects.filter(study=OuterRef("study"), action=pay.EXPORTED, created_at__gt=OuterRef("checked_at"))
     standing = PayNotice.objects.filter(study__in=studies).exclude(message="").exclude(Exists(exports), kind=Kind.PURGE)

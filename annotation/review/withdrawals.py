@@ -8,8 +8,10 @@ from annotation.models import Study, Withdrawal
 from annotation.team import audit, mail
 
 
-def pending(study: Study) -> QuerySet[Withdrawal]:
-    return Withdrawal.objects.filter(annotator__study=study).select_related("annotator").defer("rows").order_by("pk")
+def pending(*studies: Study) -> QuerySet[Withdrawal]:
+    return (
+        Withdrawal.objects.filter(annotator__study__in=studies).select_related("annotator").defer("rows").order_by("pk")
+    )
 
 
 def notice(withdrawal: Withdrawal) -> str:

@@ -77,7 +77,7 @@ class Operation:
         if isinstance(result, HttpResponseBase):
             return result
         if self.lists:
-            return api_support.page(request, result, self.each or self.lists().to_representation)
+            return api_support.page(request, result, partial(map, self.each or self.lists().to_representation))
         return Response(result, self.status)
 
     def schema(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What the API's views share: reading a request, paging, and versions."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -44,10 +44,13 @@ def read(shape: Shape, data: Any, *, partial: bool = False) -> dict[str, Any]:
     return dict(given.validated_data)
 
 
-def page(request: Request, rows: QuerySet[Any] | Sequence[Any], describe: Callable[[Any], object]) -> Response:
+def page(
+    request: Request, rows: QuerySet[Any] | Sequence[Any], describe: Callable[[Any], Iterable[object]]
+) -> Response:
+    """Return the page that was asked for. `describe` is given all its rows at once."""
     paginator = PageNumberPagination()
     shown: list[Any] = paginator.paginate_queryset(rows, request) or []
-    return paginator.get_paginated_response(list(map(describe, shown)))
+    return paginator.get_paginated_response(list(describe(shown)))
 
 
 def tagged(body: Mapping[str, Any], editable: Mapping[str, Any] | None = None) -> Response:

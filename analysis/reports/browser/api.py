@@ -5,7 +5,6 @@ from typing import Any
 from django.urls import reverse
 from pydantic import Field
 from rest_framework import serializers
-from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -17,6 +16,7 @@ from analysis.reports.presentation.sections import MOST_ROWS
 from analysis.stats.schemas import Result
 from annotation.models import Study
 from annotation.team import guards
+from annotation.web import api_support
 from annotation.web.api_routes import Api, Document, Given
 
 
@@ -71,9 +71,10 @@ urlpatterns = api.urlpatterns
 @_tasks.get("tasks_list", filters=TaskFilter, lists=QuerySummary)
 def list_tasks(request: Request, study: Study, given: Given) -> Response:
     """The study's queries, each with its tasks' votes."""
-    pages = PageNumberPagination()
-    shown = pages.paginate_queryset(find(study, **given), request) or []
-    return pages.get_paginated_response([row.to_dict() for row in summaries(study, Reading.of(study), shown)])
+    reading = Reading.of(study)
+    return api_support.page(
+        request, find(study, **given), lambda ids: map(Result.to_dict, summaries(study, reading, ids))
+    )
 
 
 @_task.get("tasks_read", filters=OneQuery, gives=QueryInFull)

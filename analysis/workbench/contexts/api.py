@@ -84,7 +84,7 @@ def list_drafts(request: Request, study: Study, given: Given) -> Response:
         drafts = study.drafts.all()
     drafts = drafts.filter(**{"query__key" if name == "query_id" else name: value for name, value in given.items()})
     drafts = drafts.select_related("query", "study").prefetch_related("reviews")
-    return api_support.page(request, drafts, lambda draft: _described(draft, request))
+    return api_support.page(request, drafts, lambda shown: (_described(draft, request) for draft in shown))
 
 
 @_drafts.post("contexts_write_draft", takes=shapes.NewDraft, gives=shapes.ContextDraft, status=201, also={409: Refused})

@@ -210,7 +210,7 @@ def store_plan(request: Request, study: Study, given: Given) -> Response:
 def list_pilots(request: Request, study: Study) -> Response:
     """The study's pilots."""
     found = access.studies_of(request.user).filter(pilot_of=study).order_by("pk")
-    return api_support.page(request, found, partial(_described_pilot, study))
+    return api_support.page(request, found, lambda shown: (_described_pilot(study, pilot) for pilot in shown))
 
 
 @_pilots.post("pilot_create", takes=shapes.NewPilotSerializer, gives=shapes.PilotSerializer, status=201)

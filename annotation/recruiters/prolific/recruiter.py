@@ -1,7 +1,7 @@
 """Prolific's part of a study file, and of an annotator's way in and out."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, Literal
 from urllib.parse import urlencode
@@ -100,10 +100,14 @@ class Prolific(Recruiter):
     def is_listed(self, study: Study) -> bool:
         return ProlificListing.objects.filter(study=study).exclude(remote_id="").exists()
 
-    def listed_pay(self, study: Study) -> Pay | None:
-        if (listing := ProlificListing.objects.filter(study=study).exclude(reward=0).first()) is None:
-            return None
-        return Pay(reward=Decimal(listing.reward) / 100, currency=listing.currency or self.currency)
+    @classmethod
+    def listed_pays(cls, studies: Sequence[Study]) -> dict[int, Pay]:
+        usual = {study.pk: cls.model_validate(study.procedure.recruiter).currency for study in studies}
+        listed = ProlificListing.objects.filter(study__in=studies).exclude(reward=0)
+        return {
+            pk: Pay(reward=Decimal(cents) / 100, currency=currency or usual[pk])
+            for pk, cents, currency in listed.values_list("study", "reward", "currency")
+        }
 
     def own_pay(self) -> Pay | None:
         return Pay(reward=self.reward, currency=self.currency) if self.reward else None

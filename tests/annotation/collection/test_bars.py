@@ -12,7 +12,7 @@ from annotation.collection import decisions
 from annotation.models import Annotator, Event, Study
 from annotation.studies import lifecycle
 from annotation.studies.jobs import tend_studies
-from annotation.studies.status import reminders
+from annotation.studies.status import study_status
 from tests.support.studies import Visitor, everything_stored, start
 
 
@@ -40,7 +40,10 @@ def test_bar_outlives_a_purge_which_keeps_only_the_hashes_that_it_needs(pilot, m
     assert "secret-id" not in everything_stored()
     assert pilot.arrivals.exclude(digest=None).count() == pilot.events.filter(action__startswith="purged").count() == 1
     assert "for new people" in Visitor(study, "secret-id").html
-    assert (Visitor(study, "only looked").send().page.labels, reminders(study)) == (["safe", "unsafe"], [])
+    assert (Visitor(study, "only looked").send().page.labels, study_status(study)["reminders"]) == (
+        ["safe", "unsafe"],
+        [],
+    )
 
     purge(lifecycle.change_state(study, "close"))
     assert not pilot.arrivals.exclude(digest=None).exists()
@@ -92,4 +95,4 @@ def test_a_stored_setting_that_cannot_work_says_so_and_holds_nothing_up(pilot, m
 def test_an_anonymous_study_can_have_a_pilot_and_is_told_that_it_bars_nobody(make_study, django_user_model):
     draft = make_study("draft", recruiter="anonymous")
     pilots.create(django_user_model.objects.create_user("owner"), draft)
-    assert "'museum-pilot' cannot be kept out" in " ".join(reminders(lifecycle.find("museum")))
+    assert "'museum-pilot' cannot be kept out" in " ".join(study_status(lifecycle.find("museum"))["reminders"])

@@ -5,9 +5,13 @@ import re
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
+from analysis.models import ReportJob
 from analysis.workbench.setup import jobs, pilots
-from annotation.models import Role, Study
+from annotation.collection import pay
+from annotation.jobs import stalls
+from annotation.models import ProlificListing, Role, Study
 from annotation.studies import lifecycle
 from annotation.studies.jobs import tend_studies
 from tests.annotation.review.test_pay import let_days_pass
@@ -60,6 +64,30 @@ def test_the_number_of_queries_is_constant(make_study, researcher):
     count, *shown = queries(["a"])
     assert shown == [1, 1, 1]
     assert queries(["b", "c"]) == (count, 3, 3, 3)
+
+
+def test_the_apis_list_takes_a_constant_number_of_queries_and_gives_each_studys_status(make_study, researcher):
+    def queries(slugs):
+        for slug in slugs:
+            start(make_study(slug=slug, retention_days=30), "worker").finish()
+            pay.set_rate(lifecycle.find(slug), "2.5", "EUR", "owner")
+            listed = make_study(slug=f"{slug}-prolific", recruiter="prolific", bar=[slug])
+            ProlificListing.objects.update_or_create(study=listed, defaults={"reward": 300})
+            start(make_study(slug=f"{slug}-within", conditions=("a", "b"), design="counterbalanced"), "worker")
+            pilots.create(User.objects.get(), make_study("draft", slug=f"{slug}-draft"))
+        with CaptureQueriesContext(connection) as captured:
+            researcher.get("/api/v1/studies/")
+        return len(captured)
+
+    assert queries(["a"]) == queries(["b", "c"])
+    let_days_pass(20)
+    long_ago = timezone.now() - stalls.STALLED_AFTER
+    ReportJob.objects.update_or_create(study=lifecycle.find("b"), defaults={"claimed_at": long_ago, "heard_at": None})
+    rows = researcher.get("/api/v1/studies/").json()["results"]
+    assert rows == [researcher.get(f"/api/v1/studies/{row['slug']}/").json() for row in rows]
+    assert [row["slug"] for row in rows if row["pay_notices"]] == ["a", "b", "c"]
+    assert [(row["pay"] or {}).get("reward") for row in rows[:3]] == ["2.50", "3.00", None]
+    assert rows[5]["stalled_jobs"][0]["job"] == "report"
 
 
 def test_a_pay_notice_leaves_the_list_with_the_download(make_study, researcher):
