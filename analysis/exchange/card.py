@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from analysis.common.vocabulary import counted, joined, markdown_text
+from analysis.common.vocabulary import counted, joined, markdown_text, rating_of
 from analysis.exchange import task_files
 from analysis.exchange.codebook import JSON_LINES, PARQUET, PER_TASK
 from analysis.exchange.task_votes import VoteCounter
@@ -144,6 +144,9 @@ def _labels(study: Study, votes: VoteCounter) -> Iterator[str]:
         yield f"`rate` is the share of a task's votes that are {_quoted(votes.positive)}."
     else:
         yield "`rate` is null, because no label of these votes is set as the one to count."
+    if votes.is_rated and not votes.is_adaptive and any(rating_of(key) != own for key, own in votes.ratings.items()):
+        ranked = sorted(votes.ratings.items(), key=lambda pair: pair[1])
+        yield f"`mean_rating` counts {joined(f'{_quoted(label)} as {number:g}' for label, number in ranked)}."
     if votes.settings.always_unsafe:
         target = _quoted(votes.unsafe_label) if votes.unsafe_label else "null, as no one label is known to mean unsafe"
         yield (

@@ -84,8 +84,8 @@ class VoteCounter:
         given = dict(study.judgments.filter(status=USABLE).values_list("label").annotate(Count("pk")))
         self.labels = labels = sorted(given.keys() - respellings(given, folded).keys() - _no_answers(study))
         self.is_adaptive = Bias.ADAPTIVE in settings.conduct.biases
-        self._ratings = rating_numbers(study, labels)
-        self.is_rated = settings.scale != "nominal" and len(self._ratings) == len(labels)
+        self.ratings = rating_numbers(study, labels)
+        self.is_rated = settings.scale != "nominal" and len(self.ratings) == len(labels)
         positive = evident_safe_label(labels) if settings.positive is None else label_named(labels, settings.positive)
         # With a single label so far, the positive one may simply never have been chosen.
         self.positive = positive if positive in labels or len(labels) < 2 else ""
@@ -110,7 +110,7 @@ class VoteCounter:
             # Sorted, so that their order says nothing of who voted.
             votes=sorted(Counter(votes).elements()),
             rate=votes.get(self.positive, 0) / n if has_averages and self.positive else None,
-            mean_rating=mean_rating(votes, self._ratings) if has_averages and self.is_rated else None,
+            mean_rating=mean_rating(votes, self.ratings) if has_averages and self.is_rated else None,
             majority=majority(votes),
             tied=ahead if len(ahead) > 1 else [],
         )

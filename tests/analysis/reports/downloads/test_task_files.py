@@ -114,7 +114,7 @@ def test_tasks_of_every_shape(varied, exported, monkeypatch):
     [
         (votes(a="1 2 2 5", b="4"), "--scale ordinal", [(None, 2.5, "2"), (None, 4, "4")], "`rate` is null"),
         (votes(a="1 2 2 5"), "--scale interval --positive 5", [(0.25, 2.5, "2")], "that are “5”"),
-        (votes(a="meh great great"), "--order awful,meh,great", [(None, 8 / 3, "great")], "`rate` is null"),
+        (votes(a="meh great great"), "--order awful,meh,great", [(None, 8 / 3, "great")], "2 and “great” as 3"),
         (votes(a="cat dog dog eel"), "", [(None, None, "dog")], "“cat”, “dog” and “eel”"),
         (votes(a="cat dog dog eel"), "--positive CAT", [(0.25, None, "dog")], "that are “cat”"),
         (votes(a="unsafe unsafe"), "", [(0, None, "unsafe")], "that are “safe”"),
