@@ -159,9 +159,12 @@ def _line(words: Words, row: Comparison) -> str:
 def _equivalence(report: Report, words: Words, rows: Sequence[Comparison]) -> Iterator[str]:
     if report.equivalence_margin is None:
         return
-    shown = sum(bool(row.equivalence and is_significant(row.equivalence.p_adjusted)) for row in rows)
+    shown = [row for row in rows if row.equivalence and is_significant(row.equivalence.p_adjusted)]
     margin = f"smaller than your margin of {report.equivalence_margin * (100 if words.is_rate else 1):g} points"
     if len(rows) > 1:
-        yield f"The equivalence test shows {shown:,} of the {len(rows):,} differences to be {margin}."
+        yield f"The equivalence test shows {len(shown):,} of the {len(rows):,} differences to be {margin}."
     else:
         yield f"The equivalence test {'shows' if shown else 'does not show'} the difference to be {margin}."
+    widened = (bounds for row in shown if (bounds := open_differences(report, row)) != row.ci_adjusted)
+    if any(max(-low, high) > report.equivalence_margin for low, high in widened):
+        yield "Do not rely on that: with so few answers of one kind, the test is too lenient."

@@ -130,6 +130,9 @@ def test_a_rare_label_rules_out_no_more_than_newcombes_interval_does():
     higher, lower = map(float, re.search(r"over (\S+) percentage points higher or over (\S+) lower", text).groups())
     assert higher >= 100 * high > paired(a, b)[2]
     assert lower >= -100 * low > -paired(a, b)[1]
+    narrow, wide = (said(analyze(votes(a=a, b=b), equivalence_margin=margin)) for margin in (0.01, 0.2))
+    assert narrow.endswith("the test is too lenient.")
+    assert wide.endswith("shows the difference to be smaller than your margin of 20 points.")
 
 
 def test_a_true_difference_between_rare_labels_is_seldom_ruled_out():
