@@ -7,6 +7,7 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.exchange.sources import RELEASE_FILE
 from annotation.files.choices import Choices
+from annotation.files.inputs import size_limits
 from annotation.files.inputs.input_file import InputFile
 from annotation.files.problems import QuestionError
 from annotation.files.tables.reader import read_table
@@ -45,7 +46,8 @@ def read_together(folder: InputFile, files: dict[str, InputFile], choices: Choic
         return read_table(files.get(choices.file) or next(iter(files.values())), choices)
     if choices.file != ALL and (choices.file or len({PurePath(name).suffix for name in files}) > 1):
         raise which_file(folder, list(files))
-    tables, names = dict[str, Table](), set[str]()
+    size_limits.check_bytes(folder, sum(file.size() for file in files.values()))
+    tables, names, rows = dict[str, Table](), set[str](), 0
     for name, file in files.items():
         try:
             tables[name] = read_table(file, choices)
@@ -56,6 +58,9 @@ def read_together(folder: InputFile, files: dict[str, InputFile], choices: Choic
         own, names = tables[name].columns.keys(), names | tables[name].columns.keys()
         if choices.file != ALL and 4 * len(own) < 3 * len(names):
             raise which_file(folder, list(files))
+        # As they are read, since each file may be within the limits and all of them far past.
+        size_limits.check_extent(folder, rows := rows + len(tables[name]), len(names) + 1)
+        size_limits.check_bytes(folder, sum(folder.unpacked.values()))
     return stacked(folder, tables, file_names(list(tables)))
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from analysis.common import limits
 from analysis.common.errors import InputError
 from annotation.files.inputs import size_limits
 from annotation.files.inputs.input_file import InputFile
@@ -41,10 +42,26 @@ def _unpacked(file: InputFile, raw: bytes) -> Any:
     parts = [group.column(position) for group in groups for position in range(group.num_columns)]
     size_limits.check_extent(file, about.num_rows, about.num_columns)
     size_limits.check_cells(file, sum(part.num_values for part in parts))
-    size_limits.count_unpacked(file, sum(part.total_uncompressed_size for part in parts))
+    # Values of a fixed width get that much room each, though the file may hold one for all.
+    widths = {column.path: column.length or 0 for column in map(about.schema.column, range(about.num_columns))}
+    size = sum(max(part.total_uncompressed_size, part.num_values * widths[part.path_in_schema]) for part in parts)
+    size_limits.count_unpacked(file, size)
+    _measure_differences(file, raw, [part for part in parts if "DELTA_BYTE_ARRAY" in part.encodings], size)
     # A text that the file holds once stays one text, however many rows have it.
     shared = {part.path_in_schema for part in parts if part.has_dictionary_page}
     return pq.ParquetFile(pa.BufferReader(raw), read_dictionary=list(shared)).read(use_threads=False)
+
+
+def _measure_differences(file: InputFile, raw: bytes, parts: list[Any], size: int) -> None:
+    """Counts the texts that are stored as their difference from the one before, so few at a time that they fit."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    if parts:
+        rows = limits.UPLOAD_BYTES // max(1, *(part.total_uncompressed_size for part in parts))
+        names = list({part.path_in_schema for part in parts})
+        for batch in pq.ParquetFile(pa.BufferReader(raw)).iter_batches(max(rows, 4), columns=names, use_threads=False):
+            size_limits.count_unpacked(file, size := size + batch.nbytes)
 
 
 def _column(cells: Any) -> Column:

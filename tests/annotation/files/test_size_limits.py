@@ -5,10 +5,13 @@ import io
 import zipfile
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.exchange import folders
 from analysis.exchange.reader import Reading
 from annotation.files.choices import Choices
 from annotation.files.inputs.input_file import Content, InputFile, upload, upload_folder
@@ -89,6 +92,77 @@ def test_the_packed_files_of_a_study_upload_share_one_limit(monkeypatch):
     assert len(read_table(folder.child("a.gz"))) == len(read_table(folder.child("a.gz"))) == 1
     with pytest.raises(InputError, match="unpacks to more"):
         read_table(folder.child("b.gz"))
+
+
+def parquet(cells, **options):
+    pq.write_table(pa.table({"query": cells}), buffer := io.BytesIO(), compression="zstd", **options)
+    return buffer.getvalue()
+
+
+def copies(value, count):
+    """A column that takes the memory of one cell."""
+    return pa.chunked_array([value] * count)
+
+
+DIFFERENCES = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "words"),
+    [
+        (pa.nulls(200_000, pa.string()), {}, "cells"),
+        (pa.array([[True] * 200_000]), {}, "cells"),
+        (copies(pa.array([LONG]), 8), {"use_dictionary": False}, "unpacks to more"),
+        (copies(pa.array([LONG]), 8), DIFFERENCES, "unpacks to more"),
+        (copies(pa.array([LONG.encode()], pa.binary(len(LONG))), 8), {}, "unpacks to more"),
+    ],
+    ids=["empty rows", "one long list", "compressed", "differences", "fixed width"],
+)
+def test_a_parquet_file_is_measured_before_it_is_read(cells, options, words, monkeypatch):
+    content = parquet(cells, **options)
+    assert len(content) < 10_000
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 5_000_000)
+    monkeypatch.setattr(limits, "UPLOAD_CELLS", 100_000)
+    monkeypatch.setattr(pq.ParquetFile, "read", None)
+    with pytest.raises(InputError, match=words):
+        source_of("q.parquet", content)
+
+
+def test_a_text_that_parquet_holds_once_is_counted_in_every_list():
+    with pytest.raises(InputError, match="repeats its texts"):
+        source_of("q.parquet", parquet(copies(pa.array([[LONG]]), 120), dictionary_pagesize_limit=2 * len(LONG)))
+
+
+def test_parquet_that_stores_differences_is_read():
+    found = source_of("q.parquet", parquet(["Why?", "Why not?"], **DIFFERENCES)).queries
+    assert [row.query for row in found] == ["Why?", "Why not?"]
+
+
+@pytest.mark.parametrize("is_zipped", [True, False], ids=["zip", "folder"])
+@pytest.mark.parametrize(
+    ("suffix", "content", "words"),
+    [
+        ("parquet", parquet(["Why?"] * 20_000), "cells"),
+        ("csv.gz", gzip.compress(b"query\n" + b"x" * 90_000), "unpacks to more"),
+        ("csv", b"query\n" + b"x" * 90_000, "unpacks to more"),
+    ],
+    ids=["parquet", "gzip", "plain"],
+)
+def test_files_that_are_read_together_share_the_limits(suffix, content, words, is_zipped, tmp_path, monkeypatch):
+    for name, most in {
+        "UPLOAD_CELLS": 10**5,
+        "FILE_CELLS": 10**5,
+        "UPLOAD_BYTES": 200_000,
+        "FILE_BYTES": 200_000,
+    }.items():
+        monkeypatch.setattr(limits, name, most)
+    files, opened = {f"person {at}.{suffix}": content for at in range(20)}, []
+    for name in files:
+        (tmp_path / name).write_bytes(content)
+    monkeypatch.setattr(folders, "read_table", lambda file, choices: opened.append(file) or read_table(file, choices))
+    with pytest.raises(InputError, match=words):
+        Reading(upload("all.zip", zipped(files)) if is_zipped else InputFile(tmp_path), Choices(file="*")).source()
+    assert len(opened) <= 3
 
 
 VOTERS, FIELDS = (",".join(f"{stem}{n}" for n in range(200)) for stem in ("rater_", "context.f"))
