@@ -9,11 +9,12 @@ from typing import Any
 
 from django.db.models import F
 
-from analysis.common.errors import InputError, Option
+from analysis.common.errors import ByPlace, InputError, Message, Option
 from analysis.common.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
 from analysis.stats.design_schemas.conduct import ADAPTIVE, COUNTERBALANCED, SEQUENTIAL, Conduct
 from annotation.database.bulk import batches, in_parts, insert
 from annotation.files import problems
+from annotation.files.flags import column_flag
 from annotation.files.loaders.annotators import leave_out_erased
 from annotation.files.loaders.provenance import Provenance
 from annotation.files.loaders.tasks import add_tasks
@@ -175,10 +176,38 @@ def _refuse_other_reading(
     if ImportedFile.objects.filter(study=study, digest=other).exists():
         raise InputError(
             f"{table.file}: the study has this file already, read {'with' if unnamed is None else 'without'} its "
-            "annotators or conditions, so its votes would count twice. Import it into a new study."
+            "annotators or conditions, so its votes would count twice. To read it so, import it into a new study.",
+            () if unnamed is None else _as_before(table, unnamed),
         )
     if unnamed is not None:
+        _refuse_unnamed_part(study, table, unnamed)
         _store_digest(study, as_named(other), provenance)
+
+
+def _as_before(table: Table, unnamed: Table) -> Message:
+    """How to leave out the columns that an earlier reading did."""
+    roles = [role for role in ("annotator", "condition") if table.origins.get(role, role) != role]
+    headers = [table.origins[role] for role in roles if table[role].texts != unnamed[role].texts]
+    flags = " ".join(column_flag(header, "ignore") for header in headers)
+    how = ByPlace(command=f"give {flags}", page=f"leave out {listing(headers)}")
+    return (" To read it as before, ", how, ".") if headers else ()
+
+
+def _refuse_unnamed_part(study: Study, table: Table, unnamed: Table) -> None:
+    """An earlier, smaller download of the file may have been stored without its annotators or conditions."""
+    is_anonymous = not unnamed["annotator"].is_filled()
+    judgments = study.judgments.filter(annotator=None) if is_anonymous else study.judgments.all()
+    judgments = judgments.filter(task__condition__name__in=unnamed["condition"].texts)
+    if not (stored := set(judgments.values_list("annotator", "task__query__key", "task__condition__name").distinct())):
+        return
+    ids = _known_annotators(study)
+    for (name, key, condition), index in unnamed.first_rows("annotator", *_TASK).items():
+        if (ids.get(name, 0) if name else None, key, condition) in stored:
+            raise InputError(
+                f"{table.file}, {unnamed.place(index)}: the study has judgments of this query that were read without "
+                "their annotators or conditions, so these might count twice. Import all the judgments into a new "
+                "study, or remove the rows of the queries that it has."
+            )
 
 
 def _refuse_other_labels(study: Study, table: Table) -> None:
@@ -308,7 +337,8 @@ def _rows_not_yet_stored(
         if pair < span:
             problem = (
                 "the study has judgments of this task already, and with no annotator ids nothing shows whether these "
-                "are the same ones. Put all the judgments in one file, and take the earlier import back."
+                "are the same ones. Put all the judgments in one file, and take the earlier import back or use a new "
+                "study."
             )
             table.refuse(index, "annotator", problem)
         elif answer != [label, status, TRUTH[simulated]]:

@@ -114,6 +114,23 @@ def test_a_file_that_was_stored_pooled_does_not_count_again(casebench, file):
     assert "count twice" in casebench.refused("import", "s", file(ARMS.format("arm")))
 
 
+def test_a_file_that_was_stored_without_its_user_ids_does_not_count_again_when_it_has_grown(casebench, file):
+    """Release 6d26129 left out a column `user_id`."""
+    first, later = "query_id,user_id,label\nq1,u1,safe\nq1,u2,unsafe\n", "q2,u1,safe\n"
+    casebench("import", "s", file(first), "--column", "user_id=ignore")
+    remedy = casebench.refused("import", "s", file(first)).partition("as before, give ")[2].strip(".\n")
+    assert casebench("import", "s", file(first), *remedy.split())["judgments"] == 2
+    assert "might count twice" in casebench.refused("import", "s", file(first + later))
+    assert casebench("import", "s", file("query_id,user_id,label\n" + later))["judgments"] == 3
+    assert casebench("import", "new", file(first + later))["judgments"] == 3
+
+
+def test_a_file_that_was_stored_pooled_does_not_count_again_when_it_has_grown(casebench, file):
+    first = "query_id,arm,annotator,label\nq1,plain,u1,safe\nq1,museum,u2,unsafe\n"
+    casebench("import", "s", file(first), "--column", "arm=ignore")
+    assert "might count twice" in casebench.refused("import", "s", file(first + "q2,plain,u1,safe\n"))
+
+
 def test_a_count_is_that_many_judgments(casebench, file, up):
     text = COUNTS.format("count")
     assert up.bring(text)["judgments"] == casebench("import", "s", file(text))["judgments"] == 40
