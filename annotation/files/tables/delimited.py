@@ -54,13 +54,14 @@ def _separator(text: str, choices: Choices | None) -> str:
         return hint[1] if hint[1] in _SEPARATORS else " "
     if _QUOTED_WITH_SPACES.match(text):
         return " "
-    return max(_SEPARATORS, key=lambda one: headers.likeness(_top(text, one), any_names=choices is not None))
+    start = text[:500_000]
+    return max(_SEPARATORS, key=lambda one: headers.likeness(_top(start, one), any_names=choices is not None))
 
 
 def _top(text: str, separator: str, quoting: Literal[0, 3] = csv.QUOTE_MINIMAL) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        reader = csv.reader(lines(text[:500_000]), delimiter=separator, quoting=quoting)
+        reader = csv.reader(lines(text), delimiter=separator, quoting=quoting)
         rows.extend(islice(reader, headers.ROWS_SEARCHED))
     return rows
 

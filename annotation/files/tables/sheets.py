@@ -1,14 +1,18 @@
 """Chooses the sheet of a workbook that holds the table."""
 
+import re
+
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from annotation.files import problems
 from annotation.files.choices import Choices
 from annotation.files.inputs.input_file import InputFile
-from annotation.files.tables import headers, workbooks
+from annotation.files.tables import headers, roles, workbooks
 from annotation.files.tables.grid import Grid, table_of
 from annotation.files.tables.stack import ALL, stacked
 from annotation.files.tables.table import Table, column_name
+
+_NOTES = re.compile(r"read_?me|notes?|info(rmation)?|about|instructions|guidelines|code_?book|key|legend|meta_?data")
 
 
 def from_workbook(file: InputFile, raw: bytes, choices: Choices | None = None) -> Table:
@@ -42,6 +46,8 @@ def _sheet(file: InputFile, tops: dict[str, list[list[str]]], choices: Choices |
         text = f"There is no sheet '{listing([choices.sheet])}' with anything on it. Which sheet holds the data?"
     elif own_headers and len(with_data) == 1:
         return with_data[0]
+    elif len(others := [name for name, rows in tops.items() if not _is_notes(name, rows)]) == 1:
+        return others[0]
     elif len(tops) < 2 or (
         own_headers and not with_data and any({"model", "value"} <= set(map(column_name, row)) for row in tops[first])
     ):
@@ -51,6 +57,12 @@ def _sheet(file: InputFile, tops: dict[str, list[list[str]]], choices: Choices |
     offered = [*tops, *[ALL] * _are_alike(tops)]
     remedy = "Name it with --sheet" + f", or give --sheet '{ALL}' for all together" * _are_alike(tops) + "."
     raise problems.QuestionError(file, text, "sheet", offered, remedy)
+
+
+def _is_notes(name: str, rows: list[list[str]]) -> bool:
+    """Whether the sheet is named as notes on the data, and has no header that a table of data would."""
+    cells = (column_name(cell) for row in rows for cell in row)
+    return bool(_NOTES.fullmatch(column_name(name))) and not any(map(roles.role_of, cells))
 
 
 def _are_alike(tops: dict[str, list[list[str]]]) -> bool:
