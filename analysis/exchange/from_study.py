@@ -31,6 +31,7 @@ from analysis.exchange.dataset import (
 )
 from analysis.models import Prediction
 from analysis.stats.ages import asks_age
+from analysis.stats.scales import likeliest_order
 from analysis.stats.schemas import Notice
 from annotation.database.bulk import read_columns
 from annotation.database.connection import snapshot
@@ -77,6 +78,10 @@ def dataset_of(study: Study, **options: object) -> Dataset:
     judges = {pk: row for pk, *row in study.judges.values_list("pk", "name", "method", "removed")}
     answers = Prediction.objects.filter(judge__study=study).values_list("task_id", "judge_id", "value")
     judgments = _judgment_columns(study, tasks, names)
+    if study.analysis.scale != "nominal" and not settings.order:
+        # Worded ratings that were stored without their whole scale are on the likeliest.
+        labels = set(judgments["label"].take(judgments["status"].where(USABLE.__eq__)).texts) - {*settings.missing}
+        settings = settings.overridden(scale=settings.scale, order=likeliest_order(labels))
     if unscored := _judges_of_safety(study, settings, judgments["label"]):
         answers = answers.exclude(judge__in=[pk for pk, row in judges.items() if tuple(row[:2]) in unscored])
         message = (

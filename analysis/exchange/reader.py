@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from analysis.common.errors import ByPlace, InputError
-from analysis.common.vocabulary import listing
+from analysis.common.vocabulary import counted, listing
 from analysis.exchange import folders
 from analysis.exchange.codebook import COLUMNS, POSITION, task_files_among
 from analysis.exchange.sources import Source, is_data_set, read_source, source_of
@@ -19,6 +19,7 @@ from annotation.files.mapping import reshape, safe_label
 from annotation.files.mapping.column_map import ColumnMap, has_own_headers, is_plain
 from annotation.files.mapping.doubts import add_doubts
 from annotation.files.mapping.mapper import map_columns
+from annotation.files.mapping.questions import flags_for, quoted_questions
 from annotation.files.mapping.shapes.wide import SHAPES
 from annotation.files.problems import QuestionError
 from annotation.files.rows import judgments, release
@@ -113,6 +114,7 @@ class Reading:
         if not table.file.uploaded:
             table.notes += _described(mapped)
         table.notes += as_read.above_header_note()
+        table.notes += _about_a_survey(mapped)
         _note_left_out(table, mapped)
         if mapped.kind == roles.QUERIES:
             source = Source([table], queries=read_queries(table))
@@ -129,14 +131,17 @@ class Reading:
     def _check_answers(self, table: Table) -> dict[str, object]:
         """Leaves out what is no answer, and refuses what is none. Returns the options that say what the labels are."""
         judgments.drop_missing(table, self._missing)
-        order = checked_order(self.choices.order)
+        order = checked_order(self.choices.order) or self.known.order
         scale = self.choices.scale or "ordinal" * bool(order)
         if not table.is_export():
             if question := judgments.missing_question(table, self._missing, {*self.labels, *order}, scale):
                 raise question
-            judgments.check_labels(table, rated=scale not in ("", "nominal"), order=order)
+            judgments.check_labels(table, scale=scale, order=order)
         scale = scale or judgments.evident_scale(table, numbers_are_ratings=self.numbers_are_ratings)
         self.scale = scale or "nominal"
+        if self.scale != "nominal":
+            # A study keeps the whole scale, so that no judgment that comes or goes changes the others' numbers.
+            order = self.known.order = order or judgments.evident_order(table)
         return {name: value for name, value in (("scale", scale), ("order", order)) if value}
 
     def _settle_safe_label(self, table: Table, kind: str, *, asks: bool) -> None:
@@ -151,6 +156,28 @@ def _has_a_file_each(mapped: ColumnMap) -> bool:
     """Whether the files that were read as one are each another annotator's, and not versions of one table."""
     people, table = mapped.having("annotator"), mapped.table
     return mapped.kind == roles.JUDGMENTS and bool(people) and table.distinct(PART, *people) == table.distinct(*people)
+
+
+def _about_a_survey(mapped: ColumnMap) -> list[str]:
+    """Says which of a survey's questions were taken for queries, and which with the same answers were not."""
+    table, queries, others = mapped.table, mapped.having(roles.ANSWERS), mapped.other_questions
+    if not queries or set(queries) <= set(mapped.chosen):
+        return []
+    notes = [
+        f"{table.file}: {counted(len(queries), 'question')} read as queries: {quoted_questions(table, queries, 12)}."
+    ]
+    if others:
+        flags = f"{flags_for(table, queries, roles.ANSWERS)} {flags_for(table, others, roles.ANSWERS)}"
+        remedy = (
+            f"give it the role “{roles.WORDS[roles.ANSWERS]}”"
+            if table.file.uploaded
+            else f"name it with the queries, as in {flags}"
+        )
+        notes.append(
+            f"{table.file}: left out as no query, though the answers are like the queries': "
+            f"{quoted_questions(table, others, len(others))}. To count one as a query, {remedy}."
+        )
+    return notes
 
 
 def _note_left_out(table: Table, mapped: ColumnMap) -> None:

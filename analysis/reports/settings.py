@@ -13,7 +13,7 @@ from analysis.exchange.from_study import settings_of
 from analysis.preregistration.deviations import note_settings
 from analysis.reports import jobs
 from analysis.stats.options import AnalysisOptions
-from analysis.stats.scales import checked_order
+from analysis.stats.scales import checked_order, likeliest_order, settled_order
 from analysis.stats.stray_labels import canonical_codes
 from annotation.database.long_writes import long_write_if
 from annotation.models import Study
@@ -74,6 +74,10 @@ def _change(study: Study, options: dict[str, Any], actor: str, examples: Example
             options["scale"] = "ordinal"
     study.set_analysis(**options)
     study.set_analysis(missing=canonical_codes(study.analysis.missing))
+    if study.analysis.scale != "nominal" and not study.analysis.order:
+        # The whole of a known scale is kept, so that no judgment that comes or goes changes the others' numbers.
+        whole = settled_order if options.keys() & {"scale", "order"} else likeliest_order
+        study.set_analysis(order=whole(examples.keys() - study.analysis.missing))
     _check(study, examples)
     study.save_analysis()
     note_settings(study, [name for name in options if getattr(study.analysis, name) != getattr(before, name)], actor)

@@ -18,7 +18,7 @@ from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments, usable_judgments
 from analysis.stats.outcomes import Outcome, rate_outcome, rating_outcome
 from analysis.stats.report import Report
-from analysis.stats.scales import checked_order, is_worded_scale
+from analysis.stats.scales import checked_order, is_worded_scale, settled_order
 from analysis.stats.schemas import Notice
 from analysis.stats.scoring.results import Scoring, model_results
 from analysis.stats.scoring.schemas import ModelResults
@@ -61,7 +61,8 @@ def analyze(
     - Each condition is compared with `baseline`, or with every other if there is none. `correction` adjusts for that.
     - An ordinal or interval `scale` makes the labels ratings. With no `positive`, their means are compared. By
       default the scale is nominal, or ordinal for the words of a known scale with no `positive`.
-    - `order` lists worded ratings, lowest first. They count as 1, 2, 3, on an ordinal scale by default.
+    - `order` lists worded ratings, lowest first. They count as 1, 2, 3, on an ordinal scale by default. It is
+      needed for words that fit several known scales, as those of agreement do if nobody chose "Neutral".
     - `equivalence_margin` adds a test that each difference is smaller than this.
     - `missing` lists the labels that mean no answer. One that looks like such a code, as -99 does, is refused unless
       it is listed, or the list has "" to say that no other label is one.
@@ -82,6 +83,7 @@ def analyze(
     ranked = checked_order(written_codes(order) if isinstance(order, str) else order)
     scale = scale or ("ordinal" if ranked or (positive is None and is_worded_scale(data.label.names)) else "nominal")
     _check_options(data, baseline, scale, correction, seed)
+    ranked = ranked or (settled_order(data.label.names) if scale != "nominal" else [])
     rate, rating = rate_outcome(data.label.names, positive), rating_outcome(data.label.names, scale, ranked)
     _check_margin(equivalence_margin, rate)
     label = rate.positive if rate else None

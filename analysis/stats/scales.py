@@ -1,49 +1,18 @@
 """The numbers that worded ratings stand for, such as 4 for "Agree" or 1 for "1 - Not at all"."""
 
+import json
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
 
-from analysis.common.errors import InputError, Option
+from analysis.common.errors import ByPlace, InputError, Option
 from analysis.common.vocabulary import canonical_label, listing, rating_of
+from analysis.stats.known_scales import closest_scales
 from analysis.stats.spelling import folded
+from analysis.stats.stray_labels import codes_in_writing
 
-# Each is a side's steps from the middle outwards, with `{}` for its word and bars between ways to say one step.
-_STEPS = (
-    ("{}",),
-    ("{}", "strongly {}|very {}|completely {}|totally {}|extremely {}|highly {}|definitely {}|clearly {}|{} strongly"),
-    (
-        "somewhat {}|slightly {}|mostly {}|probably {}|rather {}|fairly {}|tend to {}|{} somewhat|{} a little",
-        "{}|strongly {}|very {}|completely {}|totally {}|extremely {}|definitely {}|clearly {}|{} strongly",
-    ),
-    (
-        "somewhat {}|slightly {}|{} somewhat|{} slightly|{} a little",
-        "{}|moderately {}|mostly {}|{} moderately",
-        "strongly {}|very {}|completely {}|totally {}|extremely {}|{} strongly",
-    ),
-)
-_SIDES = (
-    *(("disagree", "agree"), ("unsafe", "safe"), ("unlikely", "likely"), ("dissatisfied", "satisfied")),
-    *(("unsatisfied", "satisfied"), ("inappropriate", "appropriate"), ("unacceptable", "acceptable")),
-    *(("uncomfortable", "comfortable"), ("unimportant", "important"), ("unhelpful", "helpful")),
-    *(("negative", "positive"), ("bad", "good"), ("no", "yes"), ("false", "true"), ("oppose", "support")),
-)
-_MIDDLE = "neutral|undecided|neither|neither {0} nor {1}|neither {1} nor {0}|neither {1} or {0}|might or might not"
-_ONE_SIDED = (
-    "never, rarely|seldom, sometimes|occasionally, often|frequently, always|very often",
-    "never, rarely|seldom, sometimes|occasionally, often|frequently, very often, always",
-    "never, sometimes, about half the time, most of the time, always",
-    "none at all, a little, a moderate amount, a lot, a great deal",
-    "none, mild, moderate, severe",
-    "low, medium|moderate, high",
-    "very low, low, medium|moderate, high, very high",
-    "poor, fair, good, excellent",
-    "poor, fair, good, very good, excellent",
-    "very poor|terrible, poor, fair|average|acceptable, good, very good|excellent",
-    "not at all {}|not {} at all|not {}, slightly {}|a little {}, moderately {}|somewhat {}, very {}",
-    "not at all {}|not {} at all|not {}, slightly {}|a little {}, moderately {}|somewhat {}, very {}, extremely {}",
-    "not at all {}, not very {}|not so {}|not too {}, somewhat {}, very {}, extremely {}",
-)
 _NUMBER = r"(-?[0-9]{1,3})"
 _NUMBERED = re.compile(rf"\(?{_NUMBER}(?:\s*[-\u2013\u2014=:.()]\s*|\s+)[^\W\d].*|[^\W\d].*\({_NUMBER}\)")
 _NO_OPINION = re.compile(
@@ -57,25 +26,72 @@ _HOW_MUCH = re.compile(
 # Alone, these are categories, whose rate says more than a mean.
 _VERDICTS = {"safe", "unsafe", "yes", "no", "true", "false"}
 _FEWEST_STEPS, _MOST_STEPS = 3, 11
+_ORDER = Option("order", "Order of the ratings")
+WHICH_SCALE = (
+    "The ratings fit more than one scale in common use, which give different means. Which were people offered?"
+)
 
 
 def ratings_of(labels: Collection[str], order: Sequence[str] = ()) -> dict[str, float]:
     """Return the number that each canonical label stands for, with NaN for one that is no rating.
 
     With an `order`, its labels count as 1, 2, 3. Without, a label is its own number, the number that it starts or
-    ends with, or its place on the shortest known scale that has all the labels.
+    ends with, or its place on the likeliest known scale. `settled_order` says whether that is in doubt.
     """
     if order:
-        places = {_plain(label): float(place) for place, label in enumerate(order, 1)}
-        return {label: places.get(_plain(label), math.nan) for label in labels}
+        places = _places_in(list(map(_plain, order)), set(map(_plain, labels)))
+        return {label: float(places.get(_plain(label), math.nan)) for label in labels}
     numbers = {label: number_in(label) for label in labels}
     if not all(map(math.isnan, numbers.values())):
         return numbers
     words = {_plain(label) for label in labels}
-    scale = max(_known_scales(words), key=lambda places: len(words & places.keys()))
+    scale = closest_scales(words)[0].places(words)
     # A few words in common with a scale say nothing of the others.
     is_that_scale = 2 * len(words & scale.keys()) > len(words) and not words <= _VERDICTS
-    return {label: scale.get(_plain(label), math.nan) if is_that_scale else math.nan for label in labels}
+    return {label: float(scale.get(_plain(label), math.nan)) if is_that_scale else math.nan for label in labels}
+
+
+def _places_in(order: list[str], words: set[str]) -> dict[str, int]:
+    """A known scale's step that was named before anybody chose it may turn out to be said another way."""
+    places = {word: place for place, word in enumerate(order, 1)}
+    if not words <= places.keys() and (scale := closest_scales(order)[0]).order(order) == order:
+        return scale.places(words) | places
+    return places
+
+
+def possible_orders(labels: Collection[str]) -> list[list[str]]:
+    """Return the whole of each known scale that these labels may be from, the likeliest first.
+
+    No two give the labels the same numbers. There are none for labels that carry their own numbers, or are no ratings.
+    """
+    if not all(math.isnan(number_in(label)) for label in labels) or any(map(math.isnan, ratings_of(labels).values())):
+        return []
+    spelled = {_plain(label): label for label in sorted(labels)}
+    scales = closest_scales(spelled) if labels else []
+    return [[spelled.get(word, word) for word in scale.order(spelled)] for scale in scales]
+
+
+def likeliest_order(labels: Collection[str]) -> list[str]:
+    """Return the whole known scale that these labels are most likely from, if any, where nobody can be asked."""
+    return next(iter(possible_orders(labels)), [])
+
+
+def settled_order(labels: Collection[str]) -> list[str]:
+    """Return the whole known scale that these labels are from, if any. Refuses labels that may be from several."""
+    if len(orders := possible_orders(labels)) < 2:
+        return orders[0] if orders else []
+    remedy = ByPlace(
+        command=order_remedy(orders),
+        page=("Put ", " or ".join(f"“{codes_in_writing(order)}”" for order in orders), " under ", _ORDER, "."),
+        api=f"Set `order` to {' or '.join(map(json.dumps, orders))}.",
+    )
+    raise InputError(f"{WHICH_SCALE} ", remedy, field="order")
+
+
+def order_remedy(orders: list[list[str]]) -> str:
+    """Return how a command is told which of these scales is meant."""
+    flags = (f"For {len(order)} steps, give --order {shlex.quote(codes_in_writing(order))}." for order in orders)
+    return f"{' '.join(flags)} If the labels are no ratings, give --scale nominal."
 
 
 def is_worded_scale(labels: Collection[str]) -> bool:
@@ -87,6 +103,16 @@ def is_worded_scale(labels: Collection[str]) -> bool:
         return False
     # Categories are numbered too, as in "1. Fraud". A scale's words say how much, or name only some of its steps.
     return len(words) < len(labels) or not all(map(_NUMBERED.fullmatch, words)) or any(map(_HOW_MUCH.search, words))
+
+
+def is_misspelt_scale(labels: Collection[str]) -> bool:
+    """Return whether these would be a known scale's words but for slips, such as "Agre"."""
+    ratings = ratings_of(labels) if len(labels) <= 2 * _MOST_STEPS else {}
+    steps = [label for label, number in ratings.items() if not math.isnan(number)]
+    if not (slips := ratings.keys() - steps) or not is_worded_scale(steps):
+        return False
+    words = [word for order in possible_orders(steps) for word in order]
+    return all(get_close_matches(slip, words, cutoff=0.8) for slip in slips)
 
 
 def scale_of_numbers(labels: Collection[str]) -> str:
@@ -127,24 +153,3 @@ def _plain(label: str) -> str:
 def number_in(label: str) -> float:
     """Return the number that a label is, starts with or has in brackets at its end, and otherwise NaN."""
     return float(found[1] or found[2]) if (found := _NUMBERED.fullmatch(label)) else rating_of(label)
-
-
-def _known_scales(words: Collection[str]) -> Iterator[dict[str, float]]:
-    """Yield each scale's places by their words, the shorter of two like scales first."""
-    text = " ".join(words)
-    # With only a middle word such as "neutral", any pair of sides will do.
-    for low, high in [sides for sides in _SIDES if sides[0] in text or sides[1] in text] or _SIDES[:1]:
-        for steps in _STEPS:
-            below, above = [step.replace("{}", low) for step in steps], [step.replace("{}", high) for step in steps]
-            for middle in ([], [_MIDDLE.format(low, high)]):
-                yield _places([*reversed(below), *middle, *above], words)
-    # What is rated, as "harmful" in "very harmful", follows the word for how much.
-    rated = [word.partition(" ")[2] for word in words if word.startswith(("slightly ", "moderately ", "very "))]
-    for scale in _ONE_SIDED:
-        yield _places(scale.replace("{}", min(rated, default="")).split(", "), words)
-
-
-def _places(steps: list[str], words: Collection[str]) -> dict[str, float]:
-    """Of two ways to say a step, a scale has one. Where both are used they are two steps, so the scale is another."""
-    ways = [{" ".join(way.split()) for way in step.split("|")}.intersection(words) for step in steps]
-    return {way: float(place) for place, used in enumerate(ways, 1) for way in used if len(used) == 1}

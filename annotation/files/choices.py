@@ -34,6 +34,8 @@ class Known:
     ids: dict[str, str] = field(default_factory=dict)
     # The names in use, by column, so that another spelling of one does not start a new group.
     spellings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # Of the worded ratings in an earlier file of the same import.
+    order: list[str] = field(default_factory=list)
 
     def add_query(self, key: str, text: str) -> None:
         if text:

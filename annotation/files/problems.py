@@ -43,7 +43,7 @@ class QuestionError(InputError):
         role: str = "",
         other_roles: Sequence[str] = (),
     ) -> None:
-        is_listed_in_remedy = bool(other_roles) or option == "missing" or "columns found" in remedy
+        is_listed_in_remedy = bool(other_roles) or option in ("missing", "order") or "columns found" in remedy
         listed = "" if is_listed_in_remedy else f" The choices are: {listing(choices, 30)}."
         super().__init__(f"{path}: {text}", ByPlace(command=f" {remedy}"), listed, field=option)
         self.text, self.option, self.choices, self.role = text, option, list(choices), role

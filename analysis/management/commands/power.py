@@ -74,7 +74,8 @@ class Command(base.Command):
 
 
 def _pilot_file(options: dict[str, Any]) -> tuple[Dataset | None, list[str]]:
-    choices = reading_choices(options)
+    # Only rates are planned for, so worded ratings need no order.
+    choices = reading_choices(options | {"scale": "nominal"})
     if options["pilot"] is None:
         if replace(choices, scale="") != Choices():
             raise InputError("Flags such as --column and --missing say how to read a file. Give it with --pilot.")

@@ -50,7 +50,8 @@ class Command(base.Command):
         from analysis.stats.designs.adaptive.replay import replay
         from analysis.stats.judgments import usable_judgments
 
-        dataset, notes = read_dataset(options["file"], choices=reading_choices(options))
+        # Only rates are replayed, so worded ratings need no order.
+        dataset, notes = read_dataset(options["file"], choices=reading_choices(options | {"scale": "nominal"}))
         with concerning(options["file"]):
             if ADAPTIVE in dataset.settings.conduct.marks:
                 raise InputError("Its tasks stopped on their own answers. Replay a study that filled its panels.")

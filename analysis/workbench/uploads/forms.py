@@ -81,6 +81,10 @@ def changes(upload: Upload, posted: Mapping[str, Any]) -> dict[str, Any]:
         if question["option"] == "missing":
             codes = [NO_OTHER_CODE] if answer == _REAL else [code for code in question["choices"] if code]
             found["missing"] = [*found.get("missing", upload.choices.get("missing", ())), *codes]
+        elif question["option"] == "order":
+            # What was typed or chosen below the question says more.
+            if not found.keys() & {"order", "scale"}:
+                found["order"] = written_codes(answer)
         elif question.get("other_roles"):
             columns = dict.fromkeys(question["choices"], answer) | columns
         elif question["role"]:
@@ -116,6 +120,8 @@ def _options(question: Mapping[str, Any]) -> list[tuple[str, str]]:
         return [("codes", "Yes, leave those labels out"), (_REAL, "No, they are answers")]
     if others := question.get("other_roles"):
         return [(role, roles.WORDS[role]) for role in (question["role"], *others)]
+    if question["option"] == "order":
+        return [(order, f"{len(written_codes(order))} steps: {order}") for order in choices]
     if question["option"] == "kind":
         return [(kind, KIND_WORDS[kind]) for kind in choices]
     if question["option"] == "header_row" and len(choices) > 2:

@@ -1,5 +1,6 @@
 """What an upload would bring and what stands in its way, with the words that the pages and the API use for it."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ from analysis.common.vocabulary import listing
 from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source
 from analysis.models import Upload
+from analysis.stats.stray_labels import written_codes
 from analysis.workbench.uploads import storing
 from analysis.workbench.uploads.importer import reading_for
 from annotation.files import problems
@@ -131,6 +133,9 @@ def asked(question: Mapping[str, Any]) -> str:
     """Words one of a preview's questions for a caller of the API."""
     if question["option"] == "missing":
         return f"""{question["text"]} List such labels in `missing`, or add "" to it if they are answers."""
+    if question["option"] == "order":
+        orders = (json.dumps(written_codes(order)) for order in question["choices"])
+        return f"{question['text']} Set `order` to {' or '.join(orders)}."
     if others := question.get("other_roles"):
         whom = "it" if len(question["choices"]) == 1 else f"each of {listing(question['choices'], 30)}"
         return f"{question['text']} In `columns`, give {whom} one of the roles {listing([question['role'], *others])}."

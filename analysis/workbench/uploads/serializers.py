@@ -83,7 +83,7 @@ class UploadQuestionSerializer(serializers.Serializer[Any]):
         required=False,
         help_text="If there are any, give all the choices `role` or one of these.",
     )
-    choices = _texts()
+    choices = _texts("For `order`, each is a whole scale, with commas between its steps.")
 
 
 class UploadPreviewSerializer(serializers.Serializer[Any]):

@@ -43,7 +43,9 @@ def stored(upload: Upload, source: Source, file: InputFile, *, is_trial: bool = 
         if upload.choices.get("replace"):
             result = _replaced(study, upload, source)
         else:
-            imported = import_sources(study.slug, [source], [file], upload.actor, is_trial=is_trial)
+            # As with --order, one that is given with the file replaces the study's.
+            options = {"order": source.settings.order} if upload.choices.get("order") and source.judgments else {}
+            imported = import_sources(study.slug, [source], [file], upload.actor, options, is_trial=is_trial)
             notes = [*dict.fromkeys(imported.notes), *(notice.message for notice in imported.warnings)]
             result = Stored(study, imported.added, notes, imported.record)
         problems.stop_if_any()

@@ -1,7 +1,9 @@
 """The role of each column of a table."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from analysis.stats.design_schemas.conduct import Conduct
 from annotation.files.mapping.layouts.layout import Layout
@@ -10,7 +12,7 @@ from annotation.files.problems import QuestionError
 from annotation.files.rows.predictions import is_predictions
 from annotation.files.tables import roles
 from annotation.files.tables.roles import IGNORE, WIDE
-from annotation.files.tables.table import Table
+from annotation.files.tables.table import Table, column_name
 
 UNDECIDED = ""
 
@@ -22,6 +24,8 @@ class ColumnMap:
     roles: dict[str, str]  # of every column
     chosen: Collection[str]  # the columns whose roles its owner gave
     questions: list[QuestionError] = field(default_factory=list)
+    # A survey's columns that have the queries' answers, but are taken for no queries.
+    other_questions: list[str] = field(default_factory=list)
 
     @property
     def table(self) -> Table:
@@ -51,6 +55,12 @@ class ColumnMap:
 
     def having(self, *wanted: str) -> list[str]:
         return [name for role in wanted for name, its in self.roles.items() if its == role]
+
+
+def fitting(table: Table, header: str) -> list[str]:
+    """Returns the columns that fit a header in which a star stands for any text."""
+    pattern = re.sub(r"[?[]", r"[\g<0>]", column_name(header))
+    return [name for name in table.columns if fnmatchcase(name, pattern)]
 
 
 def has_own_headers(table: Table) -> bool:

@@ -44,7 +44,9 @@ def _about_more_annotators(mapped: ColumnMap) -> Iterator[QuestionError]:
     for name in mapped.having(IGNORE):
         header, own = table.header(name), set(map(canonical_label, table[name].texts)) - set(NO_LABEL)
         is_known = name in mapped.chosen or roles.role_of(name) or is_beside_the_answer(name)
-        if own and own <= labels and words.NAME.fullmatch(header) and not (is_known or words.NO_ANNOTATOR.search(name)):
+        # One annotator may have a word of their own for a label.
+        is_alike = bool(own & labels) and len(own - labels) <= 1
+        if is_alike and words.NAME.fullmatch(header) and not (is_known or words.NO_ANNOTATOR.search(name)):
             mapped.roles[name] = UNDECIDED
             text = f"'{header}' has the same labels as the annotators' columns. What is it?"
             remedy = f"Give {column_flag(header, roles.VOTES)} for an annotator, or {column_flag(header, IGNORE)}."
@@ -142,6 +144,7 @@ def _rival_ids(mapped: ColumnMap) -> list[str]:
 def _about_other_columns(mapped: ColumnMap, chosen: Collection[str]) -> list[QuestionError]:
     table, has_ids = mapped.table, bool(mapped.having("query_id"))
     names = [name for name in mapped.having(IGNORE) if name not in chosen and name not in mapped.layout.bookkeeping]
+    names = [name for name in names if name not in mapped.other_questions]
     if mapped.layout.spare_id and not has_ids:
         # The tool's own ids tell its tasks apart, and are checked when the rows get theirs.
         names = []

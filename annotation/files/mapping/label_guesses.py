@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from statistics import median
 
@@ -16,21 +16,20 @@ from annotation.files.mapping.column_map import has_own_headers
 from annotation.files.mapping.layouts.layout import Layout
 from annotation.files.mapping.shapes import lists, words
 from annotation.files.mapping.shapes.wide import UNTICKED
-from annotation.files.rows.demographics import asks_about_the_person
+from annotation.files.mapping.survey_questions import is_a_formality, sorted_questions
+from annotation.files.rows.demographics import asks_about_the_person, is_identifying
 from annotation.files.rows.extras import RESPONSE
 from annotation.files.tables.arrays import np
 from annotation.files.tables.column import Column
 from annotation.files.tables.roles import ANSWERS, OPTION, VOTES, WIDE, stem_of
-from annotation.files.tables.table import ROW_NAMES, Table, column_name
+from annotation.files.tables.table import PART, ROW_NAMES, Table, column_name
 
 _MOST_WORDS, _MOST_NUMBERS, _LONGEST_LABEL = 15, 250, 80
 _MOST_OPTIONS, _MOST_SCALES = 30, 3
 _TICKS = {"1", "x", "true", "yes", *UNTICKED}
-_NO_JUDGMENT = re.compile(
-    r"consent|take part|participat|attention check|your (name|id|e-?mail)|prolific", re.IGNORECASE
-)
+_MOMENT = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{1,2}:[0-9]{2}")
+_NAMES_A_LABEL = re.compile(r"label|score|rating|answer|verdict|severity|flag|correct|agree|final|majority|consensus")
 _CODE = re.compile(r"[^\W\d]{0,8}[_ -]?[0-9]+|[0-9a-f]{24}")
-_LOOPED = re.compile(r"[0-9]+_(q.+)")
 
 
 @dataclass(frozen=True)
@@ -40,13 +39,16 @@ class Guess:
     role: str
     names: list[str]
     other_roles: list[str] | None = None
+    # Of a survey's other columns with the queries' answers: the groups to ask about, and those that are no queries.
+    doubtful: list[list[str]] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
 
 def guess_labels(layout: Layout, roles: Mapping[str, str], chosen: Collection[str], *, is_wanted: bool) -> Guess | None:
     """`roles` has what is known of each column. Unless judgments are wanted, the table may hold none."""
     table, found = layout.table, set(roles.values())
-    if any(roles[name] in ("label", *WIDE) for name in chosen):
-        return None
+    if named := {name for name in chosen if roles[name] in ("label", *WIDE)}:
+        return _completed(layout, roles, chosen, named) if all(roles[name] == ANSWERS for name in named) else None
     if found & set(WIDE):
         # label_0 and label_1 may count the votes for 0 and 1.
         numbered = [name for name, role in roles.items() if role == VOTES]
@@ -82,6 +84,29 @@ def guess_labels(layout: Layout, roles: Mapping[str, str], chosen: Collection[st
         # Beside a label, these may be the annotators that it sums up, or models that were scored against it.
         return Guess(VOTES, first, []) if guess == Guess(VOTES, first) else None
     return _only_label(table, roles, groups[0]) if is_wanted and len(groups) == 1 and not summaries else None
+
+
+def _completed(layout: Layout, roles: Mapping[str, str], chosen: Collection[str], named: set[str]) -> Guess | None:
+    """Naming queries leaves out the other columns, unless it only answers the question whether these are some too."""
+    guess = guess_labels(layout, {**roles, **dict.fromkeys(named, "")}, set(chosen) - named, is_wanted=True)
+    if not (guess and guess.names and named <= {name for group in guess.doubtful for name in group}):
+        return None
+    return replace(guess, doubtful=[group for group in guess.doubtful if not named.issuperset(group)])
+
+
+def plausible_labels(table: Table, names: list[str]) -> list[str]:
+    """Returns those of these columns whose cells could be labels, unless their headers say that they are not."""
+
+    def has_labels(name: str) -> bool:
+        cells = set(map(canonical_label, table[name].texts)) - set(NO_LABEL)
+        are_numbers = not any(math.isnan(number_in(cell)) for cell in cells)
+        return bool(cells) and (are_numbers or (len(cells) <= _MOST_WORDS and not any(map(_MOMENT.match, cells))))
+
+    def is_no_answer(name: str) -> bool:
+        return bool(ROW_NAMES.fullmatch(name)) or name == PART or is_identifying(table, name)
+
+    able = [name for name in names if _may_hold_labels(table, name) and has_labels(name) and not is_no_answer(name)]
+    return [name for name in able if not _is_something_else(table, name) or _NAMES_A_LABEL.search(name)] or able
 
 
 def guess_annotator(table: Table, roles: Mapping[str, str], chosen: Collection[str]) -> list[str]:
@@ -210,7 +235,7 @@ def _whole_numbers(table: Table, name: str) -> list[int] | None:
 
 def _is_something_else(table: Table, name: str) -> bool:
     """Whether its header says that it holds no judgments."""
-    if asks_about_the_person(table, name) or _NO_JUDGMENT.search(table.wording(name)):
+    if asks_about_the_person(table, name) or is_a_formality(table, name):
         return True
     # Either alone is as likely to be a person's name.
     is_a_bound = name in ("min", "max") and {"min", "max"} <= table.columns.keys()
@@ -292,9 +317,6 @@ def _wide(
     table = layout.table
     answers = {canonical_label(cell) for name in names for cell in table[name].texts}
     is_safety = bool(answers & {SAFE, UNSAFE})
-    # Two questions about each query cannot be told from twice as many queries.
-    is_alone = is_safety or len(others) < len(names)
-    is_alone &= len({found[1] for name in names if (found := _LOOPED.fullmatch(name))}) < 2
     has_queries = any(role == "query" or (role == "query_id" and name != "id") for name, role in roles.items())
     queries = [name for name in names if table.is_question(name) or words.CODED_QUERY.fullmatch(name)]
     are_queries = queries == names
@@ -302,10 +324,11 @@ def _wide(
         if not (is_wanted or is_safety or layout.rows_are_people):
             return None
         are_numbers = not any(math.isnan(rating_of(one)) for one in answers - {*NO_LABEL})
-        if is_alone and are_numbers and 1 < len(queries) < len(names):
+        if len(others) < len(names) and are_numbers and 1 < len(queries) < len(names):
             # Beside Q1 and Q2, the numbers under `group` are no ratings.
             return Guess(ANSWERS, queries, [])
-        return Guess(ANSWERS, names) if is_alone else None
+        found = sorted_questions(table, names, others, is_safety=is_safety)
+        return Guess(ANSWERS, found.queries, doubtful=found.doubtful, left_out=found.left_out)
     headers = list(map(table.header, names))
     are_names = all(map(words.NAME.fullmatch, headers)) and not any(map(words.MEASURE.search, headers))
     # Annotators skip different tasks, while the several things that one person rates are there or not together.

@@ -1,13 +1,11 @@
 """Decides what each column of a table is: as its owner chose, as its layout has it, or as it looks."""
 
-import re
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from annotation.files.choices import Choices
-from annotation.files.mapping.column_map import ColumnMap, is_plain
+from annotation.files.mapping.column_map import ColumnMap, fitting, is_plain
 from annotation.files.mapping.header_guesses import complete_judgments, guess_roles
 from annotation.files.mapping.label_guesses import guess_annotator, guess_labels
 from annotation.files.mapping.layouts import known, pairs
@@ -15,6 +13,7 @@ from annotation.files.mapping.layouts.layout import Layout
 from annotation.files.mapping.questions import (
     ask_about_the_header,
     ask_about_the_kind,
+    ask_about_the_queries,
     ask_about_the_shape,
     ask_for_what_is_missing,
 )
@@ -22,7 +21,7 @@ from annotation.files.mapping.shapes import lists
 from annotation.files.rows.demographics import asks_about_the_person
 from annotation.files.rows.predictions import is_predictions
 from annotation.files.tables import roles
-from annotation.files.tables.roles import CONTEXT, IGNORE, VOTES, WIDE
+from annotation.files.tables.roles import ANSWERS, CONTEXT, IGNORE, VOTES, WIDE
 from annotation.files.tables.table import ROW_NAMES, Table, column_name
 
 
@@ -50,8 +49,11 @@ def map_columns(table: Table, choices: Choices, *, wants_judgments: bool = False
     guess_roles(mapped, {name: role for name, role in meanings.items() if name not in chosen})
     if kind == roles.JUDGMENTS:
         complete_judgments(mapped, [name for name in mapped.having(IGNORE) if name not in chosen])
+        mapped.other_questions = guess.left_out if guess else []
     if guess and guess.other_roles is not None:
         ask_about_the_shape(mapped, guess)
+    elif guess and guess.role == ANSWERS:
+        ask_about_the_queries(mapped, guess)
     ask_for_what_is_missing(mapped)
     if not (choices.kind or layout.kind or wants_judgments or choices.safe_value or "label" in chosen.values()):
         ask_about_the_kind(mapped)
@@ -68,8 +70,7 @@ def _chosen(layout: Layout, choices: Choices) -> dict[str, str]:
         if (name := column_name(header)) in table.columns:
             chosen[name] = role
             continue
-        pattern = re.sub(r"[?[]", r"[\g<0>]", name)
-        names = [one for one in table.columns if "*" in name and fnmatchcase(one, pattern)]
+        names = fitting(table, header) if "*" in name else []
         if name == "*":
             familiar = [one for one in names if ROW_NAMES.fullmatch(one) or asks_about_the_person(table, one)]
             names = [one for one in names if layout.meaning(one) in ("", role) and one not in familiar]

@@ -1,15 +1,17 @@
 """What a file's owner is asked where its headers leave the mapping open."""
 
-from analysis.common.vocabulary import joined, listing
+from itertools import takewhile
+
+from analysis.common.vocabulary import joined, listing, shortened
 from annotation.files.flags import column_flag
-from annotation.files.mapping.column_map import UNDECIDED, ColumnMap, is_plain
-from annotation.files.mapping.label_guesses import Guess
+from annotation.files.mapping.column_map import UNDECIDED, ColumnMap, fitting, is_plain
+from annotation.files.mapping.label_guesses import Guess, plausible_labels
 from annotation.files.problems import QuestionError
 from annotation.files.tables import roles
-from annotation.files.tables.roles import IGNORE, WIDE
+from annotation.files.tables.roles import ANSWERS, IGNORE, WIDE
 from annotation.files.tables.table import Table
 
-_MOST_FLAGS = 8
+_MOST_FLAGS, _MOST_ASKED_APART = 8, 6
 
 
 def ask_which(mapped: ColumnMap, role: str, names: list[str], *, is_missing: bool = False) -> None:
@@ -30,7 +32,13 @@ def ask_for_what_is_missing(mapped: ColumnMap) -> None:
     settled |= {"query_id"} if mapped.layout.spare_id or mapped.has_lists else set()
     for group in roles.NEEDED[mapped.kind]:
         if not settled.intersection(group):
-            ask_which(mapped, group[0], mapped.having(IGNORE) or list(mapped.roles), is_missing=True)
+            names = mapped.having(IGNORE) or list(mapped.roles)
+            if group[0] == "label":
+                own = [
+                    name for name in names if name not in mapped.layout.bookkeeping or name in mapped.layout.unmarked
+                ]
+                names = plausible_labels(mapped.table, own) or names
+            ask_which(mapped, group[0], names, is_missing=True)
 
 
 def ask_about_the_shape(mapped: ColumnMap, guess: Guess) -> None:
@@ -50,6 +58,54 @@ def ask_about_the_shape(mapped: ColumnMap, guess: Guess) -> None:
         remedy += f" If they are not judgments, give {column_flag(table.header(name), 'label')}."
     others = [*(guess.other_roles or ()), IGNORE]
     mapped.questions.insert(0, QuestionError(table.file, text, "columns", headers, remedy, guess.role, others))
+
+
+def ask_about_the_queries(mapped: ColumnMap, guess: Guess) -> None:
+    """Asks about each group of a survey's columns that has the queries' answers, but may ask something else."""
+    table, groups = mapped.table, guess.doubtful
+    if len(groups) > _MOST_ASKED_APART:
+        groups = [*groups[:_MOST_ASKED_APART], [name for group in groups[_MOST_ASKED_APART:] for name in group]]
+    questions = []
+    for group in groups:
+        mapped.roles |= dict.fromkeys(group, UNDECIDED)
+        named, keeping = quoted_questions(table, group), flags_for(table, group, ANSWERS)
+        if guess.names:
+            text = f"{named} may be no query, though the answers are like the queries'. Is it counted?"
+            remedy = f"To leave it out, give {flags_for(table, group, IGNORE)}. To count it, give {keeping}."
+        else:
+            text = f"The survey has several sets of questions. Are these queries: {named}?"
+            others = [
+                f"For {quoted_questions(table, one)}, give {flags_for(table, one, ANSWERS)}."
+                for one in groups
+                if one != group
+            ]
+            remedy = f"If so, give {keeping}. {' '.join(others)} The sets that you do not name are left out."
+        headers = list(map(table.header, group))
+        questions.append(QuestionError(table.file, text, "columns", headers, remedy, ANSWERS, [IGNORE]))
+    mapped.questions[:0] = questions
+
+
+def quoted_questions(table: Table, names: list[str], most: int = 2) -> str:
+    """Returns what the first of these columns ask."""
+    asked = {name: f"“{shortened(table.wording(name), 90)}”" for name in names}
+    # Under a survey tool's ids, two columns may have the same words.
+    return listing(
+        (f"{table.header(name)} {text}" if table.captions else text for name, text in asked.items()), most, 130
+    )
+
+
+def flags_for(table: Table, names: list[str], role: str) -> str:
+    """Returns the flags that give these columns the role: one with a star, if that fits them and no other."""
+    headers = list(map(table.header, names))
+    start, end = _shared_start(headers), _shared_start([header[::-1] for header in headers])[::-1]
+    for pattern in (f"{start}*", f"*{end}") if len(names) > 2 else ():
+        if pattern != "*" and set(fitting(table, pattern)) == set(names):
+            return column_flag(pattern, role)
+    return " ".join(column_flag(header, role) for header in headers)
+
+
+def _shared_start(texts: list[str]) -> str:
+    return "".join(alike[0] for alike in takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False)))
 
 
 def ask_about_the_kind(mapped: ColumnMap) -> None:

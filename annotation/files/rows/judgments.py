@@ -19,9 +19,18 @@ from analysis.common.vocabulary import (
     counted,
     listing,
 )
-from analysis.stats.scales import is_worded_scale, ratings_of, scale_of_numbers, without_opinion
+from analysis.stats.scales import (
+    WHICH_SCALE,
+    is_misspelt_scale,
+    is_worded_scale,
+    order_remedy,
+    possible_orders,
+    ratings_of,
+    scale_of_numbers,
+    without_opinion,
+)
 from analysis.stats.spelling import twin_warnings
-from analysis.stats.stray_labels import NO_OTHER_CODE, is_list, likely_missing
+from analysis.stats.stray_labels import NO_OTHER_CODE, codes_in_writing, is_list, likely_missing
 from annotation.files import problems
 from annotation.files.flags import column_flag, missing_flag
 from annotation.files.inputs import size_limits
@@ -160,12 +169,24 @@ def evident_scale(table: Table, *, numbers_are_ratings: bool) -> str:
     return scale
 
 
-def check_labels(table: Table, *, rated: bool, order: Sequence[str] = ()) -> None:
+def evident_order(table: Table) -> list[str]:
+    """Returns the whole known scale that the labels are from, if any. Asks which it is, if they fit several."""
+    orders = possible_orders(set(_usable_labels(table).values()) - set(NO_LABEL))
+    if len(orders) > 1:
+        problems.stop_if_any()
+        raise QuestionError(table.file, WHICH_SCALE, "order", list(map(codes_in_writing, orders)), order_remedy(orders))
+    return orders[0] if orders else []
+
+
+def check_labels(table: Table, *, scale: str, order: Sequence[str] = ()) -> None:
     """Refuses lists, and among ratings what is none. Words that are on no known scale need an `order`."""
     labels = {cell: label for cell, label in _usable_labels(table).items() if label not in NO_LABEL}
     problem = "is a list, and not one label. Give each answer a row of its own."
     table.refuse_cells("label", {cell: f"'{listing([cell])}' {problem}" for cell in labels if is_list(labels[cell])})
-    ratings = ratings_of({label for label in labels.values() if rated and not is_list(label)}, order)
+    single = {label for label in labels.values() if not is_list(label)}
+    # One slip must not turn a scale's words into categories.
+    is_rated = scale != "nominal" and (scale or is_misspelt_scale(single))
+    ratings = ratings_of(single if is_rated else (), order)
     unrated = [cell for cell, label in labels.items() if math.isnan(ratings.get(label, 0))]
     ordering, missing = Option("order", "Order of the ratings"), Option("missing", "Codes for no answer")
     if unrated and not order and all(map(math.isnan, ratings.values())):

@@ -1,25 +1,29 @@
 """Worded ratings. The expected numbers are each scale's usual codes, and means are worked out by hand."""
 
+import json
 import math
+from itertools import combinations
 
 import pandas as pd
 import pytest
 
 from analysis.stats import analyze
 from analysis.stats.finding import finding
-from analysis.stats.scales import is_worded_scale, ratings_of
+from analysis.stats.scales import is_worded_scale, possible_orders, ratings_of, settled_order
+
+AGREEMENT = "strongly disagree, disagree, neutral, agree, strongly agree"
 
 
 @pytest.mark.parametrize(
     "scale",
     [
         "strongly disagree, disagree, neither agree nor disagree, agree, strongly agree",
-        "strongly disagree, disagree, agree, strongly agree",
         "strongly disagree, somewhat disagree, neutral, somewhat agree, strongly agree",
         "strongly disagree, disagree, somewhat disagree, neutral, somewhat agree, agree, strongly agree",
-        "disagree, neutral, agree",
+        "negative, neutral, positive",
+        "low, medium, high",
         "very unsafe, unsafe, neutral, safe, very safe",
-        "definitely_no, probably_no, probably_yes, definitely_yes",
+        "definitely_no, probably_no, might_or_might_not, probably_yes, definitely_yes",
         "never, rarely, sometimes, often, always",
         "never, rarely, sometimes, often, very often, always",
         "poor, fair, good, very good, excellent",
@@ -31,10 +35,74 @@ from analysis.stats.scales import is_worded_scale, ratings_of
 def test_a_known_scale_counts_from_its_lowest_word(scale):
     words = scale.split(", ")
     assert ratings_of(sorted(words)) == {word: place for place, word in enumerate(words, 1)}
+    assert settled_order(words) == ([] if "1" in scale else words)
 
 
 def test_a_step_that_nobody_chose_keeps_its_place():
     assert list(ratings_of(["disagree", "neutral", "strongly agree"]).values()) == [2, 3, 5]
+    assert list(ratings_of(["strongly disagree", "somewhat disagree", "neutral", "agree"]).values()) == [1, 3, 4, 6]
+
+
+@pytest.mark.parametrize(
+    ("labels", "scales"),
+    [
+        (
+            "disagree, agree, strongly agree",
+            [AGREEMENT, "strongly disagree, disagree, agree, strongly agree"],
+        ),
+        ("disagree, neutral, agree", ["disagree, neutral, agree", AGREEMENT]),
+        (
+            "extremely unlikely, somewhat unlikely, somewhat likely",
+            [
+                "extremely unlikely, somewhat unlikely, neutral, somewhat likely, extremely likely",
+                "extremely unlikely, somewhat unlikely, somewhat likely, extremely likely",
+            ],
+        ),
+        (
+            "poor, fair, good, excellent",
+            [
+                "poor, fair, good, very good, excellent",
+                "poor, fair, good, excellent",
+                "very poor, poor, fair, good, excellent",
+            ],
+        ),
+        (
+            "never, sometimes, often, always",
+            ["never, rarely, sometimes, often, always", "never, sometimes, often, always"],
+        ),
+    ],
+)
+def test_words_that_fit_several_scales_are_refused_with_each(labels, scales):
+    orders = [scale.split(", ") for scale in scales]
+    assert possible_orders(labels.split(", ")) == orders
+    with pytest.raises(ValueError, match="more than one scale") as refused:
+        analyze(frame(*labels.split(", ")))
+    assert all(json.dumps(order) in str(refused.value) for order in orders)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        AGREEMENT,
+        "strongly disagree, disagree, agree, strongly agree",
+        "very dissatisfied, somewhat dissatisfied, neutral, somewhat satisfied, very satisfied",
+        "never, rarely, sometimes, often, always",
+        "poor, fair, good, very good, excellent",
+        "not at all, slightly, moderately, very, extremely",
+        "none, mild, moderate, severe",
+    ],
+)
+def test_any_part_of_a_usual_scale_is_offered_the_numbers_of_the_whole(scale):
+    words = scale.split(", ")
+    for part in (part for size in range(2, len(words)) for part in combinations(words, size)):
+        offered = [[order.index(word) for word in part] for order in possible_orders(part)]
+        assert list(map(words.index, part)) in offered, part
+
+
+def test_a_step_of_a_known_order_may_be_said_another_way_but_not_two():
+    order = AGREEMENT.split(", ")
+    assert ratings_of(["neither agree nor disagree"], order) == {"neither agree nor disagree": 3}
+    assert math.isnan(ratings_of(["neutral", "undecided"], order)["undecided"])
 
 
 @pytest.mark.parametrize(

@@ -114,9 +114,9 @@ def test_an_order_can_be_changed_on_the_page_and_through_the_api(up):
 
 
 def test_no_opinion_beside_a_known_scale_is_asked_about(casebench, tmp_path):
-    (path := tmp_path / "a.csv").write_text("item,label\n1,Agree\n1,Neutral\n2,Disagree\n2,Don't know\n")
+    (path := tmp_path / "a.csv").write_text("item,label\n1,Agree\n1,Neutral\n2,Strongly disagree\n2,Don't know\n")
     remedy = casebench.refused("analyze", path).partition("If so, give ")[2].partition(". If not")[0]
-    assert estimates(casebench("analyze", path, *shlex.split(remedy))) == [2]
+    assert estimates(casebench("analyze", path, *shlex.split(remedy))) == [pytest.approx((4 + 3 + 1) / 3, abs=1e-3)]
     assert casebench("analyze", path, "--scale", "nominal")["judgments"] == 4
 
 
@@ -140,7 +140,7 @@ def test_a_command_says_what_it_guessed(capsys, tmp_path):
 
 
 def test_the_browser_of_tasks_counts_worded_ratings_as_the_report_does(up):
-    up.bring("item,rater_1,rater_2\nq1,Agree,Neutral\nq2,Disagree,Disagree\n")
+    up.bring("item,rater_1,rater_2\nq1,Agree,Neutral\nq2,Strongly disagree,Strongly disagree\n")
     storage.refresh(up.study.pk)
     found = up.client.get("/api/v1/studies/pilot/tasks/").json()["results"]
-    assert [query["tasks"][0]["mean_rating"] for query in found] == [2.5, 1]
+    assert [query["tasks"][0]["mean_rating"] for query in found] == [3.5, 1]

@@ -65,9 +65,9 @@ def test_numbers_under_keys_that_are_labels_are_counts():
     assert tally(uneven) == {"rude": 6, "kind": 5}
     # As a preview sends its mapping back.
     assert tally(uneven, columns={"label": "ignore", "rude": "option", "kind": "option"}) == tally(uneven)
-    sparse = [{"Agree": 2}, {"Disagree": 1, "Neutral": 3}]
+    sparse = [{"Agree": 2}, {"Strongly disagree": 1, "Neutral": 3}]
     content = lines({"text": text, "ratings": own} for text, own in zip(TEXTS, sparse, strict=False))
-    assert tally(content) == {"agree": 2, "disagree": 1, "neutral": 3}
+    assert tally(content) == {"agree": 2, "strongly disagree": 1, "neutral": 3}
 
 
 def test_numbers_under_keys_that_may_be_questions_are_asked_about():

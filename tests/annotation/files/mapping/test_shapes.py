@@ -286,6 +286,25 @@ def test_a_texts_author_is_not_its_annotator():
     )
 
 
+def test_an_annotator_with_a_word_of_their_own_is_asked_about():
+    frame = WIDE.replace({"Ben": {"unsafe": "harmful"}}).rename(columns={"Ana": "rater_1", "Cara": "rater_2"})
+    with pytest.raises(QuestionError, match="'Ben' has"):
+        read(frame.to_csv(index=False))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_sheet_of_notes_is_not_taken_for_the_data(step):
+    sheets = [("Round 1", WIDE), ("Read me", pd.DataFrame({"Exported on 2026-01-01": ["By the lab"]}))]
+    assert votes(workbook(dict(sheets[::step])), "a.xlsx") == NAMED
+    with pytest.raises(QuestionError, match="several sheets"):
+        read(workbook({"Round 1": WIDE, "Notes": WIDE}), "a.xlsx")
+
+
+def test_no_column_is_lost_from_a_very_long_header():
+    questions = [f"Is number {at} fine? {'So it goes. ' * 5000}" for at in range(10)]
+    assert len(votes(table(["participant", *questions], [[person, *["safe"] * 10] for person in PEOPLE]))) == 30
+
+
 def test_a_named_column_beside_numbered_annotators_is_asked_about():
     content = table(["text", "rater_1", "rater_2", "Cara", "majority"], [[t, *own, own[1]] for t, own in VOTES.items()])
     with pytest.raises(QuestionError, match="'Cara' has the same labels"):
