@@ -174,7 +174,7 @@ def _about_a_survey(mapped: ColumnMap) -> list[str]:
             else f"name it with the queries, as in {flags}"
         )
         notes.append(
-            f"{table.file}: left out as no query, though the answers are like the queries': "
+            f"{table.file}: these are answered as the queries are, but seem to ask something else, and are left out: "
             f"{quoted_questions(table, others, len(others))}. To count one as a query, {remedy}."
         )
     return notes

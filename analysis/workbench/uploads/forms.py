@@ -118,6 +118,9 @@ def _options(question: Mapping[str, Any]) -> list[tuple[str, str]]:
     choices = question["choices"]
     if question["option"] == "missing":
         return [("codes", "Yes, leave those labels out"), (_REAL, "No, they are answers")]
+    if question.get("role") == roles.ANSWERS and question.get("other_roles") == [roles.IGNORE]:
+        them = "it" if len(choices) == 1 else "them"
+        return [(roles.ANSWERS, f"Count {them} among the queries"), (roles.IGNORE, f"Leave {them} out")]
     if others := question.get("other_roles"):
         return [(role, roles.WORDS[role]) for role in (question["role"], *others)]
     if question["option"] == "order":

@@ -200,13 +200,14 @@ def _refuse_unnamed_part(study: Study, table: Table, unnamed: Table) -> None:
     judgments = judgments.filter(task__condition__name__in=unnamed["condition"].texts)
     if not (stored := set(judgments.values_list("annotator", "task__query__key", "task__condition__name").distinct())):
         return
-    ids = _known_annotators(study)
+    ids, may_be_others = _known_annotators(study), is_anonymous and "annotator" in table.origins
     for (name, key, condition), index in unnamed.first_rows("annotator", *_TASK).items():
         if (ids.get(name, 0) if name else None, key, condition) in stored:
             raise InputError(
                 f"{table.file}, {unnamed.place(index)}: the study has judgments of this query that were read without "
                 "their annotators or conditions, so these might count twice. Import all the judgments into a new "
-                "study, or remove the rows of the queries that it has."
+                "study, or remove the rows of the queries that it has.",
+                " If these are other people's, name their column 'annotator'." * may_be_others,
             )
 
 

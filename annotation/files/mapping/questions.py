@@ -70,7 +70,7 @@ def ask_about_the_queries(mapped: ColumnMap, guess: Guess) -> None:
         mapped.roles |= dict.fromkeys(group, UNDECIDED)
         named, keeping = quoted_questions(table, group), flags_for(table, group, ANSWERS)
         if guess.names:
-            text = f"{named} may be no query, though the answers are like the queries'. Is it counted?"
+            text = f"{named} is answered as the queries are, but may ask something else. Is it a query?"
             remedy = f"To leave it out, give {flags_for(table, group, IGNORE)}. To count it, give {keeping}."
         else:
             text = f"The survey has several sets of questions. Are these queries: {named}?"
@@ -85,7 +85,7 @@ def ask_about_the_queries(mapped: ColumnMap, guess: Guess) -> None:
     mapped.questions[:0] = questions
 
 
-def quoted_questions(table: Table, names: list[str], most: int = 2) -> str:
+def quoted_questions(table: Table, names: list[str], most: int = 1) -> str:
     """Returns what the first of these columns ask."""
     asked = {name: f"“{shortened(table.wording(name), 90)}”" for name in names}
     # Under a survey tool's ids, two columns may have the same words.

@@ -122,6 +122,10 @@ def test_a_file_that_was_stored_without_its_user_ids_does_not_count_again_when_i
     assert casebench("import", "s", file(first), *remedy.split())["judgments"] == 2
     assert "might count twice" in casebench.refused("import", "s", file(first + later))
     assert casebench("import", "s", file("query_id,user_id,label\n" + later))["judgments"] == 3
+    assert "name their column 'annotator'" in casebench.refused(
+        "import", "s", file("query_id,user_id,label\nq1,u3,safe")
+    )
+    assert casebench("import", "s", file("query_id,annotator,label\nq1,u3,safe"))["judgments"] == 4
     assert casebench("import", "new", file(first + later))["judgments"] == 3
 
 

@@ -58,6 +58,17 @@ def test_the_page_and_the_api_ask_which_scale_it_was(up):
     assert mean(up.study) == pytest.approx(17 / 5)
 
 
+@pytest.mark.parametrize(("answer", "queries"), [("answers", 3), ("ignore", 2)])
+def test_the_page_asks_whether_a_rating_of_the_survey_is_a_query(up, answer, queries):
+    rows = "".join(f"p{at},{label},{label},{label}\n" for at, label in enumerate(FIVE))
+    up.send("participant,Why is ice slippery?,How do kites fly?,I enjoyed this survey\n" + rows)
+    page = up.url.removeprefix("/api/v1")
+    up.choose(kind="judgments")
+    assert "Count it among the queries" in up.client.get(page).text
+    up.client.post(page, {"action": "preview", "question-0": answer})
+    assert up.finish()["queries"] == queries
+
+
 def test_a_later_file_is_on_the_scale_of_the_first_whatever_it_lacks(up):
     up.bring(ratings(*FIVE, who="b"))
     up.bring(NO_NEUTRAL)

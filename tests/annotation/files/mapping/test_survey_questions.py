@@ -57,7 +57,7 @@ def test_a_question_outside_the_block_of_queries_is_left_out_and_named(block, ot
     source = read(content)
     assert len(source.judgments) == 35
     assert any("5 questions read as queries" in note for note in source.notes)
-    assert any("left out as no query" in note and other in note for note in source.notes)
+    assert any("ask something else" in note and other in note for note in source.notes)
 
 
 def test_a_column_outside_a_run_of_ids_is_left_out():
