@@ -42,8 +42,8 @@ class Provenance:
     is_simulated: bool = False
 
     def note_new(self, kind: str, numbers: Iterable[int]) -> None:
-        self.has[kind].update(new := set(numbers))
-        self.own[kind] |= new
+        self.has[kind].update(new := list(numbers))
+        self.own[kind].update(new)
 
     def note_tasks_asked(self, tasks: Iterable[tuple[int, int, int]]) -> None:
         """Notes that predictions rest on these tasks, each given as its own, its query's and its condition's key."""
