@@ -61,14 +61,10 @@ def read_columns(rows: models.QuerySet[Any], **asked: str | Combinable) -> Itera
 
     The database packs each list as JSON, since fetching row by row takes five times as long. Use it in a snapshot.
     """
-    after = 0
-    while True:
-        part = rows.filter(pk__gt=after).order_by("pk")[:_ROWS_READ_AT_ONCE]
-        packed = part.aggregate(
-            last=models.Max("pk"), **{f"all_{name}": _AsJSONList(field) for name, field in asked.items()}
-        )
-        if (after := packed["last"]) is None:
-            return
+    lists, after = {f"all_{name}": _AsJSONList(field) for name, field in asked.items()}, 0
+    while (later := rows.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True)).exists():
+        after = later[_ROWS_READ_AT_ONCE - 1 :].first() or later.last()
+        packed = later.filter(pk__lte=after).aggregate(**lists)
         yield {name: json.loads(packed[f"all_{name}"]) for name in asked}
 
 
