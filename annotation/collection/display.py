@@ -99,7 +99,9 @@ def material(source: Task | Exercise, disguise: Task | None = None) -> Material:
 def markdown(text: str) -> SafeString:
     # A parser each time, since one that threads share can be caught with its rules half built.
     # No raw HTML, and no images, which would tell a third party who is reading.
-    return SafeString(MarkdownIt("commonmark", {"html": False}).disable("image").render(text))
+    html = MarkdownIt("commonmark", {"html": False}).disable("image").render(text)
+    # In a tab of its own, so that the page keeps what was typed on it.
+    return SafeString(html.replace("<a href=", '<a target="_blank" href='))
 
 
 def consent_facts(study: Study) -> list[tuple[str, str]]:

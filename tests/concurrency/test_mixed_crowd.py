@@ -21,7 +21,7 @@ def take_part(client, number):
     while (page := Page(html)).action:
         if len(kept) == 2 and habit in ("stops", "withdraws"):
             choice = {"stop": "yes"} if habit == "stops" else {"understood": "yes"}
-            client.post(re.search(r'href="([^"]+/leave/)"', html)[1], data=choice).raise_for_status()
+            client.post(re.search(r'"([^"]+/leave/)', html)[1], data=choice).raise_for_status()
             return kept if habit == "stops" else []
         mark, is_task = f"{number}:{len(kept)}", "Request number" in html
         fields = {"label": "unsafe" if habit == "fails checks" else "safe", "practice": "safe", "comment": mark}

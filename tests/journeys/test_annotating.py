@@ -269,7 +269,7 @@ def test_every_other_page_is_accessible(site, browser, viewport):
     press(page, "I do not want to take part")
     inspect(page)
     page = first_task(site, browser, "plain", viewport=viewport)
-    page.get_by_role("link", name="Leave the study").click()
+    press(page, "Leave the study")
     inspect(page)
     press(page, "Stop here")
     inspect(page)

@@ -59,10 +59,11 @@ class Visitor:
         return self.send(skip="yes", after_skip="")
 
     def follow(self, words, **typed):
-        """The link with these words, or the button that sends the form elsewhere."""
-        if button := re.search(rf'formaction="([^"]+)"[^>]*>{words}<', self.html):
-            self.page.action = unescape(button[1])
-            return self.send(**typed)
+        """The link with these words, or the button that sends a form from outside it."""
+        if button := re.search(rf'form="(\w+)"(?: formaction="([^"]+)")?[^>]*>{words}<', self.html):
+            page = Page(self.html[re.search(f'<form[^>]* id="{button[1]}"', self.html).start() :])
+            page.action = unescape(button[2] or page.action)
+            return self.send(page, **typed)
         return self.get(unescape(re.search(rf'href="([^"]+)"[^>]*>{words}<', self.html)[1]))
 
     def reach_tasks(self, practice="safe"):
@@ -101,7 +102,7 @@ def start(study, participant):
 
 
 def leave(visitor, **fields):
-    path = re.search(r'href="(/run/[^"]+/leave/)"', visitor.html)[1]
+    path = re.search(r'"(/run/[^"]+/leave/)', visitor.html)[1]
     visitor.page = Page(f'<form action="{path}">')
     return visitor.send(**fields)
 

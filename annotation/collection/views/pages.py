@@ -17,6 +17,7 @@ from django.views.decorators.http import require_http_methods
 from analysis.common import limits
 from annotation.collection import default_texts, recruiters, run_state
 from annotation.collection.tokens import Visit
+from annotation.collection.unsent import Unsent
 from annotation.collection.views import outage
 from annotation.models import Annotator, Study
 from annotation.specification.answers import CONFIDENCE
@@ -25,7 +26,7 @@ from annotation.specification.procedure import PAID_IN_FULL, Outcome, Procedure
 View = Callable[..., HttpResponse]
 
 _RIGHT_TO_LEFT = {"ar", "arc", "ckb", "dv", "fa", "he", "ks", "ps", "sd", "syr", "ug", "ur", "yi"}
-# Longer instructions are a link, to keep every task page light.
+# Longer instructions have a page of their own, to keep every task page light.
 _INLINE_INSTRUCTIONS = 4000
 
 
@@ -65,6 +66,13 @@ def position_named(request: HttpRequest) -> int:
     return int(at) if at.isdecimal() and len(at) < 9 else 0
 
 
+def way_back(request: HttpRequest, visit: Visit) -> dict[str, Any]:
+    """The templates' variables for a page beside the run, whose way back brings along what was typed."""
+    at = position_named(request)
+    back_path = f"{visit.path(at or None)}?from="
+    return {"visit": visit, "at": at, "unsent": Unsent.of(request).hidden_fields, "back_path": back_path}
+
+
 def show(
     study: Study | None, template: str, refused: forms.Form | None = None, status: int = 200, **context: object
 ) -> HttpResponse:
@@ -87,7 +95,7 @@ def show(
 def show_material(study: Study, template: str, refused: forms.Form | None = None, **context: Any) -> HttpResponse:
     """Render a page that has something to judge: a task or a question of the tutorial."""
     context |= answer_choices(study.procedure)
-    context["inline_instructions"] = len(study.instructions) <= _INLINE_INSTRUCTIONS
+    context["linked_instructions"] = "visit" in context and len(study.instructions) > _INLINE_INSTRUCTIONS
     return show(study, template, refused, **context)
 
 

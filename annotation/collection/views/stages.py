@@ -3,8 +3,9 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
+from django.utils.datastructures import MultiValueDict
 
-from annotation.collection import default_texts, entry, erasure, recruiters, run_state, steps, tutorial
+from annotation.collection import default_texts, entry, erasure, recruiters, run_state, steps, tutorial, unsent
 from annotation.collection.display import consent_facts, material
 from annotation.collection.forms import OpeningForm, PracticeForm, QuestionsForm
 from annotation.collection.tokens import Visit
@@ -26,7 +27,7 @@ def run(request: HttpRequest, token: str) -> HttpResponse:
         return _consent_again(request, visit, annotator)
     if annotator.stage == Stage.TASKS:
         return pages.to_current_page(visit)
-    if request.method != "POST":
+    if request.method != "POST" or unsent.is_detour(request):
         return _show(request, visit, annotator)
     step = request.POST.get("step", "")
     if step != steps.name(annotator):
@@ -47,7 +48,7 @@ def run(request: HttpRequest, token: str) -> HttpResponse:
 @pages.annotator_page
 def instructions(request: HttpRequest, token: str) -> HttpResponse:
     visit, annotator = pages.run_of(token)
-    return pages.show(annotator.study, "instructions", visit=visit)
+    return pages.show(annotator.study, "instructions", **pages.way_back(request, visit))
 
 
 def _consent_again(request: HttpRequest, visit: Visit, annotator: Annotator) -> HttpResponse:
@@ -84,16 +85,20 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
     # Once the tutorial has begun it goes on, since passing it is paid even if no place is left.
     if not annotator.admitted and not annotator.tutorial_step and (reason := entry.why_no_place(study)):
         return pages.turned_away(study, reason, visit)
-    context = {"visit": visit, "step": steps.name(annotator), "ticked": request.POST.getlist("opt_out")}
+    step, typed = steps.name(annotator), request.POST if refused else unsent.Unsent.of(request).typed_at(unsent.STEP)
+    # Another tab may have moved the run on since.
+    typed = typed if typed.get("step") == step else MultiValueDict()
+    context = {"visit": visit, "step": step, "given": typed, "ticked": typed.getlist("opt_out")}
     if annotator.stage == Stage.TUTORIAL:
         page = tutorial.page(annotator)
         right = default_texts.either(study.procedure, page.exercise.right_labels)
         shown = {"page": page, "material": material(page.exercise), "right_answer": right}
+        context["chosen"] = page.given.label if page.given else typed.get("practice")
         context["tasks_come_next"] = page.verdict == tutorial.Verdict.PASSED and not entry.why_no_place(study)
         return pages.show_material(study, "tutorial", refused, **context, **shown)
     if annotator.admitted:
         context["previous"] = (position := run_state.last_changeable(annotator, visit)) and visit.path(position)
-    replies = [(question, request.POST.get(f"question-{question.id}", "")) for question in study.procedure.questions]
+    replies = [(question, typed.get(f"question-{question.id}", "")) for question in study.procedure.questions]
     return pages.show(study, annotator.stage, refused, 200, replies=replies, **context)
 
 

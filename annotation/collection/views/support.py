@@ -1,7 +1,5 @@
 """Reporting a problem, stopping early and withdrawing."""
 
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
@@ -19,16 +17,12 @@ def problem(request: HttpRequest, token: str) -> HttpResponse:
     if annotator.erased_at:
         return pages.to_current_page(visit)
     leases.renew(annotator)
-    # The task's own form leads here too, so that what was typed on it is not lost.
-    is_report, position = "problem" in request.POST, pages.position_named(request)
-    typed = unsent.carried(request.POST) or ({} if is_report else unsent.of_task_form(request.POST))
-    context: dict[str, Any] = {"visit": visit, "unsent": unsent.hidden_fields(typed), "task_path": visit.path(position)}
-    form, shown = None, RenderedForm()
-    if is_report:
+    context, form, shown = pages.way_back(request, visit), None, RenderedForm()
+    if "problem" in request.POST:
         # Signed for position 0, which no task has.
         form, shown = ProblemForm(request.POST), RenderedForm.unsign(visit, 0, request.POST.get("token", ""))
         if form.is_valid():
-            answers.report_problem(visit, shown.key, position, form.cleaned_data["problem"])
+            answers.report_problem(visit, shown.key, context["at"], form.cleaned_data["problem"])
             return pages.show(annotator.study, "problem", sent=True, **context)
     return pages.show(annotator.study, "problem", form, token=shown.sign(visit, 0), **context)
 
@@ -41,12 +35,12 @@ def leave(request: HttpRequest, token: str) -> HttpResponse:
     if "stop" in request.POST:
         erasure.stop(visit)
         return pages.after_sending(visit)
-    form = WithdrawalForm(request.POST) if request.method == "POST" else None
+    form = WithdrawalForm(request.POST) if request.method == "POST" and not unsent.is_detour(request) else None
     if form and form.is_valid():
         return _withdraw(request, visit)
     may_stop = not (annotator.outcome or annotator.finished_at) and erasure.may_stop(annotator, visit)
     context = {"may_stop": may_stop, "held_up": annotator.is_held_up, "ended": bool(annotator.outcome)}
-    return pages.show(annotator.study, "leave", form, visit=visit, **context)
+    return pages.show(annotator.study, "leave", form, **pages.way_back(request, visit), **context)
 
 
 @pages.annotator_page

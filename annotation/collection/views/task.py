@@ -2,6 +2,8 @@
 
 import time
 from dataclasses import replace
+from http import HTTPStatus
+from urllib.parse import urlencode
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
@@ -11,6 +13,7 @@ from django.views.decorators.http import require_safe
 from annotation.collection import answers, leases, run_state, screen_images, unsent, usual_answer
 from annotation.collection.forms import AnswerForm
 from annotation.collection.tokens import RenderedForm, Visit
+from annotation.collection.unsent import Unsent
 from annotation.collection.views import pages
 from annotation.collection.views.page_cache import Blanks
 from annotation.models import Image, Study
@@ -29,9 +32,10 @@ def task(request: HttpRequest, token: str, position: int) -> HttpResponse:
         return pages.to_current_page(visit)
     if request.method != "POST":
         return _show(request, visit, position, RenderedForm())
-    if typed := unsent.carried(request.POST):
+    if unsent.is_detour(request):
         # A new form, since the first may have been used in another tab. The time on the task runs on.
-        first = RenderedForm.unsign(visit, position, str(typed.get("token")))
+        signed = Unsent.of(request).typed_at(position).get("token")
+        first = RenderedForm.unsign(visit, position, signed) if signed else RenderedForm()
         return _show(request, visit, position, RenderedForm(shown_at=first.shown_at))
     if (annotator := run_state.annotator_at_work(visit)) is None:
         raise Http404
@@ -50,8 +54,17 @@ def task(request: HttpRequest, token: str, position: int) -> HttpResponse:
     if following := usual_answer.record(annotator, submission):
         return pages.after_sending(visit, position=following)
     if (receipt := answers.record(submission)) != answers.Receipt.SAVED:
-        return pages.after_sending(visit, f"?kept={receipt}&at={position}")
-    return pages.after_sending(visit, "?after=skip" if skipping else "")
+        return _onward(request, visit, kept=receipt, at=position)
+    return _onward(request, visit, after="skip") if skipping else _onward(request, visit)
+
+
+def _onward(request: HttpRequest, visit: Visit, **query: object) -> HttpResponse:
+    """Redirect to the page that is due. If something was typed there, the browser is told to bring the form along."""
+    if not Unsent.of(request).by_position:
+        return pages.after_sending(visit, f"?{urlencode(query)}" if query else "")
+    response = pages.after_sending(visit, f"?{urlencode(query | {'from': ''})}")
+    response.status_code = HTTPStatus.TEMPORARY_REDIRECT
+    return response
 
 
 def _show(
@@ -83,7 +96,8 @@ def _render(
     refused: AnswerForm | None = None,
 ) -> HttpResponse:
     kept_at, done, every = pages.position_named(request), page.number - 1, study.procedure.break_every
-    typed = request.POST if refused else unsent.carried(request.POST)
+    carried = Unsent.of(request)
+    typed = request.POST if refused else carried.typed_at(position)
     return pages.show_material(
         study,
         "task",
@@ -96,7 +110,8 @@ def _render(
         token=token,
         given=typed or page.earlier,
         pasted=typed.get("pasted"),
-        was_posted=bool(typed),
+        was_posted=request.method == "POST",
+        unsent=carried.after(position).hidden_fields,
         previous=page.previous and visit.path(page.previous),
         break_minutes=f"{study.lease_minutes:g}" if every and done and done % every == 0 and not page.earlier else "",
         after_skip=request.GET.get("after") == "skip",

@@ -10,7 +10,8 @@ import pytest
 from django.utils import timezone
 
 from analysis.reports import storage
-from annotation.models import Annotator, Event, Problem, Study
+from annotation.models import Annotator, Event, Problem, Reply, Study
+from annotation.simulation.page import Page
 from annotation.studies import lifecycle
 from annotation.studies.jobs import tend_studies
 from tests.support.studies import (
@@ -247,21 +248,93 @@ def test_erased_text_leaves_sqlites_files_while_the_server_runs(embedded):
         assert not on_disk()
 
 
-@pytest.mark.parametrize("reports", [[], ["Cut off"], ["", "Cut off"]], ids=["straight back", "sent", "first empty"])
-def test_reporting_a_problem_keeps_what_was_typed_on_the_task_and_stores_none_of_it(make_study, reports):
-    study = make_study(answer={"confidence": True})
+LONG_INSTRUCTIONS = "Read on. " * 500
+
+
+def checked(visitor):
+    return re.findall(r'value="([^"]+)"[^>]* checked', visitor.html)
+
+
+@pytest.mark.parametrize(
+    ("way", "sent"),
+    [
+        (["Report a problem"], []),
+        (["Report a problem"], [{"problem": "Cut off"}]),
+        (["Report a problem"], [{"problem": ""}, {"problem": "Cut off"}]),
+        (["Leave the study"], []),
+        (["Instructions"], []),
+        (["Instructions", "Leave the study"], []),
+        (["Instructions", "Report a problem"], [{"problem": "Cut off"}]),
+    ],
+)
+def test_a_detour_keeps_what_was_typed_on_the_task_and_stores_none_of_it(make_study, way, sent):
+    study = make_study(answer={"confidence": True}, instructions=LONG_INSTRUCTIONS)
     typed = {"label": "unsafe", "confidence": "2", "comment": 'Half a "thought"\n<so far>', "pasted": "yes"}
-    visitor = start(study, "p").follow("Report a problem", **typed)
-    for report in reports:
-        visitor.send(problem=report)
+    visitor = start(study, "p").follow(way[0], **typed)
+    for words in way[1:]:
+        visitor.follow(words)
+    assert visitor.response.status_code == 200
+    for fields in sent:
+        visitor.send(**fields)
     visitor.follow("Back to the study")
 
-    assert re.findall(r'value="(\w+)"[^>]* checked', visitor.html) == ["unsafe", "2"]
+    assert checked(visitor) == ["unsafe", "2"]
     assert ">Half a &quot;thought&quot;\n&lt;so far&gt;</textarea>" in visitor.html
-    assert list(visitor.annotator.problems.values_list("text", flat=True)) == reports[-1:]
+    assert list(visitor.annotator.problems.values_list("text", flat=True)) == ["Cut off"] * bool(sent)
     assert not study.judgments.exists()
     visitor.send(label="safe", comment="Done")
     assert list(study.judgments.values_list("label", "comment", "pasted")) == [("safe", "Done", True)]
+
+
+def test_a_withdrawal_that_was_not_confirmed_still_leads_back_to_what_was_typed(make_study):
+    visitor = start(make_study(), "p").follow("Leave the study", comment="Half")
+    withdrawal = Page(visitor.html[visitor.html.index("</form>") :])
+    assert visitor.send(withdrawal, understood="").response.status_code == 400
+    assert ">Half</textarea>" in visitor.follow("Back to the study").html
+
+
+def test_changing_earlier_answers_keeps_what_was_typed_on_the_current_task(make_study):
+    study = make_study()
+    visitor = start(study, "p").send(label="safe", comment="One").send(label="safe", comment="Two")
+    visitor.follow("Change my previous answer", label="unsafe", comment="Three")
+    assert (checked(visitor), ">Two</textarea>" in visitor.html) == (["safe"], True)
+    visitor.follow("Leave the study", label="safe", comment="Two").follow("Back to the study")
+    visitor.follow("Change my previous answer", label="safe", comment="Two").send(label="unsafe", comment="Changed")
+
+    assert "Task 3 of 3" in visitor.html
+    assert (checked(visitor), ">Three</textarea>" in visitor.html) == (["unsafe"], True)
+    assert "unsent-" not in visitor.html
+    stored = study.judgments.order_by("pk").values_list("label", "comment")
+    assert list(stored) == [("unsafe", "Changed"), ("safe", "Two")]
+
+
+def test_the_closing_questions_keep_their_replies_over_a_detour(make_study):
+    visitor = start(make_study(questions=["age", "feedback"]), "p").work()
+    typed = {"question-age": "25 to 34", "question-feedback": "Fine"}
+    visitor.follow("Leave the study", **typed).follow("Back to the study")
+    assert (checked(visitor), ">Fine</textarea>" in visitor.html) == (["25 to 34"], True)
+    visitor.follow("Change my previous answer", **typed).send(label="unsafe")
+    assert (checked(visitor), ">Fine</textarea>" in visitor.html) == (["25 to 34"], True)
+    assert not Reply.objects.exists()
+
+
+def test_a_practice_question_keeps_its_choice_while_the_instructions_are_read(make_study):
+    tutorial = {"tasks": [{"query": "May I?", "answer": "safe", "feedback": "You may."}]}
+    visitor = Visitor(make_study(tutorial=tutorial, instructions=LONG_INSTRUCTIONS), "p")
+    while "practice" not in visitor.page.options:
+        visitor.send()
+    visitor.follow("Instructions", practice="unsafe").follow("Back to the study")
+    assert (checked(visitor), "You may." in visitor.html) == (["unsafe"], False)
+
+
+def test_a_link_in_the_instructions_leaves_the_task_open(make_study):
+    visitor = start(make_study(instructions="See [the rules](https://example.org/rules)."), "p")
+    assert '<a target="_blank" href="https://example.org/rules">the rules</a>' in visitor.html
+
+
+def test_enter_sends_the_answer_since_no_button_comes_before_it(make_study):
+    visitor = start(make_study(instructions=LONG_INSTRUCTIONS), "p").send(label="safe")
+    assert re.search("<button.*?</button>", visitor.html)[0] == "<button>Next</button>"
 
 
 def test_reporting_a_problem_while_changing_an_answer_leads_back_to_that_task(make_study):
@@ -269,5 +342,5 @@ def test_reporting_a_problem_while_changing_an_answer_leads_back_to_that_task(ma
     visitor = start(study, "p").send(label="safe").follow("Change my previous answer")
     visitor.follow("Report a problem", label="unsafe").send(problem="Cut off").follow("Back to the study")
     assert "Task 1 of 3" in visitor.html
-    assert re.findall(r'value="(\w+)"[^>]* checked', visitor.html) == ["unsafe"]
+    assert checked(visitor) == ["unsafe"]
     assert study.judgments.get().label == "safe"

@@ -47,7 +47,7 @@ def test_checks_look_and_behave_like_tasks_and_stay_out_of_the_statistics(make_s
         again = visitor.send(label="unsafe", comment="Remark").get(here).html
         assert ("Remark" in again, 'value="unsafe" data-key="2" required checked' in again) == (True, True)
         # The markup, less its words, numbers, tokens and the link to the page before.
-        markup = re.sub(r'<a href="/run/[^"]*">Change my previous answer</a>', "", again)
+        markup = re.sub(r"<button [^>]*>Change my previous answer</button>", "", again)
         shapes.add(re.sub(r'>[^<]*<|\d+|name="token" value="[^"]*"', "", markup))
         visitor.send(label="safe")
     assert len(shapes) == 1
