@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import cycle
 
-from analysis.common.vocabulary import shortened
+from analysis.common.vocabulary import listing, shortened
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,20 @@ def labels(names: Iterable[str]) -> dict[str, str]:
     readable = {name: _readable(name) for name in names}
     uses = Counter(readable.values())
     return {name: label if uses[label] == 1 else name for name, label in readable.items()}
+
+
+def with_labels(message: str, names: Iterable[str]) -> str:
+    """Return a message that was written for JSON, with `safe_context` as “Safe context”.
+
+    A name without an underscore is readable already, and could be an ordinary word of the message. One in quotes is
+    something to type, or the name of a column or a label.
+    """
+    own = {name: label for name, label in labels(names).items() if "_" in name and label != name}
+    if not own:
+        return message
+    own |= {listing([name]): listing([label]) for name, label in own.items()}
+    spellings = "|".join(map(re.escape, sorted(own, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w'“-])(?:{spellings})(?![\w-])", lambda found: f"“{own[found[0]]}”", message)
 
 
 def _readable(name: str) -> str:

@@ -19,7 +19,7 @@ from annotation.review.screening import Screening, screen
 from annotation.studies.judgment_counts import Census, census
 
 # Raise this when a change alters any part, such as a sentence of the results, so that stored ones are made again.
-PARTS_VERSION = 2
+PARTS_VERSION = 3
 BRIEF, SECTIONS = "brief", "sections"
 # From this many usable judgments, the surveys are stored with the report. Below it, pages make them afresh.
 LARGE = 25_000
@@ -43,7 +43,7 @@ def make(study: Study, report: Report, beside: dict[str, Any], surveys: bool = T
     """The content of each part, by name. `beside` is what is stored with the report, under keys of its own."""
     parts: dict[str, Any] = {
         BRIEF: _without_long_rows(report) | beside,
-        SECTIONS: list(map(to_plain, topics.of_people(report))),
+        SECTIONS: list(map(to_plain, topics.of_people(report.among(study.condition_looks)))),
     }
     if surveys and report.judgments >= LARGE:
         # Read after the report's data, so they are exact for as long as the report is current.

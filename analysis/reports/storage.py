@@ -192,7 +192,8 @@ def outline(study: Study, protocol: str = "") -> Outline | None:
         parts, computed_at = _add_parts(study, newest), newest.report.created_at
     else:
         return None
-    return Outline(Report.model_validate(_under(protocol, parts[BRIEF])), computed_at, parts[SECTIONS])
+    report = Report.model_validate(_under(protocol, parts[BRIEF])).among(study.condition_looks)
+    return Outline(report, computed_at, parts[SECTIONS])
 
 
 def _newest_rows(study: Study) -> ReportRows | None:

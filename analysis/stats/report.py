@@ -504,6 +504,12 @@ class Report(
         """Each condition's readable name and colour."""
         return looks(self.conditions)
 
+    def among(self, conditions: Iterable[str]) -> Self:
+        """Return a copy with the colours of a study that has these conditions, of which some may have no judgments."""
+        report, every = self.model_copy(), looks([*conditions, *self.conditions])
+        vars(report)["looks"] = {name: every[name] for name in self.looks}
+        return report
+
     def label(self, condition: str) -> str:
         """Return a condition's readable name. It need not have judgments."""
         look = self.looks.get(condition)

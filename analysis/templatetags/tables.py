@@ -4,7 +4,8 @@ from django import template
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
-from analysis.reports.presentation.sections import TaskLink, TextTable, WithInterval
+from analysis.reports.presentation.sections import Coloured, TaskLink, TextTable, WithInterval
+from analysis.templatetags.conditions import with_swatch
 from annotation.models import Study
 
 register = template.Library()
@@ -21,6 +22,8 @@ def table_rows(table: TextTable, study: Study | None) -> SafeString:
         shown = escape(str(text))
         if task_page and position == 0 and isinstance(text, TaskLink):
             shown = f'<a href="{task_page}?{escape(text.task)}">{shown}</a>'
+        elif isinstance(text, Coloured):
+            shown = with_swatch(text.colour, text)
         elif isinstance(text, WithInterval) and text.interval:
             shown += f" <small>{escape(text.interval)}</small>"
         if position >= table.text_columns:

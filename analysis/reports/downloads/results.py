@@ -45,7 +45,7 @@ class Results:
 
     @cached_property
     def report(self) -> Report:
-        return Report.model_validate(self.document)
+        return Report.model_validate(self.document).among(self.study.condition_looks)
 
     @cached_property
     def sections(self) -> list[Section]:

@@ -51,7 +51,8 @@ def _comparisons(report: Report) -> Iterator[str]:
         pairs = f"Each condition was compared with {report.label(report.baseline)}"
     if len(tested) < (conditions - 1 if report.baseline else conditions * (conditions - 1) // 2):
         pairs = f"Of the pairs of conditions, {were(len(tested))} compared"
-        pairs += f" ({joined(f'{row.a} with {row.b}' for row in tested)})" * (len(tested) <= _MOST_PAIRS)
+        named = joined(f"{report.label(row.a)} with {report.label(row.b)}" for row in tested)
+        pairs += f" ({named})" * (len(tested) <= _MOST_PAIRS)
     clusters = "by query and by annotator"
     if report.annotators is None:
         clusters = "by query (annotator ids were missing, so intervals may be too narrow)"

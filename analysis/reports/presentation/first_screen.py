@@ -1,8 +1,9 @@
 """What the Results page and the standalone page both need to lead with the finding."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from analysis.common.conditions import with_labels
 from analysis.reports.presentation.sections import Section
 from analysis.stats.finding.doubts import NO_DOUBT, doubts, is_doubt
 from analysis.stats.finding.size import size
@@ -10,8 +11,19 @@ from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, is_gap
 
 
-def context(report: Report, sections: Sequence[Section], warnings: Sequence[Notice]) -> dict[str, Any]:
-    """Return the finding apart from the other sections, and the warnings as doubts, notes and gaps."""
+def readable(warnings: Iterable[Notice], conditions: Collection[str]) -> list[Notice]:
+    """Return the warnings with the names that pages give to conditions."""
+    return [Notice(code=row.code, message=with_labels(row.message, conditions)) for row in warnings]
+
+
+def context(
+    report: Report, sections: Sequence[Section], warnings: Sequence[Notice], conditions: Iterable[str] = ()
+) -> dict[str, Any]:
+    """Return the finding apart from the other sections, and the warnings as doubts, notes and gaps.
+
+    `conditions` are the study's, since a warning may name one that has no judgments.
+    """
+    warnings = readable(warnings, [*conditions, *report.conditions])
     others = [row for row in warnings if not is_doubt(row)]
     return {
         "finding": next((section for section in sections if section.key == "finding"), None),

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from analysis.common.conditions import labels
+from analysis.common.conditions import Look, looks
 from analysis.common.money import money
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.figures import COLOURS, GUIDE, UNIT_RANGE, Figure, axis
 from analysis.reports.presentation.numbers import MISSING, decimal, percent, whole
-from analysis.reports.presentation.sections import Section, TextTable
+from analysis.reports.presentation.sections import Coloured, Section, TextTable
 from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis, HeatMap, Price
@@ -59,22 +59,23 @@ def power_curve(analysis: PowerAnalysis, unit: str) -> Figure:
 
 def design_sections(plan: DesignAnalysis, conditions: Sequence[str] = ()) -> list[Section]:
     """`conditions` are those of the study that is being planned, in the plan's order."""
-    names = _names(plan, conditions)
-    sections = [_answer(plan, names), *_prices(plan)]
+    own = _looks(plan, conditions)
+    sections = [_answer(plan, own), *_prices(plan)]
     if plan.heat_map is None:
         return sections
-    return [*sections, _kinds_of_power(plan, names), _other_sizes(plan, plan.heat_map), _sensitivity(plan)]
+    return [*sections, _kinds_of_power(plan, own), _other_sizes(plan, plan.heat_map), _sensitivity(plan)]
 
 
-def _names(plan: DesignAnalysis, conditions: Sequence[str]) -> list[str]:
+def _looks(plan: DesignAnalysis, conditions: Sequence[str]) -> list[Look]:
     """A plan that took its rates from a pilot has that pilot's names."""
     names = [row.name for row in plan.conditions if row.name] or conditions
     if len(names) != len(plan.conditions):
-        return [f"Condition {number}" for number in range(1, len(plan.conditions) + 1)]
-    return list(labels(names).values())
+        names, conditions = [f"Condition {number}" for number in range(1, len(plan.conditions) + 1)], ()
+    every = looks([*names, *conditions])
+    return [every[name] for name in names]
 
 
-def _answer(plan: DesignAnalysis, names: list[str]) -> Section:
+def _answer(plan: DesignAnalysis, own: list[Look]) -> Section:
     heading = f"{counted(plan.annotators, 'annotator')}, at a cost of {money(plan.cost)}"
     work = (
         f"{plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
@@ -90,18 +91,18 @@ def _answer(plan: DesignAnalysis, names: list[str]) -> Section:
         ]
     rows = [
         [
-            names[number - 1] + " (baseline)" * (number == 1 and not plan.options["all_pairs"]),
+            Coloured(look.label + " (baseline)" * (look is own[0] and not plan.options["all_pairs"]), look.colour),
             f"{row.rate:.4g}",
             whole(row.judgments_per_task),
             whole(row.annotators),
         ]
-        for number, row in enumerate(plan.conditions, 1)
+        for look, row in zip(own, plan.conditions, strict=True)
     ]
     pools = TextTable(["Condition", "Rate", "Judgments per task", "Annotators"], rows)
     return Section("answer", heading, sentences, tables=[pools, steps_table(plan.steps, "The working", plan.cost)])
 
 
-def _kinds_of_power(plan: DesignAnalysis, names: list[str]) -> Section:
+def _kinds_of_power(plan: DesignAnalysis, own: list[Look]) -> Section:
     several = len(plan.comparisons) > 1
     rows = [
         ["The whole study", f"finds {'its hardest' if several else 'the'} difference", decimal(plan.power)],
@@ -112,7 +113,7 @@ def _kinds_of_power(plan: DesignAnalysis, names: list[str]) -> Section:
     ]
     each = [
         [
-            f"{names[row.a - 1]} minus {names[row.b - 1]}",
+            _minus(own[row.a - 1], own[row.b - 1], plan),
             f"{row.difference:.4g}",
             decimal(row.power),
             decimal(row.power_se),
@@ -129,6 +130,12 @@ def _kinds_of_power(plan: DesignAnalysis, names: list[str]) -> Section:
         "on single queries, or reliable labels, set a larger n."
     )
     return Section("power", "Power for what?", tables=tables, method=method)
+
+
+def _minus(a: Look, b: Look, plan: DesignAnalysis) -> str:
+    """As in a report, a comparison with the baseline has the colour of its other condition."""
+    words = f"{a.label} minus {b.label}"
+    return words if plan.options["all_pairs"] else Coloured(words, a.colour)
 
 
 def _other_sizes(plan: DesignAnalysis, grid: HeatMap) -> Section:

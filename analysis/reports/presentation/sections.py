@@ -42,6 +42,17 @@ class WithInterval(str):
         return cell
 
 
+class Coloured(str):
+    """A cell that names a condition, and has its colour on a page."""
+
+    colour: str
+
+    def __new__(cls, words: str, colour: str) -> "Coloured":
+        cell = super().__new__(cls, words)
+        cell.colour = colour
+        return cell
+
+
 @dataclass(frozen=True)
 class TextTable:
     header: list[str]

@@ -12,7 +12,7 @@ from analysis.common.vocabulary import PROTOCOLS, USABLE
 from analysis.models import Prediction
 from analysis.reports import storage
 from analysis.reports.forms import DisagreementFilter, ScoringForm
-from analysis.reports.presentation import topics
+from analysis.reports.presentation import first_screen, topics
 from analysis.reports.presentation.judges import disagreements as browsing
 from analysis.reports.presentation.judges.words import title
 from analysis.reports.views.studies import report_state
@@ -30,6 +30,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     context, form = _shared(request, study), ScoringForm(study)
     if report := context["report"]:
         notices = [row for row in report.warnings if is_about_models(row.code) or row.code in _OF_THE_REFERENCE]
+        notices = first_screen.readable(notices, study.condition_looks)
         context |= {
             "sections": topics.of_judges(report),
             "warnings": [row.message for row in notices if not is_gap(row.code)],

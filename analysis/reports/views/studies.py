@@ -93,5 +93,5 @@ def _results(study: Study) -> dict[str, Any]:
     return state | {
         "computed_at": outline.computed_at,
         "needs_settings": report.outcome is None and not report.adaptive,
-        **first_screen.context(report, outline.sections, warnings),
+        **first_screen.context(report, outline.sections, warnings, study.condition_looks),
     }

@@ -3,7 +3,7 @@ from django.template import Context, Template
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.common.conditions import labels, looks
+from analysis.common.conditions import labels, looks, with_labels
 
 # Okabe and Ito (2008), "Color Universal Design".
 BLUE, SKY, VERMILION, AMBER, GREEN = "#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#009e73"
@@ -44,6 +44,22 @@ def test_names_that_would_read_the_same_keep_their_own():
 @given(st.sets(st.text("aAb_ ß", min_size=1, max_size=3)))
 def test_no_two_conditions_share_a_readable_name(names):
     assert len(set(labels(names).values())) == len(names)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        (
+            "Under safe_context, no_context and safe_context_2.",
+            "Under “Safe context”, “No context” and “Safe context 2”.",
+        ),
+        ("unsafe_context against the control", "unsafe_context against the control"),
+        ("Column 'no_context' is left out.", "Column 'no_context' is left out."),
+        (f"Under {'very_' * 11}ve..., it is rough.", f"Under “Very {'very ' * 10}ve...”, it is rough."),
+    ],
+)
+def test_a_message_gets_the_readable_names_and_keeps_its_other_words(message, shown):
+    assert with_labels(message, ["safe_context", "safe_context_2", "no_context", "control", "very_" * 20]) == shown
 
 
 def test_a_name_stays_text_on_a_page():

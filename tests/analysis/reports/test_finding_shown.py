@@ -8,9 +8,12 @@ import pytest
 from analysis.reports import storage
 from analysis.reports.downloads.results import Results
 from analysis.reports.presentation import svg, topics
+from analysis.reports.presentation.plans import design_sections
 from analysis.stats import analyze
 from analysis.stats.finding import finding
+from analysis.stats.power import design_analysis
 from analysis.stats.report import Report
+from analysis.templatetags.tables import table_rows
 from annotation.studies import lifecycle
 from tests.support.studies import start
 
@@ -53,6 +56,41 @@ def test_the_terminal_and_the_standalone_page_lead_with_the_finding(casebench, t
     assert (tmp_path / "page.html").read_text().split("<h2>")[1].startswith(headline)
     assert "Which to report: From the first table" in printed
     assert "Krippendorff's alpha: How far annotators agree" in printed
+
+
+def test_a_condition_keeps_its_colour_while_another_has_no_judgments(make_study, researcher):
+    study = make_study(conditions=("in_a_museum", "on_a_farm"))
+    visitors = [start(study, name) for name in ("one", "two")]
+    next(visitor for visitor in visitors if visitor.annotator.condition.name == "on_a_farm").finish()
+    storage.refresh(study.pk)
+    amber = "#e69f00"  # The second of the neutral colours. Alone, the condition would get the first.
+
+    assert f'fill="{amber}"/></svg>On a farm' in researcher.get("/studies/museum/progress/").text
+    for sections in (storage.outline(study).sections, Results.stored(study).sections):
+        assert [trace["marker"]["color"] for trace in sections[0].chart["data"]] == [amber]
+
+
+def test_warnings_have_readable_names_on_pages_and_their_own_in_json(make_study, researcher, casebench):
+    study = make_study(conditions=("no_context", "safe_context"), baseline="no_context")
+    for name in ("one", "two"):
+        start(study, name).finish()
+    storage.refresh(study.pk)
+    for page in (
+        researcher.get("/studies/museum/results/").text,
+        Results.stored(study).files["report.html"]().decode(),
+    ):
+        assert "annotators under “No context”, “Safe context”, or" in page
+    messages = {row["code"]: row["message"] for row in casebench("report", "museum")["warnings"]}
+    assert "annotators under no_context, safe_context, or" in messages["few_clusters"]
+
+
+def test_the_planners_tables_have_the_conditions_colours():
+    plan = design_analysis({"rates": [0.5, 0.9, 0.1], "queries": 10, "n": 3, "simulations": 100})
+    sections = {row.key: row for row in design_sections(plan, ["no_context", "safe_context", "unsafe_context"])}
+    pools, comparisons = table_rows(sections["answer"].tables[0], None), table_rows(sections["power"].tables[1], None)
+    for label, colour in COLOURS.items():
+        assert f'fill="{colour}"/></svg>{label}</td>' in pools
+        assert f'fill="{colour}"/></svg>{label} minus No context' in comparisons
 
 
 def test_a_condition_has_one_colour_in_every_chart():

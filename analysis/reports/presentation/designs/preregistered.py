@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from analysis.common.conditions import with_labels
 from analysis.common.vocabulary import counted, listing
 from analysis.reports.presentation.contrasts import minus
 from analysis.reports.presentation.numbers import MISSING, decimal, interval, p_value
@@ -17,7 +18,7 @@ def sections(report: Report) -> list[Section]:
         _verdict(report, result),
         *_family(report, result),
         *["Collection has not ended, so no p-value is final."] * (not result.final),
-        *(f"Deviation {number}. {row.message}" for number, row in enumerate(result.deviations, 1)),
+        *(f"Deviation {number}. {message}" for number, message in enumerate(_deviations(report, result), 1)),
         *["No deviation from the preregistration is recorded."] * (not result.deviations),
     ]
     hypotheses = TextTable(
@@ -42,8 +43,12 @@ def method_sentences(report: Report) -> list[str]:
         *[blind] * result.blind,
         _verdict(report, result),
         f"The platform recorded {count} from that plan." if result.deviations else "No deviation was recorded.",
-        *(row.message for row in result.deviations),
+        *_deviations(report, result),
     ]
+
+
+def _deviations(report: Report, result: RegistrationResult) -> list[str]:
+    return [with_labels(row.message, report.conditions) for row in result.deviations]
 
 
 def _verdict(report: Report, result: RegistrationResult) -> str:
