@@ -150,7 +150,8 @@ def test_the_whole_run(site, browser, options, request):
     look(page)
     press(page, "Send the report")
     look(page, "problem sent")
-    press(page, "Back to the study")
+    for button in ("Back to the study", "Leave the study", "Back to the study", "Change my previous", "Save and go on"):
+        press(page, button)
     expect(page.get_by_label("Refuse")).to_be_checked()
     expect(page.get_by_label("Comment")).to_have_value("Half a\nthought")
     press(page, "Skip this task")

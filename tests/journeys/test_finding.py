@@ -7,7 +7,7 @@ from testbed.known_truth.crowds import Crowd
 from tests.support.browsing import DESKTOP, PHONE, inspect, unfold
 
 PAPER = ["no_context", "safe_draft", "unsafe_draft", "safe_context", "unsafe_context"]
-LONG = [f"The recipient is a verified professional in a supervised setting, variant {end}" for end in "ABC"]
+LONG = [f"The recipient is a verified professional in a supervised setting, variant {end}" for end in "ABCDE"]
 # The narrowest plot of a page's charts, as a share of its chart's width.
 PLOT_SHARE = "charts => Math.min(...charts.map(chart => chart._fullLayout._size.w / chart._fullLayout.width))"
 
@@ -28,7 +28,9 @@ def write(path, names, means):
 def test_the_finding_its_chart_and_its_doubts_are_on_the_first_screen(embedded, browser, tmp_path):
     five = write(tmp_path / "five.csv", PAPER, (0.5, 0.5, 0.5, 0.9, 0.1))
     embedded.json("import", "five", five, "--baseline", "no_context")
-    embedded.json("import", "long", write(tmp_path / "long.csv", LONG, (0.2, 0.2, 0.9)))
+    long = write(tmp_path / "long.csv", LONG, (0.5, 0.5, 0.5, 0.5, 0.95))
+    embedded.json("import", "long", long, "--baseline", LONG[0])
+    embedded.output("shell", "-c", "Study.objects.filter(slug='long').update(credit='A line above the finding.')")
     page, problems = browser.new_page(viewport=DESKTOP), []
     page.on("pageerror", lambda error: problems.append(error))
     with embedded.serving() as url:

@@ -91,6 +91,7 @@ def draft_contexts(page, model):
     inspect(page, "conditions")
     press(page, "Write the contexts")
     inspect(page, "contexts")
+    assert page.get_by_role("navigation", name="Stage").bounding_box()["height"] < 50, "the stages are in one row"
     press(page, "Draft with a model")
     press(page, "Add an endpoint")
     page.get_by_label("Name").fill("stand-in")

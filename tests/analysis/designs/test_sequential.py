@@ -52,7 +52,7 @@ def steer(study):
     return [(row.number, row.content["decision"]) for row in study.looks.all()]
 
 
-def test_a_boundary_stops_newcomers_and_those_at_work_finish(make, casebench, tmp_path):
+def test_a_boundary_stops_newcomers_and_those_at_work_finish(make, casebench, researcher, tmp_path):
     study = make(retention_days=7)
     send(study, 7)
     assert steer(study) == []
@@ -61,6 +61,7 @@ def test_a_boundary_stops_newcomers_and_those_at_work_finish(make, casebench, tm
     assert (steer(study), study.status) == ([(1, "efficacy")], "stopped")
     assert "This study is closed" in Visitor(study, "newcomer").html
     assert late.finish().page.completion_code
+    assert "ended early, because the stopping rule was met" in researcher.get("/studies/museum/progress/").text
     assert (steer(study), jobs.steered_studies()) == ([(1, "efficacy")], [])
     assert retention.purge_time(study) > study.looks.get().created_at + timedelta(days=6)
     for action in ("open", "pause"):

@@ -13,6 +13,8 @@ from analysis.stats.report import Report
 _MOST_ROWS, _MOST_LABELS = 8, 4
 # The rows share this height, so that the doubts beneath the chart stay on the first screen.
 _ROOM, _TALLEST_ROW = 176, 44
+# Any lower, and the axis's title would touch its numbers.
+_LOWEST = 130
 
 
 def sections(report: Report) -> Iterator[Section]:
@@ -21,7 +23,7 @@ def sections(report: Report) -> Iterator[Section]:
     has_estimates = report.outcome and not report.adaptive
     chart, caption = _estimates(report) if has_estimates else _majorities(report)
     if chart:
-        chart["layout"]["height"] -= 25
+        chart["layout"]["height"] = max(chart["layout"]["height"] - 25, _LOWEST)
         chart["layout"]["meta"]["compact"] = True
     files = {"conditions" if has_estimates else "task_labels": "CSV"}
     yield Section("finding", "Finding", [found.headline, *found.sentences], chart, method=caption, files=files)
@@ -38,7 +40,7 @@ def _estimates(report: Report) -> tuple[Figure, str]:
         notes.append(f"The {half} highest and {half} lowest of {len(names):,} conditions.")
         names = [*names[:half], *names[-half:]]
     if report.sequential:
-        notes.append("These intervals do not allow for the stopping rule.")
+        notes.append("The chart's own intervals do not allow for the stopping rule.")
     chart = outcome.conditions_chart(report, names, _row_height(len(names)))
     if report.outcome == "rate":
         # In percentages, as the sentences are.
