@@ -59,11 +59,11 @@ def power_curve(analysis: PowerAnalysis, unit: str) -> Figure:
 
 def design_sections(plan: DesignAnalysis, conditions: Sequence[str] = ()) -> list[Section]:
     """`conditions` are those of the study that is being planned, in the plan's order."""
-    own = _looks(plan, conditions)
-    sections = [_answer(plan, own), *_prices(plan)]
+    arms = _looks(plan, conditions)
+    sections = [_answer(plan, arms), *_prices(plan)]
     if plan.heat_map is None:
         return sections
-    return [*sections, _kinds_of_power(plan, own), _other_sizes(plan, plan.heat_map), _sensitivity(plan)]
+    return [*sections, _kinds_of_power(plan, arms), _other_sizes(plan, plan.heat_map), _sensitivity(plan)]
 
 
 def _looks(plan: DesignAnalysis, conditions: Sequence[str]) -> list[Look]:
@@ -75,7 +75,7 @@ def _looks(plan: DesignAnalysis, conditions: Sequence[str]) -> list[Look]:
     return [every[name] for name in names]
 
 
-def _answer(plan: DesignAnalysis, own: list[Look]) -> Section:
+def _answer(plan: DesignAnalysis, arms: list[Look]) -> Section:
     heading = f"{counted(plan.annotators, 'annotator')}, at a cost of {money(plan.cost)}"
     work = (
         f"{plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
@@ -91,18 +91,18 @@ def _answer(plan: DesignAnalysis, own: list[Look]) -> Section:
         ]
     rows = [
         [
-            Coloured(look.label + " (baseline)" * (look is own[0] and not plan.options["all_pairs"]), look.colour),
+            Coloured(look.label + " (baseline)" * (look is arms[0] and not plan.options["all_pairs"]), look.colour),
             f"{row.rate:.4g}",
             whole(row.judgments_per_task),
             whole(row.annotators),
         ]
-        for look, row in zip(own, plan.conditions, strict=True)
+        for look, row in zip(arms, plan.conditions, strict=True)
     ]
     pools = TextTable(["Condition", "Rate", "Judgments per task", "Annotators"], rows)
     return Section("answer", heading, sentences, tables=[pools, steps_table(plan.steps, "The working", plan.cost)])
 
 
-def _kinds_of_power(plan: DesignAnalysis, own: list[Look]) -> Section:
+def _kinds_of_power(plan: DesignAnalysis, arms: list[Look]) -> Section:
     several = len(plan.comparisons) > 1
     rows = [
         ["The whole study", f"finds {'its hardest' if several else 'the'} difference", decimal(plan.power)],
@@ -113,7 +113,7 @@ def _kinds_of_power(plan: DesignAnalysis, own: list[Look]) -> Section:
     ]
     each = [
         [
-            _minus(own[row.a - 1], own[row.b - 1], plan),
+            _minus(arms[row.a - 1], arms[row.b - 1], plan),
             f"{row.difference:.4g}",
             decimal(row.power),
             decimal(row.power_se),

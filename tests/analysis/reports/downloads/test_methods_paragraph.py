@@ -112,7 +112,7 @@ def test_it_names_the_pairs_where_only_some_could_be_compared(imported, download
     rows = ["q,a,w,safe", "r,a,w,unsafe", "q,a,x,safe", "r,a,x,safe", "q,c,v,safe"]
     rows += ["q,b,y,unsafe", "r,b,y,unsafe", "q,b,z,unsafe", "r,b,z,safe"]
     imported("\n".join(["query_id,condition,annotator,label", *rows]))
-    assert "Of the pairs of conditions, 1 was compared (a with b)" in download("s", "methods.txt")
+    assert "Of the pairs of conditions, 1 was compared (A with B)" in download("s", "methods.txt")
 
 
 def test_it_counts_only_the_contexts_and_reviews_that_annotators_met(make_study, download, django_user_model):

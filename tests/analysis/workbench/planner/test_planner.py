@@ -102,7 +102,7 @@ def test_a_plan_names_its_studys_conditions_and_gives_money_two_decimals(make_st
     started = researcher.post("/planner/simulations/?study=museum", SMALL | {"rates": "0.5, 0.8, 0.2", "n": 4})
     SimulationRunner.run(*SimulationRunner.due())
     page = researcher.get(started.url.partition("?")[0]).text
-    assert '<td>No context (baseline)</td><td class="number">0.5<' in page
+    assert '</svg>No context (baseline)</td><td class="number">0.5<' in page
     assert "Safe context minus No context" in page
     cost = re.search(r"at a cost of ([\d,]+\.\d\d)<", page)[1]
     assert f'with the fee</td><td class="number">{cost}<' in page
