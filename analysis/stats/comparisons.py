@@ -14,6 +14,7 @@ from analysis.stats.arrays import distinct
 from analysis.stats.clustered import Means, Sample, Uncertainty, two_sided_p
 from analysis.stats.corrections import corrected, with_adjusted_p
 from analysis.stats.outcomes import Outcome
+from analysis.stats.rare_labels import Floor, omnibus_p
 from analysis.stats.report import Comparison, Difference, Equivalence, Omnibus
 from analysis.stats.schemas import ALPHA, Notice, undefined
 
@@ -34,8 +35,8 @@ class Contrasts:
         spread = self._uncertainty(a, b)
         if spread is None:
             return Difference(a=a, b=b, difference=estimate)
-        p = float(two_sided_p(estimate, spread.variance, spread.df))
-        ci = self._interval(estimate, spread.half_width())
+        p = self._floor(a, b).p(two_sided_p(estimate, spread.variance, spread.df)).item()
+        ci = self._interval(a, b, spread, ALPHA)
         return Difference(a=a, b=b, difference=estimate, se=spread.se, df=spread.df, ci=ci, p=p)
 
     def comparisons(
@@ -72,7 +73,9 @@ class Contrasts:
             reason = "too few queries or annotators differ to show how the conditions vary together"
             return Omnibus(), [undefined("omnibus", "The omnibus test", reason)]
         f = float(((axes.T @ contrasts @ means.values[0]) ** 2 / variances).sum()) * df2 / (df * df1)
-        return Omnibus(f=f, df1=df1, df2=df2, p=float(special.fdtrc(df1, df2, f))), []
+        p = float(special.fdtrc(df1, df2, f))
+        p = omnibus_p(p, list(self._samples.values())) if self._is_rate else p
+        return Omnibus(f=f, df1=df1, df2=df2, p=p), []
 
     def reasons_for_gaps(self, rows: Sequence[Comparison]) -> Iterator[Notice]:
         """Yield why any of these comparisons has no p-value or no odds ratio."""
@@ -100,13 +103,17 @@ class Contrasts:
         spread = self._means.uncertainty(weights)
         return spread if spread.variance else None
 
-    def _interval(self, estimate: float, half: float) -> tuple[float, float]:
-        return self._outcome.possible((estimate - half, estimate + half))
+    def _floor(self, a: str, b: str) -> Floor:
+        return Floor(self._samples[a], self._samples[b], self._is_rate)
+
+    def _interval(self, a: str, b: str, spread: Uncertainty, alpha: float) -> tuple[float, float]:
+        estimate, half = self._samples[a].mean - self._samples[b].mean, spread.half_width(alpha)
+        return self._outcome.possible(self._floor(a, b).interval((estimate - half, estimate + half), alpha))
 
     def _interval_at(self, row: Difference, alpha: float) -> tuple[float, float] | None:
-        if row.difference is None or row.se is None or row.df is None:
+        if row.se is None or row.df is None:
             return None
-        return self._interval(row.difference, Uncertainty(row.se**2, row.df).half_width(alpha))
+        return self._interval(row.a, row.b, Uncertainty(row.se**2, row.df), alpha)
 
     def _odds_ratio(self, row: Difference) -> dict[str, Any]:
         """Of the overall rates. Its interval is the delta method's, on the log scale."""
@@ -124,8 +131,10 @@ class Contrasts:
         """Two one-sided tests (Schuirmann 1987); the larger p is that of the nearer bound."""
         if row.difference is None or row.se is None or row.df is None:
             return Equivalence()
-        ci = self._interval_at(row, 2 * ALPHA)
-        return Equivalence(ci=ci, p=float(special.stdtr(row.df, (abs(row.difference) - margin) / row.se)))
+        p = float(special.stdtr(row.df, (abs(row.difference) - margin) / row.se))
+        return Equivalence(
+            ci=self._interval_at(row, 2 * ALPHA), p=self._floor(row.a, row.b).p_of_equivalence(p, margin)
+        )
 
     def _pooled_z(self, a: str, b: str) -> dict[str, Any]:
         first, second = self._samples[a], self._samples[b]
@@ -147,15 +156,17 @@ def on_shared_queries(
     rows, facts = [], []
     for a, b in pairs:
         shared = np.intersect1d(queries[a], queries[b], assume_unique=True)
-        if 0 < len(shared) < (either := len(queries[a]) + len(queries[b]) - len(shared)):
+        if len(shared) == (either := len(queries[a]) + len(queries[b]) - len(shared)):
+            continue
+        facts.append(f"{a} and {b} share {len(shared):,} of {either:,}")
+        if len(shared):
             both = {name: samples[name].take(np.flatnonzero(np.isin(samples[name].query, shared))) for name in (a, b)}
             rows.append(Contrasts(both, outcome).difference(a, b))
-            facts.append(f"{a} and {b} share {len(shared):,} of {either:,}")
     message = (
         f"The conditions were not judged on the same queries: {listing(facts, 3)}. A difference may then come from "
-        "the queries, so see also the comparison on the shared ones."
+        f"the queries{', so see also the comparison on the shared ones' * bool(rows)}."
     )
-    notices = [Notice(code="queries_differ_by_condition", message=message)] if rows else []
+    notices = [Notice(code="queries_differ_by_condition", message=message)] if facts else []
     if any(row.p is None for row in rows):
         notices.append(undefined("shared_comparison", "A test on shared queries", "too few are shared, or none differ"))
     return rows, notices

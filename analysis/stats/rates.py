@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from analysis.stats.arrays import Codes, Floats, intervals, ratio
-from analysis.stats.clustered import Sample, t_quantile, uncertainty
+from analysis.stats.clustered import Sample, Uncertainty, t_quantile, uncertainty
 from analysis.stats.columns import Factor
 from analysis.stats.judgments import Judgments
 from analysis.stats.outcomes import Outcome
@@ -101,8 +101,13 @@ def _rate_interval(sample: Sample) -> Interval | None:
     spread = uncertainty(sample)
     if spread is None:
         return None
-    share = sample.mean
-    # With no variation to measure, assume the worst: each cluster is worth one judgment.
-    size = min(len(sample), share * (1 - share) / spread.variance) if spread.variance else sample.fewest_clusters
-    low, high = wilson(share, size, float(t_quantile(spread.df)))
+    low, high = wilson(sample.mean, effective_size(sample, spread), float(t_quantile(spread.df)))
     return float(low), float(high)
+
+
+def effective_size(sample: Sample, spread: Uncertainty | None) -> float:
+    """Return how many independent judgments would give a rate this variance."""
+    if spread is None or not spread.variance:
+        # With no variation to measure, assume the worst: each cluster is worth one judgment.
+        return sample.fewest_clusters
+    return min(len(sample), sample.mean * (1 - sample.mean) / spread.variance)

@@ -1,9 +1,9 @@
 """The finding of a study that compares conditions."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 
 from analysis.common.vocabulary import counted
-from analysis.stats.finding.limits import open_differences
 from analysis.stats.finding.words import Words
 from analysis.stats.report import Comparison, Report
 from analysis.stats.schemas import Interval, is_significant, stated_p
@@ -99,9 +99,14 @@ def _untested(report: Report) -> str:
     return "will be tested when the study ends" if is_waiting else "could not be tested"
 
 
+def _open(row: Comparison) -> Interval:
+    """The differences that a comparison leaves open, allowing for the other comparisons as its test does."""
+    return row.ci_adjusted or (-inf, inf)
+
+
 def _limits(words: Words, row: Comparison) -> list[tuple[float, str]]:
     """Return how far `a` can be from `b` each way, without a side on which any difference is possible."""
-    low, high = open_differences(words.report, row)
+    low, high = _open(row)
     return [(size, side) for size, side in ((high, "higher"), (-low, "lower")) if size < words.widest]
 
 
@@ -133,7 +138,7 @@ def _of_several(report: Report, words: Words, rows: Sequence[Comparison], kind: 
     if len(found) > 1:
         yield f"The smallest: {_line(words, found[-1])}"
     if null:
-        reach = max(abs(end) for row in null for end in open_differences(report, row))
+        reach = max(abs(end) for row in null for end in _open(row))
         where = f"In the {len(null):,} that found none" if found else "In each"
         if reach >= words.widest:
             yield f"{where}, there may be too few judgments to rule out even a large difference."
@@ -160,11 +165,9 @@ def _equivalence(report: Report, words: Words, rows: Sequence[Comparison]) -> It
     if report.equivalence_margin is None:
         return
     shown = [row for row in rows if row.equivalence and is_significant(row.equivalence.p_adjusted)]
-    margin = f"smaller than your margin of {report.equivalence_margin * (100 if words.is_rate else 1):g} points"
+    size = f"{report.equivalence_margin * (100 if words.is_rate else 1):g}"
+    margin = f"smaller than your margin of {size} {'point' if size == '1' else 'points'}"
     if len(rows) > 1:
         yield f"The equivalence test shows {len(shown):,} of the {len(rows):,} differences to be {margin}."
     else:
         yield f"The equivalence test {'shows' if shown else 'does not show'} the difference to be {margin}."
-    widened = (bounds for row in shown if (bounds := open_differences(report, row)) != row.ci_adjusted)
-    if any(max(-low, high) > report.equivalence_margin for low, high in widened):
-        yield "Do not rely on that: with so few answers of one kind, the test is too lenient."

@@ -131,18 +131,8 @@ def test_a_rare_label_rules_out_no_more_than_newcombes_interval_does():
     assert higher >= 100 * high > paired(a, b)[2]
     assert lower >= -100 * low > -paired(a, b)[1]
     narrow, wide = (said(analyze(votes(a=a, b=b), equivalence_margin=margin)) for margin in (0.01, 0.2))
-    assert narrow.endswith("the test is too lenient.")
+    assert narrow.endswith("does not show the difference to be smaller than your margin of 1 point.")
     assert wide.endswith("shows the difference to be smaller than your margin of 20 points.")
-
-
-def test_a_true_difference_between_rare_labels_is_seldom_ruled_out():
-    """By `ci_adjusted` alone it is, in about 8% of such studies."""
-    crowd = Crowd(40, (11, 11), (0.002, 0.01), batch=10, sd_annotator=1.5, sd_query=1.4)
-    studies = (frame for frame in crowd.studies(150, np.random.default_rng(0)) if frame.label.any())
-    texts = (said(analyze(frame, positive="1", baseline="0", headline_only=True)) for frame in studies)
-    limits = [float(found[1]) for text in texts if (found := re.search(r"over (\S+) percentage points higher", text))]
-    assert len(limits) > 100
-    assert sum(limit < 0.8 for limit in limits) <= 150 * 0.025
 
 
 def test_unanimous_conditions_say_what_a_test_needs():

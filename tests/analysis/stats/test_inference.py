@@ -136,6 +136,8 @@ def test_conditions_with_different_queries_are_also_compared_on_the_shared_ones(
     [wanted] = analyze(frame[frame.query_id < 45], positive=1).comparisons
     assert (shared.difference, shared.p) == pytest.approx((wanted.difference, wanted.p))
     assert "queries_differ_by_condition" in codes(partial)
+    assert "queries_differ_by_condition" in codes(frame[(frame.condition == 0) == (frame.query_id < 30)])
+    assert "queries_differ_by_condition" not in codes(frame)
 
 
 def test_one_missing_id_does_not_switch_off_clustering_by_annotator():

@@ -75,7 +75,8 @@ def _endings(
         if set(pair) <= samples.keys() & record.targets.keys():
             # A comparison that the report does not show still counts in the correction.
             row = shown.get(frozenset(pair)) or Contrasts(samples, analysis.outcome).difference(*pair)
-            endings[pair] = endings[pair[::-1]] = ending_of(record, pair, samples, row)
+            ending = ending_of(record, pair, samples, row, is_rate=analysis.outcome.kind == "rate")
+            endings[pair] = endings[pair[::-1]] = ending
     return endings
 
 

@@ -14,6 +14,7 @@ from analysis.stats.clustered import Sample
 from analysis.stats.design_schemas.sequential import Pair, PairTest, SequentialRecord
 from analysis.stats.designs.sequential.boundaries import Paths, continuing, t_of, z_of
 from analysis.stats.designs.sequential.looks import in_order, information_fraction
+from analysis.stats.rare_labels import Floor
 from analysis.stats.report import Difference
 from analysis.stats.schemas import ALPHA, Interval
 
@@ -27,11 +28,12 @@ class Ending:
     se: float
     df: float
     information: float
+    floor: Floor
 
     @property
     def p(self) -> float:
         """The two-sided p-value that allows for the looks."""
-        return min(2 * self._as_extreme(0, futility=False), 1)
+        return self.floor.p(min(2 * self._as_extreme(0, futility=False), 1)).item()
 
     @property
     def median_unbiased(self) -> float:
@@ -45,11 +47,12 @@ class Ending:
         """
         near = self._solve(lambda size: self._as_extreme(size, futility=False) - alpha / 2)
         far = self._solve(lambda size: self._as_extreme(size, futility=True) - 1 + alpha / 2)
-        return (near, far) if self._sign > 0 else (-far, -near)
+        return self.floor.interval((near, far) if self._sign > 0 else (-far, -near), alpha)
 
     def p_of_equivalence(self, margin: float) -> float:
         """Return the larger of two one-sided tests, which agrees with the 90% interval."""
-        return min(max(1 - self._as_extreme(margin, futility=True), self._as_extreme(-margin, futility=False)), 1)
+        p = max(1 - self._as_extreme(margin, futility=True), self._as_extreme(-margin, futility=False))
+        return self.floor.p_of_equivalence(min(p, 1), margin)
 
     @property
     def _sign(self) -> int:
@@ -80,7 +83,9 @@ def _centred(z: float, test: PairTest, size: float) -> float:
     return z_of(t_of(z, test.df) - size / sqrt(test.variance), test.df)
 
 
-def ending_of(record: SequentialRecord, pair: Pair, samples: Mapping[str, Sample], row: Difference) -> Ending | None:
+def ending_of(
+    record: SequentialRecord, pair: Pair, samples: Mapping[str, Sample], row: Difference, *, is_rate: bool
+) -> Ending | None:
     """Return how a comparison ended, or None if it has no test.
 
     `row` is the fixed design's test of the pair, either way round.
@@ -92,4 +97,4 @@ def ending_of(record: SequentialRecord, pair: Pair, samples: Mapping[str, Sample
     a, b = pair
     fraction = information_fraction((samples[a], samples[b]), (record.targets[a], record.targets[b]), row.se**2)
     time = in_order(fraction, passed[-1].information if passed else 0, 0)
-    return Ending(passed, row.difference, row.se, row.df, time)
+    return Ending(passed, row.difference, row.se, row.df, time, Floor(samples[row.a], samples[row.b], is_rate))

@@ -22,6 +22,7 @@ from analysis.stats.designs.sequential.planning import expected_information
 from analysis.stats.power.design.approximation import precision
 from analysis.stats.power.design.options import Progress
 from analysis.stats.power.design.study import Design
+from analysis.stats.rare_labels import Floor
 
 _MOST_JUDGMENTS = 500_000
 _MOST_WORK = 2_000_000_000
@@ -122,7 +123,8 @@ def _p_values(design: Design, samples: list[Sample], studies: int) -> Floats:
                     # No judge is simulated: people's error shrinks as the report's formula says that it will.
                     truth, ratio = design.differences[column], with_judge[column]
                     difference, variance = truth + (difference - truth) * sqrt(ratio), variance * ratio
-                p[:, column] = two_sided_p(difference, np.where(variance > 0, variance, np.nan), df)
+                found = two_sided_p(difference, np.where(variance > 0, variance, np.nan), df)
+                p[:, column] = Floor(*(samples[code] for code in pair)).p(found) if with_judge is None else found
     return p
 
 

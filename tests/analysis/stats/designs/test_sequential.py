@@ -15,10 +15,12 @@ from analysis.stats.designs.sequential.looks import in_order, information_fracti
 from analysis.stats.designs.sequential.planning import prospects
 from analysis.stats.designs.sequential.stagewise import Ending
 from analysis.stats.outcomes import Outcome
+from analysis.stats.rare_labels import Floor
 from testbed.known_truth.crowds import Crowd
 from testbed.known_truth.sequential import Scenario, run_study
 
 NORMAL = 1e9  # degrees of freedom
+NO_FLOOR = Floor(*[Sample(np.ones(2), np.arange(2), None)] * 2, is_rate=False)
 
 
 def from_rpact(expected, kind):
@@ -74,7 +76,7 @@ def test_prospects_with_futility_and_overrun_match_simulated_walks():
 
 
 def test_with_no_earlier_look_it_is_scipys_t_test():
-    ending = Ending([], -0.3, 0.1, 7, 0.4)
+    ending = Ending([], -0.3, 0.1, 7, 0.4, NO_FLOOR)
     assert ending.p == pytest.approx(2 * stats.t.sf(3, 7))
     assert ending.interval() == pytest.approx(stats.t.interval(0.95, 7, -0.3, 0.1), abs=1e-6)
     assert ending.median_unbiased == pytest.approx(-0.3, abs=1e-6)
@@ -83,7 +85,8 @@ def test_with_no_earlier_look_it_is_scipys_t_test():
 
 def test_after_a_look_it_matches_scipys_bivariate_normal():
     first = PairTest(a="a", b="b", difference=1, variance=2, df=NORMAL, z=0.7, information=0.5, boundary=2.2)
-    ending, both = Ending([first], 2.4, 1, NORMAL, 1), stats.multivariate_normal(cov=[[1, sqrt(0.5)], [sqrt(0.5), 1]])
+    ending = Ending([first], 2.4, 1, NORMAL, 1, NO_FLOOR)
+    both = stats.multivariate_normal(cov=[[1, sqrt(0.5)], [sqrt(0.5), 1]])
 
     def as_extreme(truth):
         mean = truth * sqrt(0.5)
