@@ -63,7 +63,7 @@ def read_columns(rows: models.QuerySet[Any], **asked: str | Combinable) -> Itera
     """
     lists, after = {f"all_{name}": _AsJSONList(field) for name, field in asked.items()}, 0
     while (later := rows.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True)).exists():
-        after = later[_ROWS_READ_AT_ONCE - 1 :].first() or later.last()
+        after = later[_ROWS_READ_AT_ONCE - 1 :].first() or later.last() or 0
         packed = later.filter(pk__lte=after).aggregate(**lists)
         yield {name: json.loads(packed[f"all_{name}"]) for name in asked}
 
