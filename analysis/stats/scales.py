@@ -80,18 +80,20 @@ def settled_order(labels: Collection[str]) -> list[str]:
     """Return the whole known scale that these labels are from, if any. Refuses labels that may be from several."""
     if len(orders := possible_orders(labels)) < 2:
         return orders[0] if orders else []
-    remedy = ByPlace(
-        command=order_remedy(orders),
-        page=("Put ", " or ".join(f"“{codes_in_writing(order)}”" for order in orders), " under ", _ORDER, "."),
+    raise InputError(f"{WHICH_SCALE} ", order_remedy(orders), field="order")
+
+
+def order_remedy(orders: list[list[str]]) -> ByPlace:
+    """Return how to say which of these scales is meant."""
+    written = list(map(codes_in_writing, orders))
+    return ByPlace(
+        command=(
+            *(f"For {len(one)} steps, give --order {shlex.quote(codes_in_writing(one))}. " for one in orders),
+            "If the labels are no ratings, give --scale nominal.",
+        ),
+        page=("Put ", " or ".join(f"“{order}”" for order in written), " under ", _ORDER, "."),
         api=f"Set `order` to {' or '.join(map(json.dumps, orders))}.",
     )
-    raise InputError(f"{WHICH_SCALE} ", remedy, field="order")
-
-
-def order_remedy(orders: list[list[str]]) -> str:
-    """Return how a command is told which of these scales is meant."""
-    flags = (f"For {len(order)} steps, give --order {shlex.quote(codes_in_writing(order))}." for order in orders)
-    return f"{' '.join(flags)} If the labels are no ratings, give --scale nominal."
 
 
 def is_worded_scale(labels: Collection[str]) -> bool:

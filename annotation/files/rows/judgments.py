@@ -7,7 +7,7 @@ import math
 from collections.abc import Collection, Sequence
 
 from analysis.common import limits
-from analysis.common.errors import ByPlace, InputError, Message, Option
+from analysis.common.errors import ByPlace, InputError, Message, Option, Place, worded
 from analysis.common.vocabulary import (
     DEFAULT_CONDITION,
     MOST_COUNTED,
@@ -174,7 +174,8 @@ def evident_order(table: Table) -> list[str]:
     orders = possible_orders(set(_usable_labels(table).values()) - set(NO_LABEL))
     if len(orders) > 1:
         problems.stop_if_any()
-        raise QuestionError(table.file, WHICH_SCALE, "order", list(map(codes_in_writing, orders)), order_remedy(orders))
+        remedy = worded(order_remedy(orders), Place.COMMAND)
+        raise QuestionError(table.file, WHICH_SCALE, "order", list(map(codes_in_writing, orders)), remedy)
     return orders[0] if orders else []
 
 
