@@ -80,8 +80,7 @@ def _run(name: str, arguments: list[str]) -> None:
         if name not in WITHOUT_DJANGO:
             start_django()
         if name == "analyze":
-            # Nearly all that it makes is needed until it ends.
-            gc.disable()
+            _spare_the_memory_work()
         if name in COMMANDS:
             [module] = filter(find_spec, (f"{app}.management.commands.{name}" for app in _APPS))
             import_module(module).Command().main(name, COMMANDS[name], arguments)
@@ -90,6 +89,13 @@ def _run(name: str, arguments: list[str]) -> None:
     except InputError as error:
         print(f"Error: {worded(error, Place.COMMAND)}", file=sys.stderr)
         sys.exit(2)
+
+
+def _spare_the_memory_work() -> None:
+    """For a command that needs nearly all that it makes until it ends. It saves a tenth of a large analysis."""
+    gc.disable()
+    # Once glibc has freed a block this large, it reuses smaller ones and does not ask the system for each anew.
+    bytes(31 * 1024**2)
 
 
 def _run_djangos_own(name: str, arguments: list[str]) -> None:
