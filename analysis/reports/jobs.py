@@ -2,11 +2,12 @@
 
 import operator
 from datetime import datetime, timedelta
+from functools import partial
 from time import monotonic
 
 from celery import shared_task
 from django.conf import settings
-from django.db.models import Expression, Max, Q, QuerySet, Sum
+from django.db.models import Exists, Expression, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce, Greatest, Least
 from django.utils import timezone
 
@@ -172,11 +173,18 @@ def studies_left_behind() -> list[int]:
 
 def _refresh(study_id: int) -> timedelta | None:
     """The rest that the work has earned. None if the stored report was current."""
-    began, yielding = timezone.now(), LowPriority()
+    began, yielding = timezone.now(), LowPriority(partial(_is_awaited, study_id))
     # A small study's report is over too soon to hold anyone up.
     storage.add_surveys(storage.refresh(study_id, yielding.run if _is_large(study_id) else operator.call))
     is_new = StoredReport.objects.filter(study_id=study_id, created_at__gte=began).exists()
     return (timezone.now() - began - yielding.waited) * _REST_PER_SECOND_OF_WORK if is_new else None
+
+
+def _is_awaited(study_id: int) -> bool:
+    """Whether the study is not collecting, or `end_rest` was called since the last."""
+    later = StoredReport.objects.filter(study=OuterRef("study"), created_at__gt=OuterRef("hurried_at"))
+    job = ReportJob.objects.filter(Q(hurried_at=None) | Exists(later), pk=study_id).select_related("study").first()
+    return job is None or job.study.status != Study.State.OPEN
 
 
 def _is_large(study_id: int) -> bool:

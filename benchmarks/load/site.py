@@ -133,7 +133,7 @@ from annotation.models import Study
 study = Study.objects.get(slug='{slug}')
 last = max(study.reports.values_list('pk', flat=True), default=0)
 study.count_change()
-jobs.end_rest(study.pk)
+ReportJob.objects.filter(study=study).update(rest_until=None)
 while ReportJob.objects.filter(study=study, claimed_at=None): time.sleep(0.1)
 print('begun', flush=True)
 while not study.reports.filter(pk__gt=last).exists(): time.sleep(0.5)

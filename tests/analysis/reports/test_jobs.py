@@ -3,6 +3,7 @@ import sys
 import time
 from contextlib import suppress
 from datetime import timedelta
+from itertools import chain, count, repeat
 
 import pytest
 from django.utils import timezone
@@ -223,7 +224,42 @@ def test_a_report_that_yields_earns_no_rest_by_waiting_and_still_tells_of_its_fa
             ReportRunner.run(study.pk)
     assert "ZeroDivisionError" in jobs.failure(study)
     # As if the thread had been kept off the CPU for an hour.
-    monkeypatch.setattr(low_priority, "monotonic", iter([0, 3600]).__next__)
+    monkeypatch.setattr(low_priority, "monotonic", chain([0], repeat(3600)).__next__)
     make_due()
     assert stores_a_report(study)
     assert ReportJob.objects.get().rest_until < timezone.now()
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(
+    ("arriving", "is_awaited", "pause"), [(0, False, 0), (3, False, 2), (3, True, 0), (99, False, 4)]
+)
+def test_work_pauses_between_queries_by_how_fast_answers_come(monkeypatch, arriving, is_awaited, pause):
+    """Three answers in 0.02 s are 150 a second, so each second of work earns a pause of two."""
+    pauses, looks = [], count()
+    monkeypatch.setattr(low_priority, "_LOOK_EVERY", 0.02)
+    monkeypatch.setattr(low_priority, "_last_answer", lambda: next(looks) * arriving)
+    monkeypatch.setattr(low_priority, "monotonic", count().__next__)
+    monkeypatch.setattr(low_priority, "sleep", pauses.append)
+    asked = []
+
+    def work():
+        while len(asked) < 2:
+            time.sleep(0.01)
+        return ReportJob.objects.count()
+
+    assert low_priority.LowPriority(lambda: asked.append(1) or is_awaited).run(work) == 0
+    assert pauses[-1] == pytest.approx(pause)
+
+
+def test_a_report_is_awaited_after_a_researchers_change_and_once_collection_is_over(study):
+    make_due()
+    assert stores_a_report(study)
+    assert not jobs._is_awaited(study.pk)
+    change_settings(study, {"correction": "bonferroni"})
+    assert jobs._is_awaited(study.pk)
+    make_due()
+    assert stores_a_report(study)
+    assert not jobs._is_awaited(study.pk)
+    lifecycle.change_state(study, "close")
+    assert jobs._is_awaited(study.pk)
