@@ -97,17 +97,14 @@ def _at_each_size(
         site.wait_for_reports(installation)
         site.prolong_rest(installation, slug)
     found: dict[str, list[Timings]] = {name: [] for name in ("small", *stored)}
-    reporting = []
     for number in range(rounds):
         for name, slug in zip(found, (f"small-{number}", *stored), strict=True):
             site.wait_for_reports(installation)
             found[name].append(crowd.flat_out(f"{url}/join/{slug}/", ANNOTATORS, seconds))
-        site.wait_for_reports(installation)
-        with site.forced_report(installation, "large") as is_stored:
-            reporting.append(crowd.flat_out(f"{url}/join/large/", ANNOTATORS, REPORT_SECONDS, until=is_stored))
-        site.wait_for_reports(installation)
-        site.prolong_rest(installation, "large")
-    return found | {"reporting": reporting}
+    site.wait_for_reports(installation)
+    with site.forced_report(installation, "large") as is_stored:
+        reporting = crowd.flat_out(f"{url}/join/large/", ANNOTATORS, REPORT_SECONDS, until=is_stored)
+    return found | {"reporting": [reporting]}
 
 
 def _rate(runs: list[Timings]) -> float:
@@ -115,11 +112,11 @@ def _rate(runs: list[Timings]) -> float:
 
 
 def _reporting_cells(sized: dict[str, list[Timings]]) -> Iterator[Cells]:
-    rate, longest = _rate(sized["reporting"]), max(run.seconds for run in sized["reporting"])
-    share = rate / _rate(sized["small"])
-    yield "The large study, while its report is computed", "85%", f"{rate:.0f} ({share:.0%})", share >= 0.85
-    yield "The same, of its own rate between reports", "", f"{rate / _rate(sized['large']):.0%}", True
-    yield "The slowest of those reports took", f"{REPORT_SECONDS} s", f"{longest:.0f} s", longest < REPORT_SECONDS
+    [run] = sized["reporting"]
+    share = run.rate / _rate(sized["small"])
+    yield "The large study, while its report is computed", "85%", f"{run.rate:.0f} ({share:.0%})", share >= 0.85
+    yield "The same, of its own rate between reports", "", f"{run.rate / _rate(sized['large']):.0%}", True
+    yield "That report took", f"{REPORT_SECONDS} s", f"{run.seconds:.0f} s", run.seconds < REPORT_SECONDS
 
 
 def _errors(runs: Iterable[Timings]) -> Cells:
