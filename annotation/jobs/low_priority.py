@@ -18,7 +18,7 @@ _NICENESS = 12
 # At this many answers a second, the work pauses for as long as it has worked.
 _HALF_PACE_AT = 75
 # In seconds.
-_LOOK_EVERY, _LONGEST_PAUSE = 0.25, 4
+_LOOK_EVERY, _LONGEST_PAUSE = 0.25, 15
 
 
 class LowPriority:
@@ -60,9 +60,13 @@ class LowPriority:
             self.waited += timedelta(seconds=monotonic() - began - thread_time())
 
     def _after_a_pause(self, execute: Callable[..., Any], *query: Any) -> Any:
-        pause = (monotonic() - self._resumed) * self._answers_a_second / _HALF_PACE_AT
-        sleep(min(pause, _LONGEST_PAUSE))
-        self._resumed = monotonic()
+        # While a snapshot is open, SQLite's log grows and every answer takes longer.
+        if not (connection.vendor == "sqlite" and connection.in_atomic_block):
+            pause = min((monotonic() - self._resumed) * self._answers_a_second / _HALF_PACE_AT, _LONGEST_PAUSE)
+            while pause > 0 and self._answers_a_second:
+                sleep(min(pause, _LOOK_EVERY))
+                pause -= _LOOK_EVERY
+            self._resumed = monotonic()
         return execute(*query)
 
 

@@ -232,7 +232,7 @@ def test_a_report_that_yields_earns_no_rest_by_waiting_and_still_tells_of_its_fa
 
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(
-    ("arriving", "is_awaited", "pause"), [(0, False, 0), (3, False, 2), (3, True, 0), (99, False, 4)]
+    ("arriving", "is_awaited", "pause"), [(0, False, 0), (3, False, 2), (3, True, 0), (99, False, 15)]
 )
 def test_work_pauses_between_queries_by_how_fast_answers_come(monkeypatch, arriving, is_awaited, pause):
     """Three answers in 0.02 s are 150 a second, so each second of work earns a pause of two."""
@@ -249,7 +249,7 @@ def test_work_pauses_between_queries_by_how_fast_answers_come(monkeypatch, arriv
         return ReportJob.objects.count()
 
     assert low_priority.LowPriority(lambda: asked.append(1) or is_awaited).run(work) == 0
-    assert pauses[-1] == pytest.approx(pause)
+    assert sum(pauses) == pytest.approx(pause)
 
 
 def test_a_report_is_awaited_after_a_researchers_change_and_once_collection_is_over(study):
