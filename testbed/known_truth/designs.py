@@ -35,8 +35,7 @@ DESIGNS = {
 # Misses that docs/developer/measurements.md explains. Each is printed, and fails the run only if it moves from
 # this figure.
 KNOWN_LIMITS = {
-    ("40 queries, 3 and 25, rare label", "False positives"): 0.070,
-    ("40 queries, 3 and 25, rare label, real crowds' SDs", "False positives"): 0.085,
+    ("40 queries, 3 and 25, rare label, real crowds' SDs", "False positives"): 0.081,
     ("150 queries, 4, three people judge nearly all", "Coverage"): 0.934,
     ("120 queries, 5 conditions, 5, two camps", "Planned from a pilot"): 0.678,
     ("20 queries, 9 and 27, skewed", "Planned"): 0.858,

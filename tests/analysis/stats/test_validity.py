@@ -49,6 +49,6 @@ def test_the_benchmark_can_fail():
     assert list(misses("40 queries, 21 per task", good)) == []
     bad = good | {"False positives": 0.03, "Coverage": 0.93, "Planned": 0.84}
     assert len(list(misses("40 queries, 21 per task", bad))) == 3
-    for rate, known in ((0.0704, True), (0.08, False)):
-        [miss] = misses("40 queries, 3 and 25, rare label", good | {"False positives": rate})
+    for rate, known in ((0.0814, True), (0.09, False)):
+        [miss] = misses("40 queries, 3 and 25, rare label, real crowds' SDs", good | {"False positives": rate})
         assert miss[0] is known

@@ -26,8 +26,9 @@ from analysis.stats.design_schemas.conduct import ASSISTED
 from analysis.stats.designs.assisted.estimator import Arm, estimate
 from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
+from analysis.stats.rare_labels import Floor
 from analysis.stats.report import Report
-from analysis.stats.schemas import Notice, undefined
+from analysis.stats.schemas import ALPHA, Notice, undefined
 from analysis.stats.scoring.answers import Answers, Covering, answers_to, complete_among, positions, read_predictions
 from analysis.stats.scoring.reference import as_share, safe_label_of
 
@@ -161,8 +162,12 @@ def _estimates(
     rows = []
     for a, b in analysis.pairs:
         difference, fields = _fields(arms[a], arms[b])
-        p = float(two_sided_p(difference, fields["se"] ** 2, fields["df"])) if "se" in fields else None
-        rows.append(AssistedDifference(a=a, b=b, difference=difference, p=p, **fields))
+        if "se" in fields:
+            # A few answers of one kind cannot show that the judge helps, so people's own counts set the floor.
+            least = Floor(arms[a].people, arms[b].people)
+            fields["p"] = least.p(two_sided_p(difference, fields["se"] ** 2, fields["df"])).item()
+            fields["ci"] = least.interval(fields["ci"], ALPHA)
+        rows.append(AssistedDifference(a=a, b=b, difference=difference, **{"p": None} | fields))
     return JudgeEstimates(
         name=judge.name,
         method=judge.method,

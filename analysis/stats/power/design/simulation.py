@@ -124,7 +124,7 @@ def _p_values(design: Design, samples: list[Sample], studies: int) -> Floats:
                     truth, ratio = design.differences[column], with_judge[column]
                     difference, variance = truth + (difference - truth) * sqrt(ratio), variance * ratio
                 found = two_sided_p(difference, np.where(variance > 0, variance, np.nan), df)
-                p[:, column] = Floor(samples[pair[0]], samples[pair[1]]).p(found) if with_judge is None else found
+                p[:, column] = Floor(samples[pair[0]], samples[pair[1]]).p(found)
     return p
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 from analysis.stats import analyze
 from analysis.stats.designs.assisted.estimator import variance_ratio
@@ -191,3 +192,15 @@ def test_unanimous_people_give_no_standard_error(study):
     assert (judge.comparisons[0].p, judge.conditions["0"].se) == (None, None)
     assert judge.conditions["0"].ci == report.conditions["0"].ci
     assert "assisted_undefined" in [row.code for row in report.warnings]
+
+
+def test_a_rare_label_is_held_to_newcombes_interval_with_a_judge_too(study):
+    """Five answers against none, in 320 each. The interval is statsmodels'."""
+    judgments, predictions = study
+    rare = judgments[judgments.condition == 1].drop_duplicates("annotator").drop_duplicates("query_id").index[:5]
+    judgments = judgments.assign(label=np.where(judgments.index.isin(rare), "safe", "unsafe"))
+    [row] = assisted(judgments, predictions, baseline="0").assisted.estimates[0].comparisons
+    low, high = confint_proportions_2indep(5, 320, 0, 320, method="newcomb")
+    assert row.ci[0] <= low + 1e-12 < high <= row.ci[1] + 1e-12
+    assert row.difference + 2.5 * row.se < high
+    assert confint_proportions_2indep(5, 320, 0, 320, method="newcomb", alpha=row.p)[0] >= -1e-9
