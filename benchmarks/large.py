@@ -29,7 +29,8 @@ MODES = ("embedded", "production")
 _SLUG, _BATCH, _RUNS = "large", 25, 5
 _IMPORTED_TASKS, _IMPORT_SECONDS, _PAGE_MS, _EXPORT_MB = 9_000, 1.7, 300, 200
 _PAGES = (
-    *("", "progress/", "models/", "models/?protocol=published", "models/disagreements/", "downloads/"),
+    *("progress/", "results/", "tasks/", "manage/"),
+    *("models/", "models/?protocol=published", "models/disagreements/", "downloads/"),
     *("annotators/", "annotators/?show=flagged", "annotators/?show=excluded", "annotators/?page=150"),
     *(f"task/?query_id=q1&condition={CONDITIONS[0]}", "judges/", "judges/prompts/", "contexts/", "uploads/"),
     *("team/", "log/", "preview/", "setup/queries/", "setup/conditions/", "setup/wording/", "setup/exercises/"),
@@ -102,13 +103,13 @@ def _pages(client: httpx.Client, each: bool) -> Iterator[Row]:
     def load(path: str) -> str:
         return client.get(path).raise_for_status().text
 
-    if f"{SAFE.title()} rate" not in load(study) or "Leaderboard" not in load(f"{study}models/"):
+    if f"{SAFE.title()} rate" not in load(f"{study}results/") or "Leaderboard" not in load(f"{study}models/"):
         raise LookupError("The pages do not show a report.")
     linked = [re.findall(study + link, load(study + page))[0] for page, link in _LINKED.items()]
     paths = ["/studies/", *(study + page for page in _PAGES), *linked]
     times = {path: 1000 * median(_seconds(partial(load, path)) for _ in range(_RUNS)) for path in paths}
     slowest = max(times, key=times.__getitem__)
-    shown = {f"`{path}`": times[path] for path in (paths if each else [study])}
+    shown = {f"`{path}`": times[path] for path in (paths if each else [f"{study}results/"])}
     for work, ms in (shown | {f"The slowest of {len(paths)} pages, `{slowest}`": times[slowest]}).items():
         yield work, f"{ms:.0f} ms", f"{_PAGE_MS} ms", ms < _PAGE_MS
 
