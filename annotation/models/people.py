@@ -28,9 +28,13 @@ def is_pseudonym(name: str) -> bool:
     return re.fullmatch("a-[0-9a-f]{12}", name) is not None
 
 
+def _has_withdrawn(run: Any) -> bool:
+    return bool(run.erased_at or run.erasure_requested_at)
+
+
 def status_of(run: Any) -> str:
     """Takes an annotator, or a named row of one's `STATUS_FIELDS`."""
-    if run.erased_at or run.erasure_requested_at:
+    if _has_withdrawn(run):
         return WITHDRAWN
     if run.excluded_at:
         return EXCLUDED
@@ -143,7 +147,7 @@ class Annotator(models.Model):
     @property
     def has_withdrawn(self) -> bool:
         """Whether their answers are erased, or are withheld until they are."""
-        return bool(self.erased_at or self.erasure_requested_at)
+        return _has_withdrawn(self)
 
     @property
     def is_held_up(self) -> bool:
