@@ -43,6 +43,12 @@ class Floor:
             return found
         return np.where(self._applies, _raised(found, _counted(self.a), _counted(self.b)), found)
 
+    def z(self, found: float) -> float:
+        """Return the normal deviate of one study that agrees with `p`, given the test's own."""
+        own = 2 * special.ndtr(-abs(found))
+        raised = self.p(own).item()
+        return float(np.copysign(special.ndtri(raised / 2), found)) if raised > own else found
+
     def interval(self, found: Interval, alpha: float) -> Interval:
         """Return the interval of one study, given the test's own."""
         if not self._applies.item():

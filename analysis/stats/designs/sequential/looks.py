@@ -9,6 +9,7 @@ from analysis.stats.clustered import Sample, uncertainty
 from analysis.stats.design_schemas.sequential import Decision, Look, Pair, PairTest, SequentialRecord, Target
 from analysis.stats.designs.sequential.boundaries import futility_boundary, next_boundary, spent, z_of
 from analysis.stats.outcomes import Outcome
+from analysis.stats.rare_labels import Floor
 from analysis.stats.schemas import ALPHA
 
 # Each look counts as at least this much later than the one before.
@@ -24,7 +25,8 @@ def take_look(
     """
     family = record.family(compared)
     undecided = [pair for pair in family if not any(test.crossed for test in record.tests_of(pair))]
-    tests = [test for pair in undecided if (test := _test(record, number, samples, pair, ALPHA / len(family)))]
+    is_rate = outcome is not None and outcome.kind == "rate"
+    tests = [test for pair in undecided if (test := _test(record, number, samples, pair, ALPHA / len(family), is_rate))]
     decision: Decision = "continue"
     if number == record.rule.looks:
         decision = "end"
@@ -42,7 +44,7 @@ def take_look(
 
 
 def _test(
-    record: SequentialRecord, number: int, samples: Mapping[str, Sample], pair: Pair, alpha: float
+    record: SequentialRecord, number: int, samples: Mapping[str, Sample], pair: Pair, alpha: float, is_rate: bool
 ) -> PairTest | None:
     (a, b), rule = pair, record.rule
     spread = uncertainty(samples[a], samples[b]) if {a, b} <= samples.keys() else None
@@ -60,7 +62,7 @@ def _test(
         difference=difference,
         variance=spread.variance,
         df=spread.df,
-        z=z_of(difference / sqrt(spread.variance), spread.df),
+        z=Floor(samples[a], samples[b], is_rate).z(z_of(difference / sqrt(spread.variance), spread.df)),
         information=time,
         boundary=next_boundary([*times, time], [test.boundary for test in earlier], total),
         futility_boundary=futility_boundary(time, alpha) if rule.futility and looks_left else 0,

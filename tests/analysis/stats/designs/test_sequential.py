@@ -4,6 +4,7 @@ from math import sqrt
 import numpy as np
 import pytest
 from scipy import optimize, stats
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 from analysis.reports.presentation import topics
 from analysis.stats import analyze
@@ -203,3 +204,22 @@ def test_a_test_that_cannot_allow_for_the_rule_is_withheld(three, code):
     assert code in codes(report)
     differences = next(section for section in topics.of_people(report) if section.key == "comparisons")
     assert not any("p =" in sentence or "p <" in sentence for sentence in differences.sentences)
+
+
+def test_no_answers_in_a_small_condition_do_not_stop_a_study_against_a_few_in_a_large_one():
+    """The t-test alone is past the boundary. The look's z is where statsmodels' Newcombe interval ends at 0."""
+    assert stats.ttest_1samp([1] * 12 + [0] * 28, 0).pvalue < 0.001
+    query, vote = np.divmod(np.arange(840), 21)
+    samples = {
+        "a": Sample(np.zeros(120), np.arange(120) // 3, None),
+        "b": Sample(((query < 12) & (vote == 0)).astype(float), query, None),
+    }
+    targets = {"a": Target(tasks=40, judgments=240), "b": Target(tasks=40, judgments=1680)}
+    record = SequentialRecord(
+        rule=StoppingRule(looks=2, spending="pocock"), targets=targets, primary=[], looks=[], ended=False
+    )
+    look = take_look(record, 1, samples, Outcome("1"), [("a", "b")])
+    [test] = look.tests
+    assert look.decision == "continue"
+    high = confint_proportions_2indep(0, 120, 12, 840, method="newcomb", alpha=2 * stats.norm.cdf(test.z))[1]
+    assert high == pytest.approx(0, abs=1e-8)
