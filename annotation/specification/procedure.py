@@ -14,12 +14,13 @@ from analysis.stats.design_schemas.assisted import AssistedRule
 from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
 from analysis.stats.design_schemas.preregistered import Preregistration
 from analysis.stats.design_schemas.sequential import StoppingRule
+from analysis.stats.design_schemas.sizing import SizingRule
 from annotation.specification import short_forms
 from annotation.specification.answers import AnswerFormat
 
 Code = Annotated[str, Field(min_length=1, max_length=64)]
 # The groups of settings that each add something to the plain design.
-DESIGN_RULES = ("stopping", "adaptive", "assisted", "preregistration")
+DESIGN_RULES = ("sizing", "stopping", "adaptive", "assisted", "preregistration")
 
 
 class Outcome(StrEnum):
@@ -101,6 +102,7 @@ class RunSettings(SettingGroup):
     design: Annotated[Literal["between", "counterbalanced"], BeforeValidator(short_forms.spelt)] = setting(
         "between", "Design", words=_DESIGNS
     )
+    sizing: Annotated[SizingRule | None, short_forms.rule("detect")] = None
     stopping: Annotated[StoppingRule | None, short_forms.rule("looks")] = None
     adaptive: Annotated[AdaptiveRule | None, short_forms.rule("confidence")] = None
     assisted: Annotated[AssistedRule | None, short_forms.rule("queries")] = None

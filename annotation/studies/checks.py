@@ -15,7 +15,12 @@ from annotation.models import Condition, Exercise, Query, Study
 from annotation.specification.procedure import Procedure
 
 Source = Condition.Source
-_NAMES = {"stopping": "a stopping rule", "adaptive": "adaptive labelling", "assisted": "model-assisted estimates"}
+_NAMES = {
+    "stopping": "a stopping rule",
+    "adaptive": "adaptive labelling",
+    "assisted": "model-assisted estimates",
+    "sizing": "sizing",
+}
 
 
 @dataclass(frozen=True)
@@ -116,6 +121,8 @@ def conflicts(
     if len(sizes) == 1 and procedure.stopping:
         problem = "a stopping rule watches a comparison, so it needs two conditions or more. Add one, or drop the rule."
         yield Conflict(("stopping",), problem)
+    if procedure.sizing:
+        yield from _sizing(procedure, procedure.sizing.detect, len(sizes))
     if procedure.adaptive:
         yield from _adaptive(procedure, sizes)
     if procedure.assisted:
@@ -136,6 +143,14 @@ def _combinations(procedure: Procedure) -> Iterator[Conflict]:
     if procedure.adaptive and procedure.design == "counterbalanced":
         problem = "adaptive labelling cannot be combined with a counterbalanced design. Keep one of them."
         yield Conflict(("adaptive",), problem)
+
+
+def _sizing(procedure: Procedure, detect: float, conditions: int) -> Iterator[Conflict]:
+    if conditions == 1:
+        problem = "sizing watches a comparison, so it needs two conditions or more. Add one, or fix the study's size."
+        yield Conflict(("sizing",), problem)
+    if procedure.answer.positive and detect >= 1:
+        yield Conflict(("sizing", "detect"), "a difference between rates is less than 1. For 10 points, write 10%.")
 
 
 def _adaptive(procedure: Procedure, sizes: Mapping[str, int | None]) -> Iterator[Conflict]:

@@ -113,6 +113,7 @@ def adopt(study: Study, analysis: Answer) -> list[Notice]:
     """Stores the plan and sets the study's N. Returns the stored plan's warnings.
 
     An adaptive study takes only the N, as its cap: it makes no test, so its report has no power analysis to cite.
+    A study that sizes itself takes no N, or a wrong guess would be paid for. The plan is its forecast.
     """
     study = Study.objects.locked(study.pk)
     if study.state == Study.State.IMPORTED:
@@ -129,7 +130,8 @@ def adopt(study: Study, analysis: Answer) -> list[Notice]:
             "Plan for a larger effect."
         )
     warnings = [*mismatch(shape, analysis.options), *_ignored_design(shape, analysis), *analysis.warnings]
-    set_quota(study, quota)
+    if not shape.procedure.sizing:
+        set_quota(study, quota)
     if shape.procedure.adaptive:
         study.plans.all().delete()
         return warnings
@@ -139,7 +141,10 @@ def adopt(study: Study, analysis: Answer) -> list[Notice]:
 
 @long_write()
 def set_directly(study: Study, per_task: int | Mapping[str, int]) -> None:
-    """With no power analysis. A stored plan that gave another N is dropped, so that no report cites it."""
+    """With no power analysis. A stored plan that gave another N is dropped, so that no report cites it.
+
+    In a study that sizes itself, it is the least that the first round collects, and 0 for all removes that minimum.
+    """
     study = Study.objects.locked(study.pk)
     if study.state != Study.State.DRAFT:
         raise InputError(f"The study '{study}' is past its draft, so its N cannot change. Work on a copy.")
@@ -147,11 +152,42 @@ def set_directly(study: Study, per_task: int | Mapping[str, int]) -> None:
     quota = dict(per_task) if isinstance(per_task, Mapping) else dict.fromkeys(before, per_task)
     if not before or quota.keys() != before.keys():
         raise InputError(f"Give N for each condition and no other. They are: {listing(before) or 'none yet'}.")
+    if study.procedure.sizing and not any(quota.values()):
+        set_quota(study, dict.fromkeys(quota))
+        return
     if not all(1 <= size <= limits.JUDGMENTS_PER_TASK for size in quota.values()):
         raise InputError(f"Judgments per task must be from 1 to {limits.JUDGMENTS_PER_TASK:,}.")
     if quota != before:
-        study.plans.all().delete()
+        # One minimum for all leaves the plan standing as a forecast. Unequal ones give another ratio.
+        if not study.procedure.sizing or len(set(quota.values())) > 1:
+            study.plans.all().delete()
         set_quota(study, quota)
+
+
+def follow_sizing(study: Study) -> list[str]:
+    """Fit a draft's N to sizing, which has just been switched on or off. Return notes on what changed."""
+    sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
+    if not study.procedure.sizing:
+        if planned := planned_quota(study):
+            set_quota(study, planned)
+        return []
+    # It would become a minimum, and be paid for even if far fewer judgments were enough.
+    set_quota(study, dict.fromkeys(sizes))
+    if not (fixed := sorted(set(filter(None, sizes.values())))):
+        return []
+    return [f"Sizing takes the place of the fixed number of judgments per task, which was {listing(map(str, fixed))}."]
+
+
+def planned_quota(study: Study) -> dict[str, int]:
+    """Return each condition's N by the stored plan. It is empty if there is none, or it has other conditions."""
+    if (plan := study.plans.order_by("pk").last()) is None:
+        return {}
+    shape, rows = Shape.of(study), plan.analysis.get("conditions", ())
+    try:
+        sizes = _by_condition(shape, [(row.get("name"), row["judgments_per_task"]) for row in rows])
+    except InputError:
+        return {}
+    return dict.fromkeys(shape.conditions, plan.analysis["judgments_per_task"]) | sizes
 
 
 def set_quota(study: Study, per_task: Mapping[str, int | None]) -> None:
@@ -174,8 +210,13 @@ def _simulated_quota(shape: Shape, analysis: DesignAnalysis) -> dict[str, int]:
         if name not in _PLAIN and analysis.options[name] != value
     ]:
         raise OtherStudyError(f"This plan is for another study: it has {'; '.join(differences)}.")
-    sizes = [condition.judgments_per_task for condition in analysis.conditions]
-    if (named := {row.name or "": row.judgments_per_task for row in analysis.conditions}).keys() == shape.tasks.keys():
+    return _by_condition(shape, [(row.name, row.judgments_per_task) for row in analysis.conditions])
+
+
+def _by_condition(shape: Shape, planned: list[tuple[str | None, int]]) -> dict[str, int]:
+    """Match a plan's conditions, each a name and an N, with the study's: by name, or else in order."""
+    sizes = [size for _, size in planned]
+    if (named := {name or "": size for name, size in planned}).keys() == shape.tasks.keys():
         return named
     if len(sizes) == len(shape.conditions):
         return dict(zip(shape.conditions, sizes, strict=True))
@@ -209,7 +250,8 @@ def is_outdated(shape: Shape, analysis: Mapping[str, Any], smallest_n: int) -> b
     options = analysis["options"]
     is_simulated = options["test"] == DESIGN and shape.is_known
     resized = is_simulated and any(options.get(key) != own for key, own in shape.options(DESIGN).items())
-    return resized or bool(mismatch(shape, options)) or smallest_n < analysis["judgments_per_task"]
+    is_short = not shape.procedure.sizing and smallest_n < analysis["judgments_per_task"]
+    return resized or bool(mismatch(shape, options)) or is_short
 
 
 def mismatch(shape: Shape, options: Mapping[str, Any]) -> list[Notice]:

@@ -1,11 +1,26 @@
-"""A study's design in plain words, and what it will collect at most."""
+"""A study's design in plain words, what it will collect at most, and whether it sizes itself."""
+
+from collections.abc import Mapping
 
 from analysis.common.vocabulary import counted
+from analysis.stats.design_schemas.sizing import SizingRule
+from analysis.workbench.setup import settings
 from annotation.models import Study
 from annotation.specification.procedure import Procedure
 from annotation.studies.plans import Shape
+from annotation.team import access
 
 _SPENDING = {"obrien_fleming": "an O'Brien-Fleming", "pocock": "a Pocock"}
+
+
+def set_sizing(study: Study, rule: SizingRule | Mapping[str, object] | None, user: access.Visitor) -> list[str]:
+    """Have a draft size itself by this rule, or with None give it a fixed size. Return notes for the researcher.
+
+    Switching it on drops a fixed N, and switching it off takes the stored plan's. A rule may be given as it was typed.
+    A refusal is a SettingError, whose field is such as `sizing.budget`.
+    """
+    values = rule.model_dump(mode="json") if isinstance(rule, SizingRule) else rule
+    return settings.change(user, study, {"sizing": values})
 
 
 def in_words(procedure: Procedure) -> str:

@@ -15,7 +15,7 @@ from annotation.files.loaders.tasks import add_exercises
 from annotation.models import Exercise, ProlificListing, Study
 from annotation.specification.procedure import Procedure
 from annotation.specification.settings import Settings
-from annotation.studies import checks, exercises, lifecycle
+from annotation.studies import checks, exercises, lifecycle, plans
 from annotation.studies.document import Document, SettingError
 from annotation.studies.exercises import image_names
 from annotation.studies.stored_settings import refuse_useless_bar, settings_of, stored_form
@@ -86,8 +86,11 @@ def change_draft(study: Study, changes: Mapping[str, Any], visible: Collection[s
     study.exercises.all().delete()
     for kind, rows in stored.exercises.items():
         add_exercises(study, kind, rows)
+    study = Study.objects.get(pk=study.pk)
+    if bool(study.procedure.sizing) != bool(current["sizing"]):
+        document.notes += plans.follow_sizing(study)
     # One that came from elsewhere, such as a removed query, blocks the opening but not other settings.
-    for conflict in checks.conflicts_of(Study.objects.get(pk=study.pk)):
+    for conflict in checks.conflicts_of(study):
         if conflict not in known_conflicts:
             raise document.error(conflict.key, conflict.problem)
     return document.notes
