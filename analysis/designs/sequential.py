@@ -61,7 +61,7 @@ def _look(record: SequentialRecord, number: int, dataset: Dataset, positive: str
     # Not the dataset's positive label, which is left out for as long as nobody has chosen it.
     outcome = outcome or (Outcome(canonical_label(positive)) if positive else rate_outcome(data.label.names, None))
     outcome = outcome or rating_outcome(data.label.names, settings.scale, settings.order)
-    samples = outcome.samples(data) if outcome else {}
+    samples = outcome.compared(data) if outcome else {}
     look = take_look(record, number, samples, outcome, planned_pairs(sorted(record.targets), settings.baseline))
     return look.model_copy(update={"judgments": len(data)})
 

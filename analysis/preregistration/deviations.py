@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db.models import Q
 
 from analysis.common.vocabulary import USABLE, counted
+from analysis.stats.options import UNREGISTERED
 from analysis.stats.schemas import Notice
 from annotation import interim
 from annotation.models import Annotator, Study
@@ -20,6 +21,7 @@ _By = Annotator.ExcludedBy
 
 def note_settings(study: Study, names: list[str], actor: str) -> None:
     """Log a change to these analysis settings, if the study is preregistered and has opened."""
+    names = [name for name in names if name not in UNREGISTERED]
     if names and study.opened_at and study.procedure.preregistration:
         audit.record(study, actor, CHANGED_SETTINGS, ", ".join(names))
 

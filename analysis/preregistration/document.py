@@ -88,6 +88,7 @@ def _analysis(study: Study) -> AnalysisOptions:
         positive=canonical_label(answer.positive) or None,
         scale=answer.scale,
         missing=[],
+        detect=None,
         always_unsafe=sorted(options.always_unsafe),
         safe_label=canonical_label(options.safe_label or "") or None,
     )

@@ -35,7 +35,7 @@ def with_excluded(analysis: Analysis) -> WithExcluded:
     if outcome is None or (everything := _including_excluded(analysis.data, outcome)) is None:
         return WithExcluded()
     pairs = planned_pairs(everything.condition.names, analysis.baseline)
-    contrasts = Contrasts(outcome.samples(everything), outcome)
+    contrasts = Contrasts(outcome.samples(everything), outcome, outcome.strictness(everything))
     rows, warnings = contrasts.comparisons(pairs, analysis.correction, analysis.margin), []
     # Under a stopping rule the conclusions are those of its own tests, and its section compares them.
     if not analysis.conduct.biases:
@@ -124,7 +124,7 @@ def _including_excluded(data: Judgments, outcome: Outcome) -> Judgments | None:
     if not added.any():
         return None
     added[data.rows] = True
-    return encode(source, added)
+    return encode(source, added, data.calibration)
 
 
 def exclusion_warnings(without: Sequence[Comparison], including: Sequence[Comparison]) -> Iterator[Notice]:

@@ -47,6 +47,10 @@ class Sample:
     outcome: Floats
     query: Codes
     annotator: Codes | None
+    # Where a model was fitted to the outcomes (see strictness.py): a factor that undoes the shrinking of the residuals,
+    # and how far each of the model's independent errors moves the mean, as errors by studies.
+    inflation: Floats | None = None
+    shared_errors: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -62,7 +66,7 @@ class Sample:
         return float(self.means.item())
 
     def take(self, rows: Codes) -> "Sample":
-        """Return the sample of these rows alone."""
+        """Return the sample of these rows alone. Take rows before a model is fitted, not after."""
         return Sample(self.outcome[rows], self.query[rows], None if self.annotator is None else self.annotator[rows])
 
     @cached_property
@@ -84,6 +88,8 @@ class Sample:
         residual = self.outcome.reshape(len(self), -1) - self.means
         # The mean of equal ratings can miss them by a last digit, which would pass for a tiny variance.
         residual[:, np.ptp(residual, axis=0) == 0] = 0
+        if self.inflation is not None:
+            residual *= self.inflation
         return [_clusters(codes, residual) for codes in ways]
 
 
@@ -111,6 +117,10 @@ class _Moments:
     scatter: Floats  # the terms of trace(G^2)
     trace: Floats  # of each sample's G
 
+    def df(self, weights: Floats) -> float:
+        squares = weights**2
+        return float((squares @ self.trace) ** 2 / (squares @ self.scatter @ squares))
+
     def among(self, used: Codes) -> "_Moments":
         square = (..., used[:, None], used)
         return _Moments(self.covariance[square], self.overlap[square], self.scatter[square], self.trace[used])
@@ -126,6 +136,7 @@ class Means:
         self.values = np.stack([sample.means for sample in samples], axis=-1)
         ways = zip(*(sample.clusterings for sample in samples), strict=True)
         self._ways = [_moments(clusters) for clusters in ways]
+        self._samples = samples
 
     def difference(self, a: int, b: int) -> Floats:
         """Return the weights of one sample's mean minus another's."""
@@ -135,15 +146,14 @@ class Means:
 
     def covariance(self, contrasts: Floats) -> Floats:
         """Return each study's covariance of the weighted sums of means that the rows of `contrasts` describe."""
-        return self._parts(contrasts)[0]
+        return self._parts(contrasts)[0] + self._from_the_model(contrasts)
 
     def spread(self, weights: Floats) -> tuple[Floats, Floats]:
         """Return each study's variance of one weighted sum (0 where no cluster differs) and its degrees of freedom."""
         variance, *parts = (matrix[:, 0, 0] for matrix in self._parts(weights[None, :]))
-        squares = weights**2
-        dfs = [(squares @ way.trace) ** 2 / (squares @ way.scatter @ squares) for way in self._ways]
+        dfs = [way.df(weights) for way in self._ways]
         df = np.full_like(variance, dfs[0])
-        own = np.einsum("sii,i->s", self._ways[0].covariance, squares)
+        own = np.einsum("sii,i->s", self._ways[0].covariance, weights**2)
         variance = np.where(variance > _ROUNDING * (own + sum(np.abs(part) for part in parts)) + 1e-24, variance, 0)
         if len(parts) > 1:
             by_query, by_annotator, counted_twice = parts
@@ -152,12 +162,26 @@ class Means:
             stands &= (variance > 0) & ~np.isclose(variance, by_query, rtol=1e-9, atol=0)
             noise = sum(part[stands] ** 2 / part_df for part, part_df in zip(parts, dfs, strict=True))
             df[stands] = np.maximum(variance[stands] ** 2 / noise, min(dfs[:2]))
-        return variance, df
+        return np.where(variance > 0, variance + self._from_the_model(weights[None, :])[:, 0, 0], 0), df
+
+    def by_query(self, weights: Floats) -> tuple[Floats, float]:
+        """Return each study's variance of one weighted sum, clustered by query alone, and its degrees of freedom."""
+        way = self._ways[0]
+        return way.covariance @ weights @ weights, way.df(weights)
 
     def uncertainty(self, weights: Floats) -> Uncertainty:
         """Return the variance and degrees of freedom of one weighted sum of means, where there is one study."""
         variance, df = self.spread(weights)
         return Uncertainty(variance.item(), df.item())
+
+    def _from_the_model(self, contrasts: Floats) -> Floats:
+        """What the errors of a fitted model add to the covariance."""
+        errors = [sample.shared_errors for sample in self._samples if sample.shared_errors is not None]
+        if not errors:
+            return np.zeros((1, len(contrasts), len(contrasts)))
+        used = np.flatnonzero(contrasts.any(axis=0))
+        moved = np.einsum("kc,ces->ske", contrasts[:, used], [errors[code] for code in used])
+        return np.asarray(moved @ moved.swapaxes(1, 2))
 
     def _parts(self, contrasts: Floats) -> list[Floats]:
         """The covariance, then its parts: by query, by annotator, and what both of those count."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,6 +83,14 @@ class Columns:
             return sorted(map(_SPELLINGS.get(name, _stripped), column.cat.categories))
         return self[name].names
 
+    def take(self, rows: Mask) -> "Columns":
+        """Return these rows alone, spelt as they are among all."""
+        part, positions = copy(self), np.flatnonzero(rows)
+        part.frame = self.frame.take(positions)
+        spelt = {name: self[name] for name in ("query_id", "annotator", "label")}
+        part._factors = {name: factor.take(positions) for name, factor in spelt.items()}
+        return part
+
     def refuse(self, rows: Mask, column: str, problem: str) -> None:
         """Raise an InputError that names the first of these rows, if there are any."""
         if rows.any():
@@ -119,5 +128,5 @@ def _label(value: object) -> str:
 
 
 _SPELLINGS = dict.fromkeys(("label", "gold", "intended_label"), _label) | dict.fromkeys(
-    ("status", "simulated", "method"), canonical_label
+    ("status", "simulated", "calibration", "method"), canonical_label
 )

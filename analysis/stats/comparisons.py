@@ -10,21 +10,23 @@ import numpy as np
 from scipy import special
 
 from analysis.common.vocabulary import Correction, listing
-from analysis.stats.arrays import distinct
+from analysis.stats.arrays import Floats, distinct
 from analysis.stats.clustered import Means, Sample, Uncertainty, two_sided_p
 from analysis.stats.corrections import corrected, with_adjusted_p
 from analysis.stats.outcomes import Outcome
 from analysis.stats.rare_labels import Floor, omnibus_p
 from analysis.stats.report import Comparison, Difference, Equivalence, Omnibus
 from analysis.stats.schemas import ALPHA, Notice, undefined
+from analysis.stats.strictness import adjusted_by_name
 
 _TOO_FEW = "each condition needs at least two queries and two annotators"
 
 
 class Contrasts:
-    """Tests on the conditions of one study, or of one category."""
+    """Tests on the conditions of one study, or of one category. Given `strictness`, they are adjusted for it."""
 
-    def __init__(self, samples: Mapping[str, Sample], outcome: Outcome) -> None:
+    def __init__(self, samples: Mapping[str, Sample], outcome: Outcome, strictness: Floats | None = None) -> None:
+        self._counted, samples = samples, adjusted_by_name(samples, strictness)
         self._samples, self._outcome, self._is_rate = samples, outcome, outcome.kind == "rate"
         self._testable = [name for name, sample in samples.items() if sample.fewest_clusters >= 2]
         self._means = Means([samples[name] for name in self._testable]) if len(self._testable) >= 2 else None
@@ -137,7 +139,7 @@ class Contrasts:
         )
 
     def _pooled_z(self, a: str, b: str) -> dict[str, Any]:
-        first, second = self._samples[a], self._samples[b]
+        first, second = self._counted[a], self._counted[b]
         share = float(first.outcome.sum() + second.outcome.sum()) / (len(first) + len(second))
         if not (self._is_rate and 0 < share < 1):
             return {}

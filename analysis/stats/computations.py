@@ -8,6 +8,7 @@ from analysis.stats.agreement import agreement
 from analysis.stats.comparisons import Contrasts
 from analysis.stats.consensus import TIED, leader, panel_curve
 from analysis.stats.inputs import Analysis
+from analysis.stats.precision import precision
 from analysis.stats.schemas import Notice, undefined
 from analysis.stats.scoring.results import model_results
 from analysis.stats.scoring.schemas import ModelResults
@@ -44,13 +45,28 @@ def headline(analysis: Analysis) -> report.Headline:
         rows = [report.Comparison(a=a, b=b) for a, b in analysis.pairs]
         return report.Headline(conditions=conditions, comparisons=rows, warnings=warnings)
     samples = rates.compared_samples(analysis.conditions)
-    contrasts = Contrasts(samples, analysis.outcome)
+    contrasts = Contrasts(samples, analysis.outcome, analysis.strictness)
     rows = contrasts.comparisons(analysis.pairs, analysis.correction, analysis.margin)
     warnings += [*checks.cluster_warnings(samples), *contrasts.reasons_for_gaps(rows)]
     if len(samples) > 1:
         omnibus, notices = contrasts.omnibus()
         warnings += notices
     return report.Headline(conditions=conditions, comparisons=rows, omnibus=omnibus, warnings=warnings)
+
+
+def with_precision(so_far: report.Report, analysis: Analysis) -> report.Report:
+    """Return the report with the smallest difference that it can detect, if one that matters was given."""
+    if analysis.detect is None:
+        return so_far
+    # These designs test otherwise, or not at all, so the plain standard errors do not give their power.
+    is_plain = not (so_far.biases or so_far.assisted)
+    pairs = analysis.pairs if is_plain else []
+    found = precision(analysis.compared, pairs, analysis.detect, is_rate=analysis.rate is not None)
+    reason = "it takes comparisons that each have a standard error"
+    if not is_plain:
+        reason = "it is not worked out under a stopping rule, adaptive labelling or model-assisted estimates"
+    warnings = [undefined("precision", "The detectable difference", reason)] if found.detectable is None else []
+    return so_far.model_copy(update={"precision": found}).with_warnings(warnings)
 
 
 def tasks(analysis: Analysis) -> report.Tasks:

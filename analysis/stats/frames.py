@@ -9,13 +9,14 @@ import pandas as pd
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import MOST_COUNTED, NO_LABEL, QUESTION_PREFIX, USABLE, canonical_column, listing
 from analysis.stats.columns import Columns, Factor
+from analysis.stats.judgments import without_calibration
 from analysis.stats.other_columns import ANNOTATOR, COUNT, LEFT_OUT, USUAL_HEADERS, Rows, likely_role
 from analysis.stats.schemas import Notice
 from analysis.stats.spelling import twin_warnings, twins
 from analysis.stats.stray_labels import NO_OTHER_CODE, is_list, likely_missing
 
 _READ = {"query_id", "condition", "annotator", "label", COUNT, "category", "status", "gold", "intended_label"}
-_READ |= {"stated_rate", "simulated", "design", "position"}
+_READ |= {"stated_rate", "simulated", "design", "position", "calibration"}
 _OF_AN_EXPORT = {"study", "comment", "seconds", "confidence"}
 
 
@@ -24,9 +25,10 @@ def checked_frame(frame: pd.DataFrame, missing: Collection[str] = ()) -> tuple[C
     frame, notices = _with_usual_headers(frame)
     frame = without_missing(frame, missing)
     source = _columns(frame)
-    for one, other in twins(source["condition"].names):
+    own, _ = without_calibration(source)
+    for one, other in twins(own["condition"].names):
         problem = f"is '{one}', which differs from '{other}' only in letter case or punctuation. Spell it one way."
-        source.refuse(source["condition"].rows_with(one), "condition", problem)
+        own.refuse(own["condition"].rows_with(one), "condition", problem)
     for name in ("query_id", ANNOTATOR):
         notices += twin_warnings(name, source[name].names)
     is_export = {"design", "simulated"} <= source.headers.keys()
@@ -34,7 +36,7 @@ def checked_frame(frame: pd.DataFrame, missing: Collection[str] = ()) -> tuple[C
         _check_labels(source, missing)
     read = {*_READ, *(_OF_AN_EXPORT if is_export else ()), *_replies(source)}
     if others := [name for name in source.headers if name not in read]:
-        _refuse_to_pool(source, others)
+        _refuse_to_pool(own, others)
         headers = listing((source.headers[name] for name in others), len(others))
         notices.append(Notice(code="columns_left_out", message=f"{LEFT_OUT.capitalize()}: {headers}."))
     return _columns(_expanded(frame, source)) if COUNT in source.headers else source, notices

@@ -7,13 +7,16 @@ from typing import Any
 import pandas as pd
 
 from analysis.common.vocabulary import Correction, Scale, rating_of
+from analysis.stats.arrays import Floats
+from analysis.stats.clustered import Sample
 from analysis.stats.consensus import Consensus
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.judgments import Judgments
 from analysis.stats.options import planned_pairs
 from analysis.stats.outcomes import Outcome
-from analysis.stats.rates import Group, condition_groups
+from analysis.stats.rates import Group, compared_samples, condition_groups
 from analysis.stats.scoring.results import Scoring
+from analysis.stats.strictness import adjusted_by_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,7 @@ class Analysis:
     scale: Scale
     correction: Correction
     margin: float | None
+    detect: float | None
     scoring: Scoring
     seed: int
     headline_only: bool
@@ -58,6 +62,16 @@ class Analysis:
     def conditions(self) -> dict[str, Group]:
         """Each condition's judgments."""
         return condition_groups(self.data, self.rate, self.rating)
+
+    @cached_property
+    def strictness(self) -> Floats | None:
+        """Of each annotator, if there are calibration tasks."""
+        return self.outcome.strictness(self.data) if self.outcome else None
+
+    @cached_property
+    def compared(self) -> dict[str, Sample]:
+        """Each condition's judgments as the comparisons take them."""
+        return adjusted_by_name(compared_samples(self.conditions), self.strictness)
 
     @cached_property
     def consensus(self) -> Consensus:

@@ -8,12 +8,21 @@ import pandas as pd
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from analysis.common.vocabulary import STATUSES, USABLE, listing
+from analysis.common.vocabulary import EXCLUDED, STATUSES, TRUTH, USABLE, listing
 from analysis.stats.arrays import Codes, Mask, distinct
 from analysis.stats.columns import Columns, Factor
 
 # Comparing conditions takes time and memory by the square of their number.
 MAX_CONDITIONS = 100
+
+
+@dataclass(frozen=True)
+class CalibrationAnswers:
+    """One per position in each array."""
+
+    person: Codes  # as the judgments code their annotators
+    task: Codes
+    label: Factor
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Judgments:
     task: Codes
     task_query: Codes
     task_condition: Codes
+    calibration: Columns | None = None  # the rows of calibration tasks, which `source` lacks
 
     def __len__(self) -> int:
         return len(self.task)
@@ -65,6 +75,23 @@ class Judgments:
     def category(self) -> Factor:
         """One per query."""
         return self._one_each("category", "query", self.query.codes, len(self.query))
+
+    @cached_property
+    def calibration_answers(self) -> CalibrationAnswers:
+        """What these judgments' annotators said on the calibration tasks.
+
+        An excluded answer counts only where excluded judgments of its annotator do.
+        """
+        if self.calibration is None or self.annotator is None or not len(self):
+            nothing = np.zeros(0, dtype=np.intp)
+            return CalibrationAnswers(nothing, nothing, Factor([], nothing))
+        rows, known = self.calibration, {name: code for code, name in enumerate(self.annotator.names)}
+        person = np.array([known.get(name, -1) for name in rows["annotator"].names])[rows["annotator"].codes]
+        has_excluded = np.bincount(self.annotator.codes, self.source["status"].rows_with(EXCLUDED)[self.rows]) > 0
+        counts = (person >= 0) & ~rows["label"].rows_with("")
+        kept = np.flatnonzero(counts & (has_excluded[person] | ~rows["status"].rows_with(EXCLUDED)))
+        kept = kept[np.lexsort((rows["label"].codes[kept], rows["query_id"].codes[kept], person[kept]))]
+        return CalibrationAnswers(person[kept], rows["query_id"].codes[kept], rows["label"].take(kept))
 
     def task_grid(self) -> Codes:
         """Return each task's position, by query and then condition, with -1 where there is no task."""
@@ -99,10 +126,16 @@ def usable_judgments(frame: pd.DataFrame | Columns) -> Judgments:
     status = source["status"]
     for name in sorted(set(status.names) - {"", *STATUSES}):
         source.refuse(status.rows_with(name), "status", f"is '{name}'. Use one of {listing(STATUSES)}.")
-    usable = status.rows_with(USABLE) | status.rows_with("")
+    source, calibration = without_calibration(source)
+    if calibration is not None:
+        counts = ~calibration["status"].rows_with(EXCLUDED)
+        for column in ("query_id", "label", "annotator"):
+            problem = "is empty on a calibration task. Fill it in or drop the row."
+            calibration.refuse(counts & calibration[column].rows_with(""), column, problem)
+    usable = source["status"].rows_with(USABLE) | source["status"].rows_with("")
     for column in ("query_id", "label", "condition"):
         source.refuse(usable & source[column].rows_with(""), column, "is empty. Fill it in or drop the row.")
-    data = encode(source, usable)
+    data = encode(source, usable, calibration)
     if len(data.label) > limits.LABELS:
         raise InputError(
             f"Column 'label' has {len(data.label):,} different values, over the limit of {limits.LABELS}. "
@@ -116,7 +149,18 @@ def usable_judgments(frame: pd.DataFrame | Columns) -> Judgments:
     return data
 
 
-def encode(source: Columns, chosen: Mask) -> Judgments:
+def without_calibration(source: Columns) -> tuple[Columns, Columns | None]:
+    """Return the rows of the study's own tasks, and those of its calibration tasks if there are any."""
+    marks = source["calibration"]
+    for name in sorted(set(marks.names) - TRUTH.keys()):
+        source.refuse(marks.rows_with(name), "calibration", f"is '{name}'. Use true or false, or leave it empty.")
+    if not any(TRUTH[name] for name in marks.names):
+        return source, None
+    marked = np.array([TRUTH[name] for name in marks.names])[marks.codes]
+    return source.take(~marked), source.take(marked)
+
+
+def encode(source: Columns, chosen: Mask, calibration: Columns | None = None) -> Judgments:
     """Return the chosen rows as codes, unchecked."""
     rows = np.flatnonzero(chosen)
     factors = [source[name] for name in ("query_id", "condition", "label", "annotator")]
@@ -141,6 +185,7 @@ def encode(source: Columns, chosen: Mask) -> Judgments:
         task=task,
         task_query=task_query,
         task_condition=task_condition,
+        calibration=calibration,
     )
 
 

@@ -21,6 +21,10 @@ _Word = Annotated[str, Field(max_length=limits.NAME_CHARACTERS, pattern=r"^[^\x0
 _WordOrNone = Annotated[_Word | None, AfterValidator(lambda word: word or None)]
 
 
+# These change no result, so a change of one is no deviation from a preregistration.
+UNREGISTERED = frozenset({"detect"})
+
+
 class ComparisonOptions(SettingGroup):
     """How the conditions are compared."""
 
@@ -35,6 +39,14 @@ class ComparisonOptions(SettingGroup):
     )
     equivalence_margin: float | None = setting(
         None, "Equivalence margin", "The largest difference that would not matter.", placeholder="MARGIN", gt=0
+    )
+    detect: float | None = setting(
+        None,
+        "Smallest difference that matters",
+        "The report then says whether the data can detect it.",
+        placeholder="D",
+        gt=0,
+        exclude_if=lambda size: size is None,
     )
 
 

@@ -14,6 +14,7 @@ from analysis.stats.judgments import Judgments
 from analysis.stats.scales import number_in, ratings_of
 from analysis.stats.schemas import Interval
 from analysis.stats.spelling import label_named
+from analysis.stats.strictness import adjusted_by_name
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,26 @@ class Outcome:
         """Return each condition's judgments as these numbers."""
         everything = Sample(self.values(data.label.names)[data.label.codes], data.query.codes, data.person)
         return {name: everything.take(rows) for name, rows in data.condition.groups()}
+
+    def strictness(self, data: Judgments) -> Floats | None:
+        """Return how far above the others each annotator answered on the calibration tasks, or None without any.
+
+        A task that someone did not answer counts as answered like the others.
+        """
+        answers = data.calibration_answers
+        if data.annotator is None or not len(answers.task):
+            return None
+        values = self.values(answers.label.names)[answers.label.codes]
+        for row in np.flatnonzero(np.isnan(values))[:1]:
+            label = answers.label.names[answers.label.codes[row]]
+            raise InputError(f"A calibration task has the label '{label}', which is not one of the ratings. Mend it.")
+        task_means = np.bincount(answers.task, values) / np.maximum(np.bincount(answers.task), 1)
+        sums = np.bincount(answers.person, values - task_means[answers.task], len(data.annotator))
+        return np.asarray(sums / np.maximum(np.bincount(answers.person, minlength=len(sums)), len(set(answers.task))))
+
+    def compared(self, data: Judgments) -> dict[str, Sample]:
+        """Return each condition's judgments as the comparisons take them: adjusted for any calibration tasks."""
+        return adjusted_by_name(self.samples(data), self.strictness(data))
 
 
 def rate_outcome(labels: Sequence[str], asked: object) -> Outcome | None:

@@ -40,6 +40,7 @@ def analyze(
     order: Sequence[object] | str = (),
     correction: Correction = "holm",
     equivalence_margin: float | None = None,
+    detect: float | None = None,
     missing: object = (),
     annotators: pd.DataFrame | None = None,
     predictions: pd.DataFrame | None = None,
@@ -55,7 +56,8 @@ def analyze(
     `frame` needs `query_id` (or `item`) and `label`, and may have `condition`, `annotator`, `category`, `status`,
     `count`, `gold`, `intended_label`, `stated_rate`, `simulated`, annotators' replies as `question.NAME`, and an
     export's `design` and `position`. Any other column is named in a warning, or refused if it tells apart rows that
-    would be pooled.
+    would be pooled. Rows with `calibration` true are answers to calibration tasks, and the comparisons are adjusted
+    for them.
 
     - `positive` is the label that rates count; it is `safe` where the labels say so.
     - Each condition is compared with `baseline`, or with every other if there is none. `correction` adjusts for that.
@@ -64,6 +66,7 @@ def analyze(
     - `order` lists worded ratings, lowest first. They count as 1, 2, 3, on an ordinal scale by default. It is
       needed for words that fit several known scales, as those of agreement do if nobody chose "Neutral".
     - `equivalence_margin` adds a test that each difference is smaller than this.
+    - `detect` is the smallest difference that matters. The report's `precision` says whether the data can find it.
     - `missing` lists the labels that mean no answer. One that looks like such a code, as -99 does, is refused unless
       it is listed, or the list has "" to say that no other label is one.
     - `annotators` has the `condition` and `status` of an export's annotators.csv, for the check on dropout. With
@@ -85,7 +88,8 @@ def analyze(
     _check_options(data, baseline, scale, correction, seed)
     ranked = ranked or (settled_order(data.label.names) if scale != "nominal" else [])
     rate, rating = rate_outcome(data.label.names, positive), rating_outcome(data.label.names, scale, ranked)
-    _check_margin(equivalence_margin, rate)
+    _check_difference("equivalence_margin", equivalence_margin, rate)
+    _check_difference("detect", detect, rate)
     label = rate.positive if rate else None
     known = Conduct.model_validate(conduct or {}).marked(*data.source["design"].names)
     if any(codes) and (known.preregistration or known.sequential or known.adaptive):
@@ -103,6 +107,7 @@ def analyze(
         scale=scale,
         correction=correction,
         margin=equivalence_margin,
+        detect=detect,
         scoring=Scoring(protocol, always_unsafe, safe_label, label, baseline, correction, seed),
         seed=seed,
         headline_only=headline_only,
@@ -164,7 +169,7 @@ def _check_options(data: Judgments, baseline: str | None, scale: str, correction
         raise InputError(f"The seed is {seed!r}. Use a whole number from 0.")
 
 
-def _check_margin(margin: object, rate: Outcome | None) -> None:
-    if margin is not None and not (isinstance(margin, Real) and 0 < float(margin) < (1 if rate else np.inf)):
+def _check_difference(option: str, size: object, rate: Outcome | None) -> None:
+    if size is not None and not (isinstance(size, Real) and 0 < float(size) < (1 if rate else np.inf)):
         wanted = "a difference in rate between 0 and 1, such as 0.05" if rate else "a positive number"
-        raise InputError(Option("equivalence_margin"), f" is {margin!r}. Use {wanted}.")
+        raise InputError(Option(option), f" is {size!r}. Use {wanted}.")

@@ -87,10 +87,17 @@ def omnibus_p(found: float, samples: Sequence[Sample]) -> float:
     """Return a p-value for all these rates at once, no smaller than their clearest pair's with Bonferroni's factor."""
     if not any(_is_rare(sample).item() for sample in samples):
         return found
-    shares, sizes = np.array([(sample.mean, len(sample)) for sample in samples]).T
+    shares, sizes = np.array([(min(max(sample.mean, 0), 1), len(sample)) for sample in samples]).T
     a, b = np.triu_indices(len(samples), 1)
     pairs = _raised(np.full(len(a), found / len(a)), _Rate(shares[a], sizes[a]), _Rate(shares[b], sizes[b]))
     return min(float(pairs.min()) * len(a), 1)
+
+
+def least_variance(a: Sample, b: Sample) -> Floats:
+    """Return the variance that a difference of rates has at least: 0, unless a label is rare in either."""
+    shares = [(np.clip(sample.means, 0, 1) * len(sample) + 2) / (len(sample) + 4) for sample in (a, b)]
+    variance = sum(share * (1 - share) / len(sample) for share, sample in zip(shares, (a, b), strict=True))
+    return np.where(_is_rare(a) | _is_rare(b), variance, 0)
 
 
 def _is_rare(sample: Sample) -> Mask:
@@ -99,11 +106,12 @@ def _is_rare(sample: Sample) -> Mask:
 
 
 def _counted(sample: Sample) -> _Rate:
-    return _Rate(sample.means, len(sample))
+    # An adjustment for strictness can take a mean a little past what a rate can be.
+    return _Rate(np.clip(sample.means, 0, 1), len(sample))
 
 
 def _clustered(sample: Sample) -> _Rate:
-    return _Rate(sample.means, effective_size(sample, uncertainty(sample)))
+    return _Rate(np.clip(sample.means, 0, 1), effective_size(sample, uncertainty(sample)))
 
 
 def _reach(falling: _Rate, rising: _Rate, z: Floats | float) -> Floats:

@@ -107,7 +107,7 @@ def _rate_interval(sample: Sample) -> Interval | None:
 
 def effective_size(sample: Sample, spread: Uncertainty | None) -> float:
     """Return how many independent judgments would give a rate this variance."""
-    if spread is None or not spread.variance:
+    if spread is None or not spread.variance or not 0 < sample.mean < 1:
         # With no variation to measure, assume the worst: each cluster is worth one judgment.
         return sample.fewest_clusters
     return min(len(sample), sample.mean * (1 - sample.mean) / spread.variance)

@@ -16,6 +16,7 @@ from analysis.common.vocabulary import Correction, Scale
 from analysis.stats.design_schemas.adaptive import AdaptiveResult
 from analysis.stats.design_schemas.assisted import AssistedResult
 from analysis.stats.design_schemas.counterbalanced import CounterbalancedResult
+from analysis.stats.design_schemas.precision import Precision
 from analysis.stats.design_schemas.preregistered import RegistrationResult
 from analysis.stats.design_schemas.sequential import SequentialResult
 from analysis.stats.schemas import FINITE, Interval, Notice, Result, WholeResult
@@ -120,6 +121,33 @@ class Headline(ReportSection):
     conditions: Always[dict[str, Rate]]
     comparisons: Always[list[Comparison]]
     omnibus: Always[Omnibus | None] = Field(default=None, exclude_if=_is_none)
+
+
+class CalibrationTasks(Result):
+    tasks: Descriptive[int]
+    answers: Descriptive[int]
+    annotators: Descriptive[int]  # who answered any, of those with a usable judgment
+    adjusted: Descriptive[bool]
+    variance_ratio: Descriptive[float | None]  # of the adjusted comparisons to the unadjusted
+
+
+class Unadjusted(ReportSection):
+    """With calibration tasks, `comparisons` are adjusted for them."""
+
+    computed_by = "analysis.stats.calibration:section"
+    valid_under = STOPPING
+    in_headline = True
+
+    comparisons_unadjusted: Descriptive[list[Comparison]] = Field(default=[], exclude_if=lambda rows: not rows)
+    calibration_tasks: Descriptive[CalibrationTasks | None] = Field(default=None, exclude_if=_is_none)
+
+
+class Detectable(DesignSection):
+    computed_by = "analysis.stats.computations:with_precision"
+    shown_by = ["results.precision"]
+    valid_under = EVERY_DESIGN
+
+    precision: Always[Precision | None] = Field(default=None, exclude_if=_is_none)
 
 
 class Attrition(Result):
@@ -438,7 +466,8 @@ class _KeyOrder(Result):
     __annotations__ = dict.fromkeys(
         """
         simulated positive baseline scale correction equivalence_margin outcome labels judgments tasks queries
-        annotators tied_tasks conditions comparisons omnibus counterbalanced sequential adaptive assisted
+        annotators tied_tasks conditions comparisons omnibus comparisons_unadjusted calibration_tasks precision
+        counterbalanced sequential adaptive assisted
         preregistration comparisons_with_excluded comparisons_on_shared_queries attrition queries_tested
         queries_significant kruskal_corrected agreement agreement_ci panel_curve dawid_skene gold
         tasks_with_intended_label warnings category_rates category_effects category_tests group_rates group_effects
@@ -455,6 +484,7 @@ class _KeyOrder(Result):
 class Report(
     Overview,
     Headline,
+    Unadjusted,
     Losses,
     WithExcluded,
     Tasks,
@@ -470,6 +500,7 @@ class Report(
     Sequential,
     Adaptive,
     Assisted,
+    Detectable,
     Preregistered,
     _KeyOrder,
     WholeResult,

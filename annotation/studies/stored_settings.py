@@ -51,6 +51,8 @@ def stored_form(
     answer = settings.answer.format()
     if answer.positive and (settings.equivalence_margin or 0) >= 1:
         raise document.error("equivalence_margin", "a margin between rates is less than 1. For 5 points, write 0.05.")
+    if answer.positive and (settings.detect or 0) >= 1:
+        raise document.error("detect", "a difference between rates is less than 1. For 10 points, write 0.1.")
     if Outcome.COMPLETED in settings.codes:
         raise document.error(("codes", Outcome.COMPLETED), "give this one as 'completion_code'.")
     if unknown := [slug for slug in settings.bar if slug not in slugs]:
@@ -123,7 +125,7 @@ def analysis_of_a_copy(study: Study) -> AnalysisOptions:
     # A margin on an imported rating scale means nothing for the rates that a copy collects.
     fits = study.state == Study.State.DRAFT or was_rated == (not study.procedure.answer.positive)
     copied = AnalysisOptions().overridden(**_part(own, Settings))
-    return copied if fits else copied.overridden(equivalence_margin=None)
+    return copied if fits else copied.overridden(equivalence_margin=None, detect=None)
 
 
 def refuse_useless_bar(document: Document, procedure: Procedure, excused: Collection[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from analysis.common.vocabulary import canonical_label, counted, listing
 from analysis.stats.design_schemas.preregistered import Document, Mark, RegistrationRecord, RegistrationResult
 from analysis.stats.inputs import Analysis
-from analysis.stats.options import ComparisonOptions
+from analysis.stats.options import UNREGISTERED, ComparisonOptions
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice
 
@@ -45,7 +45,8 @@ def adjust(report: Report, analysis: Analysis) -> Report:
 def _changed_settings(report: Report, analysis: Analysis, document: Document) -> dict[str, tuple[Any, Any]]:
     """Returns each option that differs from the registered one: with that value, and the one that this report used."""
     registered, scoring = document.analysis.model_dump(), analysis.scoring
-    used = {name: getattr(report, name) for name in (*sorted(_OF_THE_COMPARISONS), *ComparisonOptions.model_fields)} | {
+    names = (*sorted(_OF_THE_COMPARISONS), *ComparisonOptions.model_fields)
+    used = {name: getattr(report, name) for name in names if name not in UNREGISTERED} | {
         "protocol": scoring.protocol,
         "always_unsafe": sorted({name.strip().casefold() for name in scoring.always_unsafe} - {""}),
         "safe_label": canonical_label(scoring.safe_label) if scoring.safe_label else None,

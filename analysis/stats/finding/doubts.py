@@ -39,6 +39,7 @@ _HARMLESS = {
     *("column_guessed", "columns_left_out", "labels_missing", "positive_label_unknown", "no_judgments"),
     *("headline_only", "no_query_tests", "dawid_skene_not_converged", "gold_never_given", "intended_label_never_given"),
     *("stopping_not_allowed_for", "adaptive_rates_withheld", "assisted_judge_unnamed", "worded_ratings"),
+    "calibration_incomplete",
 }
 
 

@@ -68,7 +68,7 @@ def _endings(
 ) -> Endings:
     if record is None or analysis.outcome is None:
         return {}
-    samples = analysis.outcome.samples(analysis.data)
+    samples = analysis.compared
     shown: dict[frozenset[str], Difference] = {frozenset((row.a, row.b)): row for row in rows}
     endings = {}
     for pair in family:

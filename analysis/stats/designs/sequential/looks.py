@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from math import sqrt
 
-import numpy as np
-
 from analysis.stats.clustered import Sample, uncertainty
 from analysis.stats.design_schemas.sequential import Decision, Look, Pair, PairTest, SequentialRecord, Target
 from analysis.stats.designs.sequential.boundaries import futility_boundary, next_boundary, spent, z_of
+from analysis.stats.lasting import lasting_variance
 from analysis.stats.outcomes import Outcome
 from analysis.stats.rare_labels import Floor
 from analysis.stats.schemas import ALPHA
@@ -76,7 +75,8 @@ def information_fraction(samples: tuple[Sample, Sample], targets: tuple[Target, 
     """
     now = sum(1 / len(sample) for sample in samples)
     at_the_end = sum(1 / max(target.judgments, len(sample)) for sample, target in zip(samples, targets, strict=True))
-    lasting = min(max(_lasting_variance(samples, targets) / variance, 0), 1)
+    from_queries = lasting_variance(samples, (targets[0].tasks, targets[1].tasks))
+    lasting = 0 if from_queries is None else min(max(from_queries.item() / variance, 0), 1)
     return lasting + (1 - lasting) * at_the_end / now
 
 
@@ -86,20 +86,3 @@ def in_order(fraction: float, previous: float, looks_left: int) -> float:
     Estimated fractions can fall, or reach 1 too soon.
     """
     return min(max(fraction, previous + LEAST_STEP), 1 - LEAST_STEP * looks_left)
-
-
-def _lasting_variance(samples: tuple[Sample, Sample], targets: tuple[Target, Target]) -> float:
-    """From products of different judgments of one query, each less its own condition's mean. 0 if there are none."""
-    size = max(int(sample.query.max()) for sample in samples) + 1
-    sums, counts, total = [], [], 0.0
-    for sample, target in zip(samples, targets, strict=True):
-        residual = sample.outcome - sample.mean
-        sums.append(np.bincount(sample.query, residual, size))
-        counts.append(np.bincount(sample.query, minlength=size))
-        if not (pairs := counts[-1] @ (counts[-1] - 1)):
-            return 0
-        total += (sums[-1] @ sums[-1] - residual @ residual) / pairs / max(target.tasks, 1)
-    if pairs := counts[0] @ counts[1]:
-        shared = np.count_nonzero(counts[0] * counts[1]) / min(map(np.count_nonzero, counts))
-        total -= 2 * (sums[0] @ sums[1]) / pairs * shared / max(targets[0].tasks, targets[1].tasks, 1)
-    return float(total)
