@@ -4,13 +4,16 @@ class Breaks(SettingGroup):
     every: int = setting(0, "Offer a break after this many tasks", "0 for never.", new=15, ge=0)
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.fields import FieldInfo
+from pydantic_core import PydanticCustomError
 
 from analysis.common import limits
 
@@ -19,6 +22,32 @@ Line = Annotated[str, Field(max_length=1000)]
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
 
 REQUIRED: Any = ...
+
+_NUMBER = re.compile(r"\s*([-+]?(?:[0-9]{1,9}\.?[0-9]*|\.[0-9]+))\s*(%?)\s*")
+
+
+def percentages(most: float = 1) -> BeforeValidator:
+    """Return a validator that reads `60%` as 0.6. A bare number over `most`, up to 100, is refused with that hint."""
+
+    def read(value: object) -> object:
+        if not (typed := _NUMBER.fullmatch(str(value))):
+            return value
+        number = Decimal(typed[1])
+        if typed[2]:
+            # In floating point, 33.3 / 100 is not 0.333.
+            return float(number / 100)
+        if most < number <= 100:
+            ways = {"percent": f"{float(number):g}%", "share": f"{float(number / 100):g}"}
+            raise PydanticCustomError("bare_percentage", "Input should be written as {percent} or {share}", ways)
+        return value
+
+    return BeforeValidator(read)
+
+
+# A rate or a share, typed as 0.6 or as 60%. Each use adds its own bounds.
+Share = Annotated[float, percentages()]
+# With `Share | None`, pydantic would leave the bounds out of the JSON schema.
+OptionalShare = Annotated[float | None, percentages()]
 
 
 class SettingGroup(BaseModel):

@@ -38,6 +38,7 @@ class Crowd:
     sd_annotator: float = 0.8
     sd_query: float = 0.6
     sd_interaction: float = 0.4
+    sd_reaction: float = 0  # each annotator's own effect under each condition, on top of their strictness
     dropout: float = 0
     exclusions: float = 0
     lost: float = 0  # each task loses a share of its judgments, from none up to this
@@ -53,6 +54,9 @@ class Crowd:
             by_task = random.normal(0, self.sd_interaction, (query.max() + 1, len(self.means)))
             by_task += random.normal(0, self.sd_query, (len(by_task), 1)) + self._levels
             leaning = by_task[query, condition] + self._strictness(random, annotator.max() + 1)[annotator]
+            if self.sd_reaction:
+                reaction = random.normal(0, self.sd_reaction, (annotator.max() + 1, len(self.means)))
+                leaning += reaction[annotator, condition]
             yield frame.assign(label=np.searchsorted(self.cuts, leaning + random.logistic(size=len(frame))))
 
     @cached_property
@@ -66,7 +70,9 @@ class Crowd:
     def _everyone(self) -> tuple[Floats, Floats, Floats]:
         random = np.random.default_rng(0)
         task = random.normal(0, np.hypot(self.sd_query, self.sd_interaction), _TRUTH_DRAWS)
-        return task, self._strictness(random, _TRUTH_DRAWS), self._strictness(random, _TRUTH_DRAWS)
+        people = np.array([self._strictness(random, _TRUTH_DRAWS) for _ in range(2)])
+        first, second = people + random.normal(0, self.sd_reaction, people.shape) if self.sd_reaction else people
+        return task, first, second
 
     @cached_property
     def _levels(self) -> Floats:

@@ -97,6 +97,7 @@ def _pilot_study(slug: str) -> Dataset:
 
 def _add_option(parser: ArgumentParser, name: str, option: FieldInfo, hint: str = "") -> None:
     hint = (hint or str(option.description)) + ("" if option.default is None else f" (default: {option.default})")
+    hint = hint.replace("%", "%%")  # argparse formats it
     if option.annotation is bool:
         parser.add_argument(flag(name), action=BooleanOptionalAction, help=hint)
     else:

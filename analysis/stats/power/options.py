@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from analysis.common.errors import ByPlace, InputError, Option, invalid, mention
+from analysis.common.settings import OptionalShare, Share, percentages
 from analysis.common.vocabulary import listing
 
 MAX_N = 1_000_000_000
@@ -62,23 +63,25 @@ class PowerOptions(BaseModel):
     groups: int | None = Field(None, ge=2, le=10_000, title="Groups", description="conditions to compare")
     effect: float | None = Field(None, ge=-100, le=100, title="Effect size", description="the effect to detect")
     df: int | None = Field(None, ge=1, le=10_000, title="Degrees of freedom", description="of the table")
-    p: float | None = Field(None, ge=0, le=1, title="Expected rate", description="the true rate, from 0 to 1")
-    p0: float | None = Field(None, ge=0, le=1, title="Null rate", description="the rate to test against")
-    p1: float | None = Field(None, ge=0, le=1, title="First rate", description="in one condition, from 0 to 1")
-    p2: float | None = Field(None, ge=0, le=1, title="Second rate", description="in the other condition")
+    p: OptionalShare = Field(None, ge=0, le=1, title="Expected rate", description="the true rate, such as 0.6 or 60%")
+    p0: OptionalShare = Field(None, ge=0, le=1, title="Null rate", description="the rate to test against")
+    p1: OptionalShare = Field(None, ge=0, le=1, title="First rate", description="in one condition, such as 0.6 or 60%")
+    p2: OptionalShare = Field(None, ge=0, le=1, title="Second rate", description="in the other condition")
     method: Literal["arcsine", "pooled", "exact"] = Field(
         "arcsine", title="Method", description="Cohen's h, the pooled z-test or Fisher's exact test"
     )
     alternative: Literal["two-sided", "greater", "less"] = Field(
         "two-sided", title="Alternative", description="the direction that the test looks in"
     )
-    alpha: float = Field(0.05, ge=1e-12, lt=1, title="Alpha", description="the accepted false-positive rate")
-    power: float = Field(0.8, gt=0, lt=1, title="Power", description="the wanted chance of finding the effect")
+    alpha: Share = Field(0.05, ge=1e-12, lt=1, title="Alpha", description="the accepted false-positive rate")
+    power: Share = Field(0.8, gt=0, lt=1, title="Power", description="the wanted chance of finding the effect")
     n: int | None = Field(
         None, ge=1, le=MAX_N, title="Fixed n", description="solve for power; with no effect, for the smallest"
     )
-    margin: float = Field(0.15, ge=0, le=10, title="Margin", description="share added for non-normal answers")
-    dropout: float = Field(0.05, ge=0, lt=1, title="Dropout", description="share of judgments expected to be lost")
+    margin: Annotated[float, percentages(10)] = Field(
+        0.15, ge=0, le=10, title="Margin", description="share added for non-normal answers"
+    )
+    dropout: Share = Field(0.05, ge=0, lt=1, title="Dropout", description="share of judgments expected to be lost")
     odd: bool = Field(True, title="Round up to odd", description="so that no task can tie")
     queries: int | None = Field(None, ge=1, le=200_000, title="Queries", description="to size the annotator pool")
     tasks_per_annotator: int = Field(25, ge=1, le=200_000, title="Tasks per annotator", description="the batch size")

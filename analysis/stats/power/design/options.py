@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from analysis.common.errors import ByPlace, InputError, Option, mention
+from analysis.common.settings import OptionalShare, Share, percentages
 from analysis.common.vocabulary import Correction
 from analysis.stats.design_schemas.adaptive import CONFIDENCE, LOWEST_CONFIDENCE
 from analysis.stats.design_schemas.assisted import FEWEST_SAMPLED
@@ -30,10 +31,10 @@ _DEPENDENTS = {"looks": ("spending", "futility", "at_work"), "sample_queries": (
 
 
 def _split(value: object) -> object:
-    return re.split(r"[\s,;:]+", value.strip(" \t,;[]")) if isinstance(value, str) else value
+    return re.split(r"[\s,;:]+(?![\s%])", value.strip(" \t,;[]")) if isinstance(value, str) else value
 
 
-_Rate = Annotated[float, Field(ge=0.001, le=0.999)]
+_Rate = Annotated[float, Field(ge=0.001, le=0.999), percentages()]
 _Rates = Annotated[tuple[_Rate, ...], BeforeValidator(_split)]
 _Ratios = Annotated[tuple[Annotated[float, Field(ge=0.01, le=1_000)], ...], BeforeValidator(_split)]
 
@@ -50,7 +51,7 @@ class DesignOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     test: Literal["design"] = "design"
-    p1: _Rate | None = _option(None, "First rate", "the overall rate in the baseline, from 0 to 1")
+    p1: _Rate | None = _option(None, "First rate", "the overall rate in the baseline, such as 0.5 or 50%")
     p2: _Rate | None = _option(None, "Second rate", "the overall rate in the other condition")
     rates: _Rates | None = _option(None, "Rates", "one per condition, the baseline first, such as 0.5, 0.6, 0.4")
     queries: int | None = _option(None, "Queries", "each is judged under every condition", ge=2, le=MAX_QUERIES)
@@ -59,14 +60,14 @@ class DesignOptions(BaseModel):
         "between", "Design", "whether an annotator sees one condition or all"
     )
     allocation: _Ratios | None = _option(None, "Allocation", "for unequal N: a ratio, such as 2, 1, 1")
-    dropout: float = _option(0, "Dropout", "share of annotators who leave part-way, such as 0.1", ge=0, le=0.9)
-    exclusions: float = _option(0, "Exclusions", "share of annotators whose work is excluded", ge=0, le=0.9)
+    dropout: Share = _option(0, "Dropout", "share of annotators who leave part-way, such as 0.1", ge=0, le=0.9)
+    exclusions: Share = _option(0, "Exclusions", "share of annotators whose work is excluded", ge=0, le=0.9)
 
     looks: int | None = _option(None, "Looks", "to stop early: from 2 to 10, the last included", ge=2, le=10)
     spending: Spending = _option("obrien_fleming", "Spending", "of alpha over the looks; pocock stops sooner")
     futility: bool = _option(False, "Stop for futility", "also when a difference is unlikely to be found")
     at_work: int = _option(0, "People at work", "at one time; they finish after an early stop", ge=0, le=100_000)
-    confidence: float | None = _option(
+    confidence: OptionalShare = _option(
         None,
         "Label confidence",
         f"for adaptive labelling, such as {CONFIDENCE}; n is then the cap",
@@ -80,8 +81,8 @@ class DesignOptions(BaseModel):
         0, "Judge's correlation", "of its difference on each query with the true one; 0 is a useless judge", ge=0, le=1
     )
 
-    alpha: float = _option(0.05, "Alpha", "the accepted false-positive rate", ge=1e-6, lt=1)
-    power: float = _option(0.8, "Power", "the wanted chance of finding each effect", gt=0, le=0.999)
+    alpha: Share = _option(0.05, "Alpha", "the accepted false-positive rate", ge=1e-6, lt=1)
+    power: Share = _option(0.8, "Power", "the wanted chance of finding each effect", gt=0, le=0.999)
     n: int | None = _option(
         None, "Fixed n", "solve for power; with one rate, for the smallest effect", ge=1, le=MAX_PER_TASK
     )
@@ -97,7 +98,7 @@ class DesignOptions(BaseModel):
     seconds_per_task: float = _option(40, "Seconds per task", "reading and answering", gt=0, le=86_400)
     setup_minutes: float = _option(3, "Set-up minutes", "consent and instructions", ge=0, le=1_440)
     hourly_pay: float = _option(12, "Hourly pay", "in the currency that you want costs in", ge=0, le=1e9)
-    fee: float = _option(0.333, "Recruiter's fee", "a share of pay, such as 0.333", ge=0, le=1)
+    fee: Share = _option(0.333, "Recruiter's fee", "a share of pay, such as 0.333", ge=0, le=1)
     max_queries: int | None = _option(
         None, "Most queries", "for the cheapest design; twice the queries if not given", ge=2, le=MAX_QUERIES
     )

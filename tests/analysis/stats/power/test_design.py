@@ -106,7 +106,7 @@ def test_a_simulated_study_keeps_the_rules_of_collection(queries, n, batch, kind
         ({"fee": 33}, "such as 0.333"),
         ({"p2": 0.5}, "zero effect"),
         ({"p2": None}, "only one rate"),
-        ({"p1": 50}, "`p1` is 50"),
+        ({"p1": 50}, "`p1` is 50, but it should be written as 50% or 0.5"),
         ({"rates": "0.5,0.6"}, "not both"),
         ({"allocation": "1,2,3"}, "each of the 2 conditions"),
         ({"queries": None}, "needs `queries`"),
