@@ -16,6 +16,7 @@ import numpy as np
 from scipy import sparse, special
 
 from analysis.stats.arrays import Codes, Floats, distinct
+from analysis.stats.few_annotators import ENOUGH, Panels
 from analysis.stats.schemas import ALPHA
 
 # Below this share of the variances that it was computed from, a variance is rounding noise.
@@ -146,7 +147,7 @@ class Means:
 
     def covariance(self, contrasts: Floats) -> Floats:
         """Return each study's covariance of the weighted sums of means that the rows of `contrasts` describe."""
-        return self._parts(contrasts)[0] + self._from_the_model(contrasts)
+        return self._parts(contrasts)[0] + self._added(contrasts, self._few(contrasts))
 
     def spread(self, weights: Floats) -> tuple[Floats, Floats]:
         """Return each study's variance of one weighted sum (0 where no cluster differs) and its degrees of freedom."""
@@ -162,7 +163,9 @@ class Means:
             stands &= (variance > 0) & ~np.isclose(variance, by_query, rtol=1e-9, atol=0)
             noise = sum(part[stands] ** 2 / part_df for part, part_df in zip(parts, dfs, strict=True))
             df[stands] = np.maximum(variance[stands] ** 2 / noise, min(dfs[:2]))
-        return np.where(variance > 0, variance + self._from_the_model(weights[None, :])[:, 0, 0], 0), df
+        if panels := self._few(weights[None, :]):
+            df = panels.df(weights[weights != 0], df, dfs[1])
+        return np.where(variance > 0, variance + self._added(weights[None, :], panels)[:, 0, 0], 0), df
 
     def by_query(self, weights: Floats) -> tuple[Floats, float]:
         """Return each study's variance of one weighted sum, clustered by query alone, and its degrees of freedom."""
@@ -174,14 +177,28 @@ class Means:
         variance, df = self.spread(weights)
         return Uncertainty(variance.item(), df.item())
 
-    def _from_the_model(self, contrasts: Floats) -> Floats:
-        """What the errors of a fitted model add to the covariance."""
-        errors = [sample.shared_errors for sample in self._samples if sample.shared_errors is not None]
-        if not errors:
-            return np.zeros((1, len(contrasts), len(contrasts)))
+    def _few(self, contrasts: Floats) -> Panels | None:
+        """The annotators of the compared samples, if any sample has few and they are mostly different people."""
         used = np.flatnonzero(contrasts.any(axis=0))
-        moved = np.einsum("kc,ces->ske", contrasts[:, used], [errors[code] for code in used])
-        return np.asarray(moved @ moved.swapaxes(1, 2))
+        if len(self._ways) == 1 or len(used) == 1:
+            return None
+        overlap, weights = self._ways[1].overlap[used[:, None], used], contrasts[:, used]
+        uncancelled = np.trace(weights @ overlap @ weights.T) / (weights**2 @ overlap.diagonal()).sum()
+        if overlap.diagonal().max() * ENOUGH < 1 + _ROUNDING or uncancelled < 0.5:
+            return None
+        people = [self._samples[code].clusterings[1] for code in used.tolist()]
+        return Panels.of([own.score for own in people], [own.share[own.kind] for own in people])
+
+    def _added(self, contrasts: Floats, panels: Panels | None) -> Floats:
+        """The covariance that the residuals do not show: of a fitted model, and what few annotators may have missed."""
+        used = np.flatnonzero(contrasts.any(axis=0))
+        weights, added = contrasts[:, used], np.zeros((len(self.values), len(contrasts), len(contrasts)))
+        if errors := [own for code in used.tolist() if (own := self._samples[code].shared_errors) is not None]:
+            moved = np.einsum("kc,ces->ske", weights, errors)
+            added += moved @ moved.swapaxes(1, 2)
+        if panels:
+            added += weights * panels.missed[:, None] @ weights.T
+        return added
 
     def _parts(self, contrasts: Floats) -> list[Floats]:
         """The covariance, then its parts: by query, by annotator, and what both of those count."""

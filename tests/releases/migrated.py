@@ -61,11 +61,23 @@ STEPS = [
 
 # Warnings about figures that the release did not compute.
 NEW_WARNINGS = {"model_lead_over_annotator_undefined"}
+# These studies have so few annotators that the release's tests were too sure. Their estimates must not move.
+FEW_ANNOTATORS = ("museum", "rating", "settings", "unstopped")
+_TESTS = ("comparisons", "comparisons_with_excluded", "omnibus", "category_effects", "sequential")
+_OF_A_TEST = {"se", "df", "ci", "p", "p_adjusted", "p_holm", "odds_ratio_ci", "f", "df2"}
+
+
+def _without_tests(value):
+    if isinstance(value, dict):
+        return {key: _without_tests(own) for key, own in value.items() if key.removeprefix("naive_") not in _OF_A_TEST}
+    return list(map(_without_tests, value)) if isinstance(value, list) else value
 
 
 def as_upgraded(outputs):
     """Returns what an upgraded installation must write, given what the release wrote, by name."""
     outputs = deepcopy(outputs)
+    for report in (outputs[f"report {slug}"] for slug in FEW_ANNOTATORS):
+        report |= {key: _without_tests(report[key]) for key in _TESTS if key in report}
     outputs["/api/v1/studies/rehearsed-pilot/members/"] = outputs["/api/v1/studies/rehearsed/members/"]
     for warning in outputs["/api/v1/simulations/2/"]["result"]["warnings"]:
         warning["message"] = _labelled(warning["message"])

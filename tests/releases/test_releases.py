@@ -185,7 +185,7 @@ def test_annotators_and_jobs_go_on_after_an_upgrade(installation, release, store
 
 @each_release
 def test_a_stored_export_gives_the_figures_of_its_release(casebench, db, written):
-    outputs, exports = read_outputs(written), sorted(written.glob("*/export"))
+    outputs, exports = as_upgraded(read_outputs(written)), sorted(written.glob("*/export"))
     assert len(exports) >= 10
     for export in exports:
         slug = export.parent.name
@@ -194,6 +194,15 @@ def test_a_stored_export_gives_the_figures_of_its_release(casebench, db, written
         casebench("import", slug, export)
         figures = ("judgments", "annotators", "conditions", "comparisons", "agreement", "models", "task_rates")
         assert_holds(casebench("report", slug), {name: released[name] for name in figures}, slug)
+
+
+@each_release
+@pytest.mark.parametrize("slug", ["museum", "rating"])
+def test_few_annotators_only_widen_the_releases_interval(casebench, written, slug):
+    [old] = read_outputs(written)[f"report {slug}"]["comparisons"]
+    [new] = casebench("analyze", written / slug / "export")["comparisons"]
+    assert new["ci"][0] < old["ci"][0] < old["ci"][1] < new["ci"][1]
+    assert old["p"] < new["p"]
 
 
 @each_release
