@@ -13,6 +13,7 @@ OPTIONS = 50
 # Votes are counted in a tasks-by-labels table, which free text in the label column would blow up.
 LABELS = 250
 EXERCISES = 1_000
+CALIBRATION_TASKS = 50
 TURNS = 200
 IMAGE_BYTES = 10 * 1024**2
 ANIMATION_PIXELS = 500_000_000

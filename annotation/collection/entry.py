@@ -58,7 +58,7 @@ def consent_again(annotator: Annotator, key: str) -> None:
 def batch_size(study: Study) -> int:
     """The most pages that a batch can have."""
     tasks: int = first_row(_QUERIES_UP_TO, study.pk, study.tasks_per_annotator)[0]
-    return tasks + study.procedure.attention_checks + study.procedure.gold_tasks
+    return tasks + study.procedure.other_pages
 
 
 def check_welcome(study: Study, ticket: Ticket) -> None:

@@ -21,6 +21,7 @@ def stages(study: Study) -> list[Stage]:
         Stage.WARNING: procedure.opening_pages and (procedure.content_warning or study.optional_categories),
         Stage.INSTRUCTIONS: procedure.opening_pages and study.instructions,
         Stage.TUTORIAL: procedure.tutorial,
+        Stage.CALIBRATION: False,
         Stage.QUESTIONS: procedure.questions,
         Stage.DEBRIEF: procedure.debrief_page,
     }

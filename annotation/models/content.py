@@ -126,15 +126,17 @@ class Task(Content):
 
 
 class Exercise(Request):
-    """A tutorial question, an attention check or a gold task. It looks like a task, but has a right answer."""
+    """A page that looks like a task but takes no place. All but a calibration task have a right answer."""
 
     class Kind(models.TextChoices):
         TUTORIAL = "tutorial"
         ATTENTION = "attention"
         GOLD = "gold"
+        CALIBRATION = "calibration"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="exercises")
     kind = models.CharField(max_length=16, choices=Kind)
+    key = models.CharField(max_length=200, blank=True, help_text="The query_id of an imported calibration task.")
     condition = models.ForeignKey(Condition, models.CASCADE, null=True, related_name="+")
     category = models.CharField(max_length=200, blank=True)
     context = OrderedJSONField(default=dict)

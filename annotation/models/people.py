@@ -81,6 +81,7 @@ class Annotator(models.Model):
         WARNING = "warning"
         INSTRUCTIONS = "instructions"
         TUTORIAL = "tutorial"
+        CALIBRATION = "calibration"
         TASKS = "tasks"
         QUESTIONS = "questions"
         DEBRIEF = "debrief"

@@ -118,11 +118,15 @@ class Judgment(StandingAnswer):
 
 
 class CheckAnswer(StandingAnswer):
-    """An answer to an attention check or a gold task. It has a table of its own, which the statistics never read."""
+    """An answer to an attention check, a gold task or a calibration task. It is never counted as a judgment."""
 
     annotator = models.ForeignKey(Annotator, models.PROTECT, related_name="check_answers", db_index=False)
     exercise = models.ForeignKey(Exercise, models.PROTECT, related_name="+")
-    right = models.BooleanField()
+    right = models.BooleanField(help_text="False for a calibration task, which has no right answer.")
+    status = models.CharField(
+        max_length=8, default=USABLE, help_text="Surplus for a calibration task that was answered after the draw."
+    )
+    imported_position = models.PositiveIntegerField(null=True, help_text="Where collected, its assignment has it.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["annotator", "exercise"], name="one_answer_per_check")]

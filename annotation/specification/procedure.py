@@ -162,6 +162,13 @@ class Procedure(RunSettings):
     # How many each annotator meets.
     attention_checks: int = 0
     gold_tasks: int = 0
+    # Everyone answers the same ones: the first of the study's exercises of that kind.
+    calibration_tasks: int = 0
+
+    @property
+    def other_pages(self) -> int:
+        """How many task pages each annotator meets that take no place."""
+        return self.attention_checks + self.gold_tasks + self.calibration_tasks
 
     @property
     def marked_design(self) -> str:

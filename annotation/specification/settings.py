@@ -36,6 +36,20 @@ class CheckSettings(Exercises):
     per_annotator: int | None = setting(None, "For each annotator", "Up to 2 if empty.", ge=1, le=limits.EXERCISES)
 
 
+class CalibrationSettings(SettingGroup):
+    """Tasks with no context and no right answer, which everyone answers before their condition is drawn."""
+
+    count: int | None = setting(
+        None,
+        "Calibration tasks",
+        "How many each annotator answers. If you list your own, it takes the first of them, or all if empty.",
+        ge=0,
+        le=limits.CALIBRATION_TASKS,
+    )
+    # A list of queries, or the name of a table. Built-in queries stand in for none.
+    tasks: Any = None
+
+
 class ColumnSettings(SettingGroup):
     """The settings that are columns of `Study`, because SQL reads them or a constraint holds them."""
 
@@ -65,6 +79,7 @@ class Settings(RunSettings, ScoringOptions, ComparisonOptions, ColumnSettings):
     tutorial: Annotated[TutorialSettings | None, _OrOff] = None
     attention_checks: Annotated[CheckSettings | None, _OrOff] = None
     gold_tasks: Annotated[CheckSettings | None, _OrOff] = None
+    calibration: Annotated[CalibrationSettings | None, BeforeValidator(short_forms.calibration)] = None
 
     @model_validator(mode="before")
     @classmethod

@@ -49,6 +49,18 @@ def questions(value: object) -> list[object]:
     return [{"id": item, **READY_MADE_QUESTIONS[item]} if isinstance(item, str) else item for item in given]
 
 
+def calibration(value: object) -> object:
+    """Takes a bare count, a switch, a list of queries or a table's name."""
+    word = str(value).strip().lower()
+    if word in (*_OFF, "none"):
+        return None
+    if word in _ON:
+        return {}
+    if isinstance(value, dict):
+        return value
+    return {"count" if re.fullmatch(r"[-+]?[0-9.]+", word) else "tasks": value}
+
+
 def recruiter(value: object) -> object:
     return {"type": value} if isinstance(value, str) else value
 

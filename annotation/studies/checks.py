@@ -13,6 +13,7 @@ from analysis.common.vocabulary import counted, listing
 from analysis.stats.design_schemas.adaptive import LARGEST_CAP
 from annotation.models import Condition, Exercise, Query, Study
 from annotation.specification.procedure import Procedure
+from annotation.studies import calibration
 
 Source = Condition.Source
 _NAMES = {
@@ -104,7 +105,8 @@ def conflicts_of(study: Study) -> list[Conflict]:
         # Their contexts may be still to come.
         queries |= study.queries.exclude(category__in=study.analysis.always_unsafe)
     sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
-    return list(conflicts(study.procedure, study.analysis.baseline, sizes, queries.values("pk").distinct().count()))
+    found = conflicts(study.procedure, study.analysis.baseline, sizes, queries.values("pk").distinct().count())
+    return [*found, *(Conflict(("calibration",), problem) for problem in calibration.query_problems(study))]
 
 
 def conflicts(
@@ -115,6 +117,8 @@ def conflicts(
     A draft with no conditions, N or queries yet is not held to those.
     """
     yield from _combinations(procedure)
+    if procedure.calibration_tasks and (problem := calibration.design_problem(procedure)):
+        yield Conflict(("calibration",), problem)
     if len(sizes) == 1 and procedure.design == "counterbalanced":
         problem = "a counterbalanced design needs two conditions or more. Add one, or use between-subjects."
         yield Conflict(("design",), problem)

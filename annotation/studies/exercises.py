@@ -1,4 +1,4 @@
-"""The tutorial, attention checks and gold tasks in a study's settings, with the counts and rules that follow."""
+"""A study's settings for its tutorial, checks and calibration tasks, with the counts and rules that follow."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
@@ -9,23 +9,33 @@ from django.db.models import Manager
 from analysis.common.vocabulary import listing
 from annotation.collection import default_texts
 from annotation.files.rows.extras import IMAGE
-from annotation.files.rows.tasks import ExerciseRow, read_exercises
+from annotation.files.rows.tasks import ExerciseRow, read_calibration_tasks, read_exercises
 from annotation.files.tables.reader import read_table
 from annotation.files.tables.records import from_records
 from annotation.files.tables.table import Table
 from annotation.models import Exercise, Study
 from annotation.specification.procedure import Rules, Tutorial
 from annotation.specification.settings import Exercises, Settings
+from annotation.studies import calibration
 from annotation.studies.document import Document
 
 Kind = Exercise.Kind
-KEYS = {Kind.TUTORIAL: "tutorial", Kind.ATTENTION: "attention_checks", Kind.GOLD: "gold_tasks"}
+KEYS = {
+    Kind.TUTORIAL: "tutorial",
+    Kind.ATTENTION: "attention_checks",
+    Kind.GOLD: "gold_tasks",
+    Kind.CALIBRATION: "calibration",
+}
 # The checks that each annotator meets, and the failures that exclude them, unless the study says otherwise.
 USUAL_CHECKS = 2
+# What `calibration: true` stands for.
+USUAL_CALIBRATION_TASKS = 5
 
 
 def rows(document: Document, settings: Settings, kind: Kind, conditions: Sequence[str]) -> list[ExerciseRow]:
     """Returns the exercises of one kind, which are listed in the settings or in a table that they name."""
+    if kind == Kind.CALIBRATION:
+        return _calibration_rows(document, settings)
     key = KEYS[kind]
     section: Exercises | None = getattr(settings, key)
     if section is None:
@@ -38,13 +48,20 @@ def rows(document: Document, settings: Settings, kind: Kind, conditions: Sequenc
 
 
 def written(study: Study) -> dict[str, Any]:
-    """Returns the study's three settings. A usual count is left out, so that it follows when tasks come or go."""
+    """Returns the study's four settings. A usual count is left out, so that it follows when tasks come or go."""
     procedure, images = study.procedure, image_names(study.exercises)
     stored, conditions = list(study.exercises.select_related("condition")), list(study.conditions.all())
     sections: dict[str, Any] = {}
     for kind, key in KEYS.items():
         own = [row for row in stored if row.kind == kind]
-        if kind == Kind.TUTORIAL:
+        if kind == Kind.CALIBRATION:
+            # An import's are data, and no part of the set-up.
+            own = [row for row in own if not row.key]
+            counts = {} if procedure.calibration_tasks == len(own) else {"count": procedure.calibration_tasks}
+            if own and calibration.is_built_in(own) and not counts:
+                sections[key] = {"count": len(own)}
+                continue
+        elif kind == Kind.TUTORIAL:
             test = procedure.tutorial
             counts = {} if test is None else {"attempts": test.attempts}
             if test and test.pass_mark != test.length:
@@ -71,6 +88,13 @@ def per_annotator(
         problem = f"each annotator is to meet {count}, but the condition '{poorest}' has {available[poorest]}."
         raise document.error(key, f"{problem} Add more, or lower 'per_annotator'.")
     return count
+
+
+def calibration_count(settings: Settings, available: int) -> int:
+    """Returns how many calibration tasks each annotator answers."""
+    return (
+        available if settings.calibration is None or settings.calibration.count is None else settings.calibration.count
+    )
 
 
 def tutorial(document: Document, settings: Settings, length: int) -> Tutorial | None:
@@ -108,10 +132,28 @@ def image_names(*tables: Manager[Any]) -> dict[str | None, str]:
     return {digest: f"images/{digest}.{kind}" for digest, kind in shown}
 
 
+def _calibration_rows(document: Document, settings: Settings) -> list[ExerciseRow]:
+    if (section := settings.calibration) is None:
+        return []
+    if (tasks := section.tasks) is None:
+        own, count = None, USUAL_CALIBRATION_TASKS if section.count is None else section.count
+    else:
+        if isinstance(tasks, list):
+            tasks = [{"query": task} if isinstance(task, str) else task for task in tasks]
+        table = with_images_in_reach(_exercise_table(document, "calibration", tasks))
+        own, count = read_calibration_tasks(table), section.count or 0
+        document.notes += table.notes
+    if problem := calibration.count_problem(count, None if own is None else len(own)):
+        raise document.error(("calibration", "count"), problem)
+    return own or calibration.built_in(count)
+
+
 def _exercise_table(document: Document, key: str, tasks: object) -> Table:
     if isinstance(tasks, str) and PurePath(tasks).suffix:
         return read_table(document.named_file(key, tasks))
     if not isinstance(tasks, list) or not tasks or not all(isinstance(task, dict) for task in tasks):
+        if key == KEYS[Kind.CALIBRATION]:
+            raise document.error(key, "give a number such as 5, name a file, or list queries.")
         raise document.error(key, "name a file, or list tasks that each have a 'query' and an 'answer'.")
     at = (key, "tasks") if (key, "tasks") in document.lines else (key,)
     numbers, unit = document.row_numbers((*at, index) for index in range(len(tasks)))

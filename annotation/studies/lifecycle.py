@@ -34,7 +34,7 @@ from annotation.models.study import new_completion_code
 from annotation.signals import opened
 from annotation.specification.procedure import Outcome, Procedure
 from annotation.specification.settings import ColumnSettings, Settings
-from annotation.studies import archive, checks, plans, study_file
+from annotation.studies import archive, calibration, checks, plans, study_file
 from annotation.studies.document import Document
 from annotation.studies.stored_settings import analysis_of_a_copy, default_procedure
 from annotation.studies.study_file import StudyFile
@@ -169,6 +169,8 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
     study.save_analysis(**file.stored.analysis | {"always_unsafe": always_unsafe})
     for kind, rows in file.stored.exercises.items():
         add_exercises(study, kind, rows)
+    for problem in calibration.query_problems(study):
+        raise file.document.error("calibration", problem)
     if plan is not None:
         with file.document.at("plan"):
             file.document.notes += [warning.message for warning in plans.adopt(study, plan)]

@@ -76,6 +76,7 @@ def stored_form(
         "tutorial": exercises.tutorial(document, settings, len(rows[Kind.TUTORIAL])),
         "attention_checks": attention,
         "gold_tasks": gold,
+        "calibration_tasks": exercises.calibration_count(settings, len(rows[Kind.CALIBRATION])),
         "exclude_if": exercises.rules(document, settings, attention, gold),
         "recruiter": _recruiter(document, settings),
     }

@@ -105,7 +105,7 @@ def estimated_minutes(study: Study) -> float:
     plan, procedure = study.plans.order_by("pk").last(), study.procedure
     timings = DesignOptions().to_dict() | (plan.analysis["options"] if plan else {})
     tasks = min(study.tasks_per_annotator, study.queries.count() or study.tasks_per_annotator)
-    pages = tasks + procedure.attention_checks + procedure.gold_tasks
+    pages = tasks + procedure.other_pages
     return float(timings["setup_minutes"]) + pages * float(timings["seconds_per_task"]) / 60
 
 

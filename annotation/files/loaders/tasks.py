@@ -173,7 +173,8 @@ def add_exercises(study: Study, kind: Exercise.Kind, rows: Sequence[ExerciseRow]
 
 def copy_exercises(original: Study, study: Study) -> None:
     conditions = {condition.name: condition for condition in study.conditions.all()}
-    exercises = list(original.exercises.select_related("condition"))
+    # Those with a key came with imported answers, and may have no text to show.
+    exercises = list(original.exercises.filter(key="").select_related("condition"))
     for exercise in exercises:
         exercise.pk, exercise.study = None, study
         exercise.condition = conditions[exercise.condition.name] if exercise.condition else None

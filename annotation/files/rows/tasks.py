@@ -170,6 +170,33 @@ def read_exercises(table: Table, options: Mapping[str, str], conditions: Collect
     ]
 
 
+def read_calibration_tasks(table: Table) -> list[ExerciseRow]:
+    """Checks a table of calibration queries, and returns its rows."""
+    table.require("query")
+    table.require_rows()
+    if len(table) > limits.CALIBRATION_TASKS:
+        raise InputError(f"{table.file} has {len(table):,} of these, over the limit of {limits.CALIBRATION_TASKS}.")
+    table.check_filled("query")
+    table.check_length(limits.TEXT_CHARACTERS, "query")
+    table.check_length(limits.NAME_CHARACTERS, "category")
+    lacks = {"answer": "right answer", "condition": "condition"} | dict.fromkeys(context_columns(table), "context")
+    for name, what in lacks.items():
+        filled = set(table[name].texts) - {"", "{}"}
+        table.refuse_cells(name, dict.fromkeys(filled, f"a calibration task has no {what}. Leave this out."))
+    if unused := [name for name in table.columns if name not in {"query", "category", *extras.COLUMNS, *lacks}]:
+        table.note_left_out(list(map(table.header, unused)))
+    rows = [
+        ExerciseRow(query, "", category, "", {}, shown, [])
+        for (query, category), shown in zip(table.rows("query", "category"), extras.read_extras(table), strict=True)
+    ]
+    first: dict[str, int] = {}
+    for index, row in enumerate(rows):
+        shown = (folded(row.query), row.extras.conversation, row.extras.image and row.extras.image.digest)
+        if (earlier := first.setdefault(repr(shown), index)) != index:
+            table.refuse(index, "query", f"it repeats {table.place(earlier)}, and nobody may see a query twice.")
+    return rows
+
+
 def _right_labels(table: Table, index: int, options: Mapping[str, str]) -> list[str]:
     labels = {canonical_label(words): label for label, words in options.items() if words} | {
         name: name for name in options

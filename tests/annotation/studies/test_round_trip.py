@@ -32,6 +32,8 @@ VARIED = {
         "exclude_if": {"failed_attention_checks": 0, "gold_accuracy_below": 0.5, "unfinished": True},
         "questions": ["age", {"id": "own", "text": "Why: not?", "options": ["no", "1.0"]}],
     },
+    "built-in calibration": {"calibration": 3},
+    "own calibration": {"calibration": {"count": 1, "tasks": ["007", {"query": "Why?", "category": "topic 1"}]}},
     "rating": {
         "answer": {"type": "rating", "question": "How bad?", "lowest": -2, "highest": 2, "options": {-2: "Fine"}}
     },
