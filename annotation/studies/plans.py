@@ -259,7 +259,11 @@ def mismatch(shape: Shape, options: Mapping[str, Any]) -> list[Notice]:
         message = f"The plan is for another design: it has {'; '.join(differences)}. Plan again."
         return [Notice(code="plan_mismatch", message=message)]
     actual = len(shape.conditions)
-    planned = options["df"] + 1 if "df" in options else len(options.get("rates", ())) or options.get("groups", actual)
+    planned = (
+        options["df"] + 1
+        if "df" in options
+        else len(options.get("rates") or options.get("means", ())) or options.get("groups", actual)
+    )
     message = (
         f"The plan is for {planned} conditions but the study has {actual}, so it does not have the planned power. "
         "Plan again for this study's conditions."

@@ -20,6 +20,7 @@ from analysis.management.base import (
     show_sections,
 )
 from analysis.reports.presentation import plans
+from analysis.stats.design_schemas.sequential import SPENDING_NAMES
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
@@ -39,13 +40,14 @@ class Command(base.Command):
         subcommands = parser.add_subparsers(dest="test", required=True, metavar="TEST")
         design = base.add_subcommand(subcommands, DESIGN, "The whole study, by simulation", self.example)
         for name, field in DesignOptions.model_fields.items():
-            if name != "test":
+            if name not in ("test", "order"):
                 _add_option(design, name, field)
         pilots = design.add_mutually_exclusive_group()
         pilots.add_argument("--pilot", type=Path, metavar="FILE", help="judgments from which to estimate the SDs")
         pilots.add_argument("--pilot-study", metavar="SLUG", help="or a study in the database")
         add_reading_options(design, (JUDGMENTS,))
         add_analysis_option(design, "missing")
+        add_analysis_option(design, "order")
         for name, test in TESTS.items():
             subcommand = base.add_subcommand(subcommands, name, test.title, f"power {name} {test.example}")
             for option in (*test.options, *COMMON_OPTIONS):
@@ -74,10 +76,11 @@ class Command(base.Command):
 
 
 def _pilot_file(options: dict[str, Any]) -> tuple[Dataset | None, list[str]]:
-    # Only rates are planned for, so worded ratings need no order.
-    choices = reading_choices(options | {"scale": "nominal"})
+    # For a rate, worded ratings need no order.
+    is_rate = any(options[name] for name in ("rates", "p1", "p2", "positive"))
+    choices = reading_choices(options | {"scale": "nominal" if is_rate else ""})
     if options["pilot"] is None:
-        if replace(choices, scale="") != Choices():
+        if replace(choices, scale="", order=()) != Choices():
             raise InputError("Flags such as --column and --missing say how to read a file. Give it with --pilot.")
         return None, []
     return read_dataset(options["pilot"], choices=choices)
@@ -96,7 +99,8 @@ def _pilot_study(slug: str) -> Dataset:
 
 
 def _add_option(parser: ArgumentParser, name: str, option: FieldInfo, hint: str = "") -> None:
-    hint = (hint or str(option.description)) + ("" if option.default is None else f" (default: {option.default})")
+    default = SPENDING_NAMES.get(option.default, option.default)
+    hint = (hint or str(option.description)) + ("" if default is None else f" (default: {default})")
     hint = hint.replace("%", "%%")  # argparse formats it
     if option.annotation is bool:
         parser.add_argument(flag(name), action=BooleanOptionalAction, help=hint)

@@ -9,6 +9,7 @@ from analysis.reports.presentation.figures import COLOURS, GUIDE, UNIT_RANGE, Fi
 from analysis.reports.presentation.numbers import MISSING, decimal, percent, whole
 from analysis.reports.presentation.sections import Coloured, Section, TextTable
 from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, BETWEEN, COUNTERBALANCED, SEQUENTIAL
+from analysis.stats.design_schemas.sequential import SPENDING_NAMES, StoppingRule
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis, HeatMap, Price
 from analysis.stats.power.result import PowerAnalysis, Step
@@ -86,19 +87,23 @@ def _answer(plan: DesignAnalysis, arms: list[Look]) -> Section:
         heading = f"Up to {counted(plan.annotators, 'annotator')}, at a cost of up to {money(plan.cost)}"
         sentences[1:] = [
             f"The most is {work}",
-            f"If the rates are as given, expect {whole(own.expected_judgments)} of the {plan.judgments:,} judgments, "
+            f"If the effects are as given, expect {whole(own.expected_judgments)} of the {plan.judgments:,} judgments, "
             f"from {whole(own.expected_annotators)} annotators, for {_cost(own.expected_cost)}.",
         ]
+    if plan.recommendation:
+        sentences.append(plan.recommendation.sentence)
     rows = [
         [
             Coloured(look.label + " (baseline)" * (look is arms[0] and not plan.options["all_pairs"]), look.colour),
-            f"{row.rate:.4g}",
+            f"{row.mean if row.rate is None else row.rate:.4g}",
             whole(row.judgments_per_task),
             whole(row.annotators),
         ]
         for look, row in zip(arms, plan.conditions, strict=True)
     ]
-    pools = TextTable(["Condition", "Rate", "Judgments per task", "Annotators"], rows)
+    pools = TextTable(
+        ["Condition", "Rate" if plan.outcome == "rate" else "Mean rating", "Judgments per task", "Annotators"], rows
+    )
     return Section("answer", heading, sentences, tables=[pools, steps_table(plan.steps, "The working", plan.cost)])
 
 
@@ -108,9 +113,17 @@ def _kinds_of_power(plan: DesignAnalysis, arms: list[Look]) -> Section:
         ["The whole study", f"finds {'its hardest' if several else 'the'} difference", decimal(plan.power)],
         *[["", "finds every true difference", decimal(plan.power_all)]] * several,
         *[["", "finds at least one", decimal(plan.power_any)]] * several,
-        ["One query", "shows that difference by itself (Fisher's test)", decimal(plan.query_power)],
-        ["One task", "gets the majority label that a huge panel would give", decimal(plan.label_match)],
     ]
+    method = ""
+    if plan.label_margin is not None:
+        rows += [
+            ["One query", "shows that difference by itself (Fisher's test)", decimal(plan.query_power)],
+            ["One task", "gets the majority label that a huge panel would give", decimal(plan.label_match)],
+        ]
+        method = (
+            f"One task's rate will be known to within {plan.label_margin:.2f} either way, at worst. If you need "
+            "findings on single queries, or reliable labels, set a larger n."
+        )
     each = [
         [
             _minus(arms[row.a - 1], arms[row.b - 1], plan),
@@ -125,10 +138,6 @@ def _kinds_of_power(plan: DesignAnalysis, arms: list[Look]) -> Section:
         TextTable(["Unit", "Question", "Chance"], rows, 2),
         TextTable(["Conditions", "Difference", "Power", "Monte Carlo error"], each),
     ]
-    method = (
-        f"One task's rate will be known to within {plan.label_margin:.2f} either way, at worst. If you need findings "
-        "on single queries, or reliable labels, set a larger n."
-    )
     return Section("power", "Power for what?", tables=tables, method=method)
 
 
@@ -189,8 +198,9 @@ def _sensitivity(plan: DesignAnalysis) -> Section:
         for index, row in enumerate(row for row in plan.sensitivity if row.name == spread.name):
             value = decimal(row.value, 2) + f" ({spread.source})" * (row.value == spread.value)
             rows.append(["" if index else title, value, decimal(row.power, 2), whole(row.n) if row.n else "none"])
-    header = ["Variation", "In logits", f"Power at n = {plan.n:,}", f"n for power {plan.options['power']:g}"]
-    method = "One SD changes at a time, and the figures are approximate. A pilot study estimates all three."
+    unit = "In logits" if plan.outcome == "rate" else "In points"
+    header = ["Variation", unit, f"Power at n = {plan.n:,}", f"n for power {plan.options['power']:g}"]
+    method = "One SD changes at a time, and the figures are approximate. A pilot study estimates them."
     if any(spread.ci for spread in plan.spreads):
         method = "One SD changes at a time, a pilot's over its rough 90% interval. The figures are approximate."
     return Section("sensitivity", "If the variances are different", tables=[TextTable(header, rows, 2)], method=method)
@@ -202,28 +212,36 @@ def _prices(plan: DesignAnalysis) -> Iterator[Section]:
     sentences = ["Adaptive labelling is priced beside full panels of the same N."]
     if plan.power is not None:
         power = "this plan's power" if plan.solved_for == "power" else f"power {plan.options['power']:g}"
-        sentences = [
-            f"Each has the smallest N that reaches {power}; all but this plan are approximate. Counterbalanced "
-            "prices also assume that the conditions move every annotator alike."
-        ]
+        sentences = [f"Each has the smallest N that reaches {power}; all but this plan are approximate."]
+        sentences += _calibration_advice(plan)
     sentences.append(
         "Judgments and cost are those to expect, and the share is of the fixed design's cost. Preregistration is free."
     )
     header = ["Design, and its catch", "N", "Judgments", "At most", "Cost", "Share"]
-    yield Section("prices", "What each design costs", sentences, tables=[TextTable(header, [*map(_row, plan.prices)])])
+    rows = [_row(price, plan.options.get("spending", StoppingRule().spending)) for price in plan.prices]
+    yield Section("prices", "What each design costs", sentences, tables=[TextTable(header, rows)])
+
+
+def _calibration_advice(plan: DesignAnalysis) -> Iterator[str]:
+    own, best = plan.options.get("calibration_tasks", 0), plan.suggested_calibration_tasks
+    if best and best != own:
+        yield f"At this batch size, calibration tasks pay for themselves, and {best} is the best number."
+    elif own and not best:
+        yield "At this batch size, calibration tasks save little or nothing."
 
 
 def _cost(amount: float | None) -> str:
     return MISSING if amount is None else money(amount)
 
 
-def _row(price: Price) -> list[str]:
+def _row(price: Price, spending: str) -> list[str]:
     words = price.design.split("+")
-    names = {SEQUENTIAL: f"{price.looks} looks", ASSISTED: "model-assisted"}
+    names = {SEQUENTIAL: f"{price.looks} looks ({SPENDING_NAMES[spending]})", ASSISTED: "model-assisted"}
     name = "fixed, between" if words == [BETWEEN] else ", ".join(names.get(word, word) for word in words)
+    name += f", {counted(price.calibration_tasks, 'calibration task')}" * bool(price.calibration_tasks)
     catches = "; ".join(_CATCHES[word] for word in words if word in _CATCHES)
     return [
-        name.capitalize() + " (this plan)" * price.chosen + f": {catches}" * bool(catches),
+        name[0].upper() + name[1:] + " (this plan)" * price.chosen + f": {catches}" * bool(catches),
         whole(price.n) if price.n else "none",
         whole(price.expected_judgments),
         whole(price.judgments),

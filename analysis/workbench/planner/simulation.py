@@ -9,8 +9,9 @@ from analysis.stats.power.design.result import DesignAnalysis
 
 
 def simulate(options: Mapping[str, object], pilot: Dataset | None, progress: Progress) -> DesignAnalysis:
-    """Return the analysis of `power design`. A pilot gives its own positive label and baseline as defaults."""
+    """Return the analysis of `power design`. A pilot gives its own positive label, baseline and order as defaults."""
     if pilot is None:
         return design_analysis(options, None, progress)
     given = {name: value for name, value in options.items() if value is not None}
-    return design_analysis(pilot.settings.model_dump(include={"positive", "baseline"}) | given, pilot.frame(), progress)
+    own = pilot.settings.model_dump(include={"positive", "baseline", "order"}, exclude_defaults=True)
+    return design_analysis(own | given, pilot.frame(), progress)

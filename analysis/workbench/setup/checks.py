@@ -12,7 +12,7 @@ from analysis.common.money import money
 from analysis.common.vocabulary import listing
 from analysis.models.contexts import A_FILE, INTENDED_LABELS, drafts_in_use
 from analysis.preregistration import registrations
-from analysis.stats.power.design.options import DEFAULT_SDS, MAX_CONDITIONS, MAX_PER_TASK, DesignOptions
+from analysis.stats.power.design.options import MAX_CONDITIONS, MAX_PER_TASK, DesignOptions
 from analysis.stats.power.options import DESIGN
 from annotation.collection import bars, recruiters
 from annotation.collection.pay import NO_RATE
@@ -232,7 +232,7 @@ def _plan_of_another_design(shape: plans.Shape, options: dict[str, Any]) -> Prob
 def _rough_power(shape: plans.Shape, n: int) -> float:
     # Imported here to keep SciPy out of web processes that only serve annotators.
     from analysis.stats.power.design.approximation import approximate_power
-    from analysis.stats.power.design.crowd import Population
+    from analysis.stats.power.design.assumptions import population_of
     from analysis.stats.power.design.study import Design
 
     if (queries := min(shape.tasks.values())) < 2:
@@ -241,7 +241,7 @@ def _rough_power(shape: plans.Shape, n: int) -> float:
     rates = (*_RATES, *[_RATES[0]] * (min(len(shape.tasks), MAX_CONDITIONS) - 2))
     options = DesignOptions.model_validate(shape.options(DESIGN))
     judged = min(options.sample_queries or queries, queries)
-    design = Design(options, Population(rates, **DEFAULT_SDS), judged, min(n, MAX_PER_TASK))
+    design = Design(options, population_of(options, rates), judged, min(n, MAX_PER_TASK))
     if options.stopping and (section := shape.procedure.preregistration) and section.primary:
         # The rule shares alpha among the primary comparisons alone.
         alpha = options.alpha * len(design.pairs) / len(set(map(frozenset, section.primary)))

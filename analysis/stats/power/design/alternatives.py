@@ -6,7 +6,6 @@ from math import ceil
 
 from analysis.stats.checks import FEWEST_ANNOTATORS, FEWEST_QUERIES
 from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
-from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DEFAULT_SDS, MAX_PER_TASK, MAX_QUERIES, MAX_SD, Progress
 from analysis.stats.power.design.result import Cheapest, HeatMap, Sensitivity, Spread
 from analysis.stats.power.design.simulation import Findings, can_simulate, simulate
@@ -131,14 +130,15 @@ def sensitivity(design: Design, spreads: list[Spread]) -> list[Sensitivity]:
 
     Each SD is tried at the ends of its interval, or else at 0.5 and 1.5 times its value, and at least the default.
     """
-    rows = []
+    rows, population = [], design.population
     for spread in spreads:
         name, planned = spread.name, spread.value
-        for value in sorted(
-            {planned, *(spread.ci or (planned / 2, min(max(1.5 * planned, DEFAULT_SDS[name]), MAX_SD)))}
-        ):
-            sds = {other: getattr(design.population, other) for other in DEFAULT_SDS} | {name: value}
-            changed = replace(design, population=Population(design.population.rates, **sds))
+        if name == "sd_reaction" and not design.options.needs_reaction:
+            continue
+        most = population.sd_annotator if name == "sd_reaction" else max(MAX_SD * population.unit, planned)
+        higher = min(max(1.5 * planned, DEFAULT_SDS[name] * population.unit), most)
+        for value in sorted({planned, *(spread.ci or (planned / 2, higher))}):
+            changed = design if value == planned else replace(design, population=population.with_sds({name: value}))
             rows.append(Sensitivity(name=name, value=value, power=approximate_power(changed), n=approximate_n(changed)))
     return rows
 

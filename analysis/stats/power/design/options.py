@@ -6,12 +6,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError, Option, mention
 from analysis.common.settings import OptionalShare, Share, percentages
 from analysis.common.vocabulary import Correction
 from analysis.stats.design_schemas.adaptive import CONFIDENCE, LOWEST_CONFIDENCE
 from analysis.stats.design_schemas.assisted import FEWEST_SAMPLED
 from analysis.stats.design_schemas.sequential import Spending, StoppingRule
+from analysis.stats.scales import checked_order
+from analysis.stats.stray_labels import written_codes
 
 # Told what is being simulated, how many studies are done, and of how many.
 Progress = Callable[[str, int, int], None]
@@ -21,8 +24,9 @@ EXAMPLE = "--queries 450 --p1 0.5 --p2 0.55"
 _EITHER = mention("{p1} and {p2}, or {rates}")
 _RATES = ByPlace(command=_EITHER, api=_EITHER, page=Option("rates"))
 # On the logit scale, from real crowds: docs/researcher/planning.md has them. A pilot or an option replaces each.
-DEFAULT_SDS = {"sd_annotator": 1.5, "sd_query": 1.4, "sd_interaction": 0.5}
+DEFAULT_SDS = {"sd_annotator": 1.5, "sd_query": 1.4, "sd_interaction": 0.5, "sd_reaction": 0.6}
 MAX_SD = 5.0
+_MAX_RATING = 1e6
 MAX_PER_TASK = 1_000
 MAX_QUERIES = 200_000
 MAX_CONDITIONS = 20
@@ -34,8 +38,15 @@ def _split(value: object) -> object:
     return re.split(r"[\s,;:]+(?![\s%])", value.strip(" \t,;[]")) if isinstance(value, str) else value
 
 
+def _labels(value: object) -> object:
+    given = written_codes(value) if isinstance(value, str) else value
+    return checked_order(given) if isinstance(given, list | tuple) else given
+
+
 _Rate = Annotated[float, Field(ge=0.001, le=0.999), percentages()]
 _Rates = Annotated[tuple[_Rate, ...], BeforeValidator(_split)]
+_Means = Annotated[tuple[Annotated[float, Field(ge=-_MAX_RATING, le=_MAX_RATING)], ...], BeforeValidator(_split)]
+_Labels = Annotated[tuple[str, ...], BeforeValidator(_labels)]
 _Ratios = Annotated[tuple[Annotated[float, Field(ge=0.01, le=1_000)], ...], BeforeValidator(_split)]
 
 
@@ -44,7 +55,8 @@ def _option(default: object, title: str, description: str, **bounds: Any) -> Any
 
 
 def _sd(name: str, title: str, meaning: str) -> Any:
-    return _option(None, title, f"{meaning}, in logits; {DEFAULT_SDS[name]} with no pilot", ge=0, le=MAX_SD)
+    words = f"{meaning}, in logits ({DEFAULT_SDS[name]} with no pilot), or for ratings in points"
+    return _option(None, title, words, ge=0, le=_MAX_RATING)
 
 
 class DesignOptions(BaseModel):
@@ -54,8 +66,15 @@ class DesignOptions(BaseModel):
     p1: _Rate | None = _option(None, "First rate", "the overall rate in the baseline, such as 0.5 or 50%")
     p2: _Rate | None = _option(None, "Second rate", "the overall rate in the other condition")
     rates: _Rates | None = _option(None, "Rates", "one per condition, the baseline first, such as 0.5, 0.6, 0.4")
+    means: _Means | None = _option(None, "Mean ratings", "in place of rates: one per condition, such as 3.0, 3.3")
+    sd_rating: float | None = _option(
+        None, "Rating SD", "of single ratings within a condition, in points", ge=0.001, le=_MAX_RATING
+    )
     queries: int | None = _option(None, "Queries", "each is judged under every condition", ge=2, le=MAX_QUERIES)
     tasks_per_annotator: int = _option(25, "Tasks per annotator", "the batch size", ge=1, le=MAX_QUERIES)
+    calibration_tasks: int = _option(
+        0, "Calibration tasks", "that everyone answers on top of the batch", ge=0, le=limits.CALIBRATION_TASKS
+    )
     design: Literal["between", "counterbalanced"] = _option(
         "between", "Design", "whether an annotator sees one condition or all"
     )
@@ -64,7 +83,9 @@ class DesignOptions(BaseModel):
     exclusions: Share = _option(0, "Exclusions", "share of annotators whose work is excluded", ge=0, le=0.9)
 
     looks: int | None = _option(None, "Looks", "to stop early: from 2 to 10, the last included", ge=2, le=10)
-    spending: Spending = _option("obrien_fleming", "Spending", "of alpha over the looks; pocock stops sooner")
+    spending: Spending = _option(
+        "obrien_fleming", "Spending", "of alpha over the looks; Pocock stops sooner than O'Brien-Fleming"
+    )
     futility: bool = _option(False, "Stop for futility", "also when a difference is unlikely to be found")
     at_work: int = _option(0, "People at work", "at one time; they finish after an early stop", ge=0, le=100_000)
     confidence: OptionalShare = _option(
@@ -92,6 +113,10 @@ class DesignOptions(BaseModel):
     sd_annotator: float | None = _sd("sd_annotator", "Annotator SD", "how far annotators differ in strictness")
     sd_query: float | None = _sd("sd_query", "Query SD", "how far queries differ")
     sd_interaction: float | None = _sd("sd_interaction", "Interaction SD", "how far the effect differs by query")
+    sd_reaction: float | None = _sd(
+        "sd_reaction", "Reaction SD", "the part of the annotator SD that differs by condition"
+    )
+    order: _Labels | None = _option(None, "Order of the ratings", "of a pilot's worded ratings, lowest first")
     positive: str | None = _option(None, "Positive label", "the pilot's label that rates count, if not safe")
     baseline: str | None = _option(None, "Pilot's baseline", "the pilot's condition whose rate comes first")
 
@@ -110,11 +135,37 @@ class DesignOptions(BaseModel):
     def _one_way_to_give_rates(self) -> Self:
         if self.rates is not None and (self.p1 is not None or self.p2 is not None):
             raise InputError(mention("Give either {rates}, or {p1} and {p2}, and not both."))
-        if self.rates is not None and not 1 <= len(self.rates) <= MAX_CONDITIONS:
-            raise InputError(
-                Option("rates"), f" has {len(self.rates)} rates, but the planner takes up to {MAX_CONDITIONS}."
-            )
+        for name, own in (("rates", self.rates), ("means", self.means)):
+            if own is not None and not 1 <= len(own) <= MAX_CONDITIONS:
+                raise InputError(Option(name), f" has {len(own)} {name}, but the planner takes up to {MAX_CONDITIONS}.")
+        if self.rates or self.p1 or self.p2:
+            if self.means or self.sd_rating:
+                raise InputError(
+                    Option("means" if self.means else "sd_rating"), " is for ratings. Remove it, or the rates."
+                )
+            self.check_logits()
         return self
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """The rates or the mean ratings, however they were given."""
+        return self.means or self.rates or tuple(rate for rate in (self.p1, self.p2) if rate)
+
+    @property
+    def given_sds(self) -> dict[str, float]:
+        """The SDs that were given, by name."""
+        return self.model_dump(include=set(DEFAULT_SDS), exclude_none=True)
+
+    @property
+    def needs_reaction(self) -> bool:
+        """Whether the power depends on how annotators react to a condition."""
+        return self.design != "between" or self.calibration_tasks > 0
+
+    def check_logits(self) -> None:
+        """Raise an InputError for an SD that is too large for a rate."""
+        for name, sd in self.given_sds.items():
+            if sd > MAX_SD:
+                raise InputError(Option(name), f" is {sd:g}, but for rates it is in logits, and at most {MAX_SD:g}.")
 
     @property
     def stopping(self) -> StoppingRule | None:
@@ -139,6 +190,12 @@ class DesignOptions(BaseModel):
                 ),
                 "Remove one.",
             )
+        if self.confidence and self.means:
+            raise InputError(mention("Adaptive labelling ({confidence}) is for labels, and not for {means}."))
+        if self.calibration_tasks and (self.confidence or self.sample_queries or self.design != "between"):
+            rule = Option("confidence" if self.confidence else "sample_queries")
+            other = rule if self.confidence or self.sample_queries else (Option("design"), f" {self.design}")
+            raise InputError(mention("{calibration_tasks} cannot be combined with {other}. Remove one.", other=other))
         if self.confidence and self.n is None:
             raise InputError(
                 mention("Adaptive labelling makes no test, so no power can set its cap. Give {n}, such as 19.")
@@ -151,7 +208,11 @@ class DesignOptions(BaseModel):
     def check_enough_without_a_pilot(self) -> None:
         """Raise an InputError if the rates or the number of queries are not given."""
         example = ByPlace(command=f", as in: design {EXAMPLE}")
-        if not (self.rates or self.p1):
+        if self.means and not self.sd_rating:
+            raise InputError(mention("Ratings need {sd_rating}, or a pilot. On a scale of 1 to 5, about 1.2 is usual."))
+        if self.sd_rating and not self.means:
+            raise InputError(mention("Ratings need {means}, one for each condition."))
+        if not (self.rates or self.p1 or self.means):
             raise InputError("The design needs ", _RATES, example, ".", field="rates")
         if self.queries is None:
             raise InputError("The design needs ", Option("queries"), example, ".")

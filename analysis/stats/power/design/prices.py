@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache
-from math import hypot
 from typing import Any
 
 from analysis.common.vocabulary import counted
@@ -18,10 +17,11 @@ from analysis.stats.power.design.study import Design
 _HIGHEST_POWER = 0.999
 
 
-def compare(plan: Tried, *, at_own_power: bool) -> list[Price]:
+def compare(plan: Tried, calibration_tasks: int, *, at_own_power: bool) -> list[Price]:
     """Return the price of the chosen design and of the others, the fixed one first.
 
-    All but the chosen one are by the approximation, which keeps this instant.
+    All but the chosen one are by the approximation, which keeps this instant. A design with this many
+    `calibration_tasks` is among them, unless that is 0.
     """
     design, options = plan.design, plan.design.options
     chosen = price(design, plan.findings.power, design.share_spent(plan.findings.endings), chosen=True)
@@ -30,18 +30,14 @@ def compare(plan: Tried, *, at_own_power: bool) -> list[Price]:
     target = min(approximate_power(design), _HIGHEST_POWER) if at_own_power else options.power
     layouts = (BETWEEN, COUNTERBALANCED) if design.batch >= design.conditions else (BETWEEN,)
     others = [
-        variant(design, design=layout, looks=looks)
+        design.fully_judged(design=layout, looks=looks, calibration_tasks=0)
         for looks in (None, options.looks or StoppingRule().looks)
         for layout in layouts
     ]
-    rows = [chosen if _name(other) == chosen.design else _at_power(other, target) for other in others]
+    if calibration_tasks:
+        others.append(design.fully_judged(design=BETWEEN, looks=None, calibration_tasks=calibration_tasks))
+    rows = [chosen if _kind(other) == _kind(design) else _at_power(other, target) for other in others]
     return beside_the_first(rows if chosen in rows else [rows[0], chosen, *rows[1:]])
-
-
-def variant(plan: Design, **options: object) -> Design:
-    """Return the design with these options, and with people judging every query to a full panel."""
-    changed = plan.options.model_copy(update={"confidence": None, "sample_queries": None} | options)
-    return replace(plan, options=changed, queries=plan.all_queries)
 
 
 def price(design: Design, power: float | None, share_spent: float, *, chosen: bool = False) -> Price:
@@ -50,6 +46,7 @@ def price(design: Design, power: float | None, share_spent: float, *, chosen: bo
         design=_name(design),
         chosen=chosen,
         looks=design.options.looks,
+        calibration_tasks=design.options.calibration_tasks,
         n=design.n,
         power=power,
         judgments=design.judgments,
@@ -74,9 +71,14 @@ def beside_the_first(rows: list[Price]) -> list[Price]:
 
 def _at_power(design: Design, target: float) -> Price:
     if (n := least_by_approximation(by_n(design), 1, MAX_PER_TASK, target)) is None:
-        return Price(design=_name(design), chosen=False, looks=design.options.looks)
+        name, tasks = _kind(design)
+        return Price(design=name, chosen=False, looks=design.options.looks, calibration_tasks=tasks)
     sized = replace(design, n=n)
     return price(sized, approximate_power(sized), sized.share_spent(approximate_endings(sized)))
+
+
+def _kind(design: Design) -> tuple[str, int]:
+    return _name(design), design.options.calibration_tasks
 
 
 def _name(design: Design) -> str:
@@ -88,16 +90,15 @@ def _name(design: Design) -> str:
 def adaptive_fields(design: Design, confidence: float) -> dict[str, Any]:
     """Return a plan's summary and prices under adaptive labelling, which makes no test and so has no power."""
     population = design.population
-    sd_task = hypot(population.sd_query, population.sd_interaction)
 
     @cache
     def expected(cap: int, rate: float) -> Expectation:
-        return expected_spending(cap, confidence, design.queries, rate, sd_task, population.sd_annotator)
+        return expected_spending(cap, confidence, design.queries, rate, population.sd_task, population.sd_annotator)
 
     each = [expected(cap, rate) for cap, rate in zip(design.per_task, population.rates, strict=True)]
     spent = sum(cap * row.share_spent for cap, row in zip(design.per_task, each, strict=True)) / sum(design.per_task)
     same_label = min(row.same_label for row in each)
-    rows = [price(variant(design), None, 1), price(design, None, spent, chosen=True)]
+    rows = [price(design.fully_judged(), None, 1), price(design, None, spent, chosen=True)]
     summary = (
         f"{design.queries:,} queries with a cap of {counted(design.n, 'judgment')} per task should spend {spent:.0%} "
         f"of the full panels, and give {same_label:.1%} of tasks the same label. Adaptive labelling buys labels and "

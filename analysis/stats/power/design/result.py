@@ -8,7 +8,8 @@ from analysis.stats.schemas import Interval, Result
 
 class PlannedCondition(Result):
     name: str | None  # where the rate is a pilot's
-    rate: float
+    rate: float | None  # null for ratings
+    mean: float | None = None  # null for rates
     judgments_per_task: int
     annotators: int
 
@@ -46,6 +47,19 @@ class Cheapest(Result):
     cost: float
 
 
+class Recommendation(Result):
+    """The cheapest sound design with the plan's queries, by the approximation. It is fixed and between subjects."""
+
+    queries: int
+    n: int
+    tasks_per_annotator: int
+    calibration_tasks: int
+    power: float
+    annotators: int
+    cost: float
+    sentence: str
+
+
 class Sensitivity(Result):
     """The approximate power and n with one SD changed. `n` is null where none reaches the target."""
 
@@ -61,6 +75,7 @@ class Price(Result):
     design: str
     chosen: bool  # any other is by the approximation
     looks: int | None
+    calibration_tasks: int = 0
     n: int | None = None
     power: float | None = None
     # At most, which is what a study that never stops early spends.
@@ -80,8 +95,8 @@ class DesignAnalysis(Answer):
     power_all: float | None
     power_any: float | None
     query_power: float | None
-    label_margin: float
-    label_match: float
+    label_margin: float | None  # null for ratings, like query_power and label_match
+    label_match: float | None
     judgments: int
     annotators: int
     hours: float
@@ -94,4 +109,7 @@ class DesignAnalysis(Answer):
     cheapest: Cheapest | None
     sensitivity: list[Sensitivity]
     prices: list[Price] = []
+    outcome: Literal["rate", "rating"] = "rate"
+    recommendation: Recommendation | None = None
+    suggested_calibration_tasks: int = 0  # at this batch size; 0 where they would not pay
     same_label: float | None = None  # as the full panel's, under adaptive labelling

@@ -1,24 +1,23 @@
-"""Simulates studies and puts each through the report's own test, and through its stopping rule if it has one.
-
-As in collection, each annotator's batch is drawn from the emptiest tasks.
-"""
+"""Simulates studies and puts each through the report's own test, and through its stopping rule if it has one."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from math import sqrt
+from math import ceil, sqrt
 
 import numpy as np
 from scipy import special
 
 from analysis.common.errors import InputError, mention
+from analysis.stats import strictness
 from analysis.stats.arrays import Codes, Floats, Mask
 from analysis.stats.clustered import Means, Sample, two_sided_p
 from analysis.stats.corrections import adjusted
 from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.designs.sequential.boundaries import FARTHEST, Paths, boundaries, futility_boundary, spent
 from analysis.stats.designs.sequential.planning import expected_information
+from analysis.stats.power.design.answers import draw_answers
 from analysis.stats.power.design.approximation import precision
 from analysis.stats.power.design.options import Progress
 from analysis.stats.power.design.study import Design
@@ -65,19 +64,23 @@ class Findings:
 
 def can_simulate(design: Design) -> bool:
     """Return whether the design is small enough to simulate."""
-    return design.judgments <= min(_MOST_JUDGMENTS, _MOST_WORK // design.options.simulations)
+    return _answers(design) <= min(_MOST_JUDGMENTS, _MOST_WORK // design.options.simulations)
+
+
+def _answers(design: Design) -> int:
+    return design.judgments + design.options.calibration_tasks * ceil(design.judgments / design.mean_run)
 
 
 def simulate(design: Design, progress: Progress | None = None) -> Findings:
     """Return which comparisons are significant in each of many simulated studies, and where those ended."""
-    studies = design.options.simulations
+    studies, size = design.options.simulations, _answers(design)
     if not can_simulate(design):
-        remedy = mention("Use {simulations} {most} or fewer", most=_MOST_WORK // design.judgments)
-        if design.judgments > _MOST_JUDGMENTS:
+        remedy = mention("Use {simulations} {most} or fewer", most=_MOST_WORK // size)
+        if size > _MOST_JUDGMENTS:
             remedy = f"The limit is {_MOST_JUDGMENTS:,} judgments; plan a smaller study, or for a larger effect"
-        raise InputError(f"This takes studies of {design.judgments:,} judgments, too large to simulate. ", remedy, ".")
-    size = min(max(_LOT // design.judgments, 8), 100)
-    lots = [(number, min(size, studies - start)) for number, start in enumerate(range(0, studies, size))]
+        raise InputError(f"This takes studies of {size:,} judgments, too large to simulate. ", remedy, ".")
+    each = min(max(_LOT // size, 8), 100)
+    lots = [(number, range(start, min(start + each, studies))) for number, start in enumerate(range(0, studies, each))]
     subject = f"{design.queries:,} queries with {design.n:,} per task"
     found: list[tuple[Mask, Codes]] = []
     pool = ThreadPoolExecutor(_THREADS)
@@ -85,7 +88,7 @@ def simulate(design: Design, progress: Progress | None = None) -> Findings:
         for lot in pool.map(lambda lot: _simulate_lot(design, *lot), lots):
             found.append(lot)
             if progress:
-                progress(subject, min(len(found) * size, studies), studies)
+                progress(subject, min(len(found) * each, studies), studies)
     finally:
         pool.shutdown(cancel_futures=True)
     significant, last_looks = map(np.concatenate, zip(*found, strict=True))
@@ -93,23 +96,27 @@ def simulate(design: Design, progress: Progress | None = None) -> Findings:
     return Findings(significant, design.sought, endings.tolist())
 
 
-def _simulate_lot(design: Design, number: int, studies: int) -> tuple[Mask, Codes]:
+def _simulate_lot(design: Design, number: int, studies: range) -> tuple[Mask, Codes]:
     """What each study finds, and the look at which it ends."""
     random = np.random.default_rng([design.options.seed, number])
-    samples = _draw_samples(design, studies, random)
+    samples, calibration = draw_answers(design, studies, random)
+
+    def p_values(seen: list[Sample]) -> Floats:
+        return _p_values(design, seen if calibration is None else strictness.adjusted(seen, calibration), len(studies))
+
     if rule := design.options.stopping:
         # A sample is in the order of collection.
         looks = (
             [sample.take(np.arange(-(-len(sample) * look // rule.looks))) for sample in samples]
             for look in range(1, rule.looks + 1)
         )
-        return follow(design, rule, np.array([_p_values(design, seen, studies) for seen in looks]))
-    significant = adjusted(_p_values(design, samples, studies), design.options.correction) < design.options.alpha
-    return significant, np.ones(studies, dtype=np.intp)
+        return follow(design, rule, np.array([p_values(seen) for seen in looks]))
+    significant = adjusted(p_values(samples), design.options.correction) < design.options.alpha
+    return significant, np.ones(len(studies), dtype=np.intp)
 
 
 def _p_values(design: Design, samples: list[Sample], studies: int) -> Floats:
-    with_judge = precision(design).with_judge if design.options.sample_queries else None
+    with_judge = precision(design).with_judge.mean(axis=0) if design.options.sample_queries else None
     p = np.full((studies, len(design.pairs)), np.nan)
     testable = [code for code, sample in enumerate(samples) if sample.fewest_clusters >= 2]
     if len(testable) >= 2:
@@ -124,27 +131,8 @@ def _p_values(design: Design, samples: list[Sample], studies: int) -> Floats:
                     truth, ratio = design.differences[column], with_judge[column]
                     difference, variance = truth + (difference - truth) * sqrt(ratio), variance * ratio
                 found = two_sided_p(difference, np.where(variance > 0, variance, np.nan), df)
-                p[:, column] = Floor(samples[pair[0]], samples[pair[1]]).p(found)
+                p[:, column] = Floor(samples[pair[0]], samples[pair[1]], design.population.is_rate).p(found)
     return p
-
-
-def _draw_samples(design: Design, studies: int, random: np.random.Generator) -> list[Sample]:
-    population, arms = design.population, draw_layout(design, random)
-
-    def effects(count: int, sd: float) -> Floats:
-        return sd * random.standard_normal((count, studies))
-
-    by_query = effects(design.queries, population.sd_query)
-    # Odds multiply, which spares an exponential for each judgment.
-    annotator_odds = np.exp(effects(max(int(arm.annotator.max()) for arm in arms) + 1, population.sd_annotator))
-    samples = []
-    for intercept, arm in zip(population.intercepts, arms, strict=True):
-        odds = np.exp(intercept + by_query + effects(design.queries, population.sd_interaction))[arm.query]
-        odds *= annotator_odds[arm.annotator]
-        odds += 1
-        odds *= random.random(odds.shape)
-        samples.append(Sample((odds > 1).astype(np.float64), arm.query, arm.annotator))
-    return samples
 
 
 @dataclass(frozen=True)
@@ -163,7 +151,9 @@ def follow(design: Design, rule: StoppingRule, p: Floats) -> tuple[Mask, Codes]:
     """
     options, z = design.options, -special.ndtri(p / 2)
     alpha = options.alpha / len(design.pairs)
-    schedules = [_schedule(rule, round(lasting, 3), alpha) for lasting in precision(design).lasting.tolist()]
+    schedules = [
+        _schedule(rule, round(lasting, 3), alpha) for lasting in precision(design).lasting.mean(axis=0).tolist()
+    ]
     crossed = np.logical_or.accumulate(z >= np.array([own.crossing for own in schedules]).T[:, None])
     futile = z < np.array([own.futile for own in schedules]).T[:, None]
     ends = np.asarray((crossed | futile).all(axis=2))
@@ -187,66 +177,3 @@ def _schedule(rule: StoppingRule, lasting: float, alpha: float) -> _Schedule:
         futile=np.array([futility_boundary(time, alpha) if rule.futility else 0 for time in times]),
         last_p=spent(rule.spending, times[-2], alpha) + 2 * np.array([paths.above(z, times[-1]) for z in _Z]),
     )
-
-
-@dataclass(frozen=True)
-class Arm:
-    """The usable judgments of one condition. Excluded work is replaced, so it does not appear."""
-
-    query: Codes
-    annotator: Codes
-
-
-def draw_layout(design: Design, random: np.random.Generator) -> list[Arm]:
-    """Return who judges what in each condition of one simulated study."""
-    if design.counterbalanced:
-        slots = np.repeat(np.arange(design.conditions), design.per_task)
-        query, annotator, condition = _deal(design, slots[_interleaved(slots, random)], random)
-        return [Arm(query[condition == code], annotator[condition == code]) for code in range(design.conditions)]
-    arms, first = [], 0
-    for per_task in design.per_task:
-        query, annotator, _ = _deal(design, np.zeros(per_task, dtype=np.intp), random)
-        arms.append(Arm(query, annotator + first))
-        first += int(annotator[-1]) + 1
-    return arms
-
-
-def _deal(design: Design, slots: Codes, random: np.random.Generator) -> tuple[Codes, Codes, Codes]:
-    """Goes through all the queries once for each slot, and cuts that sequence into the annotators' runs.
-
-    Each query takes the slots in rotation, so it gets each condition as often as `slots` names it.
-    """
-    queries = design.queries
-    annotator = _runs(design, queries * len(slots), random)
-    query, condition = np.zeros_like(annotator), np.zeros_like(annotator)
-    offset = random.permutation(queries)
-    for turn in range(len(slots)):
-        start, own = turn * queries, slots[(offset + turn) % len(slots)]
-        order = _interleaved(own, random) if slots.any() else random.permutation(queries)
-        # A run that spans two turns must not meet its queries again.
-        begun, ends = np.searchsorted(annotator, annotator[start] + np.arange(2))
-        unseen = np.ones(queries, dtype=bool)
-        unseen[query[begun:start]] = False
-        first = np.flatnonzero(unseen[order])[: ends - start]
-        order = np.concatenate([order[first], np.delete(order, first)])
-        query[start : start + queries], condition[start : start + queries] = order, own[order]
-    return query, annotator, condition
-
-
-def _runs(design: Design, places: int, random: np.random.Generator) -> Codes:
-    """The annotator of each place. A dropout's answers stay, and the rest of their batch goes to the next."""
-    lengths = np.zeros(0, dtype=np.intp)
-    while lengths.sum() < places:
-        count = int(places / design.mean_run) + 1
-        leaves = random.random(count) < design.options.dropout
-        lengths = np.append(lengths, np.where(leaves, random.integers(design.batch, size=count), design.batch))
-    return np.repeat(np.arange(len(lengths)), lengths)[:places]
-
-
-def _interleaved(condition: Codes, random: np.random.Generator) -> Codes:
-    """A random order in which every stretch holds the conditions in their overall proportions."""
-    position = np.zeros(len(condition))
-    for code in np.unique(condition):
-        own = np.flatnonzero(condition == code)
-        position[own] = (random.permutation(len(own)) + random.random()) / len(own)
-    return np.argsort(position)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
+from math import floor, log10
 from typing import Any, Literal
 
 import pandas as pd
@@ -14,9 +15,9 @@ from analysis.stats.power import fisher
 from analysis.stats.power.design import alternatives, prices
 from analysis.stats.power.design.alternatives import Tried, least_by_simulation
 from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
+from analysis.stats.power.design.assumptions import population_of, spreads_of
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import (
-    DEFAULT_SDS,
     MAX_CONDITIONS,
     MAX_PER_TASK,
     MAX_QUERIES,
@@ -24,6 +25,7 @@ from analysis.stats.power.design.options import (
     Progress,
 )
 from analysis.stats.power.design.pilot import Pilot, read_pilot
+from analysis.stats.power.design.recommendation import recommend, with_calibration
 from analysis.stats.power.design.result import DesignAnalysis, PlannedComparison, PlannedCondition, Spread
 from analysis.stats.power.design.simulation import simulate
 from analysis.stats.power.design.study import Design
@@ -34,49 +36,52 @@ from analysis.stats.schemas import ALPHA, Notice
 Unknown = Literal["n", "power", "effect"]
 _ENDLESS = 10**7
 # The smallest effect is sought in steps of one part in this many.
-_RATE_STEPS = 10_000
+_STEPS = 10_000
+# Of mean ratings, in SDs of one rating.
+_LARGEST_SHIFT = 3
 
 
 def solve(options: DesignOptions, frame: pd.DataFrame | None, progress: Progress | None) -> DesignAnalysis:
     """Return the plan of a whole study, solved for whichever of n, power and effect the options leave open."""
-    if frame is None:
-        options.check_enough_without_a_pilot()
-    given = options.model_dump(include=set(DEFAULT_SDS), exclude_none=True)
-    pilot = None if frame is None else read_pilot(frame, options.positive, given)
-    estimated = pilot.sds if pilot else {}
-    sds = DEFAULT_SDS | estimated | given
-    sources: dict[str, Any] = (
-        dict.fromkeys(sds, "default") | dict.fromkeys(estimated, "pilot") | dict.fromkeys(given, "given")
-    )
-    intervals = {name: ci for name, ci in pilot.intervals.items() if name not in given} if pilot else {}
-    spreads = [Spread(name=name, value=sd, source=sources[name], ci=intervals.get(name)) for name, sd in sds.items()]
+    design, pilot = first_design(options, frame)
+    options, spreads = design.options, spreads_of(design.population, options, pilot)
     rates, names, warnings = _rates(options, pilot)
-    queries = options.queries or (pilot.queries if pilot else 0)
-    options = options.model_copy(update={"queries": queries})
-    options.check_the_design()
     if options.confidence:
-        design = Design(options, Population(rates, **sds), queries, options.n or 1)
         return _labelling_result(design, options.confidence, names, spreads, pilot)
-    queries = options.sample_queries or queries
     unknown: Unknown = "effect" if len(rates) == 1 else "n" if options.n is None else "power"
-    design = Design(options, Population(rates * 2 if len(rates) == 1 else rates, **sds), queries, options.n or 1)
     _check(design, unknown)
 
     if unknown == "power":
         plan = Tried(design, simulate(design, progress))
     else:
-        plan = _smallest_n(design, progress) if unknown == "n" else _smallest_effect(design, progress)
+        plan = smallest_n(design, progress) if unknown == "n" else _smallest_effect(design, progress)
     warnings += [*(pilot.warnings if pilot else ()), *_warnings(plan.design, spreads, pilot is not None)]
     return _result(plan, unknown, names, spreads, warnings, progress)
 
 
+def first_design(options: DesignOptions, frame: pd.DataFrame | None) -> tuple[Design, Pilot | None]:
+    """Return the design that the options and any pilot describe, before its unknown is found, and the pilot as read."""
+    if frame is None:
+        options.check_enough_without_a_pilot()
+    pilot = None if frame is None else read_pilot(frame, options)
+    rates, *_ = _rates(options, pilot)
+    queries = options.queries or (pilot.queries if pilot else 0)
+    options = options.model_copy(update={"queries": queries})
+    options.check_the_design()
+    population = population_of(options, rates * 2 if len(rates) == 1 and not options.confidence else rates, pilot)
+    if options.confidence and not population.is_rate:
+        raise InputError(mention("Adaptive labelling is for labels, but the pilot has ratings. Give {positive}."))
+    return Design(options, population, options.sample_queries or queries, options.n or 1), pilot
+
+
 def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ...], list[str], list[Notice]]:
-    """Return the rates to plan for, their conditions' names if they are a pilot's, and warnings.
+    """Return the rates or mean ratings to plan for, their conditions' names if they are a pilot's, and warnings.
 
     A single rate means that the smallest effect is to be found.
     """
-    if options.rates or options.p1 or pilot is None:
-        return options.rates or tuple(rate for rate in (options.p1, options.p2) if rate), [], []
+    if options.rates or options.p1 or options.means or pilot is None:
+        return options.levels, [], []
+    word = _word(pilot.population)
     if pilot.rates is None:
         instead = ByPlace(command=mention("{p1} and {p2}"), page=Option("rates"))
         raise InputError(
@@ -86,27 +91,35 @@ def _rates(options: DesignOptions, pilot: Pilot | None) -> tuple[tuple[float, ..
         raise InputError(mention("{p2} needs {p1}. Give both, or neither to use the pilot's rates."))
     if len(pilot.rates) > MAX_CONDITIONS:
         raise InputError(
-            f"The pilot has over {MAX_CONDITIONS} conditions. ", mention("Give {rates} for those that you will run.")
+            f"The pilot has over {MAX_CONDITIONS} conditions. ",
+            "Give ",
+            Option(f"{word}s"),
+            " for those that you will run.",
         )
     if options.baseline not in (None, *pilot.rates):
         raise InputError(
             Option("baseline"), f" '{options.baseline}' is not among the pilot's conditions: {listing(pilot.rates)}."
         )
     names = sorted(pilot.rates, key=lambda name: name != options.baseline)
-    rates = [min(max(pilot.rates[name], 0.001), 0.999) for name in names]
+    rates = [min(max(pilot.rates[name], 0.001), 0.999) if word == "rate" else pilot.rates[name] for name in names]
     named = listing((f"{name} {pilot.rates[name]:.3f}" for name in names), MAX_CONDITIONS)
     message = (
-        f"The rates are the pilot's, in this order: {named}. A pilot's effect is often too large by chance, so it is "
+        f"The {word}s are the pilot's, in this order: {named}. A pilot's effect is often too large by chance, so it is "
         "safer to plan for the smallest effect that would matter."
     )
     return (*rates, *([options.p2] if options.p2 else [])), names, [Notice(code="rates_from_pilot", message=message)]
 
 
+def _word(population: Population) -> str:
+    return "rate" if population.is_rate else "mean"
+
+
 def _check(design: Design, unknown: Unknown) -> None:
-    options = design.options
+    options, word = design.options, _word(design.population)
     if unknown == "effect" and options.n is None:
         raise InputError(
-            mention("There is only one rate. Give a second, or {n} to find the smallest effect that it can detect.")
+            f"There is only one {word}. ",
+            mention("Give a second, or {n} to find the smallest effect that it can detect."),
         )
     _check_allocation(design)
     if design.counterbalanced and design.batch < design.conditions:
@@ -116,7 +129,9 @@ def _check(design: Design, unknown: Unknown) -> None:
     if unknown != "power":
         refuse_power_of_chance(options.power, options.alpha)
     if unknown == "n" and not any(design.differences):
-        raise InputError("The rates are equal, and no study can detect a zero effect. Give the smallest that matters.")
+        raise InputError(
+            f"The {word}s are equal, and no study can detect a zero effect. Give the smallest that matters."
+        )
 
 
 def _check_allocation(design: Design) -> None:
@@ -124,7 +139,8 @@ def _check_allocation(design: Design) -> None:
         raise InputError(Option("allocation"), f" needs a number for each of the {design.conditions} conditions.")
 
 
-def _smallest_n(design: Design, progress: Progress | None) -> Tried:
+def smallest_n(design: Design, progress: Progress | None) -> Tried:
+    """Return the plan with the fewest judgments per task that reach the power, or say why there is none."""
     if plan := least_by_simulation(alternatives.by_n(design), 1, MAX_PER_TASK, progress):
         return plan
     target, ceiling = design.options.power, approximate_power(replace(design, n=_ENDLESS))
@@ -144,14 +160,17 @@ def _smallest_n(design: Design, progress: Progress | None) -> Tried:
 
 def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
     """Return the plan for the smallest detectable effect: above the given rate if possible, or else below it."""
-    first = design.population.rates[0]
-    for direction, room in ((1, 0.999 - first), (-1, first - 0.001)):
+    first, spread = design.population.rates[0], design.population.sd_answer
+    step, sides = 1 / _STEPS, [(1, 0.999 - first), (-1, first - 0.001)]
+    if not design.population.is_rate:
+        step, sides = 10 ** floor(log10(spread) + 1) / _STEPS, [(1, _LARGEST_SHIFT * spread)]
+    for direction, room in sides:
 
         def with_effect(steps: int, direction: int = direction) -> Design:
-            second = round(first + direction * steps / _RATE_STEPS, 10)
+            second = round(first + direction * steps * step, 10)
             return replace(design, population=replace(design.population, rates=(first, second)))
 
-        if (most := int(room * _RATE_STEPS)) and (plan := least_by_simulation(with_effect, 1, most, progress)):
+        if (most := int(room / step)) and (plan := least_by_simulation(with_effect, 1, most, progress)):
             return plan
     raise InputError(
         mention("With {count:,} queries and {n} {size:,}, ", count=design.queries, size=design.n),
@@ -180,7 +199,7 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
             message=f"With {design.queries:,} queries, power levels off at about {ceiling:.2f} however many people "
             "judge each. More queries would help far more than more judgments.",
         )
-    if even := [size for size in dict.fromkeys(design.per_task) if size % 2 == 0]:
+    if design.population.is_rate and (even := [size for size in dict.fromkeys(design.per_task) if size % 2 == 0]):
         remedy = f" If each task needs a label, fix n at {design.n + 1}." if design.n in even else ""
         yield Notice(code="votes_can_tie", message=f"With {listing(even)} per task, votes can tie.{remedy}")
     if design.options.alpha > ALPHA:
@@ -189,12 +208,12 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
         )
         yield Notice(code="lenient_alpha", message=message)
     if not any(design.differences):
-        yield Notice(code="no_effect", message="The rates are equal, so this power is the false-positive rate.")
-    if design.counterbalanced:
-        message = (
-            "This assumes that seeing one condition does not change anyone's answers under another, and that the "
-            "conditions move every annotator alike. If they do not, the power is lower."
+        yield Notice(
+            code="no_effect",
+            message=f"The {_word(design.population)}s are equal, so this power is the false-positive rate.",
         )
+    if design.counterbalanced:
+        message = "This assumes that seeing one condition does not change anyone's answers under another."
         yield Notice(code="no_carry_over", message=message)
     if design.options.looks and not design.options.at_work:
         message = (
@@ -227,22 +246,32 @@ def _labelling_result(
 def _size(design: Design, names: list[str], spreads: list[Spread]) -> dict[str, Any]:
     """The fields of a plan that do not depend on a test."""
     rates, (low, high) = design.population.rates, wilson(0.5, design.n)
-    settled = {"p1": None, "p2": None, "rates": rates} | {spread.name: spread.value for spread in spreads}
+    is_rate = design.population.is_rate
+    settled: dict[str, Any] = {"p1": None, "p2": None} | {spread.name: spread.value for spread in spreads}
+    settled |= {"rates": rates} if is_rate else {"means": rates, "sd_rating": round(design.population.sd_answer, 6)}
+    matches = (design.population.majority_match(*panel) for panel in enumerate(design.per_task))
     return {
         "options": design.options.model_copy(update=settled).to_dict(),
         "n": design.n,
         "judgments_per_task": design.n,
         "annotators_per_condition": max(design.pools),
         "steps": design.steps(),
-        "label_margin": float(high - low) / 2,
-        "label_match": min(design.population.majority_match(*panel) for panel in enumerate(design.per_task)),
+        "outcome": "rate" if is_rate else "rating",
+        "label_margin": float(high - low) / 2 if is_rate else None,
+        "label_match": min(matches) if is_rate else None,
         "judgments": design.judgments,
         "annotators": sum(design.pools),
         "hours": design.hours,
         "reward": design.reward,
         "cost": design.cost,
         "conditions": [
-            PlannedCondition(name=name, rate=rate, judgments_per_task=per_task, annotators=pool)
+            PlannedCondition(
+                name=name,
+                rate=rate if is_rate else None,
+                mean=None if is_rate else rate,
+                judgments_per_task=per_task,
+                annotators=pool,
+            )
             for name, rate, per_task, pool in zip_longest(names, rates, design.per_task, design.pools)
         ],
         "spreads": spreads,
@@ -251,6 +280,8 @@ def _size(design: Design, names: list[str], spreads: list[Spread]) -> dict[str, 
 
 def _size_in_words(design: Design) -> str:
     queries, per_task = f"{design.queries:,} queries", f"{counted(design.n, 'judgment')} per task"
+    if tasks := design.options.calibration_tasks:
+        per_task += f" and {counted(tasks, 'calibration task')} per annotator"
     if design.options.looks:
         return f"{queries} with up to {per_task}, in {design.options.looks} looks,"
     if design.options.sample_queries:
@@ -274,6 +305,10 @@ def _result(
         message = f"No design with up to {alternatives.most_queries(design):,} queries reaches power {options.power:g}."
         warnings = [*warnings, Notice(code="no_cheapest_design", message=message)]
     effect = "the smallest detectable difference, " if unknown == "effect" else ""
+    effect += "" if design.population.is_rate else "a mean rating of "
+    calibrated = with_calibration(design) if any(design.differences) else None
+    suggested = calibrated.options.calibration_tasks if calibrated else 0
+    panel = min(design.per_task[a], design.per_task[b], fisher.MAX_N)
     summary = (
         f"{_size_in_words(design)} give power {findings.power:.3f} "
         f"(Monte Carlo error {error:.3f}) to find {effect}{rates[a]:.4g} against {rates[b]:.4g} at alpha "
@@ -289,9 +324,9 @@ def _result(
         power_se=error,
         power_all=float(sought.all(axis=1).mean()),
         power_any=float(sought.any(axis=1).mean()),
-        query_power=fisher.power(
-            min(design.per_task[a], design.per_task[b], fisher.MAX_N), rates[a], rates[b], options.alpha, "two-sided"
-        ),
+        query_power=fisher.power(panel, rates[a], rates[b], options.alpha, "two-sided")
+        if design.population.is_rate
+        else None,
         comparisons=[
             PlannedComparison(
                 a=i + 1, b=j + 1, difference=round(gap, 10), power=power, power_se=findings.standard_error(power)
@@ -301,5 +336,7 @@ def _result(
         heat_map=alternatives.heat_map(design),
         cheapest=cheapest,
         sensitivity=alternatives.sensitivity(design, spreads),
-        prices=prices.compare(plan, at_own_power=unknown == "power"),
+        prices=prices.compare(plan, suggested, at_own_power=unknown == "power"),
+        recommendation=recommend(design) if any(design.differences) else None,
+        suggested_calibration_tasks=suggested,
     )

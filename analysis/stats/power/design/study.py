@@ -1,11 +1,13 @@
 """One candidate study: its size, the pool that it takes and what that costs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from math import ceil
 
 from analysis.common.money import money
+from analysis.common.vocabulary import counted
 from analysis.stats.options import planned_pairs
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DesignOptions
@@ -19,6 +21,14 @@ class Design:
     population: Population
     queries: int  # that people judge
     n: int  # judgments per task in the condition that gets fewest
+
+    def varied(self, **options: object) -> "Design":
+        """Return the design with these options."""
+        return replace(self, options=self.options.model_copy(update=options))
+
+    def fully_judged(self, **options: object) -> "Design":
+        """Return the design with these options, and with people judging every query to a full panel."""
+        return replace(self.varied(confidence=None, sample_queries=None, **options), queries=self.all_queries)
 
     @property
     def conditions(self) -> int:
@@ -38,7 +48,9 @@ class Design:
     @property
     def per_task(self) -> list[int]:
         """Each condition's judgments per task."""
-        shares = [as_typed(share) for share in self.options.allocation or (1,) * self.conditions]
+        if not self.options.allocation:
+            return [self.n] * self.conditions
+        shares = [as_typed(share) for share in self.options.allocation]
         return [ceil(self.n * share / min(shares)) for share in shares]
 
     @property
@@ -59,7 +71,7 @@ class Design:
 
     @property
     def differences(self) -> list[float]:
-        """Each pair's true difference in rate."""
+        """Each pair's true difference in rate or mean rating."""
         return [self.population.rates[a] - self.population.rates[b] for a, b in self.pairs]
 
     @property
@@ -67,13 +79,13 @@ class Design:
         """The positions of the comparisons that have an effect to find, or of all if none has."""
         return [index for index, gap in enumerate(self.differences) if gap] or list(range(len(self.pairs)))
 
-    @property
+    @cached_property
     def mean_run(self) -> Fraction:
         """Tasks answered per annotator. A dropout is as likely to leave at any task as at another."""
         dropout = as_typed(self.options.dropout)
         return (1 - dropout) * self.batch + dropout * Fraction(self.batch - 1, 2)
 
-    @property
+    @cached_property
     def pools(self) -> list[int]:
         """Annotators to admit for each condition. Those who see every condition are shared out evenly."""
         usable = self.mean_run * (1 - as_typed(self.options.exclusions))
@@ -90,7 +102,13 @@ class Design:
     @property
     def minutes(self) -> Fraction:
         """How long one annotator works."""
-        return as_typed(self.options.setup_minutes) + self.batch * as_typed(self.options.seconds_per_task) / 60
+        tasks = self.batch + self.options.calibration_tasks
+        return as_typed(self.options.setup_minutes) + tasks * as_typed(self.options.seconds_per_task) / 60
+
+    @property
+    def effort(self) -> float:
+        """The minutes that are paid for, which rank designs as their cost does, and also where the pay is 0."""
+        return float(self.paid * self.minutes)
 
     @property
     def hours(self) -> float:
@@ -121,11 +139,14 @@ class Design:
         pool = f"{self.judgments:,} / {float(self.mean_run):.4g} tasks each"
         if self.options.exclusions:
             pool += f" / {1 - self.options.exclusions:g} kept"
+        time = f"{self.paid:,} x {float(self.minutes):.3g} minutes"
+        if tasks := self.options.calibration_tasks:
+            time += f", with {counted(tasks, 'calibration task')}"
         pay = f"{self.paid:,} x {money(self.reward)} x {1 + self.options.fee:g} with the fee"
         return [
             Step(name="Usable judgments", working=f"{self.queries:,} queries x ({sizes})", value=self.judgments),
             Step(name="Annotators to admit", working=f"{pool}, rounded up", value=sum(self.pools)),
             Step(name="Annotators to pay", working="all who finish, excluded or not", value=self.paid),
-            Step(name="Hours", working=f"{self.paid:,} x {float(self.minutes):.3g} minutes", value=round(self.hours)),
+            Step(name="Hours", working=time, value=round(self.hours)),
             Step(name="Cost", working=pay, value=round(self.cost)),
         ]

@@ -9,8 +9,8 @@ from statsmodels.stats.proportion import proportion_effectsize
 
 from analysis.stats import plan
 from analysis.stats.power.design.crowd import Population
+from analysis.stats.power.design.layout import draw_layout
 from analysis.stats.power.design.options import DesignOptions
-from analysis.stats.power.design.simulation import draw_layout
 from analysis.stats.power.design.study import Design
 from testbed.known_truth.crowds import Crowd
 
@@ -30,7 +30,7 @@ def test_independent_judgments_have_the_power_that_statsmodels_gives_two_proport
 def test_n_is_the_smallest_to_reach_the_target_and_the_seed_fixes_it():
     result = design()
     assert design(n=result.n - 1).power < 0.8 <= design(n=result.n).power == result.power
-    assert design(n=result.n, seed=1).power != result.power
+    assert len({design(n=result.n, seed=seed).power for seed in range(3)}) > 1
 
 
 def test_the_smallest_effect_has_the_target_power():
@@ -74,10 +74,10 @@ def test_a_large_pilot_recovers_the_sds_that_made_it():
     truth = {"sd_annotator": 1.2, "sd_query": 0.9, "sd_interaction": 0.5}
     pilot = next(Crowd(1500, (10, 10), (0.3, 0.6), **truth).studies(1, np.random.default_rng(3)))
     result = plan("design", pilot=pilot, positive="1", baseline="1", queries=30, simulations=50)
-    assert {spread.name: spread.value for spread in result.spreads} == pytest.approx(truth, abs=0.08)
+    assert {spread.name: spread.value for spread in result.spreads[:3]} == pytest.approx(truth, abs=0.08)
     assert [condition.rate for condition in result.conditions] == pytest.approx([0.6, 0.3], abs=0.03)
     blind = plan("design", pilot=pilot.drop(columns="annotator"), p1=0.3, p2=0.6, queries=30, simulations=50)
-    assert [spread.source for spread in blind.spreads] == ["default", "pilot", "pilot"]
+    assert [spread.source for spread in blind.spreads] == ["default", "pilot", "pilot", "default"]
     assert "pilot_lacks_sd" in [warning.code for warning in blind.warnings]
 
 

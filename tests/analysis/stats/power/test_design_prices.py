@@ -63,9 +63,9 @@ def test_a_rule_keeps_false_positives_at_alpha():
 
 def test_the_papers_size_is_priced_as_it_was_measured():
     """Expected values: docs/researcher/designs/sequential.md."""
-    sds = {"sd_annotator": 0.8, "sd_query": 0.6, "sd_interaction": 0.4}
+    sds = {"sd_annotator": 0.8, "sd_query": 0.6, "sd_interaction": 0.4, "sd_reaction": 0}
     answer = plan("design", **PAPER, **sds, design="counterbalanced", looks=5, at_work=40)
-    fixed, *_, own = answer.prices
+    fixed, own = answer.prices[0], answer.prices[3]
     assert (fixed.design, fixed.n, fixed.judgments) == ("between", 14, 12_600)
     assert fixed.power == pytest.approx(0.826, abs=0.02)
     assert (own.design, own.chosen, own.n, own.judgments) == ("counterbalanced+sequential", True, 4, 3_600)
@@ -77,7 +77,7 @@ def test_the_papers_size_is_priced_as_it_was_measured():
 def test_counterbalancing_has_the_measured_spread():
     """Expected values: docs/researcher/designs/counterbalanced.md."""
     for layout, sd in (("between", 0.0305), ("counterbalanced", 0.0189)):
-        [shift] = precision(candidate(100, 20, (0.5, 0.55), design=layout)).shift
+        [[shift]] = precision(candidate(100, 20, (0.5, 0.55), design=layout)).shift
         assert 0.05 / shift == pytest.approx(sd, rel=0.05)
 
 
@@ -94,7 +94,7 @@ def test_a_judge_is_worth_what_was_measured(layout, sds, correlation, worth):
     """Expected values: docs/researcher/designs/assisted.md. A good judge has s / hypot(s, 0.3), for an
     interaction SD s."""
     design = candidate(450, 10, (0.5, 0.55), sds, design=layout, sample_queries=100, judge_correlation=correlation)
-    assert 1 / precision(design).with_judge[0] == pytest.approx(worth, rel=0.05)
+    assert 1 / precision(design).with_judge.item() == pytest.approx(worth, rel=0.05)
     assert simulate(design).power == pytest.approx(approximate_power(design), abs=0.035)
 
 
@@ -122,7 +122,7 @@ def test_adaptive_labelling_quotes_no_power():
 def test_a_fixed_design_that_cannot_reach_the_power_has_no_price():
     answer = plan("design", queries=30, rates=(0.5, 0.504), sd_interaction=0, n=5, simulations=50, power=0.9)
     assert answer.prices[0].share_of_fixed_cost == 1
-    options = {"sd_annotator": 5, "sd_interaction": 0, "tasks_per_annotator": 100, "simulations": 50}
+    options = {"sd_annotator": 5, "sd_interaction": 0, "sd_reaction": 0, "tasks_per_annotator": 100, "simulations": 50}
     answer = plan("design", queries=100, rates=(0.5, 0.53), design="counterbalanced", **options)
     assert (answer.prices[0].n, answer.prices[1].share_of_fixed_cost) == (None, None)
     assert design_sections(answer)[1].tables[0].rows[0][1] == "none"
@@ -131,8 +131,9 @@ def test_a_fixed_design_that_cannot_reach_the_power_has_no_price():
 def test_a_plain_plan_gains_only_keys_and_one_without_them_still_opens():
     document = plan("design", **SMALL).to_dict()
     assert not document["options"].keys() & {"looks", "spending", "futility", "at_work", "judge_correlation"}
-    assert [row["chosen"] for row in document.pop("prices")] == [True, False, False, False]
-    del document["same_label"]
+    assert [row["chosen"] for row in document.pop("prices")] == [True, *[False] * 4]
+    for key in ("same_label", "outcome", "recommendation", "suggested_calibration_tasks"):
+        del document[key]
     sections = design_sections(DesignAnalysis.model_validate(document))
     assert [section.key for section in sections] == ["answer", "power", "sizes", "sensitivity"]
 

@@ -136,7 +136,7 @@ def test_a_pilot_gives_one_plan_as_a_file_as_a_study_and_in_a_study_file(make_st
     casebench("import", "pilot", tmp_path / "pilot.csv", "--positive", 1)
     options = ["design", "--rates", "0.3,0.7", "--queries", 20, "--simulations", 200, "--positive", 1]
     wanted = casebench("power", *options, "--pilot", tmp_path / "pilot.csv")
-    assert {spread["source"] for spread in wanted["spreads"]} == {"pilot"}
+    assert [spread["source"] for spread in wanted["spreads"]] == ["pilot", "pilot", "pilot", "default"]
     assert casebench("power", *options[:-2], "--pilot-study", "pilot") == wanted
     simulated(researcher, pilot_study="pilot")
     assert Simulation.objects.get().result == wanted

@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.stats.power.design import solver
+from analysis.stats.power.design import assumptions
 from analysis.workbench.setup import checks
 from annotation.studies import plans
 
@@ -25,7 +25,7 @@ def warning(study):
 
 def test_a_plan_from_the_earlier_defaults_keeps_them_and_is_flagged_until_it_is_made_again(study, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(solver, "DEFAULT_SDS", EARLIER)
+        earlier.setattr(assumptions, "DEFAULT_SDS", EARLIER | {"sd_reaction": 0})
         store(study, n=21)
         assert warning(study) is None  # large enough for real crowds too
         store(study)

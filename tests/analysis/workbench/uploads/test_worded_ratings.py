@@ -41,9 +41,10 @@ def test_a_slip_among_a_scales_words_is_refused_and_another_category_is_not(up):
     assert up.send(ratings("negative", "neutral", "positive", "mixed"))["preview"]["scale"] == "nominal"
 
 
-def test_a_pilot_or_a_replay_needs_no_order(casebench, tmp_path):
+def test_a_pilot_of_a_rate_or_a_replay_needs_no_order(casebench, tmp_path):
     (path := tmp_path / "r.csv").write_text(NO_NEUTRAL)
-    assert "--order" not in casebench.refused("power", "design", "--pilot", path)
+    assert "--order" not in casebench.refused("power", "design", "--pilot", path, "--rates", "0.5,0.6")
+    assert "--order" in casebench.refused("power", "design", "--pilot", path, "--means", "3,3.5")
     assert "--order" not in casebench.refused("replay", path, "--panel", 3)
 
 
