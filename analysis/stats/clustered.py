@@ -163,6 +163,9 @@ class Means:
             stands &= (variance > 0) & ~np.isclose(variance, by_query, rtol=1e-9, atol=0)
             noise = sum(part[stands] ** 2 / part_df for part, part_df in zip(parts, dfs, strict=True))
             df[stands] = np.maximum(variance[stands] ** 2 / noise, min(dfs[:2]))
+        used = [self._samples[code] for code in np.flatnonzero(weights).tolist()]
+        if factors := [sample.inflation**2 for sample in used if sample.inflation is not None]:
+            df /= np.mean(factors, axis=0)
         if panels := self._few(weights[None, :]):
             df = panels.df(weights[weights != 0], df, dfs[1])
         return np.where(variance > 0, variance + self._added(weights[None, :], panels)[:, 0, 0], 0), df

@@ -17,7 +17,7 @@ ENOUGH = 50
 # A condition's annotators differ, all together, by at least as much as this many typical ones.
 _TYPICAL = 1.5
 # Added to 1 / df: for the squared skewness of the estimate (Edgeworth's second term), and for tails that are too short.
-_SKEW, _SHORT_TAILS = 0.6, 1.5
+_SKEW, _SHORT_TAILS = 0.6, 0.3
 _LEAST_DF = 2
 
 
@@ -56,5 +56,5 @@ class Panels:
 
 def fewer_df(plain: Floats, by_annotator: Floats | float, skew: Floats | float = 0) -> Floats:
     """Return the degrees of freedom that allow for annotators who are not normally distributed."""
-    df = 1 / (1 / plain + _SKEW * skew**2 + _SHORT_TAILS / np.maximum(plain, by_annotator) ** 2)
+    df = 1 / (1 / plain + _SKEW * skew**2 + _SHORT_TAILS / np.maximum(plain, by_annotator))
     return np.asarray(np.maximum(df, np.minimum(plain, _LEAST_DF)))

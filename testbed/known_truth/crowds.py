@@ -46,18 +46,38 @@ class Crowd:
     workloads: tuple[float, ...] = ()
     cuts: tuple[float, ...] = (0,)  # more than one makes a rating, from 0
 
+    @property
+    def is_rate(self) -> bool:
+        return len(self.cuts) == 1
+
+    def layout_of(self, random: Generator) -> pd.DataFrame:
+        """Who judges what in one study."""
+        return self._share_out(random) if self.workloads else self.assignments(random)
+
     def studies(self, count: int, random: Generator) -> Iterator[pd.DataFrame]:
         """These share who judged what, and nothing else."""
-        frame = self._share_out(random) if self.workloads else self.assignments(random)
-        query, condition, annotator = (frame[name].to_numpy() for name in ("query_id", "condition", "annotator"))
+        frame = self.layout_of(random)
         for _ in range(count):
-            by_task = random.normal(0, self.sd_interaction, (query.max() + 1, len(self.means)))
-            by_task += random.normal(0, self.sd_query, (len(by_task), 1)) + self._levels
-            leaning = by_task[query, condition] + self._strictness(random, annotator.max() + 1)[annotator]
-            if self.sd_reaction:
-                reaction = random.normal(0, self.sd_reaction, (annotator.max() + 1, len(self.means)))
-                leaning += reaction[annotator, condition]
-            yield frame.assign(label=np.searchsorted(self.cuts, leaning + random.logistic(size=len(frame))))
+            yield frame.assign(label=self.answers(frame, 1, 0, random)[0][:, 0].astype(int))
+
+    def answers(self, frame: pd.DataFrame, studies: int, calibration: int, random: Generator) -> tuple[Floats, Floats]:
+        """Rows by studies; and annotators by calibration tasks by studies, which are like tasks of the baseline."""
+        query, condition, annotator = (frame[name].to_numpy() for name in ("query_id", "condition", "annotator"))
+        people, conditions = annotator.max() + 1, len(self.means)
+        by_task = random.normal(0, self.sd_interaction, (query.max() + 1, conditions, studies))
+        by_task += random.normal(0, self.sd_query, (len(by_task), 1, studies)) + self._levels[:, None]
+        strictness = self._strictness(random, people * studies).reshape(people, 1, studies)
+        # The last condition is that of the calibration tasks.
+        by_person = np.repeat(strictness, conditions + bool(calibration), axis=1)
+        if self.sd_reaction:
+            by_person += random.normal(0, self.sd_reaction, by_person.shape)
+        labels = self._labels(by_task[query, condition] + by_person[annotator, condition], random)
+        common = random.normal(self._levels[0], np.hypot(self.sd_query, self.sd_interaction), (calibration, studies))
+        return labels, self._labels(common + by_person[:, -1:], random)
+
+    def _labels(self, leaning: Floats, random: Generator) -> Floats:
+        leaning += random.logistic(size=leaning.shape)
+        return np.asarray(np.sum([leaning > cut for cut in self.cuts], axis=0), np.float64)
 
     @cached_property
     def alpha(self) -> float:

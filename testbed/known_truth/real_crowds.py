@@ -30,6 +30,11 @@ class Trial:
 
 
 def read_answers(ratings: Path, crowd: str) -> Answers:
+    """Whether each rater says yes to each query."""
+    return np.isin(read_labels(ratings, crowd), CROWDS[crowd][1])
+
+
+def read_labels(ratings: Path, crowd: str) -> NDArray[np.int64]:
     """Every rater's answer to every query.
 
     For a query that a rater never saw, it is their real answer to one that ranks alike in the other raters' votes.
@@ -41,11 +46,11 @@ def read_answers(ratings: Path, crowd: str) -> Answers:
     votes, yeses = np.bincount(query), np.bincount(query, said)
     rank = np.lexsort((random.random(len(votes)), yeses / votes)).argsort()
     by_others = (yeses[query] - said) / np.maximum(votes[query] - 1, 1)
-    answers = np.zeros((rater.max() + 1, len(votes)), dtype=bool)
+    answers, label = np.zeros((rater.max() + 1, len(votes)), dtype=np.int64), frame["label"].to_numpy()
     for code, row in enumerate(answers):
         own = random.permutation(np.flatnonzero(rater == code))
-        row[:] = said[own[by_others[own].argsort(kind="stable")]][rank * len(own) // len(votes)]
-        row[query[own]] = said[own]
+        row[:] = label[own[by_others[own].argsort(kind="stable")]][rank * len(own) // len(votes)]
+        row[query[own]] = label[own]
     return answers
 
 
