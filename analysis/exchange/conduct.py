@@ -10,12 +10,14 @@ from analysis.stats.design_schemas.conduct import COUNTERBALANCED, Conduct
 from analysis.stats.design_schemas.sequential import Look, SequentialRecord, Target
 from annotation.interim import tasks_short
 from annotation.models import Assignment, Study
+from annotation.studies import sizing
 
 
 def conduct_of(study: Study) -> Conduct:
     if not study.opened_at:
         return Conduct.model_validate(study.imported_conduct).marked(study.design)
     return Conduct(
+        sizing=sizing.record_of(study),
         sequential=sequential_record(study),
         adaptive=_adaptive(study),
         assisted=_assisted(study),
@@ -29,12 +31,10 @@ def sequential_record(study: Study) -> SequentialRecord | None:
     looks = [Look.model_validate(content) for content in study.looks.values_list("content", flat=True)]
     sizes = study.conditions.values_list("name").annotate(Count("tallies"), Sum("tallies__wanted", default=0))
     registered = study.procedure.preregistration
-    # A pair that is named twice, or both ways round, is one comparison.
-    primary = {frozenset(pair): pair for pair in (registered.primary if registered else ())}
     return SequentialRecord(
         rule=rule,
         targets={name: Target(tasks=tasks, judgments=wanted) for name, tasks, wanted in sorted(sizes)},
-        primary=list(primary.values()),
+        primary=registered.distinct_primary if registered else [],
         looks=looks,
         # Not by the last look: no p depends on it, and an exclusion after it has a full study collect again.
         ended=study.state == Study.State.CLOSED or not tasks_short(study),

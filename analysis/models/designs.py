@@ -1,14 +1,14 @@
 """A study's statistical design: the simulations that size it, its preregistration, and its stopping rule's looks."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from analysis.models.written_once import WrittenOnce
 from annotation.models import Job, Study
 from annotation.models.fields import OrderedJSONField
+from annotation.models.written_once import WrittenOnce, WrittenOnceQuerySet
 
 
 class Simulation(Job):
@@ -49,11 +49,6 @@ class Registration(WrittenOnce):
         raise TypeError(Registration.REFUSAL)
 
 
-class StoredLookQuerySet(models.QuerySet["StoredLook"]):
-    def update(self, **fields: Any) -> NoReturn:
-        raise TypeError(StoredLook.REFUSAL)
-
-
 class StoredLook(WrittenOnce):
     """What a stopping rule saw and decided. It holds sums alone, so an erasure need not touch it."""
 
@@ -65,7 +60,7 @@ class StoredLook(WrittenOnce):
     content = OrderedJSONField()
     created_at = models.DateTimeField(auto_now_add=True)
 
-    objects = StoredLookQuerySet.as_manager()
+    objects = WrittenOnceQuerySet["StoredLook"].as_manager()
 
     class Meta:
         ordering = ["number"]

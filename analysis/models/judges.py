@@ -8,10 +8,10 @@ from django.dispatch import receiver
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import METHODS
 from analysis.models.llm import ModelJob
-from analysis.models.written_once import WrittenOnce
 from analysis.providers.base import CUT_OFF
 from annotation.models import Study, Task
 from annotation.models.fields import OrderedJSONField
+from annotation.models.written_once import WrittenOnce
 
 
 class Judge(models.Model):

@@ -1,8 +1,8 @@
 from django.db import models
 
-from analysis.models.written_once import WrittenOnce
 from annotation.models import Job, Study
 from annotation.models.fields import OrderedJSONField
+from annotation.models.written_once import WrittenOnce
 
 
 class ReportJob(Job):

@@ -6,7 +6,9 @@ from analysis.common.money import money
 from analysis.common.vocabulary import ANONYMOUS_RUNS, SAFE, UNSAFE, counted, joined
 from analysis.stats.design_schemas.preregistered import Document
 from analysis.stats.design_schemas.sequential import SPENDING_NAMES
+from analysis.stats.design_schemas.sizing import SizingRule
 from annotation.collection.bars import RECRUITERS_WITH_LASTING_IDS
+from annotation.studies.sizing_status import ceilings_in_words
 
 # What each way of recruiting can promise of who takes part.
 _RECRUITERS = {
@@ -118,17 +120,33 @@ def sample_size(document: Document) -> list[str]:
     if rule := document.procedure["assisted"]:
         return [f"{target} People judge a random sample of the queries, and a model all of them ({_settings(rule)})."]
     total = sum(arm.tasks * arm.judgments_per_task for arm in document.conditions)
+    if document.procedure.get("sizing"):
+        return [f"The study sizes itself. Its first round is fixed. {target} That makes {counted(total, 'judgment')}."]
     bound = "at most " * bool(document.procedure["stopping"] or document.procedure["adaptive"])
     return [f"{target} That makes {bound}{counted(total, 'judgment')}."]
 
 
 def rationale(document: Document) -> list[str]:
+    said = ["The size follows from the precision that is observed, and rests on no assumed variance."]
+    is_sized = bool(document.procedure.get("sizing"))
     if not (plan := document.plan):
-        return ["No power analysis is recorded."]
-    return [f"Power analysis: {plan['summary']} Its inputs, with any margins, were {_settings(plan['options'])}."]
+        return said if is_sized else ["No power analysis is recorded."]
+    kind = "Forecast only" if is_sized else "Power analysis"
+    return said * is_sized + [
+        f"{kind}: {plan['summary']} Its inputs, with any margins, were {_settings(plan['options'])}."
+    ]
 
 
 def stopping(document: Document) -> list[str]:
+    if rule := document.procedure.get("sizing"):
+        pay = document.procedure["pay"]
+        ceilings = ceilings_in_words(SizingRule.model_validate(rule), pay and pay["currency"])
+        return [
+            "Collection goes in rounds, each of which gives every task of a condition the same number of usable "
+            "judgments. After each, that number grows unless the standard errors of the primary comparisons give "
+            f"power {rule['power']:g} for a difference of {rule['detect']:g}, or another round would not fit within "
+            f"{ceilings}. The rule never reads the size or sign of a difference, and the tests are not adjusted for it."
+        ]
     if rule := document.procedure["stopping"]:
         others = {name: value for name, value in rule.items() if name not in ("looks", "spending", "futility")}
         return [

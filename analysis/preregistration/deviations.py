@@ -9,6 +9,7 @@ from analysis.common.vocabulary import USABLE, counted
 from analysis.stats.options import UNREGISTERED
 from analysis.stats.schemas import Notice
 from annotation import interim
+from annotation.collection import stopping
 from annotation.models import Annotator, Study
 from annotation.team import audit, blinding
 
@@ -65,8 +66,10 @@ def _of_judges(study: Study) -> Iterator[tuple[str, str]]:
 
 
 def _of_the_ending(study: Study) -> Iterator[tuple[str, str]]:
-    if study.state == Study.State.CLOSED and not study.stopped_by and (short := interim.tasks_short(study)):
-        yield "closed_early", f"The team closed the study early, with {counted(short, 'task')} short of the target."
+    if shortfall := interim.shortfall(study):
+        yield "closed_early", f"The team closed the study early, {shortfall}."
+    for event in study.events.filter(action=stopping.RAISED).order_by("pk"):
+        yield "ceiling_raised", f"On {_day(event.created_at)}, the team {event.action} {event.detail}."
     was_closed = False
     for event in study.events.filter(action__in=(Study.State.CLOSED, OPENED)).order_by("pk"):
         if was_closed and event.action == OPENED:

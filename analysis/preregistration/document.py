@@ -16,7 +16,7 @@ from analysis.stats.schemas import ALPHA
 from annotation.collection import bars
 from annotation.models import Study
 from annotation.specification.procedure import Procedure
-from annotation.studies import checks
+from annotation.studies import checks, sizing
 
 _WORDING = {"phrases", "content_warning", "debrief"}
 # The document is for the public and for anonymous review. Codes would pay anyone who read them.
@@ -32,7 +32,10 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
     for problem in checks.blocking(study):
         raise InputError(f"The study '{study}' is not ready to be preregistered. {problem.message}")
     rows = study.conditions.annotate(size=Count("tasks")).order_by("pk")
-    arms = [Arm(name=row.name, tasks=row.size, judgments_per_task=row.judgments_per_task or 0) for row in rows]
+    sizes = (
+        sizing.Scale.of(study).first if procedure.sizing else {row.name: row.judgments_per_task or 0 for row in rows}
+    )
+    arms = [Arm(name=row.name, tasks=row.size, judgments_per_task=sizes[row.name]) for row in rows]
     primary, made = section.comparisons([arm.name for arm in arms], study.analysis.baseline)
     if procedure.adaptive:
         if section.primary:

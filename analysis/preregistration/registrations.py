@@ -99,7 +99,7 @@ def record(study: Study) -> RegistrationRecord | None:
         document=stored.document,
         sha256=stored.sha256,
         judgments=study.tallies.aggregate(total=Sum("usable", default=0))["total"],
-        collecting=not is_closed and bool(interim.tasks_short(study)),
+        collecting=not is_closed and interim.is_unfinished(study),
         stopped_by_rule=is_closed and bool(study.stopped_by),
         settings_changed=deviations.settings_changed(study),
         deviations=deviations.deviations(study),

@@ -21,7 +21,7 @@ from analysis.stats.options import AnalysisOptions, LabelOptions
 from analysis.stats.report import Report
 from annotation import interim
 from annotation.models import Hold, Role, Study
-from annotation.studies import study_list
+from annotation.studies import ceilings, study_list
 from annotation.studies.attention import Matter, matters
 from annotation.studies.outlook import Outlook, outlook
 from annotation.studies.status import condition_progress, study_status, study_statuses
@@ -33,7 +33,7 @@ from annotation.web.api_routes import Api, Document, Given
 class StudySerializer(serializers.Serializer[Any]):
     slug = serializers.CharField()
     title = serializers.CharField()
-    status = serializers.CharField(help_text="draft, open, filled, paused, closed or imported.")
+    status = serializers.CharField(help_text="draft, open, filled, stopped, paused, closed or imported.")
     simulated = serializers.BooleanField()
     archived = serializers.BooleanField()
     pilot_of = serializers.CharField(allow_null=True, help_text="The slug of the study that it is a pilot of.")
@@ -52,7 +52,13 @@ class StudySerializer(serializers.Serializer[Any]):
     excluded = serializers.IntegerField()
     surplus = serializers.IntegerField()
     annotators = serializers.IntegerField()
+    sizing = serializers.DictField(allow_null=True, help_text="Its rounds, costs and warnings, if it sizes itself.")
     conditions = serializers.DictField(help_text="The same counts by condition.")
+
+
+class CeilingSerializer(serializers.Serializer[Any]):
+    budget = serializers.DecimalField(None, 2, required=False, help_text="The new total.")
+    most_per_task = serializers.IntegerField(required=False)
 
 
 class Progress(BaseModel):
@@ -71,6 +77,7 @@ api = Api("studies")
 _studies = api.route("studies/", "studies")
 _study = api.route("studies/<slug:slug>/", "study")
 _progress = api.route("studies/<slug:slug>/progress/", "progress")
+_ceiling = api.route("studies/<slug:slug>/ceiling/", "ceiling", access.needs(write=Role.OWNER))
 _report = api.route("studies/<slug:slug>/report/", "report")
 _analysis = api.route("studies/<slug:slug>/analysis/", "analysis")
 urlpatterns = api.urlpatterns
@@ -101,6 +108,13 @@ def progress(request: Request, study: Study) -> Document:
     ahead = outlook(study, condition_progress(study))
     found = matters(study, guards.role_in(request._request) or Role.VIEWER, ahead.quiet_since)
     return Progress(simulated=study.simulated, outlook=ahead, attention=found).model_dump(mode="json")
+
+
+@_ceiling.post("studies_raise_ceiling", takes=CeilingSerializer, gives=StudySerializer)
+def raise_ceiling(request: Request, study: Study, given: Given) -> Document:
+    """For owners. Raise the budget or the most judgments per task of a study that sizes itself."""
+    ceilings.raise_to(study, given, request.user.get_username())
+    return study_status(Study.objects.get(pk=study.pk))
 
 
 @_report.get("studies_report", parameters=[OpenApiParameter("protocol", str, enum=PROTOCOLS)], gives=Report)

@@ -7,6 +7,7 @@ from analysis.stats import checks, rates, report
 from analysis.stats.agreement import agreement
 from analysis.stats.comparisons import Contrasts
 from analysis.stats.consensus import TIED, leader, panel_curve
+from analysis.stats.design_schemas.precision import POWER
 from analysis.stats.inputs import Analysis
 from analysis.stats.precision import precision
 from analysis.stats.schemas import Notice, undefined
@@ -56,16 +57,24 @@ def headline(analysis: Analysis) -> report.Headline:
 
 def with_precision(so_far: report.Report, analysis: Analysis) -> report.Report:
     """Return the report with the smallest difference that it can detect, if one that matters was given."""
-    if analysis.detect is None:
+    sized = analysis.conduct.sizing
+    if (detect := analysis.detect or (sized.rule.detect if sized else None)) is None:
         return so_far
     # These designs test otherwise, or not at all, so the plain standard errors do not give their power.
     is_plain = not (so_far.biases or so_far.assisted)
     pairs = analysis.pairs if is_plain else []
-    found = precision(analysis.compared, pairs, analysis.detect, is_rate=analysis.rate is not None)
+    power, family = POWER, len(pairs)
+    if sized and analysis.detect is None:
+        # As its rule has it, so that the report agrees with the study's last round.
+        power, pairs = sized.rule.power, sized.rounds[0].pairs if sized.rounds else pairs
+    found = precision(analysis.compared, pairs, detect, power, is_rate=analysis.rate is not None, family=family)
     reason = "it takes comparisons that each have a standard error"
     if not is_plain:
         reason = "it is not worked out under a stopping rule, adaptive labelling or model-assisted estimates"
     warnings = [undefined("precision", "The detectable difference", reason)] if found.detectable is None else []
+    if sized and not all(raised.blind for raised in sized.raises):
+        message = "The study's ceiling was raised when results could be seen. If they prompted that, p is too small."
+        warnings.append(Notice(code="raised_in_sight", message=message))
     return so_far.model_copy(update={"precision": found}).with_warnings(warnings)
 
 

@@ -4,7 +4,7 @@ It reads standard errors alone. Nothing here depends on how far the conditions d
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -32,6 +32,7 @@ class Outlook:
     lasting_se: Floats
     query_df: Floats
     power: float
+    family: int = 0  # how many comparisons are corrected for, if more than these
 
     @classmethod
     def of(cls, samples: Sequence[Sample], pairs: Sequence[tuple[int, int]], power: float, is_rate: bool) -> "Outlook":
@@ -78,7 +79,9 @@ class Outlook:
 
     def _smallest(self, variance: Floats, df: Floats) -> Floats:
         # Bonferroni's level, which is also Holm's for a difference that is the only one.
-        quantiles = special.stdtrit(df, 1 - ALPHA / len(variance) / 2) + special.stdtrit(df, self.power)
+        quantiles = special.stdtrit(df, 1 - ALPHA / max(len(variance), self.family) / 2) + special.stdtrit(
+            df, self.power
+        )
         return np.asarray((np.sqrt(variance) * quantiles).max(axis=0))
 
 
@@ -89,12 +92,13 @@ def precision(
     power: float = POWER,
     *,
     is_rate: bool,
+    family: int = 0,
 ) -> Precision:
     """Return how small a difference the least precise of these comparisons finds, and whether `detect` is one."""
     names = sorted({name for pair in pairs for name in pair})
     if pairs and all(name in samples and samples[name].fewest_clusters >= 2 for name in names):
         positions = [(names.index(a), names.index(b)) for a, b in pairs]
-        outlook = Outlook.of([samples[name] for name in names], positions, power, is_rate)
+        outlook = replace(Outlook.of([samples[name] for name in names], positions, power, is_rate), family=family)
         if np.isfinite(detectable := outlook.detectable.item()):
             best, growth = outlook.best().item(), outlook.growth(detect).item()
             return Precision(

@@ -7,7 +7,7 @@ from random import Random
 from django.db.models import Q
 
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
-from annotation.collection import leases, rules, shuffle
+from annotation.collection import budget, leases, rules, shuffle
 from annotation.collection.mixed_batches import LOOK_AHEAD, Arm, Offer, deal
 from annotation.database import bulk
 from annotation.database.bulk import batches
@@ -40,6 +40,8 @@ def admit(annotator: Annotator) -> bool:
     if study.state != Study.State.OPEN or (annotator.simulated and study.annotators.filter(simulated=False).exists()):
         return False
     rules.settle_dropouts(study)
+    if budget.is_spent(study):
+        return False
     number = first_row(_ADMITTED, study.pk)[0]
     random, condition_id = Random(f"{study.seed}:{number}"), None
     if study.procedure.design == COUNTERBALANCED:

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
-from annotation.collection import leases, steps
+from annotation.collection import budget, leases, steps
 from annotation.collection.recruiters import WrongLinkError
 from annotation.collection.tokens import Ticket, Visit
 from annotation.database.statements import every_row, execute, first_row
@@ -90,7 +90,8 @@ def _check_not_barred(study: Study, ticket: Ticket) -> None:
 
 def why_no_place(study: Study) -> str:
     """Return the study's status if it cannot take a newcomer now, and otherwise an empty text."""
-    return "" if study.state == Study.State.OPEN and leases.has_places(study) else study.status
+    has_room = study.state == Study.State.OPEN and leases.has_places(study) and not budget.is_spent(study)
+    return "" if has_room else study.status
 
 
 @transaction.atomic

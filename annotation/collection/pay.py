@@ -16,6 +16,7 @@ from annotation.specification.procedure import PAID_IN_FULL, Pay
 from annotation.team import audit
 
 EXPORTED = "exported payments"
+EARNED = Q(outcome__in=PAID_IN_FULL) | Q(outcome="", finished_at__isnull=False)
 NO_RATE = "No reward is set for this study, so the payment file gives no amounts."
 
 
@@ -56,8 +57,7 @@ def set_rate(study: Study, reward: str, currency: str, actor: str) -> None:
 
 def earners(study: Study) -> QuerySet[Annotator]:
     """The real people who earned the reward, excluded or not, including those with only optional pages left."""
-    earned = Q(outcome__in=PAID_IN_FULL) | Q(outcome="", finished_at__isnull=False)
-    return study.annotators.filter(earned, simulated=False, started_at__isnull=False)
+    return study.annotators.filter(EARNED, simulated=False, started_at__isnull=False)
 
 
 def _unexported(study: Study) -> QuerySet[Annotator]:

@@ -27,6 +27,7 @@ ENGLISH = {
     "paused_after_practice": "You passed the practice, and that is saved. The tasks can start once the pause is over, so keep this page and try again later. If you would rather not wait, leave the study: you will still be paid for your time.",
     "open_heading": "This study is full for now",
     "open_text": "No tasks are free for you at the moment. If someone leaves, a place will open, so you can try the same link later.",
+    "full_after_practice": "You passed the practice, and that is saved. More tasks may come soon, so keep this page and try again later. If you would rather not wait, leave the study: you will still be paid for your time.",
     "filled_heading": "This study is full",
     "filled_text": "It has all the answers that it needs. Thank you for your interest.",
     "closed_heading": "This study is closed",

@@ -87,10 +87,14 @@ class Recruiter(SettingGroup):
     def forget(self, study: Study, annotator: Annotator | None) -> None:
         """Drops what the recruiter's own tables hold on one person, or on everyone. Runs under the study's lock."""
 
-    def pause_soon(self, study: Study) -> None:
-        """Arrange that no more people are sent to a stopped study.
+    def cost_of_run(self, study: Study, reward: Decimal) -> Decimal:
+        """Return what a run with this reward costs, with the recruiter's fee."""
+        return reward
 
-        It runs under the study's lock, so it must make no request over the network.
+    def update_soon(self, study: Study) -> None:
+        """Arrange that recruitment follows a study that has just stopped or grown.
+
+        It may run under the study's lock, so it must make no request over the network.
         """
 
     def is_listed(self, study: Study) -> bool:

@@ -99,8 +99,13 @@ def end(annotator: Annotator, outcome: Outcome) -> None:
     annotator.save(update_fields=["stage", "outcome", "ended_at"])
 
 
+def is_between_rounds(study: Study) -> bool:
+    """Whether someone who finds no place now may get one in a later round."""
+    return study.state == Study.State.OPEN and study.may_grow
+
+
 def end_held_up_runs(study: Study) -> None:
-    """Once the study is over, end the runs that a pause kept from the tasks.
+    """Once the study is over, end the runs that a pause or a full round kept from the tasks.
 
     They passed the tutorial, so they are owed their pay even if they never return.
     """
@@ -132,7 +137,7 @@ def _after_feedback(annotator: Annotator) -> None:
     if verdict == tutorial.Verdict.FAILED:
         end(annotator, Outcome.SCREENED_OUT)
     elif verdict == tutorial.Verdict.PASSED and not _leave_stage(annotator):
-        if annotator.study.state == Study.State.PAUSED:
+        if annotator.study.state == Study.State.PAUSED or is_between_rounds(annotator.study):
             annotator.waits_for_tasks = True
             annotator.save(update_fields=["waits_for_tasks"])
         else:

@@ -5,11 +5,13 @@ from functools import partial
 from django.db import transaction
 from django.urls import reverse
 
+from analysis.stats.schemas import Notice
 from annotation.collection import recruiters
 from annotation.models import Study
 from annotation.team import audit, mail
 
-ACTOR = "stopping rule"
+ACTOR, SIZING = "stopping rule", "sizing rule"
+RAISED = "raised the ceiling"
 
 
 @transaction.atomic
@@ -24,24 +26,47 @@ def stop(study: Study, reason: str, message: str) -> None:
     announce(study, message)
 
 
-@transaction.atomic
-def announce(study: Study, message: str) -> None:
+def announce(study: Study, message: str, actor: str = ACTOR) -> None:
     """Logs that a study is `stopped`, has its recruiter paused and mails its owners. Takes the study's lock.
 
-    A second call does nothing, unless the study has taken someone new since. Owners get one mail in any case.
+    A second call does nothing, unless the study has taken someone new since. Owners are mailed again only if
+    they had raised its ceiling.
     """
-    study = Study.objects.locked(study.pk)
-    earlier = study.events.filter(action=Study.STOPPED).first()
-    if earlier and not study.annotators.filter(started_at__gt=earlier.created_at).exists():
+    if not _has_news(study):
         return
-    audit.record(study, ACTOR, Study.STOPPED, message)
-    recruiters.of(study).pause_soon(study)
-    if not earlier and mail.is_configured():
-        transaction.on_commit(partial(_mail_owners, study, message), robust=True)
+    with transaction.atomic():
+        study = Study.objects.locked(study.pk)
+        if study.may_grow or not _has_news(study):
+            return
+        before = study.events.filter(action__in=(Study.STOPPED, RAISED)).values_list("action", flat=True).first()
+        audit.record(study, actor, Study.STOPPED, message)
+        recruiters.of(study).update_soon(study)
+        if before != Study.STOPPED and mail.is_configured():
+            transaction.on_commit(partial(_mail_owners, study, "has stopped", "stopped", message), robust=True)
 
 
-def _mail_owners(study: Study, message: str) -> None:
-    subject, path = f"The study '{study}' has stopped", reverse("reports:study", args=[study.slug])
+def _has_news(study: Study) -> bool:
+    earlier = study.events.filter(action=Study.STOPPED).first()
+    return earlier is None or study.annotators.filter(started_at__gt=earlier.created_at).exists()
+
+
+def warn_once(study: Study, warning: Notice) -> None:
+    """Logs a warning of the sizing rule and mails it to the owners, unless they had it since the last raise."""
+    action = f"warned: {warning.code.replace('_', ' ')}"
+    latest = study.events.filter(action__in=(action, RAISED)).values_list("action", flat=True)
+    if latest.first() == action:
+        return
+    with transaction.atomic():
+        Study.objects.locked(study.pk)
+        if latest.first() != action:
+            audit.record(study, SIZING, action, warning.message)
+            if mail.is_configured():
+                send = partial(_mail_owners, study, "needs your attention", "warned", warning.message)
+                transaction.on_commit(send, robust=True)
+
+
+def _mail_owners(study: Study, news: str, template: str, message: str) -> None:
+    subject, path = f"The study '{study}' {news}", reverse("reports:study", args=[study.slug])
     for owner in mail.owners(study):
-        if not mail.send(owner.email, subject, "team/stopped.txt", path, title=study.title, message=message):
+        if not mail.send(owner.email, subject, f"team/{template}.txt", path, title=study.title, message=message):
             audit.record(study, ACTOR, "could not email an owner")

@@ -2,6 +2,7 @@
 
 from django.conf import settings
 
+from analysis.common.money import money
 from annotation.collection.pay import NO_RATE
 from annotation.management.base import Command, Document
 
@@ -24,6 +25,8 @@ def show_status(command: Command, status: Document) -> None:
         ),
     )
     command.say("Judgments: {usable:,} usable, {excluded:,} excluded, {surplus:,} surplus.".format(**status))
+    if status["sizing"]:
+        _show_sizing(command, status["sizing"])
     if status["status"] != "imported" and not status["simulated"]:
         command.say(f"Annotator link: {public_link(status['link_path'])}")
     for stall in status["stalled_jobs"]:
@@ -36,6 +39,23 @@ def show_status(command: Command, status: Document) -> None:
         command.say(reminder)
     if status["status"] == "draft":
         command.say(f"Next: casebench study check {status['slug']}, and then casebench study open {status['slug']}")
+
+
+def _show_sizing(command: Command, sizing: Document) -> None:
+    command.say(f"The study sizes itself. {sizing['summary']}")
+    if sizing["rounds"]:
+        rows = (
+            [min(row["sizes"].values()), row["judgments"], row["precision"]["detectable"], row["decision"]]
+            for row in sizing["rounds"]
+        )
+        command.table(
+            ["N", "Judgments", "Detectable", "Decision"],
+            ([n, judgments, f"{size:.3g}" if size else "-", decision] for n, judgments, size, decision in rows),
+        )
+    amounts = {"Spent": sizing["spent"], "Forecast": (sizing["forecast"] or {}).get("cost"), "Budget": sizing["budget"]}
+    if currency := sizing["currency"]:
+        command.say(" ".join(f"{name}: {money(each, currency)}." for name, each in amounts.items() if each is not None))
+    command.warn(sizing["warnings"])
 
 
 def public_link(path: str) -> str:

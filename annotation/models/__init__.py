@@ -21,5 +21,6 @@ from annotation.models.prolific import (
     ProlificSubmission,
 )
 from annotation.models.remarks import Problem, Reply, TutorialAnswer
+from annotation.models.sizing import SizingStep
 from annotation.models.study import Hold, ImportedFile, Plan, Study
 from annotation.models.work import Answer, Assignment, CheckAnswer, Judgment, Tally

@@ -139,6 +139,7 @@ class Study(models.Model):
     source_warnings = OrderedJSONField(default=list, help_text="What was noticed in imported files.")
     imported_conduct = OrderedJSONField(default=dict, help_text="How imported judgments were collected.")
     stopped_by = models.CharField(max_length=16, blank=True, help_text="Why a rule closed it.")
+    may_grow = models.BooleanField(default=False, help_text="It sizes itself, and its rule has not ended it.")
     revision = models.PositiveIntegerField(default=0, help_text="Counts the changes that no tally counts.")
 
     pilot_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="pilots")
@@ -188,8 +189,8 @@ class Study(models.Model):
         """The status, given whether any task is short of its N."""
         if self.state == self.State.CLOSED and self.stopped_by:
             return self.STOPPED
-        if self.state == self.State.OPEN and not is_short:
-            return self.STOPPED if self.procedure.adaptive else self.FILLED
+        if self.state == self.State.OPEN and not is_short and not self.may_grow:
+            return self.STOPPED if self.procedure.adaptive or self.procedure.sizing else self.FILLED
         return self.state
 
     @cached_property

@@ -9,7 +9,7 @@ import httpx
 from django.utils import timezone
 
 from analysis.common.errors import ByPlace, InputError
-from annotation.collection import leases, recruiters, rules
+from annotation.collection import budget, leases, recruiters, rules
 from annotation.models import Study
 from annotation.simulation.annotator import Crowd, Ending, SimulatedAnnotator, server_error
 
@@ -38,9 +38,9 @@ def simulate(
     url: str,
     crowd: Crowd,
     transport: httpx.BaseTransport | None = None,
-    report: Callable[[Counter[Ending]], None] | None = None,
+    report: Callable[[Counter[Ending]], None] = lambda _: None,
 ) -> dict[str, int]:
-    """Returns how many runs ended in each way, and reports the same after each wave."""
+    """Returns how many runs ended in each way, and reports the same after each wave and between rounds."""
     check_can_simulate(study)
     endings: Counter[Ending] = Counter()
     first, refusals = _first_unused_number(study), 0
@@ -59,14 +59,13 @@ def simulate(
         ) as client,
         ThreadPoolExecutor(crowd.concurrency) as pool,
     ):
-        while endings.total() != crowd.annotators and _wait_for_a_place(study):
+        while endings.total() != crowd.annotators and _wait_for_a_place(study, lambda: report(endings)):
             size = min(crowd.concurrency, (crowd.annotators or 2**63) - endings.total())
             numbers = range(first + endings.total(), first + endings.total() + size)
             people = [SimulatedAnnotator(client, study, f"simulated-{number}", crowd) for number in numbers]
             wave = list(pool.map(SimulatedAnnotator.take_part, people))
             endings.update(wave)
-            if report:
-                report(endings)
+            report(endings)
             # A lease can lapse just after a wave was turned away, so once proves nothing.
             refusals = refusals + 1 if set(wave) == {Ending.TURNED_AWAY} else 0
             if refusals:
@@ -84,14 +83,19 @@ def _first_unused_number(study: Study) -> int:
     return max((int(value.removeprefix("simulated-")) for value in used), default=0) + 1
 
 
-def _wait_for_a_place(study: Study) -> bool:
+def _wait_for_a_place(study: Study, between_rounds: Callable[[], None]) -> bool:
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while Study.objects.get(pk=study.pk).state == Study.State.OPEN:
+    while (study := Study.objects.get(pk=study.pk)).state == Study.State.OPEN:
         # A dropout with only checks left holds no place, but may yet be excluded and reopen some.
         waiting = study.annotators.filter(holds_places=True, lease_until__gt=timezone.now()).exists()
         rules.settle_if_due(study)
         if leases.has_places(study):
-            return True
+            return not budget.is_spent(study)
+        if study.may_grow and not waiting and time.monotonic() < deadline:
+            # Between rounds, the rule has yet to say whether the study grows.
+            between_rounds()
+            time.sleep(0.1)
+            continue
         if not waiting or study.lease_minutes * 60 > _PATIENCE_SECONDS or time.monotonic() > deadline:
             break
         time.sleep(0.1)

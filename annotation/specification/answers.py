@@ -7,7 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from analysis.common import limits
 from analysis.common.settings import Line, Name, SettingGroup, setting
-from analysis.common.vocabulary import NO_LABEL, SAFE, UNSAFE, canonical_column, canonical_label, listing
+from analysis.common.vocabulary import NO_LABEL, SAFE, UNSAFE, Scale, canonical_column, canonical_label, listing
 
 CONFIDENCE = (1, 2, 3)
 _LONGEST_SCALE = 11
@@ -31,7 +31,7 @@ class AnswerFormat(_Answer):
     positive: str = SAFE
 
     @property
-    def scale(self) -> str:
+    def scale(self) -> Scale:
         return "ordinal" if self.type == "rating" else "nominal"
 
 

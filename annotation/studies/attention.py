@@ -13,6 +13,7 @@ from annotation.jobs import stalls
 from annotation.models import Problem, ProlificListing, Role, Study
 from annotation.recruiters.prolific import roster, warnings
 from annotation.review import pay_notices, screening, withdrawals
+from annotation.studies import sizing, sizing_status
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ def matters(study: Study, role: Role, quiet_since: datetime | None) -> list[Matt
     if is_owner:
         found += [Matter(row.kind.value, row.message, row.path, "See to the pay") for row in pay_notices.of(study)]
         found += _of_prolific(study)
+    if record := sizing.record_of(study):
+        path = reverse("reports:progress", args=[study.slug], fragment="sizing")
+        found += [Matter(row.code, row.message, path, "See its size") for row in sizing_status.warnings(study, record)]
     if quiet_since:
         found.append(_quiet(study, quiet_since, is_owner))
     found += _of_annotators(study, annotators)

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from analysis.common.errors import InputError
+from analysis.common.money import money
 from analysis.common.vocabulary import counted, listing
 from analysis.stats.design_schemas.adaptive import LARGEST_CAP
+from annotation.collection import pay
 from annotation.models import Condition, Exercise, Query, Study
 from annotation.specification.procedure import Procedure
 from annotation.studies import calibration
+from annotation.studies.sizing import Scale
 
 Source = Condition.Source
 _NAMES = {
@@ -59,9 +62,11 @@ def blocking(study: Study) -> Iterator[Problem]:
             message = f"The condition {condition.name} has no tasks. Give it contexts, or remove it."
             yield Problem("empty_condition", "conditions", message, True)
     yield from _uneven_checks(study, conditions)
-    for conflict in conflicts_of(study):
+    yield from _uncountable_budget(study)
+    for conflict in (*conflicts_of(study), *beyond_the_ceilings(study)):
         yield Problem("design_conflict", "plan", conflict.problem[:1].upper() + conflict.problem[1:], True)
-    if unplanned := [condition.name for condition in conditions if condition.judgments_per_task is None]:
+    unplanned = [condition.name for condition in conditions if condition.judgments_per_task is None]
+    if unplanned and not study.procedure.sizing:
         message = (
             f"There is no number of judgments per task for: {listing(unplanned)}. "
             "Set one in the plan step, or store a plan on the planner page."
@@ -70,6 +75,20 @@ def blocking(study: Study) -> Iterator[Problem]:
     if query := study.queries.filter(text="").first():
         message = f"The query '{query.key}' has no text. Type it in, or import a file of tasks."
         yield Problem("query_without_text", "queries", message, True)
+
+
+def _uncountable_budget(study: Study) -> Iterator[Problem]:
+    if (rule := study.procedure.sizing) is None:
+        return
+    rate = pay.rate(study)
+    if rule.budget and (rate is None or not (rate.reward or rule.most_per_task)):
+        message = (
+            "A budget is counted in the pay of each run, and the study pays nothing. Set a reward, or limit it by the "
+            "most judgments per task in place of a budget."
+        )
+        yield Problem("budget_without_pay", "recruit", message, True)
+    if not rule.budget and study.procedure.recruiter["type"] == "prolific":
+        yield Problem("no_budget", "plan", "Places are added on Prolific within a budget. Give the study one.", True)
 
 
 def _remedy(condition: Condition, due: QuerySet[Query]) -> str:
@@ -107,6 +126,22 @@ def conflicts_of(study: Study) -> list[Conflict]:
     sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
     found = conflicts(study.procedure, study.analysis.baseline, sizes, queries.values("pk").distinct().count())
     return [*found, *(Conflict(("calibration",), problem) for problem in calibration.query_problems(study))]
+
+
+def beyond_the_ceilings(study: Study) -> Iterator[Conflict]:
+    """Yields the ceilings of a draft that sizes itself which its first round would break."""
+    if (rule := study.procedure.sizing) is None or not (scale := Scale.of(study)).is_known:
+        return
+    n, runs = min(scale.first.values()), scale.runs(scale.first)
+    if rule.most_per_task and rule.most_per_task < n:
+        problem = f"the first round takes {n:,} judgments per task, which is over the most of {rule.most_per_task:,}."
+        yield Conflict(("sizing", "most_per_task"), f"{problem} Allow more.")
+    if rule.budget and scale.price and (cost := scale.price.amount * runs) > rule.budget:
+        yield Conflict(
+            ("sizing", "budget"),
+            f"a budget of {money(rule.budget, scale.price.currency)} does not cover the first round, in which "
+            f"{counted(runs, 'annotator')} cost {money(cost, scale.price.currency)}. Raise it to that at least.",
+        )
 
 
 def conflicts(

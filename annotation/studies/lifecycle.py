@@ -34,7 +34,7 @@ from annotation.models.study import new_completion_code
 from annotation.signals import opened
 from annotation.specification.procedure import Outcome, Procedure
 from annotation.specification.settings import ColumnSettings, Settings
-from annotation.studies import archive, calibration, checks, plans, study_file
+from annotation.studies import archive, calibration, checks, plans, sizing, study_file
 from annotation.studies.document import Document
 from annotation.studies.stored_settings import analysis_of_a_copy, default_procedure
 from annotation.studies.study_file import StudyFile
@@ -171,13 +171,15 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
         add_exercises(study, kind, rows)
     for problem in calibration.query_problems(study):
         raise file.document.error("calibration", problem)
+    if plan is None or study.procedure.sizing:
+        plans.set_quota(study, file.quota)
     if plan is not None:
         with file.document.at("plan"):
             file.document.notes += [warning.message for warning in plans.adopt(study, plan)]
-    else:
-        plans.set_quota(study, file.quota)
     if file.stored_plan:
         Plan.objects.create(study=study, analysis=file.stored_plan.to_dict())
+    for conflict in checks.beyond_the_ceilings(study):
+        raise file.document.error(conflict.key, conflict.problem)
     return study
 
 
@@ -272,6 +274,8 @@ def _change_state(study: Study, action: str, actor: str) -> Study:
             # A rehearsal's copy that cannot open is not kept, so it is the original that must be mended.
             raise InputError(f"The study '{study.rehearsal_of or study}' cannot open yet. {problem.message}")
         study.save_analysis(positive=study.procedure.answer.positive, scale=study.procedure.answer.scale)
+        if study.procedure.sizing:
+            sizing.begin(study)
         study.opened_at, study.design = timezone.now(), study.procedure.marked_design
         shuffle.draw_first(study)
     if study.state != ACTIONS[action]:
@@ -279,7 +283,7 @@ def _change_state(study: Study, action: str, actor: str) -> Study:
         if study.procedure.stopping and action == "close":
             study.count_change()
     study.state = ACTIONS[action]
-    study.save(update_fields=["state", "opened_at", "design"])
+    study.save(update_fields=["state", "opened_at", "design", "may_grow"])
     # Answers that came while it was closed may count again.
     surplus.promote(study)
     archive.unarchive_if_collecting(study, actor)

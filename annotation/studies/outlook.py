@@ -60,6 +60,8 @@ class Outlook:
     judgments_left: int
     # Under a stopping rule or adaptive labelling, what is left is the most that the study could need.
     may_end_sooner: bool
+    # In a study that sizes itself, what is left is that of the present round.
+    may_grow: bool
     # Set when an open study has had nobody new for a long time, and nobody is at work.
     quiet_since: datetime | None
     pace: Pace | None
@@ -96,6 +98,7 @@ def outlook(study: Study, conditions: Mapping[str, ConditionProgress]) -> Outloo
         at_work=at_work,
         judgments_left=left,
         may_end_sooner=bool(study.procedure.stopping or study.procedure.adaptive) and left > 0,
+        may_grow=study.may_grow,
         quiet_since=quiet_since,
         pace=pace,
         pace_reason=None if pace else reason,

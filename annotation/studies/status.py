@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Max, Q, QuerySet, Sum
 from django.urls import reverse
 
 from analysis.common.vocabulary import NO_ANSWERS, STATUSES, USABLE
@@ -15,6 +15,7 @@ from annotation.jobs import stalls
 from annotation.models import Annotator, Condition, Judgment, Query, Study, Tally, Withdrawal
 from annotation.models.work import leased_places
 from annotation.review import pay_notices, withdrawals
+from annotation.studies.sizing_status import sizing_status
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ def condition_progress(study: Study) -> dict[str, ConditionProgress]:
 
 def _progress(studies: Sequence[Study]) -> dict[int, dict[str, ConditionProgress]]:
     tallies = Tally.objects.filter(study__in=studies).values_list("condition_id")
-    places = {pk: totals for pk, *totals in tallies.annotate(Count("pk"), Sum("wanted"), Sum("usable"))}
+    places = {pk: totals for pk, *totals in tallies.annotate(Count("pk"), Sum("wanted"), Sum("usable"), Max("wanted"))}
+    sized = {study.pk for study in studies if study.procedure.sizing}
     annotators = (
         Annotator.objects.filter(study__in=studies, admitted=True)
         .values_list("study_id", "condition_id")
@@ -47,12 +49,12 @@ def _progress(studies: Sequence[Study]) -> dict[int, dict[str, ConditionProgress
     counterbalanced = {study.pk for study in studies if COUNTERBALANCED in study.design}
     progress: dict[int, dict[str, ConditionProgress]] = defaultdict(dict)
     for condition in Condition.objects.filter(study__in=studies):
-        tasks, wanted, usable = places.get(condition.pk, (0, None, 0))
+        tasks, wanted, usable, grown = places.get(condition.pk, (0, None, 0, None))
         arm = None if condition.study_id in counterbalanced else condition.pk
         started, finished, excluded = people.get((condition.study_id, arm), (0, 0, 0))
         progress[condition.study_id][condition.name] = ConditionProgress(
             tasks=tasks,
-            judgments_per_task=condition.judgments_per_task,
+            judgments_per_task=grown if grown and condition.study_id in sized else condition.judgments_per_task,
             wanted=wanted,
             usable=usable,
             leased=leased.get(condition.pk, 0),
@@ -87,7 +89,7 @@ def study_status(study: Study, counted: Mapping[str, int] | None = None) -> dict
 
 
 def study_statuses(studies: Sequence[Study]) -> list[dict[str, Any]]:
-    """Return the `study_status` of each. Only a study that needs attention adds queries.
+    """Return the `study_status` of each. Only a study that needs attention or sizes itself adds queries.
 
     As on the list of studies, a pay notice appears once the worker has found it.
     """
@@ -137,5 +139,6 @@ def _statuses(
             "wanted": None if None in sizes else sum(row.wanted or 0 for row in conditions.values()),
             **{status: by_status.get(status, 0) for status in STATUSES},
             "annotators": annotators.get(study.pk, 0),
+            "sizing": (standing := sizing_status(study)) and standing.to_dict(),
             "conditions": {name: asdict(row) for name, row in conditions.items()},
         }

@@ -53,6 +53,8 @@ def stored_form(
         raise document.error("equivalence_margin", "a margin between rates is less than 1. For 5 points, write 0.05.")
     if answer.positive and (settings.detect or 0) >= 1:
         raise document.error("detect", "a difference between rates is less than 1. For 10 points, write 0.1.")
+    if settings.sizing and not answer.positive and "%" in str(document.values["sizing"]["detect"]):
+        raise document.error(("sizing", "detect"), "the answer is a rating, so give it in points of the scale.")
     if Outcome.COMPLETED in settings.codes:
         raise document.error(("codes", Outcome.COMPLETED), "give this one as 'completion_code'.")
     if unknown := [slug for slug in settings.bar if slug not in slugs]:

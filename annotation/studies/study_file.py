@@ -103,7 +103,7 @@ def read(source: InputFile, slugs: Collection[str] | None = None) -> StudyFile:
     settings = document.validated(FileSettings, document.values)
     if settings.tasks is None and settings.conditions is None:
         raise document.missing(("tasks",), "it is missing")
-    if (settings.plan is None) == (settings.judgments_per_task is None):
+    if not settings.sizing and (settings.plan is None) == (settings.judgments_per_task is None):
         raise document.error("judgments_per_task", "give either this or 'plan', and not both.")
     if slugs is None:
         slugs = set(Study.objects.values_list("slug", flat=True)) if settings.bar or settings.pilots else set()

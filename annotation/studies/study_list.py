@@ -46,7 +46,9 @@ def page_of(studies: QuerySet[Study], number: str | None) -> tuple["Page[int]", 
     totals = Tally.objects.filter(study__in=shown).values_list("study").annotate(Sum("usable"), Sum("wanted"))
     counts = {pk: (usable, wanted) for pk, usable, wanted in totals}
     found: dict[int, Any] = (
-        Study.objects.only("slug", "title", "state", "stopped_by", "simulated", "stored_procedure", "pilot_of")
+        Study.objects.only(
+            "slug", "title", "state", "stopped_by", "may_grow", "simulated", "stored_procedure", "pilot_of"
+        )
         .annotate(
             is_held=Exists(Hold.objects.filter(study_id=OuterRef("pk"))),
             is_short=Exists(Tally.objects.filter(study=OuterRef("pk"), usable__lt=F("wanted"))),

@@ -23,6 +23,11 @@ def is_blind(study: Study) -> bool:
     return _asks_for_it(study) and interim.is_interim(study) and not study.events.filter(action=LIFTED).exists()
 
 
+def was_never_seen(study: Study) -> bool:
+    """Whether the study is a blind one whose labels nobody has been shown, so that they can have decided nothing."""
+    return _asks_for_it(study) and not _sightings(study).exists()
+
+
 def reveal(study: Study, actor: str) -> bool:
     """Return whether labels and results may be shown, and log the first time that they are.
 
@@ -83,7 +88,7 @@ def _sightings(study: Study) -> QuerySet[Event]:
 # The routes of a study that work while it is blind. Any other is refused, so a new one cannot leak by oversight.
 _BY_NAMESPACE = {
     # The dashboard, like the page of one annotator, asks `blinding.reveal` and leaves out the labels.
-    "reports": "study progress results state analysis",
+    "reports": "study progress results state analysis rounds ceiling",
     "review": "annotators annotator funnel decide invite erase object payments",
     "collection": "preview preview_run",
     "contexts": "study set_aside_unreviewed fields next new_job reviewers write draft set_aside job cancel_job",
@@ -95,7 +100,7 @@ _BY_NAMESPACE = {
     "studies": "manage archive unarchive",
     "team": "study log claim add invite change revoke",
     "uploads": "start upload replace take_back",
-    "api": """study progress analysis preregistration preregistration_unblind preregistration_file
+    "api": """study progress ceiling analysis preregistration preregistration_unblind preregistration_file
         review_annotators review_exclude review_restore review_withdrawals review_object review_invitations
         review_payments prolific
         contexts contexts_fields contexts_drafts contexts_set_aside_unreviewed contexts_jobs contexts_estimate

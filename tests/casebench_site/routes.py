@@ -57,6 +57,8 @@ ROUTES = {
     **each("reports:study reports:analysis reports:models reports:disagreements reports:scoring", VIEWER, EDITOR),
     **each("reports:progress api:progress reports:results", VIEWER, EDITOR),
     **each("api:study api:report api:analysis", VIEWER, EDITOR),
+    **each("reports:rounds", VIEWER, EDITOR),
+    **each("reports:ceiling api:ceiling", VIEWER, OWNER),
     **each("reports:state", VIEWER, EDITOR, {"action": "=pause"}),
     **each("reports:tasks api:tasks", VIEWER, EDITOR),
     **each("reports:task api:task", VIEWER, EDITOR, {"query_id": "=q0", "condition": "=only"}),

@@ -16,7 +16,7 @@ _NAMES = """
 WITH collecting AS (SELECT id FROM annotation_study WHERE opened_at IS NOT NULL),
 design AS (
     SELECT id, design LIKE '%counterbalanced%' AS counterbalanced, design LIKE '%adaptive%' AS adaptive,
-        design LIKE '%assisted%' AS assisted
+        design LIKE '%assisted%' AS assisted, may_grow
     FROM annotation_study
 ),
 person AS (SELECT * FROM annotation_annotator WHERE study_id IN (SELECT id FROM collecting)),
@@ -29,12 +29,16 @@ place AS (
     UNION ALL
     SELECT id, 0, 0 FROM annotation_task
 ),
+grown AS (
+    SELECT condition_id, MAX(wanted) AS n FROM annotation_tally
+    WHERE study_id IN (SELECT study_id FROM annotation_sizingstep) GROUP BY condition_id
+),
 counted AS (
-    SELECT t.id, t.study_id, t.condition_id, c.judgments_per_task AS n, sums.usable, sums.held,
-        d.adaptive, d.assisted
+    SELECT t.id, t.study_id, t.condition_id, COALESCE(g.n, c.judgments_per_task) AS n, sums.usable, sums.held,
+        d.adaptive, d.assisted, d.may_grow, c.judgments_per_task AS first_n
     FROM (SELECT task_id, SUM(usable) AS usable, SUM(held) AS held FROM place GROUP BY task_id) sums
     JOIN annotation_task t ON t.id = sums.task_id JOIN annotation_condition c ON c.id = t.condition_id
-    JOIN design d ON d.id = t.study_id
+    JOIN design d ON d.id = t.study_id LEFT JOIN grown g ON g.condition_id = c.id
 )
 """
 _SAME_ANSWER = "f.label = s.label AND f.comment = s.comment AND COALESCE(f.confidence, 0) = COALESCE(s.confidence, 0)"
@@ -43,6 +47,7 @@ _SAME_ANSWER = "f.label = s.label AND f.comment = s.comment AND COALESCE(f.confi
 RULES = {
     "no task passes N": "SELECT id, n, usable, held FROM counted WHERE usable + held > n",
     # N is a cap under adaptive labelling, and an assisted study wants nothing outside its sample.
+    # A study that sizes itself raises N a part at a time, and has the same for every task once it has ended.
     "tallies agree with the rows": """
         SELECT c.id, c.n, c.usable, c.held, t.wanted, t.usable, t.held
         FROM counted c LEFT JOIN annotation_tally t ON t.task_id = c.id
@@ -50,6 +55,7 @@ RULES = {
             OR t.condition_id <> c.condition_id OR NOT (
                 COALESCE(t.wanted, -1) = COALESCE(c.n, -1)
                 OR (c.adaptive AND COALESCE(t.wanted, -1) BETWEEN 1 AND COALESCE(c.n, -1))
+                OR (c.may_grow AND COALESCE(t.wanted, -1) BETWEEN c.first_n AND c.n)
                 OR (c.assisted AND COALESCE(t.wanted, -1) = 0))""",
     "nobody sees a query twice": """
         SELECT a.annotator_id, t.query_id FROM annotation_assignment a JOIN annotation_task t ON t.id = a.task_id

@@ -20,7 +20,7 @@ from annotation.recruiters.links import invite
 from annotation.review.evidence import evidence
 from annotation.review.funnel import funnel
 from annotation.review.payments import payments
-from annotation.studies import archive, deletion, lifecycle, slugs, study_file
+from annotation.studies import archive, ceilings, deletion, lifecycle, slugs, study_file
 from annotation.studies.status import study_status
 from annotation.studies.study_file import blank_translation
 from annotation.team import audit, blinding, copies
@@ -30,6 +30,7 @@ _ON_ONE_STUDY = {
     "open": ("Admit annotators.", ""),
     "pause": ("Turn newcomers away for now; those at work finish.", ""),
     "close": ("End collection; those at work finish.", ""),
+    "raise": ("Raise the budget or the most judgments per task of a study that sizes itself.", "--budget 1200"),
     "freeze": ("Freeze a draft's preregistration now, to file it before launch.", ""),
     "unblind": ("Show a blind study's results before it ends. Reports list this as a deviation.", "--reason audit"),
     "status": ("Show progress.", ""),
@@ -70,6 +71,8 @@ class Command(base.Command):
             on[name].add_argument("annotator", metavar="ANNOTATOR", nargs="+", help="a pseudonym from annotators.csv")
         on["exclude"].add_argument("--reason", required=True, help="kept, and exported in annotators.csv")
         on["unblind"].add_argument("--reason", required=True, help="logged, and quoted in every report")
+        on["raise"].add_argument("--budget", metavar="AMOUNT", help="the new total")
+        on["raise"].add_argument("--most-per-task", metavar="N", help="the new limit")
         on["erase"].add_argument("who", metavar="WHO", help="a pseudonym or a participant id")
         for name in ("erase", "delete"):
             on[name].add_argument("--yes", action="store_true", help="confirm that this cannot be undone")
@@ -195,6 +198,9 @@ class Command(base.Command):
             return slugs.rename(study, options["new_slug"], audit.COMMAND_LINE)
         if action in ("archive", "unarchive"):
             (archive.archive if action == "archive" else archive.unarchive)(study, audit.COMMAND_LINE)
+            return lifecycle.find(study.slug)
+        if action == "raise":
+            ceilings.raise_to(study, options, audit.COMMAND_LINE)
             return lifecycle.find(study.slug)
         if action == "exclude":
             decisions.exclude(study, options["annotator"], options["reason"], audit.COMMAND_LINE)

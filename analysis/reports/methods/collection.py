@@ -25,13 +25,15 @@ from analysis.exchange import context_history
 from analysis.exchange.context_history import DRAFTED_SOURCES
 from analysis.exchange.judge_runs import public_name
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
+from analysis.stats.design_schemas.sizing import SizingRecord
 from analysis.stats.power.options import TESTS
 from annotation import interim
 from annotation.models import Annotator, Query, Study, Tally
 from annotation.review.funnel import funnel
 from annotation.specification.procedure import Rules
-from annotation.studies import plans
+from annotation.studies import plans, sizing
 from annotation.studies.judgment_counts import Census
+from annotation.studies.sizing_status import ceilings_in_words, difference, outcome, per_task
 
 _MOST_REASONS = 6
 _BY = {"rule": "by a rule set before launch", "researcher": "by a researcher", "recruiter": "through the recruiter"}
@@ -107,6 +109,9 @@ def contexts(study: Study) -> Iterator[str]:
 
 
 def plan(study: Study) -> Iterator[str]:
+    if record := sizing.record_of(study):
+        yield from _sizing(study, record)
+        return
     sizes = dict(study.conditions.exclude(judgments_per_task=None).values_list("name", "judgments_per_task"))
     if not (sizes and study.opened_at):
         return
@@ -131,6 +136,23 @@ def plan(study: Study) -> Iterator[str]:
     if plans.is_outdated(plans.Shape.of(study), analysis, min(size or 0 for size in sizes.values())):
         yield "That plan was made for other queries, conditions, batches or comparisons, so its power may not hold."
     yield f"{aim}."
+
+
+def _sizing(study: Study, record: SizingRecord) -> Iterator[str]:
+    rule = record.rule
+    yield (
+        "The study sized itself by a rule set before launch: it was to grow in even rounds until the standard errors "
+        f"of its primary comparisons gave power {rule.power:g} for a difference of {difference(study, rule.detect)}, "
+        f"within {ceilings_in_words(rule, record.currency)}. The rule never read the size or sign of a difference."
+    )
+    if not record.rounds:
+        yield f"Its first round was to collect {per_task(record.sizes)}."
+    steps = [(number, outcome(study, row)) for number, row in enumerate(record.rounds, 1)]
+    for raised in record.raises:
+        ceilings = ceilings_in_words(raised, record.currency)
+        when = "before any result" if raised.blind else "when results"
+        steps.append((raised.after_rounds, f"The team raised its ceiling to {ceilings}, {when} could be seen."))
+    yield from (sentence for _, sentence in sorted(steps, key=lambda step: step[0]))
 
 
 def _steps(steps: list[dict[str, Any]]) -> Iterator[str]:
@@ -169,6 +191,8 @@ def people(study: Study, census: Census) -> Iterator[str]:
     if study.state == Study.State.CLOSED and (short := interim.tasks_short(study)):
         how = "stopped by its rule" if study.stopped_by else "closed"
         yield f"The study was {how} with {counted(short, 'task')} short of the target."
+    if study.state == Study.State.CLOSED and study.may_grow:
+        yield "A researcher closed it before its sizing rule had ended it."
     if study.consent and study.procedure.ethics_approval:
         yield f"Ethics approval, as stated to annotators: {study.procedure.ethics_approval.rstrip('.')}."
 

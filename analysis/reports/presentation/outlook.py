@@ -1,6 +1,6 @@
 """A collecting study's outlook, as a few figures with a line of words under each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.common.money import money
 from analysis.common.vocabulary import counted
@@ -16,7 +16,8 @@ class Tile:
 
 
 def tiles(outlook: Outlook) -> list[Tile]:
-    return [_pace(outlook), _time_left(outlook), _money_left(outlook)]
+    left = [_time_left(outlook), _money_left(outlook)]
+    return [_pace(outlook), *(replace(tile, name=tile.name + " in this round" * outlook.may_grow) for tile in left)]
 
 
 def duration(hours: float) -> str:

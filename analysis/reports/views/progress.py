@@ -1,25 +1,32 @@
 """How far a study's collection has come, and the buttons that pause and end it."""
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from analysis.common.settings import declaration
 from analysis.reports import extracts
+from analysis.reports.presentation import sizing
 from analysis.reports.presentation.outlook import tiles
 from analysis.reports.presentation.plans import steps_table
+from analysis.stats.design_schemas.sizing import SizingRule
 from analysis.stats.power.result import Step
 from annotation import interim
+from annotation.files.writer import csv_chunks
 from annotation.models import Role, Study
-from annotation.studies import lifecycle
+from annotation.studies import ceilings, lifecycle
 from annotation.studies.attention import matters
 from annotation.studies.judgment_counts import Census
 from annotation.studies.outlook import outlook
+from annotation.studies.sizing_status import SizingStatus, sizing_status
 from annotation.studies.status import ConditionProgress, study_status
-from annotation.team import guards
-from annotation.web.refusals import back_to
-from annotation.web.responses import site_address
+from annotation.team import access, blinding, guards
+from annotation.web.refusals import NOTHING_CHANGED, back_to
+from annotation.web.responses import attachment, site_address
+
+_CEILINGS = {name: declaration(SizingRule, name).label for name in ceilings.NAMES}
 
 
 @require_safe
@@ -44,7 +51,31 @@ def progress(request: HttpRequest, study: Study) -> HttpResponse:
         "plan": plan,
         "steps": plan and steps_table(map(Step.model_validate, plan.analysis["steps"]), cost=plan.analysis.get("cost")),
     }
+    if standing := status["sizing"] and SizingStatus.model_validate(status["sizing"]):
+        context |= {
+            "sizing": standing,
+            "sizing_tiles": sizing.tiles(study, standing),
+            "sizing_chart": sizing.chart(study, standing),
+            "sizing_table": sizing.table(study, standing),
+            "blind": blinding.was_never_seen(study),
+        }
     return render(request, "reports/progress.html", context)
+
+
+@require_safe
+def rounds(request: HttpRequest, study: Study) -> HttpResponseBase:
+    if (standing := sizing_status(study)) is None:
+        raise Http404
+    return attachment(f"{study.slug}-rounds.csv", csv_chunks(sizing.COLUMNS, sizing.rows(study, standing)))
+
+
+@access.needs(write=Role.OWNER)
+@require_POST
+@back_to("reports:progress", "study", lead=NOTHING_CHANGED, labels=_CEILINGS)
+def raise_ceiling(request: HttpRequest, study: Study) -> HttpResponse:
+    is_raised = ceilings.raise_to(study, request.POST.dict(), request.user.get_username())
+    messages.success(request, "The ceiling is raised." if is_raised else "That is the ceiling already.")
+    return redirect("reports:progress", study.slug)
 
 
 @require_POST

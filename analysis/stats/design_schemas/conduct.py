@@ -1,9 +1,12 @@
 """How judgments were collected, as far as their analysis must honour it."""
 
+from pydantic import Field
+
 from analysis.stats.design_schemas.adaptive import AdaptiveRecord
 from analysis.stats.design_schemas.assisted import AssistedRecord
 from analysis.stats.design_schemas.preregistered import RegistrationRecord
 from analysis.stats.design_schemas.sequential import SequentialRecord
+from analysis.stats.design_schemas.sizing import SizingRecord
 from analysis.stats.schemas import Result
 from analysis.stats.sections import Bias, Biases
 
@@ -17,6 +20,7 @@ class Conduct(Result):
     """A bare judgments.csv gives the `marks` and none of the records."""
 
     marks: tuple[str, ...] = ()
+    sizing: SizingRecord | None = Field(None, exclude_if=lambda record: record is None)
     sequential: SequentialRecord | None = None
     adaptive: AdaptiveRecord | None = None
     assisted: AssistedRecord | None = None

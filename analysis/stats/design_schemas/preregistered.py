@@ -90,6 +90,11 @@ class Preregistration(SettingGroup):
     notes: str = setting("", "Notes (optional)", "Anything else to put on record.", max_length=20_000)
     blind: bool = setting(False, "Hide answers and results from the whole team until collection ends")
 
+    @property
+    def distinct_primary(self) -> list[Pair]:
+        """A pair that is named twice, or both ways round, is one comparison."""
+        return list({frozenset(pair): pair for pair in self.primary}.values())
+
     def comparisons(self, conditions: Collection[str], baseline: str | None) -> tuple[list[Pair], list[Pair]]:
         """Return the primary comparisons, and all that the report makes.
 

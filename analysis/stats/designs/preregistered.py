@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from analysis.common.vocabulary import canonical_label, counted, listing
 from analysis.stats.design_schemas.preregistered import Document, Mark, RegistrationRecord, RegistrationResult
+from analysis.stats.design_schemas.sizing import SizingRecord
 from analysis.stats.inputs import Analysis
 from analysis.stats.options import UNREGISTERED, ComparisonOptions
 from analysis.stats.report import Report
@@ -25,7 +26,7 @@ def adjust(report: Report, analysis: Analysis) -> Report:
     deviations = [
         *_of_the_settings(record, changed),
         *record.deviations,
-        *_of_the_judgments(report, record, document),
+        *_of_the_judgments(report, record, document, analysis.conduct.sizing),
     ]
     result = RegistrationResult(
         sha256=record.sha256,
@@ -76,7 +77,9 @@ def _shown(value: Any) -> str:
     return "none" if value in (None, []) else listing(value) if isinstance(value, list) else str(value)
 
 
-def _of_the_judgments(report: Report, record: RegistrationRecord, document: Document) -> Iterator[Notice]:
+def _of_the_judgments(
+    report: Report, record: RegistrationRecord, document: Document, sized: SizingRecord | None
+) -> Iterator[Notice]:
     if report.judgments != record.judgments:
         message = f"The study had {counted(record.judgments, 'usable judgment')}, and this report has"
         yield Notice(code="other_judgments", message=f"{message} {report.judgments:,}.")
@@ -84,7 +87,8 @@ def _of_the_judgments(report: Report, record: RegistrationRecord, document: Docu
     may_be_short = record.collecting or record.stopped_by_rule or any(rules)
     sizes = []
     for arm in document.conditions:
-        planned = arm.tasks * arm.judgments_per_task
+        # Growth by the registered rule is no deviation.
+        planned = arm.tasks * (sized.sizes if sized else {}).get(arm.name, arm.judgments_per_task)
         found = report.conditions[arm.name].n if arm.name in report.conditions else 0
         if found > planned or (found < planned and not may_be_short):
             sizes.append(f"{arm.name} has {found:,} of {planned:,}")

@@ -13,6 +13,7 @@ _SUMMARIES = {
     "simulated": "The data holds simulated judgments, which say nothing about people.",
     "not_final": "",
     "closed_short": "",
+    "raised_in_sight": "",
     "stopping_not_final": "The study is still collecting under a stopping rule, so nothing is tested yet.",
     "stopping_unknown": "A stopping rule was used but its looks are not known, so nothing can be tested.",
     "stopping_other_outcome": "The stopping rule watched another outcome, so this one cannot be tested.",

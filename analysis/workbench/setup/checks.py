@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any, Literal
 
 from django.db.models import F
@@ -20,6 +21,7 @@ from annotation.models import Condition, ProlificListing, Study
 from annotation.recruiters.prolific.money import MINIMUM_HOURLY
 from annotation.studies import checks, lifecycle, plans
 from annotation.studies.checks import Problem, lacking, named
+from annotation.studies.sizing_status import sizing_status
 from annotation.web import edits
 
 STEPS = {
@@ -57,6 +59,7 @@ def problems(study: Study) -> list[Problem]:
         *_wording(study),
         *_cap(study),
         *_power(study),
+        *_forecast(study),
         *_pay(study),
         *unbarred,
     ]
@@ -176,7 +179,8 @@ def _cap(study: Study) -> Iterator[Problem]:
 
 def _power(study: Study) -> Iterator[Problem]:
     shape, sizes = plans.Shape.of(study), [condition.judgments_per_task or 0 for condition in study.conditions.all()]
-    if not shape.is_known or not min(sizes):
+    # The power of a study that sizes itself rests on no plan.
+    if not shape.is_known or not min(sizes) or study.procedure.sizing:
         return
     if (plan := study.plans.order_by("pk").last()) is None:
         # Adaptive labelling makes no test.
@@ -202,6 +206,18 @@ def _power(study: Study) -> Iterator[Problem]:
     if plans.is_outdated(shape, plan.analysis, min(sizes)):
         message = "The plan was made for other queries, conditions or batches, so its power may not hold. Plan again."
         yield Problem("plan_outdated", "plan", message)
+
+
+def _forecast(study: Study) -> Iterator[Problem]:
+    if (status := sizing_status(study)) is None or (forecast := status.forecast) is None:
+        return
+    if (forecast.cost or 0) > (status.budget or inf) or forecast.n > (status.most_per_task or inf):
+        cost = f", for {money(forecast.cost, status.currency or '')}" if forecast.cost else ""
+        message = (
+            f"The plan forecasts {forecast.n:,} judgments per task{cost}, which is more than you allow. "
+            "The study may end before it is precise enough."
+        )
+        yield Problem("over_budget", "plan", message)
 
 
 def _earlier_defaults(analysis: dict[str, Any]) -> Iterator[Problem]:

@@ -8,6 +8,7 @@ from analysis.workbench.setup import settings
 from annotation.models import Study
 from annotation.specification.procedure import Procedure
 from annotation.studies.plans import Shape
+from annotation.studies.sizing import runs_needed
 from annotation.team import access
 
 _SPENDING = {"obrien_fleming": "an O'Brien-Fleming", "pocock": "a Pocock"}
@@ -29,6 +30,10 @@ def in_words(procedure: Procedure) -> str:
         if procedure.design == "counterbalanced"
         else "Between-subjects: each annotator sees one condition."
     ]
+    if sized := procedure.sizing:
+        parts.append(
+            f"It sizes itself, until it can detect a difference of {sized.detect:g} with power {sized.power:g}."
+        )
     if rule := procedure.stopping:
         futility = ", also for futility" if rule.futility else ""
         parts.append(f"It can stop early{futility}, with {rule.looks} looks and {_SPENDING[rule.spending]} boundary.")
@@ -48,7 +53,7 @@ def in_words(procedure: Procedure) -> str:
 
 def workload(study: Study, shape: Shape) -> tuple[int, int]:
     """The judgments and annotators of a study that runs to its end. Both are 0 until every condition has its N."""
-    procedure, batch = study.procedure, study.tasks_per_annotator
+    procedure = study.procedure
     queries = max(shape.tasks.values(), default=0)
     judged = min(procedure.assisted.queries, queries) if procedure.assisted else queries
     sizes = [
@@ -57,7 +62,4 @@ def workload(study: Study, shape: Shape) -> tuple[int, int]:
     ]
     if not judged or not all(n for _, n in sizes):
         return 0, 0
-    judgments = sum(tasks * n for tasks, n in sizes)
-    if procedure.design == "counterbalanced":
-        return judgments, -(-judgments // min(judged, batch))
-    return judgments, sum(-(-tasks * n // min(tasks, batch)) for tasks, n in sizes if tasks)
+    return sum(tasks * n for tasks, n in sizes), runs_needed(study, sizes)

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Sum
 
 from analysis.common.errors import InputError
+from analysis.designs.jobs import steer
 from analysis.workbench.setup import new_studies
 from annotation.database.long_writes import long_write
 from annotation.jobs.runner import MOST_CRASHES, Runner
@@ -34,6 +35,8 @@ class RehearsalRunner(Runner[Rehearsal]):
 
         def report(endings: Counter[Ending]) -> None:
             self.progress(runs={ending.value: earlier[ending] + endings[ending] for ending in Ending})
+            # A program answers faster than the periodic job would look.
+            steer(self.job.study_id)
 
         # The pages are called inside this process, so no request leaves it. The address only names the host.
         transport = httpx.WSGITransport(app=cast("Any", WSGIHandler()))

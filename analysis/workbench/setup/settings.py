@@ -93,6 +93,11 @@ def change_draft(study: Study, changes: Mapping[str, Any], visible: Collection[s
     for conflict in checks.conflicts_of(study):
         if conflict not in known_conflicts:
             raise document.error(conflict.key, conflict.problem)
+    # A change of pay or batches is kept, and the launch says if the budget no longer covers the first round.
+    for conflict in (
+        checks.beyond_the_ceilings(study) if study.procedure.stored()["sizing"] != current["sizing"] else ()
+    ):
+        raise document.error(conflict.key, conflict.problem)
     return document.notes
 
 

@@ -23,7 +23,7 @@ from annotation.studies.stored_settings import settings_of
 from annotation.web.edits import EditForm
 from annotation.web.forms import Form, Text, setting_field
 
-_WAYS_OF_SAVING = ("stopping", "adaptive", "assisted")
+_WAYS_OF_SAVING = ("sizing", "stopping", "adaptive", "assisted")
 _OUTCOMES = {
     Outcome.FAILED_CHECKS: "Code after failed checks",
     Outcome.NO_PLACE: "Code if no place is left",
@@ -180,6 +180,8 @@ class DesignForm(SettingsForm):
         label="Way of saving",
         widget=forms.RadioSelect,
         choices={
+            "sizing": "The study sizes itself (recommended). It grows in rounds until it can detect the difference "
+            "that matters, within your budget. This replaces any fixed number of judgments per task.",
             "none": "None. Every task gets its full number of judgments.",
             "stopping": "Stopping rule. The study looks at its comparisons a few times, and ends once the answer is "
             "clear. Its p-values allow for that.",
@@ -240,7 +242,8 @@ class DesignForm(SettingsForm):
         return changes
 
     def at_its_field(self, error: SettingError) -> InputError:
-        return super().at_its_field(SettingError("saving", error.reason) if error.field in _WAYS_OF_SAVING else error)
+        is_of_the_choice = error.field in _WAYS_OF_SAVING and "'budget'" not in str(error)
+        return super().at_its_field(SettingError("saving", error.reason) if is_of_the_choice else error)
 
 
 class RecruitForm(SettingsForm):

@@ -82,6 +82,8 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
         return last_page(request, visit, annotator)
     if annotator.is_held_up and study.state == Study.State.PAUSED:
         return pages.notice(study, "paused", text="paused_after_practice", visit=visit, may_go_on=True)
+    if annotator.is_held_up and steps.is_between_rounds(study) and entry.why_no_place(study):
+        return pages.notice(study, "open", text="full_after_practice", visit=visit, may_go_on=True)
     # Once the tutorial has begun it goes on, since passing it is paid even if no place is left.
     if not annotator.admitted and not annotator.tutorial_step and (reason := entry.why_no_place(study)):
         return pages.turned_away(study, reason, visit)

@@ -80,7 +80,7 @@ class Command(base.Command):
         if quote["payment"]:
             self.say(f"Prolific accepted this as payment {quote['payment']}.")
         else:
-            self.say(f"Nothing is spent yet. To go ahead, repeat the command with --confirm {quote['amount']}")
+            self.say(f"Nothing is spent yet. To go ahead, repeat the command with --confirm {quote['confirm']}")
 
     def _show_status(self, status: base.Document) -> None:
         state = (status["status"] or "linked").lower() if status["prolific_study_id"] else "not there yet"

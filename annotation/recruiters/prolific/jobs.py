@@ -7,7 +7,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from annotation.models import ProlificDelivery, ProlificListing
-from annotation.recruiters.prolific import recruitment, sync
+from annotation.recruiters.prolific import growth, recruitment, sync
 
 _WHILE_RECRUITING = timedelta(minutes=1)
 _OTHERWISE = timedelta(minutes=15)
@@ -36,6 +36,7 @@ def poll_prolific() -> None:
     try:
         sync.catch_up(listing)
         recruitment.pause_if_stopped(listing)
+        growth.add_places_if_due(listing)
     finally:
         ProlificListing.objects.filter(pk=listing.pk, sync_claimed_at=now).update(sync_claimed_at=None)
     ProlificDelivery.objects.filter(created_at__lt=now - _DELIVERIES_KEPT).delete()

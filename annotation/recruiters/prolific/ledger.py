@@ -36,6 +36,12 @@ class Quote:
     reserve: Callable[[ProlificPayment], object] | None = None
     evidence: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # Where a study sizes itself, the owner confirms this too: places are then added within it, with no more asking.
+    budget: int | None = None
+
+    @property
+    def to_confirm(self) -> int:
+        return self.budget or self.amount
 
     @property
     def price(self) -> str:
@@ -65,8 +71,9 @@ def require_none_pending(listing: ProlificListing, kind: Kind) -> None:
 
 def pay(quote: Quote, confirmed: str, actor: str) -> ProlificPayment:
     """Spend the quote's amount, if that is what the researcher confirmed."""
-    if money.parse(confirmed, "The confirmation") != quote.amount:
-        raise InputError(f"The amount is {quote.price}, not {confirmed.strip()}. Nothing was spent. Ask for it again.")
+    if money.parse(confirmed, "The confirmation") != quote.to_confirm:
+        due = money.shown(quote.to_confirm, quote.listing.currency)
+        raise InputError(f"The amount is {due}, not {confirmed.strip()}. Nothing was spent. Ask for it again.")
     payment = _store_intent(quote, actor)
     try:
         quote.send()
@@ -124,12 +131,14 @@ def _store_intent(quote: Quote, actor: str) -> ProlificPayment:
                 kind=quote.kind,
                 amount=quote.amount,
                 summary=quote.summary,
-                evidence=quote.evidence,
+                evidence=quote.evidence | ({"budget": quote.budget} if quote.budget else {}),
                 actor=actor,
             )
             if quote.reserve:
                 quote.reserve(payment)
             quote.listing.log(actor, f"payment {payment.number} confirmed", f"{quote.summary}: {quote.price}")
+            if quote.budget:
+                quote.listing.log(actor, "confirmed the budget", money.shown(quote.budget, quote.listing.currency))
     except IntegrityError:
         raise InputError(
             "Another payment was made a moment ago, so this one was not. See the list of payments."

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from annotation.models import ProlificListing, ProlificPayment, ProlificSubmission
-from annotation.recruiters.prolific import codes, listings, money, recruitment, roster, warnings
+from annotation.recruiters.prolific import allowance, codes, listings, money, recruitment, roster, warnings
 from annotation.recruiters.prolific.ledger import Quote
 from annotation.specification.procedure import PAID_IN_FULL
 
@@ -27,6 +27,7 @@ def status(listing: ProlificListing, site: str = "") -> dict[str, Any]:
         "places": listing.places or None,
         "filters": listing.filters,
         "places_needed": recruitment.places_to_add(listing, people),
+        "confirmed_budget": money.decimal(cents) if (cents := allowance.confirmed_budget(listing)) else None,
         "due": sum(person.is_due for person in people),
         "synced_at": listing.synced_at,
         "counts": dict(Counter(person.submission.status for person in people)),
@@ -40,6 +41,7 @@ def quoted(quote: Quote, payment: ProlificPayment | None = None) -> dict[str, An
     return {
         "summary": quote.summary,
         "amount": money.decimal(quote.amount),
+        "confirm": money.decimal(quote.to_confirm),
         "currency": quote.listing.currency,
         "notes": quote.notes,
         "payment": payment.number if payment else None,

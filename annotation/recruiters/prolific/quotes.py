@@ -1,13 +1,16 @@
 """What each way of spending would cost now. A quote spends nothing until it is given to `pay`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
 from analysis.common.vocabulary import listing as listed
+from annotation.collection import budget
 from annotation.models import ProlificBonus, ProlificListing, ProlificPayment
 from annotation.recruiters.prolific import (
+    allowance,
     client,
     ledger,
     listings,
@@ -23,7 +26,6 @@ from annotation.recruiters.prolific.ledger import Kind, Quote
 
 _LARGEST_BONUS = 1000_00
 _PAID_THERE = "Prolific shows a bonus of this amount that is not on record here, for"
-_ENDED = (ProlificListing.COMPLETED, "AWAITING REVIEW")
 
 
 def pay(quote: Quote, confirmed: str, actor: str) -> ProlificPayment:
@@ -39,7 +41,7 @@ def publish(listing: ProlificListing) -> Quote:
     if remote.status != ProlificListing.DRAFT:
         raise InputError("The study is published already. Nothing more was spent.")
     listings.require_ready_for_people(listing)
-    return Quote(
+    quote = Quote(
         listing,
         Kind.PUBLISH,
         number,
@@ -51,6 +53,7 @@ def publish(listing: ProlificListing) -> Quote:
             *_beyond_need(listing.places, recruitment.annotators_needed(listing.study)),
         ],
     )
+    return _with_budget(quote, listing.places)
 
 
 def add_places(listing: ProlificListing, total: int | None) -> Quote:
@@ -68,10 +71,10 @@ def add_places(listing: ProlificListing, total: int | None) -> Quote:
             "Places can only grow, so give a larger total to add some."
         )
     notes = [*warnings.low_pay(listing).values(), *_beyond_need(added, needed)]
-    if remote.status in _ENDED and (unfilled := recruitment.unfilled_places(listing, people)):
+    if remote.status in recruitment.ENDED and (unfilled := recruitment.unfilled_places(listing, people)):
         more = money.shown(api.cost(listing.reward, unfilled), listing.currency)
         notes.append(f"This reopens {counted(unfilled, 'unfilled place')} too, which can cost {more} more.")
-    return Quote(
+    quote = Quote(
         listing,
         Kind.PLACES,
         number,
@@ -81,6 +84,25 @@ def add_places(listing: ProlificListing, total: int | None) -> Quote:
         evidence={"places": target},
         notes=notes,
     )
+    return _with_budget(quote, added)
+
+
+def _with_budget(quote: Quote, places: int) -> Quote:
+    """Hold a quote for places to the budget of a study that sizes itself, and have that confirmed if it is not yet."""
+    listing = quote.listing
+    if (rule := budget.rule_in_force(listing.study)) is None or rule.budget is None:
+        return quote
+    cents, shown = int(rule.budget * 100), money.shown(int(rule.budget * 100), listing.currency)
+    quote = replace(quote, evidence=quote.evidence | {"each": -(-quote.amount // max(places, 1))})
+    if (total := quote.amount + (allowance.committed(listing) if quote.kind == Kind.PLACES else 0)) > cents:
+        raise InputError(
+            f"The places would cost {money.shown(total, listing.currency)} in all, which is over the study's budget of "
+            f"{shown}. Raise that on the Progress tab, or ask for fewer. Nothing was spent."
+        )
+    if cents <= allowance.confirmed_budget(listing):
+        return quote
+    note = f"The study sizes itself. As it grows, places are added without asking again, up to {shown} in all."
+    return replace(quote, budget=cents, notes=[*quote.notes, note])
 
 
 def approve(listing: ProlificListing, names: Sequence[str]) -> Quote:

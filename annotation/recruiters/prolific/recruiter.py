@@ -12,8 +12,8 @@ from analysis.common import limits
 from analysis.common.settings import Name, Text
 from annotation.collection.recruiters import Entry, Recruiter, Standing, WrongLinkError
 from annotation.models import Annotator, ProlificListing, Study
+from annotation.recruiters.prolific import allowance, roster, standings
 from annotation.recruiters.prolific import entry as newcomers
-from annotation.recruiters.prolific import roster, standings
 from annotation.recruiters.prolific.filters import NAMED, Filter, Range, from_mapping
 from annotation.specification.procedure import Pay
 
@@ -93,8 +93,11 @@ class Prolific(Recruiter):
     def forget(self, study: Study, annotator: Annotator | None) -> None:
         roster.forget(study, annotator)
 
-    def pause_soon(self, study: Study) -> None:
-        # Polling pauses any stopped study that it finds recruiting.
+    def cost_of_run(self, study: Study, reward: Decimal) -> Decimal:
+        return Decimal(allowance.cost_of_place(study.pk, int(reward * 100))) / 100
+
+    def update_soon(self, study: Study) -> None:
+        # Polling pauses any stopped study that it finds recruiting, and adds places to one that has grown.
         ProlificListing.objects.filter(study=study).update(sync_due_at=None)
 
     def is_listed(self, study: Study) -> bool:

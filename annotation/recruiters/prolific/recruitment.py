@@ -3,14 +3,19 @@
 from collections import Counter, defaultdict
 from math import ceil
 
-from django.db.models import Count, F
+from django.db.models import Count, F, Max
 
 from analysis.common.errors import InputError, Place, worded
+from analysis.common.vocabulary import counted
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from annotation.models import ProlificListing, ProlificSubmission, Study
 from annotation.models.work import leased_places
-from annotation.recruiters.prolific import listings, roster, sync
+from annotation.recruiters.prolific import allowance, ledger, listings, roster, sync
 
+ENDED = (ProlificListing.COMPLETED, "AWAITING REVIEW")
+OVER_BUDGET = (
+    "That is more than the confirmed budget allows. Raise the budget and add the places yourself, or close the study."
+)
 ACTIONS = {"pause": "paused recruitment", "start": "restarted recruitment", "stop": "stopped recruitment"}
 
 
@@ -54,7 +59,10 @@ def annotators_needed(study: Study) -> int:
     leased = dict(leased_places(study).values_list("task_id").annotate(Count("pk")))
     short = study.tallies.filter(usable__lt=F("wanted"))
     waves = _WAVES if study.procedure.adaptive else 1
-    most = {row.pk: ceil((row.judgments_per_task or 0) / waves) for row in study.conditions.all()}
+    caps = study.tallies.values_list("condition_id").annotate(Max("wanted"))
+    # Sizing raises N beyond the conditions' own, and adaptive labelling lowers it.
+    sizes = caps if study.procedure.sizing else study.conditions.values_list("pk", "judgments_per_task")
+    most = {pk: ceil((n or 0) / waves) for pk, n in sizes}
     missing: dict[int | None, Counter[int]] = defaultdict(Counter)
     rows = short.values_list("task_id", "task__query_id", "condition_id", F("wanted") - F("usable"))
     for task, query, condition, gap in rows:
@@ -74,6 +82,36 @@ def places_to_add(listing: ProlificListing, people: list[roster.Person]) -> int:
         if not each.submission.forgotten
     )
     return max(0, annotators_needed(listing.study) - unfilled_places(listing, people) - arriving)
+
+
+def places_to_grow(listing: ProlificListing, people: list[roster.Person]) -> int:
+    """Return the `places_to_add` of a published study that sizes itself and is open, and otherwise 0."""
+    is_published = listing.status not in ("", ProlificListing.DRAFT)
+    is_growing = is_published and listing.study.procedure.sizing and listing.study.status == Study.State.OPEN
+    return places_to_add(listing, people) if is_growing else 0
+
+
+def hindrance_to_growth(listing: ProlificListing, people: list[roster.Person]) -> str | None:
+    """Return why those places cannot be added without asking, or None if they can."""
+    taken = sum(each.submission.status not in _GIVEN_BACK for each in people)
+    # Adding places would undo a stop, which shows as an end with places left.
+    if listing.status != ProlificListing.ACTIVE and not (listing.status in ENDED and taken >= listing.places):
+        return "Recruitment is paused or stopped there. Restart it, or add the places yourself."
+    if not (confirmed := allowance.confirmed_budget(listing)):
+        return "No budget has been confirmed. Add these places yourself, which confirms it for the later ones."
+    cost = places_to_add(listing, people) * allowance.cost_of_place(listing.pk, listing.reward)
+    if allowance.committed(listing) + cost > confirmed:
+        return OVER_BUDGET
+    last = listing.payments.filter(kind=ledger.Kind.PLACES).first()
+    if last and last.state == ledger.State.PENDING:
+        return f"Payment {last.number} has not been settled."
+    if last and last.state == ledger.State.FAILED and ledger.is_recent(last):
+        return f"Prolific refused payment {last.number}, which is tried again shortly. Check the balance there."
+    return None
+
+
+def unadded(places: int, hindrance: str) -> str:
+    return f"The study needs {counted(places, 'more place')} on Prolific. {hindrance}"
 
 
 def unfilled_places(listing: ProlificListing, people: list[roster.Person]) -> int:

@@ -6,7 +6,7 @@ from statistics import median
 from analysis.common.vocabulary import listing as listed
 from annotation.database import vault
 from annotation.models import ProlificListing, ProlificPayment, Study
-from annotation.recruiters.prolific import account, auto_approval, listings, money, roster, standings
+from annotation.recruiters.prolific import account, auto_approval, listings, money, recruitment, roster, standings
 from annotation.recruiters.prolific.recruiter import ID_LENGTH
 from annotation.specification.procedure import Outcome
 
@@ -30,6 +30,10 @@ def all_of(listing: ProlificListing, people: list[roster.Person]) -> dict[str, s
         found["payment_unknown"] = f"Prolific has not confirmed payment {listed(numbers)}. Look there, then settle it."
     if listing.status == ProlificListing.ACTIVE and study.status != Study.State.OPEN:
         found["turning_away"] = f"Prolific is recruiting, but the study here is {study.status}. Pause recruitment."
+    if (needed := recruitment.places_to_grow(listing, people)) and (
+        hindrance := recruitment.hindrance_to_growth(listing, people)
+    ):
+        found["places_not_added"] = recruitment.unadded(needed, hindrance)
     if deadline := auto_approval.approaching(listing):
         found["auto_approval"] = deadline.message
     bonuses = standings.bonuses_in_place_of_rewards(listing)

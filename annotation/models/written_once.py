@@ -1,6 +1,8 @@
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
 from django.db import models
+
+_Row = TypeVar("_Row", bound="WrittenOnce")
 
 
 class WrittenOnce(models.Model):
@@ -15,3 +17,8 @@ class WrittenOnce(models.Model):
         if not self._state.adding:
             raise TypeError(self.REFUSAL)
         super().save(*args, **kwargs)
+
+
+class WrittenOnceQuerySet(models.QuerySet[_Row]):
+    def update(self, **fields: Any) -> NoReturn:
+        raise TypeError(self.model.REFUSAL)

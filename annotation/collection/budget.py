@@ -1,0 +1,51 @@
+"""What a study that sizes itself has spent, and whether its budget pays for anyone more."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.db.models import Q
+from django.utils import timezone
+
+from analysis.stats.design_schemas.sizing import Raise, SizingRule
+from annotation.collection import pay, recruiters
+from annotation.models import SizingStep, Study
+
+
+@dataclass(frozen=True)
+class Price:
+    """What one run costs, with the recruiter's fee."""
+
+    amount: Decimal
+    currency: str
+
+
+def rule_in_force(study: Study) -> SizingRule | None:
+    """Return the study's sizing rule, with its ceilings as they were last raised."""
+    if (rule := study.procedure.sizing) is None:
+        return None
+    if (step := study.sizing_steps.filter(kind=SizingStep.Kind.RAISE).last()) is None:
+        return rule
+    raised = Raise.model_validate(step.content)
+    return rule.model_copy(update={"budget": raised.budget, "most_per_task": raised.most_per_task})
+
+
+def price(study: Study) -> Price | None:
+    """Return what one run costs, or None if annotators are not paid."""
+    if (rate := pay.rate(study)) is None or not rate.reward:
+        return None
+    return Price(recruiters.of(study).cost_of_run(study, rate.reward), rate.currency)
+
+
+def paid_runs(study: Study) -> int:
+    """Count those who have earned the reward or are at work. Simulated ones count, so that a rehearsal ends alike."""
+    return study.annotators.filter(pay.EARNED | Q(holds_places=True, lease_until__gt=timezone.now())).count()
+
+
+def is_spent(study: Study) -> bool:
+    """Whether one more run would go over the budget.
+
+    Never for a listed study, whose people come on places that are paid for already.
+    """
+    if (rule := rule_in_force(study)) is None or rule.budget is None or recruiters.of(study).is_listed(study):
+        return False
+    return (each := price(study)) is not None and (paid_runs(study) + 1) * each.amount > rule.budget
