@@ -1,20 +1,21 @@
-"""`make validity`: error rates of the report's tests and of the planner, as Markdown. Exits 1 on a new miss."""
+"""`make validity`: error rates of the report's tests and of the planner, as Markdown. Exits 1 on a miss."""
 
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
 
-from benchmarks import held_out, judges, real_crowds
+from benchmarks import any_crowd, held_out, judges, real_crowds
 from testbed.known_truth import trials
-from testbed.known_truth.designs import DESIGNS, Figures, misses
+from testbed.known_truth.designs import DESIGNS, misses
 
 SEED = 1
-_PARTS = ("fixed", "crowds", "annotator", "counterbalanced", "sequential", "adaptive", "assisted")
-_MODULES = {"crowds": real_crowds, "annotator": held_out}
-_HEADLINE = ("False positives", "Pooled z-test", "Coverage", "Power reached", "Planned", "Planned from a pilot")
+Figures = dict[str, float]
+_PARTS = ("fixed", "sizing", "crowds", "annotator", "counterbalanced", "sequential", "adaptive", "assisted")
+_MODULES = {"sizing": any_crowd, "crowds": real_crowds, "annotator": held_out}
+_HEADLINE = ("False positives", "Pooled z-test", "Coverage", "Power")
 _OTHERS = ("Omnibus", "Any after Holm", "Equivalence", "Odds ratio covered", "Rate covered", "Alpha covered")
 
 
@@ -25,9 +26,7 @@ def measure(name: str, studies: int) -> Figures:
     figures: Figures = {
         "False positives": null["p"] / studies,
         "Coverage": effect["covered"] / studies,
-        "Power reached": trials.reached_power(crowd, effect, studies),
-        "Planned": trials.planned_power(crowd, SEED, studies, from_pilot=False),
-        "Planned from a pilot": trials.planned_power(crowd, SEED, studies, from_pilot=True),
+        "Power": trials.reached_power(crowd, effect, studies),
         "Omnibus": null["omnibus"] / studies,
         "Any after Holm": null["any"] / studies,
         "Equivalence": effect["equivalent"] / studies,
@@ -42,7 +41,16 @@ def measure(name: str, studies: int) -> Figures:
     }
 
 
-def _table(columns: tuple[str, ...], results: dict[str, Figures]) -> Iterator[str]:
+def fixed_misses(name: str, figures: Figures) -> Iterator[str]:
+    """Where queries and annotators are enough to tell, a test that is too timid misses as well."""
+    crowd, false_positives, coverage = DESIGNS[name], figures["False positives"], figures["Coverage"]
+    yield from misses(name, false_positives, coverage)
+    has_enough = crowd.queries >= 40 and crowd.queries * min(crowd.per_task) >= 8 * crowd.batch
+    if has_enough and (false_positives < 0.035 or coverage > 0.97):
+        yield f"{name}: too timid, with false positives of {false_positives:.2%} and coverage of {coverage:.2%}"
+
+
+def _table(columns: tuple[str, ...], results: Mapping[str, Mapping[str, float | None]]) -> Iterator[str]:
     yield f"\n| Design | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}"
     for name, figures in results.items():
         cells = ("" if (value := figures.get(column)) is None else f"{100 * value:.1f}" for column in columns)
@@ -80,18 +88,18 @@ def _fixed_designs(studies: int) -> bool:
         scored = dict(
             zip(judges.PANELS, pool.map(partial(judges.measure, studies=studies // 4), judges.PANELS), strict=True)
         )
-    missed = [line for name, figures in results.items() for line in misses(name, figures)]
-    missed += [(False, line) for name, figures in scored.items() for line in judges.misses(name, figures)]
+    missed = [line for name, figures in results.items() for line in fixed_misses(name, figures)]
+    missed += [line for name, figures in scored.items() for line in judges.misses(name, figures)]
     print(f"Percentages of {studies:,} simulated studies", *_table(_HEADLINE, results), sep="\n")
     print(
         *_table(_OTHERS, results),
         f"\nJudges, in {studies // 4:,} simulated studies",
         *_table(("False positives", *judges.COVERED), scored),
         "",
-        *(f"{'Known limit' if known else 'Missed'}: {line}" for known, line in missed),
+        *(f"Missed: {line}" for line in missed),
         sep="\n",
     )
-    return all(known for known, _ in missed)
+    return not missed
 
 
 if __name__ == "__main__":

@@ -32,28 +32,12 @@ DESIGNS = {
         40, (3, 25), (0.9, 0.7), sd_annotator=1.5, sd_query=1.4, sd_interaction=0.5
     ),
 }
-# Misses that docs/developer/measurements.md explains. Each is printed, and fails the run only if it moves from
-# this figure.
-KNOWN_LIMITS = {
-    ("40 queries, 3 and 25, rare label, real crowds' SDs", "False positives"): 0.081,
-    ("150 queries, 4, three people judge nearly all", "Coverage"): 0.934,
-    ("120 queries, 5 conditions, 5, two camps", "Planned from a pilot"): 0.678,
-    ("20 queries, 9 and 27, skewed", "Planned"): 0.858,
-    ("40 queries, 11, heavy-tailed", "Planned"): 0.671,
-    ("60 queries, 11, rare label, skewed", "Planned"): 0.802,
-    ("450 queries, 3 and 9, heavy-tailed", "Planned"): 0.661,
-}
+MOST_FALSE_POSITIVES, LEAST_COVERAGE = 0.06, 0.94
 
 
-Figures = dict[str, float | None]
-
-
-def misses(name: str, figures: Figures) -> Iterator[tuple[bool, str]]:
-    """Yields each figure that misses its target, with whether it is a known limit."""
-    crowd, reached = DESIGNS[name], figures["Power reached"] or 0
-    targets = {"False positives": (0.035 if crowd.queries >= 40 else 0, 0.065), "Coverage": (0.935, 0.97)}
-    targets |= dict.fromkeys(("Planned", "Planned from a pilot"), (reached - 0.03, reached + 0.03))
-    for column, (low, high) in targets.items():
-        if (value := figures[column]) is not None and not low <= value <= high:
-            known = abs(value - KNOWN_LIMITS.get((name, column), -1)) < 0.005
-            yield known, f"{name}: {column} is {value:.2%}, outside {low:.1%} to {high:.1%}"
+def misses(name: str, false_positives: float, coverage: float) -> Iterator[str]:
+    """Yields each of the two figures that misses its target."""
+    if false_positives > MOST_FALSE_POSITIVES:
+        yield f"{name}: false positives are {false_positives:.2%}, over {MOST_FALSE_POSITIVES:.0%}"
+    if coverage < LEAST_COVERAGE:
+        yield f"{name}: coverage is {coverage:.2%}, under {LEAST_COVERAGE:.0%}"

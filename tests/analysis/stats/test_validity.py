@@ -39,16 +39,5 @@ def test_the_interval_for_alpha_covers():
 
 
 def test_the_benchmark_can_fail():
-    good = {
-        "False positives": 0.05,
-        "Coverage": 0.95,
-        "Power reached": 0.8,
-        "Planned": 0.8,
-        "Planned from a pilot": None,
-    }
-    assert list(misses("40 queries, 21 per task", good)) == []
-    bad = good | {"False positives": 0.03, "Coverage": 0.93, "Planned": 0.84}
-    assert len(list(misses("40 queries, 21 per task", bad))) == 3
-    for rate, known in ((0.0814, True), (0.09, False)):
-        [miss] = misses("40 queries, 3 and 25, rare label, real crowds' SDs", good | {"False positives": rate})
-        assert miss[0] is known
+    assert list(misses("a design", 0.06, 0.94)) == []
+    assert len(list(misses("a design", 0.061, 0.939))) == 2
