@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from analysis.common.errors import InputError, flag
 from analysis.common.settings import declaration
 from analysis.reports.presentation import topics
@@ -15,7 +17,7 @@ from analysis.reports.presentation.judges.words import any_scored
 from analysis.reports.presentation.sections import Section
 from analysis.stats.finding.doubts import NO_DOUBT, doubts
 from analysis.stats.finding.size import size
-from analysis.stats.options import AnalysisOptions
+from analysis.stats.options import AnalysisOptions, Difference
 from analysis.stats.other_columns import LEFT_OUT
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, is_gap
@@ -59,7 +61,13 @@ def add_analysis_option(parser: ArgumentParser, name: str) -> None:
     elif option.choices:
         parser.add_argument(flag(name), choices=list(option.choices), help=f"{words} (default: {option.default})")
     else:
-        parser.add_argument(flag(name), type=option.type, metavar=option.placeholder, help=words)
+        kind = number if option.type is float else option.type
+        parser.add_argument(flag(name), type=kind, metavar=option.placeholder, help=words)
+
+
+def number(text: str) -> float | None:
+    """Reads a difference as forms and study files do. argparse shows this function's name if it cannot."""
+    return TypeAdapter[float | None](Difference).validate_python(text)
 
 
 def reading_choices(options: Mapping[str, Any]) -> Choices:

@@ -6,12 +6,13 @@ here. This module stays light, since web processes import it.
 
 from collections.abc import Sequence
 from itertools import combinations
+from math import inf
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, Field
 
 from analysis.common import limits
-from analysis.common.settings import SettingGroup, declaration, setting
+from analysis.common.settings import SettingGroup, declaration, percentages, setting
 from analysis.common.vocabulary import Correction, Protocol, Scale
 
 _Name = TypeVar("_Name", str, int)
@@ -19,6 +20,8 @@ _Name = TypeVar("_Name", str, int)
 _Word = Annotated[str, Field(max_length=limits.NAME_CHARACTERS, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
 # Forms, study files and the API leave it empty for none.
 _WordOrNone = Annotated[_Word | None, AfterValidator(lambda word: word or None)]
+# Between rates it may be typed as 5%.
+Difference = Annotated[float | None, percentages(inf)]
 
 
 # These change no result, so a change of one is no deviation from a preregistration.
@@ -37,10 +40,10 @@ class ComparisonOptions(SettingGroup):
     correction: Correction = setting(
         "holm", "Correction", "For several comparisons.", words={"holm": "Holm", "bonferroni": "Bonferroni"}
     )
-    equivalence_margin: float | None = setting(
+    equivalence_margin: Difference = setting(
         None, "Equivalence margin", "The largest difference that would not matter.", placeholder="MARGIN", gt=0
     )
-    detect: float | None = setting(
+    detect: Difference = setting(
         None,
         "Smallest difference that matters",
         "The report then says whether the data can detect it.",

@@ -34,6 +34,9 @@ SCENARIOS = {
     "Between, Pocock, 3 looks, 2 comparisons, 20 queries": Scenario(
         Crowd(20, (21, 21, 21), (0.5, 0.68, 0.68)), StoppingRule(spending="pocock"), 3
     ),
+    "Between, Pocock, 3 looks, 5 calibration tasks, annotator SD 1.5": Scenario(
+        replace(_BETWEEN, sd_annotator=1.5), StoppingRule(spending="pocock"), 10, calibration=5
+    ),
 }
 FIXED = Crowd(450, (10, 10), (0.5, 0.55))
 EFFICIENT = Scenario(replace(FIXED, per_task=(4, 4), layout="counterbalanced"), StoppingRule(looks=5), 40)
@@ -44,7 +47,7 @@ def shares(scenario: Scenario, studies: int, seed: tuple[int, ...]) -> dict[str,
     truth, counts = scenario.crowd.means[1] - scenario.crowd.means[0], Counter[str]()
     random = np.random.default_rng([SEED, *seed])
     for _ in range(studies // LOT):
-        for frame in scenario.crowd.studies(LOT, random):
+        for frame in scenario.crowd.studies(LOT, random, scenario.calibration):
             report = run_study(scenario, frame, random)
             assert report.sequential is not None
             first, own = report.comparisons[0], report.sequential.comparisons[0]

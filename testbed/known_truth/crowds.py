@@ -54,11 +54,12 @@ class Crowd:
         """Who judges what in one study."""
         return self._share_out(random) if self.workloads else self.assignments(random)
 
-    def studies(self, count: int, random: Generator) -> Iterator[pd.DataFrame]:
+    def studies(self, count: int, random: Generator, calibration: int = 0) -> Iterator[pd.DataFrame]:
         """These share who judged what, and nothing else."""
         frame = self.layout_of(random)
         for _ in range(count):
-            yield frame.assign(label=self.answers(frame, 1, 0, random)[0][:, 0].astype(int))
+            labels, common = self.answers(frame, 1, calibration, random)
+            yield as_file(frame, labels[:, 0], common[..., 0])
 
     def answers(self, frame: pd.DataFrame, studies: int, calibration: int, random: Generator) -> tuple[Floats, Floats]:
         """Rows by studies; and annotators by calibration tasks by studies, which are like tasks of the baseline."""
@@ -152,6 +153,18 @@ class Crowd:
             }
         )
         return frame.take(np.flatnonzero(random.random(len(task)) >= self.lost * random.random(free.size)[task]))
+
+
+def as_file(layout: pd.DataFrame, labels: Floats, calibration: Floats) -> pd.DataFrame:
+    """One study's rows, then those of its calibration tasks. `calibration` is annotators by those tasks."""
+    frame = layout.assign(label=labels.astype(int))
+    if not calibration.size:
+        return frame
+    annotator, task = np.indices(calibration.shape).reshape(2, -1)
+    common = {"query_id": -1 - task, "condition": -1, "annotator": annotator, "label": calibration.ravel().astype(int)}
+    return pd.concat(
+        [frame.assign(calibration=False), pd.DataFrame(common).assign(calibration=True)], ignore_index=True
+    )
 
 
 def in_waves(waves: int, queries: int, per_task: int) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from analysis.stats.design_schemas.sequential import SequentialRecord, StoppingR
 from analysis.stats.designs.sequential.looks import take_look
 from analysis.stats.outcomes import Outcome
 from analysis.stats.report import Report
+from analysis.stats.strictness import adjusted_by_name
 from testbed.known_truth.crowds import Crowd
 
 SLUG, QUERIES, PANEL = "stopping", 40, 30
@@ -24,11 +25,15 @@ class Scenario:
     crowd: Crowd
     rule: StoppingRule
     at_work: int  # at any time. They finish their batches after a stop
+    calibration: int = 0  # tasks
 
 
 def run_study(scenario: Scenario, frame: pd.DataFrame, random: np.random.Generator) -> Report:
     """People start one after another, and each takes as long as `at_work` starts. `frame` is the full study."""
-    crowd, rule = scenario.crowd, scenario.rule
+    crowd, rule, common, strictness = scenario.crowd, scenario.rule, frame[:0], None
+    if scenario.calibration:
+        frame, common = frame[~frame["calibration"]], frame[frame["calibration"]]
+        strictness = common.groupby("annotator")["label"].mean().to_numpy()
     query, condition, annotator, label = (frame[n].to_numpy() for n in ("query_id", "condition", "annotator", "label"))
     times = annotator + scenario.at_work * random.random(len(frame))
     order, everything = np.argsort(times), Sample(label.astype(float), query, annotator)
@@ -39,11 +44,12 @@ def run_study(scenario: Scenario, frame: pd.DataFrame, random: np.random.Generat
     for number in range(1, rule.looks + 1):
         seen = order[: -(-len(frame) * number // rule.looks)]
         samples = {name: everything.take(seen[condition[seen] == int(name)]) for name in targets}
-        look = take_look(record, number, samples, Outcome("1"), pairs)
+        look = take_look(record, number, adjusted_by_name(samples, strictness), Outcome("1"), pairs)
         record = record.model_copy(update={"looks": [*record.looks, look]})
         if look.decision != "continue":
             break
     admitted = frame[annotator <= times[seen[-1]]]
+    admitted = pd.concat([admitted, common]) if scenario.calibration else admitted
     return analyze(admitted, positive=1, baseline="0", conduct=Conduct(sequential=record), headline_only=True)
 
 
