@@ -47,7 +47,7 @@ def shares(scenario: Scenario, studies: int, seed: tuple[int, ...]) -> dict[str,
     truth, counts = scenario.crowd.means[1] - scenario.crowd.means[0], Counter[str]()
     random = np.random.default_rng([SEED, *seed])
     for _ in range(studies // LOT):
-        for frame in scenario.crowd.studies(LOT, random, scenario.calibration):
+        for frame in scenario.crowd.calibrated_studies(LOT, scenario.calibration, random):
             report = run_study(scenario, frame, random)
             assert report.sequential is not None
             first, own = report.comparisons[0], report.sequential.comparisons[0]

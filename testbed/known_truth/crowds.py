@@ -54,8 +54,11 @@ class Crowd:
         """Who judges what in one study."""
         return self._share_out(random) if self.workloads else self.assignments(random)
 
-    def studies(self, count: int, random: Generator, calibration: int = 0) -> Iterator[pd.DataFrame]:
+    def studies(self, count: int, random: Generator) -> Iterator[pd.DataFrame]:
         """These share who judged what, and nothing else."""
+        return self.calibrated_studies(count, 0, random)
+
+    def calibrated_studies(self, count: int, calibration: int, random: Generator) -> Iterator[pd.DataFrame]:
         frame = self.layout_of(random)
         for _ in range(count):
             labels, common = self.answers(frame, 1, calibration, random)

@@ -14,7 +14,7 @@ CROWD = Crowd(60, (10, 10), (0.4, 0.6), batch=20, sd_annotator=1.5)
 
 
 def study(crowd=CROWD, seed=1):
-    return next(crowd.studies(1, np.random.default_rng(seed), calibration=6))
+    return next(crowd.calibrated_studies(1, 6, np.random.default_rng(seed)))
 
 
 def report(frame, **options):
