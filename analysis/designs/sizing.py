@@ -30,7 +30,7 @@ _TALLIES_AT_ONCE = 900
 def steer(study: Study) -> None:
     """End the round if it is full, and tell the owners any news. Safe when two workers run it at once."""
     # Surplus answers can fill a new round by themselves.
-    while study.may_grow and study.state != Study.State.CLOSED and _end_round(study):
+    while study.may_grow and study.state != Study.State.CLOSED and _advance(study):
         study = Study.objects.get(pk=study.pk)
     if (record := sizing.record_of(study)) is None:
         return
@@ -40,9 +40,15 @@ def steer(study: Study) -> None:
         stopping.announce(study, sizing_status.outcome(study, record.rounds[-1]), stopping.SIZING)
 
 
-def _end_round(study: Study) -> bool:
-    """Return whether a round was ended. It first gives out any places that the last one decided on."""
-    if (record := sizing.record_of(study)) is None or not _catch_up(study, record.sizes):
+def _advance(study: Study) -> bool:
+    """Give out the places that the last round decided on, or else end a full round. Return whether it did either."""
+    if (record := sizing.record_of(study)) is None:
+        return False
+    least = study.tallies.values_list("condition__name").annotate(Min("wanted"), Min("usable"))
+    if any(wanted < record.sizes[name] for name, wanted, _ in least):
+        _grow(study, record.sizes)
+        return True
+    if any(usable < record.sizes[name] for name, _, usable in least):
         return False
     # The last people may yet fail a check, or be excluded for leaving, which would reopen their places.
     rules.settle_if_due(study)
@@ -54,39 +60,31 @@ def _end_round(study: Study) -> bool:
     with snapshot():
         study = Study.objects.get(pk=study.pk)
         record, rule = sizing.record_of(study), budget.rule_in_force(study)
-        if record is None or rule is None or record.ended or not _is_full(_least(study, "usable"), record.sizes):
+        if record is None or rule is None or record.ended:
+            return False
+        if any(usable < record.sizes[name] for name, _, usable in least.all()):
             return False
         dataset, scale, paid = dataset_of(study), sizing.Scale.of(study), budget.paid_runs(study)
     return _store(study, _round(rule, record, dataset, scale, paid))
 
 
-def _least(study: Study, field: str) -> dict[str, int]:
-    return dict(study.tallies.values_list("condition__name").annotate(Min(field)))
-
-
-def _is_full(least: Mapping[str, int], sizes: Mapping[str, int]) -> bool:
-    return all(least[name] >= n for name, n in sizes.items())
-
-
-def _catch_up(study: Study, sizes: Mapping[str, int]) -> bool:
-    """Raise each task's places to its condition's N, and return whether they are all filled.
+def _grow(study: Study, sizes: Mapping[str, int]) -> None:
+    """Raise each task's places to its condition's N.
 
     A large study grows in short transactions, which annotators get in between, and after a crash this goes on. Each
     part has all conditions of its queries, so that the draw of a newcomer's condition stays even.
     """
-    if not _is_full(_least(study, "wanted"), sizes):
-        rows = study.tallies.order_by("task__query_id", "pk").values_list("pk", "condition__name")
-        for part in batches(list(rows), len(sizes) * max(_TALLIES_AT_ONCE // len(sizes), 1)):
-            by_n = defaultdict(list)
-            for pk, name in part:
-                by_n[sizes[name]].append(pk)
-            with transaction.atomic():
-                locked = Study.objects.locked(study.pk)
-                for n, keys in by_n.items():
-                    Tally.objects.filter(pk__in=keys, wanted__lt=n).update(wanted=n)
-                surplus.promote(locked)
-        recruiters.of(study).update_soon(study)
-    return _is_full(_least(study, "usable"), sizes)
+    rows = study.tallies.order_by("task__query_id", "pk").values_list("pk", "condition__name")
+    for part in batches(list(rows), len(sizes) * max(_TALLIES_AT_ONCE // len(sizes), 1)):
+        by_n = defaultdict(list)
+        for pk, name in part:
+            by_n[sizes[name]].append(pk)
+        with transaction.atomic():
+            locked = Study.objects.locked(study.pk)
+            for n, keys in by_n.items():
+                Tally.objects.filter(pk__in=keys, wanted__lt=n).update(wanted=n)
+            surplus.promote(locked)
+    recruiters.of(study).update_soon(study)
 
 
 def _round(rule: SizingRule, record: SizingRecord, dataset: Dataset, scale: sizing.Scale, paid: int) -> Round:

@@ -110,7 +110,7 @@ def outcome(study: Study, ended: Round) -> str:
     found, target = ended.precision, difference(study, ended.precision.detect)
     seen = "its precision could not be worked out"
     if found.detectable is not None:
-        seen = f"it could detect {difference(study, found.detectable)} with power {found.power:g}"
+        seen = f"it could detect {difference(study, found.detectable)} with {found.power * 100:g}% power"
     followed = {
         "grow": f"It grew to {per_task(ended.next_sizes)}.",
         "reached": f"That meets its target of {target}, so it stopped.",
@@ -123,7 +123,7 @@ def outcome(study: Study, ended: Round) -> str:
 def _summary(study: Study, rule: SizingRule, record: SizingRecord | None, sizes: Mapping[str, int]) -> str:
     if record and record.ended:
         return outcome(study, record.rounds[-1])
-    target = f"a difference of {difference(study, rule.detect)} with power {rule.power:g}"
+    target = f"a difference of {difference(study, rule.detect)} with {rule.power * 100:g}% power"
     if study.state == Study.State.CLOSED:
         return f"It was closed before its rule had found that it can detect {target}."
     aim = f"It grows in rounds until it can detect {target}."

@@ -1,7 +1,7 @@
 """How a study that sizes itself stands, for its Progress page: a few figures, a chart and a table of its rounds."""
 
 from analysis.common.money import money
-from analysis.reports.presentation.figures import GUIDE, Figure, axis, marker
+from analysis.reports.presentation.figures import Figure, axis, marker
 from analysis.reports.presentation.outlook import Tile
 from analysis.reports.presentation.sections import TextTable
 from annotation.models import Study
@@ -55,17 +55,19 @@ def chart(study: Study, status: SizingStatus) -> Figure | None:
     if not points:
         return None
     target, last = status.detect * unit, max(*points, min(status.judgments_per_task.values()))
+    room = (last - min(points)) * 0.06 or 1
+    span = [min(points) - room, last + room]
     rounds = {"name": "After each round", "mode": "lines+markers", "x": list(points), "y": list(points.values())}
-    goal = {"name": "Target", "mode": "lines", "x": [0, last * 1.08], "y": [target, target], "hoverinfo": "skip"}
+    goal = {"name": "Target", "mode": "lines", "x": span, "y": [target, target], "hoverinfo": "skip"}
     return {
         "data": [
             rounds | {"type": "scatter", "marker": marker(0), "hovertemplate": "%{y:.3r} at %{x}<extra></extra>"},
-            goal | {"type": "scatter", "line": GUIDE["line"] | {"width": 2}},
+            goal | {"type": "scatter", "line": {"dash": "dot", "color": "gray"}},
         ],
         "layout": {
             "height": 260,
             "showlegend": True,
-            "xaxis": axis("Judgments per task", range=[0, last * 1.08], tickvals=sorted({*points, last})),
+            "xaxis": axis("Judgments per task", range=span, tickvals=sorted({*points, last})),
             "yaxis": axis("Detectable" + ", in points" * is_rate, range=[0, max(*points.values(), target) * 1.12]),
         },
     }

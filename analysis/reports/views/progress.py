@@ -57,6 +57,8 @@ def progress(request: HttpRequest, study: Study) -> HttpResponse:
             "sizing_tiles": sizing.tiles(study, standing),
             "sizing_chart": sizing.chart(study, standing),
             "sizing_table": sizing.table(study, standing),
+            "may_need_more": context["is_interim"]
+            or not all(row.decision == "reached" for row in standing.rounds[-1:]),
             "blind": blinding.was_never_seen(study),
         }
     return render(request, "reports/progress.html", context)

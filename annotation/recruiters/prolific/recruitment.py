@@ -8,6 +8,7 @@ from django.db.models import Count, F, Max
 from analysis.common.errors import InputError, Place, worded
 from analysis.common.vocabulary import counted
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
+from analysis.stats.designs.sizing import first_n
 from annotation.models import ProlificListing, ProlificSubmission, Study
 from annotation.models.work import leased_places
 from annotation.recruiters.prolific import allowance, ledger, listings, roster, sync
@@ -56,6 +57,8 @@ def annotators_needed(study: Study) -> int:
 
     Under adaptive labelling it counts only the next wave.
     """
+    if study.procedure.sizing and not study.opened_at:
+        return _first_round(study)
     leased = dict(leased_places(study).values_list("task_id").annotate(Count("pk")))
     short = study.tallies.filter(usable__lt=F("wanted"))
     waves = _WAVES if study.procedure.adaptive else 1
@@ -70,6 +73,15 @@ def annotators_needed(study: Study) -> int:
         missing[crowd][query] += max(0, min(gap, most[condition]) - leased.get(task, 0))
     # Nobody sees a query twice, so the emptiest one can need more people than the total suggests.
     return sum(max(ceil(gaps.total() / study.tasks_per_annotator), *gaps.values()) for gaps in missing.values())
+
+
+def _first_round(study: Study) -> int:
+    """Return the fewest annotators that a draft's first round will take. Any more are added once it has opened."""
+    if not (tasks := [count for _, count in study.tallies.values_list("condition").annotate(Count("pk"))]):
+        return 0
+    batch = min(study.tasks_per_annotator, max(tasks))
+    n = first_n(min(tasks), batch, len(tasks), study.procedure.design == COUNTERBALANCED)
+    return ceil(sum(tasks) * n / batch)
 
 
 def places_to_add(listing: ProlificListing, people: list[roster.Person]) -> int:

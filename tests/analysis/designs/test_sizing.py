@@ -11,8 +11,8 @@ from analysis.workbench.setup import checks, designs, pilots
 from analysis.workbench.setup import jobs as rehearsals
 from annotation import interim
 from annotation.collection import decisions, steps, surplus
-from annotation.models import Member, Role, Study
-from annotation.studies import ceilings, lifecycle, plans
+from annotation.models import Member, Role, SizingStep, Study
+from annotation.studies import ceilings, deletion, lifecycle, plans
 from annotation.studies.status import study_status
 from annotation.team import blinding
 from testbed.installation import annotators_alone
@@ -214,7 +214,7 @@ def test_someone_who_passes_the_tutorial_between_rounds_waits_for_the_next(make)
 
 
 def test_exclusions_reopen_a_round_and_leave_the_last_decision_standing(make):
-    study = make(most_per_task=2)
+    study = make(most_per_task=2, pay={"reward": 0})
     send(study)
     exclude_one(study)
     assert steer(study) == []
@@ -227,6 +227,9 @@ def test_exclusions_reopen_a_round_and_leave_the_last_decision_standing(make):
     for change in (study.sizing_steps.get().save, lambda: study.sizing_steps.update(number=2)):
         with pytest.raises(TypeError, match="stands as it was taken"):
             change()
+    deletion.delete(study, study.slug, "tester")
+    deletion.finish()
+    assert not SizingStep.objects.exists()
 
 
 def test_closing_between_rounds_is_said_and_a_pause_holds_nothing_up(make, casebench):

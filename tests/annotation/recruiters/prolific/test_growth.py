@@ -29,7 +29,8 @@ def poll(prolific):
 
 
 def test_places_follow_the_rounds_within_a_budget_that_is_confirmed_once(lab, prolific, researcher):
-    lab.create(**SHAPE, sizing={"detect": 0.05, "budget": 80})("draft")
+    assert lab.create(**SHAPE, state="draft", sizing={"detect": 0.05, "budget": 80})("draft")["places"] == 24
+    lab.commands("study", "open", "museum")
     assert (
         "GBP 48.00 now, and up to GBP 80.00 in all" in researcher.post("/studies/museum/prolific/spend/publish/").text
     )
