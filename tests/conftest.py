@@ -201,6 +201,12 @@ def make_study(db, tmp_path):
 
 
 @pytest.fixture
+def small_first_round(monkeypatch):
+    """For tests of what carries sizing out, whose sums then do not depend on how the rule is tuned."""
+    monkeypatch.setattr("analysis.stats.designs.sizing.FEWEST_PER_CONDITION", 12)
+
+
+@pytest.fixture
 def researcher(client, django_user_model):
     client.force_login(django_user_model.objects.create_user("researcher"))
     return client

@@ -25,7 +25,7 @@ BLIND = {"hypotheses": ["It differs."], "blind": True}
 
 
 @pytest.fixture
-def make(make_study):
+def make(make_study, small_first_round):
     """With 12 queries in batches of 2, the first round has N = 2: twelve people in each condition."""
 
     def made(*state, detect=0.05, budget=None, most_per_task=None, **options):

@@ -42,12 +42,23 @@ def test_an_untouched_form_changes_nothing_and_one_rule_replaces_another(researc
     assert stored() == before | {"stopping": None, "preregistration": None}
 
 
+def test_sizing_takes_the_place_of_a_fixed_number_and_says_so(researcher, make):
+    study = make(pay={"reward": 2})
+    saved = send(researcher, saving="sizing", sizing__detect="10%", sizing__budget="900")
+    assert stored()["sizing"] == {"detect": 0.1, "power": 0.8, "budget": "900", "most_per_task": None}
+    assert "judgments per task, which was 4" in researcher.get(saved.url).text
+    assert (set(study.tallies.values_list("wanted", flat=True)), "no_plan" in found()) == ({None}, False)
+
+
 @pytest.mark.parametrize(
     ("typed", "field"),
     [
         ({"design": "counterbalanced", "saving": "adaptive"}, "saving"),
         ({"saving": "stopping", "stopping__looks": "0"}, "stopping__looks"),
         ({"saving": "assisted"}, "assisted__queries"),
+        ({"saving": "sizing", "sizing__budget": "100"}, "sizing__detect"),
+        ({"saving": "sizing", "sizing__detect": "10%"}, "sizing__budget"),
+        ({"saving": "sizing", "sizing__detect": "10%", "sizing__most_per_task": "1"}, "sizing__most_per_task"),
         ({"saving": "assisted", "assisted__queries": "12"}, "assisted__queries"),
         ({"saving": "adaptive", "preregistration__primary": ['["a", "b"]']}, "preregistration__primary"),
         ({"preregistration__hypotheses": ""}, "preregistration__hypotheses"),

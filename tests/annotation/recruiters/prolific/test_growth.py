@@ -7,6 +7,7 @@ from annotation.collection import decisions
 from annotation.models import ProlificListing
 from annotation.recruiters.prolific import jobs
 
+pytestmark = pytest.mark.usefixtures("small_first_round")
 SHAPE = {"queries": 12, "conditions": "ab", "tasks_per_annotator": 2, "judgments_per_task": None}
 
 
