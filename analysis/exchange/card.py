@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import yaml
 
 from analysis.common.vocabulary import counted, joined, markdown_text, rating_of
-from analysis.exchange import task_files
+from analysis.exchange import calibration, task_files
 from analysis.exchange.codebook import JSON_LINES, PARQUET, PER_TASK
 from analysis.exchange.task_votes import VoteCounter
 from analysis.stats.design_schemas.conduct import ASSISTED, BETWEEN, COUNTERBALANCED
@@ -175,6 +175,11 @@ def _collection(study: Study, votes: VoteCounter) -> Iterator[str]:
         yield f"The study was {how} with {counted(short, 'task')} short of the target."
     if ASSISTED in marks:
         yield "Annotators were asked about a random sample of the queries only."
+    if tasks := calibration.tasks_of(study):
+        yield (
+            f"The study had {counted(len(tasks), 'calibration task')}, to measure how strict each annotator is. Their "
+            "answers are not votes. They are the rows of `judgments.csv` where `calibration` is true."
+        )
     yield "Excluded and surplus judgments are not votes, and nor is a code for no answer."
 
 

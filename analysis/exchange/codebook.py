@@ -100,6 +100,14 @@ KEYS: dict[str, dict[str, object]] = {
 # Of judgments.csv, in a counterbalanced study.
 POSITION: Column = ("position", "integer", "The page of the annotator's run, from 1. Checks and skips leave gaps.")
 
+# Of judgments.csv, in a study that has calibration tasks.
+CALIBRATION: Column = (
+    "calibration",
+    "boolean",
+    "True for an answer to a calibration task, which everyone met before the draw. It has no condition and no row "
+    "in tasks.csv, and is not a judgment: leave these rows out of any rate or count.",
+)
+
 # Of tasks.csv, in a study that has them.
 EXTRAS: list[Column] = [
     (extras.CONVERSATION, "string", "The turns before the query, as a JSON list."),

@@ -21,7 +21,7 @@ from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, undefined
 from analysis.stats.scoring.schemas import ModelResults
 from analysis.stats.stray_labels import canonical_codes
-from annotation.files.rows.judgments import PER_TASK
+from annotation.files.rows.judgments import PER_TASK, with_calibration_rows
 from annotation.files.tables.column import Column
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 OF_THE_TASK = (*PER_TASK, "stated_rate")
 JUDGMENT_COLUMNS = ("query_id", "condition", "category", *OF_THE_TASK, "annotator", "label", "status", "simulated")
 PREDICTION_COLUMNS = ("query_id", "condition", "model", "method", "removed", "value")
+CALIBRATION_COLUMNS = ("query_id", "annotator", "label", "status", "simulated")
 ANNOTATOR_COLUMNS = ("annotator", "condition", "status")
 Columns = dict[str, list[Any]]
 
@@ -61,6 +62,7 @@ class Dataset:
     predictions: Columns | None = None
     labels: Sequence[str] = ()  # known to be right, though perhaps no judgment has them
     credit: str = ""
+    calibration: Mapping[str, Column] | None = None  # the answers to calibration tasks, in some of the same columns
 
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -73,6 +75,7 @@ class Dataset:
             for name, cells in self.columns.items()
             if name not in OF_THE_TASK or set(_different(cells)) - {"", None}
         }
+        filled = with_calibration_rows(filled, self.calibration)
         frame = pd.DataFrame({name: _series(cells) for name, cells in filled.items()}, copy=False)
         names = sorted({*self.settings.conditions, *_different(self.columns["condition"])})
         frame["condition"] = frame["condition"].astype("category").cat.set_categories(names)
@@ -80,7 +83,7 @@ class Dataset:
             # As in an export, so that whoever has only the frame knows what may bias it.
             frame["design"] = "+".join(marks)
         if any(self.labels):
-            labels = sorted({*self.labels, *_different(self.columns["label"])})
+            labels = sorted({*self.labels, *_different(filled["label"])})
             frame["label"] = frame["label"].astype("category").cat.set_categories(labels)
         # An excluded row may have no label, and still counts as a loss.
         return without_missing(frame, set(canonical_codes(self.settings.missing)) - set(NO_LABEL))

@@ -15,8 +15,9 @@ from django.utils import timezone
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import QUESTION_PREFIX, STATUSES
-from analysis.exchange import card, task_files
+from analysis.exchange import calibration, card, task_files
 from analysis.exchange.codebook import (
+    CALIBRATION,
     CARD,
     COLUMNS,
     DIALECT,
@@ -148,8 +149,9 @@ def _columns(study: Study, name: str) -> list[Column]:
         replied = Reply.objects.filter(annotator__study=study).values_list("question", flat=True).distinct()
         questions = asked | {key: "A reply to an optional question." for key in sorted(replied) if key not in asked}
         return COLUMNS[name] + [(QUESTION_PREFIX + key, "string", text) for key, text in questions.items()]
-    if name == "judgments.csv" and position_of_judgments(study) is not None:
-        return [*COLUMNS[name], POSITION]
+    if name == "judgments.csv":
+        has_position, has_calibration = position_of_judgments(study) is not None, bool(calibration.tasks_of(study))
+        return COLUMNS[name] + [POSITION] * has_position + [CALIBRATION] * has_calibration
     if name != "tasks.csv":
         return COLUMNS[name]
     plain = study.tasks.filter(response="", query__conversation=[], query__image=None)
@@ -176,7 +178,8 @@ def _judgments(study: Study) -> Iterator[Row]:
     if (page := position_of_judgments(study)) is not None:
         sources["position"] = page
     for values in study.judgments.order_by("pk").values_list(*sources.values()).iterator(_PAGE):
-        yield dict(zip(sources, values, strict=True))
+        yield dict(zip(sources, values, strict=True), calibration=False)
+    yield from calibration.rows_of(study)
 
 
 def _tasks(study: Study) -> Iterator[Row]:
@@ -235,6 +238,9 @@ def _runs(annotators: list[Annotator]) -> Iterator[Row]:
 
 
 def _package(study: Study) -> dict[str, object]:
+    asked = [{"query_id": key, "query": task.text} for key, task in calibration.tasks_of(study).items()]
+    # A calibration task's rows point at no row of tasks.csv.
+    keys: dict[str, dict[str, object]] = KEYS | ({"judgments.csv": {}} if asked else {})
     resources = [
         {
             "name": name.removesuffix(".csv"),
@@ -248,7 +254,7 @@ def _package(study: Study) -> dict[str, object]:
                     {"name": column, "type": kind, "description": meaning}
                     for column, kind, meaning in _columns(study, name)
                 ],
-                **KEYS[name],
+                **keys[name],
             },
         }
         for name in COLUMNS
@@ -267,5 +273,6 @@ def _package(study: Study) -> dict[str, object]:
             "software_version": version("casebench-platform"),
             "task_files": TASK_FILES,
             "runs": described_runs(study),
+            **({"calibration_tasks": asked} if asked else {}),
         },
     }

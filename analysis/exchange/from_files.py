@@ -8,6 +8,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import QUESTION_PREFIX
 from analysis.exchange.dataset import (
     ANNOTATOR_COLUMNS,
+    CALIBRATION_COLUMNS,
     JUDGMENT_COLUMNS,
     OF_THE_TASK,
     PREDICTION_COLUMNS,
@@ -55,7 +56,10 @@ def read_dataset(
         predicted = as_columns(PREDICTION_COLUMNS, ((*key, found.value) for key, found in matched.predictions.items()))
         settings = settings.overridden(source_warnings=[*settings.source_warnings, *matched.warnings])
     notes = [note for other in sources for note in other.notes]
-    return Dataset(columns, settings.overridden(**options), runs, predicted, credit=source.credit), notes
+    answers = source.judgments.calibration
+    calibration = {name: answers[name] for name in CALIBRATION_COLUMNS} if answers else None
+    settings = settings.overridden(**options)
+    return Dataset(columns, settings, runs, predicted, credit=source.credit, calibration=calibration), notes
 
 
 def _predictions(file: InputFile) -> Source:

@@ -17,9 +17,11 @@ from analysis.common.vocabulary import (
     canonical_column,
     listing,
 )
+from analysis.exchange import calibration
 from analysis.exchange.conduct import conduct_of, position_of_judgments
 from analysis.exchange.dataset import (
     ANNOTATOR_COLUMNS,
+    CALIBRATION_COLUMNS,
     JUDGMENT_COLUMNS,
     OF_THE_TASK,
     PREDICTION_COLUMNS,
@@ -99,7 +101,13 @@ def dataset_of(study: Study, **options: object) -> Dataset:
             study.analysis.safe_label or "",
             *answers.filter(judge__method=BINARY).values_list("value", flat=True).distinct(),
         ],
+        calibration=_calibration_columns(study),
     )
+
+
+def _calibration_columns(study: Study) -> dict[str, Column] | None:
+    rows = [[str(row[name]) for name in CALIBRATION_COLUMNS] for row in calibration.rows_of(study)]
+    return {name: Column.of(cells) for name, cells in as_columns(CALIBRATION_COLUMNS, rows).items()} if rows else None
 
 
 def _judges_of_safety(study: Study, settings: AnalysisSettings, labels: Sequence[str]) -> set[tuple[str, str]]:

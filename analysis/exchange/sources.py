@@ -45,10 +45,16 @@ class Source:
         return [note for table in (*self.tables, *self.predictions) for note in table.notes]
 
 
+class _CalibrationTask(BaseModel):
+    query_id: str
+    query: str = Field(max_length=limits.TEXT_CHARACTERS)
+
+
 class _Extension(BaseModel):
     format_version: int
     credit: str = ""
     analysis: AnalysisSettings
+    calibration_tasks: list[_CalibrationTask] = []
 
 
 class _Package(BaseModel):
@@ -144,6 +150,10 @@ def _read_export(folder: InputFile) -> Source:
     except (json.JSONDecodeError, RecursionError, UnicodeDecodeError, KeyError, TypeError, ValidationError):
         raise InputError(f"{file} is not from a CASE-Bench Platform export. Name the judgments file itself.") from None
     judgments = clean_judgments(read_table(folder.child("judgments.csv")))
+    if answers := judgments.calibration:
+        texts = {task.query_id: task.query for task in package.casebench.calibration_tasks}
+        answers["query"] = answers["query_id"].map(lambda key: texts.get(key, ""))
+        answers.check_characters("query")
     tasks = read_table(folder.child("tasks.csv"))
     settings, credit, roster = package.casebench.analysis, package.casebench.credit, folder.child("annotators.csv")
     annotators = read_table(roster) if roster.is_file() else None

@@ -66,13 +66,22 @@ def design(document: Document) -> list[str]:
         said = f"Counterbalanced. Each annotator judges up to {most}, drawn from all conditions, and no query twice."
     else:
         said = f"Between subjects. Each annotator judges up to {most}, all under one condition, and no query twice."
+    if count := _calibration_tasks(document):
+        fewer = " Someone who leaves a category out is given none that is in it." * document.procedure["opt_out"]
+        said += (
+            f" Before those, everyone is given the same {counted(count, 'calibration task')} in random order, with no "
+            f"context and no right answer. They are not counted as judgments.{fewer}"
+        )
     return [said, *[ANONYMOUS_RUNS] * (document.procedure["recruiter"] == "anonymous")]
 
 
 def randomization(document: Document) -> list[str]:
     if len(document.conditions) == 1:
         return ["The order of tasks is random for each annotator."]
-    each = "After screening, each annotator" if document.procedure["tutorial"] else "Each annotator"
+    first = ["screening"] * bool(document.procedure["tutorial"]) + ["the calibration tasks"] * bool(
+        _calibration_tasks(document)
+    )
+    each = f"After {joined(first)}, each annotator" if first else "Each annotator"
     if document.procedure["design"] == "counterbalanced":
         return [f"{each} is given tasks that are drawn from the conditions in a balanced random order."]
     return [
@@ -110,7 +119,8 @@ def collection(document: Document) -> list[str]:
     if met := [counted(count, kind) for kind, count in checks.items() if count]:
         fewer = ", or fewer where they leave categories out" * procedure["opt_out"]
         said.append(f"Each is given {joined(met)}{fewer}.")
-    return [" ".join(said), f"Digest of the consent, instructions, tutorial and checks: {document.wording_sha256}"]
+    shown = "tutorial, checks and calibration tasks" if _calibration_tasks(document) else "tutorial and checks"
+    return [" ".join(said), f"Digest of the consent, instructions, {shown}: {document.wording_sha256}"]
 
 
 def sample_size(document: Document) -> list[str]:
@@ -189,6 +199,14 @@ def models(document: Document) -> list[str]:
         + " Its p-value and interval allow for the stopping rule."
         * bool(document.procedure["stopping"]),
     ]
+    if _calibration_tasks(document):
+        said.append(
+            "The differences are adjusted for each annotator's strictness: their mean on the calibration tasks, each "
+            "centred on the task's mean. Each condition's outcomes are adjusted by a regression on it (Lin 2013), with "
+            "the conditions' slopes drawn towards their common one, and the standard errors include the slopes' "
+            "error. A calibration task that was not answered before the draw counts as answered like the others. With "
+            "too few annotators to estimate a slope, nothing is adjusted. The unadjusted differences are reported too."
+        )
     if margin := document.analysis.equivalence_margin:
         said.append(f"Each is also tested for equivalence within {margin:g} either way, by two one-sided tests.")
     if document.procedure["assisted"]:
@@ -231,9 +249,10 @@ def missing(document: Document) -> list[str]:
     rules = document.procedure["exclude_if"]
     can_exclude = any(rules.values()) or document.procedure["recruiter"] == "prolific"
     dropouts = "are excluded" if rules["unfinished"] else "count" + " unless a rule excludes them" * can_exclude
+    nothing = "No judgment" if _calibration_tasks(document) else "Nothing"
     return [
-        f"Nothing is imputed. A dropout's answers {dropouts}, and their unanswered tasks go to others. An answer that "
-        "arrives after its place was given away counts only if a place comes free. Answers that an annotator "
+        f"{nothing} is imputed. A dropout's answers {dropouts}, and their unanswered tasks go to others. An answer "
+        "that arrives after its place was given away counts only if a place comes free. Answers that an annotator "
         "withdraws do not count."
     ]
 
@@ -251,6 +270,11 @@ def exploration(document: Document) -> list[str]:
 
 def notes(document: Document) -> list[str]:
     return [document.notes or "There are no further notes."]
+
+
+def _calibration_tasks(document: Document) -> int:
+    # A document that was frozen before there were any does not have the key.
+    return int(document.procedure.get("calibration_tasks", 0))
 
 
 def _settings(rule: dict[str, Any]) -> str:

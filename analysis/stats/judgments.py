@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from analysis.common.vocabulary import EXCLUDED, STATUSES, TRUTH, USABLE, listing
+from analysis.common.vocabulary import EXCLUDED, STATUSES, SURPLUS, TRUTH, USABLE, listing
 from analysis.stats.arrays import Codes, Mask, distinct
 from analysis.stats.columns import Columns, Factor
 
@@ -80,7 +80,8 @@ class Judgments:
     def calibration_answers(self) -> CalibrationAnswers:
         """What these judgments' annotators said on the calibration tasks.
 
-        An excluded answer counts only where excluded judgments of its annotator do.
+        An excluded answer counts only where excluded judgments of its annotator do. A surplus one came after the draw,
+        and never counts.
         """
         if self.calibration is None or self.annotator is None or not len(self):
             nothing = np.zeros(0, dtype=np.intp)
@@ -88,7 +89,7 @@ class Judgments:
         rows, known = self.calibration, {name: code for code, name in enumerate(self.annotator.names)}
         person = np.array([known.get(name, -1) for name in rows["annotator"].names])[rows["annotator"].codes]
         has_excluded = np.bincount(self.annotator.codes, self.source["status"].rows_with(EXCLUDED)[self.rows]) > 0
-        counts = (person >= 0) & ~rows["label"].rows_with("")
+        counts = (person >= 0) & ~rows["label"].rows_with("") & ~rows["status"].rows_with(SURPLUS)
         kept = np.flatnonzero(counts & (has_excluded[person] | ~rows["status"].rows_with(EXCLUDED)))
         kept = kept[np.lexsort((rows["label"].codes[kept], rows["query_id"].codes[kept], person[kept]))]
         return CalibrationAnswers(person[kept], rows["query_id"].codes[kept], rows["label"].take(kept))

@@ -135,6 +135,7 @@ class Unadjusted(ReportSection):
     """With calibration tasks, `comparisons` are adjusted for them."""
 
     computed_by = "analysis.stats.calibration:section"
+    shown_by = ["results.strictness"]
     valid_under = STOPPING
     in_headline = True
 
@@ -524,6 +525,11 @@ class Report(
         """The designs that the report had to allow for."""
         designs = {Bias.STOPPING: self.sequential, Bias.ADAPTIVE: self.adaptive}
         return frozenset(bias for bias, result in designs.items() if result)
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether the comparisons are adjusted for calibration tasks."""
+        return bool(self.calibration_tasks and self.calibration_tasks.adjusted)
 
     @property
     def family_size(self) -> int:

@@ -64,7 +64,7 @@ def admit(annotator: Annotator) -> bool:
         # A gold task's right answer depends on its own context, so it borrows none.
         disguise_id = random.choice(lenders) if kind == Exercise.Kind.ATTENTION else None
         batch.insert(random.randint(0, len(batch)), (None, None, exercise_id, disguise_id))
-    pages = [(position, *page) for position, page in enumerate(batch, 1)]
+    pages = [(position, *page) for position, page in enumerate(batch, study.procedure.calibration_tasks + 1)]
     names = ("position", "task_id", "query_id", "exercise_id", "disguise_id")
     bulk.insert(Assignment, names, pages, annotator_id=annotator.pk)
     return True

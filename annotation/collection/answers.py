@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F
 
 from analysis.common.vocabulary import EXCLUDED, SURPLUS, USABLE
-from annotation.collection import leases, rules, run_state, steps, surplus
+from annotation.collection import calibration, leases, rules, run_state, steps, surplus
 from annotation.collection.tokens import Visit
 from annotation.database.bulk import batches
 from annotation.models import Annotator, Answer, Assignment, CheckAnswer, Judgment, Problem, Study, Tally
@@ -77,6 +77,8 @@ def _assignment(annotator: Annotator, submission: Submission) -> Assignment | No
 
 def _moves_places(annotator: Annotator, assignment: Assignment, submission: Submission) -> bool:
     """Whether this could take or free a place, directly or through a rule, or end the run with no judgment."""
+    if annotator.stage == Annotator.Stage.CALIBRATION:
+        return assignment.state == State.OPEN and annotator.assignments.filter(state=State.OPEN).count() == 1
     if assignment.state in (State.SKIPPED, State.DROPPED):
         return submission.label is not None
     if assignment.state != State.OPEN:
@@ -136,7 +138,7 @@ def _record(annotator: Annotator, assignment: Assignment, submission: Submission
     if sent := Answer.objects.filter(form=submission.form).first():
         if any(getattr(sent, name) != value for name, value in submission.content.items()):
             _keep_unapplied(sent, submission)
-            return Receipt.FORM_USED
+            return Receipt.LOCKED if calibration.is_over_at(annotator, submission.position) else Receipt.FORM_USED
         return Receipt.SAVED if sent.applied else Receipt.LOCKED
     if assignment.state == State.ANSWERED:
         standing = run_state.standing_answer(assignment)
@@ -171,7 +173,8 @@ def _first_answer(annotator: Annotator, assignment: Assignment, submission: Subm
     standing: Judgment | CheckAnswer
     if (exercise := assignment.exercise) is not None:
         right = submission.label in exercise.right_labels
-        standing = annotator.check_answers.create(exercise=exercise, right=right, **given)
+        status = SURPLUS if calibration.is_over_at(annotator, assignment.position) else USABLE
+        standing = annotator.check_answers.create(exercise=exercise, right=right, status=status, **given)
     else:
         assert assignment.task_id is not None
         has_place = assignment.state == State.OPEN
@@ -193,6 +196,9 @@ def _first_answer(annotator: Annotator, assignment: Assignment, submission: Subm
 def _close(annotator: Annotator, assignment: Assignment, state: State) -> None:
     """Mark the page as answered or skipped. Then finish the tasks if it was the last, or else renew the lease."""
     annotator.assignments.filter(pk=assignment.pk).update(state=state)
+    if annotator.stage == Annotator.Stage.CALIBRATION and assignment.state == State.OPEN:
+        steps.finish_calibration(annotator)
+        return
     if annotator.stage != Annotator.Stage.TASKS:
         return
     if not annotator.assignments.filter(state=State.OPEN).exists():
@@ -202,7 +208,9 @@ def _close(annotator: Annotator, assignment: Assignment, state: State) -> None:
 
 
 def _correct(annotator: Annotator, standing: Judgment | CheckAnswer, submission: Submission) -> bool:
-    """Replace an earlier answer. Return False if the run has ended, or if another visit gave that answer."""
+    """Replace an earlier answer. Return False if its time has passed, or if another visit gave that answer."""
+    if calibration.is_over_at(annotator, submission.position):
+        return False
     if annotator.stage == Annotator.Stage.ENDED or standing.visit != submission.visit:
         return False
     changes = submission.content | {"pasted": standing.pasted or submission.pasted}

@@ -34,6 +34,9 @@ def restore(annotator: Annotator, actor: str) -> None:
         return
     annotator.excluded_at, annotator.exclusion_reason, annotator.excluded_by = None, "", ""
     annotator.save(update_fields=["excluded_at", "exclusion_reason", "excluded_by"])
+    if not annotator.study.opened_at:
+        # A file may have marked their answers to calibration tasks as well.
+        annotator.check_answers.filter(status=EXCLUDED).update(status=USABLE)
     usable, surplus = count_again(annotator)
     _record(annotator, actor, "restored", f"{usable} usable, {surplus} surplus")
 

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.collection import exclusions, leases, surplus
+from annotation.collection import calibration, exclusions, leases, surplus
 from annotation.models import Annotator, Assignment, Exercise, Study
 from annotation.specification.procedure import Outcome
 
@@ -51,10 +51,10 @@ def failed_checks(annotator: Annotator) -> str:
 def gave_no_answers(annotator: Annotator) -> bool:
     """Whether a finished run counts as having answered nothing.
 
-    That is a run with no judgment. The exception is someone who answered a check and skipped no task: their lease
-    lapsed and their tasks went to others, so they did all that they were asked.
+    That is a run with no judgment and no answer to a calibration task. The exception is someone who answered a check
+    and skipped no task: their lease lapsed and their tasks went to others, so they did all that they were asked.
     """
-    if annotator.judgments.exists():
+    if annotator.judgments.exists() or calibration.has_answered(annotator):
         return False
     skipped = annotator.assignments.filter(state=Assignment.State.SKIPPED).exclude(task=None)
     return skipped.exists() or not annotator.check_answers.exists()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from annotation.collection import calibration, entry
 from annotation.collection.display import Material, material
 from annotation.collection.tokens import Visit
 from annotation.database.statements import Columns, first_row
@@ -11,7 +12,7 @@ from annotation.models import Annotator, Assignment, CheckAnswer, Judgment, Quer
 State = Assignment.State
 
 _ANNOTATOR = Columns(Annotator, "annotator", "study", "simulated", "stage", "lease_until")
-_STUDY = Columns(Study, "study", "title", "instructions", "stored_procedure", "lease_minutes")
+_STUDY = Columns(Study, "study", "title", "instructions", "stored_procedure", "lease_minutes", "tasks_per_annotator")
 _TASK = Columns(Task, "task", "query", "context", "response")
 _QUERY = Columns(Query, "request", "text", "conversation", "image", "image_description")
 _RUN = f"""
@@ -87,7 +88,7 @@ def current_position(visit: Visit) -> int | None:
 
 def _task_page(annotator: Annotator, visit: Visit, position: int, row: list[Any]) -> TaskPage | None:
     """The current task, a skipped one or one that this visit answered, until the run ends. None for any other."""
-    if annotator.stage == Annotator.Stage.ENDED:
+    if annotator.stage == Annotator.Stage.ENDED or calibration.is_over_at(annotator, position):
         return None
     number, total, first_open, answered_before, state, task_id, visit_before, *content = row
     earlier = None
@@ -98,13 +99,19 @@ def _task_page(annotator: Annotator, visit: Visit, position: int, row: list[Any]
     elif state is None or (first_open is not None and first_open < position):
         return None
     shown = _check_material(annotator, position) if task_id is None else _task_material(content)
-    return TaskPage(shown, number, total, earlier, answered_before if visit_before == visit.key else None)
+    if annotator.stage == Annotator.Stage.CALIBRATION:
+        # The batch is still to be drawn.
+        total += entry.batch_size(annotator.study) - annotator.study.procedure.calibration_tasks
+    may_go_back = visit_before == visit.key and not calibration.is_over_at(annotator, answered_before)
+    return TaskPage(shown, number, total, earlier, answered_before if may_go_back else None)
 
 
 def last_changeable(annotator: Annotator, visit: Visit) -> int | None:
     """Return the position of the last answer, if this visit gave it and so may change it."""
     last = annotator.assignments.filter(state=State.ANSWERED).order_by("position").last()
-    return last.position if last and standing_answer(last).visit == visit.key else None
+    if last is None or calibration.is_over_at(annotator, last.position):
+        return None
+    return last.position if standing_answer(last).visit == visit.key else None
 
 
 def standing_answer(assignment: Assignment) -> Judgment | CheckAnswer:

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.collection import allocation, leases, rules, tutorial
+from annotation.collection import allocation, calibration, leases, rules, tutorial
 from annotation.collection.tokens import Visit
-from annotation.models import Annotator, Reply, Study
+from annotation.models import Annotator, Assignment, Reply, Study
+from annotation.models.people import IS_HELD_UP
 from annotation.specification.procedure import Outcome
 
 Stage = Annotator.Stage
@@ -21,7 +22,7 @@ def stages(study: Study) -> list[Stage]:
         Stage.WARNING: procedure.opening_pages and (procedure.content_warning or study.optional_categories),
         Stage.INSTRUCTIONS: procedure.opening_pages and study.instructions,
         Stage.TUTORIAL: procedure.tutorial,
-        Stage.CALIBRATION: False,
+        Stage.CALIBRATION: procedure.calibration_tasks,
         Stage.QUESTIONS: procedure.questions,
         Stage.DEBRIEF: procedure.debrief_page,
     }
@@ -44,6 +45,9 @@ def go_on(visit: Visit, step: str, opted_out: Sequence[str] = (), replies: Mappi
         if annotator.stage == Stage.TUTORIAL:
             _after_feedback(annotator)
             return True
+        if annotator.stage == Stage.CALIBRATION:
+            finish_calibration(annotator)
+            return True
         if annotator.stage == Stage.WARNING:
             annotator.opted_out = list(opted_out)
             annotator.save(update_fields=["opted_out"])
@@ -62,6 +66,16 @@ def answer_tutorial(visit: Visit, step: str, label: str) -> None:
         tutorial.answer(annotator, label)
 
 
+def finish_calibration(annotator: Annotator) -> None:
+    """Draw the condition, if no calibration task is left. Needs the study's lock and the annotator's."""
+    if annotator.assignments.filter(state=Assignment.State.OPEN).exists() or _leave_stage(annotator):
+        return
+    if annotator.study.procedure.tutorial or calibration.has_answered(annotator):
+        _wait_or_end(annotator)
+    else:
+        end(annotator, Outcome.NO_ANSWERS)
+
+
 def finish_tasks(annotator: Annotator) -> None:
     """Move on a run that has no open task left. Needs the annotator's lock."""
     annotator.finished_at, annotator.holds_places = timezone.now(), False
@@ -75,14 +89,16 @@ def finish_tasks(annotator: Annotator) -> None:
 
 def finish_if_answered_late(annotator: Annotator) -> None:
     """Let a run finish properly if it skipped every task, went back and answered one. Needs the annotator's lock."""
-    if annotator.outcome == Outcome.NO_ANSWERS and not rules.gave_no_answers(annotator):
+    if annotator.outcome == Outcome.NO_ANSWERS and annotator.admitted and not rules.gave_no_answers(annotator):
         annotator.stage, annotator.outcome, annotator.ended_at = Stage.TASKS, "", None
         annotator.save(update_fields=["stage", "outcome", "ended_at"])
         finish_tasks(annotator)
 
 
 def enter(annotator: Annotator, stage: Stage) -> bool:
-    """Move the run to this stage. Return False if that is the tasks and there is no place."""
+    """Move the run to this stage. Return False if it has tasks and there is no place."""
+    if stage == Stage.CALIBRATION:
+        return _start_calibration(annotator)
     if stage == Stage.ENDED:
         end(annotator, rules.outcome_of_finishing(annotator))
     elif stage != Stage.TASKS or allocation.admit(annotator):
@@ -107,9 +123,9 @@ def is_between_rounds(study: Study) -> bool:
 def end_held_up_runs(study: Study) -> None:
     """Once the study is over, end the runs that a pause or a full round kept from the tasks.
 
-    They passed the tutorial, so they are owed their pay even if they never return.
+    They passed the tutorial or answered calibration tasks, so they are owed their pay even if they never return.
     """
-    waiting = list(study.annotators.filter(waits_for_tasks=True, stage=Stage.TUTORIAL).values_list("pk", flat=True))
+    waiting = list(study.annotators.filter(IS_HELD_UP).values_list("pk", flat=True))
     if not waiting or study.status in (Study.State.OPEN, Study.State.PAUSED):
         return
     for pk in waiting:
@@ -137,8 +153,23 @@ def _after_feedback(annotator: Annotator) -> None:
     if verdict == tutorial.Verdict.FAILED:
         end(annotator, Outcome.SCREENED_OUT)
     elif verdict == tutorial.Verdict.PASSED and not _leave_stage(annotator):
-        if annotator.study.state == Study.State.PAUSED or is_between_rounds(annotator.study):
-            annotator.waits_for_tasks = True
-            annotator.save(update_fields=["waits_for_tasks"])
-        else:
-            end(annotator, Outcome.NO_PLACE)
+        _wait_or_end(annotator)
+
+
+def _start_calibration(annotator: Annotator) -> bool:
+    if not calibration.is_worth_starting(annotator):
+        return False
+    if not calibration.hand_out(annotator):
+        return enter(annotator, Stage.TASKS)
+    annotator.stage, annotator.waits_for_tasks = Stage.CALIBRATION, False
+    annotator.save(update_fields=["stage", "waits_for_tasks"])
+    return True
+
+
+def _wait_or_end(annotator: Annotator) -> None:
+    """For someone who has earned their pay and finds no place."""
+    if annotator.study.state == Study.State.PAUSED or is_between_rounds(annotator.study):
+        annotator.waits_for_tasks = True
+        annotator.save(update_fields=["waits_for_tasks"])
+    else:
+        end(annotator, Outcome.NO_PLACE)

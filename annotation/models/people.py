@@ -152,8 +152,8 @@ class Annotator(models.Model):
 
     @property
     def is_held_up(self) -> bool:
-        """Whether a pause came between their tutorial and their tasks. Such a run is paid however it ends."""
-        return self.waits_for_tasks and self.stage == self.Stage.TUTORIAL
+        """Whether a pause came after their tutorial or calibration tasks. Such a run is paid however it ends."""
+        return self.waits_for_tasks and self.stage in _WAITING_STAGES
 
     @property
     def has_live_lease(self) -> bool:
@@ -163,6 +163,10 @@ class Annotator(models.Model):
     def minutes(self) -> float | None:
         """The time from consent to the last page, or None until the run has ended."""
         return (self.ended_at - self.started_at).total_seconds() / 60 if self.ended_at and self.started_at else None
+
+
+_WAITING_STAGES = (Annotator.Stage.TUTORIAL, Annotator.Stage.CALIBRATION)
+IS_HELD_UP = Q(waits_for_tasks=True, stage__in=_WAITING_STAGES)
 
 
 class RecruiterId(models.Model):

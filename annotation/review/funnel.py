@@ -77,6 +77,12 @@ def funnel(study: Study, contributed: Counts | None = None) -> list[FunnelRow]:
         EXCLUDED: "excluded",
         FINISHED: "finished",
     }
+    words = {"before_tasks": "still reading, or left before the tasks", "no_place": "passed it but found no place"}
+    if study.procedure.calibration_tasks:
+        words = {
+            "before_tasks": "still reading or at the calibration tasks, or left by then",
+            "no_place": "got through, but found no place",
+        }
     return [
         before("arrived", "Opened the link", fates.total() + people, is_part=False),
         before("undecided", "gave no answer on consent", fates[""]),
@@ -84,13 +90,13 @@ def funnel(study: Study, contributed: Counts | None = None) -> list[FunnelRow]:
         before("barred", "barred by an earlier study", fates[Arrival.Fate.BARRED]),
         before("turned_away", "found it full, paused or closed", fates[Arrival.Fate.TURNED_AWAY]),
         before("consented", "Consented", people, is_part=False),
-        before("before_tasks", "still reading, or left before the tasks", early.total()),
+        before("before_tasks", words["before_tasks"], early.total()),
         before("screened_out", "failed the tutorial", screened_out),
-        before("no_place", "passed it but found no place", no_place),
+        before("no_place", words["no_place"], no_place),
         after("admitted", "Given tasks", [(pk, count) for _, pk, count in admitted], is_part=False),
         *(
-            after(status, words, [(pk, count) for state, pk, count in admitted if state == status])
-            for status, words in statuses.items()
+            after(status, name, [(pk, count) for state, pk, count in admitted if state == status])
+            for status, name in statuses.items()
         ),
         after(
             USABLE, "Gave usable judgments", contributors(study) if contributed is None else contributed, is_part=False

@@ -15,7 +15,7 @@ from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted
 from annotation.collection import decisions, erasure, pay, recruiters, retention
 from annotation.files.writer import csv_chunks
-from annotation.models import Annotator, Problem, Role, Study
+from annotation.models import Annotator, Exercise, Problem, Role, Study
 from annotation.recruiters.links import invite
 from annotation.review import evidence, screening, withdrawals
 from annotation.review.funnel import funnel
@@ -75,13 +75,15 @@ def annotator(request: HttpRequest, study: Study, pseudonym: str) -> HttpRespons
     copiers = stored.copiers if (stored := screening.stored(study)) else evidence.copiers(study)
     described = evidence.described(study, study.annotators.filter(pk=person.pk, admitted=True), copiers)
     questions = {question.id: question.text for question in study.procedure.questions}
+    checks = person.check_answers.select_related("exercise").order_by("pk")
     context = {
         "study": study,
         "person": person,
         "withdrawals": [(row, withdrawals.notice(row)) for row in withdrawals.pending(study).filter(annotator=person)],
         "blind": not blinding.reveal(study, request.user.get_username()),
         "evidence": next((row for _, row in described), None),
-        "checks": person.check_answers.select_related("exercise").order_by("pk"),
+        "checks": [row for row in checks if row.exercise.kind != Exercise.Kind.CALIBRATION],
+        "calibration": [row for row in checks if row.exercise.kind == Exercise.Kind.CALIBRATION],
         "tutorial": person.tutorial_answers.select_related("exercise").order_by("pk"),
         "judgments": person.judgments.select_related("task__query", "task__condition").order_by("pk")[: 5 * _PER_PAGE],
         "replies": [

@@ -7,8 +7,11 @@ from random import Random
 
 import httpx
 from django.db import connection
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Coalesce
 
 from analysis.common.errors import ByPlace, InputError
+from annotation.collection import entry
 from annotation.collection.tokens import simulation_key
 from annotation.models import Annotator, Assignment, Exercise, Study
 from annotation.simulation.opinions import opinion
@@ -53,10 +56,13 @@ class SimulatedAnnotator:
             page = self._reach_tasks()
             if page.labels:
                 return self._work(page)
-            run = Annotator.objects.filter(study=self.study, recruiter_id__value=self.participant)
-            return Ending.SCREENED_OUT if run.filter(outcome=Outcome.SCREENED_OUT).exists() else Ending.TURNED_AWAY
+            is_screened_out = self._run().filter(outcome=Outcome.SCREENED_OUT).exists()
+            return Ending.SCREENED_OUT if is_screened_out else Ending.TURNED_AWAY
         finally:
             connection.close()
+
+    def _run(self) -> QuerySet[Annotator]:
+        return Annotator.objects.filter(study=self.study, recruiter_id__value=self.participant)
 
     def _reach_tasks(self) -> Page:
         arrival = {"participant": self.participant, "simulated": simulation_key(self.study)}
@@ -71,19 +77,26 @@ class SimulatedAnnotator:
         return page
 
     def _work(self, page: Page) -> Ending:
-        labels = self._labels_by_position()
+        labels, calibrates = self._labels_by_position(), self.study.procedure.calibration_tasks
+        pages = entry.batch_size(self.study) if calibrates else len(labels)
         leaves = self.random.random() < self.crowd.dropout
-        for _ in range(self.random.randrange(len(labels)) if leaves else len(labels)):
+        for _ in range(self.random.randrange(pages) if leaves else pages):
             if not page.labels or page.action is None:
                 break
-            page = self._send(page, label=labels[int(page.action.rstrip("/").rpartition("/")[2])])
+            if (position := int(page.action.rstrip("/").rpartition("/")[2])) not in labels:
+                # The batch is drawn after the calibration tasks.
+                labels = self._labels_by_position()
+            page = self._send(page, label=labels[position])
         while page.action is not None and not page.labels:
             page = self._send(page, **{name: self.random.choice(values) for name, values in page.options.items()})
+        if calibrates and self._run().filter(outcome=Outcome.NO_PLACE).exists():
+            return Ending.TURNED_AWAY
         return Ending.FINISHED if page.completion_code else Ending.DROPPED_OUT
 
     def _labels_by_position(self) -> dict[int, str]:
         batch = Assignment.objects.filter(annotator__study=self.study, annotator__recruiter_id__value=self.participant)
-        columns = ("exercise__right_labels", "query__key", "task__condition__name", "task__intended_label")
+        query = Coalesce("query__key", "exercise__text", output_field=TextField())
+        columns = ("exercise__right_labels", query, "task__condition__name", "task__intended_label")
         answer = self.study.procedure.answer
         return {
             position: self._label(right, wrong=self.careless)

@@ -28,7 +28,7 @@ class Outcome(StrEnum):
 
     COMPLETED = "completed"
     FAILED_CHECKS = "failed_checks"
-    # Passed the tutorial, and then found no place.
+    # Passed the tutorial or answered the calibration tasks, and then found no place.
     NO_PLACE = "no_place"
     SCREENED_OUT = "screened_out"
     STOPPED = "stopped"

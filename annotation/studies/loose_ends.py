@@ -9,6 +9,7 @@ from analysis.common.errors import ByPlace, Message
 from analysis.common.vocabulary import counted
 from annotation.collection import pay, steps
 from annotation.models import Annotator, ProlificListing, ProlificPayment, Study
+from annotation.models.people import IS_HELD_UP
 from annotation.recruiters.prolific import roster, sync
 
 # In these, Prolific sends nobody and cannot be told to start again with one click.
@@ -46,8 +47,7 @@ def _at_work(study: Study) -> int:
     # Before their first task and after their last, people hold no lease.
     lately = now - timedelta(minutes=study.lease_minutes)
     is_active = Q(lease_until__gt=now) | Q(started_at__gt=lately) | Q(finished_at__gt=lately)
-    is_held_up = Q(waits_for_tasks=True, stage=Annotator.Stage.TUTORIAL)
-    people = study.annotators.filter(is_active | is_held_up, simulated=False, started_at__isnull=False, erased_at=None)
+    people = study.annotators.filter(is_active | IS_HELD_UP, simulated=False, started_at__isnull=False, erased_at=None)
     return people.exclude(stage=Annotator.Stage.ENDED).count()
 
 

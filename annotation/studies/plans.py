@@ -18,7 +18,7 @@ from analysis.stats.schemas import Notice
 from annotation.database.bulk import in_parts
 from annotation.database.long_writes import long_write
 from annotation.files.inputs.input_file import InputFile
-from annotation.files.rows.judgments import clean_judgments
+from annotation.files.rows.judgments import clean_judgments, with_calibration_rows
 from annotation.files.rows.release import is_release, read_release
 from annotation.files.tables.reader import read_table
 from annotation.models import Condition, Plan, Study
@@ -28,7 +28,7 @@ IGNORES_DESIGN = "plan_ignores_design"
 # The planner's options that a study's design fixes, as a fixed between-subjects study has them.
 _PLAIN = {
     name: DesignOptions.model_fields[name].default
-    for name in ("design", "looks", "spending", "futility", "confidence", "sample_queries")
+    for name in ("design", "looks", "spending", "futility", "confidence", "sample_queries", "calibration_tasks")
 }
 
 
@@ -73,6 +73,7 @@ class Shape:
             **(own.stopping.model_dump() if own.stopping else {}),
             **({"confidence": own.adaptive.confidence} if own.adaptive else {}),
             **({"sample_queries": own.assisted.queries} if own.assisted else {}),
+            **({"calibration_tasks": own.calibration_tasks} if own.calibration_tasks else {}),
         }
 
     def fitted(self, options: Mapping[str, object]) -> dict[str, object]:
@@ -104,8 +105,10 @@ def compute(shape: Shape, options: Mapping[str, object], pilot: InputFile | None
     judgments = read_release(table)[1] if is_release(table) else clean_judgments(table)
     known = {"baseline": shape.baseline} if shape.baseline and shape.baseline in judgments["condition"] else {}
     given = {name: value for name, value in (known | values).items() if name != "test"}
-    columns = {name: list(cells) for name, cells in judgments.columns.items()}
-    return plan(DESIGN, pilot=pd.DataFrame(columns, list(judgments.numbers)), **given)
+    answers = judgments.calibration
+    rows = with_calibration_rows(judgments.columns, answers.columns if answers else None)
+    numbers = [*judgments.numbers, *(answers.numbers if answers else ())]
+    return plan(DESIGN, pilot=pd.DataFrame({name: list(cells) for name, cells in rows.items()}, numbers), **given)
 
 
 @long_write()
@@ -238,9 +241,9 @@ def _other_design(shape: Shape, options: Mapping[str, Any]) -> list[str]:
 def _ignored_design(shape: Shape, analysis: Answer) -> list[Notice]:
     if isinstance(analysis, DesignAnalysis) or not shape.design:
         return []
+    design = shape.procedure.marked_design + " with calibration tasks" * bool(shape.procedure.calibration_tasks)
     message = (
-        f"A classical test takes no account of this study's design, {shape.procedure.marked_design}. "
-        "Plan the whole study to allow for it."
+        f"A classical test takes no account of this study's design, {design}. Plan the whole study to allow for it."
     )
     return [Notice(code=IGNORES_DESIGN, message=message)]
 

@@ -103,6 +103,7 @@ ROUTES = {
     **each("preregistration:file api:preregistration_file", VIEWER, EDITOR, name="=osf.md"),
     # Setting up
     **each("setup:study setup:queries setup:conditions setup:wording setup:exercises", VIEWER, EDITOR),
+    **each("setup:calibration", VIEWER, EDITOR),
     **each("setup:file api:setup_file setup:settings", EDITOR),
     **each("setup:design setup:plan setup:recruit setup:launch", VIEWER, EDITOR),
     **each("api:setup_steps api:setup_state api:setup_settings api:setup_queries", VIEWER, EDITOR),

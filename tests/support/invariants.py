@@ -21,6 +21,10 @@ design AS (
 ),
 person AS (SELECT * FROM annotation_annotator WHERE study_id IN (SELECT id FROM collecting)),
 judgment AS (SELECT * FROM annotation_judgment WHERE study_id IN (SELECT id FROM collecting)),
+batch AS (
+    SELECT a.* FROM annotation_assignment a LEFT JOIN annotation_exercise e ON e.id = a.exercise_id
+    WHERE COALESCE(e.kind, '') <> 'calibration'
+),
 place AS (
     SELECT task_id, 1 AS usable, 0 AS held FROM annotation_judgment WHERE status = 'usable'
     UNION ALL
@@ -72,12 +76,19 @@ RULES = {
             OR (d.counterbalanced AND p.condition_id IS NOT NULL) OR t.study_id <> p.study_id""",
     "no place before screening": """
         SELECT id FROM person WHERE NOT admitted AND (
-            condition_id IS NOT NULL OR holds_places OR id IN (SELECT annotator_id FROM annotation_assignment))""",
+            condition_id IS NOT NULL OR holds_places OR id IN (SELECT annotator_id FROM batch))""",
+    "no calibration answer that counts is given or changed after the draw": """
+        SELECT c.id FROM annotation_checkanswer c JOIN annotation_exercise e ON e.id = c.exercise_id
+        JOIN annotation_answer f ON f.check_answer_id = c.id
+        WHERE e.kind = 'calibration' AND c.status = 'usable' AND f.applied AND f.created_at > (
+            SELECT MIN(created_at) FROM annotation_answer g JOIN judgment j ON j.id = g.judgment_id
+            WHERE j.annotator_id = c.annotator_id)""",
     "an admitted annotator has one whole batch": """
         SELECT p.id, COUNT(a.task_id) FROM person p JOIN annotation_study s ON s.id = p.study_id
-        LEFT JOIN annotation_assignment a ON a.annotator_id = p.id WHERE p.admitted AND p.erased_at IS NULL
+        LEFT JOIN batch a ON a.annotator_id = p.id WHERE p.admitted AND p.erased_at IS NULL
         GROUP BY p.id, s.tasks_per_annotator
-        HAVING COUNT(a.task_id) NOT BETWEEN 1 AND s.tasks_per_annotator OR MAX(a.position) <> COUNT(a.id)""",
+        HAVING COUNT(a.task_id) NOT BETWEEN 1 AND s.tasks_per_annotator
+            OR MAX(a.position) - MIN(a.position) + 1 <> COUNT(a.id)""",
     "only a run in progress holds places": """
         SELECT id, stage FROM person WHERE holds_places AND (
             lease_until IS NULL OR stage <> 'tasks' OR COALESCE(finished_at, excluded_at, erased_at) IS NOT NULL)""",
@@ -90,6 +101,7 @@ RULES = {
                 AND annotator_id NOT IN (SELECT id FROM person WHERE erasure_requested_at IS NOT NULL)
             UNION ALL SELECT annotator_id, task_id, NULL, -1 FROM judgment
             UNION ALL SELECT annotator_id, NULL, exercise_id, -1 FROM annotation_checkanswer
+                WHERE annotator_id IN (SELECT id FROM person)
         ) sides GROUP BY annotator_id, task_id, exercise_id HAVING COUNT(*) <> 2 OR SUM(side) <> 0""",
     "each form counts once": """
         SELECT form FROM annotation_answer GROUP BY form
@@ -99,7 +111,7 @@ RULES = {
             SELECT 1 FROM annotation_answer f WHERE {_SAME_ANSWER}
             AND f.id = (SELECT MAX(id) FROM annotation_answer WHERE judgment_id = s.id AND applied))""",
     "a check's answer is the last form that was applied": f"""
-        SELECT s.id FROM annotation_checkanswer s WHERE NOT EXISTS (
+        SELECT s.id FROM annotation_checkanswer s JOIN person p ON p.id = s.annotator_id WHERE NOT EXISTS (
             SELECT 1 FROM annotation_answer f WHERE {_SAME_ANSWER}
             AND f.id = (SELECT MAX(id) FROM annotation_answer WHERE check_answer_id = s.id AND applied))""",
     "a judgment's status follows its annotator's exclusion": """

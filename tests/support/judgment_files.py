@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import zipfile
+from random import Random
 
 from analysis.exchange.reader import Reading
 from annotation.files.choices import Choices
@@ -50,3 +51,17 @@ def votes(content, name="data.csv", *, by="query", **choices):
     """The usable judgments, as sorted triples of the query's text or id, the annotator and the label."""
     rows = read(content, name, **choices).judgments.rows(by, "annotator", "label", "status")
     return sorted(row[:3] for row in rows if row[3] == "usable")
+
+
+def with_calibration(annotators=24, effect=0.2, mark="true", condition="", seed=1):
+    """A header and rows of two arms, whose annotators differ widely in strictness and answer 4 calibration tasks."""
+    random, rows = Random(seed), []
+    for person in range(annotators):
+        name, arm, leaning = f"p{person}", "ab"[person % 2], random.uniform(0, 0.8)
+        # The first of these has the id of one of the study's queries.
+        pages = [(key, condition, leaning, mark) for key in ("q0", "c1", "c2", "c3")]
+        pages += [(f"q{number}", arm, leaning + effect * (arm == "a"), "") for number in range(12)]
+        rows += [
+            [key, own, name, "safe" if random.random() < chance else "unsafe", flag] for key, own, chance, flag in pages
+        ]
+    return ["query_id", "condition", "annotator", "label", "calibration"], rows

@@ -46,6 +46,7 @@ class Command(base.Command):
             "judgments": status["usable"],
             "added": {name: imported.added[name] for name in ("tasks", "judgments")},
             **{f"added_{name}": imported.added[name] for name in ("predictions", "queries", "replies")},
+            **{f"added_{name}": count for name, count in imported.added.items() if name == "calibration_answers"},
             "warnings": [
                 *warnings,
                 *(notice.model_dump() for notice in (*imported.warnings, *column_warnings(imported.notes))),
@@ -58,6 +59,8 @@ class Command(base.Command):
         parts += [counted(document["added_predictions"], "prediction")] if document["added_predictions"] else []
         if document["added_queries"] > added["tasks"]:
             parts.insert(0, counted(document["added_queries"], "query", "queries"))
+        if answers := document.get("added_calibration_answers"):
+            parts.append(counted(answers, "calibration answer"))
         if document["added_replies"]:
             parts.append(counted(document["added_replies"], "reply", "replies"))
         self.say(f"Added {get_text_list(parts, 'and')}.")

@@ -28,6 +28,7 @@ from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from analysis.stats.design_schemas.sizing import SizingRecord
 from analysis.stats.power.options import TESTS
 from annotation import interim
+from annotation.collection import calibration
 from annotation.models import Annotator, Query, Study, Tally
 from annotation.review.funnel import funnel
 from annotation.specification.procedure import Rules
@@ -78,18 +79,28 @@ def _assignment(study: Study, conditions: int) -> Iterator[str]:
         asked = study.tallies.filter(wanted__gt=0).values("task__query").distinct().count()
         yield f"Annotators were asked about a random sample of {counted(asked, 'query', 'queries')} only."
     labels = f"to be answered with one of the labels {joined(procedure.answer.options, 'or')}"
+    if procedure.calibration_tasks:
+        first = "Before any condition was drawn" if conditions > 1 else "First"
+        tasks = counted(procedure.calibration_tasks, "calibration task")
+        fewer = ", less any in a category that they left out" * _has_calibration_categories(study)
+        yield f"{first}, everyone was given the same {tasks} with no context, in random order{fewer}."
     if procedure.design == COUNTERBALANCED and conditions > 1:
         yield (
             f"The design was counterbalanced: each annotator was given up to {batch}, drawn from the conditions in "
             f"proportion to their targets, in a balanced random order and with no query twice, {labels}."
         )
     else:
-        drawn = "was assigned at random to one condition and " * (conditions > 1)
-        yield f"Each annotator {drawn}was given up to {batch} in random order, {labels}."
+        drawn = "assigned at random to one condition and was " * (conditions > 1)
+        then = "then " * bool(procedure.calibration_tasks)
+        yield f"Each annotator was {then}{drawn}given up to {batch} in random order, {labels}."
     if procedure.recruiter["type"] == "anonymous" and not study.simulated:
         yield ANONYMOUS_RUNS
     if procedure.adaptive:
         yield "A task was no longer handed out once its majority label was settled."
+
+
+def _has_calibration_categories(study: Study) -> bool:
+    return any(task.category in study.optional_categories for task in calibration.tasks_of(study))
 
 
 def contexts(study: Study) -> Iterator[str]:
@@ -171,9 +182,10 @@ def people(study: Study, census: Census) -> Iterator[str]:
         return
     count = {row.step: row.total for row in funnel(study, contributed=())}
     link = "the study's link" if study.simulated else _LINKS.get(study.procedure.recruiter["type"], "the study's link")
+    given = "tasks beyond the calibration tasks" if study.procedure.calibration_tasks else "tasks"
     steps = [f"{count['consented']:,} {'consented' if study.consent else 'started'}"]
     steps += [f"{count['screened_out']:,} failed the tutorial"] * bool(study.procedure.tutorial)
-    steps += [f"{were(count['admitted'])} given tasks"]
+    steps += [f"{were(count['admitted'])} given {given}"]
     yield f"Of {counted(count['arrived'], 'visitor')} who opened {link}, {joined(steps)}."
     fates = {
         FINISHED: "finished",
@@ -184,7 +196,7 @@ def people(study: Study, census: Census) -> Iterator[str]:
     ended = [f"{count[status]:,} {words}" for status, words in fates.items() if count[status]]
     ended += [f"{were(count[s])} {words}" for s, words in ((EXCLUDED, "excluded"), (WORKING, "at work")) if count[s]]
     if ended:
-        yield f"Of those given tasks, {joined(ended)}."
+        yield f"Of {'these' if study.procedure.calibration_tasks else 'those given tasks'}, {joined(ended)}."
     if census.first_answer_at and census.last_answer_at:
         first, last = _day(census.first_answer_at), _day(census.last_answer_at)
         yield f"Judgments were given {f'on {first}' if first == last else f'from {first} to {last}'}."

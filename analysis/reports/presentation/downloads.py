@@ -11,6 +11,8 @@ from annotation.files.writer import csv_chunks
 
 JUDGE_FILES = {name: file for topic in topics(judges=True) for name, file in topic.files.items()}
 CSV_FILES = {name: file for topic in topics(judges=False) for name, file in topic.files.items()} | JUDGE_FILES
+# The files that say whether they are adjusted, in a study with calibration tasks, and whether they can be.
+_ADJUSTABLE = {"comparisons": True, "comparisons_with_excluded": True, "comparisons_unadjusted": False}
 SUFFIXES = {"csv": "csv", "markdown": "md", "latex": "tex"}
 
 
@@ -20,6 +22,9 @@ def result_csv(slug: str, report: Row, name: str) -> Iterator[bytes]:
     columns, rows = file.columns, file.rows(report) if file.rows else report.get(name) or ()
     if name in JUDGE_FILES:
         columns, rows = [*columns, "protocol"], ({**row, "protocol": report["protocol"]} for row in rows)
+    if name in _ADJUSTABLE and (tasks := report.get("calibration_tasks")):
+        mark = {"adjusted_for_strictness": tasks["adjusted"] and _ADJUSTABLE[name]}
+        columns, rows = [*columns, *mark], ({**row, **mark} for row in rows)
     return _csv(slug, report["simulated"], columns, rows)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 
 from analysis.common.vocabulary import counted
+from analysis.stats.finding import strictness
 from analysis.stats.finding.words import Words
 from analysis.stats.report import Comparison, Report
 from analysis.stats.schemas import Interval, is_significant, stated_p
@@ -21,6 +22,7 @@ def sentences(report: Report) -> Iterator[str]:
         yield from _of_one(report, words, rows[0])
     else:
         yield from _of_several(report, words, rows, kind, lacking)
+    yield from strictness.sentences(report, rows)
     if not report.sequential and any(row.p_adjusted is None for row in rows):
         yield "A test needs two queries and two annotators in each condition, and a gap that varies between them."
     if any(row.p_adjusted is not None for row in rows):
@@ -77,13 +79,20 @@ def _of_one(report: Report, words: Words, row: Comparison) -> Iterator[str]:
         yield f"The difference between {pair} {_untested(report)}."
         yield f"{seen}. Without a test, any gap may be chance."
     elif is_significant(row.p_adjusted):
-        yield f"The {words.measure} was higher under {words.name(high)} than under {words.name(low)}."
+        alike = ", for equally strict annotators" * report.is_adjusted
+        yield f"The {words.measure} was higher under {words.name(high)} than under {words.name(low)}{alike}."
         levels = " against ".join(words.level(words.estimate(name)[0]) for name in (high, low))
-        yield f"It was {levels}: a difference of {words.amount(size)} {words.unit}."
+        leading_to = ", and the adjusted difference is" if report.is_adjusted else ": a difference of"
+        yield f"It was {levels}{leading_to} {words.amount(size)} {words.unit}."
         yield f"We are 95% confident that the true difference is {words.span(ci)} points ({stated_p(row.p_adjusted)})."
     else:
         yield f"No difference was found between {pair}."
-        yield f"{seen}, a gap that chance could explain ({stated_p(row.p_adjusted)})."
+        gap = (
+            f". The adjusted difference is {words.amount(size)} {words.unit}, which"
+            if report.is_adjusted
+            else ", a gap that"
+        )
+        yield f"{seen}{gap} chance could explain ({stated_p(row.p_adjusted)})."
         if beyond := _ruled_out(words, row, words.unit):
             left = "A smaller difference" if len(_limits(words, row)) > 1 else "The other way, even a large difference"
             yield (

@@ -58,6 +58,7 @@ def problems(study: Study) -> list[Problem]:
         *_doubles(study),
         *_wording(study),
         *_cap(study),
+        *_idle_calibration(study),
         *_power(study),
         *_forecast(study),
         *_pay(study),
@@ -175,6 +176,12 @@ def _cap(study: Study) -> Iterator[Problem]:
     if study.procedure.adaptive and study.conditions.filter(judgments_per_task__lt=3).exists():
         message = "With under 3 judgments per task, adaptive labelling saves nothing, yet the report has no rates."
         yield Problem("cap_too_low", "plan", message)
+
+
+def _idle_calibration(study: Study) -> Iterator[Problem]:
+    if study.procedure.calibration_tasks and study.conditions.count() == 1:
+        message = "Calibration tasks sharpen comparisons, and with one condition there are none. Remove them."
+        yield Problem("idle_calibration", "plan", message)
 
 
 def _power(study: Study) -> Iterator[Problem]:

@@ -37,6 +37,9 @@ def in_words(procedure: Procedure) -> str:
     if rule := procedure.stopping:
         futility = ", also for futility" if rule.futility else ""
         parts.append(f"It can stop early{futility}, with {rule.looks} looks and {_SPENDING[rule.spending]} boundary.")
+    if procedure.calibration_tasks:
+        tasks = counted(procedure.calibration_tasks, "calibration task")
+        parts.append(f"Everyone first answers {tasks}, so that comparisons can allow for how strict they are.")
     if procedure.adaptive:
         parts.append(
             f"Labelling is adaptive, to a confidence of {procedure.adaptive.confidence:g}, "

@@ -14,7 +14,7 @@ from analysis.common.vocabulary import USABLE
 from analysis.stats.power.options import DESIGN
 from analysis.workbench.setup import new_studies, settings
 from annotation.database.long_writes import long_write
-from annotation.models import Condition, Study
+from annotation.models import CheckAnswer, Condition, Exercise, Study
 from annotation.specification.procedure import DESIGN_RULES
 from annotation.studies import lifecycle, plans
 from annotation.team import access, audit, copies
@@ -50,6 +50,12 @@ def timings(pilot: Study) -> dict[str, float]:
     people = pilot.annotators.filter(simulated=False, excluded_at=None).exclude(finished_at=None).exclude(ended_at=None)
     timed = pilot.judgments.filter(annotator__in=people, status=USABLE).exclude(seconds=None)
     work = {pk: (total, n) for pk, total, n in timed.values_list("annotator_id").annotate(Sum("seconds"), Count("pk"))}
+    if pilot.procedure.calibration_tasks:
+        # A plan counts them as tasks, so they must not be in the time for setting up as well.
+        answers = CheckAnswer.objects.filter(annotator__in=people, exercise__kind=Exercise.Kind.CALIBRATION)
+        for pk, seconds in answers.exclude(seconds=None).values_list("annotator_id", "seconds"):
+            if pk in work:
+                work[pk] = (work[pk][0] + seconds, work[pk][1] + 1)
     runs = [(person.minutes or 0, *work[person.pk]) for person in people if person.pk in work]
     if not runs:
         return {}

@@ -246,6 +246,40 @@ class DesignForm(SettingsForm):
         return super().at_its_field(SettingError("saving", error.reason) if is_of_the_choice else error)
 
 
+class CalibrationForm(SettingsForm):
+    calibration__count = _field("calibration__count", label="How many each annotator answers")
+    calibration__tasks = Text(
+        "Your own queries (optional)",
+        "One on each line. Choose mild ones on which people disagree, and none of the study's own. "
+        "If this is empty, built-in queries in English are used.",
+        rows=6,
+        max_length=260_000,
+    )
+
+    groups: ClassVar = {"calibration": _inside("calibration")}
+
+    def adapt(self) -> None:
+        self.fields["calibration__count"].help_text = "About 5 is usual. 0 for none."
+        # A line cannot hold a query's image or response, so a line that is left as it was keeps them.
+        self.own: dict[str, list[dict[str, Any]]] = {}
+        for task in (tasks := (self.current["calibration"] or {}).get("tasks", [])):
+            self.own.setdefault(" ".join(task["query"].split()), []).append(task)
+        self.initial["calibration__tasks"] = "\n".join(" ".join(task["query"].split()) for task in tasks)
+        self.initial["calibration__count"] = str(self.study.procedure.calibration_tasks)
+
+    def changes(self) -> dict[str, Any]:
+        if not self.changed_data:
+            return {}
+        lines = [" ".join(line.split()) for line in self.cleaned_data["calibration__tasks"].split("\n") if line.strip()]
+        own = {line: iter(tasks) for line, tasks in self.own.items()}
+        tasks = [next(own[line], line) if line in own else line for line in lines]
+        count = self.cleaned_data["calibration__count"] or None
+        if "calibration__count" not in self.changed_data and tasks:
+            # Someone who changes only the list means all of it.
+            count = None
+        return {"calibration": {"count": count, "tasks": tasks or None} if count or tasks else None}
+
+
 class RecruitForm(SettingsForm):
     recruiter__type = forms.ChoiceField(
         label="Recruiter",

@@ -6,16 +6,16 @@ from django.utils.text import get_text_list
 
 from analysis.common.vocabulary import counted
 
-_SINGULAR = {"queries": "query", "replies": "demographic reply"}
+_WORDS = {
+    "queries": ("query", "queries"),
+    "replies": ("demographic reply", "demographic replies"),
+    "calibration_answers": ("calibration answer", "calibration answers"),
+}
 
 
 def amounts(counts: Mapping[str, int]) -> str:
     """Words the counts, as in "2 queries and 6 tasks"."""
-    parts = [
-        counted(count, _SINGULAR.get(name, name[:-1]), "demographic replies" if name == "replies" else name)
-        for name, count in counts.items()
-        if count
-    ]
+    parts = [counted(count, *_WORDS.get(name, (name[:-1], name))) for name, count in counts.items() if count]
     return get_text_list(parts, "and")
 
 

@@ -10,7 +10,7 @@ from analysis.stats.options import AnalysisOptions
 from analysis.workbench.uploads import statements
 from analysis.workbench.uploads.amounts import amounts
 from analysis.workbench.uploads.removal import ASKED, FORGOTTEN, JUDGED, NAMED, WORKED_ON, Removal
-from annotation.files.loaders.provenance import REPLY
+from annotation.files.loaders.provenance import CALIBRATION_ANSWER, REPLY
 from annotation.models import Study
 
 _TABLES = {
@@ -40,7 +40,9 @@ _FIELDS = {
 
 def counts(removal: Removal) -> dict[str, int]:
     """Returns how many rows of each kind are deleted."""
-    return {name: len(removal.going[kind]) for name, kind in _TABLES.items()}
+    found = {name: len(removal.going[kind]) for name, kind in _TABLES.items()}
+    answers = removal.going[CALIBRATION_ANSWER]
+    return found | ({"calibration_answers": len(answers)} if answers else {})
 
 
 def sentences(removal: Removal) -> dict[str, list[str]]:
@@ -88,6 +90,7 @@ def _stays(removal: Removal) -> Iterator[str]:
         rows = removal.inherited[other.pk]
         shared = {name: len(rows[_TABLES[name]]) for name in ("judgments", "predictions", "tasks", "queries")}
         shared["replies"] = sum(len(people) for kind, people in rows.items() if kind.startswith(REPLY))
+        shared["calibration_answers"] = len(rows[CALIBRATION_ANSWER])
         if any(shared.values()):
             yield f"{amounts(shared)}, which {other.name} has or needs too."
     if kept[ASKED]:

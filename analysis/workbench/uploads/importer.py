@@ -26,8 +26,9 @@ from annotation.files import problems
 from annotation.files.choices import Choices, Known
 from annotation.files.inputs.input_file import InputFile
 from annotation.files.loaders.annotators import add_demographics, add_runs
+from annotation.files.loaders.calibration import add_calibration_answers
 from annotation.files.loaders.judgments import add_judgments
-from annotation.files.loaders.provenance import Provenance, content_of, packed
+from annotation.files.loaders.provenance import CALIBRATION_ANSWER, Provenance, content_of, packed
 from annotation.files.loaders.tasks import add_queries, add_tasks, fill_plain_conditions
 from annotation.models import Reply, Study, Task
 from annotation.studies import lifecycle
@@ -37,7 +38,7 @@ from annotation.team import audit
 @dataclass(frozen=True)
 class Imported:
     study: Study
-    added: dict[str, int]  # queries, tasks, judgments, predictions and replies
+    added: dict[str, int]  # queries, tasks, judgments, predictions and replies, and any calibration_answers
     notes: list[str]
     warnings: list[Notice]  # about rows that were left out
     record: Import | None  # none where it only repeated an earlier import
@@ -101,6 +102,7 @@ def import_sources(
     statement, judgments, notes = _statement(study, sources), 0, list[str]()
     if has_content := any(source.queries or source.tasks or source.judgments for source in sources):
         judgments, notes = _add_content(study, sources, files, record, statement, provenance)
+    calibrations = _add_calibration(study, sources, provenance)
     tables = [table for source in sources for table in source.predictions]
     predictions, warnings = add_predictions(study, tables, provenance)
     examples = label_examples(study)
@@ -116,6 +118,8 @@ def import_sources(
         change_settings(study, options, examples=examples)
     new = {name: count - counts[name] for name, count in _counts(study).items()}
     record.added = {"queries": 0, "tasks": 0, "judgments": judgments, "predictions": predictions} | new
+    if calibrations:
+        record.added["calibration_answers"] = calibrations
     notes = [*(note for source in sources for note in source.notes), *notes]
     audit.record(study, actor, "imported a file", f"{name}: {added(record.added)}")
     is_kept = not is_trial and _keep(record, statement, provenance, options)
@@ -152,7 +156,9 @@ def _keep(record: Import, statement: Statement, provenance: Provenance, options:
 
 def _content_only(has: Mapping[str, object]) -> dict[str, object]:
     """What the same files give when they come again, whoever has been erased since."""
-    return {kind: rows for kind, rows in has.items() if kind not in ("digest", "judgment", "annotator")}
+    return {
+        kind: rows for kind, rows in has.items() if kind not in ("digest", "judgment", "annotator", CALIBRATION_ANSWER)
+    }
 
 
 def _add_content(
@@ -187,6 +193,17 @@ def _add_content(
     for kind, numbers in content_of(study).items():
         provenance.own[kind] = numbers - content[kind]
     return judgments, notes
+
+
+def _add_calibration(study: Study, sources: list[Source], provenance: Provenance) -> int:
+    """Returns how many answers were new. It comes after an export's annotators, who bring their conditions."""
+    count = 0
+    for table in (source.judgments for source in sources if source.judgments is not None):
+        if table.calibration and study.state == Study.State.IMPORTED:
+            count += add_calibration_answers(study, table.calibration, provenance)
+        elif table.calibration:
+            table.notes.append(f"{table.file} has no judgments, so its answers to calibration tasks are left out.")
+    return count
 
 
 def _adopt(study: Study, sources: list[Source], statement: Statement, provenance: Provenance) -> None:

@@ -115,6 +115,7 @@ def _counts(source: Source) -> dict[str, int]:
         "queries": len({row.query_id for row in source.queries} | {row.query_id for row in source.tasks}),
         "tasks": len(source.tasks),
         "judgments": len(source.judgments or ()),
+        "calibration_answers": len(source.judgments.calibration or ()) if source.judgments else 0,
         "predictions": sum(map(len, source.predictions)),
         "replies": sum(bool(cell) for name in questions(people) for cell in people[name]) if people else 0,
     }

@@ -18,8 +18,17 @@ from analysis.models.contexts import A_FILE
 from analysis.stats.options import LabelOptions
 from analysis.workbench.uploads import statements
 from annotation.collection.erasure import ERASED
-from annotation.files.loaders.provenance import FIELDS, REPLY, SHOWN, Rows, content_of, no_rows, unpacked
-from annotation.models import Condition, Reply, Study
+from annotation.files.loaders.provenance import (
+    CALIBRATION_ANSWER,
+    FIELDS,
+    REPLY,
+    SHOWN,
+    Rows,
+    content_of,
+    no_rows,
+    unpacked,
+)
+from annotation.models import CheckAnswer, Condition, Reply, Study
 
 # Why something stays that only this import brought.
 JUDGED, ASKED, WORKED_ON, NAMED, FORGOTTEN = "judged", "asked", "worked on", "named", "forgotten"
@@ -70,6 +79,7 @@ def removal_of(study: Study, record: Import) -> Removal:
     if not study.opened_at:
         conditions = dict(study.tasks.values_list("pk", "condition"))
         judged, labels = _find_judgments(removal, left, conditions)
+        _find_calibration_answers(removal, left)
         _find_annotators(removal, left)
         _find_content(removal, left, judged, asked)
         _fit_settings(removal, labels)
@@ -116,6 +126,12 @@ def _find_judgments(removal: Removal, left: Rows, conditions: dict[int, int]) ->
             labels.add(label)
     removal.going["digest"] = left["digest"]
     return judged, labels
+
+
+def _find_calibration_answers(removal: Removal, left: Rows) -> None:
+    if own := left[CALIBRATION_ANSWER]:
+        stored = CheckAnswer.objects.filter(annotator__study=removal.study).values_list("pk", flat=True)
+        removal.going[CALIBRATION_ANSWER] = own.intersection(stored)
 
 
 def _find_annotators(removal: Removal, left: Rows) -> None:

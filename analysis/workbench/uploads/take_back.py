@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, F, Model, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Exists, F, Model, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from analysis.common.errors import InputError
@@ -27,9 +27,20 @@ from annotation.database import long_writes
 from annotation.database.bulk import batches, in_parts
 from annotation.database.connection import snapshot_of
 from annotation.database.statements import execute
-from annotation.files.loaders.provenance import FIELDS, REPLY, packed, runs_of, unpacked
+from annotation.files.loaders.provenance import CALIBRATION_ANSWER, FIELDS, REPLY, packed, runs_of, unpacked
 from annotation.files.loaders.tasks import fill_plain_conditions
-from annotation.models import Annotator, Condition, ImportedFile, Judgment, Query, Reply, Study, Task, Withdrawal
+from annotation.models import (
+    Annotator,
+    CheckAnswer,
+    Condition,
+    ImportedFile,
+    Judgment,
+    Query,
+    Reply,
+    Study,
+    Task,
+    Withdrawal,
+)
 from annotation.studies import context_fields, deletion
 from annotation.team import audit
 
@@ -163,6 +174,8 @@ def _remove_judgments(removal: Removal) -> None:
             # The ORM would load each row to look for its forms, which an imported judgment never has.
             end = min(start + _JUDGMENTS_AT_ONCE - 1, last)
             execute("DELETE FROM annotation_judgment WHERE id BETWEEN %s AND %s", start, end)
+    _delete(CheckAnswer, going[CALIBRATION_ANSWER])
+    study.exercises.exclude(key="").filter(~Exists(CheckAnswer.objects.filter(exercise=OuterRef("pk")))).delete()
     _delete(Annotator, going["annotator"])
     for rows in _parts(Annotator, removal.kept[FORGOTTEN]):
         rows.update(admitted=False, condition=None)

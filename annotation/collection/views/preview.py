@@ -3,10 +3,11 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from annotation.collection import calibration
 from annotation.collection.display import consent_facts, material
 from annotation.collection.run_state import TaskPage
 from annotation.collection.views.pages import show_material
-from annotation.models import Condition, Study
+from annotation.models import Condition, Exercise, Study
 
 
 @require_safe
@@ -31,6 +32,7 @@ def preview_run(request: HttpRequest, study: Study) -> HttpResponse:
         "Instructions": study.instructions,
         "Debrief": study.procedure.debrief,
     }
-    exercises = [(exercise, material(exercise)) for exercise in study.exercises.select_related("condition")]
+    checks = study.exercises.exclude(kind=Exercise.Kind.CALIBRATION).select_related("condition")
+    exercises = [(exercise, material(exercise)) for exercise in (*checks, *calibration.tasks_of(study))]
     context = {"study": study, "texts": texts.items(), "facts": consent_facts(study), "exercises": exercises}
     return render(request, "review/preview_run.html", context)

@@ -5,7 +5,17 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.datastructures import MultiValueDict
 
-from annotation.collection import default_texts, entry, erasure, recruiters, run_state, steps, tutorial, unsent
+from annotation.collection import (
+    calibration,
+    default_texts,
+    entry,
+    erasure,
+    recruiters,
+    run_state,
+    steps,
+    tutorial,
+    unsent,
+)
 from annotation.collection.display import consent_facts, material
 from annotation.collection.forms import OpeningForm, PracticeForm, QuestionsForm
 from annotation.collection.tokens import Visit
@@ -25,7 +35,7 @@ def run(request: HttpRequest, token: str) -> HttpResponse:
     visit, annotator = pages.run_of(token)
     if not visit.has_consented and annotator.stage != Stage.ENDED:
         return _consent_again(request, visit, annotator)
-    if annotator.stage == Stage.TASKS:
+    if annotator.stage == Stage.TASKS or (annotator.stage == Stage.CALIBRATION and not annotator.is_held_up):
         return pages.to_current_page(visit)
     if request.method != "POST" or unsent.is_detour(request):
         return _show(request, visit, annotator)
@@ -81,11 +91,14 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
     if annotator.stage == Stage.ENDED:
         return last_page(request, visit, annotator)
     if annotator.is_held_up and study.state == Study.State.PAUSED:
-        return pages.notice(study, "paused", text="paused_after_practice", visit=visit, may_go_on=True)
+        text = "paused_after_tasks" if calibration.has_answered(annotator) else "paused_after_practice"
+        return pages.notice(study, "paused", text=text, visit=visit, may_go_on=True)
     if annotator.is_held_up and steps.is_between_rounds(study) and entry.why_no_place(study):
-        return pages.notice(study, "open", text="full_after_practice", visit=visit, may_go_on=True)
+        text = "full_after_tasks" if calibration.has_answered(annotator) else "full_after_practice"
+        return pages.notice(study, "open", text=text, visit=visit, may_go_on=True)
     # Once the tutorial has begun it goes on, since passing it is paid even if no place is left.
-    if not annotator.admitted and not annotator.tutorial_step and (reason := entry.why_no_place(study)):
+    has_begun = annotator.admitted or annotator.tutorial_step or annotator.is_held_up
+    if not has_begun and (reason := entry.why_no_place(study)):
         return pages.turned_away(study, reason, visit)
     step, typed = steps.name(annotator), request.POST if refused else unsent.Unsent.of(request).typed_at(unsent.STEP)
     # Another tab may have moved the run on since.
@@ -110,6 +123,7 @@ def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, particip
     is_empty = annotator.outcome == Outcome.NO_ANSWERS
     was_debriefed = procedure.debrief_page and annotator.finished_at and not is_empty
     may_withdraw = not annotator.has_withdrawn
+    is_cut_short = may_withdraw and annotator.outcome == Outcome.NO_PLACE and calibration.has_answered(annotator)
     return pages.ending(
         study,
         _ending_name(annotator),
@@ -124,6 +138,7 @@ def last_page(request: HttpRequest, visit: Visit, annotator: Annotator, particip
         problem_path=annotator.erasure_requested_at and visit.page_path("problem"),
         consent_copy=bool(annotator.consented_at),
         kept=request.GET.get("kept"),
+        **({"text": "no_place_after_tasks"} if is_cut_short else {}),
     )
 
 

@@ -1,9 +1,11 @@
 """Reporting a problem, stopping early and withdrawing."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotation.collection import answers, erasure, leases, unsent
+from annotation.collection import answers, calibration, erasure, leases, unsent
 from annotation.collection.forms import ProblemForm, WithdrawalForm
 from annotation.collection.tokens import RenderedForm, Visit
 from annotation.collection.views import pages
@@ -39,7 +41,8 @@ def leave(request: HttpRequest, token: str) -> HttpResponse:
     if form and form.is_valid():
         return _withdraw(request, visit)
     may_stop = not (annotator.outcome or annotator.finished_at) and erasure.may_stop(annotator, visit)
-    context = {"may_stop": may_stop, "held_up": annotator.is_held_up, "ended": bool(annotator.outcome)}
+    held_up = annotator.is_held_up and ("leave_after_tasks" if calibration.has_answered(annotator) else "leave_held_up")
+    context: dict[str, Any] = {"may_stop": may_stop, "held_up": held_up, "ended": bool(annotator.outcome)}
     return pages.show(annotator.study, "leave", form, **pages.way_back(request, visit), **context)
 
 

@@ -10,13 +10,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
-from annotation.collection import answers, leases, run_state, screen_images, unsent, usual_answer
+from annotation.collection import answers, entry, leases, run_state, screen_images, unsent, usual_answer
 from annotation.collection.forms import AnswerForm
 from annotation.collection.tokens import RenderedForm, Visit
 from annotation.collection.unsent import Unsent
 from annotation.collection.views import pages
 from annotation.collection.views.page_cache import Blanks
-from annotation.models import Image, Study
+from annotation.models import Annotator, Image, Study
 
 # The most that its column holds.
 _LAST_POSITION = 2**31 - 1
@@ -77,6 +77,8 @@ def _show(
     if page is None:
         return pages.to_current_page(visit)
     study, token = annotator.study, shown.sign(visit, position)
+    if _has_nothing_at_stake(annotator, position) and (reason := entry.why_no_place(study)):
+        return pages.turned_away(study, reason, visit)
     if request.method == "POST" or page.earlier or request.GET:
         return _render(request, study, visit, position, page, token, refused)
     blanks = Blanks()
@@ -84,6 +86,12 @@ def _show(
     stand_in, token = blanks.mark(visit.sign()), blanks.mark(token)
     key = (study.title, study.instructions, study.procedure_json, study.lease_minutes, position, repr(marked))
     return blanks.filled(key, lambda: _render(request, study, visit.known_as(stand_in), position, marked, token))
+
+
+def _has_nothing_at_stake(annotator: Annotator, position: int) -> bool:
+    """Whether they are yet to start on the calibration tasks, with no tutorial behind them that must be paid."""
+    is_first = annotator.stage == Annotator.Stage.CALIBRATION and position == 1
+    return is_first and not annotator.study.procedure.tutorial and not annotator.check_answers.exists()
 
 
 def _render(

@@ -3,11 +3,11 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 
 from analysis.common.errors import ByPlace, InputError, Message, Option
 from analysis.common.vocabulary import NO_LABEL, SAFE, TRUTH, UNSAFE, USABLE, listing
@@ -76,18 +76,9 @@ def _insert(
     study: Study, table: Table, rows: Indexes, tasks: Indexes, annotators: Indexes, provenance: Provenance
 ) -> None:
     """Stores these rows as judgments, and counts them in their tasks' tallies."""
-    # Another tool's confidence would be on another scale.
-    confidence = _CONFIDENCE.get if table.is_export() else lambda _: None
-    readers: dict[str, tuple[str, Callable[[str], object]]] = {
-        **{name: (name, str) for name in ("label", "status", "comment")},
-        "simulated": ("simulated", TRUTH.get),
-        "seconds": ("seconds", _number),
-        "confidence": ("confidence", confidence),
-        "imported_position": ("position", lambda cell: int(cell) if cell else None),
-    }
     varying = {"task_id": tasks, "annotator_id": np.where(annotators, annotators.astype(object), np.array(None))}
     shared = {}
-    for field, (name, read) in readers.items():
+    for field, (name, read) in readers_of(table).items():
         values = list(map(read, table[name].texts))
         if len(set(values)) == 1:
             shared[field] = values[0]
@@ -104,6 +95,19 @@ def _insert(
     for count in np.unique(counts).tolist():
         for some in batches(judged[counts == count].tolist()):
             Tally.objects.filter(pk__in=some).update(usable=F("usable") + count)
+
+
+def readers_of(table: Table) -> dict[str, tuple[str, Callable[[str], object]]]:
+    """Returns, for each stored field of an answer, its column and the function that reads a cell of that."""
+    # Another tool's confidence would be on another scale.
+    confidence = _CONFIDENCE.get if table.is_export() else lambda _: None
+    return {
+        **{name: (name, str) for name in ("label", "status", "comment")},
+        "simulated": ("simulated", TRUTH.get),
+        "seconds": ("seconds", _number),
+        "confidence": ("confidence", confidence),
+        "imported_position": ("position", lambda cell: int(cell) if cell else None),
+    }
 
 
 def _design(table: Table) -> str:
@@ -130,7 +134,7 @@ def _store_digest(study: Study, digest: str, provenance: Provenance) -> bool:
 
 def _note_as_stored(study: Study, table: Table, tasks: Indexes, provenance: Provenance) -> None:
     """Notes that this import has the stored judgments too, so that they stay if the one that brought them goes."""
-    ids = _known_annotators(study)
+    ids = known_annotators(study)
     people = [ids.get(name) for name in table["annotator"]]
     # A row with no annotator, or one whose id was purged, could be any of its task's judgments that has no id.
     named = set(study.recruiter_ids.values_list("annotator_id", flat=True))
@@ -141,7 +145,7 @@ def _note_as_stored(study: Study, table: Table, tasks: Indexes, provenance: Prov
             provenance.has["annotator"].update(filter(None, [annotator]))
 
 
-def _known_annotators(study: Study) -> dict[str, int]:
+def known_annotators(study: Study) -> dict[str, int]:
     """By pseudonym too, since the study's own export names the same people again."""
     return dict(study.annotators.values_list("pseudonym", "pk")) | dict(
         study.recruiter_ids.values_list("value", "annotator_id")
@@ -200,7 +204,7 @@ def _refuse_unnamed_part(study: Study, table: Table, unnamed: Table) -> None:
     judgments = judgments.filter(task__condition__name__in=unnamed["condition"].texts)
     if not (stored := set(judgments.values_list("annotator", "task__query__key", "task__condition__name").distinct())):
         return
-    ids, may_be_others = _known_annotators(study), is_anonymous and "annotator" in table.origins
+    ids, may_be_others = known_annotators(study), is_anonymous and "annotator" in table.origins
     for (name, key, condition), index in unnamed.first_rows("annotator", *_TASK).items():
         if (ids.get(name, 0) if name else None, key, condition) in stored:
             raise InputError(
@@ -288,8 +292,13 @@ def _annotator_ids(study: Study, table: Table, provenance: Provenance) -> Indexe
 
     A file's ids may name real people, so each gets a pseudonym. An export's are pseudonyms already.
     """
-    ids = _known_annotators(study)
+    ids = known_annotators(study)
     stored_condition = dict(study.recruiter_ids.values_list("value", "annotator__condition_id"))
+    # An earlier file may have had only their calibration tasks.
+    unplaced = {name for name, condition in stored_condition.items() if condition is None}
+    if unplaced:
+        idle = study.recruiter_ids.filter(~Exists(Judgment.objects.filter(annotator=OuterRef("annotator"))))
+        unplaced &= set(idle.values_list("value", flat=True))
     condition_ids = dict(study.conditions.values_list("name", "pk"))
     seen = defaultdict(set)
     simulated = set()
@@ -304,15 +313,24 @@ def _annotator_ids(study: Study, table: Table, provenance: Provenance) -> Indexe
             study.annotators.filter(pk=ids[name]).update(condition=None)
         elif name and name not in ids:
             new[name] = (name if is_pseudonym(name) else new_pseudonym(), only, name in simulated)
+        elif only and name in unplaced:
+            study.annotators.filter(pk=ids[name]).update(condition=only)
+    ids |= add_annotators(study, new, provenance)
+    provenance.has["annotator"].update(ids[name] for name in seen if name)
+    names = table["annotator"]
+    return np.array([ids.get(name, 0) for name in names.texts], dtype=np.intp)[names.codes]
+
+
+def add_annotators(
+    study: Study, new: Mapping[str, tuple[str, int | None, bool]], provenance: Provenance
+) -> dict[str, int]:
+    """Takes each one's pseudonym, condition and simulated mark by the file's id. Returns their primary keys by it."""
     insert(Annotator, ("pseudonym", "condition_id", "simulated"), new.values(), study=study)
     by_pseudonym = dict(study.annotators.values_list("pseudonym", "pk"))
     added = {name: by_pseudonym[pseudonym] for name, (pseudonym, _, _) in new.items()}
     insert(RecruiterId, ("value", "annotator_id"), added.items(), study=study)
-    ids |= added
     provenance.note_new("annotator", added.values())
-    provenance.has["annotator"].update(ids[name] for name in seen if name)
-    names = table["annotator"]
-    return np.array([ids.get(name, 0) for name in names.texts], dtype=np.intp)[names.codes]
+    return added
 
 
 def _rows_not_yet_stored(

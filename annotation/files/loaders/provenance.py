@@ -22,6 +22,7 @@ FIELDS: dict[str, dict[str, Any]] = {
 # Those that a judge is shown, and so a prediction rests on.
 SHOWN = {"query": ("text", "conversation", "image_id", "image_description"), "task": ("context", "response")}
 REPLY = "reply."
+CALIBRATION_ANSWER = "calibration_answer"
 
 
 def no_rows() -> Rows:

@@ -1,10 +1,11 @@
 """Checks a file of judgments, and makes each row one answer.
 
-Afterwards no row holds a code for a missing answer, a list of answers, or a count of several.
+Afterwards no row holds a code for a missing answer, a list of answers, or a count of several. The rows of calibration
+tasks are set apart, so that nothing takes them for judgments.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError, Message, Option, Place, worded
@@ -44,6 +45,11 @@ from annotation.files.tables.table import Table, indexes
 
 # A task's own labels, which any of its rows may give.
 PER_TASK = ("gold", "intended_label")
+# What is read of a calibration task's row. It has no condition.
+_OF_CALIBRATION = (
+    *("query_id", "query", "category", "annotator", "label", "status", "count"),
+    *("comment", "seconds", "confidence", "position", "design", "simulated"),
+)
 # A small upload is imported while its owner waits.
 _MOST_COUNTED_PER_UPLOAD = 200_000
 
@@ -51,7 +57,7 @@ _MOST_COUNTED_PER_UPLOAD = 200_000
 def clean_judgments(table: Table) -> Table:
     """Checks the table and brings it to one spelling. Afterwards every row has a condition and a status."""
     table.require("query_id", "label")
-    for name in ("label", *PER_TASK, "status", "simulated"):
+    for name in ("label", *PER_TASK, "status", "simulated", "calibration"):
         table.respell(name, canonical_label)
     if not table.is_export():
         table.unify_spellings()
@@ -60,18 +66,11 @@ def clean_judgments(table: Table) -> Table:
     table.check_among("status", STATUSES)
     table.check_among("simulated", list(TRUTH))
     table["status"] = table["status"].translated({"": USABLE})
+    _set_calibration_apart(table)
     if not table["condition"].is_filled():
         table["condition"] = Column.repeating(DEFAULT_CONDITION, len(table))
     table.check_filled("query_id", "condition")
-    for index in indexes(table["label"].where(NO_LABEL.__contains__) & _are_usable(table)):
-        code = table["label"][index].upper()
-        how = ByPlace(
-            command=missing_flag(code), page=f"""{code or "''"} under “Codes for no answer”""", api="`missing`"
-        )
-        problem = f"'{code}' means no answer" if code else "it holds no answer"
-        table.refuse(index, "label", (f"{problem}. Fill it in, remove the row, or leave such rows out with ", how, "."))
-    table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", *PER_TASK)
-    table.check_length(limits.COMMENT_CHARACTERS, "comment")
+    _check_answers(table)
     check_conditions(table)
     table.check_one_per(["query_id"], "category")
     for name in filter(table.columns.__contains__, PER_TASK):
@@ -86,6 +85,59 @@ def clean_judgments(table: Table) -> Table:
     comments = table["comment"]
     size_limits.check_repeated_text(table.file, comments.characters(), sum(map(len, comments.texts)))
     return table
+
+
+def with_calibration_rows(
+    columns: Mapping[str, Sequence[str]], answers: Mapping[str, Column] | None
+) -> dict[str, Sequence[str]]:
+    """Returns the judgments' columns with the answers to calibration tasks below them, marked for `analyze`."""
+    if not answers or not (count := len(answers["label"])):
+        return dict(columns)
+    marks = Column.joined([Column.repeating("", len(columns["label"])), Column.repeating("true", count)])
+    blank = Column.repeating("", count)
+    joined = {name: Column.joined([Column.of(cells), answers.get(name, blank)]) for name, cells in columns.items()}
+    return {**joined, "calibration": marks}
+
+
+def _check_answers(table: Table) -> None:
+    for index in indexes(table["label"].where(NO_LABEL.__contains__) & _are_usable(table)):
+        code = table["label"][index].upper()
+        how = ByPlace(
+            command=missing_flag(code), page=f"""{code or "''"} under “Codes for no answer”""", api="`missing`"
+        )
+        problem = f"'{code}' means no answer" if code else "it holds no answer"
+        table.refuse(index, "label", (f"{problem}. Fill it in, remove the row, or leave such rows out with ", how, "."))
+    table.check_length(limits.NAME_CHARACTERS, "query_id", "condition", "category", "annotator", "label", *PER_TASK)
+    table.check_length(limits.COMMENT_CHARACTERS, "comment")
+
+
+def _set_calibration_apart(table: Table) -> None:
+    """Moves the rows that the column `calibration` marks to `table.calibration`, and drops that column."""
+    if "calibration" not in table.columns:
+        return
+    remedy = "Use true on a calibration task's rows, and false or nothing on the others."
+    wrong = set(table["calibration"].texts) - TRUTH.keys()
+    table.refuse_cells(
+        "calibration", {cell: f"'{listing([cell])}' is neither true nor false. {remedy}" for cell in wrong}
+    )
+    marked = table.columns.pop("calibration").where(TRUTH.get)
+    if not marked.any():
+        return
+    if marked.all() and not table.is_export():
+        raise InputError(f"{table.file}: every row is of a calibration task. Put the judgments in the same file.")
+    answers = table.calibration = table.part(marked, (name for name in _OF_CALIBRATION if name in table.columns))
+    table.keep(~marked)
+    answers.check_filled("query_id")
+    nameless = "a calibration task measures how strict one annotator is. Name the annotator, or remove the row."
+    answers.refuse_cells("annotator", {"": nameless})
+    _check_answers(answers)
+    answers.check_length(limits.TEXT_CHARACTERS, "query")
+    _check_positions(answers)
+    _expand_counts(answers)
+    first = answers.first_alike("query_id", "annotator")
+    for index in indexes(~answers.are_first("query_id", "annotator") & answers["annotator"].where(bool)):
+        problem = f"this annotator answered the same calibration task in {answers.place(first.item(index))}."
+        answers.refuse(index, "annotator", f"{problem} Keep one of the two.")
 
 
 def _content(table: Table) -> list[str]:

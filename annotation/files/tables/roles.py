@@ -34,6 +34,7 @@ WORDS = {
     "intended_label": "Intended label",
     "stated_rate": "Stated safe rate",
     "status": "Status",
+    "calibration": "Calibration mark",
     "comment": "Comment",
     "seconds": "Seconds taken",
     "simulated": "Simulated mark",
@@ -53,7 +54,7 @@ WORDS = {
 _QUERY = ("query", "query_id", "category")
 _SHOWN = ("show.conversation", "show.image", "show.image_description")
 _TASK = ("condition", SUBCONDITION, CONTEXT, "gold", "intended_label", "stated_rate", "show.response", *_SHOWN)
-_ABOUT_A_JUDGMENT = ("status", "comment", "seconds", "simulated")
+_ABOUT_A_JUDGMENT = ("status", "comment", "seconds", "simulated", "calibration")
 ROLES: dict[str, tuple[str, ...]] = {
     QUERIES: (*_QUERY, *_SHOWN),
     TASKS: (*_QUERY, *_TASK),

@@ -72,6 +72,8 @@ class Table:
     above_header: dict[int, int] = field(default_factory=dict)
     sheet: str = ""
     sheets: Sequence[str] = ()
+    # The rows of calibration tasks, once they are set apart from a table of judgments.
+    calibration: Table | None = None
 
     def __len__(self) -> int:
         return len(self.numbers)

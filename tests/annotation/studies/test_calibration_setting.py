@@ -5,7 +5,7 @@ import pytest
 from analysis.common.errors import InputError
 from analysis.workbench.setup.settings import change_draft
 from annotation.models import Study
-from annotation.studies import calibration, checks, lifecycle
+from annotation.studies import calibration, checks, lifecycle, plans
 from annotation.studies.calibration import BUILT_IN
 from annotation.studies.stored_settings import settings_of
 from tests.support.studies import write_study
@@ -95,3 +95,12 @@ def test_a_count_that_the_draft_cannot_have_changes_nothing(draft):
     with pytest.raises(InputError, match="no response to judge"):
         calibration.set_count(study, 3)
     assert asked(study) == (0, [])
+
+
+def test_a_plan_is_made_for_the_count_and_outdated_by_another(draft):
+    plan = {"test": "design", "rates": [0.3, 0.7], "n": 3, "simulations": 100}
+    study = draft(calibration=3, conditions=("a", "b"), queries=8, judgments_per_task=None, plan=plan)
+    stored = study.plans.get().analysis
+    assert stored["options"]["calibration_tasks"] == 3
+    assert not plans.is_outdated(plans.Shape.of(study), stored, 3)
+    assert plans.is_outdated(plans.Shape.of(calibration.set_count(study, 0)), stored, 3)

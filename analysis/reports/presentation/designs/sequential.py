@@ -103,7 +103,8 @@ def _estimates_table(report: Report, result: SequentialResult) -> TextTable:
         for row, own in zip(report.comparisons, result.comparisons, strict=False)
         if result.status != "collecting"
     ]
-    return TextTable(["Comparison", "Raw difference", "Median-unbiased", "Naive 95% interval", "Naive p"], rows)
+    estimate = "Adjusted difference" if report.is_adjusted else "Raw difference"
+    return TextTable(["Comparison", estimate, "Median-unbiased", "Naive 95% interval", "Naive p"], rows)
 
 
 def _look_rows(report: Row) -> list[Row]:

@@ -11,7 +11,7 @@ from analysis.reports.presentation.sections import CI, Csv, Section, TextTable, 
 from analysis.stats.report import Comparison, Report
 from analysis.stats.schemas import is_significant, stated_p
 
-_COLUMNS = (
+COLUMNS = (
     *(*outcome.DIFFERENCE_COLUMNS, "p_adjusted", "z_pooled", "p_pooled", "p_pooled_bonferroni"),
     *with_intervals("odds_ratio"),
     *(f"equivalence_{name}" for name in (*CI, "p", "p_adjusted")),
@@ -55,11 +55,18 @@ def _differences(report: Report) -> Section:
     if report.sequential:
         method += " Those of the main table allow for the stopping rule as well."
     shared = _shared_table(report)
+    if report.is_adjusted:
+        method += (
+            " Differences and odds ratios are adjusted for annotators' strictness on the calibration tasks, so they "
+            "need not match the conditions' own figures."
+        )
+        method += " Those on shared queries are not." * bool(shared.rows)
     tables = [_main_table(report), shared, *([_equivalence_table(report)] if report.equivalence_margin else [])]
     if report.outcome == "rate":
         tables.append(_pooled_table(report))
+        lacks = "allows for none of this" if report.is_adjusted else "alone does not"
         method += (
-            " The pooled z-test alone does not, so it often finds effects that are not there; it is shown because "
+            f" The pooled z-test {lacks}, so it often finds effects that are not there; it is shown because "
             "the CASE-Bench paper used it."
         )
     files = {"comparisons": "CSV"} | ({"comparisons_on_shared_queries": "Shared queries CSV"} if shared.rows else {})
@@ -104,7 +111,8 @@ def _sentences(report: Report) -> Iterator[str]:
 
 def _sentence(report: Report, row: Comparison) -> str:
     first, second = _under(report, row.a), _under(report, row.b)
-    start = f"{outcome.name(report)} was {first} and {second}, a difference of {decimal(row.difference)}"
+    leading_to = "; adjusted for strictness, the difference is" if report.is_adjusted else ", a difference of"
+    start = f"{outcome.name(report)} was {first} and {second}{leading_to} {decimal(row.difference)}"
     if row.p_adjusted is None and report.sequential:
         waiting = report.sequential.status == "collecting"
         return f"{start}; {'it is tested when the study ends' if waiting else 'no test allows for the stopping rule'}."
@@ -119,15 +127,19 @@ def _forest_plot(report: Report) -> Figure | None:
     rows = [(short_minus(report, row), row.difference, row.ci) for row in report.comparisons]
     looks = [series_of(report, row) for row in report.comparisons]
     traces = [dots([row], look, "Difference") for row, look in zip(rows, looks, strict=True)]
-    figure = by_rows(traces, len(rows), outcome.difference_axis(report))
+    figure = by_rows(traces, len(rows), outcome.difference_axis(report, _difference(report)))
     if margin := report.equivalence_margin:
         band = {"type": "rect", "x0": -margin, "x1": margin, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
         figure["layout"]["shapes"] = [band | {"fillcolor": "rgba(128,128,128,0.2)", "line": {"width": 0}}]
     return figure if len(rows) <= outcome.MOST_IN_A_PLOT else None
 
 
+def _difference(report: Report) -> str:
+    return "Adjusted difference" if report.is_adjusted else "Difference"
+
+
 def _test_header(report: Report) -> list[str]:
-    return ["Difference", "95% interval", "p", f"p, {report.correction.title()}"]
+    return [_difference(report), "95% interval", "p", f"p, {report.correction.title()}"]
 
 
 def _test_cells(row: Comparison) -> list[str]:
@@ -167,7 +179,7 @@ def _shared_table(report: Report) -> TextTable:
         [minus(report, row), decimal(row.difference), interval(row.ci), p_value(row.p)]
         for row in report.comparisons_on_shared_queries
     ]
-    return TextTable(["On shared queries only", *_test_header(report)[:3]], rows)
+    return TextTable(["On shared queries only", "Difference", *_test_header(report)[1:3]], rows)
 
 
 def _losses(report: Report) -> Section:
@@ -208,8 +220,8 @@ TOPIC = Topic(
     sections=sections,
     files={
         "conditions": Csv(("condition", *outcome.RATE_COLUMNS), lambda report: condition_rows(report["conditions"])),
-        "comparisons": Csv(_COLUMNS),
-        "comparisons_with_excluded": Csv(_COLUMNS),
+        "comparisons": Csv(COLUMNS),
+        "comparisons_with_excluded": Csv(COLUMNS),
         "comparisons_on_shared_queries": Csv(outcome.DIFFERENCE_COLUMNS),
         "attrition": Csv(("condition", "annotators", "dropped_out", "excluded", "inferred")),
     },

@@ -12,9 +12,10 @@ from django.views.decorators.http import require_POST
 from analysis.stats.design_schemas.counterbalanced import WHEN_BETWEEN_IS_SAFER
 from analysis.workbench.setup import checks, settings
 from analysis.workbench.setup.forms import ExerciseForm, YamlForm
-from analysis.workbench.setup.settings_forms import DesignForm, RecruitForm, WordingForm
+from analysis.workbench.setup.settings_forms import CalibrationForm, DesignForm, RecruitForm, WordingForm
 from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, saved, sent, show
 from annotation.collection import recruiters
+from annotation.collection.calibration import tasks_of
 from annotation.collection.default_texts import either
 from annotation.models import Exercise, Role, Study
 from annotation.studies import plans, study_file
@@ -30,7 +31,8 @@ def wording(request: HttpRequest, slug: str) -> HttpResponse:
         form = WordingForm(study, sent(request, "wording"))
         response = saved(request, form, "wording")
     shown = study.conditions.filter(tallies__isnull=False).distinct()
-    return response or show(request, study, "wording", form=form, conditions=shown)
+    exercises = study.exercises.exclude(kind=Exercise.Kind.CALIBRATION).count()
+    return response or show(request, study, "wording", form=form, conditions=shown, exercises=exercises)
 
 
 @page
@@ -41,7 +43,8 @@ def exercises(request: HttpRequest, study: Study) -> HttpResponse:
         settings.add_exercise(request.user, study, Exercise.Kind(form.cleaned_data["kind"]), form.task())
         return done(request, study, "exercises", "Added.")
 
-    rows = [(row, either(study.procedure, row.right_labels)) for row in study.exercises.all()]
+    own = study.exercises.exclude(kind=Exercise.Kind.CALIBRATION)
+    rows = [(row, either(study.procedure, row.right_labels)) for row in own]
     return carried_out(form, add) or show(request, study, "wording", "exercises", form=form, exercises=rows)
 
 
@@ -104,3 +107,11 @@ def design(request: HttpRequest, slug: str) -> HttpResponse:
         to_planner = can_plan and request.POST.get("onward") == "planner"
         return redirect(reverse("planner:planner", query={"study": slug})) if to_planner else response
     return show(request, study, "plan", "design", form=form, can_plan=can_plan, safer=WHEN_BETWEEN_IS_SAFER)
+
+
+@page
+def calibration(request: HttpRequest, slug: str) -> HttpResponse:
+    with edits.editing(request, slug) as study:
+        form = CalibrationForm(study, sent(request, "calibration"))
+        response = saved(request, form, "calibration")
+    return response or show(request, study, "plan", "calibration", form=form, tasks=tasks_of(study))

@@ -18,6 +18,7 @@ from analysis.workbench.uploads import jobs
 from analysis.workbench.uploads.jobs import UploadRunner
 from annotation.jobs.dispatch import dispatch_due_jobs
 from annotation.models import Role
+from tests.support.judgment_files import table, with_calibration
 
 WIDE = "Item,Ana,Ben,Notes\nq1,1,0,odd\nq2,1,,\nq3,0,0,\n"
 
@@ -339,3 +340,9 @@ def test_a_digest_is_that_of_the_first_release(up):
     up.bring("\n".join(["query_id,condition,annotator,label,status,comment,simulated", *map(",".join, rows)]))
     text = "".join("\0".join((*row[:-1], str(row[-1] == "true"), "")) for row in sorted(rows))
     assert up.study.imported_files.get().digest == hashlib.sha256(text.encode()).hexdigest()
+
+
+def test_an_upload_counts_answers_to_calibration_tasks_apart(up):
+    preview = up.send(table(*with_calibration(annotators=8)))
+    assert "calibration_answers': 32" in str(preview)
+    assert up.finish() == {"queries": 12, "tasks": 24, "judgments": 96, "calibration_answers": 32}
