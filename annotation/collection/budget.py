@@ -41,11 +41,11 @@ def paid_runs(study: Study) -> int:
     return study.annotators.filter(pay.EARNED | Q(holds_places=True, lease_until__gt=timezone.now())).count()
 
 
-def is_spent(study: Study) -> bool:
-    """Whether one more run would go over the budget.
+def is_spent(study: Study, promised: int = 0) -> bool:
+    """Whether one more run would go over the budget, besides this many that are not yet among `paid_runs`.
 
     Never for a listed study, whose people come on places that are paid for already.
     """
     if (rule := rule_in_force(study)) is None or rule.budget is None or recruiters.of(study).is_listed(study):
         return False
-    return (each := price(study)) is not None and (paid_runs(study) + 1) * each.amount > rule.budget
+    return (each := price(study)) is not None and (paid_runs(study) + promised + 1) * each.amount > rule.budget

@@ -3,9 +3,13 @@
 They have the first positions of a run, and the batch begins after the last that they could have.
 """
 
+from datetime import timedelta
 from random import Random
 
-from annotation.collection import leases
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.collection import budget, leases
 from annotation.database import bulk
 from annotation.models import Annotator, Assignment, Exercise, Study
 
@@ -17,8 +21,11 @@ def tasks_of(study: Study) -> list[Exercise]:
 
 
 def is_worth_starting(annotator: Annotator) -> bool:
-    """Whether there would be a place for them if they had answered these tasks already."""
-    return annotator.study.state == Study.State.OPEN and leases.has_places(annotator.study, annotator.opted_out)
+    """Whether the study has a place for them now, and the money to pay them even if that place goes."""
+    study = annotator.study
+    if study.state != Study.State.OPEN or not leases.has_places(study, annotator.opted_out):
+        return False
+    return not (study.procedure.sizing and budget.is_spent(study, promised=_at_these_tasks(study)))
 
 
 def hand_out(annotator: Annotator) -> bool:
@@ -42,3 +49,10 @@ def has_answered(annotator: Annotator) -> bool:
     """Whether they answered any calibration task."""
     answers = annotator.check_answers.filter(exercise__kind=Exercise.Kind.CALIBRATION)
     return bool(annotator.study.procedure.calibration_tasks) and answers.exists()
+
+
+def _at_these_tasks(study: Study) -> int:
+    """Count the people who are waiting after these tasks, or who began lately enough to be still answering them."""
+    lately = timezone.now() - timedelta(minutes=study.lease_minutes)
+    is_active = Q(waits_for_tasks=True) | Q(started_at__gt=lately)
+    return study.annotators.filter(is_active, stage=Annotator.Stage.CALIBRATION, simulated=False).count()
