@@ -6,9 +6,9 @@ docs/researcher/methods.md has the formulas. Everything here works on many studi
 that the planner's simulations go through the report's own test.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import combinations_with_replacement
 from math import sqrt
 
@@ -30,7 +30,7 @@ class _Clusters:
     """One way of clustering a sample. All but a cluster's score follows from its size, so is kept once per size."""
 
     names: Codes  # sorted
-    score: Floats  # clusters by studies
+    scoring: Callable[[], Floats]
     kind: Codes  # which size each cluster has, as a row of the arrays below
     share: Floats  # of the sample's judgments
     # Under the working correlation, the scores' covariance G is diag(own) + factors @ mixing @ factors.T.
@@ -39,13 +39,24 @@ class _Clusters:
     mixing: Floats
     diagonal: Floats  # of G
     trace: float
+    known_squares: Floats | None = None  # where they follow from the means, without any score
+
+    @cached_property
+    def score(self) -> Floats:
+        """Clusters by studies."""
+        return self.scoring()
+
+    @property
+    def squares(self) -> Floats:
+        """Each study's sum of squared scores."""
+        return np.einsum("gs,gs->s", self.score, self.score) if self.known_squares is None else self.known_squares
 
 
 @dataclass(frozen=True)
 class Sample:
     """The outcomes of one condition, with each one's query and annotator. Several studies are a column each."""
 
-    outcome: Floats
+    outcome: Floats  # or booleans, which are summed several times as fast
     query: Codes
     annotator: Codes | None
     # Where a model was fitted to the outcomes (see strictness.py): a factor that undoes the shrinking of the residuals,
@@ -59,6 +70,8 @@ class Sample:
     @cached_property
     def means(self) -> Floats:
         """The mean outcome in each study."""
+        if self.outcome.dtype == np.bool_:
+            return np.asarray(_counts(distinct(self.query)[1], self.outcome).sum(axis=0) / len(self))
         return np.atleast_1d(self.outcome.mean(axis=0))
 
     @property
@@ -86,12 +99,14 @@ class Sample:
         ways = (
             [self.query] if self.annotator is None else [self.query, self.annotator, self.query << 32 | self.annotator]
         )
+        if self.outcome.dtype == np.bool_ and self.inflation is None:
+            return [_yes_no_clusters(codes, self.outcome, self.means) for codes in ways]
         residual = self.outcome.reshape(len(self), -1) - self.means
         # The mean of equal ratings can miss them by a last digit, which would pass for a tiny variance.
         residual[:, np.ptp(residual, axis=0) == 0] = 0
         if self.inflation is not None:
             residual *= self.inflation
-        return [_clusters(codes, residual) for codes in ways]
+        return [_clusters(codes, partial(_weighted_sums, residual)) for codes in ways]
 
 
 @dataclass(frozen=True)
@@ -250,27 +265,53 @@ def two_sided_p(estimate: Floats | float, variance: Floats | float, df: Floats |
     return np.asarray(2 * special.stdtr(df, -np.abs(estimate) / np.sqrt(variance)))
 
 
-def _clusters(codes: Codes, residual: Floats) -> _Clusters:
+def _weighted_sums(residual: Floats, index: Codes, weight: Floats) -> Floats:
+    summing = sparse.csc_array((weight[index], index, np.arange(len(index) + 1)), shape=(len(weight), len(index)))
+    return np.asarray(summing @ residual)
+
+
+def _counts(index: Codes, yes: Floats) -> Codes:
+    """Clusters by studies. The narrowest integers that can hold them are the fastest."""
+    ones = np.ones(len(index), dtype=np.min_scalar_type(np.bincount(index).max()))
+    summing = sparse.csc_array((ones, index, np.arange(len(index) + 1)))
+    return np.asarray(summing @ yes.reshape(len(index), -1).view(np.uint8))
+
+
+def _yes_no_clusters(codes: Codes, yes: Floats, means: Floats) -> _Clusters:
+    def scores(index: Codes, weight: Floats) -> Floats:
+        return np.asarray((_counts(index, yes) - np.outer(np.bincount(index), means)) * weight[:, None])
+
+    clusters = _clusters(codes, scores)
+    if len(clusters.names) < len(codes):
+        return clusters
+    return replace(clusters, known_squares=means * (1 - means) / (len(codes) - 1))
+
+
+def _clusters(codes: Codes, scores: Callable[[Codes, Floats], Floats]) -> _Clusters:
+    """`scores` takes each row's cluster and each cluster's weight, and gives the weighted sums of the residuals."""
     names, index, sizes = distinct(codes)
     size, kind, count = distinct(sizes)
     share = size / len(codes)
     weight = (1 / (len(codes) * np.sqrt(1 - share)))[kind]
-    summing = sparse.csc_array((weight[index], index, np.arange(len(codes) + 1)), shape=(len(names), len(codes)))
     variance = size * (1 + (size - 1) * _WORKING_CORRELATION) / len(codes) ** 2
     own, factors = variance / (1 - share), np.stack([share, variance], axis=1) / np.sqrt(1 - share)[:, None]
     mixing = np.array([[count @ variance, -1], [-1, 0]])
     diagonal = own + (factors @ mixing * factors).sum(axis=1)
-    return _Clusters(names, summing @ residual, kind, share, own, factors, mixing, diagonal, float(count @ diagonal))
+    return _Clusters(
+        names, partial(scores, index, weight), kind, share, own, factors, mixing, diagonal, float(count @ diagonal)
+    )
 
 
 def _moments(samples: Sequence[_Clusters]) -> _Moments:
     shape = len(samples), len(samples)
-    covariance, overlap, scatter = np.zeros((samples[0].score.shape[1], *shape)), np.zeros(shape), np.zeros(shape)
+    squares = [sample.squares for sample in samples]
+    covariance, overlap, scatter = np.zeros((len(squares[0]), *shape)), np.zeros(shape), np.zeros(shape)
     for (a, first), (b, second) in combinations_with_replacement(enumerate(samples), 2):
         here, there = _in_common(first.names, second.names)
         if not len(first.names[here]):
             continue
-        covariance[:, a, b] = covariance[:, b, a] = np.einsum("gs,gs->s", first.score[here], second.score[there])
+        products = squares[a] if a == b else np.einsum("gs,gs->s", first.score[here], second.score[there])
+        covariance[:, a, b] = covariance[:, b, a] = products
         # How many of the shared clusters have each size in the first sample and each size in the second.
         rows, columns = len(first.share), len(second.share)
         shared = np.bincount(first.kind[here] * columns + second.kind[there], minlength=rows * columns)

@@ -1,6 +1,8 @@
 """Draws the answers of simulated studies. They share a layout, and every array has a column for each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import cast
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from analysis.stats.clustered import Sample
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.layout import Arm, draw_layout
 from analysis.stats.power.design.study import Design
+
+# Answers that are drawn at a time.
+_IN_CACHE = 50_000
 
 
 def draw_answers(design: Design, studies: range, random: np.random.Generator) -> tuple[list[Sample], Floats | None]:
@@ -39,6 +44,7 @@ class _Crowd:
 
     def __init__(self, populations: Sequence[Population], random: np.random.Generator) -> None:
         self._populations, self._random = populations, random
+        self._each: Callable[[str], Floats] = cache(lambda name: np.array([getattr(own, name) for own in populations]))
         self.levels = np.array([own.intercepts for own in populations]).T
 
     def normal(self, count: int) -> Floats:
@@ -59,12 +65,15 @@ class _Crowd:
         if not self._populations[0].is_rate:
             return by_task[arm.query] + by_person[arm.annotator] + self.effects(len(arm.query), "sd_noise")
         # Odds multiply, which spares an exponential for each judgment. The bounds keep their product finite.
-        task_odds, person_odds = (np.exp(own.clip(-40, 40), dtype=np.float32) for own in (by_task, by_person))
-        odds = task_odds.take(arm.query, axis=0)
-        odds *= person_odds.take(arm.annotator, axis=0)
-        odds += 1
-        odds *= self._random.random(odds.shape, dtype=np.float32)
-        return np.asarray(odds > 1, dtype=np.float64)
-
-    def _each(self, name: str) -> Floats:
-        return np.array([getattr(own, name) for own in self._populations])
+        task_odds, person_odds = (np.exp(own.clip(-35, 35), dtype=np.float32) for own in (by_task, by_person))
+        yes = np.empty((len(arm.query), len(self._populations)), dtype=np.bool_)
+        step = max(_IN_CACHE // yes.shape[1], 1)
+        for rows in (slice(start, start + step) for start in range(0, len(yes), step)):
+            odds = task_odds.take(arm.query[rows], axis=0)
+            odds *= person_odds.take(arm.annotator[rows], axis=0)
+            odds += 1
+            # Sixteen random bits for each answer give its chance to within 0.00002.
+            bits = self._random.bit_generator.random_raw(-(-odds.size // 4)).view(np.uint16)
+            odds *= bits[: odds.size].reshape(odds.shape)
+            np.greater(odds, 2**16, out=yes[rows])
+        return cast(Floats, yes)

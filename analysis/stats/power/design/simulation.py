@@ -25,8 +25,8 @@ from analysis.stats.rare_labels import Floor
 
 _MOST_JUDGMENTS = 500_000
 _MOST_WORK = 2_000_000_000
-# Studies are simulated in lots of about this many judgments. A lot shares its layout and has its own seed.
-_LOT = 1_000_000
+# Studies are simulated in lots. A lot shares its layout and has its own seed.
+_LOT_BYTES = 16_000_000
 _THREADS = 2
 _Z = np.linspace(0, FARTHEST, 401)
 
@@ -71,6 +71,13 @@ def _answers(design: Design) -> int:
     return design.judgments + design.options.calibration_tasks * ceil(design.judgments / design.mean_run)
 
 
+def _lot_size(design: Design) -> int:
+    # Yes or no takes a byte. A rating or an adjusted answer takes eight, and has a residual too.
+    width = 1 if design.population.is_rate and not design.options.calibration_tasks else 16
+    # Dropouts make layouts differ, so that more of those must be drawn.
+    return min(max(_LOT_BYTES // (_answers(design) * width), 8), 100 if design.options.dropout else 250)
+
+
 def simulate(design: Design, progress: Progress | None = None) -> Findings:
     """Return which comparisons are significant in each of many simulated studies, and where those ended."""
     studies, size = design.options.simulations, _answers(design)
@@ -79,7 +86,7 @@ def simulate(design: Design, progress: Progress | None = None) -> Findings:
         if size > _MOST_JUDGMENTS:
             remedy = f"The limit is {_MOST_JUDGMENTS:,} judgments; plan a smaller study, or for a larger effect"
         raise InputError(f"This takes studies of {size:,} judgments, too large to simulate. ", remedy, ".")
-    each = min(max(_LOT // size, 8), 100)
+    each = _lot_size(design)
     lots = [(number, range(start, min(start + each, studies))) for number, start in enumerate(range(0, studies, each))]
     subject = f"{design.queries:,} queries with {design.n:,} per task"
     found: list[tuple[Mask, Codes]] = []
