@@ -14,6 +14,7 @@ from analysis.stats.design_schemas.assisted import FEWEST_SAMPLED
 from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.designs.assisted.estimator import variance_ratio
 from analysis.stats.designs.sequential.planning import Prospects, prospects
+from analysis.stats.few_annotators import ENOUGH, fewer_df
 from analysis.stats.power.design.crowd import PARTS, Population
 from analysis.stats.power.design.options import DEFAULT_SDS, DesignOptions
 from analysis.stats.power.design.study import Design
@@ -75,6 +76,8 @@ def precision(design: Design) -> Precision:
     annotator_df = people[a] - 1 if design.counterbalanced else 4 / (1 / (people[a] - 1) + 1 / (people[b] - 1))
     df = variance**2 / (by_query**2 / (queries - 1) + by_annotator**2 / annotator_df)
     df = np.maximum(df, np.minimum(queries - 1, annotator_df))
+    if not design.counterbalanced:
+        df = np.where(np.minimum(people[a], people[b]) < ENOUGH, fewer_df(df, annotator_df), df)
     return Precision(shift, df, lasting, with_judge)
 
 

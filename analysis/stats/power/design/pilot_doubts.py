@@ -44,14 +44,15 @@ def _posterior(fitted: Population, name: str, evidence: Evidence) -> tuple[Float
     knots = np.unique(np.append(np.linspace(0, 1, _KNOTS) ** 1.5 * most, min(own, most)).round(9))
     expected = [evidence.expected(fitted.with_sds({name: sd}).moments) for sd in knots.tolist()]
     sds = (np.arange(_POINTS) + 0.5) / _POINTS * most
-    square = np.maximum(interpolate.PchipInterpolator(knots**2, expected)(sds**2), 0) + evidence.floor
+    variance = np.maximum(interpolate.PchipInterpolator(knots**2, expected)(sds**2), 0)
+    square = variance + evidence.floor
     found = max(evidence.found + evidence.floor, evidence.floor / 10)
     likelihood = special.softmax(-evidence.df / 2 * (np.log(square) + found / square))
     if name in ("sd_annotator", "sd_query"):
-        # Jeffreys's prior, under which average power is reached whatever the true SD.
-        prior = np.abs(np.gradient(np.log(square))) + 1e-300
+        # Jeffreys's prior, under which average power is reached whatever the true SD. Below the floor it is flat.
+        prior = np.abs(np.gradient(np.sqrt(variance))) / np.sqrt(square) + 1e-300
     else:
-        # A small pilot says next to nothing of these. They are then about the default, with a long tail.
-        prior = (1 + (sds / (DEFAULT_SDS[name] * fitted.unit)) ** 2 / 3) ** -2
+        # A small pilot says next to nothing of these. Half a t with 4 df has the default's variance on average.
+        prior = (1 + (sds / (DEFAULT_SDS[name] * fitted.unit)) ** 2 / 2) ** -2.5
     chances = likelihood * prior
     return sds, (chances.cumsum() - chances / 2) / chances.sum()

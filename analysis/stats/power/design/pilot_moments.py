@@ -1,7 +1,7 @@
 """What a pilot's answers say of each SD: a covariance, how noisy that is, and what a population would give for it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,8 @@ from analysis.stats.arrays import Codes, Floats, Mask, distinct, ratio
 from analysis.stats.clustered import effective_clusters
 from analysis.stats.judgments import Judgments
 from analysis.stats.power.design.crowd import Moments
+
+_PROBES = 64
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def evidence(data: Judgments, residual: Floats, varies: Mask, strictness: Floats
         people = effective_clusters(np.bincount(_people(data)))
         df = _for_tails(max(min(spare_runs, people - 1), 1), runs)
         found["sd_annotator"] = of_people(run if run.any() else person, run_floor, df)
+    if run.any() and (sharper := _within_tasks(data, residual, varies)):
+        found["sd_annotator"] = replace(found["sd_annotator"], found=sharper[0], floor=max(sharper[1], run_floor / 100))
     if query.any() or task.any():
         found["sd_query"] = of_queries(query if query.any() else task, task_floor / len(varies), queries - 1)
     if query.any() and task.any():
@@ -80,7 +84,7 @@ def evidence(data: Judgments, residual: Floats, varies: Mask, strictness: Floats
         answers = data.calibration_answers
         tasks, shown = len(set(answers.task)), _explained(runs, strictness, spare_runs)
         found["sd_reaction"] = Evidence(
-            found["sd_annotator"].found - shown,
+            float((by_person * run).sum()) - shown,
             run_floor,
             spare_runs,
             lambda own: (own.same_annotator * run).sum() - own.explained(tasks) @ run.diagonal(),
@@ -96,11 +100,35 @@ def _shares(pairs: Floats) -> Floats:
     return np.asarray(pairs / max(pairs.sum(), 1))
 
 
+def _within_tasks(data: Judgments, residual: Floats, varies: Mask) -> tuple[float, float] | None:
+    """The variance between annotators, and its floor, from how each differs from others on the same tasks.
+
+    Where queries differ much, that is far less noisy. It is None if too few tasks have several judgments.
+    """
+    kept = varies[data.condition.codes]
+    _, task, panel = distinct(data.task[kept])
+    _, run, size = distinct((_people(data) * len(varies) + data.condition.codes)[kept])
+    if (free := len(task) - len(panel)) < len(task) / 3:
+        return None
+    gaps = residual[kept] - (np.bincount(task, residual[kept]) / panel)[task]
+    met = sparse.csr_array((np.ones(len(task)), (task, run)))
+    # The runs' sums of gaps are K times their strictness, plus noise. Random signs give the sum of K's squares,
+    # without a matrix of everyone by everyone.
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(size), _PROBES))
+    squares = ((size[:, None] * signs - met.T @ (met @ signs / panel[:, None])) ** 2).sum() / _PROBES
+    trace = len(task) - (met.power(2).sum(axis=1) / panel).sum()
+    if squares * free <= 1.5 * trace**2:
+        return None
+    variance = ((np.bincount(run, gaps) ** 2).sum() - gaps @ gaps * trace / free) / (squares - trace**2 / free)
+    noise = (gaps @ gaps - variance * trace) / free
+    return float(variance), float(noise * trace / squares)
+
+
 def _for_tails(df: float, runs: Runs) -> float:
-    """Fewer degrees of freedom where a few people stand out, since a variance then rests on those few."""
+    """Fewer degrees of freedom where a few people stand out, as a variance rests on those, and more where none do."""
     squares = runs.residual**2 * runs.size**0.5
     kurtosis = (squares**2).mean() / max(squares.mean() ** 2, 1e-300)
-    return float(df * min(2 / max(kurtosis - 1, 1e-9), 1))
+    return float(df * 2 / max(kurtosis - 1, 1))
 
 
 def _explained(runs: Runs, strictness: Floats, df: float) -> float:
