@@ -1,7 +1,7 @@
 """Simulated studies with a known truth. This shares no code with the planner, so that it can check the planner."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -82,6 +82,12 @@ class Crowd:
     def _labels(self, leaning: Floats, random: Generator) -> Floats:
         leaning += random.logistic(size=leaning.shape)
         return np.asarray(np.sum([leaning > cut for cut in self.cuts], axis=0), np.float64)
+
+    def resized(self, queries: int, n: int) -> "Crowd":
+        """The same people in a study of another size. It keeps their levels, which are slow to find."""
+        other = replace(self, queries=queries, per_task=(n,) * len(self.means))
+        vars(other)["_levels"] = self._levels
+        return other
 
     @cached_property
     def alpha(self) -> float:

@@ -1,5 +1,6 @@
 """Studies made by resampling real raters into two conditions that differ by a known amount."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,18 +60,21 @@ def default_n(answers: Answers, trial: Trial) -> int:
     return plan("design", queries=trial.queries, p1=rate, p2=rate + trial.difference).n
 
 
-def share_significant(answers: Answers, trial: Trial, n: int, studies: int, random: Generator) -> float:
+def studies(answers: Answers, trial: Trial, n: int, count: int, random: Generator) -> Iterator[pd.DataFrame]:
     """Queries and raters are drawn with replacement. In the second condition, random answers are turned to give
     the difference."""
-    rate, raised, found = answers.mean(), trial.difference > 0, 0
+    rate, raised = answers.mean(), trial.difference > 0
     turning = abs(trial.difference) / (1 - rate if raised else rate)
-    for number in range(studies):
+    for number in range(count):
         if number % LOT == 0:
             frame = Crowd(trial.queries, (n, n), (rate, rate)).assignments(random)
             query, condition, annotator = (frame[name].to_numpy() for name in ("query_id", "condition", "annotator"))
         raters = random.integers(len(answers), size=annotator.max() + 1)
         said = answers[raters[annotator], random.integers(answers.shape[1], size=trial.queries)[query]]
         said[(condition == 1) & (random.random(len(said)) < turning)] = raised
-        report = analyze(frame.assign(label=said.astype(int)), positive=1, headline_only=True)
-        found += is_significant(report.comparisons[0].p)
-    return found / studies
+        yield frame.assign(label=said.astype(int))
+
+
+def share_significant(answers: Answers, trial: Trial, n: int, count: int, random: Generator) -> float:
+    reports = (analyze(frame, positive=1, headline_only=True) for frame in studies(answers, trial, n, count, random))
+    return sum(is_significant(report.comparisons[0].p) for report in reports) / count

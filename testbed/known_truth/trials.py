@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from analysis.stats import analyze, plan
+from analysis.stats import analyze
 from analysis.stats.schemas import Interval, is_significant
 from testbed.known_truth.crowds import Crowd
 
@@ -47,24 +47,6 @@ def count_findings(crowd: Crowd, seed: list[int], lots: range) -> Counter[str]:
 def reached_power(crowd: Crowd, counts: Counter[str], studies: int) -> float:
     """Of the weakest comparison that has an effect, after Holm's correction."""
     return min(counts[str(code)] for code, mean in enumerate(crowd.means) if mean != crowd.means[0]) / studies
-
-
-def planned_power(crowd: Crowd, seed: int, simulations: int, *, from_pilot: bool) -> float | None:
-    """None for a study that the platform does not run. The pilot is large, so that its own noise does not show."""
-    if crowd.layout == "nested" or crowd.lost or crowd.workloads or len(crowd.cuts) > 1:
-        return None
-    names = (
-        "dropout",
-        "exclusions",
-        "queries",
-        *(() if from_pilot else ("sd_annotator", "sd_query", "sd_interaction")),
-    )
-    options = {name: getattr(crowd, name) for name in names}
-    if from_pilot:
-        pilot = replace(crowd, queries=5_000, per_task=(10,) * len(crowd.means))
-        options |= {"pilot": next(pilot.studies(1, np.random.default_rng(seed))), "positive": "1"}
-    options |= {"rates": crowd.means, "allocation": crowd.per_task, "n": min(crowd.per_task), "design": crowd.layout}
-    return plan("design", tasks_per_annotator=crowd.batch, simulations=simulations, seed=seed, **options).power
 
 
 def alpha_coverage(crowd: Crowd, seed: list[int], lots: range) -> float:

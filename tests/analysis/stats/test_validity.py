@@ -5,7 +5,7 @@ Each bound is three Monte Carlo standard errors wide.
 
 import pytest
 
-from testbed.known_truth import trials
+from testbed.known_truth import plans, trials
 from testbed.known_truth.designs import DESIGNS, misses
 
 STUDIES = 500
@@ -29,7 +29,7 @@ def test_intervals_cover_and_the_planned_power_is_reached(name):
     for kind in ("covered", "odds_covered", "rate_covered"):
         assert 0.92 < counts[kind] / STUDIES < 0.98, kind
     assert counts["equivalent"] / STUDIES < 0.08
-    planned = trials.planned_power(DESIGNS[name], 7, 4000, from_pilot=False)
+    planned = plans.planned_power(DESIGNS[name], 7, 4000, from_pilot=False)
     assert trials.reached_power(DESIGNS[name], counts, STUDIES) == pytest.approx(planned, abs=0.07)
 
 
