@@ -115,11 +115,14 @@ def _fit(start: Population, found: Mapping[str, Evidence], total: float, unit: f
             own["sd_reaction"] *= own["sd_annotator"] / (MAX_SD * unit)
         return own
 
+    # Where one SD meets its bound, not all can be matched. The annotators' then comes first, as power rests on it.
+    scales = {name: (abs(own.found) + own.floor) * (1 if name == "sd_annotator" else 30) for name, own in found.items()}
+
     def misfit(variances: Floats) -> Floats:
         moments = fitted(sds(variances)).moments
-        return np.array([(own.expected(moments) - own.found) / total for own in found.values()])
+        return np.array([(own.expected(moments) - own.found) / scales[name] for name, own in found.items()])
 
-    best = optimize.least_squares(misfit, np.ones(len(found)), bounds=(0, MAX_SD**2), gtol=1e-10, ftol=1e-6)
+    best = optimize.least_squares(misfit, np.ones(len(found)), bounds=(0, MAX_SD**2), gtol=1e-11, ftol=1e-6)
     return fitted({name: round(sd, 3) for name, sd in sds(best.x).items()})
 
 

@@ -50,6 +50,13 @@ def test_plans_from_small_pilots_reach_their_power_on_average():
     assert 0.75 < np.mean([plans.plan_from_small_pilot(source, random)[1] for _ in range(50)]) < 0.87
 
 
+def test_queries_that_differ_past_the_limit_do_not_hide_the_annotators(shared):
+    """ConvAbuse's eight annotators have a variance of 0.0037 in a least-squares fit of annotator and query effects."""
+    frame = pd.read_csv(shared / "data" / "ratings" / "convabuse.csv").rename(columns={"item": "query_id"})
+    pilot = frame[["query_id", "annotator"]].assign(label=(frame.label < 0).astype(int))
+    assert read(pilot, positive="1").population.moments.same_annotator[0, 0] == pytest.approx(0.0037, rel=0.15)
+
+
 def test_a_counterbalanced_pilot_shows_the_reaction():
     pilot = pilot_of(Crowd(600, (12, 12), (0.5, 0.6), layout="counterbalanced", sd_reaction=0.6))
     population = read(pilot, positive="1").population
