@@ -13,7 +13,7 @@ from analysis.common.vocabulary import USABLE, canonical_label
 from analysis.stats.design_schemas.preregistered import Arm, Document, sha256
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.schemas import ALPHA
-from annotation.collection import bars
+from annotation.collection import bars, calibration
 from annotation.models import Study
 from annotation.specification.procedure import Procedure
 from annotation.studies import checks, sizing
@@ -107,6 +107,9 @@ def _wording_digest(study: Study) -> str:
     texts = study.procedure.model_dump(mode="json", include=_WORDING)
     # The canonical form sorts keys, which would lose the order of the answer's options.
     shown = [study.instructions, study.consent, texts, list(study.procedure.answer.options)]
+    if study.procedure.calibration_tasks:
+        # The list may be longer than the count, and its order then says which are asked.
+        shown.append(sorted(repr([getattr(task, name) for name in _REQUEST]) for task in calibration.tasks_of(study)))
     return _digest([shown, *study.exercises.values_list(*fields)])
 
 

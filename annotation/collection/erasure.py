@@ -163,8 +163,9 @@ def _end_run(annotator: Annotator) -> None:
         steps.enter(annotator, Annotator.Stage.ENDED)
         return
     steps.end(annotator, Outcome.NO_PLACE if annotator.is_held_up else Outcome.STOPPED)
-    leases.release([annotator])
-    annotator.assignments.filter(state=Assignment.State.OPEN).update(state=Assignment.State.DROPPED)
+    if annotator.lease_until or annotator.study.procedure.calibration_tasks:
+        leases.release([annotator])
+        annotator.assignments.filter(state=Assignment.State.OPEN).update(state=Assignment.State.DROPPED)
     if annotator.lease_until:
         annotator.lease_until = min(annotator.lease_until, timezone.now())
         annotator.save(update_fields=["lease_until"])

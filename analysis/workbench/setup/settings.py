@@ -52,7 +52,7 @@ def add_exercise(user: access.Visitor, study: Study, kind: Exercise.Kind, task: 
 @long_write()
 def remove_exercise(user: access.Visitor, study: Study, pk: int) -> None:
     study = lifecycle.locked_draft(study)
-    if (exercise := study.exercises.filter(pk=pk).first()) is None:
+    if (exercise := study.exercises.exclude(kind=Exercise.Kind.CALIBRATION).filter(pk=pk).first()) is None:
         raise InputError("The list has changed in the meantime. Look at it again.")
     key, values = exercises.KEYS[Exercise.Kind(exercise.kind)], settings_of(study)
     del values[key]["tasks"][study.exercises.filter(kind=exercise.kind, pk__lt=pk).count()]

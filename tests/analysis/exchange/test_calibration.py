@@ -166,3 +166,29 @@ def test_a_surplus_answer_does_not_count(casebench, write):
 def test_a_copy_of_an_imported_study_asks_none(casebench, write):
     casebench("import", "museum", write())
     assert not lifecycle.clone(Study.objects.get(), "copy").exercises.exists()
+
+
+def test_texts_and_contexts_beside_them_make_no_tasks_of_them(casebench, write):
+    rows = [[*row, f"Text of {row[0]}{row[-1]}", row[1] and f"Place {row[1]}"] for row in ROWS]
+    casebench("import", "museum", write(rows, [*HEADER, "query", "context.place"]))
+    assert stored() == expected()
+    assert Study.objects.get().exercises.get(key="q0").text == "Text of q0true"
+
+
+def test_worded_ratings_are_adjusted_as_their_numbers_are(casebench, write):
+    words = ["strongly disagree", "disagree", "neutral", "agree", "strongly agree"]
+    points = [number % 3 + 2 * (row[3] == "safe") for number, row in enumerate(ROWS)]
+    worded, numbered = (
+        [[*row[:3], name(point), row[4]] for row, point in zip(ROWS, points, strict=True)]
+        for name in (words.__getitem__, str)
+    )
+    by_number = pytest.approx(figures(casebench("analyze", write(numbered), "--scale", "interval")))
+    assert figures(casebench("analyze", write(worded))) == by_number
+    casebench("import", "museum", write(worded))
+    assert stored() == by_number
+
+
+def test_deleting_the_study_wipes_them(casebench, write):
+    casebench("import", "museum", write())
+    casebench("study", "delete", "museum", "--yes")
+    assert not CheckAnswer.objects.exists()

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from datetime import timedelta
 from html import unescape
 
 import httpx
@@ -16,7 +17,7 @@ from analysis.reports import storage
 from analysis.reports.downloads.results import Results
 from analysis.stats import analyze
 from analysis.stats.finding import finding
-from analysis.workbench.setup import checks
+from analysis.workbench.setup import checks, pilots
 from analysis.workbench.setup.settings import change_draft
 from annotation.models import CheckAnswer, Study
 from annotation.simulation.annotator import Crowd
@@ -26,6 +27,7 @@ from annotation.studies.calibration import BUILT_IN
 from tests.support.forms import Form
 from tests.support.invariants import check_invariants
 from tests.support.judgment_files import with_calibration
+from tests.support.studies import start
 
 PAGE = "/studies/museum/setup/calibration/"
 
@@ -57,14 +59,27 @@ def test_the_page_sets_a_count_or_a_list_and_keeps_what_a_line_cannot_hold(make_
 
 
 def test_the_preregistration_states_them_and_notices_a_change(make_study):
-    study = make_study("draft", conditions=("a", "b"), calibration=["May I?"], preregistration="It rises.")
+    first = {"tasks": ["May I?", "Can I?"], "count": 1}
+    study = make_study("draft", conditions=("a", "b"), calibration=first, preregistration="It rises.")
     frozen = document_of(study)
     assert "the same 1 calibration task" in answers.design(frozen)[0]
     assert answers.randomization(frozen)[0].startswith("After the calibration tasks, each annotator")
     assert "Lin 2013" in " ".join(answers.models(frozen))
-    change_draft(study, {"calibration": ["Can I?"]}, ())
+    change_draft(study, {"calibration": {"tasks": ["Can I?", "May I?"], "count": 1}}, ())
     assert changed_since(frozen, document_of(Study.objects.get()))
-    assert [task.text for task in lifecycle.clone(Study.objects.get(), "copy").exercises.all()] == ["Can I?"]
+
+
+def test_a_pilot_asks_the_same_ones_and_its_timings_take_them_for_tasks(make_study, django_user_model):
+    study = make_study("draft", conditions=("a", "b"), calibration=["May I?"])
+    pilot = lifecycle.change_state(pilots.create(django_user_model.objects.create_user("owner"), study), "open")
+    ann = start(pilot, "ann")
+    assert "May I?" in ann.html
+    run = ann.finish().annotator
+    pilot.annotators.update(ended_at=run.started_at + timedelta(minutes=5))
+    pilot.judgments.update(seconds=20)
+    run.check_answers.update(seconds=60)
+    # Four pages took two of the five minutes.
+    assert pilots.timings(pilot) == {"seconds_per_task": 30, "setup_minutes": 3}
 
 
 def test_the_finding_gives_the_adjusted_difference_and_the_other_beside_it():

@@ -41,6 +41,8 @@ def _estimates(report: Report) -> tuple[Figure, str]:
         names = [*names[:half], *names[-half:]]
     if report.sequential:
         notes.append("The chart's own intervals do not allow for the stopping rule.")
+    if report.is_adjusted:
+        notes.append("The chart is not adjusted for strictness.")
     chart = outcome.conditions_chart(report, names, _row_height(len(names)))
     if report.outcome == "rate":
         # In percentages, as the sentences are.

@@ -29,7 +29,7 @@ def sections(report: Report) -> Iterator[Section]:
         method += " Only the adjusted difference has a test that allows for the stopping rule."
     advice = "The adjusted rows, even if the others look better. Give the unadjusted ones beside them."
     files = {"comparisons": "Adjusted CSV", "comparisons_unadjusted": "Unadjusted CSV"}
-    sentences = [said, *filter(None, [saving(tasks)])]
+    sentences = [*filter(None, [saving(tasks)]), said]
     yield Section("strictness", heading, sentences, None, [_table(report)], method, files, advice=advice)
 
 
