@@ -346,7 +346,7 @@ def test_a_rehearsal_ends_its_own_rounds(make, django_user_model, transactional_
 
 def test_a_simulated_study_grows_and_stops_by_itself(installation, browser):
     shape = {"queries": 30, "conditions": "ab", "tasks_per_annotator": 5, "judgments_per_task": None, "pay": PAY}
-    checked = {"attention_checks": CHECKS[:1], "preregistration": BLIND}
+    checked = {"attention_checks": CHECKS[:1], "calibration": 1, "preregistration": BLIND}
     installation.open_study(
         write_study(installation.folder, **shape, **checked, sizing={"detect": "23%", "budget": 900})
     )
@@ -361,7 +361,9 @@ def test_a_simulated_study_grows_and_stops_by_itself(installation, browser):
             {"grow"},
             "reached",
         )
-        usable = [row for row in installation.exported("museum") if row["status"] == "usable"]
+        usable = [
+            row for row in installation.exported("museum") if row["status"] == "usable" and row["calibration"] != "true"
+        ]
         per_task = Counter((row["query_id"], row["condition"]) for row in usable)
         assert (len(per_task), set(per_task.values()), status["excluded"] > 0) == (60, {last["sizes"]["a"]}, True)
         assert installation.json("report", "museum")["precision"] == pytest.approx(last["precision"])
