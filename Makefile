@@ -4,7 +4,7 @@ PORT ?= 8000
 DB ?= sqlite
 BIN := .venv/bin
 
-.PHONY: demo install install-local test test-system validity rehearsal bench bench-load bench-large bench-holds bench-commands bench-statistics lint lock
+.PHONY: demo install install-local test test-system validity rehearsal bench bench-load bench-large bench-holds bench-commands bench-statistics bench-planner lint lock
 
 demo: .venv/runtime
 	$(BIN)/casebench demo --port $(PORT)
@@ -35,13 +35,16 @@ rehearsal: .venv/runtime
 
 # Each part runs even if an earlier one misses a target.
 bench: .venv/dev
-	@$(MAKE) --no-print-directory --keep-going bench-load bench-large bench-holds bench-commands bench-statistics
+	@$(MAKE) --no-print-directory --keep-going bench-load bench-large bench-holds bench-commands bench-statistics bench-planner
 
 bench-load bench-large bench-holds: .venv/dev
 	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(OPTIONS)
 
 bench-commands: .venv/dev
 	$(BIN)/python -m benchmarks.commands
+
+bench-planner: .venv/dev
+	$(BIN)/python -m benchmarks.sketch
 
 bench-statistics: .venv/runtime
 	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -32,7 +32,7 @@ ROUTES = {
     # Outside any study
     **each("sign_out unsent_form reports:studies api:studies api:reference api:schema api:power", ACCOUNT),
     **each("setup:new api:setup_new", ACCOUNT),
-    **each("planner:planner planner:simulations api:simulations api:endpoints", ACCOUNT),
+    **each("planner:planner planner:sketch planner:simulations api:sketch api:simulations api:endpoints", ACCOUNT),
     **each("team:account team:password team:email team:make_token api:team_tokens", ACCOUNT),
     **each("team:revoke_token api:team_token", OWN, pk="token"),
     **each("team:accounts api:team_accounts", ADMINISTRATOR),

@@ -12,6 +12,7 @@ def test_from_a_simulation_on_a_worker_to_the_studys_quota(either_mode, browser,
         page.goto(url + either_mode.json("researcher", "lab")["sign_in_path"])
 
         page.get_by_role("link", name="Planner").click()
+        page.get_by_text("More options").click()
         page.get_by_text("Test and simulation").click()
         page.get_by_label("Simulations").fill("100000")
         page.get_by_role("button", name="Simulate").click()
@@ -22,15 +23,17 @@ def test_from_a_simulation_on_a_worker_to_the_studys_quota(either_mode, browser,
         page.goto(f"{url}/studies/museum/progress/")
         page.get_by_role("link", name="Simulate this study").click()
         expect(page.get_by_label("Queries", exact=True)).to_have_value("60")
-        page.get_by_label("Rates").fill("0.4, 6")
+        page.get_by_label("Usual rate").fill("40")
         page.get_by_role("button", name="Simulate").click()
-        # A refusal takes the form's whole width, where a field has half.
-        assert page.locator(".wrong").bounding_box()["width"] > 2 * page.locator("#id_queries").bounding_box()["width"]
-        page.get_by_label("Rates").fill("0.4, 0.6")
+        expect(page.locator(".wrong")).to_contain_text("40% or 0.4")
+        page.get_by_label("Usual rate").fill("40%")
+        page.get_by_label("Smallest difference", exact=True).fill("20 points")
+        expect(page.get_by_text("(60% against 40%) is").first).to_be_visible()
         page.get_by_role("button", name="Simulate").click()
         expect(page.locator("#sizes .heatmaplayer text").first).to_be_visible(timeout=60_000)
         page.get_by_role("button", name="Store the plan").click()
         expect(page.get_by_text("The plan is stored")).to_be_visible()
+        expect(page.get_by_label("Smallest difference", exact=True)).to_have_value("20 points")
 
     wanted = either_mode.json("power", "design", "--queries", 60, "--p1", 0.4, "--p2", 0.6)["n"]
     assert either_mode.json("study", "status", "museum")["judgments_per_task"] == wanted > 1

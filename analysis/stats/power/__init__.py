@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from analysis.common.errors import InputError, Option
 from analysis.stats.power.design.options import DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.design.sketch_result import Sketch
 from analysis.stats.power.options import DESIGN, PowerOptions, parse_options
 from analysis.stats.power.result import PowerAnalysis
 from analysis.stats.stray_labels import canonical_codes
@@ -50,3 +51,10 @@ def design_analysis(
     from analysis.stats.power.design.solver import solve
 
     return solve(parse_options(DesignOptions, {"test": DESIGN, **values}), pilot, progress)
+
+
+def design_sketch(values: Mapping[str, object]) -> Sketch:
+    """Return the plan of a whole study at once, by the approximation, from options as they were typed."""
+    from analysis.stats.power.design.sketch import sketch
+
+    return sketch(parse_options(DesignOptions, {"test": DESIGN, **values}))

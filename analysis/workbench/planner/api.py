@@ -1,32 +1,38 @@
 """The API for power analyses. It gives the same JSON as `casebench power`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from drf_spectacular.utils import OpenApiParameter
+from pydantic.fields import FieldInfo
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.common.vocabulary import listing
 from analysis.models import Simulation
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import DesignOptions
+from analysis.stats.power.design.sketch_result import Sketch
 from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
-from analysis.workbench.planner import jobs
+from analysis.workbench.planner import answers, jobs
+from analysis.workbench.planner.forms import PILOT, declared
 from annotation.team import access
 from annotation.web.api_routes import Api, Document, Given
 
-_POWER = [
-    OpenApiParameter("test", str, required=True, enum=list(TESTS)),
-    *(
+
+def _parameters(options: Mapping[str, FieldInfo]) -> list[OpenApiParameter]:
+    return [
         OpenApiParameter(name, str, description=field.description or field.title or "")
-        for name, field in PowerOptions.model_fields.items()
+        for name, field in options.items()
         if name != "test"
-    ),
-]
+    ]
+
+
+_POWER = [OpenApiParameter("test", str, required=True, enum=list(TESTS)), *_parameters(PowerOptions.model_fields)]
+_SKETCH = [*_parameters(declared(DESIGN)), OpenApiParameter(PILOT, str, description="once a simulation has read it")]
 
 
 class SimulationSerializer(serializers.Serializer[Any]):
@@ -41,6 +47,7 @@ class SimulationSerializer(serializers.Serializer[Any]):
 
 api = Api("planning")
 _power = api.route("power/", "power")
+_sketch = api.route("sketch/", "sketch")
 _simulations = api.route("simulations/", "simulations")
 _simulation = api.route("simulations/<int:pk>/", "simulation")
 urlpatterns = api.urlpatterns
@@ -56,12 +63,20 @@ def power(request: Request) -> Document:
     return power_analysis(request.query_params.dict()).to_dict()
 
 
+@_sketch.get("sketch", parameters=_SKETCH, gives=Sketch)
+def sketch(request: Request) -> Document:
+    """A whole study's plan at once, by the approximation. POST its `options` as a simulation to confirm it.
+
+    Give the options of `casebench power design`. In place of `rates`, give `conditions`, `usual` and `difference`.
+    """
+    jobs.check_pilot(request.user, request.query_params.get(PILOT))
+    return answers.sketch_of(request.user, request.query_params.dict()).to_dict()
+
+
 @_simulations.post("simulations_start", takes=DesignOptions, gives=SimulationSerializer, status=202)
 def start_simulation(request: Request, given: Given) -> Response:
     """Takes the options of `casebench power design`, with `pilot_study` a slug. `Location` is its status."""
-    pilot = given.get("pilot_study")
-    if pilot and pilot not in access.slugs_of(request.user):
-        raise ParseError(f"There is no study {listing([pilot])!a} among yours. Choose another pilot_study.")
+    jobs.check_pilot(request.user, given.get("pilot_study"))
     simulation = jobs.request(given, access.signed_in(request.user))
     return Response(
         jobs.describe(simulation), 202, headers={"Location": reverse("api:simulation", args=[simulation.pk])}

@@ -1,93 +1,107 @@
 """The planner's forms. They only lay the options out; the statistics check them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
 from django import forms
 from django.db.models import QuerySet
-from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from analysis.stats.design_schemas.sequential import SPENDING_NAMES
 from analysis.stats.power.design.options import DEFAULT_SDS, DesignOptions
 from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, SIZING_OPTIONS, TESTS, PowerOptions
+from analysis.workbench.planner.questions import ONLY_FOR, Questions
 from annotation.models import Study
 
-_PILOT = "pilot_study"
+PILOT = "pilot_study"
+QUESTIONS = {
+    "What do you compare?": ("compare", "conditions", "usual", "usual_rating", "points"),
+    "How many queries?": ("queries",),
+    "What difference would matter?": ("difference", "rating_difference"),
+    "What do you pay?": ("hourly_pay",),
+}
 _DESIGN_GROUPS = {
-    "The study": ("rates", "queries", "tasks_per_annotator", "power", "n", _PILOT),
-    "The money": ("hourly_pay", "fee", "seconds_per_task", "setup_minutes"),
+    "Each condition": ("rates", "means", "allocation"),
+    "Power and size": ("power", "n", "tasks_per_annotator", "calibration_tasks", "max_queries"),
+    "Time, fee and losses": ("seconds_per_task", "setup_minutes", "fee", "dropout", "exclusions"),
+    "Pilot and variances": (PILOT, "positive", "order", "sd_rating", *DEFAULT_SDS),
     "Design and early stopping": ("design", "looks", "spending", "futility", "at_work"),
     "Adaptive or model-assisted": ("confidence", "sample_queries", "judge_correlation"),
-    "Losses and sizes": ("dropout", "exclusions", "allocation", "max_queries"),
-    "Variances": (*DEFAULT_SDS, "positive"),
     "Test and simulation": ("alpha", "correction", "all_pairs", "simulations", "seed"),
 }
-_UNFOLDED = 2
+_CHOICE_WORDS = {
+    **SPENDING_NAMES,
+    "rate": "A rate",
+    "rating": "A rating",
+    "between": "Between-subjects",
+    "arcsine": "Cohen's h",
+    "exact": "Fisher's exact",
+}
 
 
-def option_groups(test: str) -> Mapping[str, tuple[str, ...]]:
-    """Return the names of the test's options, by the heading that the form shows them under."""
+def field_names(test: str) -> list[str]:
+    """Return the names of the fields of the test's form."""
+    groups = QUESTIONS | _DESIGN_GROUPS if test == DESIGN else _option_groups(test)
+    return [name for names in groups.values() for name in names]
+
+
+def declared(test: str) -> dict[str, FieldInfo]:
+    """Return the declaration of each option that the test's form may have."""
+    return Questions.model_fields | DesignOptions.model_fields if test == DESIGN else PowerOptions.model_fields
+
+
+class PlannerForm(forms.Form):
+    """`usual` holds the values that need no attention: a group with any other starts open."""
+
+    def __init__(
+        self, test: str, values: Mapping[str, str], usual: Mapping[str, str], studies: QuerySet[Study]
+    ) -> None:
+        super().__init__(values, label_suffix="")
+        self._groups, self._usual = _option_groups(test), usual
+        for name in field_names(test):
+            hint = TESTS[test].effect if name == "effect" else ""
+            self.fields[name] = _pilot_field(studies) if name == PILOT else _field(declared(test)[name], hint)
+        for kind, names in ONLY_FOR.items() if test == DESIGN else ():
+            for name in self.fields.keys() & names:
+                self.fields[name].widget.attrs["data-for"] = kind
+
+    @property
+    def questions(self) -> list[tuple[str, list[forms.BoundField]]]:
+        """Each plain question, with its fields."""
+        return [(question, [self[name] for name in names]) for question, names in QUESTIONS.items()]
+
+    @property
+    def fieldsets(self) -> list[tuple[str, list[forms.BoundField], bool]]:
+        """Each group's legend, fields, and whether it starts open, as any that is changed or refused does."""
+        return [
+            (
+                legend,
+                [self[name] for name in names],
+                any(self.data[name] != self._usual[name] or name in self.errors for name in names),
+            )
+            for legend, names in self._groups.items()
+        ]
+
+    @property
+    def has_more(self) -> bool:
+        """Whether any group starts open."""
+        return any(is_open for *_, is_open in self.fieldsets)
+
+
+def _option_groups(test: str) -> Mapping[str, tuple[str, ...]]:
     if test == DESIGN:
         return _DESIGN_GROUPS
     names = (*TESTS[test].options, *COMMON_OPTIONS)
     return {"The test": tuple(name for name in names if name not in SIZING_OPTIONS), "The study": SIZING_OPTIONS}
 
 
-def planner_values(test: str, given: Mapping[str, Any]) -> dict[str, str]:
-    """Return the form's values as text: those given, and for the rest a worked example or the default.
-
-    The example for ANOVA is the plan of the CASE-Bench paper.
-    """
-    words = (TESTS[test].example if test in TESTS else "--rates 0.5,0.55").replace("--", "").split()
-    example = {"queries": 450} | dict(zip(words[::2], words[1::2], strict=True))
-    values = {name: field.default for name, field in _model(test).model_fields.items()} | example | dict(given.items())
-    if test == DESIGN and not given.get("rates") and given.get("p1"):
-        values["rates"] = [given[name] for name in ("p1", "p2") if given.get(name)]
-    return {"test": test} | {name: _typed(values.get(name)) for names in option_groups(test).values() for name in names}
-
-
-class PlannerForm(forms.Form):
-    def __init__(self, test: str, values: Mapping[str, str], studies: QuerySet[Study]) -> None:
-        super().__init__(values, label_suffix="")
-        self._groups, self._defaults = option_groups(test), planner_values(test, {})
-        for name in (name for names in self._groups.values() for name in names):
-            hint = TESTS[test].effect if name == "effect" else ""
-            is_pilot = name == _PILOT
-            self.fields[name] = _pilot_field(studies) if is_pilot else _field(_model(test).model_fields[name], hint)
-
-    @property
-    def fieldsets(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """Each group's legend, fields, and whether it starts open, as the first two and any changed or refused do."""
-        return [
-            (
-                legend,
-                [self[name] for name in names],
-                index < _UNFOLDED
-                or any(self.data[name] != self._defaults[name] or name in self.errors for name in names),
-            )
-            for index, (legend, names) in enumerate(self._groups.items())
-        ]
-
-
-def _model(test: str) -> type[BaseModel]:
-    return DesignOptions if test == DESIGN else PowerOptions
-
-
-def _typed(value: object) -> str:
-    """Return the value as someone would type it."""
-    if isinstance(value, list):
-        return ", ".join(map(_typed, value))
-    if isinstance(value, bool | float):
-        return str(value).lower().removesuffix(".0")
-    return "" if value is None else str(value)
-
-
 def _field(option: FieldInfo, hint: str) -> forms.Field:
     widget: forms.Widget = forms.TextInput()
     if get_origin(option.annotation) is Literal:
-        widget = forms.Select(choices=[(choice, choice) for choice in get_args(option.annotation)])
+        choices = get_args(option.annotation)
+        widget = forms.Select(choices=[(one, _CHOICE_WORDS.get(one, one.capitalize())) for one in choices])
     elif option.annotation is bool:
-        widget = forms.Select(choices=[("true", "yes"), ("false", "no")])
+        widget = forms.Select(choices=[("true", "Yes"), ("false", "No")])
     return forms.CharField(
         label=option.title, help_text=hint or option.description or "", widget=widget, required=False
     )
@@ -95,5 +109,5 @@ def _field(option: FieldInfo, hint: str) -> forms.Field:
 
 def _pilot_field(studies: QuerySet[Study]) -> forms.Field:
     slugs = studies.exclude(state=Study.State.DRAFT).order_by("-pk").values_list("slug", "slug")
-    widget = forms.Select(choices=[("", "none"), *slugs])
+    widget = forms.Select(choices=[("", "None"), *slugs])
     return forms.CharField(label="Pilot study", help_text="estimates the variances", widget=widget, required=False)

@@ -8,7 +8,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from analysis.common.errors import labels_of
+from analysis.common.errors import InputError, Option, labels_of
+from analysis.common.vocabulary import listing
 from analysis.exchange.from_study import dataset_of
 from analysis.models import Simulation
 from analysis.stats.power.design.options import DesignOptions
@@ -54,6 +55,14 @@ def request(values: Mapping[str, object], owner: User | None = None, study: Stud
     simulation = Simulation.objects.create(options=parsed.to_dict(), pilot=pilot, owner=owner, study=study)
     SimulationRunner.wake(simulation.pk)
     return simulation
+
+
+def check_pilot(user: access.Visitor, slug: object) -> None:
+    """Raise an InputError if a pilot is named that is not one of the user's studies."""
+    if slug and slug not in access.slugs_of(user):
+        raise InputError(
+            f"There is no study {listing([slug])!a} among yours. Choose another ", Option("pilot_study"), "."
+        )
 
 
 def visible_to(user: access.Visitor) -> QuerySet[Simulation]:

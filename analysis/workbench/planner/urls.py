@@ -5,6 +5,7 @@ from analysis.workbench.planner import views
 app_name = "planner"
 urlpatterns = [
     path("planner/", views.planner, name="planner"),
+    path("planner/sketch/", views.sketch, name="sketch"),
     path("planner/store/", views.store_plan, name="store_plan"),
     path("planner/simulations/", views.start, name="simulations"),
     path("planner/simulations/<int:pk>/", views.show, name="simulation"),

@@ -1,6 +1,6 @@
-"""The planner's pages. The classical tests answer at once, and a whole study is simulated in the background."""
+"""The planner's pages. The classical tests and the approximation answer at once. Simulations are jobs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import messages
@@ -11,15 +11,16 @@ from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from analysis.common.errors import InputError, Place, labels_of, worded
+from analysis.common.errors import Place, labels_of, worded
 from analysis.models import Simulation
-from analysis.reports.presentation.plans import design_sections, power_curve, steps_table
+from analysis.reports.presentation.plans import power_curve, steps_table
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
 from analysis.stats.schemas import Notice
-from analysis.workbench.planner import jobs
-from analysis.workbench.planner.forms import PlannerForm, planner_values
+from analysis.workbench.planner import jobs, pages, questions
+from analysis.workbench.planner.forms import PILOT
+from analysis.workbench.planner.inputs import Inputs
 from annotation.files.writer import csv_chunks
 from annotation.models import Role, Study
 from annotation.studies import plans
@@ -33,12 +34,15 @@ _RECENT = 8
 
 @require_safe
 def planner(request: HttpRequest) -> HttpResponseBase:
-    values = _values(request)
-    test = values["test"]
-    if test == DESIGN:
+    inputs = _inputs(request)
+    context, values = _page_context(inputs), inputs.values
+    if inputs.test == DESIGN:
+        if request.GET.get("file") == "heat-map.csv" and inputs.stored and "heat_map" in inputs.stored:
+            return _heat_map_file(inputs.stored)
         recent = jobs.visible_to(request.user).order_by("-pk")[:_RECENT]
-        return render(request, "planner/design.html", _page_context(request, values) | {"recent": recent})
-    context: dict[str, Any] = _page_context(request, values) | {"query": urlencode(values)}
+        return render(request, "planner/design.html", context | pages.opening_context(inputs) | {"recent": recent})
+    passed_on = {name: value for name, value in inputs.typed.items() if name not in values}
+    context |= {"query": urlencode(values), "passed_on": {"test": inputs.test} | passed_on}
     with Refusal(context["form"]) as refusal:
         analysis = power_analysis(values)
     if refusal:
@@ -48,15 +52,28 @@ def planner(request: HttpRequest) -> HttpResponseBase:
     result = {
         "analysis": analysis,
         "steps": steps_table(analysis.steps),
-        "chart": power_curve(analysis, TESTS[test].unit),
-        "warnings": [warning.message for warning in analysis.warnings],
+        "chart": power_curve(analysis, TESTS[inputs.test].unit),
     }
     return render(request, "planner/classical.html", context | result)
 
 
+@require_safe
+@never_cache
+def sketch(request: HttpRequest) -> HttpResponseBase:
+    """The part of the page that follows what is typed, or its curve as CSV."""
+    context = pages.sketch_context(Inputs(request.user, DESIGN, _named_study(request), request.GET.dict()))
+    if request.GET.get("format") != "csv":
+        return render(request, "planner/sketch.html", context)
+    if (plan := context["sketch"].plan) is None:
+        raise Http404
+    rows = ((size.n, size.annotators, size.cost, size.power) for size in plan.curve)
+    header = ["judgments_per_task", "annotators", "cost", "approximate_power"]
+    return attachment("power-curve.csv", csv_chunks(header, rows))
+
+
 @require_POST
 def store_plan(request: HttpRequest) -> HttpResponse:
-    study, values = access.study_for(request.user, request.POST.get("study", ""), Role.EDITOR), _values(request)
+    study, values = access.study_for(request.user, request.POST.get("study", ""), Role.EDITOR), _inputs(request).values
     if values["test"] == DESIGN:
         raise Http404
     with Refusal(labels=labels_of(PowerOptions)) as refusal:
@@ -66,70 +83,69 @@ def store_plan(request: HttpRequest) -> HttpResponse:
 
 
 def _after_storing(request: HttpRequest, study: Study, warnings: Iterable[Notice]) -> HttpResponse:
-    sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
-    quota = ", ".join(f"{size:,} under {study.condition_looks[name].label}" for name, size in sizes.items())
-    if len(set(sizes.values())) == 1:
-        quota = f"{sizes.popitem()[1]:,}"
-    done = "The plan is stored" if study.plans.exists() else "The cap is set"
-    messages.success(request, f"{done} for {study}. Judgments per task: {quota}.")
+    if study.procedure.sizing:
+        messages.success(request, f"The plan is stored for {study}, as a forecast. The study still sizes itself.")
+    else:
+        sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
+        quota = ", ".join(f"{size:,} under {study.condition_looks[name].label}" for name, size in sizes.items())
+        if len(set(sizes.values())) == 1:
+            quota = f"{sizes.popitem()[1]:,}"
+        done = "The plan is stored" if study.plans.exists() else "The cap is set"
+        messages.success(request, f"{done} for {study}. Judgments per task: {quota}.")
     for warning in warnings:
         if warning.code == plans.IGNORES_DESIGN:
             messages.warning(request, warning.message)
     return redirect("setup:plan", study.slug)
 
 
-def _page_context(request: HttpRequest, values: Mapping[str, str]) -> dict[str, Any]:
-    drafts = access.studies_of(request.user, Role.EDITOR).filter(state=Study.State.DRAFT).order_by("-pk")
-    chosen = next((draft for draft in drafts if draft.slug == request.GET.get("study")), None)
-    return {
-        "tabs": _TABS,
-        "test": values["test"],
-        "form": PlannerForm(values["test"], values, access.studies_of(request.user)),
-        "drafts": drafts,
-        "chosen": chosen,
-        "order": plans.Shape.of(chosen).conditions if chosen else [],
+def _page_context(inputs: Inputs) -> dict[str, Any]:
+    path = reverse("planner:planner")
+    return pages.form_context(inputs, path) | {
+        "tabs": [
+            (title, f"{path}?{urlencode(inputs.for_tab(test))}", test == inputs.test) for test, title in _TABS.items()
+        ],
+        "action": reverse("planner:simulations", query={"study": inputs.study.slug} if inputs.study else {}),
+        "drafts": access.studies_of(inputs.user, Role.EDITOR).filter(state=Study.State.DRAFT).order_by("-pk"),
     }
 
 
-def _values(request: HttpRequest) -> dict[str, str]:
-    """Return the form's values from the query string, fitted to the study that it names, if any."""
-    test, given = request.GET.get("test", DESIGN), dict[str, object](request.GET.items())
-    if test not in _TABS:
+def _named_study(request: HttpRequest) -> Study | None:
+    return access.study_for(request.user, slug) if (slug := request.GET.get("study")) else None
+
+
+def _inputs(request: HttpRequest) -> Inputs:
+    """Return the form's values from the query string, for the study that it names, if any."""
+    if (test := request.GET.get("test", DESIGN)) not in _TABS:
         raise Http404
-    slug = request.GET.get("study")
-    if slug and (shape := plans.Shape.of(access.study_for(request.user, slug))).is_known:
-        # Start from an effect that a study of this size can find.
-        other = 0.55 if min(shape.tasks.values()) >= 200 else 0.7
-        given = {"rates": [0.5, *[other] * max(len(shape.conditions) - 1, 1)]} | given | shape.options(test)
-        if test == DESIGN:
-            given = shape.fitted(given)
-    return planner_values(test, given)
+    return Inputs(request.user, test, _named_study(request), request.GET.dict())
 
 
 @require_POST
 def start(request: HttpRequest) -> HttpResponse:
-    values = planner_values(DESIGN, request.POST)
-    pilot, slug = values.get("pilot_study"), request.GET.get("study")
-    study = access.study_for(request.user, slug) if slug else None
-    context = _page_context(request, values)
+    inputs = pages.posted(request, _named_study(request))
+    if request.POST.get("form") == "update":
+        return redirect(reverse("planner:planner", query=inputs.typed, fragment="answer"))
+    context = _page_context(inputs)
     with Refusal(context["form"]) as refusal:
-        if pilot and pilot not in access.slugs_of(request.user):
-            raise InputError(f"There is no study '{pilot}' among yours. Choose another pilot.", field="pilot_study")
-        return _to_the_answer(request, jobs.request(values, access.signed_in(request.user), study).pk)
-    return render(request, "planner/design.html", context | {"error": refusal}, status=400)
+        options = questions.plan_options(inputs.values)
+        jobs.check_pilot(request.user, options.get(PILOT))
+        return _to_the_answer(request, jobs.request(options, access.signed_in(request.user), inputs.study).pk)
+    return render(request, "planner/design.html", context | {"error": refusal, "is_confirmed": True}, status=400)
 
 
 @require_safe
 @never_cache
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     simulation = _visible(request, pk)
-    context = _page_context(request, _form_values(simulation)) | {"simulation": simulation}
-    context["error"] = simulation.message
+    inputs = Inputs.of_simulation(request.user, _named_study(request), simulation)
+    context: dict[str, Any] = _page_context(inputs) | {"simulation": simulation, "error": simulation.message}
+    context["is_confirmed"] = bool(simulation.result or simulation.message or not simulation.has_ended)
     if simulation.result:
-        plan = DesignAnalysis.model_validate(simulation.result)
         names = plans.Shape.of(simulation.study).conditions if simulation.study else []
-        context["answer"], *context["sections"] = design_sections(plan, names)
-        context["warnings"] = [warning.message for warning in plan.warnings]
+        context |= pages.plan_context(inputs, simulation.result, names)
+        context["is_stored"] &= inputs.stored is not None and inputs.stored["summary"] == simulation.result["summary"]
+    if simulation.has_ended:
+        context |= pages.sketch_context(inputs)
     return render(request, "planner/design.html", context)
 
 
@@ -142,7 +158,11 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def heat_map(request: HttpRequest, pk: int) -> HttpResponseBase:
-    grid = DesignAnalysis.model_validate(_finished(request, pk).result).heat_map
+    return _heat_map_file(_finished(request, pk).result)
+
+
+def _heat_map_file(analysis: object) -> HttpResponseBase:
+    grid = DesignAnalysis.model_validate(analysis).heat_map
     if grid is None:
         raise Http404
     rows = (
@@ -163,7 +183,8 @@ def store(request: HttpRequest, pk: int) -> HttpResponse:
     except plans.OtherStudyError as error:
         remedy = " The form now has the study's own values: simulate again."
         messages.error(request, worded((error, remedy), Place.PAGE))
-        return redirect(reverse("planner:planner", query=_form_values(simulation) | {"study": study.slug}))
+        fitted = Inputs.of_simulation(request.user, study, simulation).fitted()
+        return redirect(reverse("planner:planner", query=fitted.typed))
     return _after_storing(request, study, warnings)
 
 
@@ -178,8 +199,3 @@ def _visible(request: HttpRequest, pk: int, **filters: str) -> Simulation:
 
 def _finished(request: HttpRequest, pk: int) -> Simulation:
     return _visible(request, pk, state=Simulation.State.DONE)
-
-
-def _form_values(simulation: Simulation) -> dict[str, str]:
-    pilot = simulation.pilot and simulation.pilot.slug
-    return planner_values(DESIGN, {"rates": None, "queries": None, "pilot_study": pilot} | simulation.options)

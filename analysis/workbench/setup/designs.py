@@ -4,12 +4,17 @@ from collections.abc import Mapping
 
 from analysis.common.vocabulary import counted
 from analysis.stats.design_schemas.sizing import SizingRule
+from analysis.workbench.planner.questions import RATE, RATING, difference_words, level_words
 from analysis.workbench.setup import settings
+from annotation.collection import pay
+from annotation.database.long_writes import long_write
 from annotation.models import Study
 from annotation.specification.procedure import Procedure
+from annotation.studies import calibration
 from annotation.studies.plans import Shape
 from annotation.studies.sizing import runs_needed
-from annotation.team import access
+from annotation.studies.sizing_status import ceilings_in_words
+from annotation.team import access, audit
 
 _SPENDING = {"obrien_fleming": "an O'Brien-Fleming", "pocock": "a Pocock"}
 
@@ -22,6 +27,36 @@ def set_sizing(study: Study, rule: SizingRule | Mapping[str, object] | None, use
     """
     values = rule.model_dump(mode="json") if isinstance(rule, SizingRule) else rule
     return settings.change(user, study, {"sizing": values})
+
+
+@long_write()
+def take_recommendation(study: Study, batch: int, calibration_tasks: int, user: access.Visitor) -> list[str]:
+    """Give a draft this batch size and this many calibration tasks, or neither. Return notes for the researcher."""
+    notes = settings.change(user, study, {"tasks_per_annotator": batch})
+    if calibration_tasks != Study.objects.get(pk=study.pk).procedure.calibration_tasks:
+        calibration.set_count(study, calibration_tasks)
+        audit.record(study, user.get_username(), "changed the set-up", "calibration")
+    if (rate := pay.rate(study)) and rate.reward:
+        notes.append(f"A run's length may have changed, so check its reward of {rate.shown} under Recruit.")
+    return notes
+
+
+def can_size_itself(study: Study, shape: Shape) -> bool:
+    """Whether the study compares conditions, and has no other rule for how much it collects."""
+    own = study.procedure
+    return len(shape.tasks) > 1 and not (own.stopping or own.adaptive or own.assisted)
+
+
+def sizing_in_words(study: Study) -> str:
+    """Return what a study that sizes itself aims at and may spend. It is empty for any other."""
+    if (rule := study.procedure.sizing) is None:
+        return ""
+    difference = difference_words(rule.detect, RATE if study.procedure.answer.positive else RATING)
+    rate = pay.rate(study)
+    return (
+        f"The study sizes itself, until its chance of finding a difference of {difference} is "
+        f"{level_words(rule.power, RATE)}, within {ceilings_in_words(rule, rate.currency if rate else None)}."
+    )
 
 
 def in_words(procedure: Procedure) -> str:

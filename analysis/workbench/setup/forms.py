@@ -1,18 +1,26 @@
 """The forms for new studies, queries, conditions, exercises, N, pilots and rehearsals."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 from django.core.validators import RegexValidator
 
 from analysis.common import limits
+from analysis.common.errors import InputError, Place, worded
+from analysis.common.settings import declaration
+from analysis.stats.design_schemas.sizing import SizingRule
 from analysis.workbench.setup import new_studies, pilots
+from analysis.workbench.setup.designs import sizing_in_words
 from annotation.collection import default_texts
 from annotation.models import Condition, Exercise, Role, Study
 from annotation.studies import lifecycle
+from annotation.studies.document import SettingError
 from annotation.team import access
+from annotation.web import edits
 from annotation.web.edits import EditForm
-from annotation.web.forms import Form, Text
+from annotation.web.forms import Form, Text, setting_field
 
 SLUG = RegexValidator(lifecycle.SLUG, lifecycle.SLUG_RULE)
 SOURCES = [(source.value, source.label.capitalize()) for source in Condition.Source]
@@ -112,6 +120,48 @@ class QuotaForm(Form, EditForm):
         if given["n"] and all(given[name] for name in self.conditions):
             given = given | dict.fromkeys(self.conditions.keys() - set(self.changed_data))
         return {condition.name: given[name] or given["n"] or 0 for name, condition in self.conditions.items()}
+
+
+class CeilingForm(Form):
+    """The ceilings of a study that sizes itself. Its fields are sent with the planner's form, which has the rest."""
+
+    budget = setting_field(declaration(SizingRule, "budget"))
+    most_per_task = setting_field(declaration(SizingRule, "most_per_task"))
+
+    def __init__(self, study: Study, data: Any = None) -> None:
+        super().__init__(data)
+        self.suggested: Mapping[str, str] = {}
+        rule = study.procedure.sizing
+        self.stored = {"Sizing": sizing_in_words(study)}
+        self.initial = {name: getattr(rule, name) for name in self.fields} if rule else {}
+        for field in self.fields.values():
+            field.widget.attrs["form"] = "planner"
+
+    @property
+    def hidden_input(self) -> str:
+        return edits.hidden_input(self.stored)
+
+    def suggest(self, suggested: Mapping[str, str], typed: Mapping[str, Any]) -> None:
+        """Show what was typed before, or else what is stored, or else the suggestion."""
+        if not self.initial:
+            self.initial, self.suggested = dict(suggested), suggested
+        self.initial = dict(self.initial) | {name: typed[name] for name in self.fields if name in typed}
+
+    def typed_in(self, data: Mapping[str, Any]) -> dict[str, str]:
+        """Return the ceilings of a sent form, unless they are only those that it suggested or that are stored."""
+        given = {name: data[name] for name in self.fields if name in data}
+        shown = {name: data.get(f"suggested_{name}", str(self.initial.get(name) or "")) for name in given}
+        return {} if given == shown else given
+
+    def at_its_field(self, error: SettingError) -> InputError:
+        """Return the error at the ceiling that it concerns, or else with the name of the planner's field."""
+        name, problem = error.field.removeprefix("sizing."), worded(error.reason, Place.PAGE)
+        lead = f"{declaration(SizingRule, name).label}: " if name in ("detect", "power") else ""
+        return InputError(lead + problem[:1].upper() + problem[1:], field=name)
+
+    def clean_budget(self) -> str:
+        # The page writes amounts as 1,250.00, so people do too.
+        return re.sub(r"(?<=\d),(?=\d{3}\b)", "", self.cleaned_data["budget"])
 
 
 class PilotForm(Form):

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from analysis.workbench.setup.views import launch, material, new, settings
+from analysis.workbench.setup.views import launch, material, new, plan, settings
 
 app_name = "setup"
 urlpatterns = [
@@ -18,7 +18,7 @@ urlpatterns = [
     path("studies/<slug:slug>/setup/exercises/<int:pk>/remove/", settings.remove_exercise, name="remove_exercise"),
     path("studies/<slug:slug>/setup/settings/", settings.all_settings, name="settings"),
     path("studies/<slug:slug>/setup/design/", settings.design, name="design"),
-    path("studies/<slug:slug>/setup/plan/", launch.plan, name="plan"),
+    path("studies/<slug:slug>/setup/plan/", plan.plan, name="plan"),
     path("studies/<slug:slug>/setup/recruit/", settings.recruit, name="recruit"),
     path("studies/<slug:slug>/setup/launch/", launch.launch, name="launch"),
     path("studies/<slug:slug>/setup/rehearsals/<int:pk>/", launch.rehearsal, name="rehearsal"),

@@ -1,6 +1,6 @@
 """Solves a whole study for n, for power at a given n, or for the smallest effect that n can detect."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from math import floor, log10
@@ -46,10 +46,9 @@ def solve(options: DesignOptions, frame: pd.DataFrame | None, progress: Progress
     design, pilot = first_design(options, frame)
     options, spreads = design.options, spreads_of(design.population, options, pilot)
     rates, names, warnings = _rates(options, pilot)
+    unknown = checked_unknown(design, rates)
     if options.confidence:
         return _labelling_result(design, options.confidence, names, spreads, pilot)
-    unknown: Unknown = "effect" if len(rates) == 1 else "n" if options.n is None else "power"
-    _check(design, unknown)
 
     if unknown == "power":
         plan = Tried(design, simulate(design, progress))
@@ -114,14 +113,19 @@ def _word(population: Population) -> str:
     return "rate" if population.is_rate else "mean"
 
 
-def _check(design: Design, unknown: Unknown) -> None:
+def checked_unknown(design: Design, levels: Sequence[float]) -> Unknown:
+    """Return what is left to be found, given these rates or means. Raises an InputError if it cannot be."""
     options, word = design.options, _word(design.population)
+    if options.allocation and len(options.allocation) != design.conditions:
+        raise InputError(Option("allocation"), f" needs a number for each of the {design.conditions} conditions.")
+    if options.confidence:
+        return "power"
+    unknown: Unknown = "effect" if len(levels) == 1 else "n" if options.n is None else "power"
     if unknown == "effect" and options.n is None:
         raise InputError(
             f"There is only one {word}. ",
             mention("Give a second, or {n} to find the smallest effect that it can detect."),
         )
-    _check_allocation(design)
     if design.counterbalanced and design.batch < design.conditions:
         raise InputError(
             mention("To be counterbalanced, {tasks_per_annotator} and {queries} must reach the number of conditions.")
@@ -132,18 +136,30 @@ def _check(design: Design, unknown: Unknown) -> None:
         raise InputError(
             f"The {word}s are equal, and no study can detect a zero effect. Give the smallest that matters."
         )
+    return unknown
 
 
-def _check_allocation(design: Design) -> None:
-    if design.options.allocation and len(design.options.allocation) != design.conditions:
-        raise InputError(Option("allocation"), f" needs a number for each of the {design.conditions} conditions.")
+def best_power(design: Design) -> float:
+    """Return the approximate power with endlessly many judgments of each task."""
+    return approximate_power(replace(design, n=_ENDLESS))
+
+
+def queries_needed(design: Design) -> int | None:
+    """Return about how many queries reach the power with 21 judgments per task, or None if no number does."""
+    return least_by_approximation(alternatives.by_queries(replace(design, n=21)), 2, MAX_QUERIES, design.options.power)
+
+
+def has_few_clusters(design: Design) -> bool:
+    """Whether the report would warn of too few queries or annotators."""
+    people = design.judgments if design.counterbalanced else design.queries * min(design.per_task)
+    return design.queries < FEWEST_QUERIES or people / design.mean_run < FEWEST_ANNOTATORS
 
 
 def smallest_n(design: Design, progress: Progress | None) -> Tried:
     """Return the plan with the fewest judgments per task that reach the power, or say why there is none."""
     if plan := least_by_simulation(alternatives.by_n(design), 1, MAX_PER_TASK, progress):
         return plan
-    target, ceiling = design.options.power, approximate_power(replace(design, n=_ENDLESS))
+    target, ceiling = design.options.power, best_power(design)
     problem = (
         f"No number of judgments per task reaches power {target:g}: {design.queries:,} queries are too few. Effects "
         f"differ from query to query, so power levels off at about {ceiling:.2f} however many people judge each"
@@ -153,13 +169,13 @@ def smallest_n(design: Design, progress: Progress | None) -> Tried:
             f"With {design.queries:,} queries, power {target:g} takes more judgments than the planner simulates, "
             f"which is up to {MAX_PER_TASK:,} per task"
         )
-    needed = least_by_approximation(alternatives.by_queries(replace(design, n=21)), 2, MAX_QUERIES, target)
+    needed = queries_needed(design)
     remedy = f"With 21 judgments per task it takes about {needed:,} queries" if needed else "Plan for a larger effect"
     raise InputError(f"{problem}. {remedy}. ", mention("Give {n} to see the power of other sizes."))
 
 
-def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
-    """Return the plan for the smallest detectable effect: above the given rate if possible, or else below it."""
+def effect_searches(design: Design) -> Iterator[tuple[Callable[[int], Design], int]]:
+    """Yield, above the given rate and then below it, how to build an effect of so many steps, and the most steps."""
     first, spread = design.population.rates[0], design.population.sd_answer
     step, sides = 1 / _STEPS, [(1, 0.999 - first), (-1, first - 0.001)]
     if not design.population.is_rate:
@@ -170,7 +186,14 @@ def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
             second = round(first + direction * steps * step, 10)
             return replace(design, population=replace(design.population, rates=(first, second)))
 
-        if (most := int(room / step)) and (plan := least_by_simulation(with_effect, 1, most, progress)):
+        if most := int(room / step):
+            yield with_effect, most
+
+
+def _smallest_effect(design: Design, progress: Progress | None) -> Tried:
+    """Return the plan for the smallest detectable effect."""
+    for build, most in effect_searches(design):
+        if plan := least_by_simulation(build, 1, most, progress):
             return plan
     raise InputError(
         mention("With {count:,} queries and {n} {size:,}, ", count=design.queries, size=design.n),
@@ -185,14 +208,13 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
             "your own by a pilot."
         )
         yield Notice(code="default_sds", message=message)
-    people = design.judgments if design.counterbalanced else design.queries * min(design.per_task)
-    if design.queries < FEWEST_QUERIES or people / design.mean_run < FEWEST_ANNOTATORS:
+    if has_few_clusters(design):
         yield Notice(
             code="few_clusters",
             message=f"With fewer than {FEWEST_QUERIES} queries, or {FEWEST_ANNOTATORS} annotators in a condition, "
             "the report's p-values are rough.",
         )
-    ceiling = approximate_power(replace(design, n=_ENDLESS))
+    ceiling = best_power(design)
     if any(design.differences) and ceiling < min(design.options.power + 0.08, 0.98):
         yield Notice(
             code="too_few_queries",
@@ -228,7 +250,6 @@ def _warnings(design: Design, spreads: list[Spread], has_pilot: bool) -> Iterato
 def _labelling_result(
     design: Design, confidence: float, names: list[str], spreads: list[Spread], pilot: Pilot | None
 ) -> DesignAnalysis:
-    _check_allocation(design)
     if max(design.per_task) > MAX_PER_TASK:
         raise InputError(
             f"Adaptive labelling takes a cap of up to {MAX_PER_TASK:,}. ", mention("Lower {n} or {allocation}.")

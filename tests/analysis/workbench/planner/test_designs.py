@@ -20,6 +20,7 @@ DESIGNS = [
     ({"design": "counterbalanced"}, {"design": "counterbalanced"}),
     ({"stopping": {"looks": 4, "spending": "pocock"}}, {"looks": 4, "spending": "pocock", "futility": False}),
     ({"assisted": {"queries": 12}}, {"sample_queries": 12}),
+    ({"calibration": 3}, {"calibration_tasks": 3}),
 ]
 
 
@@ -85,7 +86,8 @@ def test_the_api_and_the_command_price_alike(researcher, casebench):
 
 def test_a_refusal_that_was_stored_before_the_upgrade_names_no_option(researcher):
     message = "The label '--none' is not clear. Give --positive, or --n to see other sizes."
-    stored = Simulation.objects.create(options={"test": "design", **SMALL}, state="failed", message=message)
+    options = {"test": "design", **SMALL, "rates": [0.3, 0.7]}
+    stored = Simulation.objects.create(options=options, state="failed", message=message)
     import_module("analysis.migrations.0021_stored_simulations").reword(apps, None)
     page = html.unescape(researcher.get(f"/planner/simulations/{stored.pk}/").text)
     assert "The label '--none' is not clear. Give “Positive label”, or “Fixed n” to see other sizes." in page

@@ -106,7 +106,7 @@ def test_the_steps_in_a_browser(live_server, researcher, browser, monkeypatch):
     go("link", "All settings as text")
     go("link", "3. What annotators see", check=False)
     go("button", "Save and go on", check=False)
-    page.get_by_label("Judgments per task").fill("1")
+    page.get_by_label("Judgments per task", exact=True).fill("1")
     go("button", "Set the number")
     go("link", "Next: Recruit", check=False)
     page.get_by_label("Reward for one run").fill("lots")
