@@ -84,7 +84,7 @@ def table(study: Study, status: SizingStatus) -> TextTable:
         ]
         for row in status.rounds
     ]
-    return TextTable(["After the round", "Per task", "Judgments", "Detectable", "Spent"], rows, folded="The rounds")
+    return TextTable(["Decision", "Per task", "Judgments", "Detectable", "Spent"], rows, folded="The rounds")
 
 
 def rows(study: Study, status: SizingStatus) -> list[tuple[object, ...]]:

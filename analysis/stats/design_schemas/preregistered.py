@@ -85,7 +85,7 @@ class Preregistration(SettingGroup):
     primary: list[Pair] = setting(
         [],
         "Primary comparisons",
-        "The report calls these confirmatory, and a stopping rule watches only these. None ticked means all.",
+        "The report calls these confirmatory, and sizing or a stopping rule watches only these. None ticked means all.",
     )
     notes: str = setting("", "Notes (optional)", "Anything else to put on record.", max_length=20_000)
     blind: bool = setting(False, "Hide answers and results from the whole team until collection ends")

@@ -177,12 +177,12 @@ class BatchForm(SettingsForm):
 class DesignForm(SettingsForm):
     design = _field("design", widget=forms.RadioSelect)
     saving = forms.ChoiceField(
-        label="Way of saving",
+        label="Rule for the size",
         widget=forms.RadioSelect,
         choices={
             "sizing": "The study sizes itself (recommended). It grows in rounds until it can detect the difference "
             "that matters, within your budget. This replaces any fixed number of judgments per task.",
-            "none": "None. Every task gets its full number of judgments.",
+            "none": "Fixed. Every task gets the number of judgments that you set.",
             "stopping": "Stopping rule. The study looks at its comparisons a few times, and ends once the answer is "
             "clear. Its p-values allow for that.",
             "adaptive": "Adaptive labelling. A task closes once its majority label is settled. The report gives "
