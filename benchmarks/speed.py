@@ -67,11 +67,14 @@ def main() -> int:
     peer = parser.parse_args().crowd_kit
     design = {"queries": 450, "n": 21, "p1": 0.5, "p2": 0.54, "simulations": 1_000}
     simulating = median(_seconds(lambda: plan("design", pilot=None, **design)) for _ in range(_RUNS))
+    five = {"queries": 450, "rates": (0.5, 0.55, 0.45, 0.6, 0.4)}
+    planning = median(_seconds(lambda: plan("design", pilot=None, **five)) for _ in range(_RUNS))
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs = _dawid_skene(in_waves(25, 1_000, 20), Path(folder), peer)
     judging, size = median(_wide_report(25, 2, 500)[0] for _ in range(_RUNS)), _wide_report(200, 50, 0)[1]
     rows = [
         ("1,000 simulated studies of 18,900 judgments", f"{simulating:.1f} s", "5 s", simulating < 5),
+        ("The plan of five conditions at 450 queries", f"{planning:.1f} s", "3.6 s", planning < 3.6),
         ("A report on 500 judges and 50 tasks", f"{judging:.1f} s", "10 s", judging < 10),
         ("The JSON of a report on 50 conditions and 200 queries", f"{size:.1f} MB", "5 MB", size < 5),
         ("A Dawid-Skene iteration on 1,000,000 judgments", f"{1000 * ours:.0f} ms", "", True),

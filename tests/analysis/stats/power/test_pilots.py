@@ -91,3 +91,15 @@ def test_a_pilot_of_ratings_plans_their_means_in_numbers_or_in_words(casebench, 
     for order, wanted in (((), 1 + means), (("--order", ",".join(WORDS[::-1])), 5 - means)):
         assert [row["mean"] for row in casebench(*flags, *order)["conditions"]] == pytest.approx(wanted)
     assert casebench(*flags, "--positive", "Strongly agree", "--n", 5)["outcome"] == "rate"
+
+
+def test_a_files_calibration_rows_reach_the_plan(casebench, tmp_path):
+    frame = pilot_of(Crowd(40, (5, 5), (0.5, 0.6))).assign(calibration="")
+    common = frame.groupby("annotator").head(3).assign(condition="", calibration="true")
+    common["query_id"] = 100 + common.groupby("annotator").cumcount()
+    pd.concat([frame, common]).to_csv(tmp_path / "pilot.csv", index=False)
+    answer = casebench(
+        "power", "design", "--pilot", tmp_path / "pilot.csv", "--positive", 1, "--n", 5, "--simulations", 50
+    )
+    assert (answer["options"]["queries"], len(answer["conditions"])) == (40, 2)
+    assert {spread["source"] for spread in answer["spreads"]} == {"pilot"}

@@ -147,6 +147,14 @@ def test_a_pilot_gives_one_plan_as_a_file_as_a_study_and_in_a_study_file(make_st
     assert set(study.tallies.values_list("wanted", flat=True)) == {wanted["n"]}
 
 
+def test_a_study_file_plans_ratings_with_percentages(make_study):
+    plan = {"test": "design", "means": [3, 4], "sd_rating": 1.2, "power": "90%", "simulations": 200}
+    study = make_study(queries=20, conditions=("a", "b", "c"), judgments_per_task=None, plan=plan)
+    stored = study.plans.get().analysis
+    assert (stored["outcome"], stored["options"]["power"]) == ("rating", 0.9)
+    assert "The plan is for 2 conditions" in stored["warnings"][0]["message"]
+
+
 def test_an_adaptive_study_is_refused_as_a_pilot_by_every_route(make_study, casebench, tmp_path):
     frame = next(Crowd(40, (6, 6), (0.5, 0.6)).studies(1, np.random.default_rng(1))).assign(design="between+adaptive")
     frame.to_csv(tmp_path / "pilot.csv", index=False)
