@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from fractions import Fraction
+from math import ceil
 from random import Random
 
 from django.db.models import Q
@@ -68,6 +69,13 @@ def admit(annotator: Annotator) -> bool:
     names = ("position", "task_id", "query_id", "exercise_id", "disguise_id")
     bulk.insert(Assignment, names, pages, annotator_id=annotator.pk)
     return True
+
+
+def runs_left(study: Study) -> int:
+    """Return how many more annotators of one condition each the free places and the lapsed leases would take."""
+    batch, totals = study.tasks_per_annotator, every_row(_TOTALS, study.pk)
+    runs = [Fraction(places - taken, min(tasks, batch)) for _, tasks, places, taken in totals]
+    return sum(map(ceil, runs)) + leases.lapsed_leases(study).count()
 
 
 def _draw_condition(study: Study, opted_out: Sequence[str], random: Random) -> int | None:

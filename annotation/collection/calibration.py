@@ -6,10 +6,10 @@ They have the first positions of a run, and the batch begins after the last that
 from datetime import timedelta
 from random import Random
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotation.collection import budget, leases
+from annotation.collection import allocation, budget, leases
 from annotation.database import bulk
 from annotation.models import Annotator, Assignment, Exercise, Study
 
@@ -25,7 +25,16 @@ def is_worth_starting(annotator: Annotator) -> bool:
     study = annotator.study
     if study.state != Study.State.OPEN or not leases.has_places(study, annotator.opted_out):
         return False
-    return not (study.procedure.sizing and budget.is_spent(study, promised=_at_these_tasks(study)))
+    # Whoever has passed a tutorial is paid in any case, and may as well try for a place.
+    return not (_is_budget_promised(study) if study.procedure.tutorial else is_booked_up(study))
+
+
+def is_booked_up(study: Study) -> bool:
+    """Whether those who are at these tasks will take what is left, so that one more would be paid for nothing."""
+    if not study.procedure.calibration_tasks:
+        return False
+    answering = _at_these_tasks(study).filter(_began_lately(study)).count()
+    return (answering > 0 and answering >= allocation.runs_left(study)) or _is_budget_promised(study)
 
 
 def hand_out(annotator: Annotator) -> bool:
@@ -51,8 +60,14 @@ def has_answered(annotator: Annotator) -> bool:
     return bool(annotator.study.procedure.calibration_tasks) and answers.exists()
 
 
-def _at_these_tasks(study: Study) -> int:
-    """Count the people who are waiting after these tasks, or who began lately enough to be still answering them."""
-    lately = timezone.now() - timedelta(minutes=study.lease_minutes)
-    is_active = Q(waits_for_tasks=True) | Q(started_at__gt=lately)
-    return study.annotators.filter(is_active, stage=Annotator.Stage.CALIBRATION, simulated=False).count()
+def _is_budget_promised(study: Study) -> bool:
+    owed = _at_these_tasks(study).filter(Q(waits_for_tasks=True) | _began_lately(study))
+    return bool(study.procedure.sizing) and budget.is_spent(study, promised=owed.count())
+
+
+def _at_these_tasks(study: Study) -> QuerySet[Annotator]:
+    return study.annotators.filter(stage=Annotator.Stage.CALIBRATION, simulated=False)
+
+
+def _began_lately(study: Study) -> Q:
+    return Q(started_at__gt=timezone.now() - timedelta(minutes=study.lease_minutes))

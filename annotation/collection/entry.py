@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
-from annotation.collection import budget, leases, steps
+from annotation.collection import budget, calibration, leases, steps
 from annotation.collection.recruiters import WrongLinkError
 from annotation.collection.tokens import Ticket, Visit
 from annotation.database.statements import every_row, execute, first_row
@@ -67,7 +67,7 @@ def check_welcome(study: Study, ticket: Ticket) -> None:
         raise TurnedAwayError(TAKEN_PART)
     _check_same_kind(study, ticket)
     _check_not_barred(study, ticket)
-    if reason := why_no_place(study):
+    if reason := why_not_begin(study):
         raise TurnedAwayError(reason)
 
 
@@ -94,6 +94,11 @@ def why_no_place(study: Study) -> str:
     return "" if has_room else study.status
 
 
+def why_not_begin(study: Study) -> str:
+    """The same, for someone who has earned nothing yet, and who would queue behind those at the calibration tasks."""
+    return why_no_place(study) or (study.status if calibration.is_booked_up(study) else "")
+
+
 @transaction.atomic
 def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Annotator:
     """Start the participant's run, or return the one that they have.
@@ -118,7 +123,7 @@ def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Anno
         Annotator.objects.filter(pk__in=[pk for (pk,) in alike]).update(has_similar_id=True)
     first_stage = steps.stages(study)[0]
     # Admission looks for a place itself.
-    if first_stage != Annotator.Stage.TASKS and (reason := why_no_place(study)):
+    if first_stage != Annotator.Stage.TASKS and (reason := why_not_begin(study)):
         raise TurnedAwayError(reason)
     if not steps.enter(annotator, first_stage):
         raise TurnedAwayError(study.status)

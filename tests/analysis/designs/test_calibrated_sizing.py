@@ -1,12 +1,15 @@
 """Calibration tasks in a study that sizes itself."""
 
+from datetime import timedelta
 from random import Random
 
 import pytest
+from django.utils import timezone
 from scipy import stats
 
 from analysis.designs import jobs
 from analysis.stats.designs.sizing import FEWEST_PER_CONDITION
+from annotation.collection import decisions
 from annotation.studies.status import study_status
 from tests.support.invariants import check_invariants
 from tests.support.studies import start
@@ -28,6 +31,7 @@ def send(study, numbers):
 def test_a_round_is_judged_as_adjusted_and_whoever_answered_them_waits_for_the_next(make_study, casebench):
     study = make_study(**SHAPE, sizing={"detect": 0.1, "most_per_task": 100})
     late = start(study, "late")
+    study.annotators.update(started_at=timezone.now() - timedelta(hours=1))
     send(study, range(FIRST_ROUND))
     assert "paid in full" in late.send(label="safe").send(label="safe").html
     jobs.steer(study.pk)
@@ -43,6 +47,8 @@ def test_a_round_is_judged_as_adjusted_and_whoever_answered_them_waits_for_the_n
 
 def test_the_budget_allows_for_those_who_are_answering_them(make_study):
     study = make_study(**SHAPE, sizing={"detect": 0.05, "budget": FIRST_ROUND}, pay={"reward": "1.00"})
-    for number in range(FIRST_ROUND):
+    # Their place is free again, but their pay is spent.
+    decisions.exclude(study, [start(study, "excluded").finish().annotator.pseudonym], "a test", "tester")
+    for number in range(FIRST_ROUND - 1):
         assert start(study, f"p{number}").page.labels
     assert "full for now" in start(study, "extra").html

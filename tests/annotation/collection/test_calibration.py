@@ -2,8 +2,10 @@
 
 import copy
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from annotation.collection import erasure, pay, steps
 from annotation.models import CheckAnswer, Study
@@ -39,7 +41,12 @@ def answers(visitor):
     return list(visitor.annotator.check_answers.order_by("pk").values_list("label", "status"))
 
 
+def dawdle(study):
+    study.annotators.update(started_at=timezone.now() - timedelta(hours=1))
+
+
 def fill(study):
+    dawdle(study)
     for name in ("first", "second"):
         assert start(study, name).finish().page.completion_code
 
@@ -61,7 +68,7 @@ def test_they_come_before_the_draw_look_like_tasks_and_take_no_place(make):
 
 
 def test_each_person_has_their_own_order(make):
-    study = make()
+    study = make(judgments_per_task=6)
     assert len({shown(start(study, f"person-{number}")) for number in range(12)}) == 3
 
 
@@ -157,6 +164,19 @@ def test_nobody_is_asked_to_start_them_in_a_full_study(make):
     fill(study)
     assert heading(consenting.send()) == heading(idle.get(idle.page.action)) == "This study is full"
     assert not pay.earners(study).filter(admitted=False).exists()
+
+
+@pytest.mark.parametrize("instructions", [False, "Read this."])
+def test_no_more_people_start_them_than_there_are_batches_left(make, instructions):
+    study = make(instructions=instructions)
+    late, (ann, bob) = Visitor(study, "cy"), (start(study, name) for name in ("ann", "bob"))
+    for turned_away in (late.send(), Visitor(study, "dee")):
+        assert "Borderline" not in turned_away.html
+        assert not turned_away.page.completion_code
+    assert study.annotators.count() == 2
+    dawdle(study)
+    assert shown(start(study, "eve")).startswith("Borderline")
+    assert all(one.finish().annotator.admitted for one in (ann, bob))
 
 
 def test_passing_the_tutorial_of_a_full_study_is_paid_without_them(make):
