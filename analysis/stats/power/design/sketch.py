@@ -17,7 +17,7 @@ from analysis.stats.power.design.study import Design
 
 _CURVE_POINTS = 14
 # Where no n is enough, the curve goes far enough to show how it levels off.
-_LEVELLED_OFF = 60
+_LEVELLED_OFF = 300
 # A ceiling costs nothing unless it is needed, and a study that ends at it misses its power.
 _ROOM = 2
 
