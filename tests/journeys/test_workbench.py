@@ -182,7 +182,7 @@ def plan(page):
     page.get_by_label("Rates").fill(", ".join(map(str, workbench.RATES)))
     page.get_by_text("Power and size").click()
     page.get_by_label("Fixed n").fill(str(workbench.JUDGMENTS_PER_TASK))
-    see(page, "About 35 annotators")
+    page.get_by_role("heading", name="About 35 annotators").wait_for()
     inspect(page, "planner")
     press(page, "Find the number")
     see(page, "Store the plan")
