@@ -221,6 +221,8 @@ def clone(original: Study, slug: str, only: Collection[int] | None = None) -> St
     drop_unused_categories(study)
     if only is None and (plan := original.plans.order_by("pk").last()):
         Plan.objects.create(study=study, analysis=plan.analysis)
+    if original.opened_at and procedure.sizing:
+        sizing.forget_first_round(study)
     cloned.send(Study, original=original, study=study)
     if not Study.objects.filter(pk=original.pk).exists():
         raise InputError(f"The study '{original}' was deleted while it was being copied.")

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from math import ceil
@@ -94,6 +94,13 @@ def begin(study: Study) -> None:
     """Give a draft that is opening its first round. The caller saves the study."""
     plans.set_quota(study, Scale.of(study).first)
     study.may_grow = True
+
+
+def forget_first_round(copy: Study) -> None:
+    """Take from a copy of an opened study the N that the rule gave. With more queries it would be a costly minimum."""
+    scale = Scale.of(copy)
+    if scale.is_known and replace(scale, least=dict.fromkeys(scale.least, 0)).first == scale.least:
+        plans.set_quota(copy, dict.fromkeys(scale.least))
 
 
 def record_of(study: Study) -> SizingRecord | None:
