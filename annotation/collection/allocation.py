@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from fractions import Fraction
-from math import ceil
 from random import Random
 
 from django.db.models import Q
@@ -25,11 +24,6 @@ FROM annotation_tally tally JOIN annotation_task task ON task.id = tally.task_id
 WHERE tally.condition_id = %s AND wanted > usable + held {unless}
 ORDER BY usable + held, lot, tally.task_id LIMIT %s"""
 _UNLESS_OPTED_OUT = "AND (SELECT category FROM annotation_query WHERE id = task.query_id) NOT IN ({names})"
-# Through the conditions, so that the tallies come grouped and need no sorting. A task that wants none is left out.
-_TOTALS = """
-SELECT arm.id, COUNT(*), SUM(wanted), SUM(usable + held)
-FROM annotation_condition arm JOIN annotation_tally tally ON tally.condition_id = arm.id
-WHERE arm.study_id = %s AND wanted > 0 GROUP BY arm.id ORDER BY arm.id"""
 
 
 def admit(annotator: Annotator) -> bool:
@@ -41,7 +35,8 @@ def admit(annotator: Annotator) -> bool:
     if study.state != Study.State.OPEN or (annotator.simulated and study.annotators.filter(simulated=False).exists()):
         return False
     rules.settle_dropouts(study)
-    if budget.is_spent(study):
+    # Whoever comes from a tutorial or calibration tasks is paid in any case, so a batch for them costs nothing more.
+    if not (study.procedure.tutorial or study.procedure.calibration_tasks) and budget.is_spent(study):
         return False
     number = first_row(_ADMITTED, study.pk)[0]
     random, condition_id = Random(f"{study.seed}:{number}"), None
@@ -71,13 +66,6 @@ def admit(annotator: Annotator) -> bool:
     return True
 
 
-def runs_left(study: Study) -> int:
-    """Return how many more annotators of one condition each the free places and the lapsed leases would take."""
-    batch, totals = study.tasks_per_annotator, every_row(_TOTALS, study.pk)
-    runs = [Fraction(places - taken, min(tasks, batch)) for _, tasks, places, taken in totals]
-    return sum(map(ceil, runs)) + leases.lapsed_leases(study).count()
-
-
 def _draw_condition(study: Study, opted_out: Sequence[str], random: Random) -> int | None:
     """Return a random one of the conditions that are furthest behind, or None if all are full.
 
@@ -85,7 +73,7 @@ def _draw_condition(study: Study, opted_out: Sequence[str], random: Random) -> i
     fewest, and proportionally more for the others. Without dropouts or exclusions this is permuted-block randomisation;
     with them, the condition that lost work catches up.
     """
-    if not (totals := every_row(_TOTALS, study.pk)):
+    if not (totals := leases.totals(study)):
         return None
     blocks = min(Fraction(places, min(tasks, study.tasks_per_annotator)) for _, tasks, places, _ in totals)
     block = {
@@ -104,7 +92,7 @@ def _take_mixed(study: Study, opted_out: Sequence[str], number: int, random: Ran
     size = study.tasks_per_annotator
     arms = {
         pk: Arm(int(places), int(places - taken), _emptiest(pk, opted_out, LOOK_AHEAD * size))
-        for pk, _, places, taken in every_row(_TOTALS, study.pk)
+        for pk, _, places, taken in leases.totals(study)
         if taken < places
     }
     tasks = deal(arms, size, study.seed, number)

@@ -7,8 +7,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from analysis.stats.design_schemas.sizing import Raise, SizingRule
-from annotation.collection import pay, recruiters
-from annotation.models import SizingStep, Study
+from annotation.collection import leases, pay, recruiters
+from annotation.models import Annotator, SizingStep, Study
+from annotation.models.people import IS_HELD_UP
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,30 @@ def price(study: Study) -> Price | None:
 
 def paid_runs(study: Study) -> int:
     """Count those who have earned the reward or are at work. Simulated ones count, so that a rehearsal ends alike."""
-    return study.annotators.filter(pay.EARNED | Q(holds_places=True, lease_until__gt=timezone.now())).count()
+    return study.annotators.filter(_is_paid()).count()
 
 
-def is_spent(study: Study, promised: int = 0) -> bool:
-    """Whether one more run would go over the budget, besides this many that are not yet among `paid_runs`.
+def is_spent(study: Study) -> bool:
+    """Whether one more run would go over the budget.
 
     Never for a listed study, whose people come on places that are paid for already.
     """
+    return _is_used_up(study, _is_paid())
+
+
+def is_promised(study: Study, besides: Annotator | None = None) -> bool:
+    """The same, counting also those who are in the tutorial or at the calibration tasks, which earn the reward."""
+    stages = (Annotator.Stage.TUTORIAL, Annotator.Stage.CALIBRATION)
+    is_counted = _is_paid() | (Q(stage__in=stages, simulated=False) & leases.began_lately(study))
+    return _is_used_up(study, is_counted & ~Q(pk=besides.pk) if besides else is_counted)
+
+
+def _is_paid() -> Q:
+    return pay.EARNED | IS_HELD_UP | Q(holds_places=True, lease_until__gt=timezone.now())
+
+
+def _is_used_up(study: Study, is_counted: Q) -> bool:
     if (rule := rule_in_force(study)) is None or rule.budget is None or recruiters.of(study).is_listed(study):
         return False
-    return (each := price(study)) is not None and (paid_runs(study) + promised + 1) * each.amount > rule.budget
+    each = price(study)
+    return each is not None and (study.annotators.filter(is_counted).count() + 1) * each.amount > rule.budget

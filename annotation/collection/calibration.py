@@ -3,13 +3,9 @@
 They have the first positions of a run, and the batch begins after the last that they could have.
 """
 
-from datetime import timedelta
 from random import Random
 
-from django.db.models import Q, QuerySet
-from django.utils import timezone
-
-from annotation.collection import allocation, budget, leases
+from annotation.collection import budget, leases
 from annotation.database import bulk
 from annotation.models import Annotator, Assignment, Exercise, Study
 
@@ -26,15 +22,15 @@ def is_worth_starting(annotator: Annotator) -> bool:
     if study.state != Study.State.OPEN or not leases.has_places(study, annotator.opted_out):
         return False
     # Whoever has passed a tutorial is paid in any case, and may as well try for a place.
-    return not (_is_budget_promised(study) if study.procedure.tutorial else is_booked_up(study))
+    return bool(study.procedure.tutorial) or not (is_booked_up(study) or budget.is_promised(study, annotator))
 
 
 def is_booked_up(study: Study) -> bool:
     """Whether those who are at these tasks will take what is left, so that one more would be paid for nothing."""
     if not study.procedure.calibration_tasks:
         return False
-    answering = _at_these_tasks(study).filter(_began_lately(study)).count()
-    return (answering > 0 and answering >= allocation.runs_left(study)) or _is_budget_promised(study)
+    answering = study.annotators.filter(leases.began_lately(study), stage=Annotator.Stage.CALIBRATION, simulated=False)
+    return (count := answering.count()) > 0 and count >= leases.runs_left(study)
 
 
 def hand_out(annotator: Annotator) -> bool:
@@ -58,16 +54,3 @@ def has_answered(annotator: Annotator) -> bool:
     """Whether they answered any calibration task."""
     answers = annotator.check_answers.filter(exercise__kind=Exercise.Kind.CALIBRATION)
     return bool(annotator.study.procedure.calibration_tasks) and answers.exists()
-
-
-def _is_budget_promised(study: Study) -> bool:
-    owed = _at_these_tasks(study).filter(Q(waits_for_tasks=True) | _began_lately(study))
-    return bool(study.procedure.sizing) and budget.is_spent(study, promised=owed.count())
-
-
-def _at_these_tasks(study: Study) -> QuerySet[Annotator]:
-    return study.annotators.filter(stage=Annotator.Stage.CALIBRATION, simulated=False)
-
-
-def _began_lately(study: Study) -> Q:
-    return Q(started_at__gt=timezone.now() - timedelta(minutes=study.lease_minutes))

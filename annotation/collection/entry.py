@@ -90,13 +90,14 @@ def _check_not_barred(study: Study, ticket: Ticket) -> None:
 
 def why_no_place(study: Study) -> str:
     """Return the study's status if it cannot take a newcomer now, and otherwise an empty text."""
-    has_room = study.state == Study.State.OPEN and leases.has_places(study) and not budget.is_spent(study)
-    return "" if has_room else study.status
+    return "" if study.state == Study.State.OPEN and leases.has_places(study) else study.status
 
 
-def why_not_begin(study: Study) -> str:
-    """The same, for someone who has earned nothing yet, and who would queue behind those at the calibration tasks."""
-    return why_no_place(study) or (study.status if calibration.is_booked_up(study) else "")
+def why_not_begin(study: Study, annotator: Annotator | None = None) -> str:
+    """The same, for someone who has earned nothing yet. Those ahead of them may take the last places or the budget."""
+    if reason := why_no_place(study):
+        return reason
+    return study.status if calibration.is_booked_up(study) or budget.is_promised(study, annotator) else ""
 
 
 @transaction.atomic
@@ -123,7 +124,7 @@ def consent(study: Study, ticket: Ticket, opted_out: Sequence[str] = ()) -> Anno
         Annotator.objects.filter(pk__in=[pk for (pk,) in alike]).update(has_similar_id=True)
     first_stage = steps.stages(study)[0]
     # Admission looks for a place itself.
-    if first_stage != Annotator.Stage.TASKS and (reason := why_not_begin(study)):
+    if first_stage != Annotator.Stage.TASKS and (reason := why_not_begin(study, annotator)):
         raise TurnedAwayError(reason)
     if not steps.enter(annotator, first_stage):
         raise TurnedAwayError(study.status)

@@ -6,6 +6,8 @@ An annotator holds a place in each unanswered task of their batch until their le
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from fractions import Fraction
+from math import ceil
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -13,7 +15,7 @@ from django.utils import timezone
 
 from annotation.collection import surplus
 from annotation.database.bulk import batches
-from annotation.database.statements import first_row, stamp
+from annotation.database.statements import every_row, first_row, stamp
 from annotation.models import Annotator, Assignment, Study, Tally
 from annotation.models.work import HOLDS_A_PLACE
 
@@ -22,10 +24,20 @@ _ANY_LAPSED = "SELECT 1 FROM annotation_annotator WHERE study_id = %s AND holds_
 _ANY_FREE_PLACE = """
 SELECT 1 FROM annotation_condition arm JOIN annotation_tally tally ON tally.condition_id = arm.id
 WHERE arm.study_id = %s AND wanted > usable + held LIMIT 1"""
+# Through the conditions, so that the tallies come grouped and need no sorting. A task that wants none is left out.
+_TOTALS = """
+SELECT arm.id, COUNT(*), SUM(wanted), SUM(usable + held)
+FROM annotation_condition arm JOIN annotation_tally tally ON tally.condition_id = arm.id
+WHERE arm.study_id = %s AND wanted > 0 GROUP BY arm.id ORDER BY arm.id"""
 
 
 def lease_end(study: Study) -> datetime:
     return timezone.now() + timedelta(minutes=study.lease_minutes)
+
+
+def began_lately(study: Study) -> Q:
+    """Tells who may still be on the pages before the tasks, where nobody holds a lease."""
+    return Q(started_at__gt=timezone.now() - timedelta(minutes=study.lease_minutes))
 
 
 def lapsed_leases(study: Study) -> QuerySet[Annotator]:
@@ -47,6 +59,18 @@ def has_places(study: Study, opted_out: Sequence[str] = ()) -> bool:
         return lapsed.exists()
     claimed = surplus.waiting(study).filter(task__in=lapsed.values("task"))
     return bool(Counter(lapsed.values_list("task")) - Counter(claimed.values_list("task")))
+
+
+def totals(study: Study) -> Sequence[tuple[int, int, int, int]]:
+    """Return each condition's id, its tasks, their places, and how many of those are taken."""
+    return every_row(_TOTALS, study.pk)
+
+
+def runs_left(study: Study) -> int:
+    """Return how many more annotators of one condition each the free places and the lapsed leases would take."""
+    batch = study.tasks_per_annotator
+    runs = [Fraction(places - taken, min(tasks, batch)) for _, tasks, places, taken in totals(study)]
+    return sum(map(ceil, runs)) + lapsed_leases(study).count()
 
 
 def _lapsed_places(study: Study) -> QuerySet[Assignment]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.collection import allocation, calibration, leases, rules, tutorial
+from annotation.collection import allocation, budget, calibration, leases, rules, tutorial
 from annotation.collection.tokens import Visit
 from annotation.models import Annotator, Assignment, Reply, Study
 from annotation.models.people import IS_HELD_UP
@@ -96,7 +96,9 @@ def finish_if_answered_late(annotator: Annotator) -> None:
 
 
 def enter(annotator: Annotator, stage: Stage) -> bool:
-    """Move the run to this stage. Return False if it has tasks and there is no place."""
+    """Move the run to this stage. Return False if there is no place for it, or no money."""
+    if stage == Stage.TUTORIAL and budget.is_promised(annotator.study, annotator):
+        return False
     if stage == Stage.CALIBRATION:
         return _start_calibration(annotator)
     if stage == Stage.ENDED:

@@ -98,7 +98,7 @@ def _show(request: HttpRequest, visit: Visit, annotator: Annotator, refused: for
         return pages.notice(study, "open", text=text, visit=visit, may_go_on=True)
     # Once the tutorial has begun it goes on, since passing it is paid even if no place is left.
     has_begun = annotator.admitted or annotator.tutorial_step or annotator.is_held_up
-    if not has_begun and (reason := entry.why_not_begin(study)):
+    if not has_begun and (reason := entry.why_not_begin(study, annotator)):
         return pages.turned_away(study, reason, visit)
     step, typed = steps.name(annotator), request.POST if refused else unsent.Unsent.of(request).typed_at(unsent.STEP)
     # Another tab may have moved the run on since.

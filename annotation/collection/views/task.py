@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
-from annotation.collection import answers, entry, leases, run_state, screen_images, unsent, usual_answer
+from annotation.collection import answers, budget, entry, leases, run_state, screen_images, unsent, usual_answer
 from annotation.collection.forms import AnswerForm
 from annotation.collection.tokens import RenderedForm, Visit
 from annotation.collection.unsent import Unsent
@@ -77,8 +77,8 @@ def _show(
     if page is None:
         return pages.to_current_page(visit)
     study, token = annotator.study, shown.sign(visit, position)
-    if _has_nothing_at_stake(annotator, position) and (reason := entry.why_no_place(study)):
-        return pages.turned_away(study, reason, visit)
+    if _has_nothing_at_stake(annotator, position) and (entry.why_no_place(study) or budget.is_spent(study)):
+        return pages.turned_away(study, study.status, visit)
     if request.method == "POST" or page.earlier or request.GET:
         return _render(request, study, visit, position, page, token, refused)
     blanks = Blanks()
