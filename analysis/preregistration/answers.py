@@ -195,8 +195,9 @@ def models(document: Document) -> list[str]:
     said = [
         f"Primary comparisons: {joined(f'{a} minus {b}' for a, b in document.primary)}.",
         "Each is a t-test of the difference in outcome, with standard errors clustered by both query and annotator, "
-        "and Satterthwaite degrees of freedom."
-        + " Its p-value and interval allow for the stopping rule."
+        "and Satterthwaite degrees of freedom. Where a condition has under 50 annotators of its own, by their "
+        "effective number, its variance is given a floor and the degrees of freedom are reduced."
+        + " The p-value and interval allow for the stopping rule."
         * bool(document.procedure["stopping"]),
     ]
     if _calibration_tasks(document):

@@ -63,6 +63,11 @@ def _comparisons(report: Report) -> Iterator[str]:
         f"{pairs} by two-sided t-tests at the 0.05 level, using standard errors clustered {clusters} and Satterthwaite "
         f"degrees of freedom{correction}."
     )
+    if report.annotators is not None:
+        yield (
+            "Where a condition had under 50 annotators of its own, by their effective number, its variance was given a "
+            "floor and the degrees of freedom were reduced."
+        )
     if len(report.conditions) > 2 and report.omnibus and report.omnibus.p is not None:
         yield "An F-test on the same covariance compared all conditions at once."
     if report.equivalence_margin:

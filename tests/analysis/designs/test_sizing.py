@@ -10,7 +10,7 @@ from analysis.designs import jobs, sizing
 from analysis.workbench.setup import checks, designs, pilots
 from analysis.workbench.setup import jobs as rehearsals
 from annotation import interim
-from annotation.collection import decisions, steps, surplus
+from annotation.collection import decisions, pay, steps, surplus
 from annotation.models import Member, Role, SizingStep, Study
 from annotation.studies import ceilings, deletion, lifecycle, plans
 from annotation.studies.status import study_status
@@ -63,7 +63,8 @@ def methods_text(researcher):
 
 
 def exclude_one(study):
-    decisions.exclude(study, [study.annotators.filter(excluded_at=None).first().pseudonym], "Careless", "tester")
+    counted = study.annotators.filter(admitted=True, excluded_at=None)
+    decisions.exclude(study, [counted.first().pseudonym], "Careless", "tester")
 
 
 def test_a_blind_study_grows_until_it_is_precise_and_is_never_final_before(make, casebench, researcher, tmp_path):
@@ -100,6 +101,8 @@ def test_a_blind_study_grows_until_it_is_precise_and_is_never_final_before(make,
     casebench("export", study.slug, tmp_path / "registry", "--format", "preregistration")
     assert "power 0.8 for a difference of 0.35" in (tmp_path / "registry" / "osf.md").read_text()
     assert "meets its target of 35 points, so it stopped" in methods_text(researcher)
+    for text in (methods_text(researcher), (tmp_path / "registry" / "osf.md").read_text()):
+        assert "under 50 annotators of its own" in text
     rows = list(csv.DictReader(researcher.get("/studies/museum/rounds.csv").getvalue().decode("utf-8-sig").split()))
     assert [(int(row["judgments_per_task"]), row["decision"]) for row in rows] == taken
 
@@ -213,6 +216,42 @@ def test_someone_who_passes_the_tutorial_between_rounds_waits_for_the_next(make)
     assert second.annotator.outcome == "no_place"
 
 
+def test_nobody_starts_the_tutorial_whom_the_budget_would_not_pay(make):
+    study = make(tutorial=TUTORIAL, budget=48)
+    send(study, 23)
+    early, last = Visitor(study, "early"), Visitor(study, "last")
+    while "practice" not in last.page.options:
+        last.send()
+    assert "full for now" in early.send().html
+    assert "full for now" in Visitor(study, "late").html
+    assert study_status(study)["sizing"]["warnings"] == []
+    assert last.reach_tasks().finish().annotator.outcome == "completed"
+    assert (steer(study), pay.earners(study).count()) == ([(2, "budget")], 24)
+
+
+def test_whoever_waits_for_a_round_counts_as_spent_and_may_still_take_a_place(make):
+    study = make(tutorial=TUTORIAL, budget=50)
+    waiting = Visitor(study, "waiting")
+    while "practice" not in waiting.page.options:
+        waiting.send()
+    waiting.send(practice="safe")
+    send(study)
+    assert "More tasks may come soon" in waiting.reach_tasks().html
+    exclude_one(study)
+    status = study_status(study)["sizing"]
+    assert (status["spent"], [row["code"] for row in status["warnings"]]) == (50, ["budget_spent"])
+    assert "full for now" in Visitor(study, "late").html
+    assert waiting.follow("Continue").reach_tasks().finish().annotator.outcome == "completed"
+    assert (steer(study), pay.earners(study).count()) == ([(2, "budget")], 25)
+
+
+@pytest.mark.parametrize("least", [None, 3])
+def test_a_copy_keeps_the_researchers_minimum_and_not_the_first_rounds_n(make, least):
+    copy = lifecycle.clone(make(judgments_per_task=least), "copy")
+    assert (wanted(copy), copy.may_grow) == ({("a", least), ("b", least)}, False)
+    assert wanted(lifecycle.change_state(copy, "open")) == {("a", least or 2), ("b", least or 2)}
+
+
 def test_exclusions_reopen_a_round_and_leave_the_last_decision_standing(make):
     study = make(most_per_task=2, pay={"reward": 0})
     send(study)
@@ -287,7 +326,7 @@ def test_unequal_minimums_give_the_ratio_in_a_counterbalanced_study(make):
     assert (wanted(copy), copy.may_grow, copy.sizing_steps.count()) == ({("a", 4), ("b", 2)}, True, 0)
 
 
-def test_it_watches_the_primary_comparison_at_the_level_that_the_report_tests_it(make, casebench):
+def test_it_watches_the_primary_comparison_at_the_level_that_the_report_tests_it(make, casebench, researcher):
     study = make(conditions="abc", most_per_task=3, preregistration={"hypotheses": ["H"], "primary": [["b", "a"]]})
     send(study)
     steer(study)
@@ -295,6 +334,8 @@ def test_it_watches_the_primary_comparison_at_the_level_that_the_report_tests_it
     send(study)
     steer(study)
     assert [(row["pairs"], row["family"]) for row in study_status(study)["sizing"]["rounds"]] == [([["b", "a"]], 3)] * 2
+    casebench("report", study.slug)
+    assert "only the primary comparisons count" in researcher.get("/studies/museum/results/").text
 
 
 def test_a_plan_is_a_forecast_and_never_the_first_round(make, researcher, django_user_model):

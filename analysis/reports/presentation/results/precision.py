@@ -15,6 +15,7 @@ def sections(report: Report) -> Iterator[Section]:
     method = "This follows from the standard errors alone, whatever difference was found."
     if len(report.comparisons) > 1:
         method += " It is of the least precise comparison, after the correction for several."
+        method += " For a sizing rule's target, only the primary comparisons count." * bool(report.preregistration)
     yield Section("precision", "What it can detect", list(_sentences(report.precision, Words(report))), method=method)
 
 
