@@ -7,7 +7,7 @@ from analysis.stats.inputs import Analysis
 from analysis.stats.rates import compared_samples
 from analysis.stats.report import CalibrationTasks, Unadjusted
 from analysis.stats.schemas import Notice, undefined
-from analysis.stats.strictness import FEWEST_SPARE
+from analysis.stats.strictness import FEWEST_SPARE, can_adjust
 
 
 def section(analysis: Analysis) -> Unadjusted:
@@ -41,6 +41,8 @@ def _notices(analysis: Analysis, tasks: CalibrationTasks) -> Iterator[Notice]:
             reason = "some judgments name no annotator"
         elif not tasks.answers:
             reason = "no annotator of a usable judgment has a usable answer to one"
+        elif can_adjust(list(analysis.compared.values())):
+            reason = "no two annotators of one condition differ in their answers to them"
         yield undefined("calibration_adjustment", "The adjustment for calibration tasks", reason)
     elif people is not None and (lacking := len(people) - tasks.annotators):
         message = f"{lacking:,} of {len(people):,} annotators answered no calibration task, and count as of average "

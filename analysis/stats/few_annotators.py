@@ -17,7 +17,7 @@ ENOUGH = 50
 # A condition's annotators differ, all together, by at least as much as this many typical ones.
 _TYPICAL = 1.5
 # Added to 1 / df: for the squared skewness of the estimate (Edgeworth's second term), and for tails that are too short.
-_SKEW, _SHORT_TAILS = 0.6, 0.3
+_SKEW, _SHORT_TAILS = 0.6, 0.4
 _LEAST_DF = 2
 
 
@@ -51,10 +51,17 @@ class Panels:
         """Return the degrees of freedom of a weighted sum of the means, given the plain test's and its annotators'."""
         spreads = weights / np.sqrt(self.sizes)
         skew = self.skewness * (self.leverage @ spreads**3) / (spreads @ spreads) ** 1.5
-        return fewer_df(plain, by_annotator, skew)
+        parts = weights**2 * self.variance
+        by_welch = (parts**2 / (self.sizes - 1)).sum(axis=1) / np.maximum(parts.sum(axis=1) ** 2, 1e-300)
+        return fewer_df(plain, by_annotator, skew, by_welch - 1 / by_annotator)
 
 
-def fewer_df(plain: Floats, by_annotator: Floats | float, skew: Floats | float = 0) -> Floats:
-    """Return the degrees of freedom that allow for annotators who are not normally distributed."""
-    df = 1 / (1 / plain + _SKEW * skew**2 + _SHORT_TAILS / np.maximum(plain, by_annotator))
+def fewer_df(
+    plain: Floats, by_annotator: Floats | float, skew: Floats | float = 0, uneven: Floats | float = 0
+) -> Floats:
+    """Return the degrees of freedom that allow for annotators who are not normally distributed.
+
+    `uneven` is what Welch's rule adds to 1 / df, where one condition has nearly all the variance.
+    """
+    df = 1 / (1 / plain + _SKEW * skew**2 + np.maximum(_SHORT_TAILS / by_annotator, uneven))
     return np.asarray(np.maximum(df, np.minimum(plain, _LEAST_DF)))

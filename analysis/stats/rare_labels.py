@@ -95,9 +95,14 @@ def omnibus_p(found: float, samples: Sequence[Sample]) -> float:
 
 def least_variance(a: Sample, b: Sample) -> Floats:
     """Return the variance that a difference of rates has at least: 0, unless a label is rare in either."""
-    shares = [(np.clip(sample.means, 0, 1) * len(sample) + 2) / (len(sample) + 4) for sample in (a, b)]
-    variance = sum(share * (1 - share) / len(sample) for share, sample in zip(shares, (a, b), strict=True))
-    return np.where(_is_rare(a) | _is_rare(b), variance, 0)
+    return np.where(_is_rare(a) | _is_rare(b), _least_variance(a) + _least_variance(b), 0)
+
+
+def _least_variance(sample: Sample) -> Floats:
+    # Where all agree, nothing shows whether rare answers come in bunches, so assume the worst.
+    size = np.where((sample.means > 0) & (sample.means < 1), len(sample), len(sample.cluster_sizes[-1]))
+    share = (np.clip(sample.means, 0, 1) * size + 2) / (size + 4)
+    return np.asarray(share * (1 - share) / size)
 
 
 def _is_rare(sample: Sample) -> Mask:

@@ -18,6 +18,7 @@ from analysis.stats.clustered import Sample, effective_clusters
 FEWEST_SPARE = 6
 # In each condition's slope, the common one counts as much as this many annotators of its own.
 _BORROWED = 10
+_ROUNDING = 1e-18
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def adjusted(samples: Sequence[Sample], strictness: Floats) -> list[Sample]:
     arms = [_People.of(sample, strictness) for sample in samples]
     spare = np.array([effective_clusters(arm.sizes) - 1 for arm in arms])
     squares = np.array([arm.sizes @ arm.strictness**2 for arm in arms])
+    if squares.sum(axis=0).max() <= _ROUNDING:
+        return list(samples)
     mixing = _mixing(squares, float(spare.sum()))
     slopes = np.einsum("cds,ds->cs", mixing, [arm.sizes @ (arm.strictness * arm.outcome) for arm in arms])
     # Fitting a slope takes up a share of the residuals' variance, which is given back.
@@ -86,7 +89,7 @@ def _mixing(squares: Floats, spare: float) -> Floats:
     total = squares.sum(axis=0)
     shares = (np.eye(len(squares)) + _BORROWED / spare)[..., None]
     # Where everyone is equally strict but for rounding, there is no slope.
-    divisor = np.where(total > 1e-18, squares + total * _BORROWED / spare, np.inf)
+    divisor = np.where(total > _ROUNDING, squares + total * _BORROWED / spare, np.inf)
     return np.asarray(shares / divisor[:, None])
 
 

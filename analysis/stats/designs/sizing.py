@@ -8,7 +8,7 @@ from math import ceil
 from analysis.stats.design_schemas.precision import Precision
 
 # A variance from fewer annotators is so rough that stopping on a lucky one would cause false positives.
-FEWEST_PER_CONDITION = 15
+FEWEST_PER_CONDITION = 20
 # With one judgment per task, the queries' part of the variance could not be told from the annotators'.
 _LEAST_N = 2
 

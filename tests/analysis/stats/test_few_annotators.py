@@ -30,6 +30,12 @@ def test_five_against_forty_stay_under_six_percent_where_welchs_test_does_not(na
     assert joined(found).significant < 0.06 < np.mean(by_welch)
 
 
+def test_intervals_cover_where_one_small_condition_has_nearly_all_the_variance():
+    crowd = Crowd(20, (6, 6), (0.995, 0.7), sd_annotator=1.5, sd_query=1.4)
+    found = joined([lot.fixed(6, False) for lot in lots(crowd, crowd, 10_000, 0, np.random.default_rng(1))])
+    assert found.coverage(0.7 - 0.995) > 0.94
+
+
 def panel(means, first):
     """Each annotator gives their own number to ten queries of their own."""
     annotator = np.repeat(np.arange(len(means)), 10) + first

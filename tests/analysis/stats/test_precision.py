@@ -57,9 +57,10 @@ def test_it_says_when_only_more_queries_would_help():
 
 
 def test_a_label_that_nobody_has_given_is_not_taken_for_perfect_precision():
-    found = precision(study().assign(label=0), 0.005)
+    """None of 24 annotators gave it, so by the rule of three a rate of 3 in 24 is not ruled out."""
+    found = precision(study().assign(label=0), 0.1)
     assert not found.reached
-    assert found.detectable > 0.005
+    assert found.detectable > 3 / 24
 
 
 def test_what_cannot_be_worked_out_is_null_with_a_reason():
@@ -90,8 +91,8 @@ def test_rounds_only_grow_and_end_at_the_target_or_the_budget():
 
     assert [after(10, growth=growth) for growth in (1.01, 1.5, 9, None)] == [11, 13, 20, 20]
     assert (after(10, reached=True), after(30, growth=9), after(40, growth=9)) == (None, 40, None)
-    # 15 annotators of 25 tasks give 100 queries 3.75 judgments each.
-    assert [first_n(queries, 25, 2, False) for queries in (10, 100, 5000)] == [15, 4, 2]
+    # 20 annotators of 25 tasks give 100 queries 5 judgments each.
+    assert [first_n(queries, 25, 2, False) for queries in (10, 100, 5000)] == [20, 5, 2]
 
 
 def test_the_simulated_rule_ends_where_the_reports_precision_does():

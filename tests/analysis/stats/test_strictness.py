@@ -104,6 +104,8 @@ def test_tasks_that_everyone_answers_alike_change_nothing():
     frame = study()
     found = report(frame.assign(label=frame.label.mask(frame.calibration, frame.query_id % 2)))
     assert found.comparisons == found.comparisons_unadjusted
+    assert not found.calibration_tasks.adjusted
+    assert any("no two annotators" in warning.message for warning in found.warnings)
 
 
 def test_the_simulations_of_many_studies_at_once_give_the_reports_figures():
