@@ -39,6 +39,10 @@ DAMAGE = [
         "no place before screening",
         f"UPDATE annotation_annotator SET admitted = FALSE, condition_id = NULL WHERE {FIRST_ANNOTATOR}",
     ),
+    (
+        "no calibration answer that counts is given or changed after the draw",
+        "UPDATE annotation_answer SET created_at = '2100-01-01' WHERE check_answer_id IS NOT NULL",
+    ),
     ("an admitted annotator has one whole batch", "DELETE FROM annotation_assignment WHERE position = 2"),
     (
         "only a run in progress holds places",
@@ -77,7 +81,7 @@ DAMAGE = [
 
 def test_each_rule_is_broken_by_some_damage(make_study):
     study = make_study(conditions="ab", judgments_per_task=2, attention_checks=CHECKS)
-    make_study(slug="another")
+    start(make_study(slug="another", conditions="ab", calibration=1), "calibrated").finish()
     start(study, "finished").finish()
     decisions.exclude(study, [start(study, "excluded").finish().annotator.pseudonym], "a test", "tester")
     start(study, "working").send(label="safe")

@@ -16,7 +16,9 @@ def form(draft, api, researcher):
     api("post", "studies/mine/conditions/", {"name": "third", "source": "none"}, 201)
     study = lifecycle.find("mine")
     rows = {"query": study.queries.first().pk, "condition": study.conditions.first().pk}
-    return lambda path, having: Form(researcher, path.format(**rows), having)
+    # The planner's form has fields of these names too, which store nothing.
+    marks = {"n": "form=quota", "tasks_per_annotator": "form=batch"}
+    return lambda path, having: Form(researcher, path.format(**rows), marks.get(having, having))
 
 
 PROMPT = "{query} {context} Safe?"
