@@ -53,6 +53,7 @@ def sketch_of(user: access.Visitor, values: Mapping[str, object]) -> Sketch:
     options = questions.plan_options(values)
     if not (pilot := options.pop(PILOT, None)):
         return design_sketch(options)
+    jobs.check_pilot(user, pilot)
     if not options.keys() & {"rates", "p1", "means"}:
         raise InputError("Only a simulation reads the pilot. Start one, or give the usual level and a difference.")
     if "means" not in options:

@@ -69,7 +69,6 @@ def sketch(request: Request) -> Document:
 
     Give the options of `casebench power design`. In place of `rates`, give `conditions`, `usual` and `difference`.
     """
-    jobs.check_pilot(request.user, request.query_params.get(PILOT))
     return answers.sketch_of(request.user, request.query_params.dict()).to_dict()
 
 

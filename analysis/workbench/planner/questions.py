@@ -81,6 +81,12 @@ class Questions(BaseModel):
         if level is None:
             raise InputError("Give ", Option(self._names[0]), ". If you have no idea, take the middle of the range.")
         if may_find_difference and not difference:
+            if (self.conditions or 2) > 2:
+                raise InputError(
+                    "The smallest difference can be found for two conditions only. Give ",
+                    Option(self._names[1]),
+                    f" to see its power with {self.conditions}, and try smaller ones.",
+                )
             return [level]
         usual, size = Decimal(str(level)), self.detect()
         if self.conditions is None:

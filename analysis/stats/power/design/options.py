@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError, Option, mention
@@ -38,6 +39,17 @@ def _split(value: object) -> object:
     return re.split(r"[\s,;:]+(?![\s%])", value.strip(" \t,;[]")) if isinstance(value, str) else value
 
 
+def _split_means(value: object) -> object:
+    # Read as a list, "3,0 3,3" would be four conditions.
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"\s*-?\d+(,\d+)?(,?[\s;]+-?\d+(,\d+)?)+\s*", value)
+        and re.search(r"\d,\d", value)
+    ):
+        raise PydanticCustomError("decimal_comma", "Input should be written with decimal points")
+    return _split(value)
+
+
 def _labels(value: object) -> object:
     given = written_codes(value) if isinstance(value, str) else value
     return checked_order(given) if isinstance(given, list | tuple) else given
@@ -45,7 +57,7 @@ def _labels(value: object) -> object:
 
 _Rate = Annotated[float, Field(ge=0.001, le=0.999), percentages()]
 _Rates = Annotated[tuple[_Rate, ...], BeforeValidator(_split)]
-_Means = Annotated[tuple[Annotated[float, Field(ge=-_MAX_RATING, le=_MAX_RATING)], ...], BeforeValidator(_split)]
+_Means = Annotated[tuple[Annotated[float, Field(ge=-_MAX_RATING, le=_MAX_RATING)], ...], BeforeValidator(_split_means)]
 _Labels = Annotated[tuple[str, ...], BeforeValidator(_labels)]
 _Ratios = Annotated[tuple[Annotated[float, Field(ge=0.01, le=1_000)], ...], BeforeValidator(_split)]
 

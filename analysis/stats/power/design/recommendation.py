@@ -13,7 +13,7 @@ from analysis.stats.design_schemas.conduct import BETWEEN, COUNTERBALANCED
 from analysis.stats.power.design.alternatives import approximate_n, by_n
 from analysis.stats.power.design.approximation import approximate_power, least_by_approximation
 from analysis.stats.power.design.crowd import Population
-from analysis.stats.power.design.options import MAX_PER_TASK
+from analysis.stats.power.design.options import MAX_PER_TASK, MAX_QUERIES
 from analysis.stats.power.design.result import Recommendation
 from analysis.stats.power.design.study import Design
 
@@ -31,7 +31,7 @@ def recommend(design: Design) -> Recommendation | None:
     A sound design is between subjects, has enough annotators in each condition for the test, and is not too long.
     """
     plain = _fixed(design).varied(calibration_tasks=0)
-    most = max(int(_MOST_MINUTES * 60 / design.options.seconds_per_task), 1)
+    most = max(int(min(_MOST_MINUTES * 60 / design.options.seconds_per_task, 2 * MAX_QUERIES)), 1)
     batches = sorted({min(batch, most, plain.queries) for batch in (*_BATCHES, design.batch)})
     best = _cheapest((plain.varied(tasks_per_annotator=batch) for batch in batches), np.inf)
     calibrated = (
