@@ -95,9 +95,10 @@ def _pilot_sds(user: access.Visitor, slug: object, compare: str) -> dict[str, ob
 
 
 def _difference(plan: Sketch) -> str:
-    """The smallest difference of the plan, with the two levels that it is between."""
-    compare, gap = RATING if "means" in plan.options else RATE, questions.smallest_gap(plan.levels)
-    first, second = (questions.level_words(plan.levels[0] + shift, compare, 4) for shift in (0, gap))
+    """The difference that is hardest to find, with the two levels that it is between."""
+    compare, levels = RATING if "means" in plan.options else RATE, [plan.levels[number - 1] for number in plan.hardest]
+    gap = levels[1] - levels[0]
+    first, second = (questions.level_words(level, compare, 4) for level in levels)
     return f"a difference of {questions.difference_words(abs(gap), compare, 3)} ({second} against {first})"
 
 

@@ -9,7 +9,12 @@ import numpy as np
 from analysis.stats.designs.sizing import first_n
 from analysis.stats.power.design import solver
 from analysis.stats.power.design.alternatives import approximate_n
-from analysis.stats.power.design.approximation import approximate_endings, approximate_power, least_by_approximation
+from analysis.stats.power.design.approximation import (
+    approximate_endings,
+    approximate_power,
+    least_by_approximation,
+    precision,
+)
 from analysis.stats.power.design.options import MAX_PER_TASK, DesignOptions
 from analysis.stats.power.design.recommendation import recommend
 from analysis.stats.power.design.sketch_result import Ceiling, Size, Sketch
@@ -44,11 +49,18 @@ def sketch(options: DesignOptions) -> Sketch:
     known |= {"best_power": solver.best_power(design), "recommendation": recommend(design) if has_effect else None}
     if (n := options.n or needed) is None:
         curve = _curve(design, _LEVELLED_OFF // 2)
-        return Sketch(**known, size=None, queries_needed=solver.queries_needed(design), curve=curve)
+        return Sketch(
+            **known,
+            hardest=_hardest(replace(design, n=MAX_PER_TASK)),
+            size=None,
+            queries_needed=solver.queries_needed(design),
+            curve=curve,
+        )
     design = replace(design, n=n)
     spent = design.share_spent(approximate_endings(design))
     return Sketch(
         **known,
+        hardest=_hardest(design),
         size=_size(design),
         expected_cost=round(spent * design.cost, 2) if options.looks else None,
         few_clusters=solver.has_few_clusters(design),
@@ -62,6 +74,12 @@ def _with_smallest_effect(design: Design) -> Design | None:
         if steps := least_by_approximation(build, 1, most, design.options.power):
             return build(steps)
     return None
+
+
+def _hardest(design: Design) -> tuple[int, int]:
+    shift = precision(design).shift.mean(axis=0)
+    first, second = sorted(design.pairs[min(design.sought, key=lambda index: shift[index])])
+    return first + 1, second + 1
 
 
 def _size(design: Design) -> Size:

@@ -29,6 +29,7 @@ class Sketch(Result):
     options: dict[str, Any]  # as a simulation takes them
     solved_for: Literal["n", "power", "effect"]
     levels: list[float]  # each condition's rate or mean rating
+    hardest: tuple[int, int] = (1, 2)  # the conditions, counted from 1, whose comparison the power is of
     size: Size | None  # null if no n, or no effect, reaches the power
     minutes: float  # of one annotator
     reward: float

@@ -68,6 +68,8 @@ def test_the_page_the_fragment_the_file_and_the_api_agree(researcher):
         ({"seconds_per_task": "1e-320"}, "annotators, at a cost of"),
         ({"pilot_study": "gone"}, "no study &#x27;gone&#x27; among yours"),
         ({"confidence": 0.9, "n": 9}, "a cap of 9 judgments per task"),
+        ({"rates": "0.5 0.6 0.63", "all_pairs": "true"}, "3 points (63% against 60%)"),
+        ({"rates": "0.5 0.6 0.39", "allocation": "9 9 1"}, "11 points (39% against 50%)"),
         ({"looks": 3}, "expect to stop early"),
         ({"rates": "0.5 0.5", "n": 3}, "no difference to find"),
         ({"p1": "0.3", "p2": "0.5"}, "These figures use “Rates”"),
