@@ -53,8 +53,11 @@ def design_analysis(
     return solve(parse_options(DesignOptions, {"test": DESIGN, **values}), pilot, progress)
 
 
-def design_sketch(values: Mapping[str, object]) -> Sketch:
-    """Return the plan of a whole study at once, by the approximation, from options as they were typed."""
+def design_sketch(values: Mapping[str, object], minimum: int | None = None) -> Sketch:
+    """Return the plan of a whole study at once, by the approximation, from options as they were typed.
+
+    `minimum` is given for a study that sizes itself: the least N that was set for its first round, or 0.
+    """
     from analysis.stats.power.design.sketch import sketch
 
-    return sketch(parse_options(DesignOptions, {"test": DESIGN, **values}))
+    return sketch(parse_options(DesignOptions, {"test": DESIGN, **values}), minimum)

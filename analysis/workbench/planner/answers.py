@@ -8,8 +8,9 @@ from analysis.common.errors import InputError
 from analysis.common.money import money
 from analysis.common.vocabulary import counted, listing
 from analysis.models import Simulation
+from analysis.stats.designs.sizing import first_n
 from analysis.stats.power import design_sketch
-from analysis.stats.power.design.options import MAX_PER_TASK
+from analysis.stats.power.design.options import MAX_PER_TASK, DesignOptions
 from analysis.stats.power.design.sketch_result import Sketch
 from analysis.stats.power.options import DESIGN
 from analysis.workbench.planner import curve, jobs, questions
@@ -48,41 +49,70 @@ class Answer:
         return {"budget": "", "most_per_task": str(found.most_per_task) if found else ""}
 
 
-def sketch_of(user: access.Visitor, values: Mapping[str, object]) -> Sketch:
+def sketch_of(user: access.Visitor, values: Mapping[str, object], minimum: int | None = None) -> Sketch:
     """Return the approximate plan for a form's values. A pilot counts only by the SDs that a simulation found in it."""
     options = questions.plan_options(values)
     if not (pilot := options.pop(PILOT, None)):
-        return design_sketch(options)
+        return design_sketch(options, minimum)
     jobs.check_pilot(user, pilot)
     if not options.keys() & {"rates", "p1", "means"}:
         raise InputError("Only a simulation reads the pilot. Start one, or give the usual level and a difference.")
     if "means" not in options:
-        return design_sketch(_pilot_sds(user, pilot, RATE) | options)
+        return design_sketch(_pilot_sds(user, pilot, RATE) | options, minimum)
     usual = {"sd_rating": questions.usual_sd(questions.asked({"points": values.get("points")}).points)}
-    return design_sketch((_pilot_sds(user, pilot, RATING) or usual) | options)
+    return design_sketch((_pilot_sds(user, pilot, RATING) or usual) | options, minimum)
 
 
 def answer(inputs: Inputs) -> Answer:
     """Return what the page shows for these inputs."""
     with Refusal(labels=LABELS) as refusal:
-        plan = sketch_of(inputs.user, inputs.values)
+        plan = sketch_of(inputs.user, inputs.values, inputs.minimum)
     if refusal:
         return Answer(hint=str(refusal))
-    rate = pay.rate(inputs.study) if inputs.study else None
-    currency, size = rate.currency if rate else "", plan.size
+    currency, size = _currency(inputs), plan.size
     chart = curve.laid_out(plan.curve, plan.options["power"], size) if plan.curve else None
     notes = list(_notes(inputs, plan))
     if size is None:
         heading = f"{plan.options.get('sample_queries') or plan.options['queries']:,} queries are too few"
         return Answer("", plan, heading, list(_out_of_reach(plan)), notes, chart)
     about = "Up to" if plan.options.keys() & {"looks", "confidence"} else "About"
+    least = first_round(inputs, plan.options)
+    if size.n == least:
+        about = "At least"
     heading = f"{about} {counted(size.annotators, 'annotator')}, at a cost of {money(size.cost, currency)}"
     each = f"Each works for about {counted(max(round(plan.minutes), 1), 'minute')}, for {money(plan.reward, currency)}"
     fee = f" plus a recruiter's fee of {plan.options['fee']:.0%}" if plan.options["fee"] and plan.reward else ""
     sentences = [_promise(plan, size.n, size.power), f"{each}{fee}."]
     if plan.expected_cost is not None:
         sentences.append(f"If the difference is real, expect to stop early, at {money(plan.expected_cost, currency)}.")
+    if size.n == least:
+        sentences.append("The study sizes itself, and this is its first round, so it cannot cost less.")
+    elif size.n < least:
+        notes.append(least_cost(inputs, plan.options))
     return Answer("", plan, heading, sentences, notes, chart)
+
+
+def first_round(inputs: Inputs, options: Mapping[str, Any]) -> int:
+    """Return the N of the first round with a plan's options, or 0 unless the study sizes itself."""
+    if inputs.minimum is None:
+        return 0
+    # With one level, the difference from a second is left to be found.
+    conditions = max(len(DesignOptions.model_validate(options).levels), 2)
+    n = first_n(options["queries"], options["tasks_per_annotator"], conditions, options["design"] != "between")
+    return max(n, inputs.minimum)
+
+
+def least_cost(inputs: Inputs, options: Mapping[str, Any]) -> str:
+    """Return what the first round costs with a plan's options, as a warning beside the cost of a smaller N."""
+    n = first_round(inputs, options)
+    size = design_sketch({**options, "n": min(n, MAX_PER_TASK)}).size
+    cost = f", so it will cost at least {money(size.cost, _currency(inputs))}" if size and size.cost else ""
+    return f"The study sizes itself, and its first round takes {counted(n, 'judgment')} per task{cost}."
+
+
+def _currency(inputs: Inputs) -> str:
+    rate = pay.rate(inputs.study) if inputs.study else None
+    return rate.currency if rate else ""
 
 
 def _pilot_sds(user: access.Visitor, slug: object, compare: str) -> dict[str, object]:

@@ -70,6 +70,13 @@ class Inputs:
         return plan.analysis if plan else None
 
     @cached_property
+    def minimum(self) -> int | None:
+        """The least N that was set for the first round, or 0. None unless the study sizes itself."""
+        if self.study is None or not self.study.procedure.sizing:
+            return None
+        return min((row.judgments_per_task or 0 for row in self.study.conditions.all()), default=0)
+
+    @cached_property
     def usual(self) -> dict[str, str]:
         """The values with no stored plan and nothing typed."""
         return self._as_text(self._fixed(self._suggested))

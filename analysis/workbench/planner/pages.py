@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from analysis.reports.presentation.plans import design_sections
+from analysis.stats.power import design_sketch
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.design.sketch_result import Sketch
 from analysis.stats.power.options import DESIGN
@@ -47,9 +48,20 @@ def sketch_context(inputs: Inputs) -> dict[str, Any]:
 def plan_context(inputs: Inputs, analysis: Mapping[str, Any], conditions: list[str]) -> dict[str, Any]:
     """Return what a simulated plan's answer and its further sections need."""
     plan = DesignAnalysis.model_validate(analysis)
+    # A simulation knows nothing of the first round of a study that sizes itself, below which that cannot end.
+    best = plan.recommendation
+    if best and best.n < answers.first_round(
+        inputs, plan.options | {"design": "between", "tasks_per_annotator": best.tasks_per_annotator}
+    ):
+        plan = plan.model_copy(update={"recommendation": design_sketch(plan.options, inputs.minimum).recommendation})
     answer, *sections = design_sections(plan, conditions)
-    warnings = [warning.message for warning in plan.warnings]
-    return {"answer": answer, "sections": sections, "warnings": warnings, "plan_advice": _advice(inputs, plan)}
+    return {
+        "answer": answer,
+        "sections": sections,
+        "warnings": [warning.message for warning in plan.warnings],
+        "plan_advice": _advice(inputs, plan),
+        "least_cost": plan.n < answers.first_round(inputs, plan.options) and answers.least_cost(inputs, plan.options),
+    }
 
 
 def opening_context(inputs: Inputs) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """A study's design in plain words, what it will collect at most, and whether it sizes itself."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from analysis.common.money import money
 from analysis.common.vocabulary import counted
 from analysis.stats.design_schemas.sizing import SizingRule
 from analysis.workbench.planner.questions import RATE, RATING, difference_words, level_words
@@ -12,8 +14,8 @@ from annotation.models import Study
 from annotation.specification.procedure import Procedure
 from annotation.studies import calibration
 from annotation.studies.plans import Shape
-from annotation.studies.sizing import runs_needed
-from annotation.studies.sizing_status import ceilings_in_words
+from annotation.studies.sizing import Scale, runs_needed
+from annotation.studies.sizing_status import ceilings_in_words, per_task
 from annotation.team import access, audit
 
 _SPENDING = {"obrien_fleming": "an O'Brien-Fleming", "pocock": "a Pocock"}
@@ -45,6 +47,17 @@ def can_size_itself(study: Study, shape: Shape) -> bool:
     """Whether the study compares conditions, and has no other rule for how much it collects."""
     own = study.procedure
     return len(shape.tasks) > 1 and not (own.stopping or own.adaptive or own.assisted)
+
+
+def first_round_in_words(study: Study) -> str:
+    """Return the least that a draft with tasks would collect if it sized itself, and the cost at its own pay."""
+    scale = Scale.of(study)
+    if not study.procedure.sizing:
+        # A fixed N is dropped when sizing is switched on.
+        scale = replace(scale, least=dict.fromkeys(scale.least, 0))
+    runs = scale.runs(scale.first)
+    cost = f", for {money(scale.price.amount * runs, scale.price.currency)}" if scale.price else ""
+    return f"The least is its first round: {per_task(scale.first)}, from {counted(runs, 'annotator')}{cost}."
 
 
 def sizing_in_words(study: Study) -> str:

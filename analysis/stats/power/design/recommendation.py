@@ -25,22 +25,23 @@ _MOST_MINUTES = 30
 _WORTH_IT = 0.95
 
 
-def recommend(design: Design) -> Recommendation | None:
+def recommend(design: Design, minimum: int | None = None) -> Recommendation | None:
     """Return the cheapest sound design with these queries, or None if none reaches the power. `design.n` is ignored.
 
     A sound design is between subjects, has enough annotators in each condition for the test, and is not too long.
+    `minimum` is as for `Design.least_n`.
     """
     plain = _fixed(design).varied(calibration_tasks=0)
     most = max(int(min(_MOST_MINUTES * 60 / design.options.seconds_per_task, 2 * MAX_QUERIES)), 1)
     batches = sorted({min(batch, most, plain.queries) for batch in (*_BATCHES, design.batch)})
-    best = _cheapest((plain.varied(tasks_per_annotator=batch) for batch in batches), np.inf)
+    best = _cheapest((plain.varied(tasks_per_annotator=batch) for batch in batches), np.inf, minimum)
     calibrated = (
         plain.varied(tasks_per_annotator=batch, calibration_tasks=tasks)
         for batch in batches
         for tasks in _CALIBRATION_TASKS
         if batch + tasks <= most
     )
-    if (best := _cheapest(calibrated, _WORTH_IT * best.effort if best else np.inf) or best) is None:
+    if (best := _cheapest(calibrated, _WORTH_IT * best.effort if best else np.inf, minimum) or best) is None:
         return None
     return Recommendation(
         queries=best.queries,
@@ -50,7 +51,9 @@ def recommend(design: Design) -> Recommendation | None:
         power=approximate_power(best),
         annotators=sum(best.pools),
         cost=best.cost,
-        sentence=_sentence(best, plain.varied(design=COUNTERBALANCED, tasks_per_annotator=min(design.batch, most))),
+        sentence=_sentence(
+            best, plain.varied(design=COUNTERBALANCED, tasks_per_annotator=min(design.batch, most)), minimum
+        ),
     )
 
 
@@ -75,11 +78,12 @@ def _fixed(design: Design) -> Design:
     return design.fully_judged(design=BETWEEN, looks=None)
 
 
-def _cheapest(designs: Iterable[Design], limit: float) -> Design | None:
+def _cheapest(designs: Iterable[Design], limit: float, minimum: int | None = None) -> Design | None:
     """The design that reaches the power with the least effort, at its smallest sound n, if that is under the limit."""
     best = None
     for design in designs:
-        target, low = design.options.power, ceil(FEWEST_ANNOTATORS * design.mean_run / design.queries)
+        target = design.options.power
+        low = max(ceil(FEWEST_ANNOTATORS * design.mean_run / design.queries), design.least_n(minimum))
         # Effort is all but proportional to n, so one look rules most designs out.
         high = int(min(limit / replace(design, n=MAX_PER_TASK).effort, 1) * MAX_PER_TASK)
         if high < low or approximate_power(replace(design, n=high)) < target:
@@ -90,7 +94,7 @@ def _cheapest(designs: Iterable[Design], limit: float) -> Design | None:
     return best
 
 
-def _sentence(best: Design, counterbalanced: Design) -> str:
+def _sentence(best: Design, counterbalanced: Design, minimum: int | None) -> str:
     tasks = best.options.calibration_tasks
     first = f"{counted(tasks, 'calibration task')} and then " if tasks else ""
     sentence = (
@@ -98,6 +102,6 @@ def _sentence(best: Design, counterbalanced: Design) -> str:
         f"under one condition, for {counted(best.n, 'judgment')} per task at a cost of about {money(best.cost)}"
     )
     n = approximate_n(counterbalanced) if counterbalanced.batch >= best.conditions else None
-    if n and (cost := replace(counterbalanced, n=n).cost) < best.cost:
+    if n and (cost := replace(counterbalanced, n=max(n, counterbalanced.least_n(minimum))).cost) < best.cost:
         return f"{sentence} (counterbalancing would cost about {money(cost)}, but risks carry-over)."
     return f"{sentence}."

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from analysis.stats.designs.sizing import first_n
 from analysis.stats.power.design import solver
 from analysis.stats.power.design.alternatives import approximate_n
 from analysis.stats.power.design.approximation import (
@@ -27,8 +26,11 @@ _LEVELLED_OFF = 300
 _ROOM = 2
 
 
-def sketch(options: DesignOptions) -> Sketch:
-    """Return the approximate plan, solved for whichever of n, power and effect the options leave open."""
+def sketch(options: DesignOptions, minimum: int | None) -> Sketch:
+    """Return the approximate plan, solved for whichever of n, power and effect the options leave open.
+
+    `minimum` is as for `Design.least_n`. It does not raise an n that is given.
+    """
     design, _ = solver.first_design(options, None)
     unknown = solver.checked_unknown(design, options.levels)
     known: dict[str, Any] = {
@@ -45,8 +47,12 @@ def sketch(options: DesignOptions) -> Sketch:
             return Sketch(**known, size=None)
         design, known["levels"] = found, found.population.rates
     has_effect = any(design.differences)
-    needed = approximate_n(design) if has_effect else None
-    known |= {"best_power": solver.best_power(design), "recommendation": recommend(design) if has_effect else None}
+    if needed := approximate_n(design) if has_effect else None:
+        needed = max(needed, design.least_n(minimum))
+    known |= {
+        "best_power": solver.best_power(design),
+        "recommendation": recommend(design, minimum) if has_effect else None,
+    }
     if (n := options.n or needed) is None:
         curve = _curve(design, _LEVELLED_OFF // 2)
         return Sketch(
@@ -94,8 +100,7 @@ def _curve(design: Design, middle: int) -> list[Size]:
 
 
 def _ceiling(design: Design, needed: int) -> Ceiling:
-    first = first_n(design.queries, design.batch, design.conditions, design.counterbalanced)
-    most = min(_ROOM * max(needed, first), MAX_PER_TASK)
+    most = min(_ROOM * design.least_n(needed), MAX_PER_TASK)
     if not (cost := replace(design, n=most).cost):
         return Ceiling(budget=None, most_per_task=most)
     unit = 10 ** max(floor(log10(cost)) - 1, 0)

@@ -8,6 +8,7 @@ from math import ceil
 
 from analysis.common.money import money
 from analysis.common.vocabulary import counted
+from analysis.stats.designs.sizing import first_n
 from analysis.stats.options import planned_pairs
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import DesignOptions
@@ -63,6 +64,12 @@ class Design:
         """How many tasks an annotator is given."""
         # Nobody sees a query twice.
         return min(self.options.tasks_per_annotator, self.queries)
+
+    def least_n(self, minimum: int | None) -> int:
+        """Return the least N that the study can end with: with a `minimum` it sizes itself, from a first round."""
+        if minimum is None:
+            return 1
+        return max(first_n(self.queries, self.batch, self.conditions, self.counterbalanced), minimum)
 
     @property
     def pairs(self) -> list[tuple[int, int]]:

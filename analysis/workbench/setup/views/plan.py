@@ -83,7 +83,7 @@ def _planner(request: HttpRequest, study: Study, inputs: Inputs, ceilings: Ceili
         return context
     context |= pages.opening_context(inputs)
     ceilings.suggest(context["sketch"].ceiling, request.GET)
-    return context | {"can_plan": True, "sizing": ceilings}
+    return context | {"can_plan": True, "sizing": ceilings, "first_round": designs.first_round_in_words(study)}
 
 
 def _planners_button(request: HttpRequest, study: Study, inputs: Inputs, ceilings: CeilingForm) -> HttpResponse | None:

@@ -6,7 +6,8 @@ from decimal import Decimal
 
 import pytest
 
-from annotation.studies import lifecycle
+from analysis.stats import plan
+from annotation.studies import lifecycle, plans
 
 STEP = "/studies/museum/setup/plan/"
 STUDY = {"state": "draft", "queries": 60, "conditions": ("a", "b")}
@@ -119,3 +120,23 @@ def test_a_recommendation_that_cannot_be_taken_changes_nothing(make_study, resea
     make_study(**STUDY | settings)
     assert "Nothing was changed" in send(researcher, {}, recommended=value).text
     assert (lifecycle.find("museum").tasks_per_annotator, procedure().calibration_tasks) == (25, 0)
+
+
+def test_a_study_that_sizes_itself_is_never_priced_below_its_first_round(make_study, researcher):
+    study, query = make_study(**STUDY, pay={"reward": "3.00", "minutes": 15}), "?difference=40&fee=0"
+    # Twenty people in each condition, with 25 of 60 queries each, round up to 9 per task: 22 people, at 3.00.
+    fixed = researcher.get(STEP + query)
+    assert fixed.context["sketch"].plan.size.n < 9
+    assert "first round: 9 judgments per task, from 44 annotators, for GBP 132.00" in fixed.text
+    page = send(researcher, opened(researcher, query) | {"form": "sizing"})
+    assert page.context["sketch"].heading == "At least 44 annotators, at a cost of GBP 132.00"
+    assert page.context["sketch"].plan.recommendation.annotators >= 40
+    least = "first round takes 9 judgments per task, so it will cost at least GBP 132.00"
+    assert least in researcher.get(STEP + query + "&n=3").text
+
+    plans.adopt(study, plan(**page.context["sketch"].plan.options | {"simulations": 100}))
+    stored = researcher.get(STEP)
+    assert least in stored.text.partition('id="confirmed"')[2].partition('id="live"')[0]
+    assert stored.context["answer"].sentences[-1] == page.context["sketch"].plan.recommendation.sentence
+    plans.set_directly(study, 15)
+    assert researcher.get(STEP + query).context["sketch"].heading.startswith("At least 72 annotators")
