@@ -40,6 +40,8 @@ def take_recommendation(study: Study, batch: int, calibration_tasks: int, user: 
         audit.record(study, user.get_username(), "changed the set-up", "calibration")
     if (rate := pay.rate(study)) and rate.reward:
         notes.append(f"A run's length may have changed, so check its reward of {rate.shown} under Recruit.")
+    if not study.procedure.sizing and study.conditions.exclude(judgments_per_task=None).exists():
+        notes.append("The number of judgments per task has not changed. Simulate and store a plan, to fit it to this.")
     return notes
 
 

@@ -8,9 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from analysis.common.errors import InputError, mention
+from analysis.common.errors import InputError, Option, mention
 from analysis.common.vocabulary import counted, listing
-from analysis.stats.power.options import DESIGN
+from analysis.stats.power.design.options import DesignOptions
+from analysis.stats.power.options import DESIGN, parse_options
 from analysis.workbench.planner import answers, pages, questions
 from analysis.workbench.planner.inputs import Inputs
 from analysis.workbench.setup import designs, pilots
@@ -113,8 +114,20 @@ def _set_sizing(request: HttpRequest, study: Study, values: dict[str, str], ceil
     own = questions.RATE if study.procedure.answer.positive else questions.RATING
     if values["compare"] != own:
         raise InputError(f"This study compares {own}s. Choose that under question 1, and give the difference.")
+    detect = float(questions.asked(values).detect())
+    if questions.lists_levels(values):
+        levels = parse_options(DesignOptions, {"test": DESIGN, **questions.plan_options(values)}).levels
+        if (gap := abs(questions.smallest_gap(levels))) and gap != detect:
+            listed = Option("rates" if own == questions.RATE else "means")
+            raise InputError(
+                f"The figures are for a difference of {questions.difference_words(gap, own)}, from ",
+                listed,
+                f", but question 3 has {questions.difference_words(detect, own)}. Make them agree, or empty ",
+                listed,
+                ".",
+            )
     rule = {name: value or None for name, value in ceilings.cleaned_data.items()}
-    rule |= {"detect": float(questions.asked(values).detect()), "power": values["power"].strip() or None}
+    rule |= {"detect": detect, "power": values["power"].strip() or None}
     try:
         notes = designs.set_sizing(study, {key: value for key, value in rule.items() if value}, request.user)
     except SettingError as error:

@@ -59,6 +59,7 @@ def test_volunteers_get_a_most_per_task_and_a_rating_its_own_points(make_study, 
         ({"budget": ""}, "Give a “Budget”"),
         ({"difference": "ten"}, "“Smallest difference”"),
         ({"power": "0.2"}, "Power: "),
+        ({"rates": "0.5, 0.55"}, "5 points, from “Rates”, but question 3 has 10 points"),
         ({"compare": "rating"}, "This study compares rates"),
     ],
 )
@@ -140,3 +141,14 @@ def test_a_study_that_sizes_itself_is_never_priced_below_its_first_round(make_st
     assert stored.context["answer"].sentences[-1] == page.context["sketch"].plan.recommendation.sentence
     plans.set_directly(study, 15)
     assert researcher.get(STEP + query).context["sketch"].heading.startswith("At least 72 annotators")
+
+
+def test_listed_rates_that_agree_with_the_difference_can_size_the_study(make_study, researcher):
+    make_study(**STUDY)
+    send(researcher, opened(researcher) | {"form": "sizing", "rates": "0.7, 0.55", "difference": "15"})
+    assert procedure().sizing.detect == 0.15
+
+
+def test_taking_the_recommendation_says_that_a_fixed_number_stays(make_study, researcher):
+    make_study(**STUDY, judgments_per_task=21)
+    assert "judgments per task has not changed" in send(researcher, {}, recommended="5,3").text
