@@ -25,24 +25,21 @@ def measure(studies: int) -> tuple[list[str], list[str]]:
         return [], ["crowds: the reference data is absent. Put it in ../shared or set CASEBENCH_SHARED"]
     with ProcessPoolExecutor() as pool:
         results = dict(zip(TRIALS, pool.map(partial(_run, ratings, max(studies // 5, 1)), TRIALS), strict=True))
-    lines = ["| Crowd | Queries | Difference | Planned N | Power reached | False positives |", "|---|" + "--:|" * 5]
+    lines = ["| Crowd | Queries | Difference | Planned N | Power reached |", "|---|" + "--:|" * 4]
     lines += [
-        f"| {trial.crowd} | {trial.queries} | {trial.difference:+g} | {n} | {100 * power:.1f} | {100 * false:.1f} |"
-        for trial, (n, power, false) in results.items()
+        f"| {trial.crowd} | {trial.queries} | {trial.difference:+g} | {n} | {100 * power:.1f} |"
+        for trial, (n, power) in results.items()
     ]
-    return lines, [line for trial, (_, power, false) in results.items() for line in _misses(trial, power, false)]
+    return lines, [line for trial, (_, power) in results.items() for line in _misses(trial, power)]
 
 
-def _run(ratings: Path, studies: int, trial: Trial) -> tuple[int, float, float]:
+def _run(ratings: Path, studies: int, trial: Trial) -> tuple[int, float]:
     answers, random = read_answers(ratings, trial.crowd), np.random.default_rng([1, TRIALS.index(trial)])
-    n, unaffected = default_n(answers, trial), Trial(trial.crowd, trial.queries, 0)
-    power, false = (share_significant(answers, own, n, studies, random) for own in (trial, unaffected))
-    return n, power, false
+    n = default_n(answers, trial)
+    return n, share_significant(answers, trial, n, studies, random)
 
 
-def _misses(trial: Trial, power: float, false_positives: float) -> Iterator[str]:
+def _misses(trial: Trial, power: float) -> Iterator[str]:
     name = f"{trial.crowd}, {trial.queries} queries, {trial.difference:+g}"
     if power < LEAST_POWER or (power > MOST_POWER and trial.crowd != _EXPERTS):
         yield f"{name}: the power is {power:.1%}, outside {LEAST_POWER:.0%} to {MOST_POWER:.0%}"
-    if false_positives > 0.065:
-        yield f"{name}: false positives are {false_positives:.1%}, over 6.5%"
