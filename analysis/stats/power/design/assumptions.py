@@ -31,7 +31,14 @@ def population_of(options: DesignOptions, rates: tuple[float, ...], pilot: "Pilo
             mention("{sd_reaction} is a part of {sd_annotator}, which is {sd:g}. ", sd=population.sd_annotator),
             "Lower the first, or raise the second.",
         )
-    return replace(population, sd_reaction=min(population.sd_reaction, population.sd_annotator))
+    if (reaction := population.sd_reaction) <= population.sd_annotator:
+        return population
+    # Annotators may differ more than the pilot found, and then have room for more of a reaction.
+    doubts = tuple(
+        {"sd_reaction": min(reaction, own.get("sd_annotator", population.sd_annotator))} | own
+        for own in population.doubts
+    )
+    return replace(population, sd_reaction=population.sd_annotator, doubts=doubts)
 
 
 def spreads_of(population: Population, options: DesignOptions, pilot: "Pilot | None") -> list[Spread]:
