@@ -66,9 +66,8 @@ def progress(request: HttpRequest, study: Study) -> HttpResponse:
 
 @require_safe
 def rounds(request: HttpRequest, study: Study) -> HttpResponseBase:
-    if (standing := sizing_status(study)) is None:
-        raise Http404
-    return attachment(f"{study.slug}-rounds.csv", csv_chunks(sizing.COLUMNS, sizing.rows(study, standing)))
+    rows = sizing.rows(study, standing) if (standing := sizing_status(study)) else []
+    return attachment(f"{study.slug}-rounds.csv", csv_chunks(sizing.COLUMNS, rows))
 
 
 @access.needs(write=Role.OWNER)

@@ -386,10 +386,11 @@ def test_a_rehearsal_ends_its_own_rounds(make, django_user_model, transactional_
 
 
 def test_a_simulated_study_grows_and_stops_by_itself(installation, browser):
-    shape = {"queries": 30, "conditions": "ab", "tasks_per_annotator": 5, "judgments_per_task": None, "pay": PAY}
+    """Its first round detects about 29 points, give or take 4, so it has to grow to reach 18."""
+    shape = {"queries": 30, "conditions": "ab", "tasks_per_annotator": 3, "judgments_per_task": None, "pay": PAY}
     checked = {"attention_checks": CHECKS[:1], "calibration": 1, "preregistration": BLIND}
     installation.open_study(
-        write_study(installation.folder, **shape, **checked, sizing={"detect": "23%", "budget": 900})
+        write_study(installation.folder, **shape, **checked, sizing={"detect": "18%", "budget": 900})
     )
     with installation.serving() as url:
         sent = installation.run(*annotators_alone("museum", url, concurrency=4, fail_checks=0.15, double_submit=0.1))
