@@ -4,7 +4,7 @@ It reads standard errors alone. Nothing here depends on how far the conditions d
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -32,11 +32,13 @@ class Outlook:
     lasting_se: Floats
     query_df: Floats
     power: float
-    family: int = 0  # how many comparisons are corrected for, if more than these
+    alpha: float  # of each comparison
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], pairs: Sequence[tuple[int, int]], power: float, is_rate: bool) -> "Outlook":
-        """Every sample needs two queries and two annotators."""
+    def of(
+        cls, samples: Sequence[Sample], pairs: Sequence[tuple[int, int]], power: float, is_rate: bool, family: int = 0
+    ) -> "Outlook":
+        """Every sample needs two queries and two annotators. `family` counts the comparisons, if there are others."""
         means, rows = Means(samples), []
         for a, b in pairs:
             weights = means.difference(a, b)
@@ -51,7 +53,8 @@ class Outlook:
             variance = np.where(variance > 0, variance, np.nan)
             rows.append(np.broadcast_arrays(variance, df, lasting, by_query * np.sqrt(2 / query_df), query_df))
         variance, df, lasting, lasting_se, query_df = np.stack(rows, axis=1)
-        return cls(variance, df, lasting, lasting_se, query_df, power)
+        # Bonferroni's level, which is also Holm's for a difference that is the only one.
+        return cls(variance, df, lasting, lasting_se, query_df, power, ALPHA / max(len(pairs), family))
 
     @property
     def detectable(self) -> Floats:
@@ -78,10 +81,7 @@ class Outlook:
         return self._smallest(self.lasting + (self.variance - self.lasting) / growth, df)
 
     def _smallest(self, variance: Floats, df: Floats) -> Floats:
-        # Bonferroni's level, which is also Holm's for a difference that is the only one.
-        quantiles = special.stdtrit(df, 1 - ALPHA / max(len(variance), self.family) / 2) + special.stdtrit(
-            df, self.power
-        )
+        quantiles = special.stdtrit(df, 1 - self.alpha / 2) + special.stdtrit(df, self.power)
         return np.asarray((np.sqrt(variance) * quantiles).max(axis=0))
 
 
@@ -98,7 +98,7 @@ def precision(
     names = sorted({name for pair in pairs for name in pair})
     if pairs and all(name in samples and samples[name].fewest_clusters >= 2 for name in names):
         positions = [(names.index(a), names.index(b)) for a, b in pairs]
-        outlook = replace(Outlook.of([samples[name] for name in names], positions, power, is_rate), family=family)
+        outlook = Outlook.of([samples[name] for name in names], positions, power, is_rate, family)
         if np.isfinite(detectable := outlook.detectable.item()):
             best, growth = outlook.best().item(), outlook.growth(detect).item()
             return Precision(
