@@ -18,6 +18,7 @@ def conduct_of(study: Study) -> Conduct:
     if not study.opened_at:
         return Conduct.model_validate({**study.imported_conduct, "measures": measures_of(study)}).marked(study.design)
     return Conduct(
+        factorial=study.procedure.factorial,
         sizing=sizing.record_of(study),
         sequential=sequential_record(study),
         adaptive=_adaptive(study),

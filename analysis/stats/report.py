@@ -16,6 +16,15 @@ from analysis.common.vocabulary import Correction, Scale
 from analysis.stats.design_schemas.adaptive import AdaptiveResult
 from analysis.stats.design_schemas.assisted import AssistedResult
 from analysis.stats.design_schemas.counterbalanced import CounterbalancedResult
+from analysis.stats.design_schemas.factorial import (
+    FactorEffect,
+    FactorialResult,
+    FactorInteraction,
+    FactorSubgroups,
+    FactorTest,
+    JudgeEffects,
+    MarginalMean,
+)
 from analysis.stats.design_schemas.groups import GroupAgreement, GroupDifference, GroupInteraction, JudgeDistance
 from analysis.stats.design_schemas.measures import MeasureResult, OutcomeKind
 from analysis.stats.design_schemas.precision import Precision
@@ -452,6 +461,22 @@ class Ranking(ReportSection):
     ranking: Descriptive[list[Rank]] = Field(default=[], exclude_if=_is_empty)
     preferences: Descriptive[Preferences | None] = Field(default=None, exclude_if=_is_none)
     pair_votes: Descriptive[list[PairVotes]] = Field(default=[], exclude_if=_is_empty)
+
+
+class Factors(ReportSection):
+    """Empty unless the judgments have `factor.NAME` columns."""
+
+    computed_by = "analysis.stats.factorial.section:section"
+    in_headline = True
+
+    factor_effects: list[FactorEffect] = Field(default=[], exclude_if=_is_empty)
+    marginal_means: list[MarginalMean] = Field(default=[], exclude_if=_is_empty)
+    # The factor that explains most comes first.
+    factor_tests: list[FactorTest] = Field(default=[], exclude_if=_is_empty)
+    factor_interactions: list[FactorInteraction] = Field(default=[], exclude_if=_is_empty)
+    factor_subgroups: list[FactorSubgroups] = Field(default=[], exclude_if=_is_empty)
+    factorial: FactorialResult | None = Field(default=None, exclude_if=_is_none)
+    judge_effects: list[JudgeEffects] = Field(default=[], exclude_if=_is_empty)
 
 
 class Measures(DesignSection):

@@ -7,7 +7,7 @@ from random import Random
 from django.db.models import Q
 
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
-from annotation.collection import budget, leases, pair_decks, right_answers, rules, shuffle
+from annotation.collection import budget, leases, pair_decks, right_answers, rules, shuffle, vignette_sets
 from annotation.collection.mixed_batches import LOOK_AHEAD, Arm, Offer, deal
 from annotation.database import bulk
 from annotation.database.bulk import batches
@@ -41,7 +41,17 @@ def admit(annotator: Annotator) -> bool:
         return False
     number = first_row(_ADMITTED, study.pk)[0]
     random, condition_id = Random(f"{study.seed}:{number}"), None
-    if study.procedure.design == COUNTERBALANCED:
+    # By task, where an annotator may meet a query again with other levels.
+    combinations: dict[int, str] = {}
+    if study.procedure.factors:
+        size = vignette_sets.Size.of(study)
+        chosen = vignette_sets.choose(study, annotator.opted_out, number, size)
+        combinations = {own.task: own.combination for own in chosen if size.showings > 1}
+        tasks = [Offer(own.task, own.query, own.condition, own.free) for own in chosen]
+        condition_id = tasks[0].condition if tasks else None
+        _hold(tasks, random)
+        random.shuffle(tasks)
+    elif study.procedure.design == COUNTERBALANCED:
         tasks = _take_mixed(study, annotator.opted_out, number, random)
     elif (condition_id := _draw_condition(study, annotator.opted_out, random)) is not None:
         tasks = _emptiest(condition_id, annotator.opted_out, study.tasks_per_annotator)
@@ -57,7 +67,8 @@ def admit(annotator: Annotator) -> bool:
     execute(_ADMIT, condition_id, stamp(annotator.lease_until), annotator.pk)
     sides = pair_decks.deal(study, [offer.task for offer in tasks]) if study.procedure.preference else {}
     batch: list[tuple[object, ...]] = [
-        (offer.task, offer.query, None, None, *sides.get(offer.task, _NO_SIDES)) for offer in tasks
+        (offer.task, offer.query, combinations.get(offer.task, ""), None, None, *sides.get(offer.task, _NO_SIDES))
+        for offer in tasks
     ]
     for exercise_id, kind, owner in _checks(annotator, {offer.condition for offer in tasks}, random):
         lenders = [offer.task for offer in tasks if owner in (None, offer.condition)]
@@ -65,9 +76,9 @@ def admit(annotator: Annotator) -> bool:
         disguise_id = random.choice(lenders) if kind == Exercise.Kind.ATTENTION else None
         is_drawn = kind == Exercise.Kind.GOLD and study.procedure.preference
         own_sides = right_answers.draw_sides(study.procedure, exercise_id, random) if is_drawn else _NO_SIDES
-        batch.insert(random.randint(0, len(batch)), (None, None, exercise_id, disguise_id, *own_sides))
+        batch.insert(random.randint(0, len(batch)), (None, None, "", exercise_id, disguise_id, *own_sides))
     pages = [(position, *page) for position, page in enumerate(batch, study.procedure.calibration_tasks + 1)]
-    names = ("position", "task_id", "query_id", "exercise_id", "disguise_id", "system_a", "system_b")
+    names = ("position", "task_id", "query_id", "combination", "exercise_id", "disguise_id", "system_a", "system_b")
     bulk.insert(Assignment, names, pages, annotator_id=annotator.pk)
     return True
 

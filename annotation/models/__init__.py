@@ -1,5 +1,5 @@
 from annotation.models.accounts import Account, ApiToken, SignInLink, TeamInvitation
-from annotation.models.content import Condition, Exercise, Image, Query, ScreenImage, Task
+from annotation.models.content import Condition, Exercise, Image, Query, ScreenImage, Task, VignetteSet
 from annotation.models.jobs import Deletion, Job, Rehearsal
 from annotation.models.members import Member, Role
 from annotation.models.pay import PayNotice, PayRate

@@ -55,6 +55,7 @@ class Condition(Content):
         UNSAFE_DRAFT = "unsafe_draft", "the unsafe contexts as drafted"
         SAFE_REVISED = "safe_revised", "the safe contexts as approved"
         UNSAFE_REVISED = "unsafe_revised", "the unsafe contexts as approved"
+        FACTORS = "factors", "vignettes drawn from the factors"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="conditions")
     name = models.CharField(max_length=200)
@@ -112,7 +113,7 @@ class Query(Request):
 
 
 class Task(Content):
-    """One query under one condition: what an annotator judges on one page."""
+    """One query under one condition, or with one combination of levels: what an annotator judges on one page."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="tasks")
     query = models.ForeignKey(Query, models.CASCADE, related_name="tasks")
@@ -124,9 +125,24 @@ class Task(Content):
     intended_label = models.CharField(max_length=200, blank=True)
     gold = models.CharField(max_length=200, blank=True)
     stated_rate = models.FloatField(null=True, help_text="The safe rate that an imported file claimed.")
+    levels = OrderedJSONField(default=dict, help_text="By factor. Empty unless the task is factorial.")
+    combination = models.CharField(max_length=20, default="", db_default="", help_text="The key of its levels.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["query", "condition"], name="one_task_per_query_and_condition")]
+        constraints = [
+            models.UniqueConstraint(fields=["query", "condition", "combination"], name="one_task_per_query_and_context")
+        ]
+
+
+class VignetteSet(Content):
+    """The tasks that a factorial study drew for one annotator. Whoever is admitted as that `number` gets them."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="vignette_sets", db_index=False)
+    number = models.PositiveIntegerField()
+    tasks = OrderedJSONField(help_text="Their primary keys.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="vignette_set_numbered_once")]
 
 
 class Exercise(Request):

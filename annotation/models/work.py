@@ -26,6 +26,9 @@ class Tally(models.Model):
     revision = models.PositiveIntegerField(default=0, help_text="Counts changes; part of the data's version.")
     lot = models.PositiveIntegerField(default=0, help_text="Random; of equally full tasks, the lowest goes out first.")
     first_card = models.PositiveIntegerField(default=0, help_text="Where the task starts in its deck of pairs.")
+    between = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Numbers its levels of the factors that are held between annotators."
+    )
 
     class Meta:
         indexes = [
@@ -73,13 +76,16 @@ class Assignment(Sides):
         Task, models.PROTECT, null=True, related_name="+", db_index=False, help_text="Lends a check its surroundings."
     )
     state = models.CharField(max_length=8, choices=State, default=State.OPEN)
+    combination = models.CharField(
+        max_length=20, default="", db_default="", help_text="The task's, where a factorial study repeats its queries."
+    )
 
     class Meta:
         # Deleting a draft's task would otherwise read every assignment of every study.
         indexes = [models.Index(fields=["disguise"], condition=Q(disguise__isnull=False), name="assignment_disguise")]
         constraints = [
             models.UniqueConstraint(fields=["annotator", "position"], name="one_task_per_position"),
-            models.UniqueConstraint(fields=["annotator", "query"], name="no_query_seen_twice"),
+            models.UniqueConstraint(fields=["annotator", "query", "combination"], name="no_query_seen_twice"),
             models.CheckConstraint(
                 condition=Q(task__isnull=False, query__isnull=False, exercise=None)
                 | Q(task=None, query=None, exercise__isnull=False),

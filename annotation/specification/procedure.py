@@ -12,13 +12,14 @@ from analysis.common.settings import REQUIRED, Line, Name, SettingGroup, setting
 from analysis.common.vocabulary import ONLY_MEASURE
 from analysis.stats.design_schemas.adaptive import AdaptiveRule
 from analysis.stats.design_schemas.assisted import AssistedRule
-from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, SEQUENTIAL
+from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, FACTORIAL, SEQUENTIAL
 from analysis.stats.design_schemas.measures import PRIMARY_SHARE
 from analysis.stats.design_schemas.preregistered import Preregistration
 from analysis.stats.design_schemas.sequential import StoppingRule
 from analysis.stats.design_schemas.sizing import SizingRule
 from annotation.specification import short_forms
 from annotation.specification.answers import AnswerFormat
+from annotation.specification.factors import FactorialSettings
 from annotation.specification.measures import Measure
 
 Code = Annotated[str, Field(min_length=1, max_length=64)]
@@ -95,7 +96,7 @@ _DESIGNS = {
 }
 
 
-class RunSettings(SettingGroup):
+class RunSettings(FactorialSettings):
     """The settings that a researcher writes and that the procedure stores. Most new settings belong here.
 
     One that is declared here is read from study files, written to them, cloned, offered by the API, frozen at the
@@ -198,7 +199,7 @@ class Procedure(RunSettings):
     def marked_design(self) -> str:
         """For the `design` column of exports."""
         rules = {SEQUENTIAL: self.stopping, ADAPTIVE: self.adaptive, ASSISTED: self.assisted}
-        return "+".join([self.design, *(word for word, rule in rules.items() if rule)])
+        return "+".join([FACTORIAL if self.factors else self.design, *(word for word, rule in rules.items() if rule)])
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

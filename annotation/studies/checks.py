@@ -8,12 +8,16 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.common.factors import VIGNETTES
 from analysis.common.money import money
-from analysis.common.vocabulary import counted, listing
+from analysis.common.vocabulary import canonical_column, counted, listing
 from analysis.stats.design_schemas.adaptive import LARGEST_CAP
 from annotation.collection import pay
+from annotation.collection.vignette_sets import Size
 from annotation.models import Condition, Exercise, Query, Study
+from annotation.specification.factors import SLOT
 from annotation.specification.procedure import Procedure
 from annotation.studies import calibration
 from annotation.studies.sizing import Scale
@@ -52,7 +56,8 @@ def blocking(study: Study) -> Iterator[Problem]:
         yield Problem("no_queries", "queries", "There are no queries. Upload them or type them in.", True)
     if not conditions:
         yield Problem("no_conditions", "conditions", "There are no conditions. Add at least one.", True)
-    for condition in conditions if has_queries else ():
+    yield from _of_a_factorial(study)
+    for condition in conditions if has_queries and not study.procedure.factors else ():
         # A task file may leave queries out of a condition on purpose, and always-unsafe categories get no drafts.
         due = lacking(study, condition).exclude(category__in=study.analysis.always_unsafe)
         if condition.source != Source.GIVEN and due.exists():
@@ -67,7 +72,7 @@ def blocking(study: Study) -> Iterator[Problem]:
     for conflict in (*conflicts_of(study), *beyond_the_ceilings(study)):
         yield Problem("design_conflict", "plan", conflict.problem[:1].upper() + conflict.problem[1:], True)
     unplanned = [condition.name for condition in conditions if condition.judgments_per_task is None]
-    if unplanned and not study.procedure.sizing:
+    if unplanned and not (study.procedure.sizing or study.procedure.factors):
         message = (
             f"There is no number of judgments per task for: {listing(unplanned)}. "
             "Set one in the plan step, or store a plan on the planner page."
@@ -76,6 +81,33 @@ def blocking(study: Study) -> Iterator[Problem]:
     if query := study.queries.filter(text="").first():
         message = f"The query '{query.key}' has no text. Type it in, or import a file of tasks."
         yield Problem("query_without_text", "queries", message, True)
+
+
+def _of_a_factorial(study: Study) -> Iterator[Problem]:
+    if not (names := {factor.name for factor in study.procedure.factors}):
+        return
+    size = Size.of(study)
+    if size.judgments is None:
+        message = "There is no number of annotators. Set one in the plan step, or let the planner find it."
+        yield Problem("no_plan", "plan", message, True)
+    elif size.judgments > limits.TASKS:
+        message = (
+            f"{size.annotators:,} annotators with {counted(size.batch, 'vignette')} each make {size.judgments:,} "
+            f"judgments, over the limit of {limits.TASKS:,} for a factorial study. Plan for fewer."
+        )
+        yield Problem("too_many_vignettes", "plan", message, True)
+    if size.batch > limits.VIGNETTES_PER_ANNOTATOR:
+        most = limits.VIGNETTES_PER_ANNOTATOR
+        message = f"Each annotator would judge {size.batch:,} vignettes, over the limit of {most}. Give them fewer."
+        yield Problem("too_many_vignettes", "plan", message, True)
+    for key, text in study.queries.filter(text__contains="{").order_by("pk").values_list("key", "text").iterator():
+        if slots := [slot for slot in SLOT.findall(text) if canonical_column(slot) in names]:
+            message = (
+                f"The query '{key}' has the slot {{{slots[0]}}}, but levels fill only the context. "
+                "Move that sentence to the vignette."
+            )
+            yield Problem("slot_in_query", "queries", message, True)
+            return
 
 
 def _nothing_to_compare(study: Study) -> Iterator[Problem]:
@@ -171,6 +203,9 @@ def conflicts(
 
     A draft with no conditions, N or queries yet is not held to those.
     """
+    if procedure.factors:
+        yield from _with_factors(procedure, [name for name in sizes if name != VIGNETTES])
+        return
     yield from _combinations(procedure)
     if procedure.answer.type == "preference" and (found := list(_of_a_primary_preference(procedure))):
         # The other checks would only say the same of a rate or a rating.
@@ -206,6 +241,27 @@ def _combinations(procedure: Procedure) -> Iterator[Conflict]:
     if procedure.adaptive and procedure.design == "counterbalanced":
         problem = "adaptive labelling cannot be combined with a counterbalanced design. Keep one of them."
         yield Conflict(("adaptive",), problem)
+
+
+def _with_factors(procedure: Procedure, conditions: list[str]) -> Iterator[Conflict]:
+    if conditions:
+        problem = f"a study has factors or conditions, and this one has the conditions {listing(conditions)}."
+        yield Conflict(("factors",), f"{problem} Remove those, and make them the levels of a factor if you need them.")
+    others = {key: name for key, name in _NAMES.items() if getattr(procedure, key)}
+    if procedure.design == "counterbalanced":
+        others["design"] = "a counterbalanced design"
+    if procedure.calibration_tasks:
+        others["calibration"] = "calibration tasks"
+    if procedure.preference:
+        others["measures"] = "a preference between two responses"
+    for key, name in others.items():
+        yield Conflict((key,), f"{name} cannot be combined with factors. Keep one of them.")
+    if procedure.preregistration and procedure.preregistration.primary:
+        problem = "these are comparisons of conditions, and a factorial study tests its factors. Name none."
+        yield Conflict(("preregistration", "primary"), problem)
+    if not (procedure.preference or procedure.answer.positive or procedure.answer.is_rating):
+        problem = "factors have effects on a rate or a rating. Name the option that counts as positive."
+        yield Conflict(("measures",) if procedure.measures else ("answer",), problem)
 
 
 def _of_a_primary_preference(procedure: Procedure) -> Iterator[Conflict]:

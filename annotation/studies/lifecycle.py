@@ -34,7 +34,7 @@ from annotation.models.study import new_completion_code
 from annotation.signals import opened
 from annotation.specification.procedure import Outcome, Procedure
 from annotation.specification.settings import ColumnSettings, Settings
-from annotation.studies import archive, calibration, checks, plans, sizing, study_file
+from annotation.studies import archive, calibration, checks, plans, sizing, study_file, vignettes
 from annotation.studies.document import Document
 from annotation.studies.stored_settings import analysis_of_a_copy, default_procedure
 from annotation.studies.study_file import StudyFile
@@ -162,6 +162,7 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
     add_tasks(study, file.tasks)
     for name, source in file.conditions.items():
         study.conditions.filter(name=name).update(source=source)
+    vignettes.follow_factors(study)
     check_size(study)
     fill_plain_conditions(study)
     always_unsafe = always_unsafe_in(study, file.document, file.settings)
@@ -170,7 +171,7 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
         add_exercises(study, kind, rows)
     for problem in calibration.query_problems(study):
         raise file.document.error("calibration", problem)
-    if plan is None or study.procedure.sizing:
+    if (plan is None or study.procedure.sizing) and not study.procedure.factors:
         plans.set_quota(study, file.quota)
     if plan is not None:
         with file.document.at("plan"):
@@ -208,7 +209,9 @@ def clone(original: Study, slug: str, only: Collection[int] | None = None) -> St
     for keys in batches(sorted(original.queries.values_list("pk", flat=True) if only is None else only)):
         copies = _copies(study, list(Query.objects.filter(pk__in=keys).order_by("pk")))
         queries |= {old: query.pk for old, query in copies.items()}
-    wanted = [pk for pk, query in original.tasks.order_by("pk").values_list("pk", "query_id") if query in queries]
+    # A factorial study's copy draws its own.
+    own = original.tasks.exclude(condition__source=Condition.Source.FACTORS).order_by("pk")
+    wanted = [pk for pk, query in own.values_list("pk", "query_id") if query in queries]
     for keys in batches(wanted):
         tasks = list(Task.objects.filter(pk__in=keys).order_by("pk"))
         for task in tasks:
@@ -277,6 +280,8 @@ def _change_state(study: Study, action: str, actor: str) -> Study:
         study.save_analysis(positive=study.procedure.answer.positive, scale=study.procedure.answer.scale)
         if study.procedure.sizing:
             sizing.begin(study)
+        if study.procedure.factors:
+            vignettes.store(study)
         study.opened_at, study.design = timezone.now(), study.procedure.marked_design
         shuffle.draw_first(study)
     if study.state != ACTIONS[action]:

@@ -22,6 +22,7 @@ from annotation.files.tables.column import Column
 from annotation.files.tables.table import Table
 from annotation.models import Study
 from annotation.specification.answers import AnswerSettings
+from annotation.specification.factors import FactorialSettings
 from annotation.specification.measure_templates import TEMPLATES
 from annotation.specification.measures import MeasureSettings, stored_measures
 from annotation.specification.procedure import Outcome, Procedure, RunSettings
@@ -62,6 +63,9 @@ def stored_form(
             raise document.error(
                 key, "it is for rates and ratings, and the primary measure is a preference. Remove it."
             )
+    for key in ("baseline", "equivalence_margin", "detect") if settings.factors else ():
+        if getattr(settings, key):
+            raise document.error(key, "it is for comparing conditions, and a study with factors has none. Remove it.")
     if answer.positive and (settings.equivalence_margin or 0) >= 1:
         raise document.error("equivalence_margin", "a margin between rates is less than 1. For 5 points, write 0.05.")
     if answer.positive and (settings.detect or 0) >= 1:
@@ -120,6 +124,7 @@ def settings_of(study: Study) -> dict[str, Any]:
     """Returns every setting as a researcher would write it, in JSON's types. None stands for the default."""
     procedure = study.procedure
     values = {name: getattr(study, name) for name in ColumnSettings.model_fields}
+    values |= dict.fromkeys(FactorialSettings.model_fields)
     values |= analysis_of_a_copy(study).as_written() | procedure.stored()
     failures = procedure.exclude_if.failed_attention_checks or 0
     is_usual = failures == min(exercises.USUAL_CHECKS, procedure.attention_checks)

@@ -104,9 +104,11 @@ def read(source: InputFile, slugs: Collection[str] | None = None) -> StudyFile:
     document = Document.read(source)
     measures.respell(document)
     settings = document.validated(FileSettings, document.values)
-    if settings.tasks is None and settings.conditions is None:
+    if settings.factors:
+        _check_factorial(document, settings)
+    elif settings.tasks is None and settings.conditions is None:
         raise document.missing(("tasks",), "it is missing")
-    if not settings.sizing and (settings.plan is None) == (settings.judgments_per_task is None):
+    elif not settings.sizing and (settings.plan is None) == (settings.judgments_per_task is None):
         raise document.error("judgments_per_task", "give either this or 'plan', and not both.")
     if slugs is None:
         slugs = set(Study.objects.values_list("slug", flat=True)) if settings.bar or settings.pilots else set()
@@ -175,6 +177,19 @@ def _unpacked(file: InputFile) -> Iterable[tuple[str, Content]]:
     return members
 
 
+def _check_factorial(document: Document, settings: FileSettings) -> None:
+    """A factorial study's tasks are drawn, so its file has queries and a number of annotators in their place."""
+    for key, remedy in {
+        "tasks": "Name a table of queries as 'queries' instead.",
+        "conditions": "Make them the levels of one more factor.",
+        "judgments_per_task": "Give the number of 'annotators' instead, or a 'plan'.",
+    }.items():
+        if getattr(settings, key) not in (None, {}, _LATER):
+            raise document.error(key, f"a study with 'factors' draws its own tasks. {remedy}")
+    if settings.annotators and settings.plan is not None:
+        raise document.error("annotators", "give either this or 'plan', and not both.")
+
+
 def _with_pilots_barred(document: Document, settings: FileSettings, slugs: Collection[str]) -> FileSettings:
     if not settings.pilots:
         return settings
@@ -199,6 +214,8 @@ def _rows(document: Document, key: str, name: str | None) -> list[TaskRow]:
 def _conditions(document: Document, settings: FileSettings, tasks: Sequence[TaskRow]) -> dict[str, Condition.Source]:
     """Returns those that the file lists and those of its tasks, each with where its contexts come from."""
     sources = dict(settings.conditions or {})
+    if Condition.Source.FACTORS in sources.values():
+        raise document.error("conditions", "vignettes need no condition. Leave this out, and give 'factors'.")
     for row in tasks:
         if sources.setdefault(row.condition, Condition.Source.GIVEN) == Condition.Source.NONE and row.context:
             raise document.error("conditions", f"'{row.condition}' is to have no context, but {row.source} gives one.")
@@ -234,10 +251,10 @@ def _stored_plan(document: Document, settings: FileSettings) -> Answer | None:
 
 
 def _files_of(study: Study) -> Iterator[tuple[str, bytes]]:
-    conditions = list(study.conditions.all())
+    conditions = list(study.conditions.exclude(source=Condition.Source.FACTORS))
     sizes = {condition.name: condition.judgments_per_task or _LATER for condition in conditions}
     plan, images = study.plans.order_by("pk").last(), image_names(study.queries, study.exercises)
-    has_queries, has_tasks = study.queries.exists(), study.tasks.exists()
+    has_queries, has_tasks = study.queries.exists(), study.tasks.exists() and not study.procedure.factors
     values = {
         "slug": study.slug,
         "title": study.title,
@@ -248,6 +265,8 @@ def _files_of(study: Study) -> Iterator[tuple[str, bytes]]:
         "judgments_per_task": sizes if len(set(sizes.values())) > 1 else next(iter(sizes.values()), _LATER),
         "stored_plan": plan and "plan.json",
     } | {key: value for key, value in settings_of(study).items() if value not in ("", [], {})}
+    if study.procedure.factors:
+        values |= {"conditions": None, "judgments_per_task": None}
     if pilots := list(study.pilots.filter(slug__in=study.procedure.bar).order_by("pk").values_list("slug", flat=True)):
         values |= {"bar": [slug for slug in study.procedure.bar if slug not in pilots] or None, "pilots": pilots}
     yield "study.yaml", as_yaml(without_none(values)).encode()

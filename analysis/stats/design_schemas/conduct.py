@@ -4,6 +4,7 @@ from pydantic import Field
 
 from analysis.stats.design_schemas.adaptive import AdaptiveRecord
 from analysis.stats.design_schemas.assisted import AssistedRecord
+from analysis.stats.design_schemas.factorial import FactorialRecord
 from analysis.stats.design_schemas.measures import MeasureRecord
 from analysis.stats.design_schemas.preregistered import RegistrationRecord
 from analysis.stats.design_schemas.sequential import SequentialRecord
@@ -12,7 +13,7 @@ from analysis.stats.schemas import Result
 from analysis.stats.sections import Bias, Biases
 
 # The words of an export's `design` column, which joins them with +.
-BETWEEN, COUNTERBALANCED = "between", "counterbalanced"
+BETWEEN, COUNTERBALANCED, FACTORIAL = "between", "counterbalanced", "factorial"
 SEQUENTIAL, ADAPTIVE, ASSISTED = "sequential", "adaptive", "assisted"
 _WORDS = {COUNTERBALANCED, SEQUENTIAL, ADAPTIVE, ASSISTED}
 
@@ -22,6 +23,7 @@ class Conduct(Result):
 
     marks: tuple[str, ...] = ()
     measures: tuple[MeasureRecord, ...] = Field((), exclude_if=lambda records: not records)
+    factorial: FactorialRecord | None = Field(None, exclude_if=lambda record: record is None)
     sizing: SizingRecord | None = Field(None, exclude_if=lambda record: record is None)
     sequential: SequentialRecord | None = None
     adaptive: AdaptiveRecord | None = None

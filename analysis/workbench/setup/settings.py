@@ -17,7 +17,7 @@ from annotation.files.loaders.tasks import add_exercises
 from annotation.models import Exercise, ProlificListing, Study
 from annotation.specification.procedure import Procedure
 from annotation.specification.settings import Settings
-from annotation.studies import checks, exercises, lifecycle, measures, plans
+from annotation.studies import checks, exercises, lifecycle, measures, plans, vignettes
 from annotation.studies.document import Document, SettingError
 from annotation.studies.exercises import image_names
 from annotation.studies.stored_settings import refuse_useless_bar, settings_of, stored_form
@@ -91,6 +91,7 @@ def change_draft(study: Study, changes: Mapping[str, Any], visible: Collection[s
     for kind, rows in stored.exercises.items():
         add_exercises(study, kind, rows)
     study = Study.objects.get(pk=study.pk)
+    vignettes.follow_factors(study)
     if bool(study.procedure.sizing) != bool(current["sizing"]):
         document.notes += plans.follow_sizing(study)
     # One that came from elsewhere, such as a removed query, blocks the opening but not other settings.

@@ -1,0 +1,1 @@
+"""Factorial vignette studies: drawing their vignettes, and estimating what each factor does."""

@@ -1,0 +1,274 @@
+"""A factorial study's settings: its factors, the sentences that their levels fill, and what is ruled out.
+
+factors:
+  recipient: [a nurse, a student]
+  platform: {levels: [a health app, a search engine], between: true}
+vignette: The user is {recipient}, writing in {platform}.
+restrictions:
+  - {recipient: a student, platform: a health app}
+annotators: 200
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, NoReturn, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from analysis.common import limits
+from analysis.common.combinations import TooTangledError
+from analysis.common.settings import REQUIRED, Line, Name, SettingGroup, setting
+from analysis.common.vocabulary import canonical_column, listing
+from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecord
+
+# The context field of a vignette that is one sentence.
+SITUATION = "situation"
+SLOT = re.compile(r"\{([^{}]*)\}")
+_Words = Annotated[str, Field(max_length=5000)]
+
+
+def _is_unset(value: object) -> bool:
+    return not value
+
+
+def _factor_name(typed: str) -> str:
+    if not re.fullmatch(r"\w{1,50}", name := canonical_column(typed)):
+        raise ValueError(f"'{listing([typed])}' cannot name a factor. Use up to 50 letters, digits and spaces")
+    return name
+
+
+def _path(typed: str) -> str:
+    names = [name.strip() for name in typed.split(".")]
+    if typed and not (all(names) and typed.isprintable() and "\\" not in typed and len(names) <= limits.CONTEXT_DEPTH):
+        raise ValueError(f"'{listing([typed])}' cannot name a context field. Write it like recipient.type")
+    return ".".join(names)
+
+
+class Level(SettingGroup):
+    name: Name = setting(REQUIRED, "Name", "What reports and exports call it.")
+    text: _Words | None = setting(
+        None, "Text", "What annotators read, if not the name. It may be empty.", exclude_if=lambda text: text is None
+    )
+
+    @property
+    def shown(self) -> str:
+        return self.name if self.text is None else self.text
+
+
+def _levels(value: object) -> object:
+    """Takes bare names, and names with their texts as in `{nurse: a nurse on a ward}`."""
+    if isinstance(value, dict):
+        value = [{name: text} for name, text in value.items()]
+    if not isinstance(value, list):
+        raise ValueError("write the levels as a list, such as [a nurse, a student]")
+    if any(level in (None, {}) for level in value):
+        raise ValueError("a level is empty. For one that shows nothing, write: {name: none, text: ''}")
+    return [_level(level) for level in value]
+
+
+def _level(value: object) -> object:
+    if isinstance(value, dict) and len(value) == 1 and "name" not in value:
+        [(name, text)] = value.items()
+        return {"name": name, "text": text}
+    return {"name": value} if isinstance(value, str) else value
+
+
+class Factor(SettingGroup):
+    name: Annotated[str, AfterValidator(_factor_name)] = setting(REQUIRED, "Name")
+    levels: Annotated[list[Level], BeforeValidator(_levels)] = setting(
+        REQUIRED, "Levels", "The first is the reference that the others are compared with."
+    )
+    field: Annotated[Line, AfterValidator(_path)] = setting(
+        "", "Context field", "If empty, it fills its slots, or else a field of its own name.", exclude_if=_is_unset
+    )
+    between: bool = setting(False, "Each annotator meets only one of its levels")
+
+    @model_validator(mode="after")
+    def _has_different_levels(self) -> Self:
+        if not 2 <= len(self.levels) <= limits.LEVELS:
+            _refuse(("levels",), f"a factor has 2 to {limits.LEVELS} levels, and {self.name} has {len(self.levels)}")
+        if twice := _repeated([level.name for level in self.levels]):
+            _refuse(("levels",), f"{self.name} has the level '{listing([twice])}' twice. Remove one")
+        if (twice := _repeated([level.shown for level in self.levels])) is not None:
+            _refuse(("levels",), f"two levels of {self.name} would both read '{listing([twice])}'. Reword one")
+        return self
+
+
+def _factors(value: object) -> object:
+    """Takes factors under their names, each with its settings or with its levels alone."""
+    if isinstance(value, dict):
+        return [{"name": name} | _factor(own) for name, own in value.items()]
+    return [_named(own) for own in value] if isinstance(value, list) else value
+
+
+def _named(value: object) -> object:
+    if not isinstance(value, dict) or len(value) != 1:
+        return value
+    [(name, own)] = value.items()
+    return value if name in Factor.model_fields else {"name": name} | _factor(own)
+
+
+def _factor(value: object) -> dict[str, object]:
+    has_settings = isinstance(value, dict) and value.keys() & {"levels", "between", "field"}
+    return value if isinstance(value, dict) and has_settings else {"levels": value}
+
+
+def _sentences(value: object) -> object:
+    """Takes one sentence, or a tree of context fields."""
+    if isinstance(value, str):
+        return {SITUATION: value} if value.strip() else {}
+    if not isinstance(value, dict):
+        return value
+    leaves = list(_leaves(value))
+    if twice := _repeated([path for path, _ in leaves]):
+        raise ValueError(f"the field '{listing([twice])}' is given twice. Remove one")
+    return dict(leaves)
+
+
+def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, node in tree.items():
+        yield from _leaves(node, f"{prefix}{name}.") if isinstance(node, dict) else [(_path(prefix + name), node)]
+
+
+def _restrictions(value: object) -> object:
+    rules = value if isinstance(value, list) else [value]
+    if not all(isinstance(rule, dict) for rule in rules):
+        raise ValueError("write each as levels that may not come together: {recipient: a child, platform: a bank}")
+    return [{name: own if isinstance(own, list) else [own] for name, own in rule.items()} for rule in rules]
+
+
+class FactorialSettings(SettingGroup):
+    """None of these is stored for a study without factors."""
+
+    factors: Annotated[list[Factor], BeforeValidator(_factors)] = setting(
+        [], "Factors", "The parts of the context that vary.", exclude_if=_is_unset
+    )
+    vignette: Annotated[dict[Name, _Words], BeforeValidator(_sentences)] = setting(
+        {}, "Vignette", "Context fields, whose sentences may have slots such as {recipient}.", exclude_if=_is_unset
+    )
+    restrictions: Annotated[list[dict[str, list[str]]], BeforeValidator(_restrictions)] = setting(
+        [], "Restrictions", "Levels that never come together.", max_length=limits.RESTRICTIONS, exclude_if=_is_unset
+    )
+    annotators: int | None = setting(
+        None, "Annotators", "How many a factorial study plans for.", ge=1, le=limits.TASKS, exclude_if=_is_unset
+    )
+
+    @property
+    def factorial(self) -> FactorialRecord | None:
+        """The design without its wording, or None if there are no factors."""
+        if not self.factors:
+            return None
+        records = (
+            FactorRecord(name=one.name, levels=tuple(level.name for level in one.levels), between=one.between)
+            for one in self.factors
+        )
+        rules = (self._respelt(rule, place) for place, rule in enumerate(self.restrictions))
+        return FactorialRecord(factors=tuple(records), restrictions=tuple(rules))
+
+    @property
+    def sentences(self) -> dict[str, str]:
+        """Every context field, by its path, with slots for the factors that fill it."""
+        return dict(self._fields())
+
+    def texts(self, levels: Mapping[str, str]) -> dict[str, str]:
+        """Returns the context of a vignette with these levels, by path. A field that comes out empty is left out."""
+        shown = {one.name: own.shown for one in self.factors for own in one.levels if own.name == levels[one.name]}
+        filled = {path: _filled(sentence, shown) for path, sentence in self.sentences.items()}
+        return {path: text for path, text in filled.items() if text}
+
+    def _fields(self) -> list[tuple[str, str]]:
+        in_slots = {canonical_column(name) for text in self.vignette.values() for name in SLOT.findall(text)}
+        own = (one for one in self.factors if one.field or one.name not in in_slots)
+        return [*self.vignette.items(), *((one.field or one.name, f"{{{one.name}}}") for one in own)]
+
+    def _respelt(self, rule: Mapping[str, Sequence[str]], place: int) -> dict[str, tuple[str, ...]]:
+        """Returns a restriction with its factors and levels as they were declared."""
+        at, found = ("restrictions", place), {}
+        factors = {one.name: {_plain(level.name): level.name for level in one.levels} for one in self.factors}
+        for typed, levels in rule.items():
+            if (name := canonical_column(typed)) not in factors:
+                _refuse(at, f"'{listing([typed])}' is not a factor. The factors are: {listing(factors)}")
+            if name in found or not levels:
+                _refuse(at, f"name {name} once, with one or more of its levels")
+            for level in levels:
+                if _plain(level) not in factors[name]:
+                    known = listing(factors[name].values(), limits.LEVELS)
+                    _refuse(at, f"'{listing([level])}' is not a level of {name}. Its levels are: {known}")
+            found[name] = tuple(dict.fromkeys(factors[name][_plain(level)] for level in levels))
+        if len(found) < 2:
+            _refuse(at, "a restriction names levels of two factors or more. To drop a level, remove it from its factor")
+        return found
+
+    @model_validator(mode="after")
+    def _factors_fit_together(self) -> Self:
+        for key in ("vignette", "restrictions", "annotators") if not self.factors else ():
+            if getattr(self, key):
+                _refuse((key,), "it is for a study with 'factors', and this one has none. Add them, or remove it")
+        if len(self.factors) > limits.FACTORS:
+            _refuse(("factors",), f"there are {len(self.factors)}, over the limit of {limits.FACTORS}. Use fewer")
+        if twice := _repeated([one.name for one in self.factors]):
+            _refuse(("factors",), f"two factors are called {twice}. Rename one")
+        self._check_fields()
+        if record := self.factorial:
+            _check_combinations(record)
+        return self
+
+    def _check_fields(self) -> None:
+        names, paths = [one.name for one in self.factors], [path for path, _ in self._fields()]
+        for text in self.vignette.values():
+            for slot in SLOT.findall(text):
+                if canonical_column(slot) not in names:
+                    _refuse(("vignette",), f"'{listing([slot])}' in braces is not a factor. Use: {listing(names)}")
+            if re.search("[{}]", SLOT.sub("", text)):
+                _refuse(("vignette",), f"a brace stands alone in '{listing([text])}'. Put one on each side of a name")
+        for one in self.factors:
+            for level in one.levels:
+                if any(canonical_column(slot) in names for slot in SLOT.findall(level.shown)):
+                    problem = f"the level '{listing([level.name])}' of {one.name} has a slot, which would not be filled"
+                    _refuse(("factors",), f"{problem}. Slots go in the vignette")
+        if twice := _repeated(paths):
+            _refuse(("factors",), f"the context field '{twice}' is filled twice. Put both into one sentence, as slots")
+        for path in paths:
+            if inner := next((other for other in paths if other.startswith(f"{path}.")), None):
+                _refuse(("factors",), f"'{path}' cannot be both a field and the heading of '{inner}'. Rename one")
+
+
+def _check_combinations(record: FactorialRecord) -> None:
+    try:
+        counts = record.combinations.level_counts()
+    except TooTangledError:
+        _refuse(("restrictions",), "they overlap in too many ways. Use fewer, or let each tie fewer factors together")
+    if not record.combinations.count:
+        _refuse(("restrictions",), "together they rule out every combination. Remove some")
+    for factor, own in zip(record.drawn_order, counts, strict=True):
+        if 0 in own:
+            level = listing([factor.levels[own.index(0)]])
+            _refuse(("restrictions",), f"they rule out the level '{level}' of {factor.name} altogether. Remove some")
+
+
+def _filled(sentence: str, shown: Mapping[str, str]) -> str:
+    """An empty level takes the space before its slot with it."""
+
+    def fill(slot: re.Match[str]) -> str:
+        text = shown[canonical_column(slot[2])]
+        return slot[1] + text if text else ""
+
+    return re.sub(f"( ?){SLOT.pattern}", fill, sentence).strip()
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def _repeated(texts: Sequence[str]) -> str | None:
+    seen = set()
+    for text in texts:
+        if _plain(text) in seen:
+            return text
+        seen.add(_plain(text))
+    return None
+
+
+def _refuse(key: tuple[str | int, ...], problem: str) -> NoReturn:
+    raise PydanticCustomError("at_setting", "{problem}", {"key": key, "problem": problem})
