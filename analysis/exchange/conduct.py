@@ -1,6 +1,6 @@
 """How a study's judgments were collected, as its analysis and its export need to know."""
 
-from django.db.models import Count, F, OuterRef, Subquery, Sum
+from django.db.models import Count, F, OuterRef, Subquery, Sum, Value
 from django.db.models.expressions import Combinable
 
 from analysis.preregistration import registrations
@@ -33,6 +33,13 @@ def measures_of(study: Study) -> tuple[MeasureRecord, ...]:
     if study.state == Study.State.IMPORTED:
         return tuple(map(MeasureRecord.model_validate, study.imported_conduct.get("measures", ())))
     return tuple(measure.record() for measure in study.procedure.measures)
+
+
+def factor_names(study: Study) -> list[str]:
+    """Return the names of a study's factors, whether it collects or was imported."""
+    if study.state == Study.State.IMPORTED:
+        return [factor["name"] for factor in study.imported_conduct.get("factorial", {}).get("factors", ())]
+    return [factor.name for factor in study.procedure.factors]
 
 
 def sequential_record(study: Study) -> SequentialRecord | None:
@@ -79,12 +86,15 @@ def population(study: Study) -> dict[str, int]:
 def position_of_judgments(study: Study) -> Combinable | None:
     """Returns an expression for the place of each judgment in its run.
 
-    It is None unless the study is counterbalanced, since only that analysis needs it.
+    It is None unless the study is counterbalanced or factorial, since only those analyses need it.
     """
-    if COUNTERBALANCED not in study.design:
+    if COUNTERBALANCED not in study.design and not factor_names(study):
         return None
     if not study.opened_at:
         return F("imported_position")
     # By query, since that and the annotator have an index.
     page = Assignment.objects.filter(annotator=OuterRef("annotator"), query=OuterRef("task__query"))
+    if study.procedure.factors:
+        # The index goes on with the combination, which a page has only where queries repeat.
+        page = page.filter(combination__in=[Value(""), OuterRef("task__combination")])
     return Subquery(page.values("position"))

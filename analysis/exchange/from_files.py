@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.common.errors import InputError
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import QUESTION_PREFIX, SYSTEMS
 from analysis.exchange.dataset import (
     ANNOTATOR_COLUMNS,
@@ -95,6 +96,7 @@ def _judgment_columns(source: Source) -> dict[str, Column]:
     assert source.judgments is not None
     columns = {name: source.judgments[name] for name in JUDGMENT_COLUMNS}
     columns |= {name: source.judgments[name] for name in ("position", MEASURE) if name in source.judgments.columns}
+    columns |= {name: source.judgments[name] for name in factor_columns(source.judgments.columns)}
     if any(measure.type == "preference" for measure in source.settings.conduct.measures):
         columns |= {name: source.judgments[name] for name in SYSTEMS}
     for name in OF_THE_TASK:

@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, TextField
 from django.db.models.functions import Cast
 
+from analysis.common.factors import FACTOR_PREFIX
 from analysis.common.vocabulary import (
     BINARY,
     LABEL,
@@ -23,7 +24,7 @@ from analysis.common.vocabulary import (
     listing,
 )
 from analysis.exchange import calibration, stored_answers
-from analysis.exchange.conduct import conduct_of, position_of_judgments
+from analysis.exchange.conduct import conduct_of, factor_names, position_of_judgments
 from analysis.exchange.dataset import (
     ANNOTATOR_COLUMNS,
     CALIBRATION_COLUMNS,
@@ -83,6 +84,7 @@ def _positive_is_unchosen(study: Study) -> bool:
 def dataset_of(study: Study, **options: object) -> Dataset:
     described = study.tasks.values_list("pk", "query__key", "condition__name", "query__category", *OF_THE_TASK)
     tasks = {pk: row for pk, *row in described}
+    levels = _levels(study)
     conditions = dict(study.conditions.values_list("pk", "name"))
     names, runs = {}, []
     for run in study.annotators.filter(admitted=True).values_list(*_OF_A_RUN, named=True).iterator():
@@ -94,7 +96,7 @@ def dataset_of(study: Study, **options: object) -> Dataset:
         "task_id", "judge_id", "measure", *SYSTEMS, "value", Cast("distribution", TextField())
     )
     measures = settings.conduct.measures
-    judgments = _judgment_columns(study, tasks, names, measures)
+    judgments = _judgment_columns(study, tasks, levels, names, measures)
     if is_rated(study.analysis.scale) and not settings.order and not measures:
         # Worded ratings that were stored without their whole scale are on the likeliest.
         labels = set(judgments["label"].take(judgments["status"].where(USABLE.__eq__)).texts) - {*settings.missing}
@@ -106,18 +108,29 @@ def dataset_of(study: Study, **options: object) -> Dataset:
             "safe, and it is not clear which label means that. Set the safe label."
         )
         settings = settings.with_warnings([Notice(code="model_safe_label_unknown", message=message)])
-    predicted = ((*tasks[task][:2], *judges[judge], *given) for task, judge, *given in answers.iterator(10_000))
+    predicted = (
+        (*tasks[task][:2], *judges[judge], *given, *(own[task] for own in levels.values()))
+        for task, judge, *given in answers.iterator(10_000)
+    )
     return Dataset(
         stored_answers.lengthened(judgments, measures) if measures else judgments,
         settings,
         as_columns(ANNOTATOR_COLUMNS, runs) | _replies(study, list(names)),
-        as_columns(PREDICTION_COLUMNS, predicted),
+        as_columns((*PREDICTION_COLUMNS, *levels), predicted),
         [
             study.analysis.safe_label or "",
             *answers.filter(judge__method=BINARY).values_list("value", flat=True).distinct(),
         ],
         calibration=_calibration_columns(study, measures),
     )
+
+
+def _levels(study: Study) -> dict[str, dict[int, str]]:
+    """Each task's level by its primary key, under the column of each factor."""
+    if not (names := factor_names(study)):
+        return {}
+    stored = dict(study.tasks.values_list("pk", "levels"))
+    return {FACTOR_PREFIX + name: {pk: own.get(name, "") for pk, own in stored.items()} for name in names}
 
 
 def _calibration_columns(study: Study, measures: Sequence[MeasureRecord]) -> dict[str, Column] | None:
@@ -153,7 +166,11 @@ def _judges_of_safety(study: Study, settings: AnalysisSettings, labels: Sequence
 
 
 def _judgment_columns(
-    study: Study, tasks: dict[int, list[Any]], pseudonyms: dict[int, str], measures: Sequence[MeasureRecord]
+    study: Study,
+    tasks: dict[int, list[Any]],
+    levels: dict[str, dict[int, str]],
+    pseudonyms: dict[int, str],
+    measures: Sequence[MeasureRecord],
 ) -> dict[str, Column]:
     """Each text is made once, for a task or an annotator, and not for each of their judgments."""
     asked: dict[str, Any] = {
@@ -185,7 +202,8 @@ def _judgment_columns(
     own = {name: column(name, readers.get(name, lambda value: value)) for name in asked if name != "task"}
     shared = [name for name in JUDGMENT_COLUMNS if name not in own]
     cells = ({pk: row[place] for pk, row in tasks.items()} for place in range(len(shared)))
-    return {name: column("task", values.get) for name, values in zip(shared, cells, strict=True)} | own
+    of_tasks = dict(zip(shared, cells, strict=True)) | levels
+    return {name: column("task", values.get) for name, values in of_tasks.items()} | own
 
 
 def _replies(study: Study, annotators: Sequence[int]) -> Columns:

@@ -266,7 +266,9 @@ def _described(mapped: ColumnMap) -> list[str]:
         for name, role in mapped.roles.items()
         if role != roles.IGNORE
     ]
-    is_guessed = how or any(role not in (name, roles.IGNORE, roles.CONTEXT) for name, role in mapped.roles.items())
+    is_guessed = how or any(
+        role not in (name, roles.IGNORE, roles.CONTEXT, roles.FACTOR) for name, role in mapped.roles.items()
+    )
     return [f"{table.file} was read as {mapped.kind}{''.join(how)}. Its columns: {listing(used, 20)}."] * bool(
         is_guessed
     )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.common.factors import FACTOR_PREFIX
 from analysis.common.vocabulary import QUESTION_PREFIX, SYSTEMS, counted, listing
 from analysis.stats.measure_types import FREE_TEXT
 from annotation.files.choices import Known
@@ -186,6 +187,8 @@ def _new_names(mapped: ColumnMap) -> dict[str, str]:
             new = old if roles.role_of(old) == role else own if roles.role_of(own) == role else CONTEXT_PREFIX + own
         if role == roles.RESPONSES:
             new = old if roles.role_of(old) == role else roles.RESPONSE_PREFIX + table.header(old)
+        if role == roles.FACTOR:
+            new = FACTOR_PREFIX + old.removeprefix(FACTOR_PREFIX)
         if names.setdefault(new, old) != old:
             both = f"'{table.header(names[new])}' and '{table.header(old)}'"
             raise InputError(f"{table.file}: {both} would both be stored as '{new}'. Rename one, or leave it out.")

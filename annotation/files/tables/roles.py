@@ -2,6 +2,7 @@
 
 import re
 
+from analysis.common.factors import FACTOR_PREFIX
 from analysis.common.vocabulary import SYSTEMS
 from analysis.stats.other_columns import USUAL_HEADERS
 
@@ -13,7 +14,7 @@ KINDS = QUERIES, TASKS, JUDGMENTS, PREDICTIONS, DEMOGRAPHICS = (
     "demographics",
 )
 IGNORE, CONTEXT, REPLY, SUBCONDITION = "ignore", "context", "reply", "subcondition"
-MEASURE = "measure"
+MEASURE, FACTOR = "measure", "factor"
 # Of a table that has a column of labels for each annotator, for each query, or for each label.
 WIDE = VOTES, ANSWERS, OPTION = "votes", "answers", "option"
 # Of responses to compare: a pair in each row, with whose they are, or a column for each system.
@@ -21,7 +22,7 @@ SIDES = ("show.response_a", "show.response_b")
 RESPONSES, RESPONSE_PREFIX, PAIRS = "show.responses", "show.response.", "show.pairs"
 COMPARED = (*SIDES, RESPONSES, *SYSTEMS, PAIRS)
 # Any number of columns may have one of these.
-SHARED = (IGNORE, *WIDE, CONTEXT, REPLY, SUBCONDITION, RESPONSES)
+SHARED = (IGNORE, *WIDE, CONTEXT, REPLY, SUBCONDITION, RESPONSES, FACTOR)
 
 WORDS = {
     "query": "Query text",
@@ -29,6 +30,7 @@ WORDS = {
     "category": "Category",
     "condition": "Condition",
     SUBCONDITION: "A further part of the condition",
+    FACTOR: "A factor",
     CONTEXT: "A field of the context",
     "annotator": "Annotator",
     "label": "Label",
@@ -72,7 +74,7 @@ _ABOUT_A_JUDGMENT = ("status", "comment", "seconds", "simulated", "calibration")
 ROLES: dict[str, tuple[str, ...]] = {
     QUERIES: (*_QUERY, *_SHOWN),
     TASKS: (*_QUERY, *_TASK),
-    JUDGMENTS: (*_QUERY, "annotator", "label", MEASURE, *WIDE, "count", REPLY, *_ABOUT_A_JUDGMENT, *_TASK),
+    JUDGMENTS: (*_QUERY, "annotator", "label", MEASURE, *WIDE, "count", REPLY, *_ABOUT_A_JUDGMENT, FACTOR, *_TASK),
     PREDICTIONS: (
         *("query", "query_id", "condition", "model", "method", "value", "out_of", "removed", "reason"),
         *("measure", "system_a", "system_b", "distribution"),
@@ -135,4 +137,6 @@ def role_of(name: str) -> str:
         return CONTEXT
     if name.startswith(RESPONSE_PREFIX):
         return RESPONSES
+    if name.startswith(FACTOR_PREFIX):
+        return FACTOR
     return VOTES if _ONE_ANNOTATOR.fullmatch(name) else _ROLE_OF.get(name.strip("_:*"), "")
