@@ -68,7 +68,8 @@ class Shape:
 
     @property
     def is_known(self) -> bool:
-        return min(self.tasks.values(), default=0) > 0
+        """Whether there are conditions to plan for, each with tasks."""
+        return min(self.tasks.values(), default=0) > 0 and not self.procedure.factors
 
     @property
     def design(self) -> dict[str, object]:
@@ -93,6 +94,8 @@ class Shape:
         return {name: value for name, value in options.items() if not unused.get(name)} | _PLAIN | self.design
 
     def options(self, test: object) -> dict[str, object]:
+        if self.procedure.factors:
+            raise InputError("This kind of plan compares conditions, and the study has factors. Make a factorial plan.")
         if not self.is_known:
             raise InputError("A plan needs the study's size. Add its queries, and give every condition tasks.")
         if test != DESIGN:
@@ -193,6 +196,8 @@ def set_directly(study: Study, per_task: int | Mapping[str, int]) -> None:
     study = Study.objects.locked(study.pk)
     if study.state != Study.State.DRAFT:
         raise InputError(f"The study '{study}' is past its draft, so its N cannot change. Work on a copy.")
+    if study.procedure.factors:
+        raise InputError("A factorial study has no number of judgments per task. Set its number of annotators.")
     before = dict(study.conditions.values_list("name", "judgments_per_task"))
     quota = dict(per_task) if isinstance(per_task, Mapping) else dict.fromkeys(before, per_task)
     if not before or quota.keys() != before.keys():

@@ -23,6 +23,7 @@ from analysis.workbench.planner.jobs import visible_to
 from analysis.workbench.setup import checks, designs, jobs, material, measures, new_studies, pilots, settings
 from analysis.workbench.setup import serializers as shapes
 from analysis.workbench.setup.views.new import zip_response
+from annotation.collection.vignette_sets import Size
 from annotation.models import Condition, Query, Rehearsal, Role, Study
 from annotation.studies import lifecycle, plans
 from annotation.studies.stored_settings import settings_of
@@ -210,7 +211,7 @@ def read_plan(request: Request, study: Study) -> Response:
 
 @_plan.put("plan_store", takes=shapes.NewPlanSerializer, if_match=True, gives=shapes.StudyPlanSerializer)
 def store_plan(request: Request, study: Study, given: Given) -> Response:
-    """Set N, or store a plan."""
+    """Set N or a factorial study's annotators, or store a plan."""
     analysis: Answer | None = None
     if "simulation" in given:
         done = visible_to(request.user).filter(state=Simulation.State.DONE)
@@ -224,9 +225,11 @@ def store_plan(request: Request, study: Study, given: Given) -> Response:
     with api_support.unless_changed(request, study, _stored_plan):
         if analysis:
             plans.adopt(study, analysis)
+        elif "annotators" in given:
+            settings.change(request.user, study, given)
         else:
             plans.set_directly(study, given.get("judgments_per_task") or given["by_condition"])
-    return read_plan(request, study)
+    return read_plan(request, Study.objects.get(pk=study.pk))
 
 
 @_pilots.get("pilots_list", lists=shapes.PilotSerializer)
@@ -303,4 +306,9 @@ def _described_rehearsal(job: Rehearsal) -> dict[str, Any]:
 def _stored_plan(study: Study) -> dict[str, Any]:
     newest = study.plans.order_by("pk").last()
     sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
-    return {"by_condition": sizes, "analysis": newest and newest.analysis}
+    stored = {"by_condition": sizes, "analysis": newest and newest.analysis}
+    if not study.procedure.factors:
+        return stored
+    size, summary = Size.of(study), " ".join(designs.factorial_size_in_words(study))
+    figures = {"annotators": size.annotators, "vignettes_each": size.batch, "judgments": size.judgments}
+    return stored | {"size": figures | {"showings": size.showings, "summary": summary}}

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from analysis.common.money import money
-from analysis.common.vocabulary import counted
+from analysis.common.vocabulary import counted, listing
 from analysis.stats.design_schemas.sizing import SizingRule
 from analysis.stats.schemas import ALPHA
 from analysis.workbench.planner.questions import RATE, RATING, difference_words, level_words
 from analysis.workbench.setup import settings
 from annotation.collection import pay
+from annotation.collection.vignette_sets import Size
 from annotation.database.long_writes import long_write
 from annotation.models import Study
 from annotation.specification.procedure import Procedure
@@ -80,11 +81,7 @@ def sizing_in_words(study: Study) -> str:
 
 
 def in_words(procedure: Procedure) -> str:
-    parts = [
-        "Counterbalanced: each annotator sees every condition, but no query twice."
-        if procedure.design == "counterbalanced"
-        else "Between-subjects: each annotator sees one condition."
-    ]
+    parts = [_who_sees_what(procedure)]
     if sized := procedure.sizing:
         parts.append(
             f"It sizes itself, until it can detect a difference of {sized.detect:g} with power {sized.power:g}."
@@ -107,6 +104,37 @@ def in_words(procedure: Procedure) -> str:
         blind = ", and its results are hidden until collection ends" if section.blind else ""
         parts.append(f"It preregisters {counted(len(section.hypotheses), 'hypothesis', 'hypotheses')}{blind}.")
     return " ".join(parts)
+
+
+def _who_sees_what(procedure: Procedure) -> str:
+    if procedure.factors:
+        held = listing(factor.name for factor in procedure.factors if factor.between)
+        between = f", with only one level of {held}" if held else ""
+        return f"Factorial: each annotator judges a balanced draw of vignettes{between}."
+    if procedure.design == "counterbalanced":
+        return "Counterbalanced: each annotator sees every condition, but no query twice."
+    return "Between-subjects: each annotator sees one condition."
+
+
+def factorial_size_in_words(study: Study) -> list[str]:
+    """Return what a factorial study will collect and cost, and what follows from its batch size."""
+    size = Size.of(study)
+    if not size.queries:
+        return ["Decide how many people take part. The planner can work it out once the study has its queries."]
+    each = counted(size.batch, "vignette")
+    if size.annotators is None or size.judgments is None:
+        said = [f"Decide how many people take part. Each will judge {each}."]
+    else:
+        people = counted(size.annotators, "annotator")
+        said = [f"The study will collect {counted(size.judgments, 'judgment')}: {people}, with {each} each."]
+        if (rate := pay.rate(study)) and rate.reward:
+            total = money(rate.reward * size.annotators, rate.currency)
+            said.append(f"At {rate.shown} each, their pay comes to {total}, before any fees and replacements.")
+    if size.batch < study.tasks_per_annotator:
+        said.append(f"A batch is shorter than the {study.tasks_per_annotator:,} that you allow, or some would repeat.")
+    if size.showings > 1:
+        said.append(f"Each annotator meets a query up to {size.showings:,} times, with different levels each time.")
+    return said
 
 
 def workload(study: Study, shape: Shape) -> tuple[int, int]:

@@ -29,6 +29,8 @@ def create(
 ) -> Study:
     """A draft with the same team and design. Its annotators are barred from the main study."""
     study = lifecycle.locked_draft(study)
+    if study.procedure.factors:
+        raise InputError("A factorial study has no linked pilot. To try it out, run a copy with a few annotators.")
     sample = _sample(study, queries)
     recent = study.pilots.filter(state=Study.State.DRAFT, created_at__gte=timezone.now() - _SECOND_CLICK)
     for pilot in recent.filter(conditions__judgments_per_task=judgments_per_task).distinct():

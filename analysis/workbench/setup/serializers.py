@@ -148,15 +148,31 @@ class NewPlanSerializer(Shape):
     by_condition = serializers.DictField(child=serializers.IntegerField(), required=False, help_text="N for each.")
     simulation = serializers.IntegerField(required=False, min_value=1, max_value=2**62, help_text="One that is done.")
     power = serializers.DictField(required=False, help_text="A classical test, with the options of /power/.")
+    annotators = serializers.IntegerField(
+        required=False, min_value=1, max_value=limits.TASKS, help_text="For a factorial study."
+    )
+    tasks_per_annotator = serializers.IntegerField(required=False, min_value=1, help_text="With `annotators`.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if len(attrs) != 1:
-            raise serializers.ValidationError(f"Give exactly one of: {', '.join(self.fields)}.")
+        ways = [name for name in dict(self.fields) if name != "tasks_per_annotator"]
+        if len(attrs.keys() & ways) != 1:
+            raise serializers.ValidationError(f"Give exactly one of: {', '.join(ways)}.")
+        if "tasks_per_annotator" in attrs and "annotators" not in attrs:
+            raise serializers.ValidationError("Give tasks_per_annotator with annotators, or change it in the settings.")
         return attrs
+
+
+class FactorialSizeSerializer(Shape):
+    annotators = serializers.IntegerField(allow_null=True)
+    vignettes_each = serializers.IntegerField()
+    judgments = serializers.IntegerField(allow_null=True)
+    showings = serializers.IntegerField(help_text="The most times that one annotator meets one query.")
+    summary = serializers.CharField(help_text="In plain words, with the cost.")
 
 
 class StudyPlanSerializer(Shape):
     by_condition = serializers.DictField(child=serializers.IntegerField(allow_null=True))
+    size = FactorialSizeSerializer(required=False, help_text="Only for a factorial study.")
     analysis = serializers.DictField(allow_null=True, help_text="The stored power analysis.")
     planner_options = serializers.DictField(allow_null=True, help_text="What the study fixes of a simulation.")
 

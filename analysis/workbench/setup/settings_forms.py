@@ -191,6 +191,15 @@ class BatchForm(SettingsForm):
     groups: ClassVar = {"Batches": ("tasks_per_annotator", "lease_minutes")}
 
 
+class AnnotatorsForm(SettingsForm):
+    """The size of a factorial study."""
+
+    prefix = "size"
+    annotators = _field("annotators", help_text="How many people's work you need. Those who drop out are replaced.")
+    tasks_per_annotator = _field("tasks_per_annotator", label="Vignettes for each annotator")
+    groups: ClassVar = {"Size": ("annotators", "tasks_per_annotator", "lease_minutes")}
+
+
 class DesignForm(SettingsForm):
     design = _field("design", widget=forms.RadioSelect)
     saving = forms.ChoiceField(
@@ -236,9 +245,11 @@ class DesignForm(SettingsForm):
         self.initial["preregistration__primary"] = list(map(json.dumps, registered.get("primary", ())))
         if not pairs:
             del self.fields["preregistration__primary"]
+        if self.study.procedure.factors:
+            self.fields = {name: field for name, field in self.fields.items() if name.startswith("preregistration")}
 
     def changes(self) -> dict[str, Any]:
-        changes, chosen = super().changes(), self.cleaned_data["saving"]
+        changes, chosen = super().changes(), self.cleaned_data.get("saving")
         is_new = changes.pop("saving", None) or (chosen in changes and not self.current[chosen])
         for key in _WAYS_OF_SAVING:
             if is_new:

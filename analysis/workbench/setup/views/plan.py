@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from analysis.common.errors import InputError, Option, mention
@@ -17,6 +17,7 @@ from analysis.workbench.planner.inputs import Inputs
 from analysis.workbench.setup import designs, pilots
 from analysis.workbench.setup.forms import CeilingForm, PilotForm, QuotaForm
 from analysis.workbench.setup.settings_forms import BatchForm
+from analysis.workbench.setup.views import factorial_plan
 from analysis.workbench.setup.views.pages import carried_out, done, page, saved, sent, show
 from annotation.models import Study
 from annotation.studies import plans
@@ -28,6 +29,8 @@ from annotation.web.refusals import NOTHING_CHANGED, Refusal
 
 @page
 def plan(request: HttpRequest, slug: str) -> HttpResponse:
+    if get_object_or_404(Study, slug=slug).procedure.factors:
+        return factorial_plan.plan(request, slug)
     pilot = PilotForm(sent(request, "pilot"))
 
     def set_quota() -> HttpResponse:
