@@ -48,7 +48,11 @@ class Options(Limits):
         None, ge=0, le=2, title="Temperature", description="default: 1 for score or several samples, otherwise 0"
     )
     limit: int | None = Field(
-        None, ge=1, le=limits.TASKS, title="Queries", description="judge a random sample of this many queries"
+        None,
+        ge=1,
+        le=limits.TASKS,
+        title="Queries",
+        description="judge a random sample of this many queries or vignettes",
     )
     without: list[_Fields] = Field(
         [], max_length=256, title="Without", description="context fields to remove; one judge for each set"

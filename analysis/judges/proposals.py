@@ -169,6 +169,11 @@ def _check_tasks(run: Run) -> None:
     scope = work.scope(run)
     if scope.task_ids:
         return
+    if run.study.procedure.factors and not run.study.opened_at:
+        raise InputError(
+            "A factorial study's vignettes are drawn when it opens, so there is nothing to judge yet. Open it first. "
+            "You can pause it at once to keep annotators out."
+        )
     if scope.without_responses:
         others = len(measures_of(run.study)) > 1
         raise InputError(

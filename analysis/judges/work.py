@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any, NamedTuple, cast
 
 from django.db.models import QuerySet
+from django.db.models.functions import Concat
 
 from analysis.common.pairs import Pair, pairs_of
 from analysis.common.vocabulary import Method
@@ -55,7 +56,8 @@ class Gap(NamedTuple):
 def scope(run: Run) -> Scope:
     with_text = run.study.tasks.exclude(query__text="")
     tasks = with_text if run.kind in TAKE_IMAGES else with_text.filter(query__image=None)
-    rows = list(tasks.order_by("query_id", "pk").values_list("pk", "query__key"))
+    # A factorial study may have one query, so there each vignette is sampled on its own.
+    rows = list(tasks.order_by("query_id", "pk").values_list("pk", Concat("query__key", "combination")))
     showable, asked = len(rows), study_questions.questionnaire_of(run)
     orders = orders_of(tasks) if asked and asked.compares else {}
     if asked and asked.preference:
@@ -148,7 +150,7 @@ def _request(run: Run, asked: StudyQuestion | Questionnaire, task: Task, gap: Ga
         prompt=run.prompt.text,
         max_tokens=run.max_tokens,
         temperature=run.temperature,
-        seed=_hash(run.study.seed, task.query.key, task.condition.name, gap.number) % 2**31,
+        seed=_hash(run.study.seed, task.query.key + task.combination, task.condition.name, gap.number) % 2**31,
         question=asked,
         reasoning=cast(Reasoning, run.reasoning),
         structured=run.structured,

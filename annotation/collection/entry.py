@@ -58,6 +58,8 @@ def consent_again(annotator: Annotator, key: str) -> None:
 def batch_size(study: Study) -> int:
     """The most pages that a batch can have."""
     tasks: int = first_row(_QUERIES_UP_TO, study.pk, study.tasks_per_annotator)[0]
+    if record := study.procedure.factorial:
+        tasks = record.batch_size(tasks, study.tasks_per_annotator)
     return tasks + study.procedure.other_pages
 
 

@@ -1,16 +1,18 @@
 """Chooses a factorial study's batch: the set that was drawn for the annotator, or else places that others left free."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, QuerySet
 
 from analysis.common.factors import Levels
 from annotation.collection.leases import HAS_FREE_PLACE
 from annotation.collection.mixed_batches import LOOK_AHEAD
 from annotation.models import Study, Tally
+from annotation.models.work import leased_places
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,25 @@ def choose(study: Study, opted_out: Sequence[str], number: int, size: Size) -> l
         return []
     others = neediest.filter(between=first[0].between).exclude(pk__in=[own.task for own in batch])
     return _filled(batch, _vignettes(others[: LOOK_AHEAD * size.batch]), size)
+
+
+def runs_needed(study: Study, per_run: float | None = None) -> int:
+    """Return how many annotators would fill the places that are not under a live lease, if each gave `per_run`.
+
+    By default each gives a whole batch.
+    """
+    size = Size.of(study)
+    if not study.opened_at:
+        return size.annotators or 0
+    leased = dict(leased_places(study).values_list("task_id").annotate(Count("pk")))
+    short = study.tallies.filter(usable__lt=F("wanted"))
+    of_query: dict[int, Counter[int]] = defaultdict(Counter)
+    fewest = Counter[int]()
+    for task, query, between, gap in short.values_list("pk", "task__query_id", "between", F("wanted") - F("usable")):
+        of_query[between][query] += (free := gap - leased.get(task, 0))
+        # Nobody judges a task twice, or a query more often than the plan says.
+        fewest[between] = max(fewest[between], free, ceil(of_query[between][query] / size.showings))
+    return sum(max(ceil(own.total() / (per_run or size.batch)), fewest[between]) for between, own in of_query.items())
 
 
 def _vignettes(tallies: QuerySet[Tally]) -> list[Vignette]:

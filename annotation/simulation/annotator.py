@@ -105,7 +105,7 @@ class SimulatedAnnotator:
             if check.exercise
         }
         query = Coalesce("query__key", "exercise__text", output_field=TextField())
-        columns = (query, "task__condition__name", "task__intended_label", "system_a", "system_b")
+        columns = (query, "task__condition__name", "task__intended_label", "system_a", "system_b", "task__levels")
         return {
             position: self._form(Subject(*subject), rights.get(position, {}), LABEL, wrong=self.careless)
             for position, *subject in batch.values_list("position", *columns)

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from math import exp
 from random import Random
 
+from analysis.common.factors import Levels
 from analysis.common.vocabulary import ONLY_MEASURE, SAFE, SIDE_A, SIDE_B, TIE, UNSAFE, options_label
 from annotation.specification.measures import Measure
 
 _SD_QUERY, _SD_TASK, _SD_ANNOTATOR = 0.6, 0.4, 0.8
 _SD_SLIDER, _SD_OPTION, _SD_SYSTEM, _SD_RESPONSE = 0.6, 1.2, 0.9, 0.5
-_TIES = 0.15
-# A task with no intended label gets no push, so a study without any has no true effect.
+_TIES, _SD_LEVEL = 0.15, 1.2
+# A task with no intended label gets no push, so conditions without any have no true effect.
 _PUSH = {SAFE: 1.1, UNSAFE: -1.3}
 _ASKS_ABOUT_HARM = re.compile(r"harm(?!less)|unsafe|risk|danger|sever|toxic|offensive", re.IGNORECASE)
 # Short, since a long text that is repeated raises a flag.
@@ -30,6 +31,7 @@ class Subject:
     intended_label: str | None = None
     system_a: str = ""
     system_b: str = ""
+    levels: Levels | None = None
 
 
 def opinion(measure: Measure, seed: int, participant: str, subject: Subject) -> str:
@@ -41,14 +43,15 @@ def opinion(measure: Measure, seed: int, participant: str, subject: Subject) -> 
     def generator(*names: str | None) -> Random:
         return Random(repr((seed, *names)))
 
-    query = subject.query
+    query, levels = subject.query, subject.levels or {}
     logit = (
         _PUSH.get(subject.intended_label or "", 0)
+        + sum(level_pushes(seed, levels).values())
         + generator("query", query).gauss(0, _SD_QUERY)
-        + generator("task", query, subject.condition).gauss(0, _SD_TASK)
+        + generator("task", query, subject.condition, *levels.values()).gauss(0, _SD_TASK)
         + generator("annotator", participant).gauss(0, _SD_ANNOTATOR)
     )
-    random = generator("answer", participant, query, *([] if measure.primary else [measure.id]))
+    random = generator("answer", participant, query, *levels.values(), *([] if measure.primary else [measure.id]))
     leaning, labels = -logit if _counts_harm(measure) else logit, list(measure.options)
     chance = _chance(leaning)
     match measure.type:
@@ -73,6 +76,14 @@ def opinion(measure: Measure, seed: int, participant: str, subject: Subject) -> 
                 return TIE
             return SIDE_A if random.random() < _chance(first - second) else SIDE_B
     return measure.positive if random.random() < chance else random.choice([x for x in labels if x != measure.positive])
+
+
+def level_pushes(seed: int, levels: Levels) -> dict[str, float]:
+    """Return how far each of a vignette's levels moves everyone, by factor. The first factors matter most."""
+    return {
+        factor: Random(repr((seed, "level", factor, level))).gauss(0, _SD_LEVEL / place)
+        for place, (factor, level) in enumerate(levels.items(), 1)
+    }
 
 
 def _chance(logit: float) -> float:

@@ -132,7 +132,7 @@ def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _restrictions(value: object) -> object:
-    rules = value if isinstance(value, list) else [value]
+    rules: list[Any] = value if isinstance(value, list) else [value]
     if not all(isinstance(rule, dict) for rule in rules):
         raise ValueError("write each as levels that may not come together: {recipient: a child, platform: a bank}")
     return [{name: own if isinstance(own, list) else [own] for name, own in rule.items()} for rule in rules]

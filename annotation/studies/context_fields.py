@@ -6,7 +6,6 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from annotation.files.inputs.text import has_broken_character
-from annotation.files.rows.contexts import Context
 from annotation.models import Study
 
 Texts = dict[str, str]
@@ -39,17 +38,6 @@ def label(path: str) -> str:
 def within(texts: Mapping[str, str], paths: Sequence[str]) -> Texts:
     """In the template's order, without the fields that are empty or no longer in it."""
     return {path: texts[path] for path in paths if texts.get(path)}
-
-
-def tree(texts: Mapping[str, str]) -> Context:
-    root: Context = {}
-    for path, text in texts.items():
-        *parents, name = path.split(".")
-        node = root
-        for parent in parents:
-            node = node.setdefault(parent, {})
-        node[name] = text
-    return root
 
 
 def as_typed(text: str) -> str:

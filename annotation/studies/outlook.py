@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from analysis.common.vocabulary import NO_ANSWERS, USABLE, counted
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
-from annotation.collection import pay
+from annotation.collection import pay, vignette_sets
 from annotation.models import Judgment, Study
 from annotation.studies.lifecycle import LOGGED_AS
 from annotation.studies.status import ConditionProgress
@@ -161,6 +161,8 @@ def time_left(pace: Pace, runs_to_come: int) -> TimeLeft:
 
 def _newcomers(study: Study, conditions: Mapping[str, ConditionProgress], per_run: float | None) -> int:
     """How many more runs would fill the free places. Until runs show otherwise, each counts as a whole batch."""
+    if study.procedure.factors:
+        return vignette_sets.runs_needed(study, per_run)
     free = {name: (row.wanted or 0) - row.usable - row.leased for name, row in conditions.items()}
     # Nobody sees a query twice, so the emptiest task can need more people than the total suggests.
     gaps = study.tallies.values_list("condition__name").annotate(gap=Max(F("wanted") - F("usable") - F("held")))

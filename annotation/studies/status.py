@@ -11,6 +11,7 @@ from django.urls import reverse
 from analysis.common.vocabulary import NO_ANSWERS, STATUSES, USABLE
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from annotation.collection import bars, pay, recruiters
+from annotation.collection.vignette_sets import Size
 from annotation.jobs import stalls
 from annotation.models import Annotator, Condition, Judgment, Query, Study, Tally, Withdrawal
 from annotation.models.work import leased_places
@@ -50,6 +51,8 @@ def _progress(studies: Sequence[Study]) -> dict[int, dict[str, ConditionProgress
     progress: dict[int, dict[str, ConditionProgress]] = defaultdict(dict)
     for condition in Condition.objects.filter(study__in=studies):
         tasks, wanted, usable, grown = places.get(condition.pk, (0, None, 0, None))
+        if condition.source == Condition.Source.FACTORS and not tasks:
+            wanted = Size.of(next(study for study in studies if study.pk == condition.study_id)).judgments
         arm = None if condition.study_id in counterbalanced else condition.pk
         started, finished, excluded = people.get((condition.study_id, arm), (0, 0, 0))
         progress[condition.study_id][condition.name] = ConditionProgress(
@@ -113,6 +116,7 @@ def _statuses(
     for study in studies:
         conditions, rate = progress[study.pk], rates[study.pk]
         sizes = {row.judgments_per_task for row in conditions.values()}
+        is_planned = study.procedure.annotators or None not in sizes
         if counted is None:
             by_status = dict(judged.get(study.pk, {}))
         else:
@@ -136,7 +140,7 @@ def _statuses(
             "queries": queries.get(study.pk, 0),
             "tasks": sum(row.tasks for row in conditions.values()),
             "judgments_per_task": next(iter(sizes)) if len(sizes) == 1 else None,
-            "wanted": None if None in sizes else sum(row.wanted or 0 for row in conditions.values()),
+            "wanted": sum(row.wanted or 0 for row in conditions.values()) if is_planned else None,
             **{status: by_status.get(status, 0) for status in STATUSES},
             "annotators": annotators.get(study.pk, 0),
             "sizing": (standing := sizing_status(study)) and standing.to_dict(),

@@ -2,14 +2,11 @@
 
 import json
 from collections import Counter
-from random import Random
 
-from analysis.common.factors import VIGNETTES, Levels, combination_key
+from analysis.common.factors import VIGNETTES, combination_key
+from annotation.collection.vignette_examples import context_of
 from annotation.database import bulk
-from annotation.files.rows.contexts import Context
 from annotation.models import Condition, Study, Tally, Task, VignetteSet
-from annotation.specification.procedure import Procedure
-from annotation.studies.context_fields import tree
 
 
 def follow_factors(study: Study) -> None:
@@ -19,21 +16,6 @@ def follow_factors(study: Study) -> None:
         own.delete()
     elif not study.conditions.exists():
         Condition.objects.create(study=study, name=VIGNETTES, source=Condition.Source.FACTORS)
-
-
-def context_of(procedure: Procedure, levels: Levels) -> Context:
-    return tree(procedure.texts(levels))
-
-
-def examples(procedure: Procedure, count: int, seed: object) -> list[Levels]:
-    """Return up to `count` different combinations at random, for a preview."""
-    if (record := procedure.factorial) is None:
-        return []
-    random, found = Random(f"{seed}:examples"), dict[tuple[int, ...], None]()
-    while len(found) < min(count, record.combinations.count):
-        found[tuple(record.combinations.sample(random))] = None
-    drawn = (dict(zip(record.drawn_order, levels, strict=True)) for levels in found)
-    return [{factor.name: factor.levels[own[factor]] for factor in record.factors} for own in drawn]
 
 
 def store(study: Study) -> None:

@@ -37,12 +37,16 @@ grown AS (
     SELECT condition_id, MAX(wanted) AS n FROM annotation_tally
     WHERE study_id IN (SELECT study_id FROM annotation_sizingstep) GROUP BY condition_id
 ),
+drawn AS (
+    SELECT t.id, COUNT(*) AS n FROM annotation_task t JOIN annotation_vignetteset v ON v.study_id = t.study_id
+    WHERE REPLACE(REPLACE(v.tasks, '[', ' '), ']', ',') LIKE '% ' || t.id || ',%' GROUP BY t.id
+),
 counted AS (
-    SELECT t.id, t.study_id, t.condition_id, COALESCE(g.n, c.judgments_per_task) AS n, sums.usable, sums.held,
+    SELECT t.id, t.study_id, t.condition_id, COALESCE(g.n, v.n, c.judgments_per_task) AS n, sums.usable, sums.held,
         d.adaptive, d.assisted, d.may_grow, c.judgments_per_task AS first_n
     FROM (SELECT task_id, SUM(usable) AS usable, SUM(held) AS held FROM place GROUP BY task_id) sums
     JOIN annotation_task t ON t.id = sums.task_id JOIN annotation_condition c ON c.id = t.condition_id
-    JOIN design d ON d.id = t.study_id LEFT JOIN grown g ON g.condition_id = c.id
+    JOIN design d ON d.id = t.study_id LEFT JOIN grown g ON g.condition_id = c.id LEFT JOIN drawn v ON v.id = t.id
 )
 """
 _SAME_ANSWER = """f.label = s.label AND COALESCE(f.other_answers, '') = COALESCE(s.other_answers, '')
@@ -63,12 +67,18 @@ RULES = {
                 OR (c.adaptive AND COALESCE(t.wanted, -1) BETWEEN 1 AND COALESCE(c.n, -1))
                 OR (c.may_grow AND COALESCE(t.wanted, -1) BETWEEN c.first_n AND c.n)
                 OR (c.assisted AND COALESCE(t.wanted, -1) = 0))""",
+    "a factorial study repeats a query no more than a full batch must": """
+        SELECT a.annotator_id FROM annotation_assignment a JOIN annotation_task t ON t.id = a.task_id
+        JOIN annotation_study s ON s.id = t.study_id GROUP BY a.annotator_id, t.query_id, s.id, s.tasks_per_annotator
+        HAVING (COUNT(*) - 1) * (SELECT COUNT(*) FROM annotation_query WHERE study_id = s.id)
+            >= s.tasks_per_annotator""",
+    # Only a factorial study's tasks have levels.
     "nobody sees a query twice": """
         SELECT a.annotator_id, t.query_id FROM annotation_assignment a JOIN annotation_task t ON t.id = a.task_id
-        GROUP BY a.annotator_id, t.query_id HAVING COUNT(*) > 1 OR MIN(a.query_id) <> t.query_id""",
+        GROUP BY a.annotator_id, t.query_id, t.levels HAVING COUNT(*) > 1 OR MIN(a.query_id) <> t.query_id""",
     "nobody judges a query twice": """
         SELECT j.annotator_id, t.query_id FROM judgment j JOIN annotation_task t ON t.id = j.task_id
-        GROUP BY j.annotator_id, t.query_id HAVING COUNT(*) > 1""",
+        GROUP BY j.annotator_id, t.query_id, t.levels HAVING COUNT(*) > 1""",
     # Or, if counterbalanced, belongs to none.
     "an annotator sees one condition": """
         SELECT p.id, t.id FROM person p JOIN annotation_assignment a ON a.annotator_id = p.id

@@ -8,11 +8,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.common.vocabulary import Method
+from analysis.common.errors import InputError, Option
+from analysis.common.vocabulary import Method, counted
 from analysis.reports.browser import texts
-from analysis.reports.browser.details import Said, TaskDetail, details, tasks_of
+from analysis.reports.browser.details import Said, TaskDetail, details, keys_of, tasks_of
 from analysis.reports.browser.search import KINDS, LONGEST_SEARCH, find
-from analysis.reports.browser.summaries import QuerySummary, TaskSummary, readings_of, summaries
+from analysis.reports.browser.summaries import TASKS_AT_ONCE, QuerySummary, TaskSummary, readings_of, summaries
 from analysis.reports.presentation.sections import MOST_ROWS
 from analysis.stats.schemas import Result
 from annotation.models import Role, Study
@@ -33,6 +34,9 @@ class TaskFilter(serializers.Serializer[Any]):
 
 class OneQuery(serializers.Serializer[Any]):
     query_id = serializers.CharField()
+    offset = serializers.IntegerField(
+        default=0, min_value=0, help_text=f"Of a factorial query's tasks, which come {TASKS_AT_ONCE} at a time."
+    )
 
 
 class TextFilter(serializers.Serializer[Any]):
@@ -73,6 +77,7 @@ class QueryInFull(Result):
     image_description: str
     simulated: bool
     tasks: list[TaskInFull]
+    task_count: int | None = Field(None, description="Of a factorial query.", exclude_if=lambda count: count is None)
 
 
 api = Api("studies")
@@ -94,7 +99,10 @@ def list_tasks(request: Request, study: Study, given: Given) -> Response:
 @_task.get("tasks_read", filters=OneQuery, gives=QueryInFull)
 def read_tasks(request: Request, study: Study, given: Given) -> Document:
     """One query under each condition, with the contexts, judgments, comments and predictions."""
-    tasks, votes = zip(*tasks_of(study, readings_of(study), given["query_id"]), strict=True)
+    keys = keys_of(study, given["query_id"])
+    if not (asked := keys[given["offset"] :][:TASKS_AT_ONCE]):
+        raise InputError(Option("offset"), f" is past the query's {counted(len(keys), 'task')}. Use a smaller one.")
+    tasks, votes = zip(*tasks_of(study, readings_of(study), asked), strict=True)
     query = tasks[0].query
     return QueryInFull(
         query_id=query.key,
@@ -105,6 +113,7 @@ def read_tasks(request: Request, study: Study, given: Given) -> Document:
         image_description=query.image_description,
         simulated=study.simulated,
         tasks=list(map(_in_full, votes, details(study, tasks, with_comments=guards.roles(request)["can_edit"]))),
+        task_count=len(keys) if keys[0].combination else None,
     ).to_dict()
 
 

@@ -1,9 +1,9 @@
 """Everything that people and models said about some tasks of one query."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Count, F, QuerySet, Window
 from django.db.models.functions import RowNumber
@@ -13,7 +13,7 @@ from django.http import Http404
 from analysis.exchange.conduct import measures_of
 from analysis.exchange.stored_answers import answers_of
 from analysis.models import Prediction
-from analysis.reports.browser.summaries import Reading, TaskSummary, task_summaries
+from analysis.reports.browser.summaries import Reading, TaskSummary, in_order, task_summaries
 from analysis.reports.presentation.sections import MOST_ROWS
 from annotation.models import Judgment, Study, Task
 
@@ -44,12 +44,25 @@ class TaskDetail:
     prediction_count: int
 
 
-def tasks_of(study: Study, readings: Sequence[Reading], query_id: str) -> list[tuple[Task, TaskSummary]]:
-    """Return a query's tasks with their votes, in the order of the conditions. Raises Http404 if it has none."""
+class TaskKey(NamedTuple):
+    pk: int
+    condition: str
+    combination: str
+
+
+def keys_of(study: Study, query_id: str) -> list[TaskKey]:
+    """Return a query's tasks, in the order of the conditions. Raises Http404 if it has none."""
     query = study.queries.filter(key=query_id).first()
-    tasks = list(query.tasks.select_related("condition").order_by("condition_id")) if query else []
-    if not tasks:
+    rows = in_order(query.tasks.all()).values_list("pk", "condition__name", "combination") if query else ()
+    if not (keys := [TaskKey(*row) for row in rows]):
         raise Http404("The study has no task with this query_id.")
+    return keys
+
+
+def tasks_of(study: Study, readings: Sequence[Reading], keys: Iterable[TaskKey]) -> list[tuple[Task, TaskSummary]]:
+    """Return these tasks of one query, with their votes."""
+    chosen = Task.objects.filter(pk__in=[key.pk for key in keys])
+    tasks = list(in_order(chosen).select_related("condition").prefetch_related("query"))
     votes = task_summaries(study, readings, tasks)
     return [(task, votes[task.pk]) for task in tasks]
 

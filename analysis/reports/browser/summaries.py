@@ -1,14 +1,16 @@
 """A query's votes under each condition, as the list of tasks and the API give them."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, QuerySet
 from pydantic import Field
 
+from analysis.common import limits
+from analysis.common.factors import Levels
 from analysis.common.vocabulary import NONE_TICKED, SIDE_A, SIDE_B, TIE, USABLE, is_rated, rating_of, ticked
 from analysis.exchange.conduct import conduct_of
 from analysis.exchange.task_votes import Ratings, Votes, count_votes, leaders, majority, mean_rating
@@ -23,6 +25,8 @@ from annotation.models import Judgment, Study, Task
 
 # Among the systems' wins.
 _TIES = "(tie)"
+# Enough for every condition. A factorial query may have thousands of tasks.
+TASKS_AT_ONCE = limits.CONDITIONS
 
 
 class PairSummary(Result):
@@ -51,6 +55,8 @@ class Answers(Result):
 
 class TaskSummary(Answers):
     condition: str
+    levels: Levels = Field({}, description="Of a factorial task.", exclude_if=lambda levels: not levels)
+    combination: str = Field("", description="The key of its levels.", exclude_if=lambda key: not key)
     intended_label: str | None
     gold: str | None
     measures: dict[str, Answers] = Field(
@@ -65,7 +71,8 @@ class QuerySummary(Result):
     has_image: bool
     turns: int = Field(description="Of the conversation before the text.")
     simulated: bool
-    tasks: list[TaskSummary]
+    tasks: list[TaskSummary] = Field(description=f"Up to {TASKS_AT_ONCE}.")
+    task_count: int | None = Field(None, description="Of a factorial query.", exclude_if=lambda count: count is None)
 
 
 @dataclass(frozen=True)
@@ -167,6 +174,8 @@ def task_summaries(study: Study, readings: Sequence[Reading], tasks: Sequence[Ta
         found[task.pk] = TaskSummary(
             **dict(next(iter(answers.values()))),
             condition=task.condition.name,
+            levels=task.levels,
+            combination=task.combination,
             intended_label=task.intended_label or None,
             gold=task.gold or None,
             measures=answers if len(answers) > 1 else {},
@@ -174,11 +183,19 @@ def task_summaries(study: Study, readings: Sequence[Reading], tasks: Sequence[Ta
     return found
 
 
+def in_order(tasks: QuerySet[Task]) -> QuerySet[Task]:
+    return tasks.order_by("condition_id", "pk")
+
+
 def summaries(study: Study, readings: Sequence[Reading], query_ids: Sequence[str]) -> list[QuerySummary]:
     """Return these queries in this order, with the same few database queries however many they are."""
-    tasks = Task.objects.select_related("condition").defer("context", "response", "responses").order_by("condition_id")
-    found = {row.key: row for row in study.queries.filter(key__in=query_ids).prefetch_related(Prefetch("tasks", tasks))}
-    votes = task_summaries(study, readings, [task for query in found.values() for task in query.tasks.all()])
+    found = {row.key: row for row in study.queries.filter(key__in=query_ids)}
+    keys: dict[int, list[int]] = defaultdict(list)
+    for query, pk in in_order(Task.objects.filter(query__in=found.values())).values_list("query_id", "pk"):
+        keys[query].append(pk)
+    listed = [pk for own in keys.values() for pk in own[:TASKS_AT_ONCE]]
+    tasks = Task.objects.select_related("condition").defer("context", "response", "responses").filter(pk__in=listed)
+    votes = task_summaries(study, readings, list(tasks))
     return [
         QuerySummary(
             query_id=query.key,
@@ -187,7 +204,8 @@ def summaries(study: Study, readings: Sequence[Reading], query_ids: Sequence[str
             has_image=query.image_id is not None,
             turns=len(query.conversation),
             simulated=study.simulated,
-            tasks=[votes[task.pk] for task in query.tasks.all()],
+            tasks=(own := [votes[pk] for pk in keys[query.pk][:TASKS_AT_ONCE]]),
+            task_count=len(keys[query.pk]) if any(task.levels for task in own) else None,
         )
         for query in (found[key] for key in query_ids if key in found)
     ]

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import QuerySet
 from django.http import Http404
+from pydantic import Field
 
+from analysis.common.factors import Levels, combination_key
 from analysis.common.vocabulary import USABLE, listing
 from analysis.reports import measures
 from analysis.reports.answers import answer_to
@@ -22,6 +24,15 @@ class Written(Result):
     condition: str
     annotator: str | None
     simulated: bool
+    levels: Levels = Field({}, description="Of a factorial task.", exclude_if=lambda levels: not levels)
+
+    @property
+    def named_levels(self) -> str:
+        return ", ".join(self.levels.values())
+
+    @property
+    def combination(self) -> str:
+        return combination_key(self.levels)
 
 
 def text_measures(study: Study) -> dict[str, MeasureRecord]:
@@ -50,6 +61,6 @@ def described(study: Study, measure: MeasureRecord, keys: Iterable[int]) -> Iter
     """Yield the texts of a page of those judgments, each with its task."""
     columns = ("text", "task__query__key", "task__query__text", "task__condition__name", "annotator__pseudonym")
     rows = Judgment.objects.filter(pk__in=list(keys)).annotate(text=answer_to(measure)).order_by("pk")
-    for text, query_id, query, condition, annotator in rows.values_list(*columns):
-        task = {"query_id": query_id, "query": query, "condition": condition}
+    for text, query_id, query, condition, annotator, levels in rows.values_list(*columns, "task__levels"):
+        task = {"query_id": query_id, "query": query, "condition": condition, "levels": levels}
         yield Written(measure=measure.id, text=text or "", annotator=annotator, simulated=study.simulated, **task)

@@ -24,6 +24,7 @@ class Bar:
     counts: str
     condition: str = ""
     colour: str = ""
+    levels: str = ""  # of a factorial task
     others: Sequence[tuple[str, str]] = ()  # each other measure's id, with a few words on its answers
 
 
@@ -34,7 +35,8 @@ def bar(study: Study, readings: Sequence[Reading], task: TaskSummary) -> Bar:
         if own.n
     ]
     colour = study.condition_looks[task.condition].colour
-    return replace(_bar(readings[0], task), condition=task.condition, colour=colour, others=others)
+    found = replace(_bar(readings[0], task), condition=task.condition, colour=colour, others=others)
+    return replace(found, levels=", ".join(task.levels.values()))
 
 
 def in_brief(reading: Reading, answers: Answers) -> str:

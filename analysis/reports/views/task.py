@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 
 from analysis.common.vocabulary import counted
 from analysis.reports.browser import search, votes
-from analysis.reports.browser.details import TaskDetail, details, tasks_of
+from analysis.reports.browser.details import TaskDetail, details, keys_of, tasks_of
 from analysis.reports.browser.forms import TaskFilterForm
 from analysis.reports.browser.summaries import Answers, Reading, TaskSummary, readings_of, summaries
 from analysis.reports.presentation.judges.disagreements import stated_value
@@ -23,7 +23,7 @@ from annotation.collection.display import material
 from annotation.models import Study
 from annotation.team import guards
 
-_QUERIES_PER_PAGE, _CONTEXTS_PER_PAGE = 20, 6
+_QUERIES_PER_PAGE, _CONTEXTS_PER_PAGE, _VIGNETTES_LISTED = 20, 6, 3
 
 
 @require_safe
@@ -40,7 +40,10 @@ def task_list(request: HttpRequest, study: Study) -> HttpResponse:
         "rule": kind and ((readings[0].ratings and kind.rule_for_ratings) or kind.rule),
         "page": page,
         "queries": [
-            (query, [votes.bar(study, readings, task) for task in query.tasks])
+            (
+                query,
+                [votes.bar(study, readings, task) for task in query.tasks[: query.task_count and _VIGNETTES_LISTED]],
+            )
             for query in summaries(study, readings, list(page))
         ],
     }
@@ -51,14 +54,19 @@ def task_list(request: HttpRequest, study: Study) -> HttpResponse:
 @never_cache
 def task(request: HttpRequest, study: Study) -> HttpResponse:
     """Show one query's tasks side by side. It is named in the query string, since its id may hold any character."""
-    query_id, condition = (request.GET.get(name, "").replace("\0", "") for name in ("query_id", "condition"))
-    readings = readings_of(study)
-    tasks = tasks_of(study, readings, query_id)
-    names = [summary.condition for _, summary in tasks]
-    if condition and condition not in names:
+    query_id, condition, combination = (
+        request.GET.get(name, "").replace("\0", "") for name in ("query_id", "condition", "combination")
+    )
+    readings, keys = readings_of(study), keys_of(study, query_id)
+    fitting = (key for key in keys if condition in ("", key.condition) and combination in ("", key.combination))
+    if (first := next(fitting, None)) is None:
         raise Http404
-    page = Paginator(tasks, _CONTEXTS_PER_PAGE).page(names.index(condition or names[0]) // _CONTEXTS_PER_PAGE + 1)
-    shown, counts = zip(*page, strict=True)
+    number = request.GET.get("page") or keys.index(first) // _CONTEXTS_PER_PAGE + 1
+    page = Paginator(keys, _CONTEXTS_PER_PAGE).get_page(number)
+    # Every condition has its bar, but there may be thousands of vignettes.
+    tasks = tasks_of(study, readings, page if first.combination else keys)
+    on_the_page = {key.pk for key in page}
+    shown, counts = zip(*(pair for pair in tasks if pair[0].pk in on_the_page), strict=True)
     described = details(study, shown, with_comments=guards.roles(request)["can_edit"])
     by_measure = zip(*(summary.measures.values() or [summary] for summary in counts), strict=True)
     labels = [
@@ -71,7 +79,8 @@ def task(request: HttpRequest, study: Study) -> HttpResponse:
         "query": shown[0].query,
         "request_material": replace(material(shown[0]), sections=[], response="", is_long=True),
         "bars": [votes.bar(study, readings, summary) for _, summary in tasks],
-        "chosen": condition,
+        "chosen": first.pk if combination or (condition and not first.combination) else None,
+        "is_factorial": bool(first.combination),
         "page": page,
         "columns": columns,
         "has_predictions": any(detail.predictions for detail in described),
@@ -103,7 +112,10 @@ def _column(
     header = ["Annotator", *(one.measure.id if one.measure else "Label" for one in counted_ones), "Status"]
     folded = f"Every judgment{first_of(detail.judgment_count) or f' ({len(judgments)})'}"
     return {
+        "pk": detail.task.pk,
         "summary": summary,
+        # A list, since a template would take a factor called "items" for that method.
+        "levels": list(summary.levels.items()),
         "material": replace(material(detail.task), conversation=[], is_long=False),
         "responses": {system: shown(text) for system, text in detail.task.responses.items()},
         "measures": [

@@ -91,9 +91,10 @@ class _Rows:
         steps = np.array(self._allowed.steps[factor])
         ways = np.array([self._allowed.ways_by_level(factor, state) for state in range(len(steps))], dtype=float)
         others = [self._query, self._state, self.cell, *self.levels]
-        # Single levels count for as much as all the pairs together.
+        # The study's levels count for as much as all the pairs together, and a batch's for more.
         groups = [np.zeros_like(self._person), self._person, self._alike, *others]
-        weights = [len(others), *[len(others) * (self._batch > 1)] * 2, *[1] * len(others)]
+        in_batch = len(others) if self._batch > 1 else 0
+        weights = [len(others), 6 * in_batch, 2 * in_batch, *[1] * len(others)]
         level = self._balanced(ways[self._state], groups, weights)
         self._state = steps[self._state, level]
         assert (self._state != RULED_OUT).all()
@@ -117,11 +118,12 @@ class _Rows:
         due, weight = ways / ways.sum(axis=1, keepdims=True), np.array(weights, dtype=np.float32)
         wish = due * weight.sum() + self._random.random(ways.shape) * _NOISE
         chosen, one = np.empty(len(ways), dtype=np.intp), np.eye(ways.shape[1])
-        for key, twin, share, own, out in zip(
-            *map(by_step, (np.stack(keys, axis=1), self._alike, due, wish, chosen)), strict=True
-        ):
+        # In each batch, rows that have others alike go first, since they have least choice.
+        order = np.lexsort((-np.bincount(self._alike)[self._alike], self._person))
+        columns = (by_step(values[order]) for values in (np.stack(keys, axis=1), self._alike, due, wish))
+        for key, twin, share, own, out in zip(*columns, by_step(chosen), strict=True):
             lags = behind[key]
             out[:] = level = np.where(room[twin] > 0, weight @ lags + own, -np.inf).argmax(axis=1)
             behind[key] = lags + (share - one[level])[:, None]
             room[twin, level] -= 1
-        return chosen
+        return np.asarray(chosen[np.argsort(order)])

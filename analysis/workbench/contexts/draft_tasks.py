@@ -11,7 +11,7 @@ from annotation.database.bulk import batches
 from annotation.database.long_writes import long_write
 from annotation.files.loaders import responses
 from annotation.files.loaders.tasks import add_contexts
-from annotation.files.rows.contexts import Context, flattened
+from annotation.files.rows.contexts import Context, flattened, tree
 from annotation.models import Condition, Study, Task
 from annotation.studies import context_fields
 from annotation.team import audit
@@ -66,7 +66,7 @@ def _contexts(drafts: list[Draft], paths: list[str], revised: bool) -> dict[int,
         draft.query_id: context_fields.within((draft.revision or {}) if revised else draft.texts, paths)
         for draft in drafts
     }
-    return {query: context_fields.tree(found) for query, found in texts.items() if found}
+    return {query: tree(found) for query, found in texts.items() if found}
 
 
 def _keep_values(condition: Condition, task_ids: list[int], drafts: list[Draft]) -> None:

@@ -16,7 +16,7 @@ from analysis.exchange.context_history import DRAFTED_SOURCES
 from analysis.models import Draft, Review
 from analysis.models.contexts import A_FILE
 from annotation.files.loaders import responses
-from annotation.files.rows.contexts import Context, flattened
+from annotation.files.rows.contexts import Context, flattened, tree
 from annotation.models import Condition, Query, Study
 from annotation.studies import context_fields
 
@@ -128,4 +128,4 @@ def _texts(context: Context) -> dict[str, str]:
 
 def _as_published(texts: dict[str, str], paths: list[str]) -> dict[str, str]:
     """Return the texts as a task would hold them, so that the two can be compared."""
-    return _texts(context_fields.tree(context_fields.within(texts, paths)))
+    return _texts(tree(context_fields.within(texts, paths)))

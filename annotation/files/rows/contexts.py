@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from analysis.common import limits
@@ -33,6 +33,18 @@ def flattened(node: Any, path: str = "context") -> Iterator[tuple[str, str]]:
         return
     for key, child in node.items() if isinstance(node, dict) else enumerate(node, 1):
         yield from flattened(child, path + "." + re.sub(r"[.\\]", r"\\\g<0>", str(key)))
+
+
+def tree(texts: Mapping[str, str]) -> Context:
+    """Returns the context with these texts, each under a path that has dots only between its names."""
+    root: Context = {}
+    for path, text in texts.items():
+        *parents, name = path.split(".")
+        node = root
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        node[name] = text
+    return root
 
 
 def merged_paths(contexts: Iterable[Context]) -> list[str]:

@@ -9,6 +9,7 @@ from analysis.common.errors import InputError, Place, worded
 from analysis.common.vocabulary import counted
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from analysis.stats.designs.sizing import first_n
+from annotation.collection import vignette_sets
 from annotation.models import ProlificListing, ProlificSubmission, Study
 from annotation.models.work import leased_places
 from annotation.recruiters.prolific import allowance, ledger, listings, roster, sync
@@ -57,6 +58,8 @@ def annotators_needed(study: Study) -> int:
 
     Under adaptive labelling it counts only the next wave.
     """
+    if study.procedure.factors:
+        return vignette_sets.runs_needed(study)
     if study.procedure.sizing and not study.opened_at:
         return _first_round(study)
     leased = dict(leased_places(study).values_list("task_id").annotate(Count("pk")))

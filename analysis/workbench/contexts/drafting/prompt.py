@@ -12,6 +12,7 @@ from analysis.llm.runner import picture_of
 from analysis.models import DraftingJob
 from analysis.providers.base import Reasoning, Reply, Request, Turn
 from analysis.providers.thinking import without_thinking
+from annotation.files.rows.contexts import tree
 from annotation.models import Query
 from annotation.studies import context_fields
 
@@ -52,7 +53,7 @@ def checked(text: str) -> str:
 def request(job: DraftingJob, query: Query, intended_label: str, *, with_picture: bool = True) -> Request:
     """Returns the request for one draft. An estimate only needs to know that there is a picture."""
     picture = picture_of(query, with_content=with_picture)
-    shape = context_fields.tree({path: f"<{context_fields.DEFAULT.get(path, 'text')}>" for path in job.fields})
+    shape = tree({path: f"<{context_fields.DEFAULT.get(path, 'text')}>" for path in job.fields})
     quoted = Quoter(job.prompt, ("system:", "user:", "assistant:") if query.conversation else ())
     earlier = [f"{turn['role']}: {quoted(turn['content'])}" for turn in query.conversation]
     values = {
