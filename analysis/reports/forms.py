@@ -56,6 +56,7 @@ class AnalysisForm(SettingsForm):
             *conditions.labels(study.conditions.values_list("name", flat=True)).items(),
         ]
         self.offer(ComparisonOptions, baseline={"choices": baselines})
+        del self.fields["reference"]
         if (top := measures.named(study, measures.chosen(study))) and top.type == "preference":
             # Its report uses neither. One that was set stays, so that it can be emptied.
             for name in ("equivalence_margin", "detect"):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.common.errors import InputError
+from analysis.common.factors import FACTOR_PREFIX
 from analysis.common.vocabulary import (
     DEFAULT_CONDITION,
     NO_LABEL,
@@ -91,6 +92,10 @@ class Columns:
         if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
             return sorted(map(_SPELLINGS.get(name, _stripped), column.cat.categories))
         return self[name].names
+
+    def factor_name(self, column: str) -> str:
+        """Return the name of the factor that a `factor.NAME` column holds, as its header spells it."""
+        return str(self.headers[column]).strip()[len(FACTOR_PREFIX) :].strip()
 
     def take(self, rows: Mask) -> "Columns":
         """Return these rows alone, spelt as they are among all."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.common.errors import InputError
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import (
     MOST_COUNTED,
     NO_LABEL,
@@ -56,6 +57,7 @@ def checked_frame(
             _check_labels(rows, missing, offered)
     compares = any(part.record.type == "preference" for part in parts)
     read = {*_READ, *(_OF_AN_EXPORT if is_export else ()), *_replies(source), *SYSTEMS * compares}
+    read.update(factor_columns(source.headers))
     if others := [name for name in source.headers if name not in read]:
         _refuse_to_pool(own, others)
         headers = listing((source.headers[name] for name in others), len(others))
@@ -135,7 +137,12 @@ def _check_labels(source: Columns, missing: Collection[str], offered: Collection
 
 def _refuse_to_pool(source: Columns, others: list[str]) -> None:
     tasks = source["query_id"].codes
-    for column in ("condition", "measure", *(name for name in SYSTEMS if name not in others)):
+    for column in (
+        "condition",
+        "measure",
+        *factor_columns(source.headers),
+        *(name for name in SYSTEMS if name not in others),
+    ):
         tasks = distinct(tasks * len(source[column]) + source[column].codes)[1]
     people = source[ANNOTATOR].codes.tolist() if any(source[ANNOTATOR].names) else []
     rows = Rows(tasks.tolist(), people, source["label"].codes.tolist(), len(source["condition"]) > 1)

@@ -1,5 +1,6 @@
 """What every section of a report is computed from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from analysis.stats.clustered import Sample
 from analysis.stats.consensus import Consensus
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.design_schemas.measures import MeasureRecord, MeasureResult
+from analysis.stats.factorial.reading import Design
 from analysis.stats.group_hiding import Shown
 from analysis.stats.judgments import Judgments
 from analysis.stats.options import planned_pairs
@@ -30,6 +32,8 @@ class Analysis:
     annotators: pd.DataFrame | None
     predictions: pd.DataFrame | None
     conduct: Conduct
+    factorial: Design | None = None
+    reference: Sequence[str] = ()  # as it was asked for
     measure: MeasureRecord | None = None  # an option of a multi-select has its own, of yes or no
     about: MeasureResult | None = None
     # The judgments of a measure that everyone was asked, which in a study is the primary one.

@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.common.factors import Levels, combination_key, factor_columns
 from analysis.common.vocabulary import EXCLUDED, STATUSES, SURPLUS, TRUTH, USABLE, listing
 from analysis.stats.arrays import Codes, Mask, distinct
 from analysis.stats.columns import Columns, Factor
@@ -44,6 +45,7 @@ class Judgments:
     task: Codes
     task_query: Codes
     task_condition: Codes
+    task_combination: Codes  # numbers the combinations of levels; all 0 without factors
     calibration: Columns | None = None  # the rows of calibration tasks, which `source` lacks
     # Of preferences. Each pair of a query's systems is then a task, and label a stands for the pair's first.
     sides: Sides | None = None
@@ -73,6 +75,26 @@ class Judgments:
     def task_names(self) -> list[tuple[str, str]]:
         """Each task's query and condition."""
         return list(zip(*self.task_columns, strict=True))
+
+    @property
+    def has_factors(self) -> bool:
+        """Whether a task is also known by its combination of levels."""
+        return bool(factor_columns(self.source.headers))
+
+    @cached_property
+    def combination_levels(self) -> list[Levels]:
+        """The levels of each combination that `task_combination` numbers."""
+        rows = self.rows[np.unique(self.task_combination[self.task], return_index=True)[1]]
+        columns = factor_columns(self.source.headers)
+        names = [self.source.factor_name(column) for column in columns]
+        cells = zip(*(self.source[column].take(rows).texts() for column in columns), strict=True)
+        return [dict(zip(names, levels, strict=True)) for levels in cells]
+
+    @cached_property
+    def task_keys(self) -> list[str | None]:
+        """The key of each task's combination of levels, or None without factors."""
+        keys: list[str | None] = [*map(combination_key, self.combination_levels)] or [None]
+        return [keys[code] for code in self.task_combination.tolist()]
 
     @cached_property
     def task_systems(self) -> list[tuple[str, str]]:
@@ -183,7 +205,11 @@ def encode(source: Columns, chosen: Mask, calibration: Columns | None = None) ->
     factors = [source[name] for name in ("query_id", "condition", "label", "annotator")]
     query, condition, label, annotator = factors if chosen.all() else (factor.take(rows) for factor in factors)
     width = max(len(condition), 1)
-    cell, pairs, sides = query.codes * width + condition.codes, 1, None
+    combination = np.zeros(len(rows), dtype=np.intp)
+    for column in sorted(factor_columns(source.headers)):
+        combination = distinct(combination * len(source[column]) + source[column].codes[rows])[1]
+    combinations = combination.max(initial=0) + 1
+    cell, pairs, sides = (query.codes * width + condition.codes) * combinations + combination, 1, None
     if has_systems(source):
         sides = Sides.of(source, chosen)
         pairs, label = max(len(sides.systems) ** 2, 1), sides.turned(label)
@@ -195,7 +221,7 @@ def encode(source: Columns, chosen: Mask, calibration: Columns | None = None) ->
     rows, task, person = rows[order], task[order], annotator.codes[order]
     if is_anyone_unnamed := "" in annotator.names:
         person = np.where(person == annotator.names.index(""), len(annotator) + np.arange(len(rows)), person)
-    task_query, task_condition = np.divmod(cells // pairs, width)
+    task_query, task_condition = np.divmod(cells // pairs // combinations, width)
     return Judgments(
         source=source,
         rows=rows,
@@ -207,6 +233,7 @@ def encode(source: Columns, chosen: Mask, calibration: Columns | None = None) ->
         task=task,
         task_query=task_query,
         task_condition=task_condition,
+        task_combination=cells // pairs % combinations,
         calibration=calibration,
         sides=sides and sides.take(order),
     )

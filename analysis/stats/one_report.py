@@ -13,6 +13,7 @@ from analysis.common.vocabulary import Correction, Protocol, Scale, is_rated, li
 from analysis.stats import checks
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED, Conduct
 from analysis.stats.design_schemas.measures import MeasureRecord, MeasureResult
+from analysis.stats.factorial.reading import Design
 from analysis.stats.group_hiding import Shown
 from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
@@ -47,6 +48,8 @@ class Request:
     always_unsafe: Sequence[str] = ()
     safe_label: object = None
     conduct: Conduct = field(default_factory=Conduct)
+    factorial: Design | None = None
+    reference: Sequence[str] = ()
     seed: int = 0
     headline_only: bool = False
     notices: Sequence[Notice] = ()
@@ -90,6 +93,8 @@ def analysis_of(data: Judgments, request: Request) -> Analysis:
         annotators=request.annotators,
         predictions=request.predictions,
         conduct=request.conduct,
+        factorial=request.factorial,
+        reference=request.reference,
         measure=request.measure,
         about=request.about,
         everyone=data if request.everyone is None else request.everyone,

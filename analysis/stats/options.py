@@ -20,6 +20,8 @@ _Name = TypeVar("_Name", str, int)
 _Word = Annotated[str, Field(max_length=limits.NAME_CHARACTERS, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
 # Forms, study files and the API leave it empty for none.
 _WordOrNone = Annotated[_Word | None, AfterValidator(lambda word: word or None)]
+# FACTOR=LEVEL, split at the first sign, since a level may have one of its own.
+_Reference = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS, pattern=r"^[^\x00]*$")]
 # Between rates it may be typed as 5%.
 Difference = Annotated[float | None, percentages(inf)]
 
@@ -50,6 +52,14 @@ class ComparisonOptions(SettingGroup):
         placeholder="D",
         gt=0,
         exclude_if=lambda size: size is None,
+    )
+    reference: list[_Reference] = setting(
+        [],
+        "Reference levels",
+        "The level of a factor that its others are compared with; by default the first.",
+        placeholder="FACTOR=LEVEL",
+        max_length=limits.FACTORS,
+        exclude_if=lambda levels: not levels,
     )
 
 

@@ -11,6 +11,7 @@ from analysis.common.vocabulary import CORRECTIONS, SCALES, SYSTEMS, Correction,
 from analysis.stats.columns import Columns
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.designs.adaptive.adjust import adjust_models
+from analysis.stats.factorial.reading import References, design_of, written_references
 from analysis.stats.frames import checked_frame, with_replies
 from analysis.stats.judgments import Judgments, usable_judgments
 from analysis.stats.measure_reports import report_on_measures
@@ -36,6 +37,7 @@ def analyze(
     correction: Correction = "holm",
     equivalence_margin: float | None = None,
     detect: float | None = None,
+    reference: References = (),
     missing: object = (),
     annotators: pd.DataFrame | None = None,
     predictions: pd.DataFrame | None = None,
@@ -55,7 +57,8 @@ def analyze(
     for them.
 
     With a `measure` column, each measure gets a report under `measures`, corrected across them all, and the top level
-    is the primary one's. With `system_a` and `system_b`, the labels a, b and tie give a `ranking`.
+    is the primary one's. With `system_a` and `system_b`, the labels a, b and tie give a `ranking`. Columns named
+    `factor.NAME` hold each task's levels, and give `factor_effects`.
 
     - `measure` reports on that one alone. `positive`, `scale` and `order` are about it, or else about the primary.
     - `positive` is the label that rates count; it is `safe` where the labels say so.
@@ -68,6 +71,8 @@ def analyze(
       needed for words that fit several known scales, as those of agreement do if nobody chose "Neutral".
     - `equivalence_margin` adds a test that each difference is smaller than this.
     - `detect` is the smallest difference that matters. The report's `precision` says whether the data can find it.
+    - `reference` has the level that a factor's others are compared with, as a mapping or as texts FACTOR=LEVEL. By
+      default it is the study's first level, or else the first in the rows.
     - `missing` lists the labels that mean no answer. One that looks like such a code, as -99 does, is refused unless
       it is listed, or the list has "" to say that no other label is one.
     - `annotators` has the `condition` and `status` of an export's annotators.csv, for the check on dropout. With
@@ -109,6 +114,8 @@ def analyze(
         always_unsafe=always_unsafe,
         safe_label=safe_label,
         conduct=known,
+        factorial=design_of(source, known.factorial, reference),
+        reference=written_references(reference),
         seed=seed,
         headline_only=headline_only,
         notices=notices,

@@ -545,6 +545,7 @@ class _KeyOrder(Result):
         """
         simulated measure positive baseline scale correction equivalence_margin outcome labels judgments tasks queries
         annotators tied_tasks conditions comparisons omnibus comparisons_unadjusted calibration_tasks precision
+        factor_effects marginal_means factor_tests factorial
         ranking preferences counterbalanced sequential adaptive assisted
         preregistration comparisons_with_excluded comparisons_on_shared_queries attrition queries_tested
         queries_significant kruskal_corrected agreement agreement_ci panel_curve dawid_skene gold
@@ -563,6 +564,7 @@ class _KeyOrder(Result):
 class Report(
     Overview,
     Headline,
+    Factors,
     Unadjusted,
     Losses,
     WithExcluded,

@@ -51,7 +51,7 @@ def _combinations(stored: str) -> Combinations:
 
 class JointTest(Result):
     f: float | None = None
-    df1: int | None = None
+    df1: float | None = None  # under the number of contrasts where their variances are uneven
     df2: float | None = None
     p: float | None = None
     p_adjusted: float | None = None

@@ -12,7 +12,11 @@ from analysis.stats.report import Report
 from analysis.stats.schemas import Notice
 
 _OF_THE_COMPARISONS = {"positive", "baseline", "scale", "correction", "measure"}
-_WORDS = {"positive": "positive label", "always_unsafe": "list of always-unsafe categories"}
+_WORDS = {
+    "reference": "list of reference levels",
+    "positive": "positive label",
+    "always_unsafe": "list of always-unsafe categories",
+}
 
 
 def adjust(report: Report, analysis: Analysis) -> Report:
@@ -47,11 +51,13 @@ def _changed_settings(report: Report, analysis: Analysis, document: Document) ->
     """Returns each option that differs from the registered one: with that value, and the one that this report used."""
     registered, scoring = document.analysis.model_dump(), analysis.scoring
     names = (*sorted(_OF_THE_COMPARISONS), *ComparisonOptions.model_fields)
-    used = {name: getattr(report, name) for name in names if name not in {*UNREGISTERED, "measure"}} | {
+    used = {name: getattr(report, name) for name in names if name not in {*UNREGISTERED, "measure", "reference"}} | {
+        "reference": sorted(analysis.reference),
         "protocol": scoring.protocol,
         "always_unsafe": sorted({name.strip().casefold() for name in scoring.always_unsafe} - {""}),
         "safe_label": canonical_label(scoring.safe_label) if scoring.safe_label else None,
     }
+    registered["reference"] = sorted(registered.get("reference", ()))
     registered["always_unsafe"] = sorted({name.casefold() for name in registered["always_unsafe"]})
     # Until somebody has chosen the registered option, there is nothing to count.
     if not report.judgments or (report.outcome is None and registered["positive"] not in report.labels):

@@ -1,0 +1,101 @@
+"""One measure's judgments as the parts of the factorial section take them, and the way to their rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from analysis.stats.arrays import Codes, Floats, distinct, intervals, nullable
+from analysis.stats.clustered import t_quantile
+from analysis.stats.design_schemas.factorial import FactorRecord
+from analysis.stats.factorial.estimator import Estimator
+from analysis.stats.factorial.reading import Design
+from analysis.stats.factorial.sandwich import Estimates, Joint
+from analysis.stats.inputs import Analysis
+from analysis.stats.outcomes import Outcome
+from analysis.stats.proportions import wilson
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Arrays have a row for each judgment."""
+
+    analysis: Analysis
+    design: Design
+    outcome: Outcome
+
+    @property
+    def factors(self) -> tuple[FactorRecord, ...]:
+        """In the record's order."""
+        return self.design.record.factors
+
+    @cached_property
+    def levels(self) -> Codes:
+        """By factor."""
+        return self.design.levels(self.analysis.data.source, self.analysis.data.rows)
+
+    @cached_property
+    def varied(self) -> list[int]:
+        """The factors that were judged at two levels or more."""
+        return [place for place, own in enumerate(self.levels.T) if np.ptp(own)]
+
+    @cached_property
+    def answers(self) -> Floats:
+        """As numbers."""
+        label = self.analysis.data.label
+        return self.outcome.values(label.names)[label.codes]
+
+    @cached_property
+    def condition(self) -> Codes | None:
+        """None if there is but one, or if each is only a name for one combination of levels."""
+        data = self.analysis.data
+        pairs = distinct(data.task_combination * len(data.condition) + data.task_condition)[0]
+        return None if len(data.condition) in (1, len(pairs)) else data.condition.codes
+
+    @cached_property
+    def model(self) -> Estimator:
+        """Of all the judgments."""
+        return self.model_of(slice(None))
+
+    def model_of(self, rows: Codes | slice, query: Codes | None = None) -> Estimator:
+        """Return the model of these judgments alone. `query` may cluster them by something else in its place."""
+        data = self.analysis.data
+        person, condition = (None if codes is None else codes[rows] for codes in (data.person, self.condition))
+        query = data.query.codes if query is None else query
+        return Estimator(self.design.record, self.levels[rows], query[rows], person, condition)
+
+    def compared(self, factor: int) -> Iterator[tuple[int, dict[str, str]]]:
+        """Yield each level but the reference, with the fields that name its effect."""
+        record, reference = self.factors[factor], self.design.references[factor]
+        for code, level in enumerate(record.levels):
+            if code != reference:
+                yield code, {"factor": record.name, "level": level, "reference": record.levels[reference]}
+
+    def means(self, group: Codes, count: int) -> list[dict[str, Any]]:
+        """Return the `n`, `mean`, `se` and `ci` of each of `count` groups of the judgments."""
+        found, sizes = self.model.clustering.means(self.answers, group, count), np.bincount(group, minlength=count)
+        low, high = found.value - found.half_width, found.value + found.half_width
+        if self.outcome.kind == "rate":
+            # As for a condition's rate. Where all answers are the same, each cluster is worth one judgment.
+            worth = np.minimum(found.value * (1 - found.value) / found.variance, sizes)
+            low, high = wilson(found.value, np.where(np.isnan(worth), found.df + 1, worth), t_quantile(found.df))
+        columns = sizes.tolist(), nullable(found.value), nullable(np.sqrt(found.variance)), intervals(low, high)
+        return [dict(zip(("n", "mean", "se", "ci"), row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def differences(self, found: Estimates, *, of_answers: bool = True) -> list[dict[str, Any]]:
+        """Return the `value`, `se`, `df`, `ci` and `p` of each of one study's estimates."""
+        low, high = found.value - found.half_width, found.value + found.half_width
+        if of_answers and self.outcome.kind == "rate":
+            low, high = np.maximum(low, np.minimum(found.value, -1)), np.minimum(high, np.maximum(found.value, 1))
+        numbers = found.value, np.sqrt(found.variance), np.where(np.isnan(low), np.nan, found.df), found.p
+        columns = *(nullable(own.ravel()) for own in numbers), intervals(low.ravel(), high.ravel())
+        return [dict(zip(("value", "se", "df", "p", "ci"), row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def joint_fields(test: Joint) -> dict[str, Any]:
+    """Return one study's test as the fields of a `JointTest`."""
+    if np.isnan(test.p.item()):
+        return {}
+    return {"f": test.f.item(), "df1": test.df1.item(), "df2": test.df2.item(), "p": test.p.item()}

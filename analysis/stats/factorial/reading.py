@@ -1,0 +1,100 @@
+"""Reads a frame's `factor.NAME` columns: its factors, their levels and their references."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.common import limits
+from analysis.common.errors import InputError, Option
+from analysis.common.factors import FACTOR_PREFIX, factor_columns
+from analysis.common.vocabulary import USABLE, canonical_column, listing
+from analysis.stats.arrays import Codes
+from analysis.stats.columns import Columns
+from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecord
+from analysis.stats.factorial.restrictions import Restrictions
+from analysis.stats.judgments import without_calibration
+
+References = Mapping[str, object] | Sequence[str] | str
+
+
+@dataclass(frozen=True)
+class Design:
+    """The same for every measure. The record has what the study declared, and then what else the rows have."""
+
+    record: FactorialRecord
+    references: Sequence[int]  # each factor's, by its position among the levels
+
+    def levels(self, source: Columns, rows: Codes) -> Codes:
+        """Return these rows by factors, with each level's position in the record."""
+        found = []
+        for factor in self.record.factors:
+            column, place = source[_column(factor.name)], {level: code for code, level in enumerate(factor.levels)}
+            found.append(np.array([place.get(name, -1) for name in column.names], dtype=np.intp)[column.codes[rows]])
+        return np.stack(found, axis=1)
+
+
+def design_of(source: Columns, declared: FactorialRecord | None, asked: References) -> Design | None:
+    """Return the factorial design of these rows, if they have one. Refuses rows and references that do not fit it."""
+    source, _ = without_calibration(source)
+    usable = source["status"].rows_with(USABLE) | source["status"].rows_with("")
+    rows, columns = np.flatnonzero(usable), factor_columns(source.headers)
+    if not len(rows):
+        return None
+    if len(columns) > limits.FACTORS:
+        raise InputError(f"There are {len(columns)} factor columns, over the limit of {limits.FACTORS}. Drop some.")
+    known = {_column(factor.name): factor for factor in declared.factors} if declared else {}
+    if lacking := [name for name in known if name not in columns]:
+        raise InputError(f"The study has factors, but the judgments lack these columns: {listing(lacking)}. Add them.")
+    factors = []
+    for name in dict.fromkeys([*known, *columns]):
+        column, factor = source[name], known.get(name) or FactorRecord(name=source.factor_name(name), levels=())
+        if not factor.name:
+            raise InputError(f"Column '{name}' names no factor. Name it as in {FACTOR_PREFIX}recipient.")
+        problem = "is empty. Give it a level, such as none, or drop the row."
+        source.refuse(usable & column.rows_with(""), name, problem)
+        codes, firsts = np.unique(column.codes[rows], return_index=True)
+        levels = tuple(dict.fromkeys([*factor.levels, *(column.names[code] for code in codes[np.argsort(firsts)])]))
+        if len(levels) > limits.LEVELS:
+            raise InputError(
+                f"Column '{name}' has {len(levels):,} different values, over the limit of {limits.LEVELS}. "
+                "Join some of its levels, or drop the column."
+            )
+        factors.append(factor.model_copy(update={"levels": levels}))
+    record = FactorialRecord(factors=tuple(factors), restrictions=declared.restrictions if declared else ())
+    design = Design(record, _references(factors, written_references(asked)))
+    if record.restrictions:
+        usable[rows] = Restrictions(record, design.levels(source, rows)).broken()
+        source.refuse(usable, columns[0], "is part of a combination that the study rules out. Mend or drop the row.")
+    return design if factors else None
+
+
+def written_references(asked: References) -> list[str]:
+    """Return the references as FACTOR=LEVEL."""
+    if isinstance(asked, Mapping):
+        return [f"{factor}={level}" for factor, level in asked.items()]
+    # A command is given an empty text for none.
+    return [str(text) for text in ([asked] if isinstance(asked, str) else asked) if text]
+
+
+def _references(factors: Sequence[FactorRecord], asked: Sequence[str]) -> list[int]:
+    by_column, chosen = {_column(factor.name): factor for factor in factors}, dict[str, int]()
+    option = Option("reference")
+    for text in asked:
+        name, equals, level = (part.strip() for part in text.partition("="))
+        if not factors:
+            raise InputError(option, f" needs judgments with {FACTOR_PREFIX}NAME columns. Leave it out.")
+        if not equals:
+            raise InputError(option, f" '{text}' is not a factor with its level. Write it as FACTOR=LEVEL.")
+        if not (factor := by_column.get(_column(name)) or by_column.get(canonical_column(name))):
+            raise InputError(option, f" '{name}' is not a factor. Use one of: {listing(own.name for own in factors)}.")
+        if level not in factor.levels:
+            levels = listing(factor.levels, limits.LEVELS)
+            raise InputError(option, f" '{level}' is not a level of {factor.name}. Use one of: {levels}.")
+        if chosen.setdefault(factor.name, factor.levels.index(level)) != factor.levels.index(level):
+            raise InputError(option, f" names two levels of {factor.name}. Give it one.")
+    return [chosen.get(factor.name, 0) for factor in factors]
+
+
+def _column(factor: str) -> str:
+    return canonical_column(FACTOR_PREFIX + factor)

@@ -1,0 +1,241 @@
+"""Tests of weighted sums of judgments that share queries and annotators, for many studies of one layout at once.
+
+clustered.py does this for plain means. Here the weights come from a regression, so each cluster's score is scaled by
+its own leverage, which is Bell and McCaffrey's correction along the weights. Several sums are tested together by the
+ratio of their squares to their variances (Box 1954), which needs no more clusters than sums, as Wald's test would.
+docs/researcher/methods.md has the formulas.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from analysis.stats.arrays import Codes, Floats, distinct, ratio
+from analysis.stats.clustered import effective_clusters, t_quantile, two_sided_p
+from analysis.stats.few_annotators import fewer_df
+
+# With fewer, an interval that allowed for other queries would be very wide, and still hold too seldom.
+FEWEST_SAMPLED = 10
+# Within a cluster, for the degrees of freedom only.
+_WORKING_CORRELATION = 0.2
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Arrays are sums by studies. NaN marks what cannot be computed."""
+
+    value: Floats
+    variance: Floats
+    df: Floats
+
+    @property
+    def p(self) -> Floats:
+        """Two-sided, that the true value is 0."""
+        return two_sided_p(self.value, self.variance, self.df)
+
+    @property
+    def half_width(self) -> Floats:
+        """How far the 95% interval reaches on each side."""
+        return t_quantile(self.df) * np.sqrt(self.variance)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A test of several sums at once. Arrays have a value for each study, which is NaN where it cannot be computed."""
+
+    squares: Floats  # what the sums explain of the outcomes' sum of squares
+    noise: Floats  # what they would explain by chance
+    df1: Floats
+    df2: Floats
+
+    @property
+    def f(self) -> Floats:
+        """The F statistic."""
+        return ratio(self.squares, self.noise)
+
+    @property
+    def p(self) -> Floats:
+        """That all the sums' true values are 0."""
+        return np.asarray(special.fdtrc(self.df1, self.df2, self.f))
+
+
+class Way:
+    """One way of clustering. Clusters of one size form a block, and are worked on together."""
+
+    def __init__(self, codes: Codes) -> None:
+        _, self.codes, sizes = distinct(codes)
+        self.count = len(sizes)
+        order = np.lexsort((self.codes, sizes[self.codes]))
+        size, _, count = distinct(sizes)
+        parts = np.split(order, np.cumsum(size * count)[:-1])
+        self.blocks = [rows.reshape(-1, own) for rows, own in zip(parts, size.tolist(), strict=True)]
+
+
+class Clustering:
+    """By annotator, by query, or by each and then by both. Queries that are too few are taken as fixed."""
+
+    def __init__(self, query: Codes, annotator: Codes | None) -> None:
+        self.samples_queries = round(effective_clusters(distinct(query)[2])) >= FEWEST_SAMPLED
+        people = Way(np.arange(len(query)) if annotator is None else annotator)
+        self.ways = [people]
+        if self.samples_queries:
+            queries, both = Way(query), Way(query << 32 | people.codes)
+            # Where one lies within the other, the larger clusters allow for both.
+            if both.count != queries.count:
+                self.ways = [queries] if both.count == people.count else [people, queries, both]
+
+    def combined(self, parts: Sequence[Floats], dfs: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """Return the variance and its degrees of freedom, given those of each way."""
+        if len(parts) == 1:
+            return parts[0], np.broadcast_to(dfs[0], parts[0].shape)
+        people, queries, both = parts
+        variance = np.maximum(people + queries - both, np.minimum(people, queries))
+        # A part that came out small by chance is no less noisy for that.
+        noise = sum(np.maximum(part, both) ** 2 / df for part, df in zip(parts[:2], dfs, strict=False))
+        return variance, np.fmax(ratio(variance**2, np.asarray(noise)), np.minimum(dfs[0], dfs[1]))
+
+    def means(self, outcome: Floats, group: Codes, count: int) -> Estimates:
+        """Return the mean of one study's outcomes in each of `count` groups, as arrays with one value for each."""
+        sizes = np.bincount(group, minlength=count)
+        mean = ratio(np.bincount(group, outcome, count), sizes)
+        residual, parts, dfs = outcome - mean[group], [], []
+        for way in self.ways:
+            cells, cell, size = distinct(way.codes * count + group)
+            owner = cells % count
+            left = 1 - size / sizes[owner]
+            left[left <= 0] = np.nan
+            weight = size * (1 + _WORKING_CORRELATION * size)
+            parts.append(ratio(np.bincount(owner, np.bincount(cell, residual) ** 2 / left, count), sizes**2))
+            dfs.append(ratio(np.bincount(owner, weight, count) ** 2, np.bincount(owner, weight**2 / left, count)))
+        variance, df = self.combined(parts, dfs)
+        return Estimates(mean, np.where(variance > _noise_floor(outcome) / len(outcome), variance, np.nan), df)
+
+
+class Sums:
+    """Weighted sums that are tested one by one.
+
+    `weights` is judgments by sums. `basis` has orthonormal columns that span the model, and the weights with it.
+    """
+
+    def __init__(self, clustering: Clustering, basis: Floats, weights: Floats) -> None:
+        self._clustering, self._basis, self._weights = clustering, basis, weights
+        self._scaled: list[list[Floats]] = []
+        self._dfs: list[Floats] = []
+        for way in clustering.ways:
+            scaled, total, scatter = [], np.zeros(weights.shape[1]), np.zeros(weights.shape[1])
+            for rows in way.blocks:
+                own = weights[rows]
+                size = np.einsum("gmk,gmk->gk", own, own)
+                left = _left(size, _fitted_squares(basis[rows], own), (weights**2).sum(axis=0))
+                scaled.append((own / np.sqrt(left)[:, None]).swapaxes(1, 2))
+                size += _WORKING_CORRELATION * own.sum(axis=1) ** 2
+                total += size.sum(axis=0)
+                scatter += (size**2 / left).sum(axis=0)
+            self._scaled.append(scaled)
+            self._dfs.append(ratio(total**2, scatter)[:, None])
+
+    def __call__(self, outcomes: Floats) -> Estimates:
+        """`outcomes` is judgments by studies."""
+        outcomes, residual = _residuals(self._basis, outcomes)
+        parts = [
+            np.sum([_squared_scores(own, residual[rows]) for rows, own in zip(way.blocks, scaled, strict=True)], axis=0)
+            for way, scaled in zip(self._clustering.ways, self._scaled, strict=True)
+        ]
+        variance, df = self._clustering.combined(parts, self._dfs)
+        least = np.outer((self._weights**2).sum(axis=0), _noise_floor(outcomes))
+        variance = np.where(variance > least, variance, np.nan)
+        return Estimates(self._weights.T @ outcomes, variance, fewer_df(df, self._dfs[0]))
+
+
+class JointSums:
+    """Weighted sums that are tested together. As for `Sums`, but the `weights` are orthonormal too."""
+
+    def __init__(self, clustering: Clustering, basis: Floats, weights: Floats) -> None:
+        self._clustering, self._basis, self._weights = clustering, basis, weights
+        self.count = weights.shape[1]
+        self._scaled: list[list[Floats]] = []
+        self._dfs: list[Floats] = []
+        for way in clustering.ways if self.count else ():
+            scaled, total, scatter = [], 0.0, 0.0
+            for rows in way.blocks:
+                own = weights[rows]
+                fitted = _fitted_squares(basis[rows], own).sum(axis=1)
+                left = _left(np.einsum("gmk,gmk->g", own, own), fitted, self.count)
+                scaled.append((own / np.sqrt(left)[:, None, None]).swapaxes(1, 2))
+                own += (np.sqrt(1 + _WORKING_CORRELATION * rows.shape[1]) - 1) * own.mean(axis=1, keepdims=True)
+                gram = own @ own.swapaxes(1, 2) if rows.shape[1] < self.count else own.swapaxes(1, 2) @ own
+                total += np.einsum("gii->", gram)
+                scatter += (np.einsum("gij,gij->g", gram, gram) / left).sum()
+            self._scaled.append(scaled)
+            self._dfs.append(np.array([total**2 / scatter]))
+
+    def __call__(self, outcomes: Floats) -> Joint:
+        """`outcomes` is judgments by studies."""
+        outcomes, residual = _residuals(self._basis, outcomes)
+        if not self.count:
+            return Joint(*np.full((4, outcomes.shape[1]), np.nan))
+        covariances = []
+        for way, scaled in zip(self._clustering.ways, self._scaled, strict=True):
+            blocks = [_scores(own, residual[rows]) for rows, own in zip(way.blocks, scaled, strict=True)]
+            scores = np.ascontiguousarray(np.concatenate(blocks).transpose(2, 0, 1))
+            covariances.append(scores.swapaxes(1, 2) @ scores)
+        traces = [np.einsum("sii->s", own) for own in covariances]
+        noise, df = self._clustering.combined(traces, self._dfs)
+        noise = np.where(noise > self.count * _noise_floor(outcomes), noise, np.nan)
+        # Each way counts by its size: the variance may be mostly along a few directions in either.
+        shapes = [self._directions(own, way_df) for own, way_df in zip(covariances[:2], self._dfs, strict=False)]
+        df1 = ratio(np.sum(traces[:2], axis=0), np.sum(np.divide(traces[:2], shapes), axis=0))
+        df2 = fewer_df(np.maximum(df * df1 / self.count, np.minimum(df, 1)), self._dfs[0])
+        return Joint(((self._weights.T @ outcomes) ** 2).sum(axis=0), noise, df1, df2)
+
+    def _directions(self, covariance: Floats, df: Floats) -> Floats:
+        """Along how many directions the variance lies, less the unevenness that chance gives (Huynh and Feldt)."""
+        seen = ratio(np.einsum("sii->s", covariance) ** 2, np.einsum("sij,sij->s", covariance, covariance))
+        # With as many clusters as this, each of which varied along all directions, the trace would have these df.
+        clusters = max(df.item() / self.count, 1)
+        cleared = ratio((clusters + 1) * seen - 2, clusters - seen)
+        return np.asarray(np.clip(np.nan_to_num(cleared, nan=self.count), 1, self.count))
+
+
+def orthonormal(columns: Floats, scale: float | None = None) -> Floats:
+    """Return orthonormal columns that span these. A direction that is tiny beside `scale`, a square, is none."""
+    values, vectors = np.linalg.eigh(columns.T @ columns)
+    kept = values > _ROUNDING * (values.max(initial=0) if scale is None else scale)
+    return np.asarray(columns @ (vectors[:, kept] / np.sqrt(values[kept])))
+
+
+def _residuals(basis: Floats, outcomes: Floats) -> tuple[Floats, Floats]:
+    outcomes = np.asarray(outcomes, dtype=float).reshape(len(basis), -1)
+    return outcomes, outcomes - basis @ (basis.T @ outcomes)
+
+
+def _noise_floor(outcomes: Floats) -> Floats:
+    """Residuals with less variance than this are rounding noise."""
+    return np.asarray(1e-20 * np.einsum("i...,i...->...", outcomes, outcomes) / len(outcomes))
+
+
+def _fitted_squares(basis: Floats, weights: Floats) -> Floats:
+    """Clusters by sums: how much of a score's variance the fit takes out of the residuals."""
+    if basis.shape[1] < basis.shape[2]:
+        return np.asarray(np.einsum("gmk,gmk->gk", _scores(basis @ basis.swapaxes(1, 2), weights), weights))
+    return np.asarray(((basis.swapaxes(1, 2) @ weights) ** 2).sum(axis=1))
+
+
+def _left(size: Floats, fitted: Floats, total: Floats | int) -> Floats:
+    """The share of a score's variance that the residuals keep. It is NaN if a cluster that counts keeps none."""
+    left = np.where(size > _ROUNDING * total, 1 - ratio(fitted, size), 1)
+    return np.where(left > 1e-6, left, np.nan)
+
+
+def _scores(weights: Floats, residual: Floats) -> Floats:
+    return weights * residual if residual.shape[1] == 1 else weights @ residual
+
+
+def _squared_scores(weights: Floats, residual: Floats) -> Floats:
+    if residual.shape[1] == 1:
+        return np.asarray(weights[:, :, 0].T ** 2 @ residual[:, 0] ** 2)
+    scores = weights @ residual
+    return np.asarray(np.einsum("gks,gks->ks", scores, scores))
