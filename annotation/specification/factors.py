@@ -25,6 +25,7 @@ from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecor
 # The context field of a vignette that is one sentence.
 SITUATION = "situation"
 SLOT = re.compile(r"\{([^{}]*)\}")
+_Key = tuple[str | int, ...]
 _Words = Annotated[str, Field(max_length=5000)]
 
 
@@ -88,10 +89,11 @@ class Factor(SettingGroup):
     def _has_different_levels(self) -> Self:
         if not 2 <= len(self.levels) <= limits.LEVELS:
             _refuse(("levels",), f"a factor has 2 to {limits.LEVELS} levels, and {self.name} has {len(self.levels)}")
-        if twice := _repeated([level.name for level in self.levels]):
-            _refuse(("levels",), f"{self.name} has the level '{listing([twice])}' twice. Remove one")
-        if (twice := _repeated([level.shown for level in self.levels])) is not None:
-            _refuse(("levels",), f"two levels of {self.name} would both read '{listing([twice])}'. Reword one")
+        if (at := _repeated([level.name for level in self.levels])) is not None:
+            _refuse(("levels", at), f"{self.name} has the level '{listing([self.levels[at].name])}' twice. Remove one")
+        if (at := _repeated([level.shown for level in self.levels])) is not None:
+            words = f"read '{listing([self.levels[at].shown])}'" if self.levels[at].shown else "show nothing"
+            _refuse(("levels", at, "text"), f"two levels of {self.name} would both {words}. Reword one")
         return self
 
 
@@ -121,14 +123,20 @@ def _sentences(value: object) -> object:
     if not isinstance(value, dict):
         return value
     leaves = list(_leaves(value))
-    if twice := _repeated([path for path, _ in leaves]):
-        raise ValueError(f"the field '{listing([twice])}' is given twice. Remove one")
+    if (at := _repeated([path for path, _ in leaves])) is not None:
+        _refuse((leaves[at][0], "field"), f"the field '{listing([leaves[at][0]])}' is given twice. Remove one")
     return dict(leaves)
 
 
 def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, node in tree.items():
-        yield from _leaves(node, f"{prefix}{name}.") if isinstance(node, dict) else [(_path(prefix + name), node)]
+        if isinstance(node, dict):
+            yield from _leaves(node, f"{prefix}{name}.")
+            continue
+        try:
+            yield _path(prefix + name), node
+        except ValueError as error:
+            _refuse((prefix + name, "field"), str(error))
 
 
 def _restrictions(value: object) -> object:
@@ -178,9 +186,12 @@ class FactorialSettings(SettingGroup):
         return {path: text for path, text in filled.items() if text}
 
     def _fields(self) -> list[tuple[str, str]]:
+        own = ((one.field or one.name, f"{{{one.name}}}") for one in self._with_own_fields())
+        return [*self.vignette.items(), *own]
+
+    def _with_own_fields(self) -> list[Factor]:
         in_slots = {canonical_column(name) for text in self.vignette.values() for name in SLOT.findall(text)}
-        own = (one for one in self.factors if one.field or one.name not in in_slots)
-        return [*self.vignette.items(), *((one.field or one.name, f"{{{one.name}}}") for one in own)]
+        return [one for one in self.factors if one.field or one.name not in in_slots]
 
     def _respelt(self, rule: Mapping[str, Sequence[str]], place: int) -> dict[str, tuple[str, ...]]:
         """Returns a restriction with its factors and levels as they were declared."""
@@ -207,31 +218,38 @@ class FactorialSettings(SettingGroup):
                 _refuse((key,), "it is for a study with 'factors', and this one has none. Add them, or remove it")
         if len(self.factors) > limits.FACTORS:
             _refuse(("factors",), f"there are {len(self.factors)}, over the limit of {limits.FACTORS}. Use fewer")
-        if twice := _repeated([one.name for one in self.factors]):
-            _refuse(("factors",), f"two factors are called {twice}. Rename one")
+        if (at := _repeated([one.name for one in self.factors])) is not None:
+            _refuse(("factors", at, "name"), f"two factors are called {self.factors[at].name}. Rename one")
+        self._check_slots()
         self._check_fields()
         if record := self.factorial:
             _check_combinations(record)
         return self
 
-    def _check_fields(self) -> None:
-        names, paths = [one.name for one in self.factors], [path for path, _ in self._fields()]
-        for text in self.vignette.values():
+    def _check_slots(self) -> None:
+        names = [one.name for one in self.factors]
+        for path, text in self.vignette.items():
+            at = ("vignette", path)
+            if re.search("[{}]", SLOT.sub("", text)):
+                _refuse(at, f"a brace stands alone in '{listing([text])}'. Put one on each side of a name")
             for slot in SLOT.findall(text):
                 if canonical_column(slot) not in names:
-                    _refuse(("vignette",), f"'{listing([slot])}' in braces is not a factor. Use: {listing(names)}")
-            if re.search("[{}]", SLOT.sub("", text)):
-                _refuse(("vignette",), f"a brace stands alone in '{listing([text])}'. Put one on each side of a name")
-        for one in self.factors:
-            for level in one.levels:
+                    _refuse(at, f"'{listing([slot])}' in braces is not a factor. Use: {listing(names)}")
+        for place, one in enumerate(self.factors):
+            for number, level in enumerate(one.levels):
                 if any(canonical_column(slot) in names for slot in SLOT.findall(level.shown)):
                     problem = f"the level '{listing([level.name])}' of {one.name} has a slot, which would not be filled"
-                    _refuse(("factors",), f"{problem}. Slots go in the vignette")
-        if twice := _repeated(paths):
-            _refuse(("factors",), f"the context field '{twice}' is filled twice. Put both into one sentence, as slots")
-        for path in paths:
+                    _refuse(("factors", place, "levels", number, "text"), f"{problem}. Slots go in the vignette")
+
+    def _check_fields(self) -> None:
+        paths = [path for path, _ in self._fields()]
+        keys: list[_Key] = [("vignette", path, "field") for path in self.vignette]
+        keys += [("factors", self.factors.index(one), "field") for one in self._with_own_fields()]
+        if (at := _repeated(paths)) is not None:
+            _refuse(keys[at], f"the context field '{paths[at]}' is filled twice. Put both into one sentence, as slots")
+        for key, path in zip(keys, paths, strict=True):
             if inner := next((other for other in paths if other.startswith(f"{path}.")), None):
-                _refuse(("factors",), f"'{path}' cannot be both a field and the heading of '{inner}'. Rename one")
+                _refuse(key, f"'{path}' cannot be both a field and the heading of '{inner}'. Rename one")
 
 
 def _check_combinations(record: FactorialRecord) -> None:
@@ -261,14 +279,11 @@ def _plain(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
-def _repeated(texts: Sequence[str]) -> str | None:
-    seen = set()
-    for text in texts:
-        if _plain(text) in seen:
-            return text
-        seen.add(_plain(text))
-    return None
+def _repeated(texts: Sequence[str]) -> int | None:
+    """Returns the position of the first text that repeats an earlier one."""
+    first: dict[str, int] = {}
+    return next((at for at, text in enumerate(texts) if first.setdefault(_plain(text), at) != at), None)
 
 
-def _refuse(key: tuple[str | int, ...], problem: str) -> NoReturn:
+def _refuse(key: _Key, problem: str) -> NoReturn:
     raise PydanticCustomError("at_setting", "{problem}", {"key": key, "problem": problem})

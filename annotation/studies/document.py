@@ -30,9 +30,10 @@ Key = tuple[str | int, ...]
 class SettingError(InputError):
     """Its `field` is the key, such as `answer.type`. A form shows the `reason` alone, beside that field."""
 
-    def __init__(self, key: str, reason: Message, place: str = "", entry: int | None = None) -> None:
+    def __init__(self, key: str, reason: Message, place: str = "", entry: int | None = None, path: Key = ()) -> None:
         super().__init__(f"{place or key}: ", reason, field=key)
         self.reason = reason
+        self.path = path  # the key with its positions, such as ("factors", 0, "levels", 2)
         self.entry = entry  # from 0, if the setting is a list and one of its entries is at fault
 
 
@@ -80,10 +81,10 @@ class Document:
         name = ".".join(part for part in key if isinstance(part, str))
         if not self.lines:
             entry = next((part for part in key[1:2] if isinstance(part, int)), None)
-            return SettingError(name, problem, "" if entry is None else f"{name} (entry {entry + 1})", entry)
+            return SettingError(name, problem, "" if entry is None else f"{name} (entry {entry + 1})", entry, key)
         nearest = next((key[:end] for end in range(len(key), 0, -1) if key[:end] in self.lines), None)
         line = f", line {self.lines[nearest]}" if nearest else ""
-        return SettingError(name, problem, f"{self.file}{line}, key '{name}'")
+        return SettingError(name, problem, f"{self.file}{line}, key '{name}'", path=key)
 
     @contextmanager
     def at(self, key: str) -> Iterator[None]:

@@ -96,7 +96,7 @@ _BY_NAMESPACE = {
     "preregistration": "study freeze unblind file",
     "prolific": "study act spend submission",
     "setup": """study file queries query conditions condition wording exercises remove_exercise settings plan recruit
-        remove_queries design calibration measures launch rehearsal""",
+        remove_queries design calibration measures factors remove_factors factors_table launch rehearsal""",
     "studies": "manage archive unarchive",
     "team": "study log claim add invite change revoke",
     "uploads": "start upload replace take_back",

@@ -30,6 +30,10 @@ def _collects(study: Study) -> bool:
     return study.state != Study.State.IMPORTED
 
 
+def _has_written_contexts(study: Study) -> bool:
+    return _collects(study) and not study.procedure.factors
+
+
 def _is_preregistered(study: Study) -> bool:
     return bool(study.procedure.preregistration or study.imported_conduct.get("preregistration"))
 
@@ -46,7 +50,7 @@ def _uses_prolific(study: Study) -> bool:
 STAGES = {
     "Prepare": [
         Tab("setup", "Set-up", "setup:study", when=_collects),
-        Tab("contexts", "Contexts", "contexts:study", when=_collects),
+        Tab("contexts", "Contexts", "contexts:study", when=_has_written_contexts),
         Tab("preregistration", "Preregistration", "preregistration:study", when=_is_preregistered),
         Tab("uploads", "Upload", "uploads:start", Role.EDITOR),
     ],

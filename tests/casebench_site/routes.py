@@ -104,7 +104,7 @@ ROUTES = {
     **each("preregistration:file api:preregistration_file", VIEWER, EDITOR, name="=osf.md"),
     # Setting up
     **each("setup:study setup:queries setup:conditions setup:wording setup:exercises", VIEWER, EDITOR),
-    **each("setup:calibration", VIEWER, EDITOR),
+    **each("setup:calibration setup:factors setup:remove_factors setup:factors_table", VIEWER, EDITOR),
     **each("setup:file api:setup_file setup:settings", EDITOR),
     **each("setup:design setup:plan setup:recruit setup:launch", VIEWER, EDITOR),
     **each("setup:measures api:setup_measures", VIEWER, EDITOR),

@@ -28,8 +28,9 @@ class _Forms(HTMLParser):
             fields.setdefault(name, []).append(given.get("value") or "")
         elif tag == "textarea":
             self._textarea = fields[name] = [""]
-        elif tag == "select":
-            self._select = fields[name] = []
+        elif tag in ("select", "datalist"):
+            self._select = []
+            fields |= {name: self._select} if name else {}
         elif tag == "option" and ("selected" in given or not self._select):
             self._select[:] = [given.get("value") or ""]
 

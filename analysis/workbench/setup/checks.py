@@ -77,7 +77,13 @@ def steps(study: Study, found: list[Problem]) -> list[Step]:
             return "to_do"
         return "check" if own else "done"
 
-    return [Step(key, name, state(key), reverse(f"setup:{key}", args=[study.slug])) for key, name in STEPS.items()]
+    def step(key: str, name: str) -> Step:
+        if key == "conditions" and study.procedure.factors:
+            # Factors are checked as they are saved.
+            return Step("factors", "Factors", "done", reverse("setup:factors", args=[study.slug]))
+        return Step(key, name, state(key), reverse(f"setup:{key}", args=[study.slug]))
+
+    return [step(key, name) for key, name in STEPS.items()]
 
 
 def hidden_input(found: list[Problem]) -> str:

@@ -25,7 +25,7 @@ from annotation.web.edits import EditForm
 from annotation.web.forms import Form, Text, setting_field
 
 SLUG = RegexValidator(lifecycle.SLUG, lifecycle.SLUG_RULE)
-SOURCES = [(source.value, source.label.capitalize()) for source in Condition.Source]
+SOURCES = [(source.value, source.label.capitalize()) for source in Condition.Source if source != "factors"]
 _RESPONSES = ("response_a", "response_b")
 
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from analysis.common import limits
-from analysis.common.errors import InputError
+from analysis.common.errors import ByPlace, InputError
 from analysis.common.pairs import pairs_of
 from analysis.common.vocabulary import counted
 from analysis.models import Prediction, Sample
@@ -168,6 +168,7 @@ def settle(study: Study) -> None:
 @long_write()
 def add_condition(study: Study, name: str, source: str) -> Condition:
     study = lifecycle.locked_draft(study)
+    _refuse_with_factors(study, source)
     _check_name(study.conditions.all(), name)
     if study.conditions.count() >= limits.CONDITIONS:
         raise InputError(f"A study has up to {limits.CONDITIONS} conditions. Remove one first.")
@@ -183,6 +184,7 @@ def change_condition(study: Study, pk: int, values: Mapping[str, str]) -> Condit
     study = lifecycle.locked_draft(study)
     condition = _still_there(study.conditions.filter(pk=pk).first())
     name, source = values.get("name", condition.name), values.get("source", condition.source)
+    _refuse_with_factors(study, source)
     _check_name(study.conditions.exclude(pk=pk), name)
     if source not in (condition.source, Source.GIVEN):
         if not could_be_made_again(condition):
@@ -209,6 +211,7 @@ def change_condition(study: Study, pk: int, values: Mapping[str, str]) -> Condit
 def remove_condition(study: Study, pk: int) -> None:
     study = lifecycle.locked_draft(study)
     condition = _still_there(study.conditions.filter(pk=pk).first())
+    _refuse_with_factors(study, condition.source)
     if study.exercises.filter(condition=condition).exists():
         raise InputError(f"Some checks or gold tasks are only for {condition.name}. Remove those first.")
     if (section := study.procedure.preregistration) and any(condition.name in pair for pair in section.primary):
@@ -232,6 +235,14 @@ def _fill(study: Study) -> None:
 def _categories(study: Study, but_for: int = 0) -> dict[str, str]:
     names = study.queries.exclude(pk=but_for).values_list("category", flat=True).distinct()
     return {name.casefold(): name for name in names}
+
+
+def _refuse_with_factors(study: Study, source: str) -> None:
+    if study.procedure.factors or source == Source.FACTORS:
+        remedy = ByPlace(page="Use the Factors page.", api="Change `factors` in the settings.")
+        raise InputError(
+            "A factorial study's one condition comes and goes with its factors, and it has no other. ", remedy
+        )
 
 
 def _check_name(others: QuerySet[Condition], name: str) -> None:

@@ -1,21 +1,22 @@
 """The ways to a new study. Whoever creates one owns it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db import transaction
 from django.utils.text import slugify
 
 from analysis.common import limits
 from analysis.common.errors import InputError
 from analysis.stats.options import AnalysisOptions
 from analysis.workbench.contexts.draft_tasks import publish
+from analysis.workbench.setup import settings
 from annotation.database.long_writes import long_write
 from annotation.files.inputs.input_file import upload
 from annotation.models import Condition, Role, Study
+from annotation.specification.factor_template import CONTEXTUAL_INTEGRITY
 from annotation.studies import lifecycle, study_file
 from annotation.studies.context_fields import checked_paths
 from annotation.team import access, audit
@@ -32,6 +33,7 @@ class Template:
     conditions: dict[str, str]
     baseline: str = ""
     judgments_per_task: int | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # as in a study file
 
 
 TEMPLATES = {
@@ -55,6 +57,12 @@ TEMPLATES = {
         "safe_context",
     ),
     "labelling": Template("Plain labelling", "Each query on its own, with no context.", {"no_context": Source.NONE}),
+    "factorial": Template(
+        "A factorial vignette study",
+        "Vary who runs the chatbot, who asks and who else can read it, and find which part of the context matters.",
+        {},
+        settings=CONTEXTUAL_INTEGRITY,
+    ),
 }
 
 
@@ -65,7 +73,7 @@ def free_slug(words: str, ending: str = "") -> str:
     return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
 
 
-@transaction.atomic
+@long_write()
 def from_template(user: access.Visitor, key: str, title: str, slug: str = "") -> Study:
     template = TEMPLATES[key]
     analysis = AnalysisOptions(baseline=template.baseline)
@@ -74,6 +82,9 @@ def from_template(user: access.Visitor, key: str, title: str, slug: str = "") ->
         Condition(study=study, name=name, source=source, judgments_per_task=template.judgments_per_task)
         for name, source in template.conditions.items()
     )
+    if template.settings:
+        settings.change_draft(study, template.settings, ())
+        study = Study.objects.get(pk=study.pk)
     return own(user, study, f"from the template {key}")
 
 

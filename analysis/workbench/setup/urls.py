@@ -1,6 +1,6 @@
 from django.urls import path
 
-from analysis.workbench.setup.views import launch, material, measures, new, plan, settings
+from analysis.workbench.setup.views import factors, launch, material, measures, new, plan, settings
 
 app_name = "setup"
 urlpatterns = [
@@ -12,6 +12,9 @@ urlpatterns = [
     path("studies/<slug:slug>/setup/queries/<int:pk>/", material.query, name="query"),
     path("studies/<slug:slug>/setup/conditions/", material.conditions, name="conditions"),
     path("studies/<slug:slug>/setup/conditions/<int:pk>/", material.condition, name="condition"),
+    path("studies/<slug:slug>/setup/factors/", factors.builder, name="factors"),
+    path("studies/<slug:slug>/setup/factors/remove/", factors.remove, name="remove_factors"),
+    path("studies/<slug:slug>/setup/factors.csv", factors.table, name="factors_table"),
     path("studies/<slug:slug>/setup/wording/", settings.wording, name="wording"),
     path("studies/<slug:slug>/setup/measures/", measures.builder, name="measures"),
     path("studies/<slug:slug>/setup/calibration/", settings.calibration, name="calibration"),

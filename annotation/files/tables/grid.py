@@ -15,7 +15,7 @@ from annotation.files.inputs.input_file import InputFile
 from annotation.files.tables import headers
 from annotation.files.tables.arrays import Indexes, Mask, np
 from annotation.files.tables.column import Column
-from annotation.files.tables.roles import role_of
+from annotation.files.tables.roles import FACTORS, role_of
 from annotation.files.tables.table import Table, column_name, row_numbers
 
 SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "count"}
@@ -73,7 +73,9 @@ def table_of(
     table = _body(file, grid, cells, is_data)
     table.header_row = start + 1
     table.above_header = {at + 1: filled for at in range(start) if (filled := headers.filled(top[at]))}
-    _drop_surplus_rows(table)
+    # The last level of a factor may well be "average".
+    if not (choices and choices.kind == FACTORS):
+        _drop_surplus_rows(table)
     return table
 
 

@@ -13,6 +13,8 @@ KINDS = QUERIES, TASKS, JUDGMENTS, PREDICTIONS, DEMOGRAPHICS = (
     "predictions",
     "demographics",
 )
+# A table of factors has no roles, and is not mapped.
+FACTORS = "factors"
 IGNORE, CONTEXT, REPLY, SUBCONDITION = "ignore", "context", "reply", "subcondition"
 MEASURE, FACTOR = "measure", "factor"
 # Of a table that has a column of labels for each annotator, for each query, or for each label.

@@ -16,7 +16,7 @@ from analysis.workbench.setup.settings_forms import ComparisonForm
 from analysis.workbench.setup.views.pages import attempt, carried_out, done, edited, page, saved, sent, show
 from annotation.models import Condition, Study
 from annotation.web import edits
-from annotation.web.refusals import Refusal
+from annotation.web.refusals import NOTHING_CHANGED, Refusal
 
 _PER_PAGE, _LISTED_FOR_REMOVAL = 25, 50
 
@@ -83,6 +83,8 @@ def remove_queries(request: HttpRequest, study: Study) -> HttpResponse:
 @page
 def conditions(request: HttpRequest, slug: str) -> HttpResponse:
     with edits.editing(request, slug) as study:
+        if study.procedure.factors:
+            return _to_factors(request, study)
         comparison = ComparisonForm(study, sent(request, "comparison"))
         response = saved(request, comparison, "conditions")
     form = ConditionForm(sent(request, "condition"))
@@ -112,6 +114,8 @@ def condition(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         return done(request, study, "conditions", f"Saved {changed.name}.")
 
     with edits.editing(request, slug) as study:
+        if study.procedure.factors:
+            return _to_factors(request, study)
         row = get_object_or_404(study.conditions, pk=pk)
         form = ConditionForm(sent(request, "condition"), initial={"name": row.name, "source": row.source})
         response = edited(request, form, save)
@@ -120,3 +124,9 @@ def condition(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
             request, study, "conditions", lambda: material.remove_condition(study, pk), f"Removed {row.name}."
         )
     return response or show(request, study, "conditions", "condition", form=form, condition=row)
+
+
+def _to_factors(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        messages.error(request, f"{NOTHING_CHANGED}This study now has factors in place of conditions.")
+    return redirect("setup:factors", study.slug)

@@ -1,4 +1,4 @@
-// Brings the builder's preview up to date as it is typed in. Without this file, a button does that.
+// Brings a builder's preview up to date as it is typed in. Without this file, a button does that.
 "use strict";
 
 const PAUSE_MS = 250;
@@ -16,6 +16,7 @@ async function ask() {
   // With the token in the body, the server would keep each reply in case of a double click.
   const headers = { "X-CSRFToken": body.get("csrfmiddlewaretoken") };
   body.delete("csrfmiddlewaretoken");
+  body.delete("table");
   body.set("do", "live");
   try {
     const response = await fetch(form.action, { method: "POST", headers, body, signal, redirect: "error" });
