@@ -17,7 +17,7 @@ from analysis.workbench.setup.views.pages import done, page, show
 from annotation.collection.display import material
 from annotation.collection.vignette_examples import context_of, examples
 from annotation.files.inputs.input_file import upload
-from annotation.files.rows.factors import as_csv, read_factors
+from annotation.files.rows.factor_table import as_csv, read_factors
 from annotation.models import Exercise, Study
 from annotation.specification.factor_template import CONTEXTUAL_INTEGRITY
 from annotation.specification.procedure import Procedure
