@@ -467,6 +467,7 @@ class Factors(ReportSection):
     """Empty unless the judgments have `factor.NAME` columns."""
 
     computed_by = "analysis.stats.factorial.section:section"
+    shown_by = ["results.factors", "results.factor_interactions", "results.factor_checks", "judges.factor_gaps"]
     in_headline = True
 
     factor_effects: list[FactorEffect] = Field(default=[], exclude_if=_is_empty)

@@ -43,6 +43,51 @@ function wrapped(names, width, most) {
   return { texts: lines.map((own) => own.map(escaped).join("<br>")), lines: Math.max(1, ...lines.map((own) => own.length)) };
 }
 
+// Lays out rows that stand under headings. Each takes only the height that its own label needs, since there may be
+// hundreds. Returns the width of the widest label.
+function outlined(data, layout, room, lineHeight) {
+  const { headings, rowHeight } = layout.meta;
+  const names = layout.yaxis.ticktext;
+  const font = ruler.font;
+  const rows = headings.flatMap((start, index) => {
+    ruler.font = `bold ${font}`;
+    const [heading] = wrapped([names[start]], room, 3).texts;
+    ruler.font = font;
+    return [heading, ...wrapped(names.slice(start + 1, headings[index + 1]), room, 3).texts];
+  });
+  let bottom = 0;
+  const rules = [];
+  const middles = rows.map((text, row) => {
+    const isHeading = headings.includes(row);
+    const height = Math.max(isHeading ? 0 : rowHeight, text.split("<br>").length * lineHeight + 5);
+    if (!isHeading && !headings.includes(row - 1)) rules.push(bottom);
+    bottom += height + (isHeading && row ? 8 : 0);
+    return bottom - height / 2;
+  });
+  const series = data.filter((trace) => !trace.meta?.centred);
+  for (const trace of data) {
+    const place = series.includes(trace) ? (series.indexOf(trace) + 0.5) / series.length - 0.5 : 0;
+    trace.y = trace.y.map((row) => middles[row] + place * (rowHeight - 8));
+    if (!layout.showlegend) trace.hovertemplate += "<extra></extra>";
+  }
+  const padded = rows.map((text) => `${text.replaceAll("<br>", "  <br>")}  `);
+  const ticktext = padded.map((text, row) => (headings.includes(row) ? `<b>${text}</b>` : text));
+  layout.yaxis = { range: [bottom, 0], tickvals: middles, ticktext, showgrid: false, zeroline: false };
+  layout.yaxis.minor = { tickvals: rules, showgrid: true, gridcolor: "#80808024" };
+  const band = { type: "rect", layer: "below", xref: "paper", x0: 0, x1: 1, line: { width: 0 } };
+  layout.shapes = headings.map((row) => ({ ...band, y0: middles[row] - 9, y1: middles[row] + 9, fillcolor: "#80808024" }));
+  layout.height = bottom + 80 + (layout.showlegend ? 40 : 0);
+  delete layout.scattermode;
+  // A tall chart has its scale at the top as well. Plotly draws an axis only if a trace uses it.
+  if (bottom > 500) {
+    layout.xaxis2 = { overlaying: "x", matches: "x", side: "top", showgrid: false, zeroline: false };
+    layout.legend = { yref: "container", y: 1, yanchor: "top" };
+    layout.height += 20;
+    data.push({ x: [], y: [], xaxis: "x2", name: "", showlegend: false });
+  }
+  return Math.max(...rows.flatMap((text) => text.split("<br>")).map((line) => ruler.measureText(plain(line)).width));
+}
+
 // Wraps long names, so that the plot keeps its share of the width, and adds the height that they take.
 function fitted(figure, width, lineHeight) {
   const { data, layout } = structuredClone(figure);
@@ -50,7 +95,9 @@ function fitted(figure, width, lineHeight) {
   const isCompact = layout.meta?.compact;
   let plotWidth = width - 70;
   const rowHeight = layout.meta?.rowHeight;
-  if (rowHeight) {
+  if (layout.meta?.headings) {
+    plotWidth = width - outlined(data, layout, Math.min(width * 0.45, 400), lineHeight) - 40;
+  } else if (rowHeight) {
     const names = namesOn("y");
     const room = Math.min(width * 0.4, 340);
     const most = isCompact ? Math.max(1, Math.floor((rowHeight + 4) / lineHeight)) : data[0].type === "heatmap" ? 2 : 5;

@@ -1,7 +1,8 @@
 """A methods paragraph. Each sentence rests on something stored, and is left out where that is missing."""
 
-from analysis.reports.methods import collection, inference, measures
+from analysis.reports.methods import collection, factors, inference, measures
 from analysis.reports.presentation import topics
+from analysis.stats.finding.factors import is_factorial
 from analysis.stats.report import Report
 from annotation.database.connection import snapshot
 from annotation.models import Study
@@ -17,6 +18,7 @@ def paragraph(study: Study, report: Report, is_current: bool, census: Census) ->
             *collection.cautions(study, census),
             *[stale] * (not is_current),
             *collection.design(study),
+            *factors.imported(study, report),
             *measures.asked(study),
             *collection.contexts(study),
             *collection.plan(study),
@@ -26,6 +28,6 @@ def paragraph(study: Study, report: Report, is_current: bool, census: Census) ->
             *measures.left_out(study, report),
             *topics.method_sentences(report),
             *inference.judges(study, report),
-            inference.versions(),
+            inference.versions(*["statsmodels"] * is_factorial(report)),
         ]
     )

@@ -24,6 +24,7 @@ from analysis.common.vocabulary import (
 from analysis.exchange import context_history
 from analysis.exchange.context_history import DRAFTED_SOURCES
 from analysis.exchange.judge_runs import public_name
+from analysis.reports.methods import factors
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED
 from analysis.stats.design_schemas.sizing import SizingRecord
 from analysis.stats.power.options import TESTS
@@ -86,7 +87,9 @@ def _assignment(study: Study, conditions: int) -> Iterator[str]:
         tasks = counted(procedure.calibration_tasks, "calibration task")
         fewer = ", less any in a category that they left out" * _has_calibration_categories(study)
         yield f"{first}, everyone was given the same {tasks} with no context, in random order{fewer}."
-    if procedure.design == COUNTERBALANCED and conditions > 1:
+    if procedure.factors:
+        yield from factors.design(study, labels)
+    elif procedure.design == COUNTERBALANCED and conditions > 1:
         yield (
             f"The design was counterbalanced: each annotator was given up to {batch}, drawn from the conditions in "
             f"proportion to their targets, in a balanced random order and with no query twice{labels}."
@@ -129,6 +132,9 @@ def plan(study: Study) -> Iterator[str]:
     if record := sizing.record_of(study):
         yield from _sizing(study, record)
         return
+    if study.opened_at and study.procedure.factors:
+        yield from _factorial_plan(study)
+        return
     sizes = dict(study.conditions.exclude(judgments_per_task=None).values_list("name", "judgments_per_task"))
     if not (sizes and study.opened_at):
         return
@@ -158,6 +164,14 @@ def plan(study: Study) -> Iterator[str]:
         other = "queries, conditions, " + "measures, " * bool(study.procedure.measures) + "batches or comparisons"
         yield f"That plan was made for other {other}, so its power may not hold."
     yield f"{aim}."
+
+
+def _factorial_plan(study: Study) -> Iterator[str]:
+    if (stored := study.plans.order_by("pk").last()) is None:
+        yield f"{factors.target(study)}; no power analysis is recorded."
+        return
+    yield f"By a simulation of the design, stored before launch, {stored.analysis['summary']}"
+    yield f"{factors.target(study)}."
 
 
 def _sizing(study: Study, record: SizingRecord) -> Iterator[str]:

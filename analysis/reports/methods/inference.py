@@ -7,7 +7,7 @@ from typing import Any
 
 from analysis.common.vocabulary import SMALLEST_GROUP, counted, joined, were
 from analysis.exchange.judge_runs import described_runs
-from analysis.reports.methods import measures
+from analysis.reports.methods import factors, measures
 from analysis.reports.presentation.judges.words import any_scored, rules, title, under_protocol
 from analysis.stats.finding.size import size
 from analysis.stats.report import Report
@@ -27,6 +27,7 @@ def tests(report: Report) -> Iterator[str]:
         if any(row.p is not None for row in part.comparisons):
             yield from _comparisons(part, is_alone=not report.measures, on=_tested_by_t(report))
             break
+    yield from factors.tests(report)
     yield from measures.preferences(report)
     yield from measures.correction(report)
     if report.queries_significant.kruskal is not None:
@@ -157,6 +158,6 @@ def _how_it_was_asked(run: dict[str, Any]) -> str:
 
 
 @cache
-def versions() -> str:
-    libraries = joined(f"{name} {version(name)}" for name in _LIBRARIES)
+def versions(*more: str) -> str:
+    libraries = joined(f"{name} {version(name)}" for name in (*_LIBRARIES, *more))
     return f"The software was CASE-Bench Platform {version('casebench-platform')}, with {libraries}."

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from analysis.common.vocabulary import counted, joined
 from analysis.exchange.conduct import measures_of
+from analysis.stats.finding.factors import is_factorial
 from analysis.stats.report import Report
 from analysis.stats.schemas import ALPHA
 from annotation.models import Study
@@ -41,7 +42,7 @@ def outcomes(report: Report) -> Iterator[str]:
     if later := [own.measure.id for own in own_reports if own.measure and own.measure.follow_up and _outcome(own)]:
         yield (
             f"Results for {joined(later)} are of those who were asked, which depended on an earlier answer, so "
-            "conditions are not compared on a random sample there."
+            f"{'levels' if is_factorial(report) else 'conditions'} are not compared on a random sample there."
         )
 
 

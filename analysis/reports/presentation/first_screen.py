@@ -6,11 +6,15 @@ from typing import Any
 from analysis.common.conditions import with_labels
 from analysis.reports.presentation.sections import Section
 from analysis.stats.finding.doubts import NO_DOUBT, doubts, is_doubt
+from analysis.stats.finding.factors import is_factorial
 from analysis.stats.finding.measures import title
 from analysis.stats.finding.options import inherited_doubts
 from analysis.stats.finding.size import size
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, is_gap
+
+# These explain what is missing from sections that a factorial study does not show.
+_NOT_OF_FACTORS = ("no_query_tests", "agreement_undefined", "dawid_skene_undefined", "dawid_skene_not_converged")
 
 
 def readable(warnings: Iterable[Notice], conditions: Collection[str]) -> list[Notice]:
@@ -27,9 +31,13 @@ def context(
     """
     warnings = readable([*warnings, *inherited_doubts(report)], [*conditions, *report.conditions])
     others = [row for row in warnings if not is_doubt(row)]
+    if is_factorial(report):
+        others = [row for row in others if row.code not in _NOT_OF_FACTORS]
     return {
         "finding": next((section for section in sections if section.key == "finding"), None),
         "sections": [section for section in sections if section.key != "finding"],
+        # Its chart has a row for every level, so the doubts go beside it and not beneath.
+        "is_tall": report.factorial is not None,
         "size": size(report),
         "about": title(report),
         "asked": report.measure and report.measure.question,

@@ -98,6 +98,29 @@ TERMS = {
         "than another beats it 73% of the time.",
     ),
     "win_rate": Term("Win rate", "The share of its comparisons that a system won, with a tie counting half."),
+    "level_effect": Term(
+        "Effect",
+        "The average marginal component effect (AMCE): how far the answers move when a level takes the place of its "
+        "factor's reference, averaged over the other factors. 0 is no change.",
+    ),
+    "marginal_mean": Term(
+        "Marginal mean", "The mean of all the answers that were given with a level. It needs no reference."
+    ),
+    "variance_share": Term(
+        "Share of variance",
+        "How much of the variation between single answers the factor explains, beyond what chance would. "
+        "People differ a lot, so even a large effect may have a small share.",
+    ),
+    "f_test": Term("F", "A test of several differences at once, with its degrees of freedom (df). Read its p."),
+    "interaction": Term("Interaction", "Two factors interact if the effect of one depends on the level of the other."),
+    "cramers_v": Term(
+        "Cramér's V", "How far two factors' levels come together. Lower is better: 0 is not at all, 1 is always."
+    ),
+    "spread": Term(
+        "Spread",
+        "How far a factor moves the answers: the standard deviation of its levels' effects. The ratio is people's "
+        "over the judge's. It has no interval, and is rough where either spread is small.",
+    ),
 }
 
 

@@ -4,7 +4,7 @@ Whatever is written goes in as text, never as markup.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from html import unescape
 from math import ceil, floor, log10
@@ -92,6 +92,8 @@ class Canvas:
         if symbol in _STROKES:
             for x1, y1, x2, y2 in _STROKES[symbol]:
                 self.line(x + x1 * radius, y + y1 * radius, x + x2 * radius, y + y2 * radius, colour, 2.5)
+        elif symbol == "circle-open":
+            self.add("circle", cx=x, cy=y, r=radius, fill="#fff", stroke=colour, stroke_width=1.5)
         elif symbol in _SYMBOLS:
             points = " ".join(f"{x + across * radius:.2f},{y + down * radius:.2f}" for across, down in _SYMBOLS[symbol])
             self.add("polygon", points=points, fill=colour)
@@ -120,10 +122,12 @@ class Axis:
     options: dict[str, Any]
     first: float
     last: float
-    categories: dict[str, int]
+    categories: Mapping[str, float]
     is_upright: bool
     start: float = 0  # in pixels
     end: float = 1
+    headings: Sequence[float] = ()  # the positions of the rows that head those beneath them
+    rules: Sequence[float] = ()  # and of the lines between the other rows
 
     @property
     def title(self) -> str:
@@ -138,7 +142,8 @@ class Axis:
 
     @property
     def widest_label(self) -> float:
-        return max((width_of(words) for _, words in self.ticks()), default=0)
+        bold = dict.fromkeys(self.headings, 1.1)
+        return max((width_of(words) * bold.get(value, 1) for value, words in self.ticks()), default=0)
 
     def between(self, start: float, end: float) -> "Axis":
         return replace(self, start=start, end=end)
@@ -149,9 +154,10 @@ class Axis:
 
     def ticks(self) -> list[tuple[float, str]]:
         if self.categories:
+            names = self.options.get("ticktext", self.categories)
             return [
                 (position, wrapped(name) if self.is_upright else plain(name))
-                for name, position in self.categories.items()
+                for name, position in zip(names, self.categories.values(), strict=True)
             ]
         step = self.options.get("dtick") or _round_step(self.last - self.first)
         values = [count * step for count in range(ceil(self.first / step), floor(self.last / step) + 1)]
@@ -184,6 +190,19 @@ def axis_of(letter: str, options: dict[str, Any], traces: Sequence[Figure], shap
     return Axis(options, min(values) - margin, max(values) + margin, {}, letter == "y")
 
 
+def outlined(options: dict[str, Any], headings: Sequence[int], row_height: int) -> Axis:
+    """Rows under headings, each as high as its own label needs. One unit is `row_height`."""
+    middles, rules, bottom = [], [], 0.0
+    for row, label in enumerate(options["ticktext"]):
+        if row not in headings and row - 1 not in headings:
+            rules.append(bottom)
+        height = max(_LINE + height_of(wrapped(label)), 0 if row in headings else row_height) / row_height
+        bottom += height + (8 / row_height if row and row in headings else 0)
+        middles.append(bottom - height / 2)
+    positions = dict(zip(options["categoryarray"], middles, strict=True))
+    return Axis(options, bottom, 0, positions, True, headings=[middles[row] for row in headings], rules=rules)
+
+
 def error_bars(trace: Figure, letter: str) -> Iterator[tuple[float, float]]:
     if errors := trace.get(f"error_{letter}"):
         for value, below, above in zip(trace[letter], errors["arrayminus"], errors["array"], strict=True):
@@ -196,9 +215,11 @@ def _round_step(span: float) -> float:
 
 
 def draw_traces(canvas: Canvas, traces: Sequence[Figure], x: Axis, y: Axis, side_by_side: bool) -> None:
+    # Those that are centred come last.
+    series = sum(not trace.get("meta", {}).get("centred") for trace in traces)
     for index, trace in enumerate(traces):
         # From the middle of a category, as a share of the room that its traces have.
-        place = (index + 0.5) / len(traces) - 0.5
+        place = (index + 0.5) / series - 0.5 if index < series else 0
         if trace["type"] == "scatter":
             _points(canvas, trace, x, y, place * 0.7 * y.unit if side_by_side else 0)
         elif trace["type"] == "bar" and y.categories:
@@ -290,6 +311,11 @@ class _Panel:
         """A heat map of names against names, whose columns are headed at the top."""
         return bool(self.x.categories and self.y.categories)
 
+    @property
+    def is_tall(self) -> bool:
+        """It has its scale at the top as well."""
+        return bool(self.y.headings) and len(self.y.categories) > 25
+
 
 def render(figure: Figure, title: str, banner: str = "") -> bytes:
     layout, panels, canvas = figure["layout"], _panels(figure), Canvas(f"{banner} {title}".strip())
@@ -299,7 +325,7 @@ def render(figure: Figure, title: str, banner: str = "") -> bytes:
         panel.y.widest_label + 8 + _LINE * bool(panel.y.title) + height_of(panel.y.title) for panel in panels
     )
     heads = panels[0].x.widest_label * panels[0].is_a_table
-    above = _SLANT_RISE * heads + _LINE * (panels[0].is_a_table or bool(panels[0].title))
+    above = _SLANT_RISE * heads + _LINE * (panels[0].is_a_table or panels[0].is_tall or bool(panels[0].title))
     above += max(height_of(panel.title) for panel in panels)
     # A title may be wider than its panel.
     spill = max(0, *((width_of(words) - width) / 2 for panel in panels for words in (panel.title, panel.x.title)))
@@ -328,6 +354,8 @@ def _panels(figure: Figure) -> list[_Panel]:
         traces = [trace for trace in figure["data"] if trace.get("xaxis", "x") == name]
         shapes = [shape for shape in layout.get("shapes", ()) if shape.get("xref", "x") == name]
         x, y = (axis_of(letter, layout[f"{letter}axis{name[1:]}"], traces, shapes) for letter in "xy")
+        if headings := layout.get("meta", {}).get("headings"):
+            y = outlined(layout["yaxis"], headings, layout["meta"]["rowHeight"])
         title = next((wrapped(note["text"], 32) for note in layout.get("annotations", ()) if note["xref"] == name), "")
         panels.append(_Panel(traces, shapes, x, y, title))
     return panels
@@ -336,6 +364,8 @@ def _panels(figure: Figure) -> list[_Panel]:
 def _size(panel: _Panel, layout: Figure) -> tuple[float, float]:
     if "grid" in layout:
         return 200, 200
+    if panel.y.headings:
+        return 440, panel.y.first * layout["meta"]["rowHeight"]
     row = _LINE + max((height_of(words) for _, words in panel.y.ticks()), default=0)
     if panel.is_a_table:
         return 36 * len(panel.x.categories), row * len(panel.y.categories)
@@ -367,13 +397,22 @@ def _frame(canvas: Canvas, panel: _Panel, x: Axis, y: Axis) -> None:
             canvas.text(x.at(value), y.end - 8, words, "start", _SLANT)
             continue
         canvas.text(x.at(value), y.start + 12, words)
+        if panel.is_tall:
+            canvas.text(x.at(value), y.end - 12, words)
         if not x.categories:
             is_zero = value == 0 and x.options.get("zeroline", True)
             canvas.line(x.at(value), y.start, x.at(value), y.end, MUTED if is_zero else GRID)
     for value, words in y.ticks():
+        if value in y.headings:
+            canvas.text(x.start - 8, y.at(value), words, "end", font_weight="bold")
+            band = {"x": x.start, "y": y.at(value) - 9, "width": x.end - x.start, "height": 18}
+            canvas.add("rect", **band, fill="#808080", fill_opacity=0.14)
+            continue
         canvas.text(x.start - 8, y.at(value), words, "end")
-        if not panel.is_a_table:
+        if not (panel.is_a_table or y.headings):
             canvas.line(x.start, y.at(value), x.end, y.at(value), GRID)
+    for value in y.rules:
+        canvas.line(x.start, y.at(value), x.end, y.at(value), GRID, 0.5)
     middle = (x.start + x.end) / 2
     if panel.title:
         canvas.text(middle, y.end - 12 - height_of(panel.title) / 2, panel.title, font_weight="bold")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from analysis.stats.finding import designs, differences, levels, measures, options, preferences
+from analysis.stats.finding import designs, differences, factors, levels, measures, options, preferences
 from analysis.stats.finding.doubts import Doubt, doubts
 from analysis.stats.report import Report
 
@@ -24,6 +24,8 @@ def finding(report: Report) -> Finding:
         said = ["Nobody has answered this measure yet." if report.measure else "There are no usable judgments yet."]
     elif own := _BY_KIND.get(kind_of(report)):
         said = [*own(report)]
+    elif report.factorial:
+        said = [*factors.sentences(report)]
     elif report.adaptive or report.outcome is None:
         said = [*levels.of_labels(report)]
     elif report.comparisons:

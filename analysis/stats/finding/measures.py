@@ -33,6 +33,8 @@ def across(report: Report) -> str:
         return ""
     if not (measure.option or report.options):
         return " across measures" * (measure.share < 1)
+    if report.factorial and not report.comparisons:
+        return " across options" + " and measures" * (not measure.primary)
     # An option has an equal share of its measure's.
     share = measure.share * measure.family / max(len(report.comparisons), 1) if measure.option else measure.share
     return " across options" + " and measures" * (not isclose(share, 1))

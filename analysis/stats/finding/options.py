@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.common.vocabulary import counted, joined
-from analysis.stats.finding import differences, measures
+from analysis.stats.finding import differences, factors, measures
 from analysis.stats.finding.doubts import is_doubt
 from analysis.stats.finding.words import Words
 from analysis.stats.report import Report
@@ -39,6 +39,9 @@ def sentences(report: Report) -> Iterator[str]:
     ]
     if report.options and all(overall_rate(option) is None for option in report.options.values()):
         yield f"The rates of its {counted(len(report.options), 'option')} are withheld."
+    elif factors.is_factorial(report):
+        yield from factors.of_options(report)
+        yield commonest
     elif not tests:
         yield commonest
         yield from ["The conditions were not tested against each other."] * (len(report.conditions) > 1)

@@ -5,7 +5,7 @@ import pytest
 
 from analysis.reports import storage
 from analysis.reports.presentation.downloads import CSV_FILES, JUDGE_FILES
-from analysis.reports.presentation.results import options, preferences
+from analysis.reports.presentation.results import factor_checks, factor_interactions, factors, options, preferences
 from annotation.collection import decisions
 from annotation.models import Annotator, Judgment
 from tests.support.pages import figures, rows
@@ -51,6 +51,7 @@ def test_simulated_data_is_marked_on_every_page_report_and_file(study, researche
     assert "Simulated data" in researcher.get("/studies/museum/task/?query_id=q0&condition=two").text
     of_other_designs = ("adaptive_labels", "assisted_rates", "assisted_comparisons", "looks")
     of_other_designs += ("comparisons_unadjusted", *options.TOPIC.files, *preferences.TOPIC.files)
+    of_other_designs += (*factors.TOPIC.files, *factor_interactions.TOPIC.files, *factor_checks.TOPIC.files)
     empty = ("contradictions", "comparisons_on_shared_queries", "judge_distances", *of_other_designs, *JUDGE_FILES)
     results = [f"results/{name}.csv" for name in (*CSV_FILES, "progress") if name not in empty and "group" not in name]
     for path in (*results, "export/judgments.csv", "export/tasks.csv", "export/annotators.csv"):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.contrasts import minus, series_of, short_minus
+from analysis.reports.presentation.corrections import corrected_p, correction_terms
 from analysis.reports.presentation.figures import Figure, by_rows, dots
 from analysis.reports.presentation.numbers import decimal, interval, p_value, whole
 from analysis.reports.presentation.results import outcome
@@ -33,16 +34,6 @@ def sections(report: Report) -> Iterator[Section]:
         yield _differences(report)
     if report.comparisons_with_excluded or any(row.dropped_out or row.excluded for row in report.attrition):
         yield _losses(report)
-
-
-def corrected_p(report: Report) -> str:
-    """Return the heading of the column of corrected p-values."""
-    return f"p, {report.correction.title()}{across(report)}"
-
-
-def correction_terms(report: Report) -> list[str]:
-    """Return the glossary's terms for that column."""
-    return [report.correction, *["across_measures"] * across(report).endswith("measures")]
 
 
 def _conditions(report: Report) -> Section:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from analysis.common.conditions import looks
 from analysis.reports.presentation.figures import Figure, axis, by_rows, stacked_bar
-from analysis.reports.presentation.results import options, outcome, preferences
+from analysis.reports.presentation.results import factors, options, outcome, preferences
 from analysis.reports.presentation.sections import Section, Topic
 from analysis.stats.finding import finding, kind_of
 from analysis.stats.report import Report
@@ -20,6 +20,11 @@ _LOWEST = 130
 def sections(report: Report) -> Iterator[Section]:
     """Yield the finding, whose first sentence is its headline."""
     found = finding(report)
+    said = [found.headline, *found.sentences]
+    if report.factorial:
+        chart, caption = factors.leading_chart(report)
+        yield Section("finding", "Finding", said, chart, method=caption, files={"factor_effects": "CSV"})
+        return
     usual = (_estimates, "conditions") if outcome.has_estimates(report) else (_majorities, "task_labels")
     draw, file = _BY_KIND.get(kind_of(report), usual)
     chart, caption = draw(report)
@@ -27,7 +32,7 @@ def sections(report: Report) -> Iterator[Section]:
         chart["layout"]["height"] = max(chart["layout"]["height"] - 25, _LOWEST)
         chart["layout"]["meta"]["compact"] = True
     files = {file: "CSV"} if chart or file in ("conditions", "task_labels") else {}
-    yield Section("finding", "Finding", [found.headline, *found.sentences], chart, method=caption, files=files)
+    yield Section("finding", "Finding", said, chart, method=caption, files=files)
 
 
 def _row_height(rows: int) -> int:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from analysis.reports.presentation.contrasts import minus
+from analysis.reports.presentation.corrections import corrected_p, correction_terms
 from analysis.reports.presentation.figures import Figure, axis
 from analysis.reports.presentation.numbers import decimal, interval, p_value, whole
 from analysis.reports.presentation.results import outcome
-from analysis.reports.presentation.results.comparisons import corrected_p, correction_terms
 from analysis.reports.presentation.sections import (
     CI,
     MOST_ROWS,

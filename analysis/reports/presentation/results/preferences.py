@@ -5,10 +5,10 @@ from functools import partial
 
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.contrasts import minus
+from analysis.reports.presentation.corrections import corrected_p, correction_terms
 from analysis.reports.presentation.figures import Figure, axis, by_rows, dots, text
 from analysis.reports.presentation.numbers import decimal, interval, p_value, percent, whole
 from analysis.reports.presentation.results import outcome
-from analysis.reports.presentation.results.comparisons import corrected_p, correction_terms
 from analysis.reports.presentation.sections import (
     CI,
     MOST_ROWS,

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from analysis.common.vocabulary import counted
 from analysis.reports.presentation.contrasts import minus
+from analysis.reports.presentation.corrections import corrected_p
 from analysis.reports.presentation.numbers import decimal, interval, p_value
-from analysis.reports.presentation.results.comparisons import COLUMNS, corrected_p
+from analysis.reports.presentation.results.comparisons import COLUMNS
 from analysis.reports.presentation.sections import Csv, Section, TextTable, Topic
 from analysis.stats.finding.strictness import saving
 from analysis.stats.report import CalibrationTasks, Comparison, Report

@@ -1,0 +1,175 @@
+"""Each judge's effects beside people's, in a factorial study."""
+
+from collections.abc import Iterator, Sequence
+from statistics import StatisticsError, correlation
+
+from analysis.common.vocabulary import counted
+from analysis.reports.presentation import factor_charts
+from analysis.reports.presentation.corrections import corrected_p, correction_terms
+from analysis.reports.presentation.factor_tables import TEST_COLUMNS, table, test_cells, test_header
+from analysis.reports.presentation.figures import COLOURS, Figure
+from analysis.reports.presentation.judges.words import JUDGE_COLUMNS, number_cell, title
+from analysis.reports.presentation.numbers import decimal, p_value
+from analysis.reports.presentation.sections import CI, Csv, Row, Section, Topic, with_intervals
+from analysis.stats.design_schemas.factorial import EffectGap, FactorGap, JudgeEffects
+from analysis.stats.finding.factors import corrected, level_name, named
+from analysis.stats.finding.words import Words, quoted
+from analysis.stats.report import Report
+from analysis.stats.schemas import Interval, is_significant
+
+# People take the first colour.
+_MOST_JUDGES = len(COLOURS) - 1
+# A ratio has no interval, so one that is nearer to 1 than this is not put into words.
+_LEAST_RATIO = 1.25
+
+
+def sections(report: Report) -> Iterator[Section]:
+    if not (judges := report.judge_effects):
+        return
+    words = Words(report)
+    sentences = [" ".join(_about(words, judge)) for judge in judges[:_MOST_JUDGES]]
+    rank = {factor: place for place, factor in enumerate(factor_charts.levels_of(report))}
+    gaps = [
+        [title(judge), row.factor, f"{row.level} against {row.reference}", *_gap_cells(row)]
+        for judge in judges
+        for row in sorted(judge.effects, key=lambda row: rank[row.factor])
+    ]
+    tests = [
+        [title(judge), row.factor, *_spread_cells(row), *test_cells(row)]
+        for judge in judges
+        for row in sorted(judge.factors, key=lambda row: rank[row.factor])
+    ]
+    tables = [
+        table(
+            ["Judge", "Factor", "People's spread", "Its spread", "Ratio", *test_header(report)], tests, 2, "Each factor"
+        ),
+        table(
+            ["Judge", "Factor", "Level", "People", "The judge", "Gap", "p", corrected_p(report)], gaps, 3, "Each gap"
+        ),
+    ]
+    method = (
+        "A gap is the judge's effect minus people's, on the vignettes that both judged. An F-test asks whether any of "
+        "a factor's gaps differs from 0. A judge that answers only yes or no tends to move further than a crowd does."
+    )
+    if len({judge.n for judge in judges[:_MOST_JUDGES]}) > 1:
+        method += f" The chart has people's effects on the vignettes that {title(_fullest(judges))} answered."
+    if len(judges) > _MOST_JUDGES:
+        method += f" The sentences and the chart have the first {_MOST_JUDGES} of the {len(judges):,} judges."
+    yield Section(
+        *("factor-gaps", "Do the factors move models as they move people?", sentences, _chart(report), tables, method),
+        files={"effect_gaps": "Gaps CSV", "factor_gaps": "Factors CSV"},
+        terms=["level_effect", "spread", "f_test", *correction_terms(report)],
+    )
+
+
+def _gap_cells(row: EffectGap) -> list[str]:
+    estimates = ((row.people, row.people_ci), (row.judge, row.judge_ci), (row.gap, row.ci))
+    return [*(number_cell(*own) for own in estimates), p_value(row.p), p_value(row.p_adjusted)]
+
+
+def _spread_cells(row: FactorGap) -> list[str]:
+    return [decimal(row.people_spread), decimal(row.judge_spread), decimal(row.ratio, 2)]
+
+
+def _fullest(judges: Sequence[JudgeEffects]) -> JudgeEffects:
+    return max(judges[:_MOST_JUDGES], key=lambda judge: judge.n)
+
+
+def _chart(report: Report) -> Figure | None:
+    people = _fullest(report.judge_effects).effects
+    series = {"People": {(row.factor, row.level): (row.people, row.people_ci) for row in people}}
+    for judge in report.judge_effects[:_MOST_JUDGES]:
+        series[title(judge)] = {(row.factor, row.level): (row.judge, row.judge_ci) for row in judge.effects}
+    return factor_charts.effects_chart(report, factor_charts.compared_levels(report), series)
+
+
+def _about(words: Words, judge: JudgeEffects) -> Iterator[str]:
+    """Yield how the judge differs from people on the factor where it does so most, and on which others it does."""
+    tested = [row for row in judge.factors if row.p_adjusted is not None]
+    if not (found := [row for row in tested if is_significant(row.p_adjusted)]):
+        if tested:
+            yield (
+                f"No difference was found between people's effects and those of {title(judge)}, on "
+                f"{counted(len(tested), 'tested factor')}. That does not show them to be the same."
+            )
+        else:
+            yield f"The effects of {title(judge)} could not be tested against people's."
+        return
+    effects = {row.factor: [own for own in judge.effects if own.factor == row.factor] for row in found}
+    first = max(found, key=lambda row: max((abs(own.gap or 0) for own in effects[row.factor]), default=0))
+    yield f"{_verdict(title(judge), first, effects[first.factor])} (test of the gaps: {corrected(first)})."
+    if row := _widest(effects[first.factor]):
+        yield (
+            f"Against {level_name(row.reference)}, {level_name(row.level)} moved people by "
+            f"{words.amount(row.people or 0)} {words.unit} and the judge by {words.amount(row.judge or 0)}: a gap of "
+            f"{words.amount(row.gap or 0)}{f' (95% interval {words.span(row.ci)})' if row.ci else ''}."
+        )
+    if others := [row.factor for row in found if row is not first]:
+        yield f"They also differed on {named(others)}."
+
+
+def _widest(rows: Sequence[EffectGap]) -> EffectGap | None:
+    return max((row for row in rows if is_significant(row.p_adjusted)), key=lambda row: abs(row.gap or 0), default=None)
+
+
+def _verdict(judge: str, test: FactorGap, rows: Sequence[EffectGap]) -> str:
+    """The test shows only that effects differ. One side cares more only if its effects are the other's, enlarged."""
+    factor, widest = quoted(test.factor), _widest(rows)
+    differently = f"{factor} moved {judge} differently from people"
+    if widest is None or test.people_spread is None or test.judge_spread is None:
+        return differently
+    people_lead = test.people_spread > test.judge_spread
+    less, more = sorted((test.people_spread, test.judge_spread))
+    if people_lead != (abs(widest.people or 0) > abs(widest.judge or 0)) or more < _LEAST_RATIO * less:
+        return differently
+    first, second = ("People", judge) if people_lead else (judge, "people")
+    if not any(_excludes_zero(row.judge_ci if people_lead else row.people_ci) for row in rows) or not less:
+        if not any(_excludes_zero(row.people_ci if people_lead else row.judge_ci) for row in rows):
+            return differently
+        return f"{first} cared about {factor}, while {second} showed no clear effect of it"
+    if not _are_alike(rows):
+        return differently
+    ratio = f"{more / less:.1f}".removesuffix(".0") if more < 10 * less else f"{more / less:,.0f}"
+    return f"{first} cared about {factor} roughly {ratio} times as much as {second} did"
+
+
+def _excludes_zero(ci: Interval | None) -> bool:
+    return ci is not None and (ci[0] > 0 or ci[1] < 0)
+
+
+def _are_alike(rows: Sequence[EffectGap]) -> bool:
+    """Whether both sides order the levels in much the same way: a correlation of over 0.7, with the reference as 0."""
+    pairs = [(0.0, 0.0), *((row.people, row.judge) for row in rows if row.people is not None and row.judge is not None)]
+    try:
+        return correlation(*zip(*pairs, strict=True)) > 0.7
+    except StatisticsError:
+        return False
+
+
+def _method_sentences(report: Report) -> Iterator[str]:
+    if judges := sum(any(row.p is not None for row in judge.effects) for judge in report.judge_effects):
+        yield (
+            f"For {counted(judges, 'judge')}, the same effects were estimated on the vignettes that both the judge and "
+            "people had judged. Each gap from people's effect was tested, and each factor's gaps together by an F-test."
+        )
+
+
+def _rows_of(key: str, columns: Sequence[str]) -> Csv:
+    def rows(report: Row) -> Iterator[Row]:
+        for judge in report.get("judge_effects", ()):
+            yield from ({**judge, **row} for row in judge[key])
+
+    return Csv((*JUDGE_COLUMNS, "n", "factor", *columns), rows)
+
+
+TOPIC = Topic(
+    position=5,
+    sections=sections,
+    files={
+        "effect_gaps": _rows_of(
+            "effects", ("level", "reference", *with_intervals("people", "judge"), "gap", "se", *CI, "p", "p_adjusted")
+        ),
+        "factor_gaps": _rows_of("factors", ("people_spread", "judge_spread", "ratio", *TEST_COLUMNS)),
+    },
+    method_sentences=_method_sentences,
+)
