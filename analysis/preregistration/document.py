@@ -14,7 +14,8 @@ from analysis.stats.design_schemas.preregistered import Arm, Document, sha256
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.schemas import ALPHA
 from annotation.collection import bars, calibration
-from annotation.models import Study
+from annotation.collection.vignette_sets import Size
+from annotation.models import Condition, Study
 from annotation.specification.procedure import Procedure
 from annotation.studies import checks, sizing
 
@@ -31,7 +32,8 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
         raise InputError(f"The study '{study}' has no preregistration. Add that key, with hypotheses, to a draft.")
     for problem in checks.blocking(study):
         raise InputError(f"The study '{study}' is not ready to be preregistered. {problem.message}")
-    rows = study.conditions.annotate(size=Count("tasks")).order_by("pk")
+    rows = study.conditions.exclude(source=Condition.Source.FACTORS).annotate(size=Count("tasks")).order_by("pk")
+    drawn = Size.of(study) if procedure.factors else None
     sizes = (
         sizing.Scale.of(study).first if procedure.sizing else {row.name: row.judgments_per_task or 0 for row in rows}
     )
@@ -62,8 +64,8 @@ def document_of(study: Study, replaces: Iterable[str] = ()) -> Document:
         alpha=ALPHA,
         analysis=_analysis(study),
         conditions=arms,
-        queries=study.tasks.values("query").distinct().count(),
-        tasks_per_annotator=study.tasks_per_annotator,
+        queries=drawn.queries if drawn else study.tasks.values("query").distinct().count(),
+        tasks_per_annotator=drawn.batch if drawn else study.tasks_per_annotator,
         lease_minutes=study.lease_minutes,
         tasks_sha256=_tasks_digest(study),
         wording_sha256=_wording_digest(study),
@@ -102,6 +104,9 @@ def _analysis(study: Study) -> AnalysisOptions:
 
 
 def _tasks_digest(study: Study) -> str:
+    if study.procedure.factors:
+        # Not the vignettes, which are drawn later. The canonical form would lose the order of their fields.
+        return _digest([list(study.procedure.sentences.items()), *study.queries.values_list("key", *_REQUEST)])
     fields = ("query__key", "condition__name", *(f"query__{name}" for name in _REQUEST), "context", "response")
     rows = study.tasks.values_list(*fields, "intended_label", "gold", "responses", "pairs").iterator(200)
     # Without responses to compare, the digest is the one that earlier releases registered.

@@ -6,11 +6,13 @@ from django.template.loader import render_to_string
 
 from analysis.common.errors import ByPlace, InputError
 from analysis.preregistration import answers as say
+from analysis.preregistration import factorial_answers as factorial
 from analysis.preregistration import registrations
 from analysis.stats.design_schemas.preregistered import Document, sha256, stated_time
 from annotation.models import Study
 
-_Answers = Sequence[Callable[[Document], list[str]]]
+_Answer = Callable[[Document], list[str]]
+_Answers = Sequence[_Answer]
 # Each part's heading, with its questions. After the schemas of both forms in OSF's source, version 3.
 _OSF: dict[str, dict[str, _Answers]] = {
     "Study Information": {"Hypotheses": [say.hypotheses]},
@@ -58,6 +60,19 @@ _ASPREDICTED: dict[str, dict[str, _Answers]] = {
         "10. Type of study": [say.study_type],
     }
 }
+_OF_A_FACTORIAL: dict[_Answer, _Answer] = {
+    say.study_type: factorial.study_type,
+    say.annotators_blinding: factorial.annotators_blinding,
+    say.design: factorial.design,
+    say.randomization: factorial.randomization,
+    say.conditions: factorial.conditions,
+    say.sample_size: factorial.sample_size,
+    say.stopping: factorial.stopping,
+    say.index: factorial.index,
+    say.models: factorial.models,
+    say.criteria: factorial.criteria,
+    say.exploration: factorial.exploration,
+}
 _FORMS = {"osf": ("OSF Preregistration", _OSF), "aspredicted": ("AsPredicted", _ASPREDICTED)}
 CANONICAL = "preregistration.json"
 EXPORTED_PREREGISTRATION = "exported the preregistration"
@@ -66,8 +81,13 @@ FILES = (*(f"{form}.{suffix}" for form in _FORMS for suffix in ("md", "html")), 
 
 def answered(document: Document, form: str = "osf") -> dict[str, dict[str, list[str]]]:
     """Return the paragraphs that answer a registry's form, by heading and then by question."""
+    instead = _OF_A_FACTORIAL if document.procedure.get("factors") else {}
+
+    def paragraphs(answers: _Answers) -> list[str]:
+        return [text for answer in answers for text in instead.get(answer, answer)(document)]
+
     return {
-        heading: {question: [text for answer in own for text in answer(document)] for question, own in part.items()}
+        heading: {question: paragraphs(own) for question, own in part.items()}
         for heading, part in _FORMS[form][1].items()
     }
 

@@ -136,9 +136,11 @@ class RegistrationRecord(Result):
 
 
 class Mark(Result):
+    """Of the comparison of `a` with `b`, or of the factor `a` with its levels' effects against the reference `b`."""
+
     a: str
     b: str
-    test: Literal["difference", "equivalence"]
+    test: Literal["difference", "equivalence", "factor"]
     status: Literal["confirmatory", "exploratory", "not_made"]
     reason: str
 

@@ -11,6 +11,7 @@ from analysis.stats.options import UNREGISTERED, ComparisonOptions
 from analysis.stats.report import Report
 from analysis.stats.schemas import Notice
 
+_Test = Literal["difference", "equivalence", "factor"]
 _OF_THE_COMPARISONS = {"positive", "baseline", "scale", "correction", "measure"}
 _WORDS = {
     "reference": "list of reference levels",
@@ -100,6 +101,10 @@ def _of_the_judgments(
         found = report.conditions[arm.name].n if arm.name in report.conditions else 0
         if found > planned or (found < planned and not may_be_short):
             sizes.append(f"{arm.name} has {found:,} of {planned:,}")
+    if annotators := document.procedure.get("annotators"):
+        planned = annotators * document.tasks_per_annotator
+        if report.judgments > planned or (report.judgments < planned and not may_be_short):
+            sizes.append(f"the study has {report.judgments:,} of {planned:,}")
     if sizes:
         message = f"The number of usable judgments is not the registered one: {listing(sizes, 50, 300)}."
         yield Notice(code="other_n", message=message)
@@ -109,19 +114,28 @@ def _of_the_judgments(
 
 def _marks(report: Report, document: Document, changed: set[str], *, is_whole: bool) -> Iterator[Mark]:
     primary = set(map(frozenset, document.primary))
-    tests: dict[Literal["difference", "equivalence"], set[str]] = {"difference": _OF_THE_COMPARISONS}
+
+    def mark(a: str, b: str, test: _Test, settings: set[str], is_registered: bool) -> Mark:
+        if not is_registered:
+            objection = "not registered"
+        elif bearing := sorted(changed & settings):
+            objection = f"changed {listing(map(_named, bearing))}"
+        else:
+            objection = "" if is_whole else "other judgments"
+        status: Literal["exploratory", "confirmatory"] = "exploratory" if objection else "confirmatory"
+        return Mark(a=a, b=b, test=test, status=status, reason=objection or "as registered")
+
+    tests: dict[_Test, set[str]] = {"difference": _OF_THE_COMPARISONS}
     if report.equivalence_margin is not None:
         tests["equivalence"] = _OF_THE_COMPARISONS | {"equivalence_margin"}
     for test, settings in tests.items():
         for row in report.comparisons:
-            if frozenset((row.a, row.b)) not in primary:
-                objection = "not registered"
-            elif bearing := sorted(changed & settings):
-                objection = f"changed {listing(map(_named, bearing))}"
-            else:
-                objection = "" if is_whole else "other judgments"
-            status: Literal["exploratory", "confirmatory"] = "exploratory" if objection else "confirmatory"
-            yield Mark(a=row.a, b=row.b, test=test, status=status, reason=objection or "as registered")
+            yield mark(row.a, row.b, test, settings, frozenset((row.a, row.b)) in primary)
+    factors = {factor["name"] for factor in document.procedure.get("factors", ())}
+    # Each factor's effects are adjusted for the others, and corrected with theirs.
+    has_all = factors == {row.factor for row in report.factor_tests}
+    for own in report.factor_tests:
+        yield mark(own.factor, own.reference, "factor", _OF_THE_COMPARISONS | {"reference"}, has_all)
     made = {frozenset((row.a, row.b)) for row in report.comparisons}
     for a, b in document.primary:
         if frozenset((a, b)) not in made:

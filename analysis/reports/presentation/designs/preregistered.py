@@ -28,7 +28,7 @@ def sections(report: Report) -> list[Section]:
         f"The preregistration was frozen on {stated_time(result.frozen_at)}, and its SHA-256 begins "
         f"{result.sha256[:16]}. A confirmatory test is one that was registered, whichever way it came out."
     )
-    tables = [_marks(report, result), hypotheses]
+    tables = [(_factor_marks if report.factor_tests else _marks)(report, result), hypotheses]
     return [Section("preregistration", "Confirmatory or exploratory", sentences, None, tables, method)]
 
 
@@ -55,6 +55,9 @@ def _verdict(report: Report, result: RegistrationResult) -> str:
     confirmed = [row for row in result.marks if row.status == "confirmatory"]
     if not confirmed:
         return "No result is confirmatory: all are exploratory."
+    if report.factor_tests:
+        factors = listing((row.a for row in confirmed), 12, 420)
+        return f"Confirmatory: the test of each factor ({factors}) and its levels' effects. The rest is exploratory."
     names = (minus(report, row) + " (equivalence)" * (row.test == "equivalence") for row in confirmed)
     return f"Confirmatory: {listing(names, 12, 420)}. Every other result is exploratory."
 
@@ -77,6 +80,16 @@ def _marks(report: Report, result: RegistrationResult) -> TextTable:
         rows.append([name, mark.status.replace("_", " "), mark.reason, *figures])
     header = ["Comparison", "Standing", "Why", "Difference", "95% interval", f"p, {report.correction.title()}"]
     return TextTable(header, rows, 3)
+
+
+def _factor_marks(report: Report, result: RegistrationResult) -> TextTable:
+    tests = {row.factor: row for row in report.factor_tests}
+    rows = [
+        [mark.a, mark.b, mark.status, mark.reason, p_value(tests[mark.a].p_adjusted)]
+        for mark in result.marks
+        if mark.test == "factor"
+    ]
+    return TextTable(["Factor", "Reference", "Standing", "Why", f"p, {report.correction.title()}"], rows, 4)
 
 
 TOPIC = Topic(position=30, sections=sections, method_sentences=method_sentences)
