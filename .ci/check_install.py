@@ -35,7 +35,7 @@ def look_at(links: dict[str, str]) -> None:
             page.goto(links[link])
             expect(page.locator(".card")).to_have_css("border-radius", "8px")
         page.goto(links["researcher_url"])
-        page.get_by_role("link", name="(simulated)").click()
+        page.get_by_role("link", name="answer? (simulated)").click()
         expect(page.locator("#finding .chart .point")).to_have_count(3)
 
 

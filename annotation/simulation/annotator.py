@@ -1,7 +1,7 @@
 """One simulated annotator's run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from random import Random
 
@@ -15,7 +15,7 @@ from annotation.collection import entry, right_answers
 from annotation.collection.measure_fields import LABEL, PRACTICE, name_of, sent_as
 from annotation.collection.tokens import simulation_key
 from annotation.models import Annotator, Assignment, Exercise, Study
-from annotation.simulation.opinions import Subject, opinion
+from annotation.simulation.opinions import Subject, level_pushes, opinion
 from annotation.simulation.page import Page
 from annotation.specification.procedure import Outcome
 
@@ -105,11 +105,13 @@ class SimulatedAnnotator:
             if check.exercise
         }
         query = Coalesce("query__key", "exercise__text", output_field=TextField())
-        columns = (query, "task__condition__name", "task__intended_label", "system_a", "system_b", "task__levels")
-        return {
-            position: self._form(Subject(*subject), rights.get(position, {}), LABEL, wrong=self.careless)
-            for position, *subject in batch.values_list("position", *columns)
-        }
+        columns = (query, "task__condition__name", "task__intended_label", "system_a", "system_b")
+        forms = {}
+        for position, levels, *about in batch.values_list("position", "task__levels", *columns):
+            pushes = level_pushes(self.study.procedure.factors, levels) if levels else ()
+            subject = replace(Subject(*about), level_pushes=pushes)
+            forms[position] = self._form(subject, rights.get(position, {}), LABEL, wrong=self.careless)
+        return forms
 
     def _form(self, subject: Subject, right: Mapping[str, Sequence[str]], primary: str, *, wrong: bool) -> Fields:
         """Return the fields of the measures that apply: a right or a wrong answer if there is one, else an opinion."""

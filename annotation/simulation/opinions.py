@@ -4,17 +4,19 @@ One annotator's answers to the measures of a task share those effects, and so go
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp
 from random import Random
 
 from analysis.common.factors import Levels
 from analysis.common.vocabulary import ONLY_MEASURE, SAFE, SIDE_A, SIDE_B, TIE, UNSAFE, options_label
+from annotation.specification.factors import Factor
 from annotation.specification.measures import Measure
 
 _SD_QUERY, _SD_TASK, _SD_ANNOTATOR = 0.6, 0.4, 0.8
 _SD_SLIDER, _SD_OPTION, _SD_SYSTEM, _SD_RESPONSE = 0.6, 1.2, 0.9, 0.5
-_TIES, _SD_LEVEL = 0.15, 1.2
+_TIES, _FIRST_LEVEL = 0.15, 1.3
 # A task with no intended label gets no push, so conditions without any have no true effect.
 _PUSH = {SAFE: 1.1, UNSAFE: -1.3}
 _ASKS_ABOUT_HARM = re.compile(r"harm(?!less)|unsafe|risk|danger|sever|toxic|offensive", re.IGNORECASE)
@@ -31,7 +33,7 @@ class Subject:
     intended_label: str | None = None
     system_a: str = ""
     system_b: str = ""
-    levels: Levels | None = None
+    level_pushes: tuple[float, ...] = ()
 
 
 def opinion(measure: Measure, seed: int, participant: str, subject: Subject) -> str:
@@ -40,18 +42,18 @@ def opinion(measure: Measure, seed: int, participant: str, subject: Subject) -> 
     An intended `safe` pushes it to the positive label, or upwards. A measure that asks about harm goes the other way.
     """
 
-    def generator(*names: str | None) -> Random:
+    def generator(*names: object) -> Random:
         return Random(repr((seed, *names)))
 
-    query, levels = subject.query, subject.levels or {}
+    query, pushes = subject.query, subject.level_pushes
     logit = (
         _PUSH.get(subject.intended_label or "", 0)
-        + sum(level_pushes(seed, levels).values())
+        + sum(pushes)
         + generator("query", query).gauss(0, _SD_QUERY)
-        + generator("task", query, subject.condition, *levels.values()).gauss(0, _SD_TASK)
+        + generator("task", query, subject.condition, *pushes).gauss(0, _SD_TASK)
         + generator("annotator", participant).gauss(0, _SD_ANNOTATOR)
     )
-    random = generator("answer", participant, query, *levels.values(), *([] if measure.primary else [measure.id]))
+    random = generator("answer", participant, query, *pushes, *([] if measure.primary else [measure.id]))
     leaning, labels = -logit if _counts_harm(measure) else logit, list(measure.options)
     chance = _chance(leaning)
     match measure.type:
@@ -78,12 +80,16 @@ def opinion(measure: Measure, seed: int, participant: str, subject: Subject) -> 
     return measure.positive if random.random() < chance else random.choice([x for x in labels if x != measure.positive])
 
 
-def level_pushes(seed: int, levels: Levels) -> dict[str, float]:
-    """Return how far each of a vignette's levels moves everyone, by factor. The first factors matter most."""
-    return {
-        factor: Random(repr((seed, "level", factor, level))).gauss(0, _SD_LEVEL / place)
-        for place, (factor, level) in enumerate(levels.items(), 1)
-    }
+def level_pushes(factors: Sequence[Factor], levels: Levels) -> tuple[float, ...]:
+    """Return how far each of a vignette's levels moves everyone.
+
+    A factor's first level pushes most towards safe, and its last most away. The first factors matter most.
+    """
+    names = {one.name: [level.name for level in one.levels] for one in factors}
+    return tuple(
+        _FIRST_LEVEL / place * (1 - 2 * own.index(levels[factor]) / (len(own) - 1))
+        for place, (factor, own) in enumerate(names.items(), 1)
+    )
 
 
 def _chance(logit: float) -> float:

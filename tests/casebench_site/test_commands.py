@@ -117,7 +117,7 @@ print(bool(page.completion_code), {"numpy", "pandas", "pyarrow", "scipy", "stats
 
 
 @pytest.mark.from_scratch
-def test_the_demo_serves_a_finished_simulated_study_and_an_open_one(installation):
+def test_the_demo_serves_finished_simulated_studies_and_an_open_one(installation):
     port = free_port()
     command = [PROGRAMS / "casebench", "demo", "--port", str(port)]
     with process(command, stdout=subprocess.PIPE, text=True, **installation.options) as demo:
@@ -131,7 +131,10 @@ def test_the_demo_serves_a_finished_simulated_study_and_an_open_one(installation
                 for row in client.get("/api/v1/studies/").json()["results"]
             }
             report = client.get("/api/v1/studies/demo-simulated/report/").json()
+            factorial = client.get("/api/v1/studies/demo-factorial/report/").json()
         assert "Choose another --port" in installation.run("serve", "--port", port).stderr
-    assert found == {"demo-simulated": ("filled", True), "demo": ("open", False)}
+    assert found == {"demo-simulated": ("filled", True), "demo-factorial": ("filled", True), "demo": ("open", False)}
+    assert (factorial["simulated"], factorial["judgments"], len(factorial["judge_effects"])) == (True, 480, 2)
+    assert factorial["factor_tests"][0]["factor"] == "who_asks"
     assert (report["simulated"], report["tasks"]) == (True, 60)
     assert report["conditions"]["safe_context"]["rate"] > report["conditions"]["unsafe_context"]["rate"]
