@@ -36,16 +36,19 @@ def disputes(study: Study) -> Disputes:
     wide = _WIDE * (max(ratings.values()) - min(ratings.values())) if ratings else 0
     # An expected label in other words than the annotators' contradicts nothing.
     comparable = labels | {SAFE, UNSAFE} if labels & {SAFE, UNSAFE} else labels
-    queries: dict[str, list[Votes]] = defaultdict(list)
+    # Conditions are held against each other only at the same levels of any factors.
+    alike: dict[tuple[str, str], list[Votes]] = defaultdict(list)
     split: dict[str, float] = defaultdict(float)
     unexpected: dict[str, float] = defaultdict(float)
-    tasks = study.tasks.order_by("query_id").values_list("pk", "query__key", "intended_label", "gold")
-    for task, query, intended, gold in tasks:
+    tasks = study.tasks.order_by("query_id").values_list("pk", "query__key", "combination", "intended_label", "gold")
+    for task, query, combination, intended, gold in tasks:
         if own := votes.get(task):
-            queries[query].append(own)
+            alike[query, combination].append(own)
             split[query] = max(split[query], _spread(own, ratings, wide) if wide else _dissent(own))
             unexpected[query] = max(unexpected[query], _surprise(own, comparable & {intended, gold}))
-    apart = {query: _mean_gap(own, ratings, wide) if wide else _share_gap(own) for query, own in queries.items()}
+    apart: dict[str, float] = defaultdict(float)
+    for (query, _), group in alike.items():
+        apart[query] = max(apart[query], _mean_gap(group, ratings, wide) if wide else _share_gap(group))
     return Disputes(*map(strongest_first, (split, apart, unexpected)))
 
 
