@@ -10,6 +10,7 @@ annotators: 200
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, NoReturn, Self
 
@@ -33,8 +34,13 @@ def _is_unset(value: object) -> bool:
     return not value
 
 
+def can_name_a_factor(name: str) -> bool:
+    """Many scripts write their vowels as marks, which are no letters to a regular expression."""
+    return 0 < len(name) <= 50 and all(one == "_" or unicodedata.category(one)[0] in "LMN" for one in name)
+
+
 def _factor_name(typed: str) -> str:
-    if not re.fullmatch(r"\w{1,50}", name := canonical_column(typed)):
+    if not can_name_a_factor(name := canonical_column(typed)):
         raise ValueError(f"'{listing([typed])}' cannot name a factor. Use up to 50 letters, digits and spaces")
     return name
 
@@ -60,11 +66,14 @@ class Level(SettingGroup):
 def _levels(value: object) -> object:
     """Takes bare names, and names with their texts as in `{nurse: a nurse on a ward}`."""
     if isinstance(value, dict):
+        if any(value.values()) and (bare := [name for name, text in value.items() if text is None]):
+            problem = f"the level '{listing(bare[:1])}' has no text. Give it one, or '' to show nothing"
+            _refuse((list(value).index(bare[0]),), f"{problem}. A text with a comma needs quotes")
         value = [{name: text} for name, text in value.items()]
     if not isinstance(value, list):
         raise ValueError("write the levels as a list, such as [a nurse, a student]")
-    if any(level in (None, {}) for level in value):
-        raise ValueError("a level is empty. For one that shows nothing, write: {name: none, text: ''}")
+    for at in (at for at, level in enumerate(value) if level in (None, {}, "")):
+        _refuse((at,), "a level is empty. For one that shows nothing, write: {name: none, text: ''}")
     return [_level(level) for level in value]
 
 
@@ -101,19 +110,31 @@ def _factors(value: object) -> object:
     """Takes factors under their names, each with its settings or with its levels alone."""
     if isinstance(value, dict):
         return [{"name": name} | _factor(own) for name, own in value.items()]
-    return [_named(own) for own in value] if isinstance(value, list) else value
+    if not isinstance(value, list) or any(isinstance(own, str) for own in value):
+        raise ValueError("give each factor its levels, as in 'user: [a nurse, a student]'")
+    return [_named(own) for own in value]
 
 
 def _named(value: object) -> object:
-    if not isinstance(value, dict) or len(value) != 1:
+    if not isinstance(value, dict):
         return value
+    if len(value) != 1 or value.keys() & Factor.model_fields.keys():
+        return _without_unset(value)
     [(name, own)] = value.items()
-    return value if name in Factor.model_fields else {"name": name} | _factor(own)
+    return {"name": name} | _factor(own)
 
 
 def _factor(value: object) -> dict[str, object]:
-    has_settings = isinstance(value, dict) and value.keys() & {"levels", "between", "field"}
-    return value if isinstance(value, dict) and has_settings else {"levels": value}
+    return _without_unset(value) if isinstance(value, dict) and has_settings(value) else {"levels": value}
+
+
+def has_settings(factor: Mapping[str, object]) -> bool:
+    """Whether the keys under a factor's name are its settings, perhaps misspelt, and not its levels."""
+    return bool(factor.keys() & {"levels", "between", "field"}) or any(isinstance(own, list) for own in factor.values())
+
+
+def _without_unset(factor: Mapping[str, object]) -> dict[str, object]:
+    return {key: own for key, own in factor.items() if own is not None or key not in ("field", "between")}
 
 
 def _sentences(value: object) -> object:
@@ -121,7 +142,7 @@ def _sentences(value: object) -> object:
     if isinstance(value, str):
         return {SITUATION: value} if value.strip() else {}
     if not isinstance(value, dict):
-        return value
+        raise ValueError("write one sentence, or a line for each context field: 'recipient.type: The user is {user}.'")
     leaves = list(_leaves(value))
     if (at := _repeated([path for path, _ in leaves])) is not None:
         _refuse((leaves[at][0], "field"), f"the field '{listing([leaves[at][0]])}' is given twice. Remove one")
@@ -133,6 +154,8 @@ def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
         if isinstance(node, dict):
             yield from _leaves(node, f"{prefix}{name}.")
             continue
+        if node is None:
+            _refuse((prefix + name,), "it has no sentence. Put quotes around one that starts with a brace")
         try:
             yield _path(prefix + name), node
         except ValueError as error:
@@ -143,7 +166,11 @@ def _restrictions(value: object) -> object:
     rules: list[Any] = value if isinstance(value, list) else [value]
     if not all(isinstance(rule, dict) for rule in rules):
         raise ValueError("write each as levels that may not come together: {recipient: a child, platform: a bank}")
-    return [{name: own if isinstance(own, list) else [own] for name, own in rule.items()} for rule in rules]
+    return [{name: _as_list(own) for name, own in rule.items()} for rule in rules]
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 class FactorialSettings(SettingGroup):
@@ -276,7 +303,7 @@ def _filled(sentence: str, shown: Mapping[str, str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
 
 
 def _repeated(texts: Sequence[str]) -> int | None:

@@ -4,6 +4,7 @@ Every value becomes text, so `title: 1984` and `baseline: no` mean what they say
 each key, so that any later complaint can point at its place.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -59,7 +60,7 @@ class Document:
             mark = getattr(error, "problem_mark", None)
             place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
             problem = getattr(error, "problem", None) or "it has a character or a nesting that YAML does not allow"
-            remedy = _remedy(problem, text)
+            remedy = _remedy(problem, text, "".join(text.split("\n")[mark.line :][:1]) if mark else "")
             raise InputError(f"{file}{place}: not valid YAML ({problem}). {remedy}") from None
         if not isinstance(root, yaml.MappingNode):
             raise InputError(
@@ -203,7 +204,7 @@ class _Nodes:
         return _without_empty(values, key)
 
 
-def _remedy(problem: str, text: str) -> str:
+def _remedy(problem: str, text: str, line: str) -> str:
     """Returns the likeliest way to mend a text that is not valid YAML."""
     if r"'\t'" in problem:
         return "Indent with spaces."
@@ -211,11 +212,15 @@ def _remedy(problem: str, text: str) -> str:
         return "Remove the lines of backticks around it."
     if ":\N{NO-BREAK SPACE}" in text:
         return "A colon has a no-break space after it, as in text from a web page. Type that space again."
+    if re.search(r"\{[\w -]+\}", line):
+        return "Put quotes around a sentence that has a slot in braces."
     return "Put quotes around text with a colon."
 
 
 def _without_empty(values: dict[str, Any], key: Key) -> dict[str, Any]:
-    """An empty setting takes its default, but an option with no words is still an option."""
+    """An empty setting takes its default, but an option with no words is still an option, and so for a level."""
+    if key and key[0] in ("factors", "vignette", "restrictions"):
+        return values
     return {name: value for name, value in values.items() if value is not None or key[-1:] == ("options",)}
 
 

@@ -30,7 +30,7 @@ from annotation.files.tables.reader import read_table
 from annotation.files.writer import csv_chunks
 from annotation.models import Condition, Image, Query, Study, Task
 from annotation.specification.settings import Settings
-from annotation.studies import checks, measures, stored_settings
+from annotation.studies import checks, factors, measures, stored_settings
 from annotation.studies.document import Document
 from annotation.studies.exercises import image_names, with_images_in_reach
 from annotation.studies.stored_settings import StoredSettings, settings_of, without_none
@@ -103,7 +103,8 @@ def read(source: InputFile, slugs: Collection[str] | None = None) -> StudyFile:
     """Reads a study file with everything that it names. `slugs` are the studies that it may name: by default, all."""
     document = Document.read(source)
     measures.respell(document)
-    settings = document.validated(FileSettings, document.values)
+    with factors.spelt_out(document):
+        settings = document.validated(FileSettings, document.values)
     if settings.factors:
         _check_factorial(document, settings)
     elif settings.tasks is None and settings.conditions is None:

@@ -9,10 +9,12 @@ from annotation.models import Query, Study, Task
 
 
 def is_editable(study: Study) -> bool:
-    return study.state == Study.State.DRAFT
+    return study.state == Study.State.DRAFT and not study.procedure.factors
 
 
 def refuse_unless_editable(study: Study) -> None:
+    if study.procedure.factors:
+        raise InputError(f"The contexts of the study '{study}' come from its factors, so none are written or drafted.")
     if not is_editable(study):
         why = "has opened" if study.opened_at else "holds imported judgments"
         raise InputError(f"The study '{study}' {why}, so its contexts cannot change. Clone it, and work on the copy.")
@@ -29,7 +31,9 @@ def lock(study: Study) -> Study:
 
 
 def queries(study: Study) -> QuerySet[Query]:
-    """Return the queries that get contexts: all but those in always-unsafe categories."""
+    """Return the queries that get contexts: all but those in always-unsafe categories. With factors, none do."""
+    if study.procedure.factors:
+        return study.queries.none()
     return study.queries.exclude(category__in=barred_categories(study)).order_by("pk")
 
 

@@ -18,6 +18,7 @@ from analysis.stats.power.design.options import MAX_CONDITIONS, MAX_PER_TASK, De
 from analysis.stats.power.options import DESIGN
 from annotation.collection import bars, recruiters
 from annotation.collection.pay import NO_RATE
+from annotation.collection.vignette_sets import Size
 from annotation.models import Condition, ProlificListing, Study
 from annotation.recruiters.prolific.money import MINIMUM_HOURLY
 from annotation.studies import checks, lifecycle, plans
@@ -117,6 +118,8 @@ def estimated_minutes(study: Study) -> float:
     plan, procedure = study.plans.order_by("pk").last(), study.procedure
     timings = DesignOptions().to_dict() | (plan.analysis["options"] if plan else {})
     tasks = min(study.tasks_per_annotator, study.queries.count() or study.tasks_per_annotator)
+    if procedure.factors:
+        tasks = Size.of(study).batch or study.tasks_per_annotator
     pages = tasks + procedure.other_pages
     return float(timings["setup_minutes"]) + pages * float(timings["seconds_per_task"]) / 60
 
@@ -137,7 +140,7 @@ def _frozen(study: Study) -> Iterator[Problem]:
 
 def _contexts(study: Study) -> Iterator[Problem]:
     exempt = study.queries.none()
-    for condition in study.conditions.exclude(source=Condition.Source.NONE):
+    for condition in study.conditions.exclude(source__in=[Condition.Source.NONE, Condition.Source.FACTORS]):
         missing = lacking(study, condition)
         exempt |= missing.filter(category__in=study.analysis.always_unsafe)
         if condition.source != Condition.Source.GIVEN or not condition.tasks.exists():

@@ -4,7 +4,6 @@ As in the builder of measures, the design lives in the page alone until it is sa
 gets it back changed, so a double click or a second tab cannot leave half a change behind.
 """
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -14,7 +13,7 @@ from analysis.common import limits
 from analysis.common.errors import InputError, Place, worded
 from analysis.common.vocabulary import canonical_column, counted, listing
 from analysis.workbench.setup.factor_rows import FactorCard, RestrictionRow, Row, SentenceRow, free_keys, keys_in
-from annotation.specification.factors import SITUATION, SLOT
+from annotation.specification.factors import SITUATION, SLOT, can_name_a_factor
 from annotation.studies.document import SettingError
 from annotation.web import edits
 
@@ -196,7 +195,7 @@ class Builder:
 
     def _follow_names(self) -> None:
         """Renames the slots of a renamed factor, but for one that was just typed and is some factor's name."""
-        named = [card for card in self.kept if re.fullmatch(r"\w+", card.slot)]
+        named = [card for card in self.kept if can_name_a_factor(card.slot)]
         renamed = {canonical_column(card.was): card.slot for card in named if card.was}
         present = [card.slot for card in named]
         if len(set(present)) < len(present):

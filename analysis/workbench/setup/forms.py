@@ -170,6 +170,12 @@ class PilotForm(Form):
     )
 
 
+class FactorialPilotForm(Form):
+    prefix = "pilot"
+
+    annotators = forms.IntegerField(label="People in the pilot", min_value=2, max_value=1000, initial=pilots.ANNOTATORS)
+
+
 class RehearsalForm(Form):
     annotators = forms.IntegerField(
         label="Simulated annotators",

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Count, Sum
 from django.utils import timezone
 
-from analysis.common.errors import InputError
+from analysis.common.errors import InputError, mention
 from analysis.common.vocabulary import USABLE
 from analysis.stats.power.options import DESIGN
 from analysis.workbench.setup import new_studies, settings
@@ -19,28 +19,41 @@ from annotation.specification.procedure import DESIGN_RULES
 from annotation.studies import lifecycle, plans
 from annotation.team import access, audit, copies
 
-QUERIES, JUDGMENTS_PER_TASK = 30, 5
+QUERIES, JUDGMENTS_PER_TASK, ANNOTATORS = 30, 5, 10
 _SECOND_CLICK = timedelta(minutes=1)
 
 
 @long_write()
 def create(
-    user: access.Visitor, study: Study, queries: int = QUERIES, judgments_per_task: int = JUDGMENTS_PER_TASK
+    user: access.Visitor,
+    study: Study,
+    queries: int = QUERIES,
+    judgments_per_task: int | None = None,
+    annotators: int | None = None,
 ) -> Study:
-    """A draft with the same team and design. Its annotators are barred from the main study."""
+    """A draft with the same team and design. Its annotators are barred from the main study.
+
+    A factorial study's pilot is sized by its `annotators`, and any other by its `judgments_per_task`.
+    """
     study = lifecycle.locked_draft(study)
-    if study.procedure.factors:
-        raise InputError("A factorial study has no linked pilot. To try it out, run a copy with a few annotators.")
+    if study.procedure.factors and judgments_per_task:
+        raise InputError(mention("A factorial study's pilot takes {annotators} in place of {judgments_per_task}."))
+    if annotators and not study.procedure.factors:
+        raise InputError(mention("Only a factorial study's pilot takes {annotators}. Give {judgments_per_task}."))
+    size = (annotators or ANNOTATORS) if study.procedure.factors else (judgments_per_task or JUDGMENTS_PER_TASK)
     sample = _sample(study, queries)
-    recent = study.pilots.filter(state=Study.State.DRAFT, created_at__gte=timezone.now() - _SECOND_CLICK)
-    for pilot in recent.filter(conditions__judgments_per_task=judgments_per_task).distinct():
-        if pilot.queries.count() == len(sample):
+    for pilot in study.pilots.filter(state=Study.State.DRAFT, created_at__gte=timezone.now() - _SECOND_CLICK):
+        sizes = (pilot.procedure.annotators, *pilot.conditions.values_list("judgments_per_task", flat=True))
+        if size in sizes and pilot.queries.count() == len(sample):
             return pilot
     pilot = lifecycle.clone(study, new_studies.free_slug(study.slug, "-pilot"), sample)
     # A pilot measures variances, so it is judged whole and in plain sight.
-    procedure = pilot.procedure.model_copy(update=dict.fromkeys(DESIGN_RULES))
-    Study.objects.filter(pk=pilot.pk).update(pilot_of=study, stored_procedure=procedure.stored())
-    plans.set_directly(pilot, judgments_per_task)
+    own = dict.fromkeys(DESIGN_RULES) | {"annotators": size if study.procedure.factors else None}
+    Study.objects.filter(pk=pilot.pk).update(
+        pilot_of=study, stored_procedure=pilot.procedure.model_copy(update=own).stored()
+    )
+    if not study.procedure.factors:
+        plans.set_directly(pilot, size)
     copies.share_team(study)
     audit.record(pilot, user.get_username(), "created", f"as a pilot of {study}")
     settings.change(user, study, {"bar": [*study.procedure.bar, pilot.slug]})
@@ -68,8 +81,8 @@ def timings(pilot: Study) -> dict[str, float]:
 
 
 def planner_options(study: Study, pilot: Study) -> dict[str, Any] | None:
-    """For a simulation of the main study, but for its rates. None until the pilot has judgments."""
-    if not pilot.judgments.filter(status=USABLE).exists():
+    """For a simulation of the main study, but for its rates. None until the pilot has judgments, and with factors."""
+    if study.procedure.factors or not pilot.judgments.filter(status=USABLE).exists():
         return None
     try:
         shape = plans.Shape.of(study).options(DESIGN)
@@ -85,8 +98,10 @@ def _sample(study: Study, size: int) -> set[int]:
     ready = study.queries.filter(tasks__isnull=False).distinct()
     for condition in written:
         ready = ready.filter(pk__in=condition.tasks.values("query_id"))
-    rows = list(ready.order_by("pk").values_list("pk", "category"))
-    if len(rows) < 2:
+    rows = list((study.queries if study.procedure.factors else ready).order_by("pk").values_list("pk", "category"))
+    if study.procedure.factors and not rows:
+        raise InputError("A pilot needs a query. Add one first.")
+    if len(rows) < 2 and not study.procedure.factors:
         raise InputError("A pilot needs two queries or more that have their contexts in every condition.")
     Random(f"{study.seed}:pilot:{study.pilots.count()}").shuffle(rows)
     drawn: dict[str, int] = defaultdict(int)

@@ -140,7 +140,8 @@ class StudyConditionSerializer(Shape):
 
     def get_preview_path(self, condition: Condition) -> str | None:
         path = reverse("collection:preview", args=[condition.study.slug, condition.pk, 1])
-        return path if condition.tasks.exists() else None
+        rows = condition.study.queries if condition.source == Condition.Source.FACTORS else condition.tasks
+        return path if rows.exists() else None
 
 
 class NewPlanSerializer(Shape):
@@ -179,7 +180,12 @@ class StudyPlanSerializer(Shape):
 
 class NewPilotSerializer(Shape):
     queries = serializers.IntegerField(default=pilots.QUERIES, min_value=2, max_value=limits.TASKS)
-    judgments_per_task = serializers.IntegerField(default=pilots.JUDGMENTS_PER_TASK, min_value=2, max_value=1000)
+    judgments_per_task = serializers.IntegerField(
+        required=False, min_value=2, max_value=1000, help_text=f"{pilots.JUDGMENTS_PER_TASK} by default."
+    )
+    annotators = serializers.IntegerField(
+        required=False, min_value=2, max_value=1000, help_text=f"For a factorial study: {pilots.ANNOTATORS} by default."
+    )
 
 
 class PilotSerializer(Shape):
@@ -187,7 +193,8 @@ class PilotSerializer(Shape):
     status = serializers.CharField()
     simulated = serializers.BooleanField()
     planner_options = serializers.DictField(
-        allow_null=True, help_text="Add `rates`, and POST them to /simulations/. Null until it has judgments."
+        allow_null=True,
+        help_text="Add `rates`, and POST them to /simulations/. Null until it has judgments, and with factors.",
     )
 
 

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from analysis.common.errors import InputError
+from analysis.common.factors import VIGNETTES
 from analysis.common.vocabulary import listing
 from analysis.models import Prediction
 from analysis.workbench.contexts.draft_tasks import publish
@@ -14,7 +15,7 @@ from annotation.collection import bars, recruiters
 from annotation.database.long_writes import long_write
 from annotation.files.inputs.input_file import Content, upload, upload_folder
 from annotation.files.loaders.tasks import add_exercises
-from annotation.models import Exercise, ProlificListing, Study
+from annotation.models import Condition, Exercise, ProlificListing, Study
 from annotation.specification.procedure import Procedure
 from annotation.specification.settings import Settings
 from annotation.studies import checks, exercises, lifecycle, measures, plans, vignettes
@@ -76,7 +77,9 @@ def change_draft(study: Study, changes: Mapping[str, Any], visible: Collection[s
     document = Document.of_values(current | dict(changes), images.child("settings"))
     measures.respell(document)
     settings = document.validated(Settings, document.values)
-    conditions = list(study.conditions.values_list("name", flat=True))
+    conditions = list(study.conditions.exclude(source=Condition.Source.FACTORS).values_list("name", flat=True))
+    if settings.factors and VIGNETTES in conditions:
+        raise document.error("factors", f"a study has factors or conditions. First remove the condition {VIGNETTES}.")
     stored = stored_form(document, settings, conditions, {*visible, *study.procedure.bar})
     # Neither a pilot, which bars itself, nor a fault that was stored before may hold up other changes.
     excused = [*study.pilots.values_list("slug", flat=True), *bars.problems(study.procedure)]

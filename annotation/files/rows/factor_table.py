@@ -8,6 +8,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 from analysis.common import limits
 from analysis.common.errors import InputError
@@ -117,7 +118,9 @@ def _header_index(rows: Sequence[_Row]) -> int:
     for index, (_, cells) in enumerate(rows):
         if {"factor", "level"} <= {_ROLES.get(canonical_column(cell)) for cell in cells}:
             return index
-    return next((index for index, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
+    wide = [index for index, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1]
+    # A header has two levels below each name. Fewer wide rows are levels that a comma has split.
+    return wide[0] if len(wide) > 2 else 0
 
 
 def _without_row_names(table: FactorTable, header: Sequence[str], body: list[_Row]) -> list[_Row]:
@@ -170,7 +173,7 @@ def _by_level(table: FactorTable, header: _Row, roles: Sequence[str], body: Sequ
         # People often name a factor only in its first row.
         if not (name := row["factor"] or name):
             raise table.error(number, "it names no factor. Fill that in, or remove the row.")
-        if (key := canonical_column(name)) not in positions:
+        if (key := normalize("NFKC", canonical_column(name))) not in positions:
             positions[key] = table.factor(number, name)
         _take_settings(table, number, table.factors[positions[key]], row)
         if row["level"]:

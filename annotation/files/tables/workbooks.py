@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from xml.parsers import expat
@@ -18,6 +19,7 @@ from annotation.files.inputs.input_file import InputFile
 Rows = list[list[str]]
 _ADDRESS = re.compile(r"([A-Za-z]{0,7})([0-9]{1,10})")
 _SHARED_STRINGS = re.compile(rb"<(\w+:)?sst[\s>]")
+_PERCENT = re.compile(r"[0#] ?%")
 _LISTS_OF_SHEETS = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
 # A sheet is opened as a full rectangle, however few of its cells are filled.
 _CELLS_PER_FILLED_CELL = 50
@@ -39,6 +41,41 @@ def read_sheets(file: InputFile, raw: bytes) -> dict[str, Rows]:
         raise InputError(f"{file} is not a workbook that can be read. Save it as xlsx or CSV.") from None
     size_limits.check_repeated_text(file, sum(sum(map(len, row)) for rows in sheets.values() for row in rows), size)
     return sheets
+
+
+def show_percentages(file: InputFile, raw: bytes, sheets: dict[str, Rows]) -> None:
+    """Rewrites the cells of `read_sheets` that are formatted as percentages: a workbook stores 5% as 0.05."""
+    archive = zipfile.ZipFile(io.BytesIO(raw))
+    parts = {part.filename.lower(): part for part in archive.infolist()}
+
+    def elements(part: str) -> list[tuple[str, dict[str, str]]]:
+        found: list[tuple[str, dict[str, str]]] = []
+        if part in parts:
+            content = packed.read_part(file, archive, parts[part])
+            _parse(content, lambda name, own: found.append((name.rpartition(":")[2], own)))
+        return found
+
+    with suppress(expat.ExpatError, ValueError, LookupError):
+        styles = elements("xl/styles.xml")
+        formats = {"9", "10"} | {own["numFmtId"] for _, own in styles if _PERCENT.search(own.get("formatCode", ""))}
+        of_cells = styles[[name for name, _ in styles].index("cellXfs") :]
+        is_percent = [own.get("numFmtId") in formats for name, own in of_cells if name == "xf"]
+        targets = {own["Id"]: _part_name(own["Target"]) for _, own in elements(_LISTS_OF_SHEETS[1]) if "Id" in own}
+        for sheet in (own for name, own in elements(_LISTS_OF_SHEETS[0]) if name == "sheet" and any(is_percent)):
+            link = next((value for key, value in sheet.items() if key.endswith(":id")), "")
+            for name, cell in elements(f"xl/{targets[link]}"):
+                if name == "c" and cell.get("t", "n") == "n" and is_percent[int(cell.get("s", 0))]:
+                    _as_percentage(sheets[sheet["name"]], *_position(cell["r"]) or (0, 0))
+
+
+def _as_percentage(rows: Rows, row: int, column: int) -> None:
+    # An empty cell may have the format too.
+    with suppress(IndexError, ValueError):
+        rows[row - 1][column - 1] = f"{float(rows[row - 1][column - 1]) * 100:.10g}%"
+
+
+def _part_name(target: str) -> str:
+    return target.lower().lstrip("/").removeprefix("xl/")
 
 
 def _rows(file: InputFile, sheet: CalamineSheet) -> Rows:
@@ -109,7 +146,7 @@ def _check_one_part_per_sheet(contents: list[bytes]) -> None:
         if name.rpartition(":")[2] == "sheet":
             links.extend(value for key, value in attributes.items() if key.rpartition(":")[2] == "id")
         elif "Target" in attributes:
-            targets[attributes["Id"]] = attributes["Target"].lower().lstrip("/").removeprefix("xl/")
+            targets[attributes["Id"]] = _part_name(attributes["Target"])
 
     for content in contents:
         _parse(content, start)

@@ -112,7 +112,7 @@ class DraftingRunner(ModelRunner[DraftingJob]):
 
     def on_tick(self) -> None:
         if not scope.is_editable(Study.objects.get(pk=self.job.study_id)):
-            self.sender.stop(State.CANCELLED, "The study has opened.")
+            self.sender.stop(State.CANCELLED, "The study has opened, or now has factors.")
         super().on_tick()
 
     def on_reply(self, question: Question[Gap], reply: Reply) -> bool:

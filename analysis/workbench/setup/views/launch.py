@@ -7,9 +7,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.cache import never_cache
 
 from analysis.common.errors import InputError
-from analysis.workbench.setup import checks, designs, jobs
-from analysis.workbench.setup.forms import RehearsalForm
-from analysis.workbench.setup.views.pages import attempt, carried_out, page, sent, show
+from analysis.workbench.setup import checks, designs, jobs, pilots
+from analysis.workbench.setup.forms import FactorialPilotForm, RehearsalForm
+from analysis.workbench.setup.views.pages import attempt, carried_out, done, page, sent, show
 from annotation.collection import recruiters
 from annotation.models import Study
 from annotation.team import access
@@ -21,7 +21,7 @@ def launch(request: HttpRequest, study: Study) -> HttpResponse:
     if data := sent(request, "open"):
         open_it = partial(checks.open_as_checked, study, request.user.get_username(), data)
         return attempt(request, study, "launch", open_it, "The study is open.")
-    form = RehearsalForm(sent(request, "rehearsal"))
+    form, pilot = RehearsalForm(sent(request, "rehearsal")), FactorialPilotForm(sent(request, "pilot"))
 
     def rehearse() -> HttpResponse:
         on_copy = request.POST.get("on") != "study"
@@ -30,8 +30,15 @@ def launch(request: HttpRequest, study: Study) -> HttpResponse:
         job = jobs.request(request.user, study, {"annotators": form.cleaned_data["annotators"]}, on_copy=on_copy)
         return redirect("setup:rehearsal", job.study.slug, job.pk)
 
-    recruiter = recruiters.of(study)
-    return carried_out(form, rehearse) or show(
+    def make_pilot() -> HttpResponse:
+        made = pilots.create(request.user, study, **pilot.cleaned_data)
+        return done(request, made, "launch", f"This is the pilot, {made}. Launch it like any other study.")
+
+    if response := carried_out(form, rehearse) or carried_out(pilot, make_pilot):
+        return response
+    recruiter, visible = recruiters.of(study), access.studies_of(request.user)
+    own_pilots = visible.filter(pilot_of=study).order_by("pk") if study.procedure.factors else ()
+    return show(
         request,
         study,
         "launch",
@@ -39,7 +46,10 @@ def launch(request: HttpRequest, study: Study) -> HttpResponse:
         design=designs.in_words(study.procedure),
         link=site_address(request) + study.join_path + recruiter.link_query(),
         has_people=study.annotators.filter(simulated=False).exists() or recruiter.is_listed(study),
-        main=access.studies_of(request.user).filter(pilots=study).first(),
+        size=designs.factorial_size_in_words(study) if study.procedure.annotators else (),
+        pilot=pilot,
+        pilots=[(row, pilots.timings(row)) for row in own_pilots],
+        main=visible.filter(pilots=study).first(),
         rehearsal=study.rehearsals.order_by("pk").last(),
     )
 

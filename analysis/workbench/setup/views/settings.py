@@ -30,6 +30,8 @@ def wording(request: HttpRequest, slug: str) -> HttpResponse:
         form = WordingForm(study, sent(request, "wording"))
         response = saved(request, form, "wording")
     shown = study.conditions.filter(tallies__isnull=False).distinct()
+    if study.procedure.factors and study.queries.exists():
+        shown = study.conditions.all()
     exercises = study.exercises.exclude(kind=Exercise.Kind.CALIBRATION).count()
     return response or show(request, study, "wording", form=form, conditions=shown, exercises=exercises)
 
