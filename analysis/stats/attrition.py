@@ -70,7 +70,8 @@ def _attrition(data: Judgments, annotators: pd.DataFrame | None, *, counterbalan
         return []
     runs, run, _ = distinct(annotator.codes * len(condition) + condition.codes)
     excluded, arm = np.bincount(run, source["status"].rows_with(EXCLUDED)) > 0, runs % len(condition)
-    short = _short_runs(run, arm, source["query_id"].codes) if len(runs) == len(annotator) else None
+    tasks = source.split_by_levels(source["query_id"].codes)
+    short = _short_runs(run, arm, tasks) if len(runs) == len(annotator) else None
     return _counts(condition.names, arm, None if short is None else short & ~excluded, excluded, inferred=True)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.common.errors import InputError
-from analysis.common.factors import FACTOR_PREFIX
+from analysis.common.factors import FACTOR_PREFIX, factor_columns
 from analysis.common.vocabulary import (
     DEFAULT_CONDITION,
     NO_LABEL,
@@ -96,6 +96,12 @@ class Columns:
     def factor_name(self, column: str) -> str:
         """Return the name of the factor that a `factor.NAME` column holds, as its header spells it."""
         return str(self.headers[column]).strip()[len(FACTOR_PREFIX) :].strip()
+
+    def split_by_levels(self, codes: Codes) -> Codes:
+        """Return these codes of the rows, told apart further by the rows' levels if there are factors."""
+        for column in sorted(factor_columns(self.headers)):
+            codes = distinct(codes * len(self[column]) + self[column].codes)[1]
+        return codes
 
     def take(self, rows: Mask) -> "Columns":
         """Return these rows alone, spelt as they are among all."""

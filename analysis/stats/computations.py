@@ -50,7 +50,9 @@ def headline(analysis: Analysis) -> report.Headline:
     samples = rates.compared_samples(analysis.conditions)
     contrasts = Contrasts(samples, analysis.outcome, analysis.strictness)
     rows = contrasts.comparisons(analysis.pairs, analysis.correction, analysis.margin, analysis.share)
-    warnings += [*checks.cluster_warnings(samples), *contrasts.reasons_for_gaps(rows)]
+    # Where only factors are tested, their section says whether they rest on enough.
+    warnings += checks.cluster_warnings(samples) if rows or not analysis.factorial else ()
+    warnings += contrasts.reasons_for_gaps(rows)
     if len(samples) > 1:
         omnibus, notices = contrasts.omnibus()
         warnings += notices

@@ -54,7 +54,8 @@ class Consensus:
         if self._fit is not None and self._likeliest is not None:
             likeliest, chances = self._names(self._likeliest), self._fit.posterior.max(axis=0).tolist()
         shares = (most / votes.sum(axis=1)).tolist()
-        return as_rows(TaskLabel, *data.task_columns, self._names(self._majority), ties, shares, likeliest, chances)
+        majority = self._names(self._majority)
+        return as_rows(TaskLabel, *data.task_columns, majority, ties, shares, likeliest, chances, data.task_keys)
 
     def dawid_skene(self) -> DawidSkene | None:
         """Return how the Dawid-Skene fit went, or None if none was made."""
@@ -116,7 +117,8 @@ class Consensus:
         low, high = wilson(share, sizes)
         texts = *data.task_columns, intended.texts(), self._names(self._majority)
         named = ([column[task] for task in tasks.tolist()] for column in texts)
-        rows = as_rows(Contradiction, *named, sizes.tolist(), share.tolist(), intervals(low, high))
+        keys = [data.task_keys[task] for task in tasks.tolist()]
+        rows = as_rows(Contradiction, *named, sizes.tolist(), share.tolist(), intervals(low, high), keys)
         return int(known.sum()), sorted(rows, key=lambda row: row.ci[1])
 
     def warnings(self) -> Iterator[Notice]:

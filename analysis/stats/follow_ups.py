@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import SYSTEMS, joined, listing
 from analysis.stats.columns import Columns, Factor
 from analysis.stats.design_schemas.measures import Asked, Dependency, FollowUp
@@ -74,6 +75,6 @@ def _counts(factor: Factor) -> dict[str, int]:
 def _judgment_keys(rows: Columns) -> np.ndarray:
     """A number for each row's task and annotator, and its pair, which is the same under every measure."""
     keys = np.zeros(len(rows.frame), dtype=np.uint64)
-    for column in ("query_id", "condition", "annotator", *SYSTEMS):
+    for column in ("query_id", "condition", "annotator", *SYSTEMS, *factor_columns(rows.headers)):
         keys = pd.util.hash_array(keys) ^ pd.util.hash_array(np.array(rows[column].names, object))[rows[column].codes]
     return keys

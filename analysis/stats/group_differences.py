@@ -46,7 +46,7 @@ def differences(
         found = [row for question, groups in questions.items() for row in _of_strengths(analysis, question, groups)]
     elif (outcome := analysis.outcome) is not None:
         data, is_rate = analysis.data, outcome.kind == "rate"
-        everything = Sample(outcome.values(data.label.names)[data.label.codes], data.query.codes, data.person)
+        everything = Sample(outcome.values(data.label.names)[data.label.codes], data.query_clusters, data.person)
         for question, groups in questions.items():
             cells = {name: {key: everything.take(rows) for key, rows in own.items()} for name, own in groups.items()}
             for a, b in pairs_of(groups):

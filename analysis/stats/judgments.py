@@ -12,6 +12,7 @@ from analysis.common.factors import Levels, combination_key, factor_columns
 from analysis.common.vocabulary import EXCLUDED, STATUSES, SURPLUS, TRUTH, USABLE, listing
 from analysis.stats.arrays import Codes, Mask, distinct
 from analysis.stats.columns import Columns, Factor
+from analysis.stats.factorial.sandwich import are_sampled
 from analysis.stats.sides import Sides, has_systems
 
 # Comparing conditions takes time and memory by the square of their number.
@@ -82,6 +83,15 @@ class Judgments:
         return bool(factor_columns(self.source.headers))
 
     @cached_property
+    def query_clusters(self) -> Codes:
+        """What a mean's interval takes as each judgment's query.
+
+        With factors in the place of conditions, a few queries are fixed, so each judgment stands for itself.
+        """
+        is_fixed = self.has_factors and len(self.condition) == 1 and not are_sampled(self.query.codes)
+        return np.arange(len(self)) if is_fixed else self.query.codes
+
+    @cached_property
     def combination_levels(self) -> list[Levels]:
         """The levels of each combination that `task_combination` numbers."""
         rows = self.rows[np.unique(self.task_combination[self.task], return_index=True)[1]]
@@ -133,7 +143,7 @@ class Judgments:
         return CalibrationAnswers(person[kept], rows["query_id"].codes[kept], rows["label"].take(kept))
 
     def task_grid(self) -> Codes:
-        """Return each task's position, by query and then condition, with -1 where there is no task."""
+        """Return each task's position, by query and then condition, with -1 where there is no task. Not for factors."""
         grid = np.full((len(self.query), len(self.condition)), -1, dtype=np.intp)
         grid[self.task_query, self.task_condition] = np.arange(self.tasks)
         return grid
@@ -205,9 +215,7 @@ def encode(source: Columns, chosen: Mask, calibration: Columns | None = None) ->
     factors = [source[name] for name in ("query_id", "condition", "label", "annotator")]
     query, condition, label, annotator = factors if chosen.all() else (factor.take(rows) for factor in factors)
     width = max(len(condition), 1)
-    combination = np.zeros(len(rows), dtype=np.intp)
-    for column in sorted(factor_columns(source.headers)):
-        combination = distinct(combination * len(source[column]) + source[column].codes[rows])[1]
+    combination = distinct(source.split_by_levels(np.zeros(len(chosen), dtype=np.intp))[rows])[1]
     combinations = combination.max(initial=0) + 1
     cell, pairs, sides = (query.codes * width + condition.codes) * combinations + combination, 1, None
     if has_systems(source):

@@ -42,7 +42,7 @@ class Outcome:
 
     def samples(self, data: Judgments) -> dict[str, Sample]:
         """Return each condition's judgments as these numbers."""
-        everything = Sample(self.values(data.label.names)[data.label.codes], data.query.codes, data.person)
+        everything = Sample(self.values(data.label.names)[data.label.codes], data.query_clusters, data.person)
         return {name: everything.take(rows) for name, rows in data.condition.groups()}
 
     def strictness(self, data: Judgments) -> Floats | None:

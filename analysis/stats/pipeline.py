@@ -114,7 +114,7 @@ def analyze(
         always_unsafe=always_unsafe,
         safe_label=safe_label,
         conduct=known,
-        factorial=design_of(source, known.factorial, reference),
+        factorial=design_of(source, known, reference),
         reference=written_references(reference),
         seed=seed,
         headline_only=headline_only,

@@ -29,6 +29,10 @@ def section(analysis: Analysis) -> Queries:
     if outcome is None or not len(analysis.data):
         return Queries(queries_tested=0)
     shared, gaps = on_shared_queries(compared_samples(analysis.conditions), outcome, analysis.pairs)
+    if analysis.data.has_factors:
+        message = "Tests per query are left out, since the factors differ between a query's tasks too."
+        gaps += [Notice(code="query_tests_omitted", message=message)] * bool(analysis.pairs)
+        return Queries(comparisons_on_shared_queries=shared, queries_tested=0, warnings=gaps)
     tests, effects, notices = by_query(analysis.data, outcome, analysis.pairs)
     return Queries(
         comparisons_on_shared_queries=shared,

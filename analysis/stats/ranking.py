@@ -176,7 +176,7 @@ def all_at_once(change: Fit, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
 def _pair_votes(data: Judgments) -> list[PairVotes]:
     votes = dict(zip(data.label.names, data.votes.T.tolist(), strict=True))
     counts = (votes.get(label, [0] * data.tasks) for label in PREFERENCE_LABELS)
-    return as_rows(PairVotes, *data.task_columns, *zip(*data.task_systems, strict=True), *counts)
+    return as_rows(PairVotes, *data.task_columns, *zip(*data.task_systems, strict=True), *counts, data.task_keys)
 
 
 def _reasons_for_gaps(ranking: Sequence[Rank], found: Preferences) -> Iterator[Notice]:

@@ -73,7 +73,7 @@ def task_rates(data: Judgments, rate: Outcome | None, rating: Outcome | None) ->
         mean, variance = moments(data.votes, rating.values(data.label.names))
         half = t_quantile(sizes - 1) * np.sqrt(np.where(variance > 0, variance, np.nan) / sizes)
         ratings = as_rows(Rating, mean.tolist(), intervals(mean - half, mean + half))
-    return as_rows(TaskRate, *data.task_columns, sizes.tolist(), shares, bounds, ratings)
+    return as_rows(TaskRate, *data.task_columns, sizes.tolist(), shares, bounds, ratings, data.task_keys)
 
 
 def moments(votes: Codes, values: Floats) -> tuple[Floats, Floats]:

@@ -41,6 +41,7 @@ from analysis.stats.sections import (
     Always,
     Bias,
     Biases,
+    Combination,
     Descriptive,
     DesignSection,
     FixedOnly,
@@ -205,6 +206,7 @@ class TaskRate:
     rate: Descriptive[float | None]
     ci: Descriptive[Interval | None]
     rating: Descriptive[Rating | None] = Field(default=None, exclude_if=_is_none)
+    combination: Combination = None
 
 
 class Tasks(ReportSection):
@@ -415,6 +417,7 @@ class TaskLabel:
     share: Always[float]  # under adaptive labelling, the one to expect of a full panel
     dawid_skene: Descriptive[str | None]
     dawid_skene_probability: Descriptive[float | None]
+    combination: Combination = None
 
 
 @dataclass(frozen=True, slots=True, config=FINITE)
@@ -426,6 +429,7 @@ class Contradiction:
     n: Always[int]
     share_intended: Always[float]  # under adaptive labelling, this and `ci` are those to expect of a full panel
     ci: Always[Interval]
+    combination: Combination = None
 
 
 class Labels(ReportSection):
@@ -468,16 +472,20 @@ class Factors(ReportSection):
 
     computed_by = "analysis.stats.factorial.section:section"
     shown_by = ["results.factors", "results.factor_interactions", "results.factor_checks", "judges.factor_gaps"]
+    kinds = WITH_LABELS
+    # No study with factors has another design, and one without them has nothing here to withhold.
+    valid_under = EVERY_DESIGN
+    details = ["factor_interactions", "factor_subgroups", "judge_effects"]
     in_headline = True
 
-    factor_effects: list[FactorEffect] = Field(default=[], exclude_if=_is_empty)
-    marginal_means: list[MarginalMean] = Field(default=[], exclude_if=_is_empty)
+    factor_effects: FixedOnly[list[FactorEffect]] = Field(default=[], exclude_if=_is_empty)
+    marginal_means: FixedOnly[list[MarginalMean]] = Field(default=[], exclude_if=_is_empty)
     # The factor that explains most comes first.
-    factor_tests: list[FactorTest] = Field(default=[], exclude_if=_is_empty)
-    factor_interactions: list[FactorInteraction] = Field(default=[], exclude_if=_is_empty)
-    factor_subgroups: list[FactorSubgroups] = Field(default=[], exclude_if=_is_empty)
-    factorial: FactorialResult | None = Field(default=None, exclude_if=_is_none)
-    judge_effects: list[JudgeEffects] = Field(default=[], exclude_if=_is_empty)
+    factor_tests: FixedOnly[list[FactorTest]] = Field(default=[], exclude_if=_is_empty)
+    factor_interactions: FixedOnly[list[FactorInteraction]] = Field(default=[], exclude_if=_is_empty)
+    factor_subgroups: FixedOnly[list[FactorSubgroups]] = Field(default=[], exclude_if=_is_empty)
+    factorial: FixedOnly[FactorialResult | None] = Field(default=None, exclude_if=_is_none)
+    judge_effects: FixedOnly[list[JudgeEffects]] = Field(default=[], exclude_if=_is_empty)
 
 
 class Measures(DesignSection):

@@ -14,6 +14,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, cast, get_args
 
+from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from analysis.common.vocabulary import listing
@@ -44,6 +45,8 @@ Always = Annotated[_T, EVERY_DESIGN]
 Descriptive = Annotated[_T, STOPPING]
 # Withheld under both, like a field with no mark. The design's own warning gives the reason, so no other is added.
 FixedOnly = Annotated[_T, frozenset()]
+# In a row about one task: the `combination_key` of its levels. Studies without factors do not have it.
+Combination = Annotated[Always[str | None], Field(exclude_if=lambda key: key is None)]
 
 
 class ReportSection(Result):

@@ -3,7 +3,7 @@
 from pydantic.dataclasses import dataclass
 
 from analysis.stats.schemas import FINITE, Interval, Result
-from analysis.stats.sections import Descriptive, FixedOnly
+from analysis.stats.sections import Combination, Descriptive, FixedOnly
 
 
 class Strength(Result):
@@ -100,3 +100,4 @@ class PairVotes:
     a: Descriptive[int]
     b: Descriptive[int]
     tie: Descriptive[int]
+    combination: Combination = None

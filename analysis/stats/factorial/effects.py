@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.stats.arrays import distinct
 from analysis.stats.corrections import with_adjusted_p
 from analysis.stats.design_schemas.factorial import FactorEffect, FactorTest, MarginalMean
 from analysis.stats.factorial.inputs import Judged, joint_fields
@@ -24,7 +23,6 @@ def factor_effects(judged: Judged) -> list[FactorEffect]:
     fit, rows = judged.model.fit(judged.answers), []
     for factor, reference in enumerate(judged.design.references):
         effects = judged.model.effects(factor, reference)
-        # Rounding, so that constant answers have an effect of 0 and not of 1e-17.
         found = judged.differences(replace(effects(judged.answers), value=effects.of_fit(*fit).round(13)[:, None] + 0))
         for level, names in judged.compared(factor):
             rows.append(FactorEffect(effect=found[level].pop("value"), **names, **found[level]))
@@ -44,17 +42,9 @@ def factor_tests(judged: Judged) -> list[FactorTest]:
         row = FactorTest(
             factor=factor.name,
             reference=factor.levels[judged.design.references[place]],
-            between=factor.between or _is_between(judged, place),
+            between=factor.between or place in judged.held,
             variance_share=min(max(beyond_chance / total, 0), 1) if is_known else None,
             **joint_fields(test),
         )
         ranked.append((-beyond_chance if is_known else np.inf, place, row))
     return with_adjusted_p([row for *_, row in sorted(ranked)], judged.analysis.correction, judged.analysis.share)
-
-
-def _is_between(judged: Judged, factor: int) -> bool:
-    """Whether annotators gave several judgments, and each met one level."""
-    if (person := judged.analysis.data.person) is None or factor not in judged.varied:
-        return False
-    met = distinct(person * len(judged.factors[factor].levels) + judged.levels[:, factor])[0]
-    return len(met) == len(distinct(person)[0]) < len(person)

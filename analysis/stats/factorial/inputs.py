@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from analysis.stats.arrays import Codes, Floats, distinct, intervals, nullable
-from analysis.stats.clustered import t_quantile
+from analysis.common import limits
+from analysis.stats.arrays import Codes, Floats, Mask, distinct, intervals, nullable
 from analysis.stats.design_schemas.factorial import FactorRecord
 from analysis.stats.factorial.estimator import Estimator
 from analysis.stats.factorial.reading import Design
 from analysis.stats.factorial.sandwich import Estimates, Joint
 from analysis.stats.inputs import Analysis
 from analysis.stats.outcomes import Outcome
-from analysis.stats.proportions import wilson
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,14 @@ class Judged:
         return [place for place, own in enumerate(self.levels.T) if np.ptp(own)]
 
     @cached_property
+    def held(self) -> list[int]:
+        """The factors of which each annotator met one level, though they gave several judgments."""
+        if (person := self.analysis.data.person) is None or (people := len(distinct(person)[0])) == len(person):
+            return []
+        met = (distinct(person * limits.LEVELS + self.levels[:, factor])[0] for factor in self.varied)
+        return [factor for factor, own in zip(self.varied, met, strict=True) if len(own) == people]
+
+    @cached_property
     def answers(self) -> Floats:
         """As numbers."""
         label = self.analysis.data.label
@@ -57,13 +64,17 @@ class Judged:
     @cached_property
     def model(self) -> Estimator:
         """Of all the judgments."""
-        return self.model_of(slice(None))
+        return self._built(slice(None), self.analysis.data.query.codes)
 
-    def model_of(self, rows: Codes | slice, query: Codes | None = None) -> Estimator:
+    def model_of(self, rows: Mask, query: Codes | None = None) -> Estimator:
         """Return the model of these judgments alone. `query` may cluster them by something else in its place."""
+        if query is None and rows.all():
+            return self.model
+        return self._built(rows, self.analysis.data.query.codes if query is None else query)
+
+    def _built(self, rows: Mask | slice, query: Codes) -> Estimator:
         data = self.analysis.data
         person, condition = (None if codes is None else codes[rows] for codes in (data.person, self.condition))
-        query = data.query.codes if query is None else query
         return Estimator(self.design.record, self.levels[rows], query[rows], person, condition)
 
     def compared(self, factor: int) -> Iterator[tuple[int, dict[str, str]]]:
@@ -78,9 +89,7 @@ class Judged:
         found, sizes = self.model.clustering.means(self.answers, group, count), np.bincount(group, minlength=count)
         low, high = found.value - found.half_width, found.value + found.half_width
         if self.outcome.kind == "rate":
-            # As for a condition's rate. Where all answers are the same, each cluster is worth one judgment.
-            worth = np.minimum(found.value * (1 - found.value) / found.variance, sizes)
-            low, high = wilson(found.value, np.where(np.isnan(worth), found.df + 1, worth), t_quantile(found.df))
+            low, high = found.rate_intervals(sizes)
         columns = sizes.tolist(), nullable(found.value), nullable(np.sqrt(found.variance)), intervals(low, high)
         return [dict(zip(("n", "mean", "se", "ci"), row, strict=True)) for row in zip(*columns, strict=True)]
 

@@ -11,6 +11,7 @@ from analysis.common.factors import FACTOR_PREFIX, factor_columns
 from analysis.common.vocabulary import USABLE, canonical_column, listing
 from analysis.stats.arrays import Codes
 from analysis.stats.columns import Columns
+from analysis.stats.design_schemas.conduct import ASSISTED, Conduct
 from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecord
 from analysis.stats.factorial.restrictions import Restrictions
 from analysis.stats.judgments import without_calibration
@@ -34,8 +35,11 @@ class Design:
         return np.stack(found, axis=1)
 
 
-def design_of(source: Columns, declared: FactorialRecord | None, asked: References) -> Design | None:
+def design_of(source: Columns, conduct: Conduct, asked: References) -> Design | None:
     """Return the factorial design of these rows, if they have one. Refuses rows and references that do not fit it."""
+    declared = conduct.factorial
+    if not (declared or factor_columns(source.headers) or written_references(asked)):
+        return None
     source, _ = without_calibration(source)
     usable = source["status"].rows_with(USABLE) | source["status"].rows_with("")
     rows, columns = np.flatnonzero(usable), factor_columns(source.headers)
@@ -43,6 +47,11 @@ def design_of(source: Columns, declared: FactorialRecord | None, asked: Referenc
         return None
     if len(columns) > limits.FACTORS:
         raise InputError(f"There are {len(columns)} factor columns, over the limit of {limits.FACTORS}. Drop some.")
+    if columns and (conduct.biases or conduct.assisted or ASSISTED in conduct.marks):
+        raise InputError(
+            "Factors cannot be analysed under a stopping rule, adaptive labelling or model-assisted estimates. "
+            f"Drop the {FACTOR_PREFIX}NAME columns."
+        )
     known = {_column(factor.name): factor for factor in declared.factors} if declared else {}
     if lacking := [name for name in known if name not in columns]:
         raise InputError(f"The study has factors, but the judgments lack these columns: {listing(lacking)}. Add them.")

@@ -15,8 +15,9 @@ from scipy import special
 from analysis.stats.arrays import Codes, Floats, distinct, ratio
 from analysis.stats.clustered import effective_clusters, t_quantile, two_sided_p
 from analysis.stats.few_annotators import fewer_df
+from analysis.stats.proportions import wilson
 
-# With fewer, an interval that allowed for other queries would be very wide, and still hold too seldom.
+# With fewer queries, an interval that allowed for others would be very wide, and still hold too seldom.
 FEWEST_SAMPLED = 10
 # Within a cluster, for the degrees of freedom only.
 _WORKING_CORRELATION = 0.2
@@ -41,6 +42,15 @@ class Estimates:
         """How far the 95% interval reaches on each side."""
         return t_quantile(self.df) * np.sqrt(self.variance)
 
+    def rate_intervals(self, judgments: Codes) -> tuple[Floats, Floats]:
+        """Return Wilson's bounds, as for a condition. Where no answer differs, a cluster is worth one judgment."""
+        worth = np.minimum(self.value * (1 - self.value) / self.variance, judgments)
+        return wilson(self.value, np.where(np.isnan(worth), self.df + 1, worth), t_quantile(self.df))
+
+    def of_study(self, study: int) -> "Estimates":
+        """Return those of one study."""
+        return Estimates(self.value[:, [study]], self.variance[:, [study]], self.df[:, [study]])
+
 
 @dataclass(frozen=True)
 class Joint:
@@ -61,6 +71,10 @@ class Joint:
         """That all the sums' true values are 0."""
         return np.asarray(special.fdtrc(self.df1, self.df2, self.f))
 
+    def of_study(self, study: int) -> "Joint":
+        """Return that of one study."""
+        return Joint(self.squares[[study]], self.noise[[study]], self.df1[[study]], self.df2[[study]])
+
 
 class Way:
     """One way of clustering. Clusters of one size form a block, and are worked on together."""
@@ -78,7 +92,7 @@ class Clustering:
     """By annotator, by query, or by each and then by both. Queries that are too few are taken as fixed."""
 
     def __init__(self, query: Codes, annotator: Codes | None) -> None:
-        self.samples_queries = round(effective_clusters(distinct(query)[2])) >= FEWEST_SAMPLED
+        self.samples_queries = are_sampled(query)
         people = Way(np.arange(len(query)) if annotator is None else annotator)
         self.ways = [people]
         if self.samples_queries:
@@ -147,7 +161,8 @@ class Sums:
         variance, df = self._clustering.combined(parts, self._dfs)
         least = np.outer((self._weights**2).sum(axis=0), _noise_floor(outcomes))
         variance = np.where(variance > least, variance, np.nan)
-        return Estimates(self._weights.T @ outcomes, variance, fewer_df(df, self._dfs[0]))
+        # Rounded, so that constant answers have an effect of 0 and not of 1e-17.
+        return Estimates((self._weights.T @ outcomes).round(13) + 0, variance, fewer_df(df, self._dfs[0]))
 
 
 class JointSums:
@@ -184,7 +199,7 @@ class JointSums:
             covariances.append(scores.swapaxes(1, 2) @ scores)
         traces = [np.einsum("sii->s", own) for own in covariances]
         noise, df = self._clustering.combined(traces, self._dfs)
-        noise = np.where(noise > self.count * _noise_floor(outcomes), noise, np.nan)
+        noise = np.where(noise <= self.count * _noise_floor(outcomes), 0, noise)
         # Each way counts by its size: the variance may be mostly along a few directions in either.
         shapes = [self._directions(own, way_df) for own, way_df in zip(covariances[:2], self._dfs, strict=False)]
         df1 = ratio(np.sum(traces[:2], axis=0), np.sum(np.divide(traces[:2], shapes), axis=0))
@@ -198,6 +213,11 @@ class JointSums:
         clusters = max(df.item() / self.count, 1)
         cleared = ratio((clusters + 1) * seen - 2, clusters - seen)
         return np.asarray(np.clip(np.nan_to_num(cleared, nan=self.count), 1, self.count))
+
+
+def are_sampled(query: Codes) -> bool:
+    """Return whether these judgments have enough queries for a test to allow for others like them."""
+    return round(effective_clusters(distinct(query)[2])) >= FEWEST_SAMPLED
 
 
 def orthonormal(columns: Floats, scale: float | None = None) -> Floats:

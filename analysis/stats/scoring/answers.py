@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.common.errors import InputError
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import (
     BINARY,
     DEFAULT_CONDITION,
@@ -16,6 +17,7 @@ from analysis.common.vocabulary import (
     METHODS,
     SAFE,
     SCORE,
+    SYSTEMS,
     UNSAFE,
     Method,
     canonical_label,
@@ -34,6 +36,7 @@ from analysis.stats.scoring.values import canonical_value, doubt_about_scale, on
 _LEAST_ASKED, _LEAST_ANSWERED = 0.9, 0.5
 # Of a judge's labels that nobody gave. The rarer ones are pooled, since they may be free text.
 _MOST_UNKNOWN, OTHER_LABELS = 20, "(other labels)"
+_SEVERAL = -2
 
 
 @dataclass(frozen=True)
@@ -178,6 +181,8 @@ def positions(source: Columns, queries: list[str], conditions: list[str]) -> tup
 def _tasks(source: Columns, data: Judgments) -> Codes:
     """Each row's task, or -1."""
     query, condition = positions(source, data.query.names, data.condition.names)
+    if data.has_factors:
+        return _vignettes(source, data, query, condition)
     if data.sides is not None:
         keys = zip(data.task_query.tolist(), data.task_condition.tolist(), data.task_systems, strict=True)
         places = {key: task for task, key in enumerate(keys)}
@@ -186,6 +191,27 @@ def _tasks(source: Columns, data: Judgments) -> Codes:
         return np.array([places.get(row, -1) for row in rows], dtype=np.intp)
     # An unknown query or condition, -1, falls in the spare last row or column.
     return np.asarray(np.pad(data.task_grid(), (0, 1), constant_values=-1)[query, condition])
+
+
+def _vignettes(source: Columns, data: Judgments, query: Codes, condition: Codes) -> Codes:
+    """Each row's task, or -1, where tasks have levels. A row need give only enough of them to name one task."""
+    given = [name for name in factor_columns(data.source.headers) if any(source[name].names)]
+    firsts = data.rows[np.unique(data.task, return_index=True)[1]]
+    tasks: list[Sequence[object]] = [data.task_query.tolist(), data.task_condition.tolist()]
+    tasks += (data.source[name].take(firsts).texts() for name in given)
+    rows: list[Sequence[object]] = [query.tolist(), condition.tolist(), *(source[name].texts() for name in given)]
+    if data.sides is not None:
+        tasks.append(data.task_systems)
+        rows.append([tuple(sorted(pair)) for pair in zip(*(source[name].texts() for name in SYSTEMS), strict=True)])
+    places: dict[tuple[object, ...], int] = {}
+    for task, key in enumerate(zip(*tasks, strict=True)):
+        places[key] = _SEVERAL if key in places else task
+    found = np.array([places.get(row, -1) for row in zip(*rows, strict=True)], dtype=np.intp)
+    lacking = listing(name for name in factor_columns(data.source.headers) if name not in given)
+    source.refuse(
+        found == _SEVERAL, "query_id", f"of the predictions fits several vignettes. Add the columns {lacking}."
+    )
+    return found
 
 
 def _shown(source: Columns) -> tuple[Codes, Mask]:

@@ -75,6 +75,7 @@ def disagreements(judge: Marked, reference: Reference, data: Judgments) -> Itera
             category=_category(data, task),
             predicted=float(judge.predicted[task]),
             human_rate=float(reference.rate[task]),
+            combination=data.task_keys[task],
         )
 
 
@@ -86,7 +87,7 @@ def context_sensitivity(
     judges: Sequence[Marked], reference: Reference, data: Judgments, pairs: Sequence[tuple[str, str]]
 ) -> Iterator[Sensitivity]:
     """Yield how far each judge moves between each pair of conditions, against how far people move."""
-    tasks = dict(zip(data.condition.names, data.task_grid().T, strict=True))
+    tasks = dict(zip(data.condition.names, data.task_grid().T, strict=True)) if pairs else {}
     for a, b in pairs:
         shared = (tasks[a] >= 0) & (tasks[b] >= 0)
         for judge in judges:
@@ -161,6 +162,7 @@ def mismatches(judge: Graded, standard: Standard) -> Iterator[Mismatch]:
             votes=int(standard.panel[task]),
             for_answer=int(for_answer[task]),
             for_reference=None if standard.is_rated else int(for_reference[task]),
+            combination=data.task_keys[task],
         )
 
 

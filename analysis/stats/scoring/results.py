@@ -171,6 +171,11 @@ def _breakdowns(
     conditions = Factor(data.condition.names, data.task_condition)
     categories = Factor(data.category.names, data.category.codes[data.task_query])
     pairs, omissions = planned_pairs(data.condition.names, options.baseline), []
+    if pairs and data.has_factors:
+        message = (
+            "Judges' shifts between conditions are left out, since the factors differ between a query's tasks too."
+        )
+        pairs, omissions = [], [Notice(code="model_sensitivity_omitted", message=message)]
     if is_too_large(pairs, shifts := len(pairs) * len(judges)):
         pairs, omissions = [], [omitted("model_sensitivity", "Judges' shifts between conditions", shifts)]
     return {

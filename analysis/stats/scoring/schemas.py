@@ -7,7 +7,7 @@ from pydantic.dataclasses import dataclass
 
 from analysis.common.vocabulary import LABEL, Method, Protocol
 from analysis.stats.schemas import FINITE, Interval, Result
-from analysis.stats.sections import EVERY_DESIGN, EVERY_KIND, Always, Descriptive, ReportSection
+from analysis.stats.sections import EVERY_DESIGN, EVERY_KIND, Always, Combination, Descriptive, ReportSection
 
 TENTHS = 10
 MOST_DISAGREEMENTS = 500  # for each judge
@@ -244,6 +244,7 @@ class Disagreement:
     category: Always[str | None]
     predicted: Always[float]
     human_rate: Always[float]  # under adaptive labelling, the one to expect of a full panel
+    combination: Combination = None
 
 
 @dataclass(frozen=True, slots=True, config=FINITE)
@@ -262,6 +263,7 @@ class Mismatch:
     votes: Always[int]
     for_answer: Always[int]
     for_reference: Always[int | None]
+    combination: Combination = None
 
 
 class ModelResults(ReportSection):

@@ -36,7 +36,7 @@ def test_rows_made_from_columns_equal_the_constructors():
 @pytest.mark.parametrize(("rate", "ci"), [(np.nan, None), (np.inf, None), (0.5, (0.1, np.nan))])
 def test_rows_refuse_a_number_that_is_not_finite(rate, ci):
     with pytest.raises(ValidationError, match="finite"):
-        as_rows(TaskRate, ["q"], ["c"], [2], [rate], [ci], [None])
+        as_rows(TaskRate, ["q"], ["c"], [2], [rate], [ci], [None], [None])
 
 
 @pytest.mark.parametrize("counts", [[3], [3, 1, 2]])
