@@ -20,6 +20,15 @@ from testbed.installation import PROGRAMS, Installation
 
 _RUNS = 5
 _CASEBENCH = PROGRAMS / "casebench"
+_SHARED = Path(os.environ.get("CASEBENCH_SHARED") or Path(__file__).parents[2] / "shared").resolve()
+_CLUSTERED_FIT = """
+import sys, pandas
+from statsmodels.formula.api import ols
+frame = pandas.read_csv(sys.argv[1]).rename(columns=lambda name: name.replace(".", "_"))
+frame["yes"] = (frame["label"] == "yes") * 1.0
+formula = "yes ~ " + " + ".join(name for name in frame if name.startswith("factor_"))
+print(ols(formula, frame).fit(cov_type="cluster", cov_kwds={"groups": frame["annotator"]}).bse)
+"""
 
 
 class Cost(NamedTuple):
@@ -79,6 +88,17 @@ def _importing(site: Installation) -> Row:
     return work, found, "3 times", importing <= 3 * analysing
 
 
+def _factors(site: Installation) -> Row:
+    work, target = "`analyze --json` on 32,000 factorial judgments, against statsmodels' clustered fit", "2 times"
+    if not (path := _SHARED / "data" / "factorial" / "taxes.csv").exists():
+        return work, "not measured: set CASEBENCH_SHARED", target, False
+    theirs, ours = _in_turn(
+        site, [sys.executable, "-c", _CLUSTERED_FIT, path], [_CASEBENCH, "analyze", path, "--positive", "yes", "--json"]
+    )
+    ratio = ours.seconds / theirs.seconds
+    return work, f"{ours.seconds:.1f} s against {theirs.seconds:.1f} s: {ratio:.1f} times", target, ratio < 2
+
+
 def _starting(site: Installation) -> Row:
     python, ours = _in_turn(site, [sys.executable, "-c", "pass"], [_CASEBENCH, "--help"])
     more = ours.seconds - python.seconds
@@ -93,7 +113,7 @@ def main() -> int:
         site = Installation(Path(folder))
         # As in an installed package, the source is compiled once.
         site.environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        return print_table([*_analyzing(site), _importing(site), _starting(site)])
+        return print_table([*_analyzing(site), _importing(site), _factors(site), _starting(site)])
 
 
 if __name__ == "__main__":

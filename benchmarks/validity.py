@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
 
-from benchmarks import any_crowd, held_out, judges, measures, plans, preference_plans, real_crowds
+from benchmarks import any_crowd, factorial, held_out, judges, measures, plans, preference_plans, real_crowds
 from testbed.known_truth import trials
 from testbed.known_truth.designs import DESIGNS, misses
 
@@ -20,6 +20,7 @@ _MODULES = {
     "preferences": preference_plans,
     "crowds": real_crowds,
     "annotator": held_out,
+    "factorial": factorial,
 }
 _PARTS = ("fixed", *_MODULES, "counterbalanced", "sequential", "adaptive", "assisted")
 _HEADLINE = ("False positives", "Pooled z-test", "Coverage", "Power")
