@@ -15,7 +15,8 @@ from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError, Message, copy_remedy
 from analysis.common.vocabulary import listing
 from analysis.stats.options import AnalysisOptions
-from analysis.stats.power.result import Answer
+from analysis.stats.power import factorial_analysis
+from analysis.stats.power.options import FACTORIAL
 from analysis.stats.schemas import Notice
 from annotation.collection import bars, default_texts, pair_decks, recruiters, shuffle, surplus
 from annotation.database.bulk import batches, delete_in_parts, insert
@@ -34,7 +35,7 @@ from annotation.models.study import new_completion_code
 from annotation.signals import opened
 from annotation.specification.procedure import Outcome, Procedure
 from annotation.specification.settings import ColumnSettings, Settings
-from annotation.studies import archive, calibration, checks, plans, sizing, study_file, vignettes
+from annotation.studies import archive, calibration, checks, factorial_plans, plans, sizing, study_file, vignettes
 from annotation.studies.document import Document
 from annotation.studies.stored_settings import analysis_of_a_copy, default_procedure
 from annotation.studies.study_file import StudyFile
@@ -129,7 +130,7 @@ def create_from_file(path: Path, *, replace: bool = False, **overrides: Any) -> 
 
 
 @long_write()
-def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **overrides: Any) -> Study:
+def create(file: StudyFile, plan: plans.AnyPlan | None, *, replace: bool = False, **overrides: Any) -> Study:
     """Stores a study file as a draft, all or nothing. `overrides` are columns that the file does not decide.
 
     The plan is made beforehand, since a simulation takes seconds and other long writes would wait for it.
@@ -176,8 +177,11 @@ def create(file: StudyFile, plan: Answer | None, *, replace: bool = False, **ove
     if plan is not None:
         with file.document.at("plan"):
             file.document.notes += [warning.message for warning in plans.adopt(study, plan)]
+        # A factorial plan changes the settings.
+        study = Study.objects.get(pk=study.pk)
     if file.stored_plan:
         Plan.objects.create(study=study, analysis=file.stored_plan.to_dict())
+        file.document.notes += factorial_plans.follow_settings(study)
     for conflict in checks.beyond_the_ceilings(study):
         raise file.document.error(conflict.key, conflict.problem)
     return study
@@ -327,11 +331,13 @@ def _make_way(slug: str, *, replace: bool) -> None:
     study.delete()
 
 
-def plan_from_file(file: StudyFile) -> Answer | None:
+def plan_from_file(file: StudyFile) -> plans.AnyPlan | None:
     """Computes the power analysis that the file's `plan` asks for, if any."""
     if file.settings.plan is None:
         return None
     settings, options = file.settings, dict(file.settings.plan)
+    if settings.factors:
+        return _factorial_plan(file, options)
     tasks = Counter(row.condition for row in file.tasks)
     queries = file.query_count
     sizes = {name: tasks[name] if source == source.GIVEN else queries for name, source in file.conditions.items()}
@@ -346,9 +352,21 @@ def plan_from_file(file: StudyFile) -> Answer | None:
         if "pilot_study" in options:
             raise InputError("a study file takes its pilot from a file. Export the study, and name that as 'pilot'.")
         analysis = plans.compute(shape, options, pilot)
+    return _noting_replaced(analysis, options, shape.options(options.get("test")))
+
+
+def _factorial_plan(file: StudyFile, options: dict[str, str]) -> plans.AnyPlan:
+    shape = factorial_plans.Shape(file.stored.procedure, file.query_count, file.settings.tasks_per_annotator)
+    with file.document.at("plan"):
+        if options.get("test", FACTORIAL) != FACTORIAL:
+            raise InputError(f"the study has factors, so its plan's test is '{FACTORIAL}'.")
+        return _noting_replaced(factorial_analysis(shape.completed(options)), options, shape.options())
+
+
+def _noting_replaced(analysis: plans.AnyPlan, options: dict[str, str], own: dict[str, object]) -> plans.AnyPlan:
     replaced = [
         Notice(code="plan_option_replaced", message=f"The plan uses the study's own {name}, {value}, and not {given}.")
-        for name, value in shape.options(options.get("test")).items()
+        for name, value in own.items()
         if (given := options.get(name, str(value))).lower() != str(value).lower()
     ]
     return analysis.model_copy(update={"warnings": [*replaced, *analysis.warnings]})

@@ -13,7 +13,8 @@ from analysis.common.vocabulary import SYSTEMS, listing
 from analysis.stats.power import design_analysis, plan, power_analysis
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis
-from analysis.stats.power.options import DESIGN, parse_options
+from analysis.stats.power.factorial.result import FactorialAnalysis
+from analysis.stats.power.options import DESIGN, FACTORIAL, parse_options
 from analysis.stats.power.result import Answer
 from analysis.stats.schemas import ALPHA, Notice
 from annotation.database.bulk import in_parts
@@ -24,7 +25,9 @@ from annotation.files.rows.release import is_release, read_release
 from annotation.files.tables.reader import read_table
 from annotation.models import Condition, Plan, Study
 from annotation.specification.procedure import Procedure
+from annotation.studies import factorial_plans
 
+AnyPlan = Answer | FactorialAnalysis
 IGNORES_DESIGN = "plan_ignores_design"
 # The planner's options that a study's design fixes, as a fixed between-subjects study has them.
 _PLAIN = {
@@ -95,7 +98,7 @@ class Shape:
 
     def options(self, test: object) -> dict[str, object]:
         if self.procedure.factors:
-            raise InputError("This kind of plan compares conditions, and the study has factors. Make a factorial plan.")
+            raise InputError(factorial_plans.NEEDS_THIS_KIND)
         if not self.is_known:
             raise InputError("A plan needs the study's size. Add its queries, and give every condition tasks.")
         if test != DESIGN:
@@ -121,6 +124,8 @@ def systems_compared(procedure: Procedure, tasks: Iterable[Collection[str]]) -> 
 
 
 def compute(shape: Shape, options: Mapping[str, object], pilot: InputFile | None = None) -> Answer:
+    if options.get("test") == FACTORIAL:
+        raise InputError(factorial_plans.NEEDS_FACTORS)
     values = {**options, **shape.options(options.get("test"))}
     if options.get("test") != DESIGN:
         return power_analysis(values | {"pilot": pilot})
@@ -152,7 +157,7 @@ def compute(shape: Shape, options: Mapping[str, object], pilot: InputFile | None
 
 
 @long_write()
-def adopt(study: Study, analysis: Answer) -> list[Notice]:
+def adopt(study: Study, analysis: AnyPlan) -> list[Notice]:
     """Stores the plan and sets the study's N. Returns the stored plan's warnings.
 
     An adaptive study takes only the N, as its cap: it makes no test, so its report has no power analysis to cite.
@@ -162,6 +167,8 @@ def adopt(study: Study, analysis: Answer) -> list[Notice]:
     if study.state == Study.State.IMPORTED:
         raise InputError(f"The study '{study}' holds imported judgments and takes no plan. Plan a clone of it.")
     Study.objects.filter(pk=study.pk).refuse_if_opened()
+    if isinstance(analysis, FactorialAnalysis):
+        return factorial_plans.adopt(study, analysis)
     shape = Shape.of(study)
     shape.options(None)  # refuses an empty study
     quota = dict.fromkeys(shape.conditions, analysis.judgments_per_task)
@@ -230,7 +237,7 @@ def follow_sizing(study: Study) -> list[str]:
 
 def planned_quota(study: Study) -> dict[str, int]:
     """Return each condition's N by the stored plan. It is empty if there is none, or it has other conditions."""
-    if (plan := study.plans.order_by("pk").last()) is None:
+    if (plan := study.plans.order_by("pk").last()) is None or plan.analysis["options"]["test"] == FACTORIAL:
         return {}
     shape, rows = Shape.of(study), plan.analysis.get("conditions", ())
     try:

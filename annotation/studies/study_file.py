@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import Field, TypeAdapter, ValidationError, field_validator
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_validator
 
 from analysis.common import limits
 from analysis.common.errors import InputError
@@ -17,6 +17,8 @@ from analysis.common.settings import Line, Name
 from analysis.common.vocabulary import listing
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.factorial.options import FactorialOptions
+from analysis.stats.power.factorial.result import FactorialAnalysis
 from analysis.stats.power.options import PowerOptions, parse_options
 from analysis.stats.power.result import Answer, PowerAnalysis
 from annotation.collection import phrases
@@ -42,6 +44,11 @@ _UNPACKED_BYTES, _MOST_FILES = 5 * limits.UPLOAD_BYTES, 20_000
 _REQUEST_COLUMNS = ("query_id", "query", "category", extras.CONVERSATION, extras.IMAGE, extras.IMAGE_DESCRIPTION)
 # These mark a table as our own, so that text which was defused against formulas is restored.
 _MARKS = ("design", "simulated")
+_OPTIONS_OF: dict[type, type[BaseModel]] = {
+    DesignAnalysis: DesignOptions,
+    PowerAnalysis: PowerOptions,
+    FactorialAnalysis: FactorialOptions,
+}
 
 
 class FileSettings(Settings):
@@ -84,7 +91,7 @@ class StudyFile:
     conditions: dict[str, Condition.Source]
     queries: list[TaskRow]  # their condition means nothing
     tasks: list[TaskRow]
-    stored_plan: Answer | None
+    stored_plan: Answer | FactorialAnalysis | None
 
     @property
     def query_count(self) -> int:
@@ -237,17 +244,21 @@ def _translation(document: Document, settings: FileSettings) -> dict[str, str]:
     return stored_settings.read_translation(table, document.notes)
 
 
-def _stored_plan(document: Document, settings: FileSettings) -> Answer | None:
+def _stored_plan(document: Document, settings: FileSettings) -> Answer | FactorialAnalysis | None:
     if settings.stored_plan is None:
         return None
     if settings.plan is not None:
         raise document.error("stored_plan", "give either this or 'plan', and not both.")
     text = document.named_file("stored_plan", settings.stored_plan).read()
     try:
-        plan: Answer = TypeAdapter(DesignAnalysis | PowerAnalysis).validate_json(text)
-        parse_options(DesignOptions if isinstance(plan, DesignAnalysis) else PowerOptions, plan.options)
+        plan: Answer | FactorialAnalysis
+        plan = TypeAdapter(DesignAnalysis | PowerAnalysis | FactorialAnalysis).validate_json(text)
+        parse_options(_OPTIONS_OF[type(plan)], plan.options)
     except ValidationError:
         raise document.error("stored_plan", "it is not a plan as the platform wrote it. Remove this line.") from None
+    if isinstance(plan, FactorialAnalysis) != bool(settings.factors):
+        other = "without" if settings.factors else "with"
+        raise document.error("stored_plan", f"it is for a study {other} factors. Remove this line, and plan again.")
     return plan
 
 

@@ -21,10 +21,13 @@ from analysis.management.base import (
 )
 from analysis.reports.presentation import plans
 from analysis.stats.design_schemas.sequential import SPENDING_NAMES
-from analysis.stats.power import power_analysis
+from analysis.stats.power import factorial_analysis, power_analysis
 from analysis.stats.power.design.options import EXAMPLE, DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
-from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, TESTS, PowerOptions
+from analysis.stats.power.factorial import options as factorial_options
+from analysis.stats.power.factorial.options import FactorialOptions
+from analysis.stats.power.factorial.result import FactorialAnalysis
+from analysis.stats.power.options import COMMON_OPTIONS, DESIGN, FACTORIAL, TESTS, PowerOptions
 from analysis.stats.power.result import Step
 from analysis.workbench.planner.simulation import simulate
 from annotation.files.choices import Choices
@@ -48,12 +51,24 @@ class Command(base.Command):
         add_reading_options(design, (JUDGMENTS,))
         add_analysis_option(design, "missing")
         add_analysis_option(design, "order")
+        example = f"power {FACTORIAL} {factorial_options.EXAMPLE}"
+        factorial = base.add_subcommand(subcommands, FACTORIAL, "A factorial study, by simulation", example)
+        for name, field in FactorialOptions.model_fields.items():
+            if name not in ("test", *factorial_options.STRUCTURED):
+                _add_option(factorial, name, field)
+        factorial.add_argument("--study", metavar="SLUG", help="takes its factors, restrictions, queries and batch")
         for name, test in TESTS.items():
             subcommand = base.add_subcommand(subcommands, name, test.title, f"power {name} {test.example}")
             for option in (*test.options, *COMMON_OPTIONS):
                 _add_option(subcommand, option, PowerOptions.model_fields[option], test.effect * (option == "effect"))
 
     def run(self, **options: Any) -> base.Document:
+        if options["test"] == FACTORIAL:
+            values = {name: options.get(name) for name in FactorialOptions.model_fields}
+            if options["study"] is not None:
+                values = _for_the_study(options["study"], values)
+            with _progress_bar() as report:
+                return factorial_analysis(values, report).to_dict()
         if options["test"] != DESIGN:
             return power_analysis({name: options.get(name) for name in PowerOptions.model_fields}).to_dict()
         pilot, notes = _pilot_file(options)
@@ -67,6 +82,8 @@ class Command(base.Command):
     def show(self, document: base.Document) -> None:
         if document["options"]["test"] == DESIGN:
             show_sections(self, plans.design_sections(DesignAnalysis.model_validate(document)))
+        elif document["options"]["test"] == FACTORIAL:
+            show_sections(self, plans.factorial_sections(FactorialAnalysis.model_validate(document)))
         else:
             self.say(document["summary"])
             steps = plans.steps_table(map(Step.model_validate, document["steps"]))
@@ -96,6 +113,16 @@ def _pilot_study(slug: str) -> Dataset:
     study = lifecycle.find(slug)
     blinding.require_sight(study, audit.COMMAND_LINE)
     return dataset_of(study, measure=None)
+
+
+def _for_the_study(slug: str, values: dict[str, Any]) -> dict[str, Any]:
+    """Only this needs Django, so its modules are imported here."""
+    base.open_database()
+    from annotation.studies import factorial_plans, lifecycle
+
+    # What was typed comes last, to ask what more queries or a shorter batch would change.
+    size = {name: values[name] for name in ("queries", "tasks_per_annotator") if values[name] is not None}
+    return factorial_plans.Shape.of(lifecycle.find(slug)).completed(values) | size
 
 
 def _add_option(parser: ArgumentParser, name: str, option: FieldInfo, hint: str = "") -> None:

@@ -1,6 +1,6 @@
 """Plans, laid out for reading."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from analysis.common.conditions import Look, looks
 from analysis.common.money import money
@@ -12,6 +12,8 @@ from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, BETWEEN, C
 from analysis.stats.design_schemas.sequential import SPENDING_NAMES, StoppingRule
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.result import DesignAnalysis, HeatMap, Price
+from analysis.stats.power.factorial.options import FactorialOptions
+from analysis.stats.power.factorial.result import FactorialAnalysis
 from analysis.stats.power.result import PowerAnalysis, Step
 
 _CATCHES = {
@@ -29,29 +31,33 @@ def steps_table(steps: Iterable[Step], folded: str = "", cost: float | None = No
 
 
 def power_curve(analysis: PowerAnalysis, unit: str) -> Figure:
+    points, chosen = {point.n: point.power for point in analysis.curve}, (analysis.n, analysis.power)
+    return _curve(points, chosen, f"n = {analysis.n:,}", f"n {unit}", analysis.options["power"])
+
+
+def _curve(points: Mapping[int, float], plan: tuple[int, float], label: str, across: str, level: float) -> Figure:
     curve = {
         "type": "scatter",
         "mode": "lines",
         "name": "Power",
-        "x": [point.n for point in analysis.curve],
-        "y": [point.power for point in analysis.curve],
+        "x": list(points),
+        "y": list(points.values()),
         "line": {"color": COLOURS[0]},
     }
     chosen = {
         "type": "scatter",
         "mode": "markers+text",
         "name": "This plan",
-        "x": [analysis.n],
-        "y": [analysis.power],
-        "text": [f"n = {analysis.n:,}"],
+        "x": [plan[0]],
+        "y": [plan[1]],
+        "text": [label],
         "textposition": "bottom right",
         "marker": {"color": COLOURS[1], "size": 11},
     }
-    level = analysis.options["power"]
     layout = {
         "height": 320,
         "showlegend": False,
-        "xaxis": axis(f"n {unit}"),
+        "xaxis": axis(across),
         "yaxis": axis("Power", **UNIT_RANGE),
         "shapes": [GUIDE | {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}],
     }
@@ -67,6 +73,45 @@ def design_sections(plan: DesignAnalysis, conditions: Sequence[str] = ()) -> lis
     return [*sections, _kinds_of_power(plan, arms), _other_sizes(plan, plan.heat_map), _sensitivity(plan)]
 
 
+def factorial_sections(plan: FactorialAnalysis) -> list[Section]:
+    heading, work = _bill(plan)
+    sentences = [plan.summary, f"That is {work}"]
+    if plan.admitted > plan.annotators:
+        sentences.append(f"To make up for dropouts and exclusions, expect to admit {plan.admitted:,} people.")
+    answer = Section("answer", heading, sentences, tables=[steps_table(plan.steps, "The working", plan.cost)])
+    points, chosen = {row.annotators: row.power for row in plan.curve}, (plan.annotators, plan.power)
+    chart = _curve(points, chosen, whole(plan.annotators), "Annotators", plan.options["power"])
+    rows = [[whole(row.annotators), whole(row.judgments), money(row.cost), decimal(row.power, 2)] for row in plan.curve]
+    shown = next(place for place, row in enumerate(plan.curve) if row.annotators == plan.annotators) % 3
+    table = TextTable(["Annotators", "Judgments", "Cost", "Power"], rows[shown::3], 0)
+    method = (
+        f"This plan's power has the 95% Monte Carlo interval {plan.power_ci[0]:.3f} to {plan.power_ci[1]:.3f}. "
+        "The other sizes are scaled from its simulation, and are approximate."
+    )
+    return [answer, Section("sizes", "Other sizes", chart=chart, tables=[table], method=method), _assumed(plan)]
+
+
+def _assumed(plan: FactorialAnalysis) -> Section:
+    where = " with ".join(f"{name} at “{level}”" for name, level in plan.tested.items())
+    sentences = [f"Only one {'level' if len(plan.tested) == 1 else 'pair of levels'} has the effect."]
+    if plan.options.get("restrictions"):
+        sentences.append(f"Under the restrictions, it is hardest to find for {where}, so the plan is for that.")
+    rows = [
+        [str(FactorialOptions.model_fields[row.name].title), row.source, decimal(row.value, 2)] for row in plan.spreads
+    ]
+    table = TextTable(["Variation", "Source", "In logits" if plan.outcome == "rate" else "In points"], rows, 2)
+    method = "The reaction SD is how far people differ in the effect itself."
+    return Section("assumed", "What the plan assumes", sentences, tables=[table], method=method)
+
+
+def _bill(plan: DesignAnalysis | FactorialAnalysis) -> tuple[str, str]:
+    """The heading, and the end of a sentence on the work."""
+    return f"{counted(plan.annotators, 'annotator')}, at a cost of {money(plan.cost)}", (
+        f"{plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
+        f"{percent(plan.options['fee'])}."
+    )
+
+
 def _looks(plan: DesignAnalysis, conditions: Sequence[str]) -> list[Look]:
     """A plan that took its rates from a pilot has that pilot's names."""
     names = [row.name for row in plan.conditions if row.name] or conditions
@@ -77,11 +122,7 @@ def _looks(plan: DesignAnalysis, conditions: Sequence[str]) -> list[Look]:
 
 
 def _answer(plan: DesignAnalysis, arms: list[Look]) -> Section:
-    heading = f"{counted(plan.annotators, 'annotator')}, at a cost of {money(plan.cost)}"
-    work = (
-        f"{plan.hours:,.1f} hours of work, at {money(plan.reward)} per annotator plus the recruiter's fee of "
-        f"{percent(plan.options['fee'])}."
-    )
+    heading, work = _bill(plan)
     sentences = [plan.summary, f"That is {work}"]
     if plan.options.keys() & {"looks", "confidence"} and (own := next((p for p in plan.prices if p.chosen), None)):
         heading = f"Up to {counted(plan.annotators, 'annotator')}, at a cost of up to {money(plan.cost)}"

@@ -135,7 +135,7 @@ class Sums:
     """
 
     def __init__(self, clustering: Clustering, basis: Floats, weights: Floats) -> None:
-        self._clustering, self._basis, self._weights = clustering, basis, weights
+        self._clustering, self._basis, self.weights = clustering, basis, weights
         self._scaled: list[list[Floats]] = []
         self._dfs: list[Floats] = []
         for way in clustering.ways:
@@ -159,17 +159,17 @@ class Sums:
             for way, scaled in zip(self._clustering.ways, self._scaled, strict=True)
         ]
         variance, df = self._clustering.combined(parts, self._dfs)
-        least = np.outer((self._weights**2).sum(axis=0), _noise_floor(outcomes))
+        least = np.outer((self.weights**2).sum(axis=0), _noise_floor(outcomes))
         variance = np.where(variance > least, variance, np.nan)
         # Rounded, so that constant answers have an effect of 0 and not of 1e-17.
-        return Estimates((self._weights.T @ outcomes).round(13) + 0, variance, fewer_df(df, self._dfs[0]))
+        return Estimates((self.weights.T @ outcomes).round(13) + 0, variance, fewer_df(df, self._dfs[0]))
 
 
 class JointSums:
     """Weighted sums that are tested together. As for `Sums`, but the `weights` are orthonormal too."""
 
     def __init__(self, clustering: Clustering, basis: Floats, weights: Floats) -> None:
-        self._clustering, self._basis, self._weights = clustering, basis, weights
+        self._clustering, self._basis, self.weights = clustering, basis, weights
         self.count = weights.shape[1]
         self._scaled: list[list[Floats]] = []
         self._dfs: list[Floats] = []
@@ -204,7 +204,7 @@ class JointSums:
         shapes = [self._directions(own, way_df) for own, way_df in zip(covariances[:2], self._dfs, strict=False)]
         df1 = ratio(np.sum(traces[:2], axis=0), np.sum(np.divide(traces[:2], shapes), axis=0))
         df2 = fewer_df(np.maximum(df * df1 / self.count, np.minimum(df, 1)), self._dfs[0])
-        return Joint(((self._weights.T @ outcomes) ** 2).sum(axis=0), noise, df1, df2)
+        return Joint(((self.weights.T @ outcomes) ** 2).sum(axis=0), noise, df1, df2)
 
     def _directions(self, covariance: Floats, df: Floats) -> Floats:
         """Along how many directions the variance lies, less the unevenness that chance gives (Huynh and Feldt)."""

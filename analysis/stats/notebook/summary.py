@@ -10,6 +10,7 @@ from analysis.stats.finding.measures import caption, title
 from analysis.stats.finding.size import size
 from analysis.stats.focus import top_measures
 from analysis.stats.notebook.tables import Tables
+from analysis.stats.power.factorial.result import FactorialAnalysis
 from analysis.stats.power.result import Answer
 from analysis.stats.report import Report
 
@@ -41,7 +42,7 @@ class Summary:
         )
 
 
-def summary(result: Report | Answer) -> Summary:
+def summary(result: Report | Answer | FactorialAnalysis) -> Summary:
     """Return a report's finding and what puts it in doubt, or a plan's answer and its warnings."""
     if isinstance(result, Report):
         found = finding(result)

@@ -4,13 +4,15 @@ The solvers are loaded on first use, to keep SciPy out of web processes that onl
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, overload
 
 from analysis.common.errors import InputError, Option
 from analysis.stats.power.design.options import DesignOptions, Progress
 from analysis.stats.power.design.result import DesignAnalysis
 from analysis.stats.power.design.sketch_result import Sketch
-from analysis.stats.power.options import DESIGN, PowerOptions, parse_options
+from analysis.stats.power.factorial.options import FactorialOptions
+from analysis.stats.power.factorial.result import FactorialAnalysis
+from analysis.stats.power.options import DESIGN, FACTORIAL, PowerOptions, parse_options
 from analysis.stats.power.result import PowerAnalysis
 from analysis.stats.stray_labels import canonical_codes
 
@@ -18,7 +20,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -> PowerAnalysis | DesignAnalysis:
+@overload
+def plan(test: Literal["factorial"], *, pilot: None = None, **options: object) -> FactorialAnalysis: ...  # type: ignore[overload-overlap]
+@overload
+def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -> PowerAnalysis | DesignAnalysis: ...
+def plan(
+    test: str, *, pilot: "pd.DataFrame | None" = None, **options: object
+) -> PowerAnalysis | DesignAnalysis | FactorialAnalysis:
     """Return a power analysis, as `casebench power TEST` does, with underscores in the options.
 
     `pilot` is a frame of judgments. With a pilot, `missing` names its labels that mean no answer. Raises ValueError,
@@ -34,6 +42,8 @@ def plan(test: str, *, pilot: "pd.DataFrame | None" = None, **options: object) -
         return design_analysis(options)
     if pilot is not None:
         raise InputError(Option("pilot"), f" does not apply to the test {test}. Remove it, or use the test {DESIGN}.")
+    if test == FACTORIAL:
+        return factorial_analysis(options)
     return power_analysis({"test": test, **options})
 
 
@@ -51,6 +61,13 @@ def design_analysis(
     from analysis.stats.power.design.solver import solve
 
     return solve(parse_options(DesignOptions, {"test": DESIGN, **values}), pilot, progress)
+
+
+def factorial_analysis(values: Mapping[str, object], progress: Progress | None = None) -> FactorialAnalysis:
+    """Return the plan of a factorial study, by simulation, from options as they were typed."""
+    from analysis.stats.power.factorial.solver import solve
+
+    return solve(parse_options(FactorialOptions, {"test": FACTORIAL, **values}), progress)
 
 
 def design_sketch(values: Mapping[str, object], minimum: int | None = None) -> Sketch:

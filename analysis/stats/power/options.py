@@ -14,7 +14,9 @@ from analysis.common.vocabulary import listing
 MAX_N = 1_000_000_000
 # The simulated whole study, which has options of its own.
 DESIGN = "design"
-_COUNTS = {"n", "queries", "max_queries", "sample_queries", "simulations"}
+# Likewise a factorial study.
+FACTORIAL = "factorial"
+_COUNTS = {"n", "annotators", "queries", "max_queries", "sample_queries", "simulations"}
 _Options = TypeVar("_Options", bound=BaseModel)
 
 
@@ -89,7 +91,9 @@ class PowerOptions(BaseModel):
     @model_validator(mode="after")
     def _fits_the_test(self) -> Self:
         if self.test not in TESTS:
-            raise ValueError(f"The test '{self.test}' is not known. Use one of {listing([*TESTS, DESIGN])}.")
+            raise ValueError(
+                f"The test '{self.test}' is not known. Use one of {listing([*TESTS, DESIGN, FACTORIAL], 10)}."
+            )
         test = TESTS[self.test]
         for name in test.required:
             if getattr(self, name) is None and not (name == test.unknown and self.n):
@@ -123,7 +127,7 @@ def parse_options(model: type[_Options], values: Mapping[str, object]) -> _Optio
         if re.fullmatch(r"\d{1,3}(,\d{3})+", text := str(given[name]).strip()):
             given[name] = text.replace(",", "")
     if "test" not in given:
-        raise InputError(f"Name the test, with 'test' set to one of {listing([*TESTS, DESIGN])}.")
+        raise InputError(f"Name the test, with 'test' set to one of {listing([*TESTS, DESIGN, FACTORIAL], 10)}.")
     try:
         return model.model_validate(given)
     except ValidationError as error:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
-from drf_spectacular.utils import OpenApiParameter
+from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer
 from pydantic.fields import FieldInfo
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
@@ -16,7 +16,8 @@ from analysis.models import Simulation
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.options import DesignOptions
 from analysis.stats.power.design.sketch_result import Sketch
-from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
+from analysis.stats.power.factorial.options import FactorialOptions
+from analysis.stats.power.options import DESIGN, FACTORIAL, TESTS, PowerOptions
 from analysis.workbench.planner import answers, jobs
 from analysis.workbench.planner.forms import PILOT, declared
 from annotation.team import access
@@ -33,6 +34,8 @@ def _parameters(options: Mapping[str, FieldInfo]) -> list[OpenApiParameter]:
 
 _POWER = [OpenApiParameter("test", str, required=True, enum=list(TESTS)), *_parameters(PowerOptions.model_fields)]
 _SKETCH = [*_parameters(declared(DESIGN)), OpenApiParameter(PILOT, str, description="once a simulation has read it")]
+_OPTIONS: list[Any] = [DesignOptions, FactorialOptions]
+_SIMULATED = PolymorphicProxySerializer("SimulationOptions", _OPTIONS, None)
 
 
 class SimulationSerializer(serializers.Serializer[Any]):
@@ -41,7 +44,7 @@ class SimulationSerializer(serializers.Serializer[Any]):
     options = serializers.DictField()
     pilot_study = serializers.CharField(allow_null=True)
     progress = serializers.DictField(allow_null=True)
-    result = serializers.DictField(allow_null=True, help_text="The JSON of `casebench power design`.")
+    result = serializers.DictField(allow_null=True, help_text="The JSON of `casebench power design` or `factorial`.")
     error = serializers.CharField(allow_null=True)
 
 
@@ -56,7 +59,7 @@ urlpatterns = api.urlpatterns
 @_power.get("power", parameters=_POWER, gives=dict)
 def power(request: Request) -> Document:
     """A classical power analysis, as by `casebench power`."""
-    if request.query_params.get("test") == DESIGN:
+    if request.query_params.get("test") in (DESIGN, FACTORIAL):
         raise ParseError(
             f"A whole study is simulated in the background. POST its options to {reverse('api:simulations')}"
         )
@@ -72,9 +75,12 @@ def sketch(request: Request) -> Document:
     return answers.sketch_of(request.user, request.query_params.dict()).to_dict()
 
 
-@_simulations.post("simulations_start", takes=DesignOptions, gives=SimulationSerializer, status=202)
+@_simulations.post("simulations_start", takes=_SIMULATED, gives=SimulationSerializer, status=202)
 def start_simulation(request: Request, given: Given) -> Response:
-    """Takes the options of `casebench power design`, with `pilot_study` a slug. `Location` is its status."""
+    """Takes the options of `casebench power design`, with `pilot_study` a slug. `Location` is its status.
+
+    With `test` set to `factorial`, it takes the options of `casebench power factorial` instead.
+    """
     jobs.check_pilot(request.user, given.get("pilot_study"))
     simulation = jobs.request(given, access.signed_in(request.user))
     return Response(

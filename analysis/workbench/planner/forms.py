@@ -68,7 +68,7 @@ class PlannerForm(forms.Form):
         self._groups, self._usual = _option_groups(test), usual
         for name in field_names(test):
             hint = TESTS[test].effect if name == "effect" else ""
-            self.fields[name] = _pilot_field(studies) if name == PILOT else _field(declared(test)[name], hint)
+            self.fields[name] = _pilot_field(studies) if name == PILOT else option_field(declared(test)[name], hint)
         for kind, names in ONLY_FOR.items() if test == DESIGN else ():
             for name in self.fields.keys() & names:
                 self.fields[name].widget.attrs["data-for"] = kind
@@ -106,7 +106,8 @@ def _option_groups(test: str) -> Mapping[str, tuple[str, ...]]:
     return {"The test": tuple(name for name in names if name not in SIZING_OPTIONS), "The study": SIZING_OPTIONS}
 
 
-def _field(option: FieldInfo, hint: str) -> forms.Field:
+def option_field(option: FieldInfo, hint: str = "") -> forms.Field:
+    """Return the field for one of the planner's options."""
     widget: forms.Widget = forms.TextInput()
     if get_origin(option.annotation) is Literal:
         choices = get_args(option.annotation)

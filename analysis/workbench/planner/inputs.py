@@ -100,7 +100,9 @@ class Inputs:
     def typed(self) -> dict[str, str]:
         """The query string that gives these values."""
         own = {name: value for name, value in self.values.items() if value != self.starting[name]}
-        passed_on = {name: _text(self.given[name]) for name in PASSED_ON if name in self.given and self.test != DESIGN}
+        passed_on = {
+            name: as_typed(self.given[name]) for name in PASSED_ON if name in self.given and self.test != DESIGN
+        }
         return ({"study": self.study.slug} if self.study else {}) | passed_on | own
 
     @property
@@ -120,7 +122,7 @@ class Inputs:
     def unlike_the_study(self) -> list[str]:
         """Return the names of the fields that differ from what the study fixes."""
         fixed = {**self.shape.fitted({}), **self._own_size} if self.shape else {}
-        return [name for name, value in fixed.items() if self.values[name].strip().replace(",", "") != _text(value)]
+        return [name for name, value in fixed.items() if self.values[name].strip().replace(",", "") != as_typed(value)]
 
     @cached_property
     def _suggested(self) -> dict[str, Any]:
@@ -129,7 +131,10 @@ class Inputs:
             # The example for ANOVA is the plan of the CASE-Bench paper.
             words = TESTS[self.test].example.replace("--", "").split()
             return values | dict(zip(words[::2], words[1::2], strict=True))
-        return values | _EXAMPLE | (_scale_of(self.study) | _pay_of(self.study, self.shape) if self.study else {})
+        if self.study and self.shape:
+            batch = min(self.shape.tasks_per_annotator, *self.shape.tasks.values())
+            values |= pay_of(self.study, batch + self.study.procedure.calibration_tasks)
+        return values | _EXAMPLE | (scale_of(self.study) if self.study else {})
 
     @property
     def _points(self) -> int:
@@ -155,9 +160,9 @@ class Inputs:
         if self.study is None or self.test != DESIGN:
             return fitted
         if rule := self.study.procedure.sizing:
-            compare = _scale_of(self.study)["compare"]
+            compare = scale_of(self.study)["compare"]
             name, words = questions.ONLY_FOR[compare][1], questions.difference_words(rule.detect, compare)
-            is_same = _text(values[name]).lstrip("+-") == words
+            is_same = as_typed(values[name]).lstrip("+-") == words
             fitted |= {"power": rule.power} | ({} if is_same else {name: words, "rates": None, "means": None})
         if self.study.procedure.adaptive:
             fitted["n"] = min(filter(None, (row.judgments_per_task for row in self.study.conditions.all())), default=19)
@@ -195,7 +200,7 @@ class Inputs:
         return found
 
     def _as_text(self, values: Mapping[str, object]) -> dict[str, str]:
-        return {"test": self.test} | {name: _text(values.get(name)) for name in field_names(self.test)}
+        return {"test": self.test} | {name: as_typed(values.get(name)) for name in field_names(self.test)}
 
 
 def _of_simulation(simulation: Simulation, points: int) -> dict[str, Any]:
@@ -204,7 +209,8 @@ def _of_simulation(simulation: Simulation, points: int) -> dict[str, Any]:
     return _DEFAULTS | questions.answers_for(simulation.options, points) | {PILOT: pilot}
 
 
-def _scale_of(study: Study) -> dict[str, Any]:
+def scale_of(study: Study) -> dict[str, Any]:
+    """Return the answers to the plain questions that the study's kind of answer suggests."""
     answer = study.procedure.answer
     if not answer.is_rating:
         return {"compare": RATE}
@@ -220,12 +226,11 @@ def _scale_of(study: Study) -> dict[str, Any]:
     }
 
 
-def _pay_of(study: Study, shape: Shape | None) -> dict[str, float]:
-    """The timing and the hourly pay at which the planner's reward for a run is the study's own."""
-    if (rate := pay.rate(study)) is None or shape is None:
+def pay_of(study: Study, tasks: int) -> dict[str, float]:
+    """Return the timing and the hourly pay at which the planner's reward for so many tasks is the study's own."""
+    if (rate := pay.rate(study)) is None:
         return {}
     usual = DesignOptions()
-    tasks = min(shape.tasks_per_annotator, *shape.tasks.values()) + study.procedure.calibration_tasks
     setup, seconds = usual.setup_minutes, usual.seconds_per_task
     if rate.minutes:
         setup = min(setup, rate.minutes / 2)
@@ -234,10 +239,10 @@ def _pay_of(study: Study, shape: Shape | None) -> dict[str, float]:
     return {"setup_minutes": setup, "seconds_per_task": seconds, "hourly_pay": hourly}
 
 
-def _text(value: object) -> str:
+def as_typed(value: object) -> str:
     """Return the value as someone would type it."""
     if isinstance(value, list | tuple):
-        return ", ".join(map(_text, value))
+        return ", ".join(map(as_typed, value))
     if isinstance(value, bool | float):
         return str(value).lower().removesuffix(".0")
     return "" if value is None else str(value)

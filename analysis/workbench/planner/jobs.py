@@ -12,8 +12,12 @@ from analysis.common.errors import InputError, Option, labels_of
 from analysis.common.vocabulary import listing
 from analysis.exchange.from_study import dataset_of
 from analysis.models import Simulation
+from analysis.stats.power import factorial_analysis
 from analysis.stats.power.design.options import DesignOptions
-from analysis.stats.power.options import DESIGN, parse_options
+from analysis.stats.power.design.result import DesignAnalysis
+from analysis.stats.power.factorial.options import FactorialOptions
+from analysis.stats.power.factorial.result import FactorialAnalysis
+from analysis.stats.power.options import DESIGN, FACTORIAL, parse_options
 from analysis.workbench.planner.simulation import simulate
 from annotation.jobs.runner import Runner, State
 from annotation.models import Role, Study
@@ -25,10 +29,13 @@ _SECONDS_BETWEEN_REPORTS = 0.3
 
 class SimulationRunner(Runner[Simulation]):
     model, name, noun = Simulation, "simulation", "simulation"
-    labels = labels_of(DesignOptions)
+    labels = labels_of(FactorialOptions) | labels_of(DesignOptions)
     _next_report = 0.0
 
     def work(self) -> None:
+        if is_factorial(self.job):
+            self.end(State.DONE, result=factorial_analysis(self.job.options, self._report).to_dict())
+            return
         pilot = dataset_of(self.job.pilot, measure=None) if self.job.pilot else None
         self.end(State.DONE, result=simulate(self.job.options, pilot, self._report).to_dict())
 
@@ -44,17 +51,33 @@ class SimulationRunner(Runner[Simulation]):
 
 
 def request(values: Mapping[str, object], owner: User | None = None, study: Study | None = None) -> Simulation:
-    """`values` are the options of `power design`, with `pilot_study` a slug. `study` is the one that it plans."""
-    options = {"test": DESIGN, **values}
-    slug = options.pop("pilot_study", None)
-    pilot = lifecycle.find(str(slug)) if slug else None
-    parsed = parse_options(DesignOptions, options)
-    parsed.check_the_design()
-    if pilot is None:
-        parsed.check_enough_without_a_pilot()
+    """`values` are the options of `power design`, with `pilot_study` a slug, or those of `power factorial`.
+
+    `study` is the one that it plans.
+    """
+    options, pilot = {"test": DESIGN, **values}, None
+    parsed: DesignOptions | FactorialOptions
+    if options["test"] == FACTORIAL:
+        parsed = parse_options(FactorialOptions, options)
+    else:
+        slug = options.pop("pilot_study", None)
+        pilot = lifecycle.find(str(slug)) if slug else None
+        parsed = parse_options(DesignOptions, options)
+        parsed.check_the_design()
+        if pilot is None:
+            parsed.check_enough_without_a_pilot()
     simulation = Simulation.objects.create(options=parsed.to_dict(), pilot=pilot, owner=owner, study=study)
     SimulationRunner.wake(simulation.pk)
     return simulation
+
+
+def is_factorial(simulation: Simulation) -> bool:
+    return bool(simulation.options.get("test") == FACTORIAL)
+
+
+def plan_of(simulation: Simulation) -> DesignAnalysis | FactorialAnalysis:
+    """The result of one that is done."""
+    return (FactorialAnalysis if is_factorial(simulation) else DesignAnalysis).model_validate(simulation.result)
 
 
 def check_pilot(user: access.Visitor, slug: object) -> None:

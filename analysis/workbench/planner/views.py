@@ -16,9 +16,10 @@ from analysis.models import Simulation
 from analysis.reports.presentation.plans import power_curve, steps_table
 from analysis.stats.power import power_analysis
 from analysis.stats.power.design.result import DesignAnalysis
-from analysis.stats.power.options import DESIGN, TESTS, PowerOptions
+from analysis.stats.power.factorial.result import FactorialAnalysis
+from analysis.stats.power.options import DESIGN, FACTORIAL, TESTS, PowerOptions
 from analysis.stats.schemas import Notice
-from analysis.workbench.planner import jobs, pages, questions, unsaved
+from analysis.workbench.planner import factorial, jobs, pages, questions, unsaved
 from analysis.workbench.planner.forms import PILOT
 from analysis.workbench.planner.inputs import Inputs
 from annotation.files.writer import csv_chunks
@@ -28,12 +29,17 @@ from annotation.team import access
 from annotation.web.refusals import Refusal, back_to
 from annotation.web.responses import attachment
 
-_TABS = {DESIGN: "Whole study"} | {name: test.title for name, test in TESTS.items()}
+_TABS = {DESIGN: "Whole study", FACTORIAL: "Factorial study"} | {name: test.title for name, test in TESTS.items()}
 _RECENT = 8
 
 
 @require_safe
 def planner(request: HttpRequest) -> HttpResponseBase:
+    if _asks_for_a_factorial(request):
+        own = factorial.Inputs(_factorial_study(_named_study(request)), request.GET.dict())
+        is_stored = own.stored is not None and own.values == factorial.Inputs(own.study, {}).values
+        shown = factorial.plan_context(own.stored) if own.stored and is_stored else {}
+        return _factorial_page(request, factorial.form_context(own) | shown | {"is_stored": is_stored})
     inputs = _inputs(request)
     context, values = _page_context(request, inputs), inputs.values
     if inputs.test == DESIGN:
@@ -83,7 +89,10 @@ def store_plan(request: HttpRequest) -> HttpResponse:
 
 
 def _after_storing(request: HttpRequest, study: Study, warnings: Iterable[Notice]) -> HttpResponse:
-    if study.procedure.sizing:
+    if study.procedure.factors:
+        annotators = Study.objects.get(pk=study.pk).procedure.annotators
+        messages.success(request, f"The plan is stored for {study}. Annotators: {annotators:,}.")
+    elif study.procedure.sizing:
         messages.success(request, f"The plan is stored for {study}, as a forecast. The study still sizes itself.")
     else:
         sizes = dict(study.conditions.values_list("name", "judgments_per_task"))
@@ -111,10 +120,47 @@ def _page_context(request: HttpRequest, inputs: Inputs) -> dict[str, Any]:
         "tabs": [
             (title, f"{path}?{urlencode(inputs.for_tab(test) | _kept(request))}", test == inputs.test)
             for test, title in _TABS.items()
+            if test != FACTORIAL or inputs.study is None
         ],
         "action": reverse("planner:simulations", query={"study": inputs.study.slug} if inputs.study else {}),
         "drafts": access.studies_of(inputs.user, Role.EDITOR).filter(state=Study.State.DRAFT).order_by("-pk"),
     }
+
+
+def _asks_for_a_factorial(request: HttpRequest) -> bool:
+    """A study with factors has no other kind of plan."""
+    return request.GET.get("test") == FACTORIAL or _factorial_study(_named_study(request)) is not None
+
+
+def _factorial_study(study: Study | None) -> Study | None:
+    return study if study and study.procedure.factors else None
+
+
+def _factorial_page(request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
+    path = reverse("planner:planner")
+    tabs = [(title, f"{path}?test={test}", test == FACTORIAL) for test, title in _TABS.items() if not context["chosen"]]
+    status = 400 if request.method == "POST" else 200
+    return render(request, "planner/factorial.html", context | {"tabs": tabs}, status=status)
+
+
+def _start_factorial(request: HttpRequest) -> HttpResponse:
+    inputs = factorial.Inputs(_factorial_study(_named_study(request)), request.POST.dict())
+    context = factorial.form_context(inputs)
+    with Refusal(context["form"], factorial.LABELS) as refusal:
+        return _to_the_answer(request, jobs.request(inputs.options(), access.signed_in(request.user), inputs.study).pk)
+    return _factorial_page(request, context | {"error": refusal})
+
+
+def _show_factorial(request: HttpRequest, simulation: Simulation) -> HttpResponse:
+    inputs = factorial.Inputs.of_options(_factorial_study(simulation.study), simulation.options)
+    context = factorial.form_context(inputs) | {"simulation": simulation, "error": simulation.message}
+    if simulation.result:
+        plan = FactorialAnalysis.model_validate(simulation.result)
+        is_stored = inputs.stored is not None and inputs.stored.options == plan.options
+        drafts = access.studies_of(request.user, Role.EDITOR).filter(state=Study.State.DRAFT)
+        can_store = not is_stored and inputs.study is not None and drafts.filter(pk=inputs.study.pk).exists()
+        context |= factorial.plan_context(plan) | {"is_stored": is_stored, "can_store": can_store}
+    return _factorial_page(request, context)
 
 
 def _named_study(request: HttpRequest) -> Study | None:
@@ -123,13 +169,15 @@ def _named_study(request: HttpRequest) -> Study | None:
 
 def _inputs(request: HttpRequest) -> Inputs:
     """Return the form's values from the query string, for the study that it names, if any."""
-    if (test := request.GET.get("test", DESIGN)) not in _TABS:
+    if (test := request.GET.get("test", DESIGN)) not in (DESIGN, *TESTS):
         raise Http404
     return Inputs(request.user, test, _named_study(request), request.GET.dict())
 
 
 @require_POST
 def start(request: HttpRequest) -> HttpResponse:
+    if _asks_for_a_factorial(request):
+        return _start_factorial(request)
     inputs = pages.posted(request, _named_study(request))
     if request.POST.get("form") == "update":
         return redirect(reverse("planner:planner", query=inputs.typed | _kept(request), fragment="answer"))
@@ -145,6 +193,8 @@ def start(request: HttpRequest) -> HttpResponse:
 @never_cache
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     simulation = _visible(request, pk)
+    if jobs.is_factorial(simulation):
+        return _show_factorial(request, simulation)
     inputs = Inputs.of_simulation(request.user, _named_study(request), simulation)
     context: dict[str, Any] = _page_context(request, inputs) | {"simulation": simulation, "error": simulation.message}
     context["is_confirmed"] = bool(simulation.result or simulation.message or not simulation.has_ended)
@@ -166,7 +216,9 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def heat_map(request: HttpRequest, pk: int) -> HttpResponseBase:
-    return _heat_map_file(_finished(request, pk).result)
+    if jobs.is_factorial(simulation := _finished(request, pk)):
+        raise Http404
+    return _heat_map_file(simulation.result)
 
 
 def _heat_map_file(analysis: object) -> HttpResponseBase:
@@ -187,7 +239,7 @@ def store(request: HttpRequest, pk: int) -> HttpResponse:
     study = access.study_for(request.user, request.POST.get("study", ""), Role.EDITOR)
     simulation = _finished(request, pk)
     try:
-        warnings = plans.adopt(study, DesignAnalysis.model_validate(simulation.result))
+        warnings = plans.adopt(study, jobs.plan_of(simulation))
     except plans.OtherStudyError as error:
         remedy = " The form now has the study's own values: simulate again."
         messages.error(request, worded((error, remedy), Place.PAGE))

@@ -16,16 +16,14 @@ from rest_framework.response import Response
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import listing
 from analysis.models import Simulation
-from analysis.stats.power.design.result import DesignAnalysis
-from analysis.stats.power.options import DESIGN
-from analysis.stats.power.result import Answer
-from analysis.workbench.planner.jobs import visible_to
+from analysis.stats.power.options import DESIGN, FACTORIAL
+from analysis.workbench.planner.jobs import plan_of, visible_to
 from analysis.workbench.setup import checks, designs, jobs, material, measures, new_studies, pilots, settings
 from analysis.workbench.setup import serializers as shapes
 from analysis.workbench.setup.views.new import zip_response
 from annotation.collection.vignette_sets import Size
 from annotation.models import Condition, Query, Rehearsal, Role, Study
-from annotation.studies import lifecycle, plans
+from annotation.studies import factorial_plans, lifecycle, plans
 from annotation.studies.stored_settings import settings_of
 from annotation.team import access, guards
 from annotation.web import api_support
@@ -205,21 +203,21 @@ def remove_condition(request: Request, study: Study, row: Condition) -> None:
 @_plan.get("plan_read", gives=shapes.StudyPlanSerializer)
 def read_plan(request: Request, study: Study) -> Response:
     """N and the stored plan."""
-    stored, shape = _stored_plan(study), plans.Shape.of(study)
-    return api_support.tagged(stored | {"planner_options": shape.options(DESIGN) if shape.is_known else None}, stored)
+    stored = _stored_plan(study)
+    return api_support.tagged(stored | {"planner_options": _planner_options(study)}, stored)
 
 
 @_plan.put("plan_store", takes=shapes.NewPlanSerializer, if_match=True, gives=shapes.StudyPlanSerializer)
 def store_plan(request: Request, study: Study, given: Given) -> Response:
     """Set N or a factorial study's annotators, or store a plan."""
-    analysis: Answer | None = None
+    analysis: plans.AnyPlan | None = None
     if "simulation" in given:
         done = visible_to(request.user).filter(state=Simulation.State.DONE)
         if (simulation := done.filter(pk=given["simulation"]).first()) is None:
             raise InputError("No simulation with that id is done.")
-        analysis = DesignAnalysis.model_validate(simulation.result)
+        analysis = plan_of(simulation)
     elif "power" in given:
-        if given["power"].get("test") == DESIGN:
+        if given["power"].get("test") in (DESIGN, FACTORIAL):
             raise InputError(f"POST a whole study's options to {reverse('api:simulations')}, and give its id here.")
         analysis = plans.compute(plans.Shape.of(study), {key: str(v) for key, v in given["power"].items()})
     with api_support.unless_changed(request, study, _stored_plan):
@@ -301,6 +299,13 @@ def _setup(study: Study, notes: list[str] | None = None) -> dict[str, Any]:
 
 def _described_rehearsal(job: Rehearsal) -> dict[str, Any]:
     return jobs.describe(job) | {"status_url": reverse("api:setup_rehearsal", args=[job.study.slug, job.pk])}
+
+
+def _planner_options(study: Study) -> dict[str, object] | None:
+    if study.procedure.factors:
+        own = factorial_plans.Shape.of(study)
+        return own.options() | {"alpha": own.alpha} if own.queries else None
+    return shape.options(DESIGN) if (shape := plans.Shape.of(study)).is_known else None
 
 
 def _stored_plan(study: Study) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from analysis.common.vocabulary import listing
 from analysis.models.contexts import A_FILE, INTENDED_LABELS, drafts_in_use
 from analysis.preregistration import registrations
 from analysis.stats.power.design.options import MAX_CONDITIONS, MAX_PER_TASK, DesignOptions
-from analysis.stats.power.options import DESIGN
+from analysis.stats.power.options import DESIGN, FACTORIAL
+from analysis.workbench.setup import plan_checks
+from analysis.workbench.setup.plan_checks import USUAL_POWER
 from annotation.collection import bars, recruiters
 from annotation.collection.pay import NO_RATE
 from annotation.collection.vignette_sets import Size
@@ -35,7 +37,6 @@ STEPS = {
     "launch": "Launch",
 }
 _State = Literal["to_do", "check", "done"]
-_USUAL_POWER = 0.8
 # What a study with no plan is held to.
 _RATES = (0.5, 0.6)
 
@@ -63,6 +64,7 @@ def problems(study: Study) -> list[Problem]:
         *_cap(study),
         *_idle_calibration(study),
         *_power(study),
+        *plan_checks.of_a_factorial(study),
         *_forecast(study),
         *_pay(study),
         *unbarred,
@@ -215,7 +217,7 @@ def _power(study: Study) -> Iterator[Problem]:
     if (plan := study.plans.order_by("pk").last()) is None:
         # Adaptive labelling makes no test.
         compares = len(sizes) > 1 and not study.procedure.adaptive
-        if compares and (power := _rough_power(shape, min(sizes))) < _USUAL_POWER:
+        if compares and (power := _rough_power(shape, min(sizes))) < USUAL_POWER:
             chance = f"about {power:.0%}" if power >= 0.1 else "under 10%"
             unaided = " and no help from the judge" if study.procedure.assisted else ""
             message = (
@@ -228,8 +230,8 @@ def _power(study: Study) -> Iterator[Problem]:
     if problem := _plan_of_another_design(shape, options):
         yield problem
         return
-    if round(power, 2) < _USUAL_POWER:
-        message = f"The plan is under-powered: its power is {power:.2f}, and {_USUAL_POWER} is usual."
+    if round(power, 2) < USUAL_POWER:
+        message = f"The plan is under-powered: its power is {power:.2f}, and {USUAL_POWER} is usual."
         yield Problem("under_powered", "plan", message)
     elif options["test"] == DESIGN:
         yield from _earlier_defaults(plan.analysis)
@@ -256,7 +258,7 @@ def _earlier_defaults(analysis: dict[str, Any]) -> Iterator[Problem]:
     # Imported here to keep SciPy out of web processes that only serve annotators.
     from analysis.stats.power.design.approximation import power_at_current_defaults
 
-    if (power := power_at_current_defaults(analysis)) is not None and round(power, 2) < _USUAL_POWER:
+    if (power := power_at_current_defaults(analysis)) is not None and round(power, 2) < USUAL_POWER:
         message = (
             f"The plan is under-powered: its power of {analysis['power']:.2f} rests on default SDs that are lower "
             f"than real crowds have. With theirs it is about {power:.2f}. Plan again."
@@ -309,7 +311,7 @@ def _pay(study: Study) -> Iterator[Problem]:
         return
     minutes, currency, plan = pay.get("minutes") or 0, pay["currency"], study.plans.order_by("pk").last()
     # Our usual timings are only a guess, so they overrule the researcher's own only as part of a plan.
-    if not minutes or (plan and plan.analysis["options"]["test"] == DESIGN):
+    if not minutes or (plan and plan.analysis["options"]["test"] in (DESIGN, FACTORIAL)):
         minutes = max(minutes, estimated_minutes(study))
     hourly, least = float(pay["reward"]) * 60 / minutes, MINIMUM_HOURLY.get(currency, 0) / 100
     if round(hourly, 2) < least:

@@ -18,7 +18,7 @@ from annotation.files.loaders.tasks import add_exercises
 from annotation.models import Condition, Exercise, ProlificListing, Study
 from annotation.specification.procedure import Procedure
 from annotation.specification.settings import Settings
-from annotation.studies import checks, exercises, lifecycle, measures, plans, vignettes
+from annotation.studies import checks, exercises, factorial_plans, lifecycle, measures, plans, vignettes
 from annotation.studies.document import Document, SettingError
 from annotation.studies.exercises import image_names
 from annotation.studies.stored_settings import refuse_useless_bar, settings_of, stored_form
@@ -95,6 +95,7 @@ def change_draft(study: Study, changes: Mapping[str, Any], visible: Collection[s
         add_exercises(study, kind, rows)
     study = Study.objects.get(pk=study.pk)
     vignettes.follow_factors(study)
+    document.notes += factorial_plans.follow_settings(study)
     if bool(study.procedure.sizing) != bool(current["sizing"]):
         document.notes += plans.follow_sizing(study)
     # One that came from elsewhere, such as a removed query, blocks the opening but not other settings.

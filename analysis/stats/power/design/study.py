@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 from math import ceil
 
-from analysis.common.money import money
-from analysis.common.vocabulary import counted
 from analysis.stats.designs.sizing import first_n
 from analysis.stats.options import planned_pairs
+from analysis.stats.power.design.bill import Bill
 from analysis.stats.power.design.crowd import Population
 from analysis.stats.power.design.options import EVEN, DesignOptions
 from analysis.stats.power.result import Step
@@ -17,7 +15,7 @@ from analysis.stats.power.sizing import as_typed
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(Bill):
     options: DesignOptions  # for all that does not change between candidates
     population: Population
     queries: int  # that people judge
@@ -106,50 +104,18 @@ class Design:
         return [index for index, gap in enumerate(self.differences) if gap] or list(range(len(self.pairs)))
 
     @cached_property
-    def mean_run(self) -> Fraction:
-        """Tasks answered per annotator. A dropout is as likely to leave at any task as at another."""
-        dropout = as_typed(self.options.dropout)
-        return (1 - dropout) * self.batch + dropout * Fraction(self.batch - 1, 2)
-
-    @cached_property
     def pools(self) -> list[int]:
         """Annotators to admit for each condition. Those who see every condition are shared out evenly."""
-        usable = self.mean_run * (1 - as_typed(self.options.exclusions))
+        usable = self.usable_run
         if self.counterbalanced:
             whole, rest = divmod(ceil(self.judgments / usable), self.conditions)
             return [whole + (index < rest) for index in range(self.conditions)]
         return [ceil(self.queries * per_task / usable) for per_task in self.per_task]
 
     @property
-    def paid(self) -> int:
-        """How many annotators are paid. Dropouts give up their reward, and the excluded keep theirs."""
-        return ceil(sum(self.pools) * (1 - as_typed(self.options.dropout)))
-
-    @property
-    def minutes(self) -> Fraction:
-        """How long one annotator works."""
-        tasks = self.batch + self.options.calibration_tasks
-        return as_typed(self.options.setup_minutes) + tasks * as_typed(self.options.seconds_per_task) / 60
-
-    @property
-    def effort(self) -> float:
-        """The minutes that are paid for, which rank designs as their cost does, and also where the pay is 0."""
-        return float(self.paid * self.minutes)
-
-    @property
-    def hours(self) -> float:
-        """How long all paid annotators work together."""
-        return float(self.paid * self.minutes / 60)
-
-    @property
-    def reward(self) -> float:
-        """What one annotator is paid."""
-        return ceil(self.minutes / 60 * as_typed(self.options.hourly_pay) * 100) / 100
-
-    @property
-    def cost(self) -> float:
-        """What the full study costs, with the recruiter's fee."""
-        return round(self.paid * self.reward * (1 + self.options.fee), 2)
+    def admitted(self) -> int:
+        """How many annotators are given tasks, in all conditions."""
+        return sum(self.pools)
 
     def share_spent(self, endings: Sequence[float]) -> float:
         """Return the share of the judgments that is expected to be collected, given the chance to end at each look.
@@ -162,17 +128,4 @@ class Design:
     def steps(self) -> list[Step]:
         """Return the working, from the number of judgments to the cost."""
         sizes = " + ".join(f"{size:,}" for size in self.per_task)
-        pool = f"{self.judgments:,} / {float(self.mean_run):.4g} tasks each"
-        if self.options.exclusions:
-            pool += f" / {1 - self.options.exclusions:g} kept"
-        time = f"{self.paid:,} x {float(self.minutes):.3g} minutes"
-        if tasks := self.options.calibration_tasks:
-            time += f", with {counted(tasks, 'calibration task')}"
-        pay = f"{self.paid:,} x {money(self.reward)} x {1 + self.options.fee:g} with the fee"
-        return [
-            Step(name="Usable judgments", working=f"{self.queries:,} queries x ({sizes})", value=self.judgments),
-            Step(name="Annotators to admit", working=f"{pool}, rounded up", value=sum(self.pools)),
-            Step(name="Annotators to pay", working="all who finish, excluded or not", value=self.paid),
-            Step(name="Hours", working=time, value=round(self.hours)),
-            Step(name="Cost", working=pay, value=round(self.cost)),
-        ]
+        return self.steps_from(f"{self.queries:,} queries x ({sizes})")

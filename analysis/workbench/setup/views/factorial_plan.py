@@ -2,6 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 
+from analysis.workbench.planner import factorial
 from analysis.workbench.setup import designs
 from analysis.workbench.setup.settings_forms import AnnotatorsForm
 from analysis.workbench.setup.views.pages import saved, sent, show
@@ -12,6 +13,14 @@ def plan(request: HttpRequest, slug: str) -> HttpResponse:
     with edits.editing(request, slug) as study:
         size = AnnotatorsForm(study, sent(request, "size"))
         response = saved(request, size, "plan")
-    sentences = designs.factorial_size_in_words(study)
-    design = designs.in_words(study.procedure)
-    return response or show(request, study, "plan", "plan_factorial", size=size, sentences=sentences, design=design)
+    return response or show(
+        request,
+        study,
+        "plan",
+        "plan_factorial",
+        size=size,
+        sentences=designs.factorial_size_in_words(study),
+        design=designs.in_words(study.procedure),
+        has_queries=study.queries.exists(),
+        **factorial.form_context(factorial.Inputs(study, {})),
+    )
