@@ -126,5 +126,5 @@ def test_a_study_file_takes_only_its_own_kind_of_plan(tmp_path):
 
 def test_the_command_plans_for_a_study(tmp_path, casebench):
     factorial_draft(tmp_path)
-    said = casebench("power", "factorial", "--study", "museum", "--effect", "0.3", "--annotators", "40").out
-    assert "240 judgments of 2 queries" in " ".join(said.split())
+    said = casebench("power", "factorial", "--study", "museum", "--effect", "0.3", "--annotators", "40")
+    assert "240 judgments of 2 queries" in said["summary"]
