@@ -155,6 +155,8 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     # The report has fields with these names too.
     "ENUM_NAME_OVERRIDES": {
+        "CorrectionEnum": ["holm", "bonferroni"],
+        "FactorialCorrectionEnum": ["holm", "bonferroni", "none"],
         "DecisionEnum": ["approve", "discuss", "comment"],
         "KindEnum": ["queries", "tasks", "judgments", "predictions", "demographics"],
     },

@@ -8,6 +8,7 @@ from analysis.stats.design_schemas.measures import PRIMARY_SHARE
 from analysis.stats.design_schemas.preregistered import Document
 from analysis.stats.design_schemas.sequential import SPENDING_NAMES
 from analysis.stats.design_schemas.sizing import SizingRule
+from analysis.stats.power.factorial.options import STRUCTURED
 from annotation.collection.bars import RECRUITERS_WITH_LASTING_IDS
 from annotation.specification.measure_words import described
 from annotation.specification.measures import Measure
@@ -147,8 +148,9 @@ def rationale(document: Document) -> list[str]:
         return said if is_sized else ["No power analysis is recorded."]
     kind = "Forecast only" if is_sized else "Power analysis"
     rough = " It is not for the test that is made of a preference, and so is only a rough guide."
+    inputs = {name: value for name, value in plan["options"].items() if name not in STRUCTURED}
     return said * is_sized + [
-        f"{kind}: {plan['summary']} Its inputs, with any margins, were {_settings(plan['options'])}."
+        f"{kind}: {plan['summary']} Its inputs, with any margins, were {_settings(inputs)}."
         + rough * (_is_of_a_preference(document) and "systems" not in plan["options"])
     ]
 

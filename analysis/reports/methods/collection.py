@@ -34,7 +34,7 @@ from annotation.collection import calibration
 from annotation.models import Annotator, Query, Study, Tally
 from annotation.review.funnel import funnel
 from annotation.specification.procedure import Rules
-from annotation.studies import plans, sizing
+from annotation.studies import factorial_plans, plans, sizing
 from annotation.studies.judgment_counts import Census
 from annotation.studies.sizing_status import ceilings_in_words, difference, outcome, per_task
 
@@ -167,10 +167,14 @@ def plan(study: Study) -> Iterator[str]:
 
 
 def _factorial_plan(study: Study) -> Iterator[str]:
-    if (stored := study.plans.order_by("pk").last()) is None:
+    if (stored := factorial_plans.stored(study)) is None:
         yield f"{factors.target(study)}; no power analysis is recorded."
         return
-    yield f"By a simulation of the design, stored before launch, {stored.analysis['summary']}"
+    yield f"By a simulation of the design, stored before launch, {stored.summary}"
+    if len(study.procedure.measures) > 1:
+        yield f"That plan concerned the primary measure, {study.procedure.primary.id}, alone."
+    if differences := factorial_plans.Shape.of(study).differences(stored.options):
+        yield f"That plan was made for {joined(differences)}, so its power may not hold."
     yield f"{factors.target(study)}."
 
 
