@@ -7,7 +7,17 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
 
-from benchmarks import any_crowd, factorial, held_out, judges, measures, plans, preference_plans, real_crowds
+from benchmarks import (
+    any_crowd,
+    factorial,
+    factorial_plans,
+    held_out,
+    judges,
+    measures,
+    plans,
+    preference_plans,
+    real_crowds,
+)
 from testbed.known_truth import trials
 from testbed.known_truth.designs import DESIGNS, misses
 
@@ -18,6 +28,7 @@ _MODULES = {
     "sizing": any_crowd,
     "plans": plans,
     "preferences": preference_plans,
+    "factorial-plans": factorial_plans,
     "crowds": real_crowds,
     "annotator": held_out,
     "factorial": factorial,

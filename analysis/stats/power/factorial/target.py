@@ -1,15 +1,18 @@
 """Which of the report's tests a plan is for, in one drawn study."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import comb
+from itertools import combinations
+from math import prod
 
 import numpy as np
 from scipy import special
 
+from analysis.common.errors import InputError, mention
 from analysis.stats.arrays import Codes, Floats
 from analysis.stats.factorial.draw import Vignettes
 from analysis.stats.factorial.estimator import Effects, Estimator, indicators
+from analysis.stats.factorial.interactions import MOST_CELLS, largest_table
 from analysis.stats.power.factorial.crowd import Crowd, Layout
 from analysis.stats.power.factorial.options import FactorialOptions
 
@@ -30,7 +33,16 @@ class Target:
 def family(options: FactorialOptions) -> int:
     """Return among how many tests the report corrects the one that is planned for."""
     sizes = [len(factor.levels) for factor in options.record.factors]
-    return comb(len(sizes), 2) if options.interaction else sum(sizes) - len(sizes)
+    if not options.interaction:
+        return sum(sizes) - len(sizes)
+    tables = [a * b for a, b in combinations(sizes, 2)]
+    largest = largest_table(tables)
+    if prod(sizes[factor] for factor in options.tested) > largest:
+        raise InputError(
+            mention("The report would not test this {interaction}: it leaves out the pairs with the most levels "),
+            f"when all pairs together have over {MOST_CELLS:,} cells. Use fewer factors or levels.",
+        )
+    return sum(cells <= largest for cells in tables)
 
 
 def hardest(options: FactorialOptions, drawn: Vignettes, crowd: Crowd) -> Target | None:
@@ -46,17 +58,15 @@ def hardest(options: FactorialOptions, drawn: Vignettes, crowd: Crowd) -> Target
         return _of_two_factors(model, options.tested, by_cell)
     found: list[tuple[float, Target]] = []
     for factor in options.tested or range(levels.shape[1]):
-        found += _of_levels(factor, model.effects(factor), by_cell(levels[:, factor]), crowd)
-        if not found or factor not in found[-1][1].levels:
+        if not (effects := model.effects(factor)).known.any():
             return None
+        found.append(_hardest_level(factor, effects, by_cell(levels[:, factor]), crowd))
     most = max(variance for variance, _ in found)
     return next(target for variance, target in found if variance >= _AS_HARD * most)
 
 
-def _of_levels(factor: int, effects: Effects, layout: Layout, crowd: Crowd) -> Iterator[tuple[float, Target]]:
-    """Yields the factor's level whose effect has the largest variance, if any has an effect to show."""
-    if not effects.known.any():
-        return
+def _hardest_level(factor: int, effects: Effects, layout: Layout, crowd: Crowd) -> tuple[float, Target]:
+    """The largest variance of any of the factor's effects, and that effect's test."""
     variances = crowd.covariance(layout, effects.sums.weights).diagonal()
     place = int(np.argmax(variances >= _AS_HARD * variances.max()))
     level = int(np.flatnonzero(effects.known)[place])
@@ -66,22 +76,23 @@ def _of_levels(factor: int, effects: Effects, layout: Layout, crowd: Crowd) -> I
         return np.asarray(-special.stdtrit(found.df[place], alpha / 2) * np.sqrt(found.variance[place]))
 
     weights = effects.sums.weights[:, [place]]
-    yield variances[place], Target({factor: level}, replace(layout, affected=level), weights, needed)
+    return variances[place], Target({factor: level}, replace(layout, affected=level), weights, needed)
 
 
 def _of_two_factors(model: Estimator, factors: list[int], by_cell: Callable[[Codes], Layout]) -> Target | None:
     a, b = factors
     test, layout = model.interaction(a, b), by_cell(model.levels[:, a] * model.sizes[b] + model.levels[:, b])
-    # How much of an effect in each cell the test would see. A restriction can leave it none.
-    seen = ((indicators(layout.cell).T @ test.weights) ** 2).sum(axis=1)
     if not test.count:
         return None
+    # How much of an effect in each cell the test would see. A restriction can leave it none.
+    seen = ((indicators(layout.cell).T @ test.weights) ** 2).sum(axis=1)
     seen[seen <= _ROUNDING * seen.max()] = np.inf
     cell = int(np.flatnonzero(seen * _AS_HARD <= seen.min())[-1])
 
     def needed(answers: Floats, alpha: float) -> Floats:
         found = test(answers)
-        return np.asarray(np.sqrt(special.fdtri(found.df1, found.df2, 1 - alpha) * found.noise))
+        noise = np.where(found.noise > 0, found.noise, np.nan)
+        return np.asarray(np.sqrt(special.fdtri(found.df1, found.df2, 1 - alpha) * noise))
 
     levels = dict(zip(factors, divmod(cell, model.sizes[b]), strict=True))
     return Target(levels, replace(layout, affected=cell), test.weights, needed)

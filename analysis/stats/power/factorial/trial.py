@@ -57,12 +57,13 @@ def simulate(
     options: FactorialOptions, crowd: Crowd, annotators: int, studies: int, progress: Progress | None
 ) -> Trial | None:
     """Return what the report's test does in studies of this size, or None if they are too small to make it."""
+    tests = family(options)
+    # Where no other test has an effect to find, Holm's correction is as strict as Bonferroni's.
+    alpha = options.alpha / (1 if options.correction == UNCORRECTED else tests)
     drawn = draw(options.record, options.queries, annotators, options.tasks_per_annotator, options.seed)
     if (target := hardest(options, drawn, crowd)) is None:
         return None
     layout, weights, random = target.layout, target.weights, np.random.default_rng([options.seed, annotators])
-    # Where no other test has an effect to find, Holm's correction is as strict as Bonferroni's.
-    alpha = options.alpha / (1 if options.correction == UNCORRECTED else family(options))
     step, lengths, bars = max(_AT_A_TIME // (len(weights) + weights.shape[1] ** 2), 8), [], []
     for done in range(0, studies, step):
         if progress:
