@@ -99,7 +99,7 @@ class Factor(SettingGroup):
         if not 2 <= len(self.levels) <= limits.LEVELS:
             _refuse(("levels",), f"a factor has 2 to {limits.LEVELS} levels, and {self.name} has {len(self.levels)}")
         if (at := _repeated([level.name for level in self.levels])) is not None:
-            _refuse(("levels", at), f"{self.name} has the level '{listing([self.levels[at].name])}' twice. Remove one")
+            _refuse(("levels", at), f"the level '{listing([self.levels[at].name])}' comes twice. Remove one")
         if (at := _repeated([level.shown for level in self.levels])) is not None:
             words = f"read '{listing([self.levels[at].shown])}'" if self.levels[at].shown else "show nothing"
             _refuse(("levels", at, "text"), f"two levels of {self.name} would both {words}. Reword one")
@@ -198,7 +198,8 @@ class FactorialSettings(SettingGroup):
             FactorRecord(name=one.name, levels=tuple(level.name for level in one.levels), between=one.between)
             for one in self.factors
         )
-        rules = (self._respelt(rule, place) for place, rule in enumerate(self.restrictions))
+        spellings = {one.name: {_plain(level.name): level.name for level in one.levels} for one in self.factors}
+        rules = (_respelt(rule, place, spellings) for place, rule in enumerate(self.restrictions))
         return FactorialRecord(factors=tuple(records), restrictions=tuple(rules))
 
     @property
@@ -219,24 +220,6 @@ class FactorialSettings(SettingGroup):
     def _with_own_fields(self) -> list[Factor]:
         in_slots = {canonical_column(name) for text in self.vignette.values() for name in SLOT.findall(text)}
         return [one for one in self.factors if one.field or one.name not in in_slots]
-
-    def _respelt(self, rule: Mapping[str, Sequence[str]], place: int) -> dict[str, tuple[str, ...]]:
-        """Returns a restriction with its factors and levels as they were declared."""
-        at, found = ("restrictions", place), {}
-        factors = {one.name: {_plain(level.name): level.name for level in one.levels} for one in self.factors}
-        for typed, levels in rule.items():
-            if (name := canonical_column(typed)) not in factors:
-                _refuse(at, f"'{listing([typed])}' is not a factor. The factors are: {listing(factors)}")
-            if name in found or not levels:
-                _refuse(at, f"name {name} once, with one or more of its levels")
-            for level in levels:
-                if _plain(level) not in factors[name]:
-                    known = listing(factors[name].values(), limits.LEVELS)
-                    _refuse(at, f"'{listing([level])}' is not a level of {name}. Its levels are: {known}")
-            found[name] = tuple(dict.fromkeys(factors[name][_plain(level)] for level in levels))
-        if len(found) < 2:
-            _refuse(at, "a restriction names levels of two factors or more. To drop a level, remove it from its factor")
-        return found
 
     @model_validator(mode="after")
     def _factors_fit_together(self) -> Self:
@@ -277,6 +260,26 @@ class FactorialSettings(SettingGroup):
         for key, path in zip(keys, paths, strict=True):
             if inner := next((other for other in paths if other.startswith(f"{path}.")), None):
                 _refuse(key, f"'{path}' cannot be both a field and the heading of '{inner}'. Rename one")
+
+
+def _respelt(
+    rule: Mapping[str, Sequence[str]], place: int, factors: Mapping[str, Mapping[str, str]]
+) -> dict[str, tuple[str, ...]]:
+    """Returns a restriction with its factors and levels as they were declared."""
+    at, found = ("restrictions", place), {}
+    for typed, levels in rule.items():
+        if (name := canonical_column(typed)) not in factors:
+            _refuse(at, f"'{listing([typed])}' is not a factor. The factors are: {listing(factors)}")
+        if name in found or not levels:
+            _refuse(at, f"name {name} once, with one or more of its levels")
+        declared = [factors[name].get(_plain(level), "") for level in levels]
+        if "" in declared:
+            level, known = listing([levels[declared.index("")]]), listing(factors[name].values(), limits.LEVELS)
+            _refuse(at, f"'{level}' is not a level of {name}. Its levels are: {known}")
+        found[name] = tuple(dict.fromkeys(declared))
+    if len(found) < 2:
+        _refuse(at, "a restriction names levels of two factors or more. To drop a level, remove it from its factor")
+    return found
 
 
 def _check_combinations(record: FactorialRecord) -> None:

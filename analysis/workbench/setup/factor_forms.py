@@ -101,7 +101,7 @@ class Builder:
         return ""
 
     def take_factors(self, factors: Sequence[Mapping[str, Any]]) -> None:
-        """Puts these in place of the page's. Sentences and restrictions stay with those that have the same names."""
+        """Puts these in place of the page's. Sentences and restrictions follow those of the same names, or else go."""
         restricted = {key for row in (*self.restrictions, self.ticked) for key in row.level_keys}
         for card in self.cards:
             card.rows = [row for row in card.rows if row in card.levels or row.key in restricted]
@@ -113,6 +113,9 @@ class Builder:
         self.cards = [*new, *(card for card in old if card not in new)]
         for card in self.cards[len(new) :]:
             card.removed = True
+        for row in self.sentences:
+            slots = set(map(canonical_column, SLOT.findall(row.text)))
+            row.removed |= bool(slots) and slots.isdisjoint(card.slot for card in new)
         self._offer_blanks()
 
     def written(self) -> dict[str, Any]:
@@ -145,7 +148,7 @@ class Builder:
         problem = problem[:1].upper() + problem[1:]
         row, box = self._box(error)
         if row is None:
-            return "restrictions" * (error.field == "restrictions"), problem
+            return error.field if error.field in ("restrictions", "effects", "table") else "", problem
         if mark:
             row.errors[box] = problem
         return f"{row.key}-{box}" if box else row.key, f"{self._title(row)}: {problem}"
@@ -212,8 +215,8 @@ class Builder:
         """So that there is always somewhere to type."""
         if not self.cards:
             self.cards.append(FactorCard("f0"))
-        if not self.sentences:
-            self.sentences.append(SentenceRow("s0"))
+        if all(row.removed for row in self.sentences):
+            self.sentences.append(SentenceRow(free_keys("s", self.sentences, 1)[0]))
         for card in self.cards:
             has_blank = any(row.is_blank and not row.removed for row in card.rows)
             card.add_rows(_ROWS_AT_ONCE if not card.rows else 0 if has_blank else 1)

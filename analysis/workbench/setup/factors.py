@@ -37,7 +37,7 @@ class Change:
 def written(design: FactorialSettings) -> dict[str, Any]:
     """Returns the design as in a study file, with each restriction in its levels' own spelling."""
     values = design.model_dump(mode="json", include=set(KEYS))
-    rules = design.factorial.model_dump(mode="json")["restrictions"] if design.factorial else []
+    rules = record.model_dump(mode="json")["restrictions"] if (record := design.factorial) else []
     return {"factors": values.get("factors", []), "vignette": values.get("vignette", {}), "restrictions": rules}
 
 

@@ -31,7 +31,7 @@ def test_a_factor_can_be_named_in_any_script(read):
 
 
 def test_a_tables_mistake_is_placed_at_its_row(read):
-    with pytest.raises(InputError, match=r"factors\.csv, row 4: user has the level 'A' twice"):
+    with pytest.raises(InputError, match=r"factors\.csv, row 4: the level 'A' comes twice"):
         read("factors: factors.csv", "place,user\nx,a\ny,b\n,A\n")
 
 

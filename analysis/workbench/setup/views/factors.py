@@ -103,10 +103,12 @@ def _save(request: HttpRequest, study: Study, form: Builder) -> HttpResponse:
     if _is_stale(request, study, factors.written(change.procedure)):
         raise edits.StaleEditError({_DESIGN: factors.in_words(study.procedure)})
     if "table" in request.FILES or request.POST.get("pasted", "").strip():
-        raise InputError("The spreadsheet has not been read yet. Press “Read the table”, or take it out.")
+        raise InputError(
+            "The spreadsheet has not been read yet. Press “Read the table”, or take it out.", field="table"
+        )
     losses = [*form.losses(), *change.losses]
     if losses and request.POST.get("confirmed") != edits.digest(losses):
-        raise InputError(f"{' '.join(losses)} To go ahead, tick the box above Save.")
+        raise InputError(f"{' '.join(losses)} To go ahead, tick the box at the end of the form.", field="effects")
     return done(request, study, "factors", "Saved.", factors.save(request.user, study, change))
 
 
@@ -123,7 +125,13 @@ def _read(request: HttpRequest, form: Builder) -> list[str]:
     found = read_factors(source)
     form.take_factors(found.factors)
     sizes = ", ".join(f"{one['name']} ({counted(len(one['levels']), 'level')})" for one in found.factors)
-    return [f"Read {counted(len(found.factors), 'factor')}: {sizes}.", *found.notes]
+    rows = [*form.cards, *form.sentences, *(row for card in form.kept for row in card.rows)]
+    gone = ["What the table has no place for is marked as removed, and can be put back."]
+    return [
+        f"Read {counted(len(found.factors), 'factor')}: {sizes}.",
+        *gone * any(row.removed for row in rows),
+        *found.notes,
+    ]
 
 
 def _outlook(study: Study, form: Builder, turn: int) -> dict[str, Any]:

@@ -163,6 +163,13 @@ def test_a_table_is_shown_before_it_replaces_anything(restricted, researcher):
     assert (procedure().restrictions, procedure().vignette) == ([RULE], restricted.procedure.vignette)
 
 
+def test_a_table_of_other_factors_sets_the_old_sentences_aside(restricted, researcher):
+    tab = Tab(researcher).press("read", pasted="fee\nlow\nhigh")
+    assert tab.says("Removed: <bdi>The user is {user}")
+    assert tab.confirm().is_saved
+    assert (procedure().sentences, procedure().restrictions) == ({"fee": "{fee}"}, [])
+
+
 def test_a_table_that_was_not_read_is_not_lost(restricted, researcher):
     tab = Tab(researcher).press("save", pasted="a,b\n1,2")
     assert tab.says("has not been read yet")
