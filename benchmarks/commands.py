@@ -15,12 +15,12 @@ from statistics import median
 from time import perf_counter
 from typing import NamedTuple
 
+from benchmarks import SHARED
 from benchmarks.targets import Row, print_table
 from testbed.installation import PROGRAMS, Installation
 
 _RUNS = 5
 _CASEBENCH = PROGRAMS / "casebench"
-_SHARED = Path(os.environ.get("CASEBENCH_SHARED") or Path(__file__).parents[2] / "shared").resolve()
 _CLUSTERED_FIT = """
 import sys, pandas
 from statsmodels.formula.api import ols
@@ -90,7 +90,7 @@ def _importing(site: Installation) -> Row:
 
 def _factors(site: Installation) -> Row:
     work, target = "`analyze --json` on 32,000 factorial judgments, against statsmodels' clustered fit", "2 times"
-    if not (path := _SHARED / "data" / "factorial" / "taxes.csv").exists():
+    if not (path := SHARED.resolve() / "data" / "factorial" / "taxes.csv").exists():
         return work, "not measured: set CASEBENCH_SHARED", target, False
     theirs, ours = _in_turn(
         site, [sys.executable, "-c", _CLUSTERED_FIT, path], [_CASEBENCH, "analyze", path, "--positive", "yes", "--json"]

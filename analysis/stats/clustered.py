@@ -23,6 +23,8 @@ from analysis.stats.schemas import ALPHA
 _ROUNDING = 1e-12
 # Within a cluster, for the degrees of freedom only. At 0, a few annotators with most of the work would get too many.
 _WORKING_CORRELATION = 0.02
+# With fewer queries, a factor's interval that allowed for others would be very wide, and still hold too seldom.
+FEWEST_SAMPLED = 10
 
 
 @dataclass(frozen=True)
@@ -259,6 +261,11 @@ def helmert(count: int) -> Floats:
 def effective_clusters(sizes: Codes) -> float:
     """Return how many clusters of equal size these are worth (Kish's number)."""
     return float(sizes.sum() ** 2 / (sizes**2).sum())
+
+
+def are_sampled(query: Codes) -> bool:
+    """Return whether a factorial study's judgments have enough queries for its tests to allow for others like them."""
+    return round(effective_clusters(distinct(query)[2])) >= FEWEST_SAMPLED
 
 
 def t_quantile(df: Floats | Codes | float) -> Floats:

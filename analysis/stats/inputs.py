@@ -13,7 +13,7 @@ from analysis.stats.clustered import Sample
 from analysis.stats.consensus import Consensus
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.design_schemas.measures import MeasureRecord, MeasureResult
-from analysis.stats.factorial.reading import Design
+from analysis.stats.factor_levels import FactorLevels
 from analysis.stats.group_hiding import Shown
 from analysis.stats.judgments import Judgments
 from analysis.stats.options import planned_pairs
@@ -32,7 +32,7 @@ class Analysis:
     annotators: pd.DataFrame | None
     predictions: pd.DataFrame | None
     conduct: Conduct
-    factorial: Design | None = None
+    factorial: FactorLevels | None = None
     reference: Sequence[str] = ()  # as it was asked for
     measure: MeasureRecord | None = None  # an option of a multi-select has its own, of yes or no
     about: MeasureResult | None = None

@@ -11,8 +11,8 @@ from analysis.common.errors import InputError
 from analysis.common.factors import Levels, combination_key, factor_columns
 from analysis.common.vocabulary import EXCLUDED, STATUSES, SURPLUS, TRUTH, USABLE, listing
 from analysis.stats.arrays import Codes, Mask, distinct
+from analysis.stats.clustered import are_sampled
 from analysis.stats.columns import Columns, Factor
-from analysis.stats.factorial.sandwich import are_sampled
 from analysis.stats.sides import Sides, has_systems
 
 # Comparing conditions takes time and memory by the square of their number.

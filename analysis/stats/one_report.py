@@ -13,7 +13,7 @@ from analysis.common.vocabulary import Correction, Protocol, Scale, is_rated, li
 from analysis.stats import checks
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED, Conduct
 from analysis.stats.design_schemas.measures import MeasureRecord, MeasureResult
-from analysis.stats.factorial.reading import Design
+from analysis.stats.factor_levels import FactorLevels
 from analysis.stats.group_hiding import Shown
 from analysis.stats.inputs import Analysis
 from analysis.stats.judgments import Judgments
@@ -48,7 +48,7 @@ class Request:
     always_unsafe: Sequence[str] = ()
     safe_label: object = None
     conduct: Conduct = field(default_factory=Conduct)
-    factorial: Design | None = None
+    factorial: FactorLevels | None = None
     reference: Sequence[str] = ()
     seed: int = 0
     headline_only: bool = False

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from analysis.stats.arrays import nullable
 from analysis.stats.corrections import with_adjusted_p
 from analysis.stats.design_schemas.factorial import FactorEffect, FactorTest, MarginalMean
 from analysis.stats.factorial.inputs import Judged, joint_fields
@@ -31,20 +32,16 @@ def factor_effects(judged: Judged) -> list[FactorEffect]:
 
 def factor_tests(judged: Judged) -> list[FactorTest]:
     """Return each factor's test, corrected as one family. The factor that explains most comes first."""
-    total, ranked = judged.answers.var() * len(judged.answers), []
-    for place, factor in enumerate(judged.factors):
-        if len(factor.levels) == 1:
-            continue
-        test = judged.model.factor_test(place)(judged.answers)
-        # Less what chance explains, or a factor would rank higher for having more levels.
-        beyond_chance = (test.squares - np.nan_to_num(test.noise)).item()
-        is_known = np.ptp(judged.answers) > 0 and not np.isnan(beyond_chance)
-        row = FactorTest(
+    total = judged.answers.var() * len(judged.answers) if np.ptp(judged.answers) else np.nan
+    rows = [
+        FactorTest(
             factor=factor.name,
             reference=factor.levels[judged.design.references[place]],
             between=factor.between or place in judged.held,
-            variance_share=min(max(beyond_chance / total, 0), 1) if is_known else None,
+            variance_share=nullable(np.clip(test.explained / total, 0, 1))[0],
             **joint_fields(test),
         )
-        ranked.append((-beyond_chance if is_known else np.inf, place, row))
-    return with_adjusted_p([row for *_, row in sorted(ranked)], judged.analysis.correction, judged.analysis.share)
+        for place, test in judged.tests.items()
+        for factor in [judged.factors[place]]
+    ]
+    return with_adjusted_p(rows, judged.analysis.correction, judged.analysis.share)

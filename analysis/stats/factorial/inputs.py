@@ -10,8 +10,8 @@ import numpy as np
 from analysis.common import limits
 from analysis.stats.arrays import Codes, Floats, Mask, distinct, intervals, nullable
 from analysis.stats.design_schemas.factorial import FactorRecord
+from analysis.stats.factor_levels import FactorLevels
 from analysis.stats.factorial.estimator import Estimator
-from analysis.stats.factorial.reading import Design
 from analysis.stats.factorial.sandwich import Estimates, Joint
 from analysis.stats.inputs import Analysis
 from analysis.stats.outcomes import Outcome
@@ -22,7 +22,7 @@ class Judged:
     """Arrays have a row for each judgment."""
 
     analysis: Analysis
-    design: Design
+    design: FactorLevels
     outcome: Outcome
 
     @property
@@ -65,6 +65,13 @@ class Judged:
     def model(self) -> Estimator:
         """Of all the judgments."""
         return self._built(slice(None), self.analysis.data.query.codes)
+
+    @cached_property
+    def tests(self) -> dict[int, Joint]:
+        """Of each factor that has two levels or more. The one that explains most comes first."""
+        tested = (place for place, factor in enumerate(self.factors) if len(factor.levels) > 1)
+        tests = {place: self.model.factor_test(place)(self.answers) for place in tested}
+        return dict(sorted(tests.items(), key=lambda pair: np.nan_to_num(-pair[1].explained.item(), nan=np.inf)))
 
     def model_of(self, rows: Mask, query: Codes | None = None) -> Estimator:
         """Return the model of these judgments alone. `query` may cluster them by something else in its place."""

@@ -8,10 +8,11 @@ import numpy as np
 
 from analysis.common.vocabulary import LABEL, listing
 from analysis.stats.arrays import Floats, Mask
+from analysis.stats.clustered import are_sampled
 from analysis.stats.corrections import with_adjusted_p
 from analysis.stats.design_schemas.factorial import EffectGap, FactorGap, JudgeEffects
 from analysis.stats.factorial.inputs import Judged, joint_fields
-from analysis.stats.factorial.sandwich import Estimates, Joint, are_sampled
+from analysis.stats.factorial.sandwich import Estimates, Joint
 from analysis.stats.schemas import ALPHA, Notice, undefined
 from analysis.stats.scoring.judges import TaskAnswers, answers_by_task
 

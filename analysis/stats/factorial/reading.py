@@ -1,7 +1,6 @@
 """Reads a frame's `factor.NAME` columns: its factors, their levels and their references."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,33 +8,17 @@ from analysis.common import limits
 from analysis.common.errors import InputError, Option
 from analysis.common.factors import FACTOR_PREFIX, factor_columns
 from analysis.common.vocabulary import USABLE, canonical_column, listing
-from analysis.stats.arrays import Codes
 from analysis.stats.columns import Columns
 from analysis.stats.design_schemas.conduct import ASSISTED, Conduct
 from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecord
+from analysis.stats.factor_levels import FactorLevels, column_of
 from analysis.stats.factorial.restrictions import Restrictions
 from analysis.stats.judgments import without_calibration
 
 References = Mapping[str, object] | Sequence[str] | str
 
 
-@dataclass(frozen=True)
-class Design:
-    """The same for every measure. The record has what the study declared, and then what else the rows have."""
-
-    record: FactorialRecord
-    references: Sequence[int]  # each factor's, by its position among the levels
-
-    def levels(self, source: Columns, rows: Codes) -> Codes:
-        """Return these rows by factors, with each level's position in the record."""
-        found = []
-        for factor in self.record.factors:
-            column, place = source[_column(factor.name)], {level: code for code, level in enumerate(factor.levels)}
-            found.append(np.array([place.get(name, -1) for name in column.names], dtype=np.intp)[column.codes[rows]])
-        return np.stack(found, axis=1)
-
-
-def design_of(source: Columns, conduct: Conduct, asked: References) -> Design | None:
+def design_of(source: Columns, conduct: Conduct, asked: References) -> FactorLevels | None:
     """Return the factorial design of these rows, if they have one. Refuses rows and references that do not fit it."""
     declared = conduct.factorial
     if not (declared or factor_columns(source.headers) or written_references(asked)):
@@ -52,7 +35,7 @@ def design_of(source: Columns, conduct: Conduct, asked: References) -> Design | 
             "Factors cannot be analysed under a stopping rule, adaptive labelling or model-assisted estimates. "
             f"Drop the {FACTOR_PREFIX}NAME columns."
         )
-    known = {_column(factor.name): factor for factor in declared.factors} if declared else {}
+    known = {column_of(factor.name): factor for factor in declared.factors} if declared else {}
     if lacking := [name for name in known if name not in columns]:
         raise InputError(f"The study has factors, but the judgments lack these columns: {listing(lacking)}. Add them.")
     factors = []
@@ -71,7 +54,7 @@ def design_of(source: Columns, conduct: Conduct, asked: References) -> Design | 
             )
         factors.append(factor.model_copy(update={"levels": levels}))
     record = FactorialRecord(factors=tuple(factors), restrictions=declared.restrictions if declared else ())
-    design = Design(record, _references(factors, written_references(asked)))
+    design = FactorLevels(record, _references(factors, written_references(asked)))
     if record.restrictions:
         usable[rows] = Restrictions(record, design.levels(source, rows)).broken()
         source.refuse(usable, columns[0], "is part of a combination that the study rules out. Mend or drop the row.")
@@ -87,7 +70,7 @@ def written_references(asked: References) -> list[str]:
 
 
 def _references(factors: Sequence[FactorRecord], asked: Sequence[str]) -> list[int]:
-    by_column, chosen = {_column(factor.name): factor for factor in factors}, dict[str, int]()
+    by_column, chosen = {column_of(factor.name): factor for factor in factors}, dict[str, int]()
     option = Option("reference")
     for text in asked:
         name, equals, level = (part.strip() for part in text.partition("="))
@@ -95,7 +78,7 @@ def _references(factors: Sequence[FactorRecord], asked: Sequence[str]) -> list[i
             raise InputError(option, f" needs judgments with {FACTOR_PREFIX}NAME columns. Leave it out.")
         if not equals:
             raise InputError(option, f" '{text}' is not a factor with its level. Write it as FACTOR=LEVEL.")
-        if not (factor := by_column.get(_column(name)) or by_column.get(canonical_column(name))):
+        if not (factor := by_column.get(column_of(name)) or by_column.get(canonical_column(name))):
             raise InputError(option, f" '{name}' is not a factor. Use one of: {listing(own.name for own in factors)}.")
         if level not in factor.levels:
             levels = listing(factor.levels, limits.LEVELS)
@@ -103,7 +86,3 @@ def _references(factors: Sequence[FactorRecord], asked: Sequence[str]) -> list[i
         if chosen.setdefault(factor.name, factor.levels.index(level)) != factor.levels.index(level):
             raise InputError(option, f" names two levels of {factor.name}. Give it one.")
     return [chosen.get(factor.name, 0) for factor in factors]
-
-
-def _column(factor: str) -> str:
-    return canonical_column(FACTOR_PREFIX + factor)

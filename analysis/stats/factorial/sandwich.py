@@ -13,12 +13,10 @@ import numpy as np
 from scipy import special
 
 from analysis.stats.arrays import Codes, Floats, distinct, ratio
-from analysis.stats.clustered import effective_clusters, t_quantile, two_sided_p
+from analysis.stats.clustered import are_sampled, t_quantile, two_sided_p
 from analysis.stats.few_annotators import fewer_df
 from analysis.stats.proportions import wilson
 
-# With fewer queries, an interval that allowed for others would be very wide, and still hold too seldom.
-FEWEST_SAMPLED = 10
 # Within a cluster, for the degrees of freedom only.
 _WORKING_CORRELATION = 0.2
 _ROUNDING = 1e-9
@@ -60,6 +58,11 @@ class Joint:
     noise: Floats  # what they would explain by chance
     df1: Floats
     df2: Floats
+
+    @property
+    def explained(self) -> Floats:
+        """The squares beyond chance, or a factor would rank higher for having more levels."""
+        return self.squares - np.nan_to_num(self.noise)
 
     @property
     def f(self) -> Floats:
@@ -215,11 +218,6 @@ class JointSums:
         return np.asarray(np.clip(np.nan_to_num(cleared, nan=self.count), 1, self.count))
 
 
-def are_sampled(query: Codes) -> bool:
-    """Return whether these judgments have enough queries for a test to allow for others like them."""
-    return round(effective_clusters(distinct(query)[2])) >= FEWEST_SAMPLED
-
-
 def orthonormal(columns: Floats, scale: float | None = None) -> Floats:
     """Return orthonormal columns that span these. A direction that is tiny beside `scale`, a square, is none."""
     values, vectors = np.linalg.eigh(columns.T @ columns)
@@ -239,8 +237,10 @@ def _noise_floor(outcomes: Floats) -> Floats:
 
 def _fitted_squares(basis: Floats, weights: Floats) -> Floats:
     """Clusters by sums: how much of a score's variance the fit takes out of the residuals."""
+    if basis.shape[1] == 1:
+        return np.asarray(np.einsum("gmp,gmp->gm", basis, basis) * weights[:, 0] ** 2)
     if basis.shape[1] < basis.shape[2]:
-        return np.asarray(np.einsum("gmk,gmk->gk", _scores(basis @ basis.swapaxes(1, 2), weights), weights))
+        return np.asarray(np.einsum("gmk,gmk->gk", basis @ basis.swapaxes(1, 2) @ weights, weights))
     return np.asarray(((basis.swapaxes(1, 2) @ weights) ** 2).sum(axis=1))
 
 

@@ -17,7 +17,7 @@ from analysis.stats.design_schemas.factorial import FactorSubgroups, SubgroupMea
 from analysis.stats.factorial.estimator import Estimator, indicators
 from analysis.stats.factorial.hiding import shown_by_factor
 from analysis.stats.factorial.inputs import Judged, joint_fields
-from analysis.stats.factorial.interactions import MOST_CELLS, largest_table
+from analysis.stats.factorial.interactions import kept_tables
 from analysis.stats.group_hiding import shown_groups
 from analysis.stats.group_questions import questions_of
 from analysis.stats.schemas import Notice, undefined
@@ -35,13 +35,13 @@ def subgroups(judged: Judged) -> tuple[list[FactorSubgroups], list[Notice]]:
     """Return each factor's marginal means in each group and the test that its effects differ, and warnings."""
     of_annotators, notices = _of_annotators(judged)
     tables = [table for table in (*_of_categories(judged), *of_annotators) if len(table.shown) > 1]
-    cells = [len(table.shown) * judged.model.sizes[table.factor] for table in tables]
-    largest, models = largest_table(cells), dict[bytes, Estimator]()
-    rows = [_row(judged, table, models) for table, size in zip(tables, cells, strict=True) if size <= largest]
+    sizes = [([table.factor], len(table.shown) * judged.model.sizes[table.factor]) for table in tables]
+    models: dict[bytes, Estimator] = {}
+    rows = [_row(judged, tables[place], models) for place in kept_tables(judged, sizes)]
     if left_out := len(tables) - len(rows):
         message = (
-            f"Of the factors' results by category and by group, the largest {counted(left_out, 'table')} had to be "
-            f"left out, since there would be over {MOST_CELLS:,} cells. To get them, join some categories or levels."
+            f"Of the factors' results by category and by group, {counted(left_out, 'table')} had to be "
+            "left out, since there would be too many cells. To get them, join some categories or levels."
         )
         notices.append(Notice(code="factor_subgroups_omitted", message=message))
     if any(row.p is None or any(cell.ci is None for cell in row.means) for row in rows):

@@ -9,7 +9,7 @@ from analysis.common import limits
 from analysis.common.errors import InputError, mention
 from analysis.common.vocabulary import counted
 from analysis.stats.checks import FEWEST_ANNOTATORS
-from analysis.stats.factorial.sandwich import FEWEST_SAMPLED
+from analysis.stats.clustered import FEWEST_SAMPLED
 from analysis.stats.power.design.assumptions import population_of, spreads_of
 from analysis.stats.power.design.bill import Bill
 from analysis.stats.power.design.options import DesignOptions, Progress

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
-from math import prod
 
 import numpy as np
 from scipy import special
@@ -12,7 +11,7 @@ from analysis.common.errors import InputError, mention
 from analysis.stats.arrays import Codes, Floats
 from analysis.stats.factorial.draw import Vignettes
 from analysis.stats.factorial.estimator import Effects, Estimator, indicators
-from analysis.stats.factorial.interactions import MOST_CELLS, largest_table
+from analysis.stats.factorial.interactions import all_fit
 from analysis.stats.power.factorial.crowd import Crowd, Layout
 from analysis.stats.power.factorial.options import FactorialOptions
 
@@ -36,13 +35,12 @@ def family(options: FactorialOptions) -> int:
     if not options.interaction:
         return sum(sizes) - len(sizes)
     tables = [a * b for a, b in combinations(sizes, 2)]
-    largest = largest_table(tables)
-    if prod(sizes[factor] for factor in options.tested) > largest:
+    if not all_fit(tables):
         raise InputError(
-            mention("The report would not test this {interaction}: it leaves out the pairs with the most levels "),
-            f"when all pairs together have over {MOST_CELLS:,} cells. Use fewer factors or levels.",
+            mention("The report might not test this {interaction}: with so many pairs of levels, it tests only "),
+            "those of the factors that explain most. Use fewer factors or levels.",
         )
-    return sum(cells <= largest for cells in tables)
+    return len(tables)
 
 
 def hardest(options: FactorialOptions, drawn: Vignettes, crowd: Crowd) -> Target | None:

@@ -159,12 +159,12 @@ def test_drift_is_statsmodels_slope_and_is_warned_of():
     assert "factor_order_effect" in codes(report)
 
 
-def test_the_largest_design_leaves_its_interactions_out():
+def test_the_largest_design_keeps_the_interactions_of_the_factors_that_explain_most():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({f"factor.f{number}": random.integers(20, size=900) for number in range(12)})
-    report = analyze(
-        frame.assign(query_id="q", annotator=frame.index // 9, label=random.choice(["safe", "unsafe"], 900))
-    )
+    label = random.normal(size=900).round() + 3 * (frame["factor.f4"] % 2) + 3 * (frame["factor.f9"] % 2)
+    report = analyze(frame.assign(query_id="q", annotator=frame.index // 9, label=label), scale="interval")
+    assert [(row.a, row.b) for row in report.factor_interactions] == [("f4", "f9")]
     assert sum(row.p is not None for row in report.factor_effects) == 12 * 19
     assert "factor_interactions_omitted" in codes(report)
 
