@@ -69,6 +69,20 @@ class Combinations:
             arriving = following
         return counts
 
+    def comparable(self, factor: int, level: int, other: int) -> bool:
+        """Returns whether two allowed combinations differ only in having these two levels of this factor."""
+        waiting = [(factor + 1, row[level], row[other]) for row in self.steps[factor]]
+        seen = set[tuple[int, int, int]]()
+        while waiting:
+            step, one, another = place = waiting.pop()
+            if place in seen or RULED_OUT in (one, another) or not (self.ways[step][one] and self.ways[step][another]):
+                continue
+            if one == another:
+                return True
+            seen.add(place)
+            waiting += [(step + 1, *to) for to in zip(self.steps[step][one], self.steps[step][another], strict=True)]
+        return False
+
     def allows(self, levels: Sequence[int]) -> bool:
         state = 0
         return all((state := step[state][level]) != RULED_OUT for step, level in zip(self.steps, levels, strict=True))

@@ -16,7 +16,7 @@ from analysis.models.contexts import A_FILE, INTENDED_LABELS, drafts_in_use
 from analysis.preregistration import registrations
 from analysis.stats.power.design.options import MAX_CONDITIONS, MAX_PER_TASK, DesignOptions
 from analysis.stats.power.options import DESIGN, FACTORIAL
-from analysis.workbench.setup import plan_checks
+from analysis.workbench.setup import factors, plan_checks
 from analysis.workbench.setup.plan_checks import USUAL_POWER
 from annotation.collection import bars, recruiters
 from annotation.collection.pay import NO_RATE
@@ -58,6 +58,7 @@ def problems(study: Study) -> list[Problem]:
     return [
         *blocking,
         *_contexts(study),
+        *(Problem("levels_not_compared", "factors", message) for message in factors.doubts(study.procedure)),
         *_doubles(study),
         *_unconnected(study),
         *_wording(study),
@@ -82,8 +83,7 @@ def steps(study: Study, found: list[Problem]) -> list[Step]:
 
     def step(key: str, name: str) -> Step:
         if key == "conditions" and study.procedure.factors:
-            # Factors are checked as they are saved.
-            return Step("factors", "Factors", "done", reverse("setup:factors", args=[study.slug]))
+            key, name = "factors", "Factors"
         return Step(key, name, state(key), reverse(f"setup:{key}", args=[study.slug]))
 
     return [step(key, name) for key, name in STEPS.items()]

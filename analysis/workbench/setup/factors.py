@@ -71,6 +71,24 @@ def planned(study: Study, design: FactorialSettings) -> Change:
     return Change(procedure, changes | dict.fromkeys(unset), losses)
 
 
+def doubts(design: FactorialSettings) -> Iterator[str]:
+    """Yields a sentence on any levels whose effect the restrictions leave no way to estimate."""
+    if (record := design.factorial) is None or not record.restrictions:
+        return
+    combinations = record.combinations
+    lost = [
+        f"“{level}” of {factor.name}"
+        for place, factor in enumerate(record.drawn_order)
+        for code, level in enumerate(factor.levels[1:], 1)
+        if not combinations.comparable(place, 0, code)
+    ]
+    if lost:
+        yield (
+            f"The report will have no effect for {listing(lost, 5, 120)}: under the restrictions, no vignette differs "
+            "from another only in having that level in place of the reference. Loosen them, or merge the factors."
+        )
+
+
 def obstacles(study: Study) -> Iterator[str]:
     """Yields what the researcher must change elsewhere before a draft with conditions can have factors."""
     if held := [study.condition_looks[row.name].label for row in study.conditions.all() if _holds_work(row)]:

@@ -141,7 +141,7 @@ def _outlook(study: Study, form: Builder, turn: int) -> dict[str, Any]:
         losses = [*form.losses(), *change.losses]
         is_as_stored = factors.written(change.procedure) == factors.written(study.procedure)
         effects = {"losses": losses, "agreed": edits.digest(losses), "is_as_stored": is_as_stored}
-        return effects | _preview(study, change.procedure, turn)
+        return effects | {"notes": list(factors.doubts(change.procedure))} | _preview(study, change.procedure, turn)
     return {"waiting": form.place(refusal.error or InputError(), mark=False)[1]}
 
 

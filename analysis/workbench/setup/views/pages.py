@@ -25,7 +25,8 @@ def show(request: HttpRequest, study: Study, step: str, template: str = "", **co
     found = checks.problems(study)
     steps = checks.steps(study, found)
     position = list(checks.STEPS).index(step)
-    by_key = dict(zip(checks.STEPS, steps, strict=True))
+    # Factors stand where the conditions do.
+    by_key = dict(zip(checks.STEPS, steps, strict=True)) | {row.key: row for row in steps}
     is_editor = guards.roles(request)["can_edit"]
     context |= {
         "study": study,

@@ -1,9 +1,11 @@
 """The other set-up pages and the API, for a draft that has factors."""
 
+import jsonschema
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from analysis.workbench.setup import checks
+from analysis.workbench.setup.serializers import SETTINGS
 from annotation.studies import lifecycle
 from annotation.studies.stored_settings import settings_of
 from tests.support.factorial import factorial_draft
@@ -22,6 +24,15 @@ def study(db, tmp_path):
 def test_nothing_is_said_of_tasks_or_conditions(study):
     assert {problem.step for problem in checks.problems(study)} <= {"wording", "recruit", "plan"}
     assert not any(problem.blocking for problem in checks.problems(study))
+
+
+@pytest.mark.parametrize(("fees", "lost"), [(["null"], None), (["5%", "null"], "“none” of user, “no” of fee: ")])
+def test_restrictions_that_leave_a_level_no_effect_are_warned_of(study, api, researcher, fees, lost):
+    rules = [{"user": "nurse", "fee": "no"}, {"user": "none", "fee": fees}]
+    api("patch", f"{AT}settings/", {"restrictions": rules})
+    assert api("get", f"{AT}setup/")["steps"][1]["state"] == ("check" if lost else "done")
+    for page in ("factors", "launch"):
+        assert (f"no effect for {lost or ''}" in researcher.get(f"/{AT}setup/{page}/").text) == bool(lost)
 
 
 def test_the_time_of_a_run_follows_its_vignettes(study, api):
@@ -63,6 +74,7 @@ def test_only_factors_make_a_condition_of_vignettes(draft, api):
 def test_the_settings_come_back_as_they_went(study, api, researcher):
     before = api("get", f"{AT}settings/")
     assert api("patch", f"{AT}settings/", before) == before
+    jsonschema.validate(before, SETTINGS)
     assert Form(researcher, f"/{AT}setup/settings/", "text").send().status_code == 302
     assert api("get", f"{AT}settings/") == before
     assert list(before["vignette"]) == ["z", "a.b"]
