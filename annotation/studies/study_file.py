@@ -212,6 +212,7 @@ def _rows(document: Document, key: str, name: str | None) -> list[TaskRow]:
         return []
     table = with_images_in_reach(read_table(document.named_file(key, name)))
     if key == "queries":
+        table.require("query_id")
         table["condition"] = ["queries"] * len(table)
         extras.refuse_unshown(table, [extras.RESPONSE] * table[extras.RESPONSE].is_filled())
     rows = read_tasks(table)
