@@ -78,7 +78,7 @@ def test_the_bill_counts_those_who_replace_the_excluded():
         ({"effect": 5}, "Write 5 points as 0.05"),
         ({"factor": "3"}, "not a factor"),
         ({"interaction": "1,1"}, "two different factors"),
-        ({"levels": "20,20,20,20,20", "interaction": "1,2"}, "would not test this"),
+        ({"levels": "20,20,20,20,20", "interaction": "1,2"}, "might not test this"),
         ({"annotators": 100_000}, "may be up to 16,666"),
         ({"levels": None, **RESTRICTED, "restrictions": [{"user": "nurse", "place": "shop"}]}, "levels that they have"),
         (
