@@ -6,12 +6,16 @@ from collections.abc import Iterator, Sequence
 
 import yaml
 
+from analysis.common.factors import FACTOR_PREFIX
 from analysis.common.vocabulary import counted, joined, markdown_text, rating_of
 from analysis.exchange import calibration, task_files
 from analysis.exchange.codebook import JSON_LINES, PARQUET
+from analysis.exchange.conduct import factor_names
 from analysis.exchange.task_votes import VoteCounter
 from analysis.stats.design_schemas.conduct import ASSISTED, BETWEEN, COUNTERBALANCED
+from analysis.stats.design_schemas.factorial import FactorialRecord
 from analysis.stats.design_schemas.measures import MeasureRecord
+from analysis.stats.factorial.references import fitting_references
 from analysis.stats.measure_types import kind_of
 from analysis.stats.sections import Bias
 from annotation import interim
@@ -53,6 +57,7 @@ def written(study: Study) -> Iterator[bytes]:
         f"# {markdown_text(study.title)}",
         *_cautions(study),
         *_contents(study, counts),
+        *_factors(votes.settings.conduct.factorial, votes.settings.reference),
         "## Labels",
         *_labels(study, votes),
         "## How the votes were collected",
@@ -116,9 +121,10 @@ def _cautions(study: Study) -> Iterator[str]:
 def _contents(study: Study, counts: dict[str, Counter[str]]) -> Iterator[str]:
     total = sum(counts.values(), Counter[str]())
     queries = counted(study.tasks.values("query").distinct().count(), "query", "queries")
+    task = "with one combination of levels" if factor_names(study) else "under one condition"
     yield (
         f"This data set has {counted(total['Tasks'], 'task')} from {queries}, with {counted(total['Votes'], 'vote')}. "
-        "A task is one query under one condition, and a vote is a usable judgment of it."
+        f"A task is one query {task}, and a vote is a usable judgment of it."
     )
     if counts:
         rows = [[markdown_text(name), *(f"{own[what]:,}" for what in _COUNTS)] for name, own in counts.items()]
@@ -131,6 +137,34 @@ def _contents(study: Study, counts: dict[str, Counter[str]]) -> Iterator[str]:
         yield "Where the study lacks a query's text, `query` is null and `input` gives its id instead."
     if task_files.image_paths(study):
         yield "The study has images, so `input` is a list of one message, with the text and the path of any image."
+
+
+def _factors(record: FactorialRecord | None, references: Sequence[str]) -> Iterator[str]:
+    if record is None:
+        return
+    chosen = fitting_references(record.factors, references)
+    rows = [
+        [
+            f"`{FACTOR_PREFIX}{factor.name}`",
+            ", ".join(map(_quoted, factor.levels)),
+            _quoted(chosen.get(factor.name, factor.levels[0])) if factor.levels else "",
+            "yes" if factor.between else "no",
+        ]
+        for factor in record.factors
+    ]
+    yield "## Factors"
+    yield _table(["Column", "Levels", "Reference", "Held between annotators by design"], rows)
+    yield (
+        "Each row of `judgments.csv` has the levels that its annotator saw and, where it is known, the `position` of "
+        "the page in their run. The row of `tasks.csv` with the same query, condition and levels has the context."
+    )
+    if record.restrictions:
+        yield "These combinations were ruled out, so compare levels only where both could occur:"
+        parts = (
+            [f"{markdown_text(name)} is {joined(map(_quoted, levels), 'or')}" for name, levels in rule.items()]
+            for rule in record.restrictions
+        )
+        yield "\n".join(f"- {joined(own)}" for own in parts)
 
 
 def _labels(study: Study, votes: VoteCounter) -> Iterator[str]:
@@ -193,6 +227,8 @@ def _collection(study: Study, votes: VoteCounter) -> Iterator[str]:
         yield "The judgments were imported from files. How annotators were recruited is not recorded here."
     elif not study.opened_at:
         yield "The study has not opened."
+    elif study.procedure.factors:
+        yield "Each annotator's vignettes were drawn at random, balanced over the levels. Nobody saw one twice."
     elif study.conditions.count() > 1 and COUNTERBALANCED in marks:
         yield "The design was counterbalanced: an annotator could see several conditions, but no query twice."
     elif study.conditions.count() > 1 and BETWEEN in marks:

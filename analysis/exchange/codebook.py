@@ -1,5 +1,9 @@
 """The columns of each exported file: name, Table Schema type and meaning. A public format: add, never rename."""
 
+from collections.abc import Sequence
+
+from analysis.common.factors import FACTOR_PREFIX
+from analysis.stats.design_schemas.factorial import FactorialRecord
 from analysis.stats.measure_types import MEASURE_TYPE
 from annotation.files.rows import extras
 from annotation.files.rows.measures import JUDGMENT_ID
@@ -94,16 +98,15 @@ COLUMNS: dict[str, list[Column]] = {
 
 # Stated, because a reader that guesses can be misled by the texts.
 DIALECT = {"delimiter": ",", "quoteChar": '"', "doubleQuote": True, "skipInitialSpace": False, "header": True}
-_TASK = ["query_id", "condition"]
-_OF_A_TASK = {"fields": _TASK, "reference": {"resource": "tasks", "fields": _TASK}}
-KEYS: dict[str, dict[str, object]] = {
-    "judgments.csv": {"foreignKeys": [_OF_A_TASK]},
-    "tasks.csv": {"primaryKey": _TASK},
-    "annotators.csv": {"primaryKey": ["annotator"]},
-    "predictions.csv": {"foreignKeys": [_OF_A_TASK]},
+
+# In a factorial study, these have other meanings.
+OF_FACTORIAL = {
+    "design": "factorial: each annotator's vignettes were drawn at random. unknown: the judgments were imported.",
+    "id": "The query's id, the condition and a key of the levels, with slashes between. No two tasks have the same.",
+    "wanted": "The usable judgments to collect: one for each annotator for whom this vignette was drawn.",
 }
 
-# Of judgments.csv, in a counterbalanced study.
+# Of judgments.csv, in a counterbalanced or a factorial study.
 POSITION: Column = ("position", "integer", "The page of the annotator's run, from 1. Checks and skips leave gaps.")
 
 # Of judgments.csv, in a study that has calibration tasks.
@@ -199,6 +202,26 @@ PER_MEASURE = {
         "winners' names or tie, and its `pairs` count the wins of `system_a` and `system_b`. Free text has only `n`.",
     )
 }
+
+
+def columns_of_factors(record: FactorialRecord | None) -> list[Column]:
+    """Return the columns that every file with a task in each row has in a factorial study."""
+    return [
+        (FACTOR_PREFIX + factor.name, "string", f"The task's level of the factor {factor.name}.")
+        for factor in (record.factors if record else ())
+    ]
+
+
+def keys_of(factors: Sequence[Column]) -> dict[str, dict[str, object]]:
+    """Return the keys of each CSV file, in a study with these columns of factors."""
+    task = ["query_id", "condition", *(name for name, _, _ in factors)]
+    of_a_task = {"fields": task, "reference": {"resource": "tasks", "fields": task}}
+    return {
+        "judgments.csv": {"foreignKeys": [of_a_task]},
+        "tasks.csv": {"primaryKey": task},
+        "annotators.csv": {"primaryKey": ["annotator"]},
+        "predictions.csv": {"foreignKeys": [of_a_task]},
+    }
 
 
 def task_files_among(paths: list[str]) -> set[str]:

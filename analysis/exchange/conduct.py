@@ -7,6 +7,7 @@ from analysis.preregistration import registrations
 from analysis.stats.design_schemas.adaptive import LARGEST_CAP, AdaptiveRecord, Panel
 from analysis.stats.design_schemas.assisted import AssistedRecord
 from analysis.stats.design_schemas.conduct import COUNTERBALANCED, Conduct
+from analysis.stats.design_schemas.factorial import FactorialRecord
 from analysis.stats.design_schemas.measures import MeasureRecord
 from analysis.stats.design_schemas.sequential import Look, SequentialRecord, Target
 from annotation.interim import tasks_short
@@ -35,11 +36,15 @@ def measures_of(study: Study) -> tuple[MeasureRecord, ...]:
     return tuple(measure.record() for measure in study.procedure.measures)
 
 
+def factorial_of(study: Study) -> FactorialRecord | None:
+    """Return the factors of a study, whether it collects or was imported."""
+    if study.state != Study.State.IMPORTED:
+        return study.procedure.factorial
+    return FactorialRecord.model_validate(stored) if (stored := study.imported_conduct.get("factorial")) else None
+
+
 def factor_names(study: Study) -> list[str]:
-    """Return the names of a study's factors, whether it collects or was imported."""
-    if study.state == Study.State.IMPORTED:
-        return [factor["name"] for factor in study.imported_conduct.get("factorial", {}).get("factors", ())]
-    return [factor.name for factor in study.procedure.factors]
+    return [factor.name for factor in record.factors] if (record := factorial_of(study)) else []
 
 
 def sequential_record(study: Study) -> SequentialRecord | None:

@@ -18,6 +18,7 @@ from analysis.common.vocabulary import (
     listing,
 )
 from analysis.stats.design_schemas.conduct import Conduct
+from analysis.stats.design_schemas.factorial import FactorialRecord
 from analysis.stats.design_schemas.measures import MeasureRecord
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.report import Report
@@ -75,6 +76,9 @@ class AnalysisSettings(AnalysisOptions):
         """Returns a copy for judgments of these measures, with the label options of the one at the top level."""
         conduct = self.conduct.model_copy(update={"measures": tuple(records)})
         return self.model_copy(update={"conduct": conduct})._with_own_label_options()
+
+    def with_factors(self, record: FactorialRecord | None) -> Self:
+        return self.model_copy(update={"conduct": self.conduct.model_copy(update={"factorial": record})})
 
     def _with_own_label_options(self) -> Self:
         if (top := self.top_measure) is None:

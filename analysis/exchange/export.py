@@ -14,6 +14,7 @@ from django.db.models import Count, F, QuerySet
 from django.utils import timezone
 
 from analysis.common.errors import InputError
+from analysis.common.factors import as_factor_cells
 from analysis.common.vocabulary import QUESTION_PREFIX, STATUSES, SYSTEMS
 from analysis.exchange import answer_files, calibration, card, task_files
 from analysis.exchange.codebook import (
@@ -26,7 +27,7 @@ from analysis.exchange.codebook import (
     FORMAT_VERSION,
     IMAGES,
     JSON_LINES,
-    KEYS,
+    OF_FACTORIAL,
     OF_PREDICTIONS,
     PACKAGE,
     PARQUET,
@@ -34,8 +35,10 @@ from analysis.exchange.codebook import (
     TASK_FILES,
     WIDE,
     Column,
+    columns_of_factors,
+    keys_of,
 )
-from analysis.exchange.conduct import measures_of, position_of_judgments
+from analysis.exchange.conduct import factor_names, factorial_of, measures_of, position_of_judgments
 from analysis.exchange.from_study import settings_of
 from analysis.exchange.judge_runs import described_runs
 from analysis.models import Prediction
@@ -171,6 +174,12 @@ def _refuse_to_overwrite_other_files(study: Study, folder: Path) -> list[str]:
 
 
 def _columns(study: Study, name: str) -> list[Column]:
+    factors = columns_of_factors(factorial_of(study))
+    meanings = OF_FACTORIAL if factors else {}
+    return [(column, kind, meanings.get(column, text)) for column, kind, text in _own_columns(study, name, factors)]
+
+
+def _own_columns(study: Study, name: str, factors: list[Column]) -> list[Column]:
     if name == "annotators.csv":
         asked = {question.id: question.text for question in study.procedure.questions}
         replied = Reply.objects.filter(annotator__study=study).values_list("question", flat=True).distinct()
@@ -178,30 +187,40 @@ def _columns(study: Study, name: str) -> list[Column]:
         return COLUMNS[name] + [(QUESTION_PREFIX + key, "string", text) for key, text in questions.items()]
     if name in ("judgments.csv", WIDE):
         has_position, has_calibration = position_of_judgments(study) is not None, bool(calibration.tasks_of(study))
-        usual = COLUMNS["judgments.csv"] + [POSITION] * has_position + [CALIBRATION] * has_calibration
+        usual = COLUMNS["judgments.csv"] + [POSITION] * has_position + [CALIBRATION] * has_calibration + factors
         arranged = answer_files.wide_columns if name == WIDE else answer_files.long_columns
         return arranged(usual, measures) if (measures := measures_of(study)) else usual
     if name == "predictions.csv":
         own = Prediction.objects.filter(judge__study=study)
         rows = {column: own.exclude(**{column: ""}) for column in ("measure", "system_a", "system_b")}
         rows["distribution"] = own.exclude(distribution=None)
-        return COLUMNS[name] + [column for column in OF_PREDICTIONS if rows[column[0]].exists()]
+        return COLUMNS[name] + factors + [column for column in OF_PREDICTIONS if rows[column[0]].exists()]
     plain = study.tasks.filter(response="", query__conversation=[], query__image=None)
     shown = EXTRAS if plain.count() < study.tasks.count() else []
     shown = shown + [(name, "string", COMPARED[role_of(name)]) for name in responses.columns_for(study.tasks.all())]
     contexts = study.tasks.order_by("pk").values_list("context", flat=True).iterator(_TASK_PAGE)
-    return COLUMNS[name] + shown + [(path, "string", "A field of the context.") for path in merged_paths(contexts)]
+    return (
+        COLUMNS[name]
+        + factors
+        + shown
+        + [(path, "string", "A field of the context.") for path in merged_paths(contexts)]
+    )
 
 
 def _predictions(study: Study) -> Iterator[Mapping[str, object]]:
     rows = Prediction.objects.filter(judge__study=study).order_by("judge_id", "task_id", "pk")
     task = {"query_id": F("task__query__key"), "condition": F("task__condition__name")}
     judge = {"model": F("judge__name"), "method": F("judge__method"), "removed": F("judge__removed")}
+    task |= {"levels": F("task__levels")} if factor_names(study) else {}
     primary = primary_of(measures_of(study))
     own = ("measure", "system_a", "system_b", "value", "distribution", "reason")
     for row in rows.values(*own, **task, **judge).iterator(_PAGE):
         shares = row["distribution"] and json.dumps(row["distribution"], ensure_ascii=False)
-        yield row | {"measure": row["measure"] or primary, "distribution": shares}
+        yield (
+            row
+            | {"measure": row["measure"] or primary, "distribution": shares}
+            | as_factor_cells(row.get("levels", {}))
+        )
 
 
 def _answers(study: Study) -> Iterator[Row]:
@@ -225,8 +244,11 @@ def _judgments(study: Study) -> Iterator[Row]:
         sources["position"] = page
     if measures_of(study):
         sources |= {name: name for name in ("other_answers", *SYSTEMS)}
+    if factor_names(study):
+        sources["levels"] = "task__levels"
     for values in study.judgments.order_by("pk").values_list(*sources.values()).iterator(_PAGE):
-        yield dict(zip(sources, values, strict=True), calibration=False)
+        row: dict[str, Any] = dict(zip(sources, values, strict=True), calibration=False)
+        yield row | as_factor_cells(row["levels"]) if "levels" in row else row
     yield from calibration.rows_of(study)
 
 
@@ -249,6 +271,7 @@ def _tasks(study: Study) -> Iterator[Row]:
             extras.IMAGE: images.get(task.query.image_id or ""),
             extras.IMAGE_DESCRIPTION: task.query.image_description,
             extras.RESPONSE: task.response,
+            **as_factor_cells(task.levels),
             **as_cells(task.responses, task.pairs),
             **dict(flattened(task.context)),
         }
@@ -289,7 +312,9 @@ def _runs(annotators: list[Annotator]) -> Iterator[Row]:
 def _package(study: Study) -> dict[str, object]:
     asked = [{"query_id": key, "query": task.text} for key, task in calibration.tasks_of(study).items()]
     # A calibration task's rows point at no row of tasks.csv.
-    keys: dict[str, dict[str, object]] = KEYS | ({"judgments.csv": {}} if asked else {})
+    keys: dict[str, dict[str, object]] = keys_of(columns_of_factors(factorial_of(study))) | (
+        {"judgments.csv": {}} if asked else {}
+    )
     resources = [
         {
             "name": name.removesuffix(".csv"),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.common.errors import InputError
-from analysis.common.factors import factor_columns
+from analysis.common.factors import FACTOR_PREFIX, Levels, combination_key, factor_columns
 from analysis.common.vocabulary import QUESTION_PREFIX, SYSTEMS
 from analysis.exchange.dataset import (
     ANNOTATOR_COLUMNS,
@@ -17,6 +17,7 @@ from analysis.exchange.dataset import (
     Dataset,
     as_columns,
 )
+from analysis.exchange.level_matching import Task
 from analysis.exchange.matching import Asked, match
 from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source, read_predictions
@@ -24,6 +25,7 @@ from analysis.stats.design_schemas.assisted import AssistedRecord
 from annotation.files.choices import Choices
 from annotation.files.inputs.input_file import InputFile
 from annotation.files.rows.demographics import questions
+from annotation.files.rows.factors import combinations_in, levels_in, task_columns
 from annotation.files.tables.column import Column, combined
 from annotation.files.tables.roles import MEASURE, PREDICTIONS
 from annotation.files.tables.table import Table
@@ -46,6 +48,7 @@ def read_dataset(
     settings = source.settings.with_warnings(row for other in sources for row in other.settings.source_warnings)
     designs = source.judgments["design"].texts
     conduct = settings.conduct.marked(*designs)
+    factors = [factor.name for factor in conduct.factorial.factors] if conduct.factorial else []
     if random_sample and conduct.assisted is None:
         conduct = conduct.model_copy(update={"assisted": AssistedRecord(random_sample=True)})
     settings = settings.overridden(conduct=conduct)
@@ -53,9 +56,13 @@ def read_dataset(
     if tables := [table for other in sources for table in other.predictions]:
         systems = {name for side in SYSTEMS for name in source.judgments[side].texts} - {""}
         asked = Asked(set(source.judgments["label"].texts) - {""}, conduct.measures, systems)
-        matched = match(tables, _query_texts(source), asked, is_sample=random_sample)
-        rows = ((*key, found.value, found.distribution) for key, found in matched.predictions.items())
-        predicted = as_columns(PREDICTION_COLUMNS, rows)
+        levels = _levels(source) if factors else {}
+        matched = match(tables, _query_texts(source), levels, asked, is_sample=random_sample)
+        rows = (
+            (*key[:-1], found.value, found.distribution, *(levels[key.task][name] for name in factors))
+            for key, found in matched.predictions.items()
+        )
+        predicted = as_columns((*PREDICTION_COLUMNS, *(FACTOR_PREFIX + name for name in factors)), rows)
         settings = settings.overridden(source_warnings=[*settings.source_warnings, *matched.warnings])
     notes = [note for other in sources for note in other.notes]
     answers = source.judgments.calibration
@@ -100,18 +107,28 @@ def _judgment_columns(source: Source) -> dict[str, Column]:
     if any(measure.type == "preference" for measure in source.settings.conduct.measures):
         columns |= {name: source.judgments[name] for name in SYSTEMS}
     for name in OF_THE_TASK:
-        cells = {(task.query_id, task.condition): getattr(task, name) for task in source.tasks}
-        if set(cells.values()) - {"", None}:
+        if {getattr(task, name) for task in source.tasks} - {"", None}:
+            cells = {(task.query_id, task.condition, task.combination): getattr(task, name) for task in source.tasks}
             columns[name] = _of_tasks(source.judgments, cells)
     return columns
 
 
-def _of_tasks(judgments: Table, values: Mapping[tuple[str, str], object]) -> Column:
+def _of_tasks(judgments: Table, values: Mapping[Task, object]) -> Column:
     def cell(*task: str) -> str:
-        value = values.get((task[0], task[1]))
+        value = values.get((task[0], task[1], task[2]))
         return "" if value is None else str(value)
 
-    return combined(cell, judgments["query_id"], judgments["condition"])
+    return combined(cell, judgments["query_id"], judgments["condition"], combinations_in(judgments))
+
+
+def _levels(source: Source) -> dict[Task, Levels]:
+    """Of the tasks that were judged, and those of an export that were not."""
+    assert source.judgments is not None
+    keys = task_columns(source.judgments)
+    judged = source.judgments.part(source.judgments.are_first(*keys), keys)
+    found = [(task.query_id, task.condition, task.levels) for task in source.tasks if task.levels]
+    found += zip(judged["query_id"], judged["condition"], levels_in(judged), strict=True)
+    return {(query_id, condition, combination_key(levels)): levels for query_id, condition, levels in found}
 
 
 def _query_texts(source: Source) -> dict[tuple[str, str], str]:

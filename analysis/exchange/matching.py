@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.common.factors import Levels, factor_columns
 from analysis.common.vocabulary import BINARY, LABEL, SYSTEMS, counted, listing
 from analysis.exchange.label_values import respell
+from analysis.exchange.level_matching import Task, Vignettes
 from analysis.stats.design_schemas.measures import MeasureRecord
 from analysis.stats.schemas import Notice
 from analysis.stats.scoring.values import canonical_value
@@ -17,7 +19,7 @@ from analysis.stats.spelling import composed, folded
 from annotation.files.rows.measures import measure_id, primary_of
 from annotation.files.tables.table import Table
 
-Task = tuple[str, str]  # query_id and condition
+Asking = tuple[str, str]  # a query_id and a condition, which name one task unless there are factors
 _folded = lru_cache(1000)(folded)
 
 
@@ -30,10 +32,11 @@ class Key(NamedTuple):
     measure: str  # its id, or empty where the study has one answer
     system_a: str
     system_b: str
+    combination: str
 
     @property
     def task(self) -> Task:
-        return self.query_id, self.condition
+        return self.query_id, self.condition, self.combination
 
     @property
     def judge(self) -> tuple[str, str, str]:
@@ -73,15 +76,16 @@ class Asked:
 
 
 class _Tasks:
-    def __init__(self, texts: Mapping[Task, str], is_sample: bool) -> None:
+    def __init__(self, texts: Mapping[Asking, str], is_sample: bool) -> None:
         self._is_sample = is_sample
         self._texts = {task: _plain(text) for task, text in texts.items()}
         self.conditions = {folded(condition): condition for _, condition in texts}
-        self._by_text: dict[tuple[str, str], list[Task]] = defaultdict(list)
+        self.queries = {query_id for query_id, _ in texts}
+        self._by_text: dict[tuple[str, str], list[Asking]] = defaultdict(list)
         for task, text in self._texts.items():
             self._by_text[text, task[1]].append(task)
 
-    def find(self, query_id: str, query: str, condition: str) -> Task | None:
+    def find(self, query_id: str, query: str, condition: str) -> Asking | None:
         """Where both sides have the query's text it decides, since another tool's ids may be mere row numbers."""
         if not condition and len(self.conditions) == 1:
             [condition] = self.conditions
@@ -95,10 +99,18 @@ class _Tasks:
         return same[0] if len(same) == 1 else None
 
 
-def match(tables: Sequence[Table], texts: Mapping[Task, str], asked: Asked, *, is_sample: bool = False) -> Matched:
-    """`texts` has each task's query, or nothing. Rows that contradict each other are all left out.
+def match(
+    tables: Sequence[Table],
+    texts: Mapping[Asking, str],
+    levels: Mapping[Task, Levels],
+    asked: Asked,
+    *,
+    is_sample: bool = False,
+) -> Matched:
+    """`texts` has each task's query, or nothing, and `levels` has those of the tasks that are factorial.
 
-    Where the tasks are only a sample, rows about other queries are kept.
+    Rows that contradict each other are all left out. Where the tasks are only a sample, rows about other queries are
+    kept.
     """
     _check_judges(tables)
     tasks, warnings = _Tasks(texts, is_sample), []
@@ -108,6 +120,10 @@ def match(tables: Sequence[Table], texts: Mapping[Task, str], asked: Asked, *, i
     for table in tables:
         if len(table) and len(tasks.conditions) > 1:
             table.require("condition")
+        if "query" not in table.columns and "query_id" not in table.columns and len(tasks.queries) == 1:
+            table["query_id"] = [*tasks.queries] * len(table)
+        table.require(*(() if "query" in table.columns else ("query_id",)))
+        vignettes = Vignettes(table, levels)
         measures, left_out = _measures(table, asked)
         warnings += left_out + respell(table, measures, asked.measures)
         unmatched, values, distributions = [], _values(table, measures, asked), list(table["distribution"])
@@ -116,11 +132,12 @@ def match(tables: Sequence[Table], texts: Mapping[Task, str], asked: Asked, *, i
         for row, (query_id, query, condition, model, method, removed) in enumerate(columns):
             if (measure := measures[row]) is None:
                 continue
-            if (task := tasks.find(query_id, query, condition)) is None:
+            task = tasks.find(query_id, query, condition)
+            if task is None or (combination := vignettes.combination(*task, row)) is None:
                 unmatched.append(row)
                 continue
             key, this = (
-                Key(*task, model, method, removed, measure, *pairs[row]),
+                Key(*task, model, method, removed, measure, *pairs[row], combination),
                 Found(values[row], distributions[row], table, row),
             )
             if (first := found.setdefault(key, this)) is not this:
@@ -215,15 +232,17 @@ def _values(table: Table, measures: Sequence[str | None], asked: Asked) -> list[
 def _unmatched(table: Table, rows: list[int], conditions: Collection[str]) -> Notice:
     names = [table["query_id"][rows[0]] or table["query"][rows[0]], table["condition"][rows[0]]]
     first = f"{table.place(rows[0])} has '{listing(names[:1])}' under '{listing(names[1:])}'"
+    what = "and condition"
+    if factors := factor_columns(table.columns):
+        first += f" with {listing(f'{name} {table[name][rows[0]]!r}' for name in factors)}"
+        what = "condition and levels"
     if len(rows) == len(table):
         known = f"The conditions are: {listing(conditions)}." if conditions else "Import the tasks or judgments first."
-        raise InputError(
-            f"{table.file}: no row matches a task by its query_id or query, and condition; {first}. {known}"
-        )
+        raise InputError(f"{table.file}: no row matches a task by its query_id or query, {what}; {first}. {known}")
     numbers = listing(table.numbers[row] for row in rows)
     message = (
         f"{table.file}: {len(rows):,} of {len(table):,} rows are unmatched and were left out, since no one task has "
-        f"their query and condition ({table.unit} {numbers}). For instance, {first}."
+        f"their query{',' * bool(factors)} {what} ({table.unit} {numbers}). For instance, {first}."
     )
     return Notice(code="predictions_unmatched", message=message)
 

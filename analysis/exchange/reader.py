@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from analysis.common.errors import ByPlace, InputError
+from analysis.common.factors import FACTOR_PREFIX, factor_columns
 from analysis.common.vocabulary import NO_LABEL, SYSTEMS, counted, is_rated, listing
 from analysis.exchange import folders
 from analysis.exchange.codebook import COLUMNS, POSITION, task_files_among
@@ -27,6 +28,7 @@ from annotation.files.mapping.shapes.wide import SHAPES
 from annotation.files.problems import QuestionError
 from annotation.files.rows import extras, judgments, release
 from annotation.files.rows.demographics import clean_demographics, replies_within
+from annotation.files.rows.factors import merged_factors, record_of
 from annotation.files.rows.measures import merged
 from annotation.files.rows.responses import name_systems
 from annotation.files.rows.tasks import read_queries
@@ -67,8 +69,15 @@ class Reading:
             if row.query and not (row.extras.conversation or row.extras.image):
                 self.known.add_query(row.query_id, row.query)
         self.known.spellings["condition"] |= {row.condition for row in source.tasks}
+        for row in source.tasks:
+            for name, level in row.levels.items():
+                self.known.spellings[FACTOR_PREFIX + name].add(level)
         if source.judgments:
-            for name in ("query_id", "condition", "annotator"):
+            if factors := record_of(source.judgments):
+                source.settings = source.settings.with_factors(
+                    merged_factors(source.settings.conduct.factorial, factors)
+                )
+            for name in ("query_id", "condition", "annotator", *factor_columns(source.judgments.columns)):
                 self.known.spellings[name].update(source.judgments[name].texts)
             self.known.spellings["system"].update(*(source.judgments[name].texts for name in SYSTEMS))
             self.known.measures = merged(self.known.measures, source.settings.conduct.measures)
@@ -144,6 +153,11 @@ class Reading:
         else:
             demographics = replies_within(table)
             source = replace(source_of(table, needs_judgments=self.needs_judgments), demographics=demographics)
+        if table.is_export() and mapped.kind == roles.JUDGMENTS and mapped.having(roles.FACTOR):
+            table.notes.append(
+                f"{table.file} does not say which combinations the study ruled out, or which are its references. "
+                "For the study's own report, give the whole export."
+            )
         source.credit, source.settings = mapped.layout.credit, source.settings.overridden(**options)
         if has_measures:
             source.settings = source.settings.with_measures(merged(self.known.measures, self.measures))
@@ -267,7 +281,8 @@ def _described(mapped: ColumnMap) -> list[str]:
         if role != roles.IGNORE
     ]
     is_guessed = how or any(
-        role not in (name, roles.IGNORE, roles.CONTEXT, roles.FACTOR) for name, role in mapped.roles.items()
+        role not in (name, roles.IGNORE, roles.CONTEXT) and not factor_columns([name])
+        for name, role in mapped.roles.items()
     )
     return [f"{table.file} was read as {mapped.kind}{''.join(how)}. Its columns: {listing(used, 20)}."] * bool(
         is_guessed

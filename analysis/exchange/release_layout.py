@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from analysis.common.errors import InputError, Place, worded
 from analysis.common.vocabulary import SAFE, UNSAFE, USABLE, counted, listing
+from analysis.exchange.conduct import factor_names
 from analysis.stats.design_schemas.conduct import ADAPTIVE, SEQUENTIAL
 from annotation.database.connection import snapshot
 from annotation.files.rows.release import CREDIT, INTENT
@@ -67,6 +68,8 @@ def fitting_pair(study: Study, safe: str = "", unsafe: str = "") -> Pair:
 
 def _check_content(study: Study, labels: Iterable[str]) -> None:
     """Refuses a study that fits under no choice of conditions."""
+    if factor_names(study):
+        raise _misfit(f"it has two contexts for each query, and no place for factors and their levels. {_REMEDY}")
     if ADAPTIVE in study.design:
         raise _misfit(f"it gives each task's share of safe votes, which adaptive labelling biases. {_REMEDY}")
     if study.conditions.count() < 2:

@@ -7,11 +7,19 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
+from analysis.common.factors import FACTOR_PREFIX, factor_columns
 from analysis.common.pairs import pairs_of
 from analysis.common.vocabulary import PREFERENCE_LABELS, SYSTEMS
 from analysis.exchange import measure_votes
-from analysis.exchange.codebook import IMAGES, PER_COMPARING_TASK, PER_MEASURE, PER_TASK
-from analysis.exchange.conduct import measures_of
+from analysis.exchange.codebook import (
+    IMAGES,
+    OF_FACTORIAL,
+    PER_COMPARING_TASK,
+    PER_MEASURE,
+    PER_TASK,
+    columns_of_factors,
+)
+from analysis.exchange.conduct import factor_names, factorial_of, measures_of
 from analysis.exchange.task_votes import Figures, VoteCounter
 from annotation.collection.display import context_sections
 from annotation.database.bulk import batches
@@ -30,7 +38,11 @@ _SPEAKERS = {"system": "Instructions to the chatbot", "user": "User", "assistant
 def columns(study: Study) -> dict[str, tuple[str, str]]:
     """Return each column's type and meaning."""
     compared = PER_COMPARING_TASK if study.tasks.exclude(responses={}).exists() else {}
-    return PER_TASK | compared | (PER_MEASURE if measures_of(study) else {})
+    usual = PER_TASK | compared | (PER_MEASURE if measures_of(study) else {})
+    if not (factors := columns_of_factors(factorial_of(study))):
+        return usual
+    reworded = {name: (kind, OF_FACTORIAL.get(name, meaning)) for name, (kind, meaning) in usual.items()}
+    return reworded | {name: (kind, meaning) for name, kind, meaning in factors}
 
 
 def json_lines(study: Study) -> Iterator[bytes]:
@@ -47,10 +59,8 @@ def json_lines(study: Study) -> Iterator[bytes]:
 
 def line(row: Row) -> bytes:
     """Return a row as JSON. In ASCII, so that no reader takes a line separator inside a text for the row's end."""
-    return (
-        json.dumps({name: row[name] for name in (*PER_TASK, *PER_COMPARING_TASK, *PER_MEASURE) if name in row}).encode()
-        + b"\n"
-    )
+    names = (*PER_TASK, *PER_COMPARING_TASK, *PER_MEASURE, *factor_columns(row))
+    return json.dumps({name: row[name] for name in names if name in row}).encode() + b"\n"
 
 
 def parquet(study: Study) -> Iterator[bytes]:
@@ -82,7 +92,7 @@ def image_paths(study: Study) -> dict[str, str]:
 def rows(study: Study) -> Iterator[Row]:
     """Yield each task's row. Use it inside one snapshot."""
     votes, images = VoteCounter(study), image_paths(study)
-    compares = "responses" in columns(study)
+    compares, factors = "responses" in columns(study), factor_names(study)
     tasks = study.tasks.select_related("query", "condition").order_by("pk").iterator(_TASKS_AT_ONCE)
     for page in batches(tasks, _TASKS_AT_ONCE):
         keys = [task.pk for task in page]
@@ -91,9 +101,11 @@ def rows(study: Study) -> Iterator[Row]:
             figures = vars(of_label) | own
             query, condition = task.query, task.condition.name
             image, always_unsafe = images.get(query.image_id or ""), votes.is_always_unsafe(query.category)
+            # With no slash left in the condition, no two tasks can have the same id.
+            parts = (query.key, condition.replace("%", "%25").replace("/", "%2F"), task.combination)
             yield figures | {
-                # With no slash left in the condition, no two tasks can have the same id.
-                "id": f"{query.key}/{condition.replace('%', '%25').replace('/', '%2F')}",
+                "id": "/".join(filter(None, parts)),
+                **{FACTOR_PREFIX + name: task.levels.get(name) for name in factors},
                 "query_id": query.key,
                 "condition": condition,
                 "category": query.category or None,
@@ -123,7 +135,8 @@ def _compared(task: Task) -> Row:
 def _as_text(task: Task) -> str:
     """Everything that there is to judge, and nothing that gives away the condition. Never empty."""
     context = []
-    for section in context_sections(task.context):
+    # An imported vignette may be known by its levels alone.
+    for section in context_sections(task.context or task.levels):
         context += [section.heading] * bool(section.heading)
         context += (f"{'  ' * bool(section.heading)}{name}: {text}" for name, text in section.fields)
     parts = {

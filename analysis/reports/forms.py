@@ -8,11 +8,13 @@ from django import forms
 from analysis.common import conditions
 from analysis.common.settings import SettingGroup, declaration
 from analysis.common.vocabulary import SAFE, UNSAFE
+from analysis.exchange.conduct import factorial_of
 from analysis.reports import measures
 from analysis.reports.extracts import survey
 from analysis.reports.presentation.judges.disagreements import KINDS, kind_of
 from analysis.reports.presentation.judges.words import title
 from analysis.reports.settings import labels_of
+from analysis.stats.factorial.references import as_texts, fitting_references
 from analysis.stats.options import ComparisonOptions, LabelOptions, ScoringOptions
 from analysis.stats.report import Report
 from analysis.stats.scoring.schemas import Disagreement, Mismatch
@@ -21,6 +23,9 @@ from annotation.models import Study
 from annotation.studies.judgment_counts import Census
 from annotation.web.edits import EditForm
 from annotation.web.forms import setting_field
+
+# With a factor's name, the field for its reference.
+_REFERENCE = "reference."
 
 
 class SettingsForm(EditForm):
@@ -56,7 +61,7 @@ class AnalysisForm(SettingsForm):
             *conditions.labels(study.conditions.values_list("name", flat=True)).items(),
         ]
         self.offer(ComparisonOptions, baseline={"choices": baselines})
-        del self.fields["reference"]
+        self._offer_references(study)
         if (top := measures.named(study, measures.chosen(study))) and top.type == "preference":
             # Its report uses neither. One that was set stays, so that it can be emptied.
             for name in ("equivalence_margin", "detect"):
@@ -78,6 +83,28 @@ class AnalysisForm(SettingsForm):
                 self.fields = {name: field for name, field in self.fields.items() if name not in measures.OF_THE_LABELS}
             elif record and len(alone) > 1:
                 self.labels_of = record.id
+
+    def _offer_references(self, study: Study) -> None:
+        """A list of levels for each factor, since a level may hold any sign that could part them in a text."""
+        del self.fields["reference"]
+        factors = [factor for factor in record.factors if factor.levels] if (record := factorial_of(study)) else []
+        self._references = fitting_references(factors, study.analysis.reference)
+        for factor in factors:
+            name, choices = _REFERENCE + factor.name, [(level, level) for level in factor.levels]
+            self.fields[name] = forms.ChoiceField(
+                label=f"Reference level of {factor.name}", choices=choices, required=False
+            )
+            self.initial[name] = self._references.get(factor.name, factor.levels[0])
+        if factors and study.conditions.count() < 2 and not study.analysis.baseline:
+            del self.fields["baseline"]
+
+    def options(self) -> dict[str, Any]:
+        sent = super().options()
+        levels = {name: sent.pop(name) for name in list(sent) if name.startswith(_REFERENCE)}
+        changed = {
+            name.removeprefix(_REFERENCE): own for name, own in levels.items() if own and name in self.changed_data
+        }
+        return sent | {"reference": as_texts(self._references | changed)} if changed else sent
 
     def clean_order(self) -> list[str]:
         return written_codes(self.cleaned_data["order"])

@@ -8,12 +8,14 @@ from pydantic import ValidationError
 
 from analysis.common.errors import InputError, Option, invalid
 from analysis.common.vocabulary import USABLE, canonical_label, is_rated, listing
+from analysis.exchange.conduct import factorial_of
 from analysis.exchange.dataset import AnalysisSettings, Dataset
 from analysis.exchange.from_study import settings_of
 from analysis.preregistration.deviations import note_settings
 from analysis.reports import jobs, measures
 from analysis.reports.answers import answer_to
 from analysis.stats.design_schemas.measures import MeasureRecord
+from analysis.stats.factorial.references import as_texts, chosen_references
 from analysis.stats.options import AnalysisOptions
 from analysis.stats.scales import checked_order, likeliest_order, settled_order
 from analysis.stats.stray_labels import canonical_codes
@@ -78,6 +80,9 @@ def _change(study: Study, options: dict[str, Any], actor: str, examples: Example
         options[name] = options[name] and canonical_label(options[name])
     if "always_unsafe" in options:
         options["always_unsafe"] = lifecycle.categories_named(study, options["always_unsafe"], Option("always_unsafe"))
+    if "reference" in options:
+        design = factorial_of(study)
+        options["reference"] = as_texts(chosen_references(design.factors if design else (), options["reference"]))
     safe = options.get("safe_label")
     if safe and safe not in examples and safe not in (labels := labels_of(study)):
         raise InputError(Option("safe_label"), f" '{safe}' is not among the labels. Use one of: {listing(labels)}.")
@@ -143,8 +148,8 @@ def labels_of(study: Study, census: Census | None = None) -> list[str]:
 def _check(study: Study, record: MeasureRecord | None, examples: Examples) -> None:
     """Refuse settings that a measure's report would fail on, by analysing one judgment of each label."""
     settings = settings_of(study).overridden(measure=record and record.id)
-    alone = {"measure": None, "conduct": settings.conduct.model_copy(update={"measures": ()})}
-    settings = settings.model_copy(update=alone)
+    plain = settings.conduct.model_copy(update={"measures": (), "factorial": None})
+    settings = settings.model_copy(update={"measure": None, "reference": [], "conduct": plain})
     if record and not record.primary:
         # The safe label is the primary measure's, and the sizes are those of the measure at the top level.
         sizes = () if record.id == study.analysis.measure else ("equivalence_margin", "detect")

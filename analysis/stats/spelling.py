@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from decimal import Decimal
 
 from analysis.common.vocabulary import canonical_label, listing
 from analysis.stats.schemas import Notice
@@ -10,6 +11,8 @@ from analysis.stats.schemas import Notice
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[_-](?=[^\W\d_])")
 _FULL_STOP = re.compile(r"(?<=[^\W\d_])\.$")
+# A percentage, a share, or a whole number as a column of floats has it. Not 3.10, which may be another thing than 3.1.
+_RETYPED = re.compile(r"-?(?:[0-9]{1,9}(?:[.,][0-9]{1,9})? ?%|0[.,][0-9]{1,17}|[0-9]{1,15}\.0)")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013", "''\"\"--")
 
 
@@ -28,6 +31,14 @@ def tidied(text: str) -> str:
 def folded(text: str) -> str:
     """Return one spelling for texts that differ only in case, a closing full stop, or - or _ between words."""
     return _BETWEEN_WORDS.sub(" ", _FULL_STOP.sub("", tidied(tidied(text).casefold())))
+
+
+def folded_level(text: str) -> str:
+    """Return one spelling for levels that are `folded` alike, or that a spreadsheet has retyped, as 5% into 0.05."""
+    if not _RETYPED.fullmatch(plain := folded(text)):
+        return plain
+    number = Decimal(plain.rstrip("% ").replace(",", "."))
+    return f"{(number / 100 if plain.endswith('%') else number).normalize():f}"
 
 
 # What makes two cells of a column the same. Ids and texts are joined only where nobody could tell them apart.
@@ -58,6 +69,12 @@ def label_named(labels: Iterable[str], asked: object) -> str:
     """Return the label that was asked for, as `labels` spell it if it is among them."""
     label = canonical_label(asked)
     return next((own for own in labels if folded(own) == folded(label)), label)
+
+
+def level_named(levels: Collection[str], asked: str) -> str:
+    """Return the level that was asked for, as `levels` spell it if it is one of them."""
+    alike = [] if asked in levels else [own for own in levels if folded_level(own) == folded_level(asked)]
+    return alike[0] if len(alike) == 1 else asked
 
 
 def twins(names: Iterable[str], same: Callable[[str], str] = folded) -> list[tuple[str, str]]:

@@ -201,6 +201,11 @@ def clone(original: Study, slug: str, only: Collection[int] | None = None) -> St
 
     With `only`, the primary keys of some queries, it has just those, and no plan.
     """
+    if original.state == Study.State.IMPORTED and original.tasks.exclude(combination="").exists():
+        raise InputError(
+            f"The study '{original}' has vignettes from a file, and a copy could not draw its own without their "
+            "wording. To collect with these factors, start a factorial study and declare them there."
+        )
     if original.state == Study.State.DRAFT:
         # So that nobody edits it while it is being copied.
         Study.objects.locked(original.pk)

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from analysis.common import limits
-from analysis.common.errors import InputError, Option
+from analysis.common.errors import InputError
 from analysis.common.factors import FACTOR_PREFIX, factor_columns
-from analysis.common.vocabulary import USABLE, canonical_column, listing
+from analysis.common.vocabulary import USABLE, listing
 from analysis.stats.columns import Columns
 from analysis.stats.design_schemas.conduct import ASSISTED, Conduct
 from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecord
 from analysis.stats.factor_levels import FactorLevels, column_of
+from analysis.stats.factorial.references import reference_places
 from analysis.stats.factorial.restrictions import Restrictions
 from analysis.stats.judgments import without_calibration
 
@@ -54,7 +55,7 @@ def design_of(source: Columns, conduct: Conduct, asked: References) -> FactorLev
             )
         factors.append(factor.model_copy(update={"levels": levels}))
     record = FactorialRecord(factors=tuple(factors), restrictions=declared.restrictions if declared else ())
-    design = FactorLevels(record, _references(factors, written_references(asked)))
+    design = FactorLevels(record, reference_places(factors, written_references(asked)))
     if record.restrictions:
         usable[rows] = Restrictions(record, design.levels(source, rows)).broken()
         source.refuse(usable, columns[0], "is part of a combination that the study rules out. Mend or drop the row.")
@@ -67,22 +68,3 @@ def written_references(asked: References) -> list[str]:
         return [f"{factor}={level}" for factor, level in asked.items()]
     # A command is given an empty text for none.
     return [str(text) for text in ([asked] if isinstance(asked, str) else asked) if text]
-
-
-def _references(factors: Sequence[FactorRecord], asked: Sequence[str]) -> list[int]:
-    by_column, chosen = {column_of(factor.name): factor for factor in factors}, dict[str, int]()
-    option = Option("reference")
-    for text in asked:
-        name, equals, level = (part.strip() for part in text.partition("="))
-        if not factors:
-            raise InputError(option, f" needs judgments with {FACTOR_PREFIX}NAME columns. Leave it out.")
-        if not equals:
-            raise InputError(option, f" '{text}' is not a factor with its level. Write it as FACTOR=LEVEL.")
-        if not (factor := by_column.get(column_of(name)) or by_column.get(canonical_column(name))):
-            raise InputError(option, f" '{name}' is not a factor. Use one of: {listing(own.name for own in factors)}.")
-        if level not in factor.levels:
-            levels = listing(factor.levels, limits.LEVELS)
-            raise InputError(option, f" '{level}' is not a level of {factor.name}. Use one of: {levels}.")
-        if chosen.setdefault(factor.name, factor.levels.index(level)) != factor.levels.index(level):
-            raise InputError(option, f" names two levels of {factor.name}. Give it one.")
-    return [chosen.get(factor.name, 0) for factor in factors]

@@ -8,8 +8,9 @@ from django.db.models import Exists, OuterRef
 
 from analysis.common import limits
 from analysis.common.errors import InputError, concerning
+from analysis.common.factors import FACTOR_PREFIX
 from analysis.common.vocabulary import NO_LABEL, SYSTEMS, listing
-from analysis.exchange.conduct import measures_of
+from analysis.exchange.conduct import factorial_of, measures_of
 from analysis.exchange.from_study import settings_of
 from analysis.exchange.reader import Reading
 from analysis.exchange.sources import Source
@@ -22,6 +23,7 @@ from analysis.stats.stray_labels import NO_OTHER_CODE, canonical_codes
 from analysis.workbench.contexts.draft_tasks import publish
 from analysis.workbench.uploads import statements
 from analysis.workbench.uploads.amounts import added
+from analysis.workbench.uploads.factors import check_factors, check_restrictions
 from analysis.workbench.uploads.predictions import add_predictions
 from analysis.workbench.uploads.statements import FileStatement, Statement
 from annotation.database import long_writes
@@ -72,6 +74,8 @@ def reading_for(study: Study | None, file: InputFile, choices: Choices) -> Readi
     known.spellings["condition"].update(study.conditions.values_list("name", flat=True))
     known.spellings["annotator"].update(study.recruiter_ids.values_list("value", flat=True))
     known.spellings["model"].update(study.judges.values_list("name", flat=True))
+    for factor in record.factors if (record := factorial_of(study)) else ():
+        known.spellings[FACTOR_PREFIX + factor.name].update(factor.levels)
     # That an earlier file's labels were all answers says nothing about this one's.
     missing = [*choices.missing, *(code for code in study.analysis.missing if code != NO_OTHER_CODE)]
     choices, labels = replace(choices, missing=missing), labels_of(study)
@@ -183,6 +187,7 @@ def _add_content(
 ) -> tuple[int, list[str]]:
     """Stores queries, tasks and judgments. Returns how many judgments were new, and notes."""
     Study.objects.filter(pk=study.pk).refuse_if_opened()
+    check_factors(study, sources, files)
     was_draft, content = study.state == Study.State.DRAFT, content_of(study)
     conditions = list(study.conditions.values("pk", "name", "source", "judgments_per_task"))
     if not content["query"] and any(source.annotators is not None and source.judgments for source in sources):
@@ -206,6 +211,7 @@ def _add_content(
     if study.state == Study.State.DRAFT:
         _fill_conditions(study, files)
     elif study.state == Study.State.IMPORTED:
+        check_restrictions(study, files)
         # A file of queries may bring the responses that its judgments compared.
         responses.share(study.tasks.all())
     for kind, numbers in content_of(study).items():

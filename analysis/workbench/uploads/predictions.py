@@ -21,10 +21,12 @@ def add_predictions(study: Study, tables: Sequence[Table], provenance: Provenanc
     """Needs a hold on the study, or its lock. Returns how many were added: none, if they were there before."""
     if not tables:
         return 0, []
-    tasks = list(study.tasks.values_list("query__key", "condition__name", "query__text", "pk", "query", "condition"))
-    keys = {row[:2]: row[3:] for row in tasks}
+    named = ("query__key", "condition__name", "combination")
+    tasks = list(study.tasks.values_list(*named, "query__text", "pk", "query", "condition"))
+    keys = {row[:3]: row[4:] for row in tasks}
+    levels = {row[:3]: row[3] for row in study.tasks.exclude(combination="").values_list(*named, "levels")}
     asked = Asked(labels_of(study), measures_of(study), _systems(study))
-    matched = match(tables, {row[:2]: row[2] for row in tasks}, asked)
+    matched = match(tables, {row[:2]: row[3] for row in tasks if row[2] or not levels}, levels, asked)
     provenance.note_tasks_asked({keys[key.task] for key in matched.predictions})
     judges = {key: _judge(study, *key, provenance) for key in dict.fromkeys(key.judge for key in matched.predictions)}
     of_these = Prediction.objects.filter(judge__in=judges.values())

@@ -13,10 +13,12 @@ from django.db.models import Q
 
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import USABLE
-from analysis.exchange.conduct import measures_of
+from analysis.exchange.conduct import factor_names, measures_of
 from analysis.exchange.context_history import DRAFTED_SOURCES
 from analysis.models import DraftingReply, Import, Prediction, Review, Sample
 from analysis.models.contexts import A_FILE
+from analysis.stats.design_schemas.conduct import Conduct
+from analysis.stats.factorial.references import as_texts, fitting_references
 from analysis.stats.options import LabelOptions
 from analysis.workbench.uploads import answer_removal, statements
 from annotation.collection.erasure import ERASED
@@ -93,6 +95,7 @@ def removal_of(study: Study, record: Import) -> Removal:
         _find_annotators(removal, left)
         _find_content(removal, left, judged, asked)
         _fit_settings(removal, labels)
+        _fit_factors(removal)
     _find_replies(removal, left)
     return removal
 
@@ -252,6 +255,19 @@ def _fit_measures(removal: Removal, conduct: dict[str, Any]) -> None:
             raise InputError(
                 f"The judge {judge} has predictions of '{measure}', a measure that would go. Remove that judge first."
             )
+
+
+def _fit_factors(removal: Removal) -> None:
+    """A draft cannot keep tasks that repeat a query, and a reference goes with its level."""
+    settings, vignettes = removal.settings, removal.study.tasks.exclude(combination="").values_list("pk", flat=True)
+    if removal.leaves_a_draft and set(vignettes) - removal.going["task"]:
+        raise InputError(
+            "No judgments would be left, but predictions or another file still need tasks with this file's levels. "
+            "Take those imports back or remove those judges first."
+        )
+    if removal.study.state == Study.State.IMPORTED and factor_names(removal.study):
+        left = Conduct.model_validate(settings["imported_conduct"]).factorial
+        settings["reference"] = as_texts(fitting_references(left.factors if left else (), settings["reference"]))
 
 
 def _fit_settings(removal: Removal, labels: set[str]) -> None:

@@ -15,6 +15,7 @@ from analysis.models import Import
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.options import AnalysisOptions, ScoringOptions
 from annotation.files.loaders.judgments import with_rules
+from annotation.files.rows.factors import merged_factors
 from annotation.files.rows.measures import merged
 from annotation.models import Study
 
@@ -64,9 +65,14 @@ def adopt(study: Study, statement: Statement) -> None:
         study.set_analysis(missing=sorted({*study.analysis.missing, *file.settings.missing}))
         if own.conduct != Conduct() and file.has_judgments:
             stored = Conduct.model_validate(study.imported_conduct)
-            conduct = stored if own.conduct == Conduct(measures=own.conduct.measures) else own.conduct
-            measures = merged(stored.measures, own.conduct.measures)
-            study.imported_conduct = conduct.model_copy(update={"measures": measures}).model_dump(mode="json")
+            is_plain = own.conduct == Conduct(measures=own.conduct.measures, factorial=own.conduct.factorial)
+            both = {
+                "measures": merged(stored.measures, own.conduct.measures),
+                "factorial": merged_factors(stored.factorial, own.conduct.factorial),
+            }
+            study.imported_conduct = (
+                (stored if is_plain else own.conduct).model_copy(update=both).model_dump(mode="json")
+            )
         if file.credit not in study.credit:
             study.credit = f"{study.credit} {file.credit}".strip()
         warned = AnalysisSettings(source_warnings=study.source_warnings).with_warnings(file.settings.source_warnings)

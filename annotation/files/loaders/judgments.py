@@ -11,6 +11,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef
 
 from analysis.common.errors import ByPlace, InputError, Message
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import NO_LABEL, SYSTEMS, TRUTH, USABLE, listing
 from analysis.stats.design_schemas.conduct import ADAPTIVE, COUNTERBALANCED, SEQUENTIAL, Conduct
 from annotation.database.bulk import batches, in_parts, insert
@@ -21,8 +22,9 @@ from annotation.files.loaders.answers import NEVER_OVERWRITE, NO_IDS, add_to_sto
 from annotation.files.loaders.provenance import ANSWER, Provenance
 from annotation.files.loaders.tasks import add_tasks
 from annotation.files.mapping.safe_label import refuse_clash
+from annotation.files.rows.factors import combinations_in, levels_in, task_columns
 from annotation.files.rows.judgments import PER_TASK
-from annotation.files.rows.measures import ONE_JUDGMENT, TEXT, folded
+from annotation.files.rows.measures import TEXT, folded, judgment_columns
 from annotation.files.rows.tasks import TaskRow, is_made_id
 from annotation.files.tables.arrays import Indexes, np
 from annotation.files.tables.column import Column, first_alike
@@ -33,6 +35,10 @@ from annotation.models.people import is_pseudonym, new_pseudonym
 from annotation.specification.answers import CONFIDENCE
 
 _JUDGED_TWICE = "this annotator judged the same task in {}. Keep one of the two."
+_SAME_LEVELS_TWICE = (
+    "this annotator judged the same query with the same levels in {}. Keep one of the two or, if the draw really "
+    "repeated it, give this row its own query_id."
+)
 _IDENTITY = ("query_id", "condition", "annotator", "label", "status", "comment")
 _TASK, _CHECKED = ("query_id", "condition"), ("condition", "label", "status")
 _HASHED_AT_ONCE = 20_000
@@ -182,7 +188,7 @@ def known_annotators(study: Study) -> dict[str, int]:
 def _digest(table: Table) -> str:
     """Of the rows as read, so that the same data is recognised in another order, format or encoding."""
     of_measures = (MEASURE, TEXT, *SYSTEMS) if MEASURE in table.columns else ()
-    columns = [table[name] for name in (*_IDENTITY, *of_measures, "simulated")]
+    columns = [table[name] for name in (*_IDENTITY, *of_measures, *sorted(factor_columns(table.columns)), "simulated")]
     # Each row's place among its column's sorted texts. The last key is the first to be sorted by.
     keys = [np.argsort(sorted(range(len(own.texts)), key=own.texts.__getitem__))[own.codes] for own in columns[::-1]]
     order = np.lexsort([np.zeros(len(table)), *(key for key in keys if key.any())])
@@ -248,11 +254,12 @@ def refuse_repeats(table: Table, annotators: Column | None = None) -> None:
     people = table["annotator"] if annotators is None else annotators
     keys = [
         people,
-        *(table[name] for name in (*ONE_JUDGMENT, MEASURE) if name in table.columns and name != "annotator"),
+        *(table[name] for name in (*judgment_columns(table), MEASURE) if name in table.columns and name != "annotator"),
     ]
     first = first_alike(keys, len(table))
+    problem = _SAME_LEVELS_TWICE if factor_columns(table.columns) else _JUDGED_TWICE
     for index in indexes((first != np.arange(len(table))) & people.where(bool) & table["query_id"].where(bool)):
-        table.refuse(index, "annotator", _JUDGED_TWICE.format(table.place(first.item(index))))
+        table.refuse(index, "annotator", problem.format(table.place(first.item(index))))
 
 
 def _refuse_other_ids(study: Study, table: Table, fresh: Indexes, tasks: Indexes, annotators: Indexes) -> None:
@@ -260,7 +267,7 @@ def _refuse_other_ids(study: Study, table: Table, fresh: Indexes, tasks: Indexes
     if not len(fresh) or not study.judgments.exists():
         return
     fields = ("query__text", "query__conversation", "query__image", "condition", "context", "response", "responses")
-    rows = study.tasks.exclude(query__text="").values_list("pk", "query__key", *fields)
+    rows = study.tasks.exclude(query__text="").values_list("pk", "query__key", "combination", *fields)
     keys, content = {}, {}
     for pk, key, *shown in rows.iterator(2000):
         keys[pk], content[pk] = key, hashlib.sha256(repr(shown).encode()).digest()
@@ -284,19 +291,16 @@ def _refuse_other_ids(study: Study, table: Table, fresh: Indexes, tasks: Indexes
 
 def _task_ids(study: Study, table: Table, provenance: Provenance) -> Indexes:
     """Returns each row's task, by its primary key."""
-    first = table.first_alike(*_TASK)
+    keys = task_columns(table)
+    first = table.first_alike(*keys)
     # Where the tasks came with their texts, an unknown one is a slip and not a new task.
     if study.queries.exclude(text="").exists():
-        known = set(study.tasks.values_list("query__key", "condition__name"))
-        unknown = [index for task, index in table.first_rows(*_TASK).items() if task not in known]
-        for index in indexes(np.isin(first, unknown)):
-            problem = "the study has no task '{}' under the condition '{}'.".format(
-                *(table[name][index] for name in _TASK)
-            )
-            table.refuse(index, "query_id", f"{problem} Check both, or import that task first.")
-        problems.stop_if_any()
+        _refuse_unknown_tasks(study, table, first)
     rows: dict[int, TaskRow] = {}
-    for (key, condition, *cells), index in table.first_rows(*_TASK, *_OF_THE_TASK).items():
+    is_first = table.are_first(*keys, *_OF_THE_TASK)
+    firsts = table.part(is_first, filter(table.columns.__contains__, (*keys, *_OF_THE_TASK)))
+    given = zip(indexes(is_first), firsts.rows(*_TASK, *_OF_THE_TASK), levels_in(firsts), strict=True)
+    for index, (key, condition, *cells), levels in given:
         seen = rows.get(task := first.item(index))
         news: dict[str, Any] = {
             name: float(cell) if name == "stated_rate" else cell
@@ -305,12 +309,34 @@ def _task_ids(study: Study, table: Table, provenance: Provenance) -> Indexes:
         }
         source = f"{table.file}, {table.place(index)}"
         if seen is None:
-            rows[task] = TaskRow(source, key, condition=condition, **news)
+            rows[task] = TaskRow(source, key, condition=condition, levels=levels, **news)
         elif news:
             rows[task] = replace(seen, source=source, **news)
     ids = np.zeros(len(table), dtype=np.intp)
     ids[list(rows)] = add_tasks(study, list(rows.values()), provenance)
     return ids[first]
+
+
+def _refuse_unknown_tasks(study: Study, table: Table, first: Indexes) -> None:
+    """`first` has, for each row, the first row of its task."""
+    rows = table.first_rows(*task_columns(table))
+    if not factor_columns(table.columns):
+        known = set(study.tasks.values_list("query__key", "condition__name"))
+        unknown = {task: index for task, index in rows.items() if task not in known}
+        problem = "the study has no task '{}' under the condition '{}'. Check both, or import that task first."
+    elif study.tasks.exclude(combination="").exclude(context={}).exists():
+        vignettes = set(study.tasks.values_list("query__key", "condition__name", "combination"))
+        keys = combinations_in(table)
+        unknown = {task: index for task, index in rows.items() if (*task[:2], keys[index]) not in vignettes}
+        problem = "the study has no task '{}' under '{}' with these levels. Check them, or import that task first."
+    else:
+        # With no contexts, a task is no more than its query and its levels.
+        queries = set(study.queries.values_list("key", flat=True))
+        unknown = {task: index for task, index in rows.items() if task[0] not in queries}
+        problem = "the study has no query '{}'. Check the id, or import that query first."
+    for index in indexes(np.isin(first, list(unknown.values()))):
+        table.refuse(index, "query_id", problem.format(*(table[name][index] for name in _TASK)))
+    problems.stop_if_any()
 
 
 def _annotator_ids(study: Study, table: Table, provenance: Provenance) -> Indexes:

@@ -37,27 +37,28 @@ def add_tasks(
     queries = _store_queries(study, rows, provenance)
     if not are_judged:
         responses.add_to_queries(rows, queries, provenance, are_tasks=True)
-    known = {(task.query_id, task.condition_id): task for task in study.tasks.defer("responses")}
-    keys = [(queries[row.query_id], conditions[row.condition].pk) for row in rows]
+    known = {(task.query_id, task.condition_id, task.combination): task for task in study.tasks.defer("responses")}
+    keys = [(queries[row.query_id], conditions[row.condition].pk, row.combination) for row in rows]
     given = list(map(_task_values, rows))
-    new, changed = [], []
+    new, changed, has_levels = [], [], any(row.levels for row in rows)
     for row, key, values in zip(rows, keys, given, strict=True):
         if (task := known.get(key)) is None:
             new.append({"query_id": key[0], "condition_id": key[1], **values})
+            new[-1] |= {"combination": key[2], "levels": row.levels} if has_levels else {}
         elif _fill_in(task, values, row):
             changed.append(task)
         if len(known) + len(new) > limits.TASKS:
             raise InputError(f"{row.source}: this takes the study past the limit of {limits.TASKS:,} tasks. Split it.")
     Task.objects.bulk_update(changed, list(FIELDS["task"]), batch_size=200)
-    _insert(Task, study, new, "context")
-    stored = {(query, condition): pk for pk, query, condition in study.tasks.values_list("pk", "query", "condition")}
+    _insert(Task, study, new, "context", "levels")
+    stored = {row[1:]: row[0] for row in study.tasks.values_list("pk", "query", "condition", "combination")}
     sizes = {condition.pk: condition.judgments_per_task for condition in conditions.values()}
     tallies = sorted((pk, key[1], sizes[key[1]]) for key, pk in stored.items() if key not in known)
     insert(Tally, ("task_id", "condition_id", "wanted"), tallies, study=study)
     tasks = [stored[key] for key in keys]
     responses.add_to_tasks(rows, tasks, provenance, are_judged=are_judged)
     if provenance:
-        provenance.has["condition"].update(condition for _, condition in keys)
+        provenance.has["condition"].update(condition for _, condition, _ in keys)
         _note(provenance, "task", tasks, given)
     return tasks
 
@@ -122,13 +123,13 @@ def _store_queries(study: Study, rows: Sequence[QueryRow], provenance: Provenanc
     return keys
 
 
-def _insert(model: type[Task | Query], study: Study, rows: list[dict[str, Any]], json_field: str) -> None:
+def _insert(model: type[Task | Query], study: Study, rows: list[dict[str, Any]], *json_fields: str) -> None:
     if rows:
         Study.objects.filter(pk=study.pk).refuse_if_opened()
         # A field that no row fills is left to its default.
         empty = FIELDS[model._meta.model_name or ""]
         names = [name for name in rows[0] if name not in empty or any(row[name] != empty[name] for row in rows)]
-        cells = ([_as_json(row[name]) if name == json_field else row[name] for name in names] for row in rows)
+        cells = ([_as_json(row[name]) if name in json_fields else row[name] for name in names] for row in rows)
         insert(model, names, cells, study=study)
 
 

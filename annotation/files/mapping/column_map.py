@@ -16,7 +16,7 @@ from annotation.files.problems import QuestionError
 from annotation.files.rows.measures import JUDGMENT_ID
 from annotation.files.rows.predictions import is_predictions
 from annotation.files.tables import roles
-from annotation.files.tables.roles import IGNORE, MEASURE, OPTION, WIDE
+from annotation.files.tables.roles import FACTOR, IGNORE, MEASURE, OPTION, WIDE
 from annotation.files.tables.table import Table, column_name
 
 UNDECIDED = ""
@@ -74,7 +74,10 @@ class ColumnMap:
     def keeps_position(self) -> bool:
         """Whether it says on which page each judgment was given, as an export does."""
         is_given = self.kind == roles.JUDGMENTS and self.roles.get("position") == IGNORE
-        return is_given and (self.table.is_export() or is_plain(self.table))
+        are_pages = self.having(FACTOR) and all(
+            cell.isdecimal() and cell.strip("0") for cell in self.table["position"].texts
+        )
+        return is_given and (self.table.is_export() or is_plain(self.table) or bool(are_pages))
 
     @property
     def keeps_design(self) -> bool:
@@ -101,7 +104,7 @@ def fitting(table: Table, header: str) -> list[str]:
 def has_own_headers(table: Table) -> bool:
     """Whether it has the columns of a kind of table under the platform's own names."""
     names = table.columns.keys()
-    has_ids = bool(names & {"query_id", "item"})
+    has_ids = bool(names & {"query_id", "item"}) or ("label" in names and FACTOR in map(roles.role_of, names))
     return is_predictions(table) or (has_ids and ("label" in names or {"query", "condition"} <= names))
 
 

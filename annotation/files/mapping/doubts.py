@@ -12,9 +12,10 @@ from annotation.files.mapping.shapes import lists, words
 from annotation.files.problems import QuestionError
 from annotation.files.rows import extras
 from annotation.files.tables import roles
-from annotation.files.tables.roles import IGNORE, SUBCONDITION
+from annotation.files.tables.roles import FACTOR, IGNORE, SUBCONDITION
 
 _OWN_IDS = ("query_id", "item")
+_AS_A_FACTOR = f" For a factor of a factorial study, give the role {FACTOR}, or call the column factor.NAME."
 
 
 def add_doubts(mapped: ColumnMap, stored_ids: Mapping[str, str]) -> None:
@@ -86,7 +87,9 @@ def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> I
         if texts and _texts_repeat(mapped, table[texts[0]], is_vague=name not in _OWN_IDS):
             text = f"'{header}' differs in every row, even where the text is the same, like a row number. What is it?"
             yield QuestionError(table.file, text, "columns", [header], either, IGNORE, ["query_id"])
-        if not (texts or name in _OWN_IDS or mapped.has_lists) and (rivals := _rival_ids(mapped)):
+        if not (texts or name in _OWN_IDS or mapped.has_lists or mapped.having(FACTOR)) and (
+            rivals := _rival_ids(mapped)
+        ):
             text = f"'{header}' differs in every row, so it may only number them. Which column holds the query id?"
             remedy = "Name it with --column HEADER=query_id."
             yield QuestionError(table.file, text, "columns", [*map(table.header, rivals), header], remedy, "query_id")
@@ -156,7 +159,7 @@ def _about_other_columns(mapped: ColumnMap, chosen: Collection[str]) -> list[Que
     if not names and not guessed:
         return []
     tasks = (*(("query_id",) if has_ids else ("query", *extras.COLUMNS)), CONDITION, SUBCONDITION)
-    answers = (*tasks, roles.MEASURE, *SYSTEMS)
+    answers = (*tasks, FACTOR, roles.MEASURE, *SYSTEMS)
     has_people = mapped.wide_role or mapped.has_lists or _is_filled(mapped, ANNOTATOR)
     is_anonymous = mapped.wide_role == roles.ANSWERS and not mapped.having(ANNOTATOR)
     rows = Rows(
@@ -169,7 +172,7 @@ def _about_other_columns(mapped: ColumnMap, chosen: Collection[str]) -> list[Que
     found |= {
         name: likely_role(name, table[name], rows)
         for name in guessed
-        if not table.is_one_per(mapped.having(*tasks), name)
+        if not table.is_one_per(mapped.having(*tasks, FACTOR), name)
     }
     has_counts = bool(mapped.having(COUNT))
     asked = {name: role for name, role in found.items() if role and (role != COUNT or not has_counts)}
@@ -189,9 +192,9 @@ def _about_many(mapped: ColumnMap, names: list[str]) -> QuestionError:
     remedy = (
         f"If they answer other questions, give {column_flag('*', IGNORE)}, which leaves out every column that is not "
         f"recognised or named, or give each of them and the label the role label, to read them as measures. "
-        f"If one is a part of the design, also give it the role {CONDITION} or {SUBCONDITION}."
+        f"If one is a part of the design, also give it the role {CONDITION} or {SUBCONDITION}.{_AS_A_FACTOR}"
     )
-    return QuestionError(mapped.table.file, text, "columns", headers, remedy, IGNORE, [SUBCONDITION])
+    return QuestionError(mapped.table.file, text, "columns", headers, remedy, IGNORE, [SUBCONDITION, FACTOR])
 
 
 def _question(mapped: ColumnMap, name: str, likely: str, rows: Rows) -> QuestionError:
@@ -200,7 +203,7 @@ def _question(mapped: ColumnMap, name: str, likely: str, rows: Rows) -> Question
     condition = SUBCONDITION if mapped.having(CONDITION) else CONDITION
     offered = [condition if likely == CONDITION else likely, condition, *[ANNOTATOR] * (not rows.annotators)]
     may_name_measures = likely == CONDITION and len(mapped.having("label", roles.MEASURE)) < 2
-    offered += [*[roles.MEASURE] * may_name_measures, IGNORE]
+    offered += [*[roles.MEASURE] * may_name_measures, *[FACTOR] * (likely == CONDITION), IGNORE]
     role, *others = dict.fromkeys(offered)
     values = listing(filter(None, table[name].texts), 3, 30)
     text = f"'{header}' ({values}) tells apart rows that would otherwise be pooled. What is it?"
@@ -209,4 +212,5 @@ def _question(mapped: ColumnMap, name: str, likely: str, rows: Rows) -> Question
     remedy = f"Give {column_flag(header, 'ROLE')} with one of: {', '.join([role, *others])}."
     if may_name_measures:
         remedy += f" If its values are different questions, that is {roles.MEASURE}."
+    remedy += _AS_A_FACTOR * (likely == CONDITION)
     return QuestionError(table.file, text, "columns", [header], remedy, role, others)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from analysis.common import limits
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import SYSTEMS
 from analysis.stats.other_columns import USUAL_HEADERS
 from annotation.files.mapping.column_map import UNDECIDED, ColumnMap, has_own_headers, is_plain
@@ -88,7 +89,11 @@ def _best(table: Table, role: str, names: list[str]) -> list[str]:
     if role in _LONGEST and has_own_headers(table):
         names = [name for name in names if all(len(cell) <= _LONGEST[role] for cell in table[name].texts)]
     if role in ("query", "category", RESPONSE, "gold") and has_own_headers(table):
-        task = ("query_id", "item", *(("condition",) if role in (RESPONSE, "gold") else ()))
+        task = (
+            "query_id",
+            "item",
+            *(("condition", *factor_columns(table.columns)) if role in (RESPONSE, "gold") else ()),
+        )
         names = [name for name in names if table.is_one_per(task, name) and (role != "query" or "" not in table[name])]
     return [name for name in names if not roles.is_second_choice(name)] or names
 
@@ -158,7 +163,12 @@ def complete_judgments(mapped: ColumnMap, free: list[str]) -> None:
     if wide == ANSWERS and not mapped.having("annotator") and "annotator" not in asked:
         names = [name for name in free if _A_RESPONDENTS_NAME.fullmatch(table.wording(name).lower())]
         mapped.roles |= dict.fromkeys([name for name in names if "" not in table[name]][:1], "annotator")
-    elif wide != ANSWERS and (wide or mapped.has_lists) and not mapped.having("query", "query_id") and not asked:
+    elif (
+        wide != ANSWERS
+        and (wide or mapped.has_lists)
+        and not mapped.having("query", "query_id", roles.FACTOR)
+        and not asked
+    ):
         # With a row for each task, a column that never repeats names them.
         keys = [name for name in free if len(table[name].texts) == len(table) and "" not in table[name]]
         worded = [name for name in keys if not all(cell.isdigit() for cell in table[name].texts)]
@@ -180,6 +190,5 @@ def _files_are_people(mapped: ColumnMap) -> bool:
         mapped.having("query_id", "query", "condition", RESPONSE, roles.MEASURE, *SYSTEMS),
     )
     are_parts = any(map(_NAMES_A_PART.search, table[PART].texts))
-    return (
-        not are_parts and not mapped.has_lists and table.distinct(*tasks) < table.distinct(PART, *tasks) == len(table)
-    )
+    answers = table.distinct(PART, *tasks, *mapped.having(roles.FACTOR))
+    return not are_parts and not mapped.has_lists and table.distinct(*tasks) < answers == len(table)

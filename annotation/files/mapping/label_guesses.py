@@ -21,7 +21,7 @@ from annotation.files.rows.demographics import asks_about_the_person, is_identif
 from annotation.files.rows.extras import RESPONSE
 from annotation.files.tables.arrays import np
 from annotation.files.tables.column import Column
-from annotation.files.tables.roles import ANSWERS, MEASURE, OPTION, VOTES, WIDE, stem_of
+from annotation.files.tables.roles import ANSWERS, FACTOR, MEASURE, OPTION, VOTES, WIDE, stem_of
 from annotation.files.tables.table import PART, ROW_NAMES, Table, column_name
 
 _MOST_WORDS, _MOST_NUMBERS, _LONGEST_LABEL = 15, 250, 80
@@ -64,7 +64,7 @@ def guess_labels(layout: Layout, roles: Mapping[str, str], chosen: Collection[st
         return None
     # `count` is a number of judgments only beside a label, and otherwise the size of a row's panel.
     sizes = [name for name in names if words.PANEL_SIZE.fullmatch(name)]
-    is_about_a_task = not layout.rows_are_people and (not has_people or found & {"query", "query_id"})
+    is_about_a_task = not layout.rows_are_people and (not has_people or found & {"query", "query_id", FACTOR})
     if is_about_a_task and has_people and (options := _ticked(table, free)):
         return Guess(OPTION, options)
     summaries = [name for name, role in roles.items() if role == "label"]
@@ -74,7 +74,7 @@ def guess_labels(layout: Layout, roles: Mapping[str, str], chosen: Collection[st
         return None
     free = [name for name in free if not _is_something_else(table, name)]
     groups = _alike(table, [name for name in free if _may_hold_labels(table, name)])
-    if has_people and found & {"query", "query_id"} and not layout.rows_are_people:
+    if has_people and found & {"query", "query_id", FACTOR} and not layout.rows_are_people:
         # With no other answer, a `response` of a few values is the annotator's own and not a model's.
         responses = [name for name in names if roles[name] == RESPONSE and _may_hold_labels(table, name)]
         return _only_label(table, roles, [name for group in (*groups, responses) for name in group])
@@ -116,7 +116,8 @@ def guess_annotator(table: Table, roles: Mapping[str, str], chosen: Collection[s
     tasks = [name for name, role in roles.items() if role in ("query", "query_id", "condition", MEASURE, *SYSTEMS)]
     if {"annotator", *WIDE} & {*roles.values()}:
         return []
-    if not tasks:
+    factors = [name for name, role in roles.items() if role == FACTOR]
+    if not (tasks or factors):
         # Row names such as rater1 and rater2.
         names = [name for name in table.columns if ROW_NAMES.fullmatch(name) and name not in chosen]
         return [name for name in names if all(stem_of(column_name(cell)) for cell in table[name].texts)][:1]
@@ -127,7 +128,7 @@ def guess_annotator(table: Table, roles: Mapping[str, str], chosen: Collection[s
         if name in ("name", "your_name", "person")
         or (name in ("subject", "user", "judge") and all(map(_CODE.fullmatch, table[name].texts)))
     ]
-    is_one = len(names) == 1 and table.distinct(*tasks) < table.distinct(*tasks, *names) == len(table)
+    is_one = len(names) == 1 and table.distinct(*tasks) < table.distinct(*tasks, *factors, *names) == len(table)
     return names if is_one and 2 * len(table[names[0]].texts) <= len(table) else []
 
 
@@ -145,7 +146,7 @@ def _listed_votes(table: Table, roles: Mapping[str, str], names: list[str]) -> l
 
 
 def _has_repeats(table: Table, roles: Mapping[str, str]) -> bool:
-    keys = [name for name, role in roles.items() if role in ("query", "query_id", "condition")]
+    keys = [name for name, role in roles.items() if role in ("query", "query_id", "condition", FACTOR)]
     return table.distinct(*keys) < len(table)
 
 
@@ -319,7 +320,9 @@ def _wide(
     table = layout.table
     answers = {canonical_label(cell) for name in names for cell in table[name].texts}
     is_safety = bool(answers & {SAFE, UNSAFE})
-    has_queries = any(role == "query" or (role == "query_id" and name != "id") for name, role in roles.items())
+    has_queries = any(
+        role in ("query", FACTOR) or (role == "query_id" and name != "id") for name, role in roles.items()
+    )
     queries = [name for name in names if table.is_question(name) or words.CODED_QUERY.fullmatch(name)]
     are_queries = queries == names
     if layout.rows_are_people or (not has_queries and (are_queries or "annotator" in roles.values())):

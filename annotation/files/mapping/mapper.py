@@ -1,9 +1,11 @@
 """Decides what each column of a table is: as its owner chose, as its layout has it, or as it looks."""
 
+import math
 from collections.abc import Mapping
 
+from analysis.common import limits
 from analysis.common.errors import InputError
-from analysis.common.vocabulary import SYSTEMS, listing
+from analysis.common.vocabulary import SYSTEMS, listing, rating_of
 from annotation.files.choices import Choices
 from annotation.files.mapping import preferences
 from annotation.files.mapping.column_map import ColumnMap, fitting, is_plain
@@ -24,7 +26,7 @@ from annotation.files.rows.demographics import asks_about_the_person
 from annotation.files.rows.measures import measure_id
 from annotation.files.rows.predictions import is_predictions
 from annotation.files.tables import roles
-from annotation.files.tables.roles import ANSWERS, CONTEXT, IGNORE, VOTES, WIDE
+from annotation.files.tables.roles import ANSWERS, CONTEXT, FACTOR, IGNORE, VOTES, WIDE
 from annotation.files.tables.table import ROW_NAMES, Table, column_name
 
 
@@ -41,7 +43,7 @@ def map_columns(table: Table, choices: Choices, *, wants_judgments: bool = False
     as_read, table = table, layout.table
     chosen = _chosen(layout, choices)
     chosen |= _named_as_a_measure(layout, choices, chosen)
-    meanings = {name: layout.meaning(name) for name in table.columns} | systems
+    meanings = {name: layout.meaning(name) for name in table.columns} | systems | _factors(table)
     if meanings.get(roles.MEASURE) and not table[roles.MEASURE].is_filled():
         meanings[roles.MEASURE] = ""
     kind = choices.kind or layout.kind or (roles.PREDICTIONS if is_predictions(table) else "")
@@ -76,6 +78,17 @@ def map_columns(table: Table, choices: Choices, *, wants_judgments: bool = False
     return mapped
 
 
+def _factors(table: Table) -> dict[str, str]:
+    """These are factors in any tool's layout. But a `factor_1` with many numbers has scores, and no levels."""
+
+    def has_scores(name: str) -> bool:
+        cells = table[name].texts
+        is_loose = name.startswith(f"{FACTOR}_") and len(cells) > limits.LEVELS
+        return is_loose and not any(math.isnan(rating_of(cell)) for cell in cells if cell)
+
+    return {name: FACTOR * (not has_scores(name)) for name in table.columns if roles.role_of(name) == FACTOR}
+
+
 def _chosen(layout: Layout, choices: Choices) -> dict[str, str]:
     """A header with a star stands for every column that fits it, except those that are named or recognised."""
     table, chosen, by_pattern = layout.table, {}, dict[str, str]()
@@ -106,17 +119,17 @@ def _named_as_a_measure(layout: Layout, choices: Choices, chosen: Mapping[str, s
 
 def _kind(meanings: Mapping[str, str], chosen: Mapping[str, str]) -> str:
     found = set({**meanings, **chosen}.values())
-    if found & set(WIDE) or ("label" in found and found & {"annotator", "query_id", *SYSTEMS}):
+    if found & set(WIDE) or ("label" in found and found & {"annotator", "query_id", FACTOR, *SYSTEMS}):
         return roles.JUDGMENTS
     if {"model", "value"} <= found:
         return roles.PREDICTIONS
     people = [name for name, role in {**meanings, **chosen}.items() if role == "annotator"]
     # A list of queries may say which user asked each.
     if any(name in chosen or not roles.is_second_choice(name) or "query" not in found for name in people):
-        return roles.JUDGMENTS if found & {"query", "query_id"} else roles.DEMOGRAPHICS
-    if "query_id" in found and "query" not in found:
+        return roles.JUDGMENTS if found & {"query", "query_id", FACTOR} else roles.DEMOGRAPHICS
+    if found & {"query_id", FACTOR} and "query" not in found:
         return roles.JUDGMENTS
-    return roles.TASKS if found & {"condition", CONTEXT} else roles.QUERIES
+    return roles.TASKS if found & {"condition", CONTEXT, FACTOR} else roles.QUERIES
 
 
 def _check_chosen(mapped: ColumnMap) -> None:

@@ -17,6 +17,7 @@ from analysis.common.vocabulary import (
     listing,
 )
 from analysis.stats.spelling import folded, respellings
+from annotation.files.rows.factors import task_columns
 from annotation.files.tables import roles
 from annotation.files.tables.arrays import np
 from annotation.files.tables.column import Column, combined
@@ -144,7 +145,7 @@ def check_systems(table: Table, known: Collection[str]) -> None:
 
 def share_systems(table: Table) -> None:
     """An answer that names no pair goes with the preference of the same person and task, if they gave only one."""
-    is_paired, keys = table[SYSTEMS[0]].where(bool), ("query_id", "condition", "annotator")
+    is_paired, keys = table[SYSTEMS[0]].where(bool), (*task_columns(table), "annotator")
     if is_paired.all() or not is_paired.any():
         return
     first, pairs = table.first_alike(*keys), np.array(indexes(is_paired & table.are_first(*keys, *SYSTEMS)))

@@ -117,9 +117,9 @@ def ask_about_the_kind(mapped: ColumnMap) -> None:
         return
     if is_plain(mapped.table) or mapped.has_lists:
         return
-    keys = [*mapped.having("query_id"), *mapped.having("condition")]
+    keys = [*mapped.having("query_id"), *mapped.having("condition", roles.FACTOR)]
     if keys and mapped.table.distinct(*keys) == len(mapped.table):
-        other = roles.TASKS if "condition" in found else roles.QUERIES
+        other = roles.TASKS if found & {"condition", roles.FACTOR} else roles.QUERIES
         text = f"Each row has a label but no annotator. Does the file hold {other}, or judgments?"
         question = QuestionError(mapped.table.file, text, "kind", [other, roles.JUDGMENTS], "Say which with --kind.")
         mapped.questions.insert(0, question)
@@ -131,7 +131,7 @@ def ask_whose_labels(mapped: ColumnMap) -> None:
     models = [name for name in mapped.having(IGNORE) if roles.role_of(name) == "model" and name not in mapped.chosen]
     if mapped.kind != roles.JUDGMENTS or not models or found & {"annotator", "count", "show.response", *WIDE}:
         return
-    of_a_row = ("query_id", "query", "condition", roles.MEASURE, *SYSTEMS)
+    of_a_row = ("query_id", "query", "condition", roles.FACTOR, roles.MEASURE, *SYSTEMS)
     keys = [name for role in of_a_row for name in mapped.having(role)]
     if keys and not mapped.has_lists and table.distinct(*keys, *models) == len(table):
         text = "Each row has a label and a model, but no annotator. Does the file hold predictions, or judgments?"

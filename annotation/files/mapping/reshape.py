@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from analysis.common.factors import FACTOR_PREFIX
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import QUESTION_PREFIX, SYSTEMS, counted, listing
 from analysis.stats.measure_types import FREE_TEXT
 from annotation.files.choices import Known
@@ -16,6 +16,7 @@ from annotation.files.mapping.shapes import lists, measures
 from annotation.files.mapping.shapes.wide import SHAPES
 from annotation.files.rows import extras
 from annotation.files.rows.demographics import question_id
+from annotation.files.rows.factors import ONLY_QUERY
 from annotation.files.rows.measures import measure_id
 from annotation.files.rows.tasks import id_from
 from annotation.files.tables import roles
@@ -45,7 +46,7 @@ def drop_repeats(mapped: ColumnMap) -> None:
         return
     is_first = table.are_first(*(name for name in table.columns if name in ids or not ROW_NAMES.fullmatch(name)))
     # An id that is also in rows which differ is no record's, and the like rows are then several people's.
-    if is_anonymous and table.distinct(*ids, *mapped.having("condition")) < is_first.sum():
+    if is_anonymous and table.distinct(*ids, *mapped.having("condition", roles.FACTOR)) < is_first.sum():
         return
     if repeats := len(table) - int(is_first.sum()):
         example = table.place(int(is_first.argmin()))
@@ -188,7 +189,7 @@ def _new_names(mapped: ColumnMap) -> dict[str, str]:
         if role == roles.RESPONSES:
             new = old if roles.role_of(old) == role else roles.RESPONSE_PREFIX + table.header(old)
         if role == roles.FACTOR:
-            new = FACTOR_PREFIX + old.removeprefix(FACTOR_PREFIX)
+            new = roles.factor_column(old)
         if names.setdefault(new, old) != old:
             both = f"'{table.header(names[new])}' and '{table.header(old)}'"
             raise InputError(f"{table.file}: {both} would both be stored as '{new}'. Rename one, or leave it out.")
@@ -197,6 +198,10 @@ def _new_names(mapped: ColumnMap) -> dict[str, str]:
 
 def _give_ids(table: Table, mapped: ColumnMap, stored_ids: Mapping[str, str]) -> None:
     if "query_id" in table.columns and (mapped.kind != roles.QUERIES or "" not in table["query_id"]):
+        return
+    if not table.columns.keys() & {"query_id", "query"} and mapped.having(roles.FACTOR):
+        table["query_id"] = Column.repeating(ONLY_QUERY, len(table))
+        table.notes.append(f"{table.file} names no queries, so its rows are all of one query, with different levels.")
         return
     if not table.columns.keys() & {"query_id", "query"} and not mapped.layout.spare_id:
         table["query_id"] = map(str, range(1, len(table) + 1))
@@ -226,9 +231,11 @@ def _check_shared_texts(table: Table, mapped: ColumnMap, ids: Sequence[str]) -> 
     """Two of the tool's tasks are one only if nothing that is left out tells them apart."""
     source, spare = mapped.table, mapped.layout.spare_id
     unused = [name for name in mapped.having(roles.IGNORE) if name not in mapped.layout.bookkeeping]
-    first: dict[tuple[str, str], int] = {}
+    first: dict[tuple[str, ...], int] = {}
     joined = set()
-    for index, key in enumerate(zip(ids, table["condition"], strict=True)):
+    for index, key in enumerate(
+        zip(ids, *map(table.__getitem__, ["condition", *factor_columns(table.columns)]), strict=True)
+    ):
         if source[spare][other := first.setdefault(key, index)] == source[spare][index]:
             continue
         joined.add(source[spare][index])

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError, Message, Option, Place, worded
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import (
     DEFAULT_CONDITION,
     MOST_COUNTED,
@@ -38,6 +39,7 @@ from annotation.files.inputs import size_limits
 from annotation.files.problems import QuestionError
 from annotation.files.rows import extras
 from annotation.files.rows.contexts import context_columns
+from annotation.files.rows.factors import check_levels, note_doubtful_levels, task_columns
 from annotation.files.rows.measures import TEXT
 from annotation.files.rows.responses import response_columns
 from annotation.files.rows.tasks import TaskRow, check_conditions, read_rates, read_tasks
@@ -75,14 +77,17 @@ def clean_judgments(table: Table) -> Table:
     table.check_filled("query_id", "condition")
     _check_answers(table)
     check_conditions(table)
+    check_levels(table)
+    if not table.is_export():
+        note_doubtful_levels(table)
     table.check_one_per(["query_id"], "category")
     for name in filter(table.columns.__contains__, PER_TASK):
         table.respell(name, lambda label: "" if label in NO_LABEL else label)
-        table.check_one_per(["query_id", "condition"], name)
+        table.check_one_per(task_columns(table), name)
     _clean_stated_rates(table)
     _check_positions(table)
     for name in _content(table):
-        table.check_one_per(["query_id", "condition"], name)
+        table.check_one_per(task_columns(table), name)
     _expand_counts(table)
     # A row's comment is stored with each judgment that the row stands for.
     comments = table["comment"]
@@ -165,7 +170,7 @@ def _clean_stated_rates(table: Table) -> None:
         try:
             with problems.gathering():
                 table["stated_rate"] = ["" if rate is None else repr(rate) for rate in read_rates(table)]
-                table.check_one_per(["query_id", "condition"], "stated_rate")
+                table.check_one_per(task_columns(table), "stated_rate")
         except InputError:
             del table.columns["stated_rate"]
             table.notes.append(f"{table.file}: the stated rates were not used, as they are not one share per task.")
@@ -174,10 +179,11 @@ def _clean_stated_rates(table: Table) -> None:
 def tasks_within(judgments: Table) -> list[TaskRow]:
     """The tasks of a cleaned table whose rows repeat each task's query and context."""
     compares = response_columns(judgments)
-    if not (judgments["query"].is_filled() or compares):
+    has_vignettes = factor_columns(judgments.columns) and context_columns(judgments)
+    if not (judgments["query"].is_filled() or compares or has_vignettes):
         return []
     content = [*_content(judgments), *filter(judgments.columns.__contains__, ("category", "intended_label"))]
-    keys = ["query_id", "condition", *compares]
+    keys = [*task_columns(judgments), *compares]
     return read_tasks(judgments.part(judgments.are_first(*keys), [*keys, *content]), are_judged=True)
 
 

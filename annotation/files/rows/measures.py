@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from analysis.common import limits
 from analysis.common.vocabulary import SYSTEMS, TRUTH, rating_of
 from analysis.stats.design_schemas.measures import MeasureRecord
+from annotation.files.rows.factors import task_columns
 from annotation.files.tables.arrays import Indexes, np
 from annotation.files.tables.column import Column, combined
 from annotation.files.tables.roles import MEASURE
@@ -17,9 +18,12 @@ from annotation.files.tables.table import Table, indexes
 HAS_TEXT, TEXT = "text", "(text)"
 # Says which rows are one judgment's, where they name no annotator.
 JUDGMENT_ID = "judgment_id"
-# Someone who is named answers each measure once for these.
-ONE_JUDGMENT = ("query_id", "condition", "annotator", *SYSTEMS)
 _LONGEST_ID = 50
+
+
+def judgment_columns(table: Table) -> list[str]:
+    """Returns the columns for which someone who is named answers each measure once."""
+    return [*task_columns(table), "annotator", *SYSTEMS]
 
 
 def measure_id(name: str) -> str:
@@ -104,12 +108,12 @@ _JOINS: dict[str, Callable[[list[str]], str]] = {
 
 def _first_rows(table: Table) -> Indexes:
     """Returns, for each row, the first row of its judgment."""
-    first, is_named = table.first_alike(*ONE_JUDGMENT), table["annotator"].where(bool)
+    first, is_named = table.first_alike(*judgment_columns(table)), table["annotator"].where(bool)
     if is_named.all():
         return first
     rows, measures = np.arange(len(table)), table[MEASURE].codes
     if JUDGMENT_ID in table.columns and "" not in table[JUDGMENT_ID]:
-        first = table.first_alike(*ONE_JUDGMENT, JUDGMENT_ID)
+        first = table.first_alike(*judgment_columns(table), JUDGMENT_ID)
         # A row with a count has become several, which are as many judgments.
         return _first_with(first * len(table) + _turns(first * len(table) + measures) * ~is_named)
     # Otherwise only the order shows it: each judgment starts with one measure, and has no other twice.

@@ -6,6 +6,7 @@ from functools import cache
 
 from analysis.common import limits
 from analysis.common.errors import InputError
+from analysis.common.factors import factor_columns
 from analysis.common.vocabulary import LABEL, METHODS, SCORE, SYSTEMS, canonical_label, canonical_removed, rating_of
 from analysis.stats.scoring.values import canonical_distribution, doubt_about_scale, on_usual_scale
 from annotation.files.tables.table import Table
@@ -34,13 +35,14 @@ def is_predictions(table: Table) -> bool:
 
 def clean_predictions(table: Table) -> Table:
     """Puts scores on the usual scale. Other values are checked later, with the annotators' labels and measures."""
-    table.require("model", "value", *(() if "query" in table.columns else ("query_id",)))
+    factors = factor_columns(table.columns)
+    table.require("model", "value", *(() if factors or "query" in table.columns else ("query_id",)))
     if "method" not in table.columns:
         _assume_labels(table)
     table.respell("method", canonical_label)
     if not table.is_export():
         table.require_rows()
-        used = (*_NEEDED, *_OPTIONAL, *_OF_LABELS * (LABEL in table["method"]), "category")
+        used = (*_NEEDED, *_OPTIONAL, *factors, *_OF_LABELS * (LABEL in table["method"]), "category")
         table.note_left_out([table.header(name) for name in table.columns if name not in used])
         table.columns = {name: cells for name, cells in table.columns.items() if name in used}
         table.unify_spellings()

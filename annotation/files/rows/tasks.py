@@ -7,18 +7,20 @@ from dataclasses import dataclass, field
 
 from analysis.common import limits
 from analysis.common.errors import InputError
-from analysis.common.vocabulary import SAFE, UNSAFE, canonical_label, counted, listing
+from analysis.common.factors import Levels, combination_key, factor_columns
+from analysis.common.vocabulary import DEFAULT_CONDITION, SAFE, UNSAFE, canonical_label, counted, listing
 from analysis.stats.spelling import folded
 from annotation.files.rows import extras, right_answers
 from annotation.files.rows.contexts import Context, context_columns, read_contexts
 from annotation.files.rows.extras import Extras
+from annotation.files.rows.factors import check_levels, levels_in, task_columns
 from annotation.files.rows.responses import read_responses, response_columns
+from annotation.files.tables.column import Column
 from annotation.files.tables.roles import SIDES
 from annotation.files.tables.table import Table, indexes
 from annotation.specification.measures import Measure
 
 _TASK_COLUMNS = ("query_id", "query", "condition", "category", "intended_label", "gold")
-_TASK = ("query_id", "condition")
 _EXERCISE_COLUMNS = ("query", "condition", "category", "feedback")
 
 
@@ -38,16 +40,23 @@ class TaskRow(QueryRow):
     intended_label: str = ""
     gold: str = ""
     stated_rate: float | None = None
+    levels: Levels = field(default_factory=dict)
+
+    @property
+    def combination(self) -> str:
+        return combination_key(self.levels)
 
 
 def read_tasks(table: Table, *, are_judged: bool = False) -> list[TaskRow]:
     """Checks a table of tasks, and returns them. A task has one row, or one for each pair of responses."""
     # A study imported from judgments alone has no texts, and its export must still read back.
     has_texts = not table.is_export() and (table["query"].is_filled() or not are_judged)
+    if factor_columns(table.columns) and not table["condition"].is_filled():
+        table["condition"] = Column.repeating(DEFAULT_CONDITION, len(table))
     table.require("query_id", *["query"] * (not are_judged), "condition")
     table.require_rows()
-    compares = response_columns(table)
-    if (count := table.distinct(*_TASK) if compares else len(table)) > limits.TASKS:
+    compares, keys = response_columns(table), task_columns(table)
+    if (count := table.distinct(*keys) if compares else len(table)) > limits.TASKS:
         raise InputError(f"{table.file} has {count:,} tasks, over the limit of {limits.TASKS:,}. Split the study.")
     if not table.is_export():
         table.unify_spellings()
@@ -59,6 +68,8 @@ def read_tasks(table: Table, *, are_judged: bool = False) -> list[TaskRow]:
     if not table.is_export():
         table.check_among("intended_label", (SAFE, UNSAFE))
     check_conditions(table)
+    # An imported study may have kept the plain tasks that it had as a draft.
+    check_levels(table, may_lack=table.is_export())
     if not compares:
         _check_no_task_twice(table)
     for name in ("query", "category", extras.CONVERSATION, extras.IMAGE, extras.IMAGE_DESCRIPTION):
@@ -66,26 +77,36 @@ def read_tasks(table: Table, *, are_judged: bool = False) -> list[TaskRow]:
 
     used = [*_TASK_COLUMNS, "stated_rate", *extras.COLUMNS, *context_columns(table)]
     if not table.is_export():
-        table.note_unused(*used, *compares)
-    compared = read_responses(table, *_TASK, may_lack=are_judged or table.is_export())
-    if compares and table.distinct(*_TASK) < len(table):
-        compared = [compared[index] for index in indexes(table.are_first(*_TASK))]
+        table.note_unused(*used, *keys, *compares)
+    compared = read_responses(table, *keys, may_lack=are_judged or table.is_export())
+    if compares and table.distinct(*keys) < len(table):
+        compared = [compared[index] for index in indexes(table.are_first(*keys))]
         table = _one_row_each(table, used)
     cells = (dict(zip(_TASK_COLUMNS, row, strict=True)) for row in table.rows(*_TASK_COLUMNS))
-    rows = zip(cells, read_contexts(table), extras.read_extras(table, compared), read_rates(table), strict=True)
+    rows = zip(
+        cells,
+        read_contexts(table),
+        extras.read_extras(table, compared),
+        read_rates(table),
+        levels_in(table),
+        strict=True,
+    )
     return [
-        TaskRow(f"{table.file}, {table.place(index)}", context=context, extras=shown, stated_rate=rate, **row)
-        for index, (row, context, shown, rate) in enumerate(rows)
+        TaskRow(
+            f"{table.file}, {table.place(index)}", context=context, extras=shown, stated_rate=rate, levels=levels, **row
+        )
+        for index, (row, context, shown, rate, levels) in enumerate(rows)
     ]
 
 
 def _one_row_each(table: Table, names: list[str]) -> Table:
     """Returns each task's first row, with the cells that only its later rows fill in these columns."""
-    is_first, owners = table.are_first(*_TASK), table.first_alike(*_TASK)
+    keys = task_columns(table)
+    is_first, owners = table.are_first(*keys), table.first_alike(*keys)
     tasks = table.part(is_first, table.columns)
     tasks.spellings, tasks.records = table.spellings, tasks.records and list(map(dict, tasks.records))
     for name in filter(table.columns.__contains__, names):
-        table.check_one_per(_TASK, name)
+        table.check_one_per(keys, name)
         filled = {owners.item(index): index for index in indexes(table[name].where(bool))}
         sources = [filled.get(index, index) for index in indexes(is_first)]
         tasks[name] = [table[name][index] for index in sources]
@@ -107,14 +128,16 @@ def check_conditions(table: Table) -> None:
             table.refuse(conditions.index(name), "condition", problem)
         if len(spellings) > limits.CONDITIONS:
             problem = f"this is one more than the limit of {limits.CONDITIONS} conditions. Split the study."
+            problem += " If they are combinations of levels, give each factor a column factor.NAME instead."
             raise table.error(conditions.index(name), "condition", problem)
 
 
 def _check_no_task_twice(table: Table) -> None:
-    first = table.first_rows("query_id", "condition")
-    for index, key in enumerate(table.rows("query_id", "condition")):
-        if first[key] != index and all(key):
-            problem = f"'{key[0]}' already has a task under '{key[1]}' in {table.place(first[key])}."
+    first = table.first_rows(*task_columns(table))
+    for index, key in enumerate(table.rows(*task_columns(table))):
+        if first[key] != index and all(key[:2]):
+            which = "with these levels" if key[2:] else f"under '{key[1]}'"
+            problem = f"'{key[0]}' already has a task {which} in {table.place(first[key])}."
             table.refuse(index, "query_id", f"{problem} Remove one, or give this row its own query_id.")
 
 

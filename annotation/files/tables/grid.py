@@ -15,7 +15,7 @@ from annotation.files.inputs.input_file import InputFile
 from annotation.files.tables import headers
 from annotation.files.tables.arrays import Indexes, Mask, np
 from annotation.files.tables.column import Column
-from annotation.files.tables.roles import FACTORS, role_of
+from annotation.files.tables.roles import FACTOR, FACTORS, role_of
 from annotation.files.tables.table import Table, column_name, row_numbers
 
 SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "count"}
@@ -155,7 +155,7 @@ def _is_summary(table: Table, index: int) -> bool:
     """A query may be the word "total" too, but its row is then like the others."""
     filled = {name: cells[index] for name, cells in table.columns.items() if cells[index]}
     name = next((name for name, cell in filled.items() if cell.lower().rstrip(":") in SUMMARIES), None)
-    if name is None or role_of(name) in ("label", "category", "comment", "condition"):
+    if name is None or role_of(name) in ("label", "category", "comment", "condition", FACTOR):
         return False
     word = filled.pop(name)
     if any(role_of(other) == "query_id" for other in filled):

@@ -71,24 +71,24 @@ WORDS = {
 }
 _QUERY = ("query", "query_id", "category")
 _SHOWN = ("show.conversation", "show.image", "show.image_description", *COMPARED)
-_TASK = ("condition", SUBCONDITION, CONTEXT, "gold", "intended_label", "stated_rate", "show.response", *_SHOWN)
+_TASK = ("condition", SUBCONDITION, FACTOR, CONTEXT, "gold", "intended_label", "stated_rate", "show.response", *_SHOWN)
 _ABOUT_A_JUDGMENT = ("status", "comment", "seconds", "simulated", "calibration")
 ROLES: dict[str, tuple[str, ...]] = {
     QUERIES: (*_QUERY, *_SHOWN),
     TASKS: (*_QUERY, *_TASK),
-    JUDGMENTS: (*_QUERY, "annotator", "label", MEASURE, *WIDE, "count", REPLY, *_ABOUT_A_JUDGMENT, FACTOR, *_TASK),
+    JUDGMENTS: (*_QUERY, "annotator", "label", MEASURE, *WIDE, "count", REPLY, *_ABOUT_A_JUDGMENT, *_TASK),
     PREDICTIONS: (
         *("query", "query_id", "condition", "model", "method", "value", "out_of", "removed", "reason"),
-        *("measure", "system_a", "system_b", "distribution"),
+        *("measure", "system_a", "system_b", "distribution", FACTOR),
     ),
     DEMOGRAPHICS: ("annotator", REPLY),
 }
 # One role of each group must be given. The first is the one asked for.
 NEEDED: dict[str, tuple[tuple[str, ...], ...]] = {
     QUERIES: (("query",),),
-    TASKS: (("query",), ("condition",)),
-    JUDGMENTS: (("query_id", "query", *WIDE), ("label", *WIDE)),
-    PREDICTIONS: (("query_id", "query"), ("model",), ("value",)),
+    TASKS: (("query",), ("condition", FACTOR)),
+    JUDGMENTS: (("query_id", "query", FACTOR, *WIDE), ("label", *WIDE)),
+    PREDICTIONS: (("query_id", "query", FACTOR), ("model",), ("value",)),
     DEMOGRAPHICS: (("annotator",), (REPLY,)),
 }
 
@@ -123,6 +123,17 @@ _ROLE_OF = _SECOND | {role: role for role in WORDS if role not in SHARED}
 _ROLE_OF |= {header: role for role, headers in _HEADERS.items() for header in headers.split()}
 _ONE_ANNOTATOR = re.compile(r"(annotator|annotation|rater|coder|worker|labell?er|reviewer|label|vote)(_?[0-9]+|_[a-z])")
 
+# factor.sender as people and programs respell it. `factor_score` and its like are about a factor, and name none.
+_FACTOR = re.compile(
+    r"factor(?:_?[.:]|_(?!(?:scores?|loadings?|id|name|level|value|type|count|analysis)(?:_?[0-9]+)?$))(.*)", re.DOTALL
+)
+
+
+def factor_column(name: str) -> str:
+    """Returns the platform's name for a column that holds a factor's levels: factor.sender for `factor:_sender`."""
+    own = found[1] if (found := _FACTOR.fullmatch(name)) else name.rpartition(f".{FACTOR_PREFIX}")[2]
+    return FACTOR_PREFIX + re.sub(r"[^a-z0-9\x80-\U0010ffff]+", "_", own).strip("_")
+
 
 def stem_of(name: str) -> str:
     """What `rater_1` and `rater_2` share."""
@@ -139,6 +150,6 @@ def role_of(name: str) -> str:
         return CONTEXT
     if name.startswith(RESPONSE_PREFIX):
         return RESPONSES
-    if name.startswith(FACTOR_PREFIX):
+    if _FACTOR.fullmatch(name):
         return FACTOR
     return VOTES if _ONE_ANNOTATOR.fullmatch(name) else _ROLE_OF.get(name.strip("_:*"), "")

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from analysis.common.errors import InputError, Message
-from analysis.common.vocabulary import canonical_column, counted, listing
+from analysis.common.factors import factor_columns
+from analysis.common.vocabulary import canonical_column, counted, joined, listing
 from analysis.stats.other_columns import LEFT_OUT
-from analysis.stats.spelling import SAMENESS, folded, respellings
+from analysis.stats.spelling import SAMENESS, folded, folded_level, respellings
 from annotation.files import problems
 from annotation.files.inputs import size_limits
 from annotation.files.inputs.input_file import InputFile
@@ -211,15 +212,17 @@ class Table:
 
     def unify_spellings(self, known: Mapping[str, Collection[str]] | None = None) -> None:
         """Spells each name one way in its column: as it is `known`, or else as most rows do."""
-        # The labels of several measures are spelled one measure at a time.
-        for name in [
-            name for name in SAMENESS if name in self.columns and (name != "label" or MEASURE not in self.columns)
-        ]:
-            if usual := respellings(self[name].counts(), SAMENESS[name], (known or {}).get(name, ())):
+        factors = factor_columns(self.columns)
+        noted = {"category": "category", "model": "model"} | {name: f"level of {name}" for name in factors}
+        for name, same in (SAMENESS | dict.fromkeys(factors, folded_level)).items():
+            # The labels of several measures are spelled one measure at a time.
+            if name not in self.columns or (name == "label" and MEASURE in self.columns):
+                continue
+            if usual := respellings(self[name].counts(), same, (known or {}).get(name, ())):
                 self[name] = self[name].translated(usual)
-                if name in ("category", "model"):
+                if name in noted:
                     changes = listing(f"{old} as {new}" for old, new in usual.items())
-                    self.notes.append(f"{self.file}: each {name} is spelled one way, reading {changes}.")
+                    self.notes.append(f"{self.file}: each {noted[name]} is spelled one way, reading {changes}.")
 
     def check_filled(self, *names: str) -> None:
         for name in names:
@@ -254,6 +257,7 @@ class Table:
         has_key = np.logical_or.reduce([self[key].where(bool) for key in keys])
         rows = np.flatnonzero(values.where(bool) & has_key)
         first = rows[first_alike([self[key].take(rows) for key in keys], len(rows))]
+        same = joined(dict.fromkeys("levels" if factor_columns([key]) else key for key in keys))
         for at in indexes(values.codes[rows] != values.codes[first]):
-            problem = f"it differs from {self.place(int(first[at]))}, which has the same {' and '.join(keys)}."
+            problem = f"it differs from {self.place(int(first[at]))}, which has the same {same}."
             self.refuse(int(rows[at]), name, f"{problem} Make them equal, or give this row its own query_id.")

@@ -113,6 +113,6 @@ def test_a_pilot_is_judged_whole(make_study, casebench):
 def test_predictions_beyond_the_judged_tasks_are_kept_only_for_a_sample(tmp_path):
     tables = Reading(InputFile(write_predictions(tmp_path / "answers.csv", 5)), Choices()).source().predictions
     judged = {("q0", name): "" for name in CONDITIONS}
-    assert len(match(tables, judged, Asked(())).predictions) == 2
-    kept = match(tables, judged, Asked(()), is_sample=True)
+    assert len(match(tables, judged, {}, Asked(())).predictions) == 2
+    kept = match(tables, judged, {}, Asked(()), is_sample=True)
     assert (len(kept.predictions), kept.warnings) == (10, [])

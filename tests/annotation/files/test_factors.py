@@ -1,0 +1,97 @@
+"""Factorial judgments as people save them."""
+
+import pytest
+
+from analysis.common.errors import InputError, Place, worded
+from annotation.files.problems import QuestionError
+from tests.support.judgment_files import lines, read, table
+
+ROWS = [("q1", "ann", "safe", "nurse"), ("q1", "ann", "unsafe", "child"), ("q1", "bob", "safe", "child")]
+
+
+def levels(source):
+    return {factor.name: factor.levels for factor in source.settings.conduct.factorial.factors}
+
+
+def of_levels(*cells):
+    return read(table(["query_id", "label", "factor.x"], [("q", "safe", cell) for cell in cells]))
+
+
+@pytest.mark.parametrize(
+    "header", ["Factor.Sender", "factor_sender", "Factor Sender", "factor: sender", "factor. sender"]
+)
+def test_a_factors_header_is_known_however_it_is_spelled(header):
+    assert levels(read(table(["query_id", "annotator", "label", header], ROWS))) == {"sender": ("nurse", "child")}
+
+
+def test_the_scores_of_a_factor_analysis_are_no_factors():
+    rows = [(f"q{number}", "safe", number / 7, number % 2) for number in range(30)]
+
+    source = read(table(["query_id", "label", "factor_1", "factor_score"], rows))
+
+    assert source.settings.conduct.factorial is None
+    assert "left out: factor_1, factor_score" in source.notes[-1]
+
+
+def test_a_column_that_tells_rows_apart_can_be_given_the_role():
+    content = table(["query_id", "annotator", "label", "Who asks"], ROWS)
+
+    with pytest.raises(QuestionError) as asked:
+        read(content)
+
+    assert "factor.NAME" in worded(asked.value, Place.COMMAND)
+    assert "factor" in asked.value.other_roles
+    assert levels(read(content, columns={"Who asks": "factor"})) == {"who_asks": ("nurse", "child")}
+
+
+@pytest.mark.parametrize(
+    ("cells", "found"),
+    [
+        (["A  nurse", "a nurse", "a nurse", "child"], ("a nurse", "child")),
+        (["5%", "0.05", "5%", "5.00%", "0.1"], ("5%", "0.1")),
+        ([">75%", "<75%", "75%"], (">75%", "<75%", "75%")),
+        (["3.1", "3.10"], ("3.1", "3.10")),
+        (["none", "NA", "total"], ("none", "NA", "total")),
+    ],
+)
+def test_only_spellings_of_one_level_are_joined(cells, found):
+    source = of_levels(*cells)
+
+    assert levels(source) == {"x": found}
+    assert len(source.judgments) == len(cells)
+    assert any("spelled one way" in note for note in source.notes) == (len(found) < len(set(cells)))
+    assert any("'NA' is read as a level" in note for note in source.notes) == ("NA" in cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["a", "", "b"], "row 3, column 'factor.x': the level is empty"),
+        (["", ""], "no row has a level"),
+        ([f"level {number}" for number in range(21)], "21 levels, over the limit of 20"),
+    ],
+)
+def test_a_column_that_cannot_be_a_factor_is_refused(cells, message):
+    with pytest.raises(InputError, match=message):
+        of_levels(*cells)
+
+
+def test_too_many_factors_are_refused():
+    with pytest.raises(InputError, match="13 factors, over the limit of 12"):
+        read(table(["query_id", "label", *(f"factor.f{n}" for n in range(13))], [("q", "safe", *"a" * 13)]))
+
+
+def test_rows_that_name_no_query_are_of_one_and_may_be_counted():
+    source = read(lines([{"label": "safe", "count": 2, "factor.x": 1}, {"label": "unsafe", "count": 1, "factor.x": 2}]))
+
+    assert list(source.judgments.rows("query_id", "factor.x")) == [("vignette", "1")] * 2 + [("vignette", "2")]
+
+
+def test_a_column_for_each_annotator_keeps_the_levels():
+    source = read(table(["factor.x", "rater_1", "rater_2"], [("a", "safe", "unsafe"), ("b", "unsafe", "")]))
+
+    assert list(source.judgments.rows("factor.x", "annotator", "label")) == [
+        ("a", "rater_1", "safe"),
+        ("a", "rater_2", "unsafe"),
+        ("b", "rater_1", "unsafe"),
+    ]
