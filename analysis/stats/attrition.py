@@ -71,12 +71,12 @@ def _attrition(data: Judgments, annotators: pd.DataFrame | None, *, counterbalan
     runs, run, _ = distinct(annotator.codes * len(condition) + condition.codes)
     excluded, arm = np.bincount(run, source["status"].rows_with(EXCLUDED)) > 0, runs % len(condition)
     tasks = source.split_by_levels(source["query_id"].codes)
-    short = _short_runs(run, arm, tasks) if len(runs) == len(annotator) else None
+    short = short_runs(run, arm, tasks) if len(runs) == len(annotator) else None
     return _counts(condition.names, arm, None if short is None else short & ~excluded, excluded, inferred=True)
 
 
-def _short_runs(run: Codes, arm: Codes, query: Codes) -> Mask | None:
-    """Those under the usual batch, which is the longest length that a quarter of the runs have, if there is one."""
+def short_runs(run: Codes, arm: Codes, query: Codes) -> Mask | None:
+    """Return the runs under the usual batch: the longest length that a quarter of them have, if there is one."""
 
     def distinct_queries(owner: Codes) -> Codes:
         pairs = np.sort(owner << 32 | query)
@@ -104,7 +104,7 @@ def _attrition_warnings(data: Judgments, rows: Sequence[Attrition]) -> Iterator[
         excluded = condition.codes[data.source["status"].rows_with(EXCLUDED)]
         lost = {"exclusion": np.bincount(excluded, minlength=len(names)).tolist()}
     for kind, counts in lost.items():
-        if len(names) > 1 and _uneven(np.array(counts), np.array(sizes), 0 if rows else _LEAST_GAP):
+        if len(names) > 1 and is_uneven(np.array(counts), np.array(sizes), 0 if rows else _LEAST_GAP):
             shares = [
                 f"{count:,} of {size:,} under {name}" for name, count, size in zip(names, counts, sizes, strict=True)
             ]
@@ -157,7 +157,7 @@ def _counts(
     ]
 
 
-def _uneven(lost: Codes, sizes: Codes, least_gap: float) -> bool:
-    """Fisher's test of each condition against the rest, Bonferroni-corrected."""
+def is_uneven(lost: Codes, sizes: Codes, least_gap: float) -> bool:
+    """Return whether any arm differs from the rest by Fisher's test, Bonferroni-corrected."""
     p = fisher_exact(lost, sizes, lost.sum() - lost, sizes.sum() - sizes)
     return bool(p.min() * (len(p) if len(p) > 2 else 1) < ALPHA and np.ptp(lost / sizes) >= least_gap)

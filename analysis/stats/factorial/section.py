@@ -15,6 +15,7 @@ from analysis.stats.factorial.balance import balance
 from analysis.stats.factorial.inputs import Judged
 from analysis.stats.factorial.interactions import interactions
 from analysis.stats.factorial.judges import judge_effects
+from analysis.stats.factorial.losses import loss_warnings
 from analysis.stats.factorial.order import order_effects
 from analysis.stats.factorial.subgroups import subgroups
 from analysis.stats.inputs import Analysis
@@ -36,7 +37,10 @@ def section(analysis: Analysis) -> report.Factors:
         effects.marginal_means(judged),
         effects.factor_tests(judged),
     )
-    warnings = [*_gaps(judged, of_levels, means), *_few_annotators(judged)]
+    warnings = [*_gaps(judged, of_levels, means), *_few_annotators(judged), *loss_warnings(judged)]
+    if data.calibration is not None:
+        message = "The factors' effects are not adjusted for the calibration tasks."
+        warnings.append(Notice(code="factor_calibration_omitted", message=message))
     if untested := [row.factor for row in tests if row.p is None]:
         reason = "it takes levels that vary apart from the other factors, several annotators, and answers that differ"
         warnings.append(undefined("factor_test", f"The test of {listing(untested)}", reason))

@@ -64,3 +64,11 @@ def test_two_questions_that_differ_by_one_annotator_at_a_level_are_not_both_show
 
 def test_a_run_that_ended_early_is_a_dropout_though_it_met_the_only_query():
     assert [row.dropped_out for row in analyze(crossed()[:-3]).attrition] == [1]
+
+
+def test_losses_at_one_level_of_a_factor_between_annotators_are_warned_of():
+    frame = between([("no",), ("yes",)] * 15)
+    assert "losses_differ_by_level" not in codes(analyze(frame))
+    leaves = (frame["factor.asked"] == "yes") & (plain(frame).person < 20) & (frame.position > 8)
+    [notice] = [own for own in analyze(frame[~leaves]).warnings if own.code == "losses_differ_by_level"]
+    assert "0 of 15 at no, 10 of 15 at yes" in notice.message
