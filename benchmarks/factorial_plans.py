@@ -14,7 +14,7 @@ from testbed.known_truth.factorial_plans import PlannedStudy
 
 SEED, _WITHIN = 1, 0.03
 # Each study goes through the report's own code, so there are this many times fewer than in other parts.
-_FEWER = 5
+_FEWER = 6
 _CJPOWR, _CJPOWR_SEEDS = 7_829, 20
 
 
@@ -27,14 +27,18 @@ def _factors(*sizes: int, between: str = "") -> list[dict[str, Any]]:
 
 _USUAL: dict[str, Any] = {"factors": _factors(5, 4, 4), "queries": 40}
 _RESTRICTED = _USUAL | {"restrictions": [{"a": ["a3", "a4"], "b": ["b0", "b1"]}, {"a": ["a1"], "c": ["c2"]}]}
+# Interactions take the whole report, which is slower.
+_SMALL: dict[str, Any] = {"factors": _factors(3, 3, 2), "queries": 30, "interaction": "a,b"}
 DESIGNS: dict[str, dict[str, Any]] = {
     "A level, 5 x 4 x 4, 40 queries": _USUAL | {"effect": 0.12},
     "A level, restricted": _RESTRICTED | {"effect": 0.15},
     "A level, 12 queries, a rate of 10%": _USUAL | {"queries": 12, "rate": 0.1, "effect": 0.17},
     "A level between annotators, 1 query": {"factors": _factors(3, 4, 2, between="a"), "effect": 0.2},
+    "A level, 1 query, a rate of 95%": {"factors": _factors(3, 2), "rate": 0.95, "effect": 0.045},
     "A level, a rating": _USUAL | {"sd_rating": 20, "effect": 6},
-    "An interaction, 5 x 4 x 4, 40 queries": _USUAL | {"interaction": "a,b", "effect": 0.25},
-    "An interaction, restricted": _RESTRICTED | {"interaction": "a,b", "effect": 0.3},
+    "An interaction, 3 x 3 x 2, 30 queries": _SMALL | {"effect": 0.3},
+    "An interaction, restricted": _SMALL
+    | {"effect": 0.35, "restrictions": [{"a": ["a2"], "b": ["b0"]}, {"a": ["a1"], "c": ["c1"]}]},
     "An interaction, 2 x 2 x 3, 1 query": {"factors": _factors(2, 2, 3), "interaction": "a,b", "effect": 0.2},
 }
 

@@ -39,8 +39,9 @@ class PlannedStudy:
 
     def _is_found(self, frame: pd.DataFrame) -> bool:
         scale: dict[str, Any] = {"scale": "ordinal"} if self.plan.outcome == "rating" else {}
-        report = analyze(frame, conduct={"factorial": self.record}, headline_only=True, **scale)
-        if len(tested := self.plan.tested) == 1:
+        tested = self.plan.tested
+        report = analyze(frame, conduct={"factorial": self.record}, headline_only=len(tested) == 1, **scale)
+        if len(tested) == 1:
             [p] = [row.p_adjusted for row in report.factor_effects if tested.get(row.factor) == row.level]
         else:
             [p] = [row.p_adjusted for row in report.factor_interactions if {row.a, row.b} == tested.keys()]

@@ -100,7 +100,7 @@ def _assumed(plan: FactorialAnalysis) -> Section:
         [str(FactorialOptions.model_fields[row.name].title), row.source, decimal(row.value, 2)] for row in plan.spreads
     ]
     table = TextTable(["Variation", "Source", "In logits" if plan.outcome == "rate" else "In points"], rows, 2)
-    method = "The reaction SD is how far people differ in the effect itself."
+    method = "The interaction SD is how far the effect differs between queries, and the reaction SD between people."
     return Section("assumed", "What the plan assumes", sentences, tables=[table], method=method)
 
 

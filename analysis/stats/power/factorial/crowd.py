@@ -6,7 +6,7 @@ a pair of levels of the two. One cell has the effect, and no other factor has an
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 from scipy import optimize, sparse, special
@@ -60,6 +60,13 @@ class Crowd:
     def means(self, layout: Layout) -> Floats:
         """Return each row's expected answer."""
         return self._means[self._kinds(layout)]
+
+    def rare_answers(self, layout: Layout) -> float:
+        """Return about how many answers of the rarer kind a cell gets, with the effect or without it."""
+        if not self._population.is_rate:
+            return inf
+        rarest = min(min(rate, 1 - rate) for rate in self._population.rates)
+        return float(np.count_nonzero(layout.cell == layout.affected) * rarest)
 
     def answers(self, layout: Layout, studies: int, random: np.random.Generator) -> Floats:
         """Return simulated answers, as rows by studies."""

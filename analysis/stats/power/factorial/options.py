@@ -83,7 +83,9 @@ class FactorialOptions(BaseModel):
 
     alpha: Share = _like_a_design("alpha")
     power: Share = _like_a_design("power", "the wanted chance of finding the effect")
-    annotators: int | None = Field(None, title="Fixed annotators", description="solve for power", ge=2, le=limits.TASKS)
+    annotators: int | None = Field(
+        None, title="Fixed size", description="this many annotators, to solve for power", ge=2, le=limits.TASKS
+    )
     correction: Literal["holm", "bonferroni", "none"] = Field(
         "holm", title="Correction", description="for the report's many tests; none plans one uncorrected test"
     )

@@ -21,6 +21,8 @@ from analysis.stats.power.factorial.target import family, hardest
 # Answers that are simulated at a time.
 _AT_A_TIME = 1_000_000
 _LOTS = 25
+# With about this few answers of the rarer kind in a cell, an estimate is far from normal.
+_FEWEST_RARE = 10
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,19 @@ class Trial:
     of_the_queries: Floats  # the part of the covariance that more annotators do not lessen
     lengths: Floats  # of each simulated study's estimates
     bars: Floats  # the length at which each would have been significant; NaN if its test could not be made
+    is_normal: bool  # whether the estimates rest on enough answers of each kind
 
     def power(self, annotators: float) -> float:
         """Return the power with this many annotators. It is approximate far from the size that was simulated."""
+        if self.is_normal:
+            return self._smooth(annotators)
+        # The curve is moved to pass through the plain count.
+        least = 0.5 / len(self.bars)
+        shares = np.clip([np.mean(self.lengths > self.bars), self._smooth(self.annotators)], least, 1 - least)
+        counted, smooth = special.ndtri(shares)
+        return float(special.ndtr(special.ndtri(min(self._smooth(annotators), 1)) + counted - smooth))
+
+    def _smooth(self, annotators: float) -> float:
         covariance = self.of_the_queries + (self.covariance - self.of_the_queries) * (self.annotators / annotators)
         if not (tested := np.isfinite(self.bars)).any():
             return 0
@@ -81,6 +93,7 @@ def simulate(
         crowd.of_the_queries(layout, weights, options.queries),
         np.concatenate(lengths),
         np.concatenate(bars),
+        is_normal=crowd.rare_answers(layout) >= _FEWEST_RARE,
     )
 
 

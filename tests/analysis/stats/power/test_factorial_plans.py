@@ -6,8 +6,9 @@ from scipy import stats
 
 from analysis.stats import plan
 from analysis.stats.factorial.draw import draw
+from analysis.stats.factorial.estimator import Estimator
 from analysis.stats.power.design.crowd import Population
-from analysis.stats.power.factorial.crowd import Crowd
+from analysis.stats.power.factorial.crowd import Crowd, Layout
 from analysis.stats.power.factorial.options import FactorialOptions
 from analysis.stats.power.factorial.target import hardest
 from analysis.stats.power.factorial.trial import chance_of_more
@@ -55,6 +56,21 @@ def test_the_exact_moments_are_those_of_simulated_answers(fixed_queries):
     sums = weights.T @ crowd.answers(target.layout, 20_000, np.random.default_rng(0))
     assert sums.mean(axis=1) == pytest.approx(weights.T @ crowd.means(target.layout), abs=0.005)
     assert sums.var(axis=1) == pytest.approx(crowd.covariance(target.layout, weights).diagonal(), rel=0.04)
+
+
+@pytest.mark.parametrize(("rate", "effect"), [(0.5, 0.2), (0.95, 0.045)])
+def test_the_power_is_the_share_of_studies_that_the_reports_test_finds_significant(rate, effect):
+    """Counted plainly. With the rare answers of the second case, normal theory alone would be 8 points too high."""
+    found = plan("factorial", levels="3,2", queries=5, factor=1, rate=rate, effect=effect, simulations=4000)
+    record, people = FactorialOptions(**found.options).record, found.annotators
+    drawn = draw(record, 5, people, 25, 1)
+    levels, query, annotator = drawn.levels.reshape(-1, 2), drawn.query.ravel(), np.repeat(np.arange(people), 25)
+    crowd, layout = (
+        Crowd(Population((rate, rate + effect), 1.5, 1.4, 0, 0.6), 5),
+        Layout(annotator, query, levels[:, 0], 1),
+    )
+    p = Estimator(record, levels, query, annotator).effects(0)(crowd.answers(layout, 4000, np.random.default_rng(1))).p
+    assert np.mean(p[1] < 0.05 / 3) == pytest.approx(found.power, abs=0.03)
 
 
 def test_the_chance_of_a_long_vector_is_scipys_noncentral_chi_square():
