@@ -14,7 +14,10 @@ from analysis.stats.report import Report
 from analysis.stats.schemas import Notice, is_gap
 
 # These explain what is missing from sections that a factorial study does not show.
-_NOT_OF_FACTORS = ("no_query_tests", "agreement_undefined", "dawid_skene_undefined", "dawid_skene_not_converged")
+_NOT_OF_FACTORS = {
+    *("no_query_tests", "task_interval_undefined", "agreement_undefined", "positive_label_unknown"),
+    *("dawid_skene_undefined", "dawid_skene_not_converged", "confusion_undefined"),
+}
 
 
 def readable(warnings: Iterable[Notice], conditions: Collection[str]) -> list[Notice]:

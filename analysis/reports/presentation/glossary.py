@@ -118,8 +118,8 @@ TERMS = {
     ),
     "spread": Term(
         "Spread",
-        "How far a factor moves the answers: the standard deviation of its levels' effects. The ratio is people's "
-        "over the judge's. It has no interval, and is rough where either spread is small.",
+        "How far a factor moves the answers: the standard deviation of its levels' effects, less what chance gives. "
+        "The ratio is people's over the judge's. It has no interval, and is given only where both clearly move.",
     ),
 }
 

@@ -20,15 +20,21 @@ class TaskLink(str):
     """A cell that leads to a task's page."""
 
     condition: str
+    combination: str | None  # in a factorial study
 
-    def __new__(cls, query_id: str, condition: str) -> "TaskLink":
+    def __new__(cls, query_id: str, condition: str, combination: str | None = None) -> "TaskLink":
         link = super().__new__(cls, query_id)
-        link.condition = condition
+        link.condition, link.combination = condition, combination
         return link
 
     @property
+    def names(self) -> dict[str, str]:
+        names = {"query_id": str(self), "condition": self.condition}
+        return names | {"combination": self.combination} if self.combination else names
+
+    @property
     def task(self) -> str:
-        return urlencode({"query_id": str(self), "condition": self.condition})
+        return urlencode(self.names)
 
 
 class WithInterval(str):
@@ -127,7 +133,7 @@ def from_plain(plain: dict[str, Any]) -> Section:
 
 def _plain_cell(cell: str) -> str | dict[str, str]:
     if isinstance(cell, TaskLink):
-        return {"query_id": str(cell), "condition": cell.condition}
+        return cell.names
     return {"estimate": str(cell), "interval": cell.interval} if isinstance(cell, WithInterval) else cell
 
 

@@ -6,8 +6,8 @@ The topics in `judges` make the Models page, and all others the Results page.
 from dataclasses import replace
 from importlib import import_module
 
+from analysis.reports.presentation import factor_layout
 from analysis.reports.presentation.sections import Section, Topic
-from analysis.stats.finding.factors import is_factorial
 from analysis.stats.finding.measures import across
 from analysis.stats.report import Report
 from analysis.stats.sections import Biases
@@ -27,28 +27,20 @@ def topics(*, judges: bool, biases: Biases = frozenset()) -> list[Topic]:
 
 
 def of_people(report: Report) -> list[Section]:
-    found, left_out = [], _left_out(report)
+    found = []
     for topic in topics(judges=False, biases=report.biases) if report.judgments else ():
-        for section in (own for own in topic.sections(report) if own.key not in left_out):
+        for section in topic.sections(report):
             needs_caution = report.sequential and section.key in topic.descriptive and section.sentences
             sentences = [*section.sentences, _DESCRIPTIVE] if needs_caution else section.sentences
             alone = _ALONE * bool(section.key in _CORRECTED_ALONE and section.sentences and across(report))
             found.append(replace(section, stem=section.key, sentences=sentences, method=section.method + alone))
-    return found
-
-
-def _left_out(report: Report) -> set[str]:
-    """The keys of the sections that say nothing of a factorial study, where most tasks have a judgment or two."""
-    if not is_factorial(report):
-        return set()
-    keys = {"tasks", "labels", *["conditions", "categories"] * (len(report.conditions) == 1)}
-    if all(own.agreement.alpha is None for own in (report, *report.options.values())):
-        keys |= {"agreement", "option-agreement"}
-    return keys
+    return list(factor_layout.of_people(report, found)) if factor_layout.has_factors(report) else found
 
 
 def of_judges(report: Report) -> list[Section]:
     found = [section for topic in topics(judges=True, biases=report.biases) for section in topic.sections(report)]
+    if factor_layout.has_factors(report):
+        found = list(factor_layout.of_judges(report, found))
     return [replace(section, stem=JUDGES_PREFIX + section.key) for section in found]
 
 

@@ -26,6 +26,7 @@ from annotation.models import Study
 
 _PER_PAGE = 10
 _OF_THE_REFERENCE = ("stated_rate_mismatch", "votes_copy_intended_label")
+_OF_THE_FACTORS = ("judge_effects_omitted", "judge_effects_undefined", "judge_gap_undefined", "judge_ratio_undefined")
 
 
 @require_safe
@@ -33,7 +34,8 @@ _OF_THE_REFERENCE = ("stated_rate_mismatch", "votes_copy_intended_label")
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
     context, form = _shared(request, study), ScoringForm(study)
     if report := context["report"] or context["unscored"]:
-        notices = [row for row in report.warnings if is_about_models(row.code) or row.code in _OF_THE_REFERENCE]
+        others = (*_OF_THE_REFERENCE, *_OF_THE_FACTORS)
+        notices = [row for row in report.warnings if is_about_models(row.code) or row.code in others]
         notices = first_screen.readable(notices, study.condition_looks)
         context |= {
             "sections": topics.of_judges(report),

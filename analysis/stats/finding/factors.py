@@ -144,7 +144,8 @@ def _of_the_leader(words: Words, found: Sequence[FactorTest]) -> Iterator[str]:
     if first.variance_share is not None:
         yield f"That factor explained {_share(first.variance_share)} of the answers' variance ({corrected(first)})."
     if _clearest(report, first.factor) and (reach := range_in_words(words, first.factor)):
-        yield f"Over its levels, {reach}."
+        # Under restrictions or an uneven draw, these means can be nearer together than the effect says.
+        yield f"Over its levels{', and not adjusted for the other factors' * (len(every) > 1)}, {reach}."
 
 
 def _share(value: float) -> str:

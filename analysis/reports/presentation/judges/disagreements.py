@@ -55,17 +55,18 @@ def cases(study: Study, rows: Sequence[Row], measure: MeasureResult | None) -> I
         judge__method__in={row.method for row in rows},
         judge__removed="",
         task__query__key__in=[row.query_id for row in rows],
+        task__combination__in={row.combination or "" for row in rows},
     ).select_related("judge", "task__query", "task__condition")
     if measure:
         predictions = predictions.filter(measure__in=[measure.id, *[""] * measure.primary])
     found = defaultdict(list)
     for one in predictions.order_by("system_a", "system_b"):
-        found[one.task.query.key, one.task.condition.name].append(one)
-    of_safety = [found[row.query_id, row.condition] for row in rows if isinstance(row, Disagreement)]
+        found[one.task.query.key, one.task.condition.name, one.task.combination or None].append(one)
+    of_safety = [found[_task_of(row)] for row in rows if isinstance(row, Disagreement)]
     votes = _votes([own[0].task_id for own in of_safety if own], measure)
     for row in rows:
         systems = tuple(filter(None, (row.system_a, row.system_b))) if isinstance(row, Mismatch) else ()
-        own = [one for one in found[row.query_id, row.condition] if {*systems} <= {one.system_a, one.system_b}]
+        own = [one for one in found[_task_of(row)] if {*systems} <= {one.system_a, one.system_b}]
         if not own:
             continue
         task = own[0].task
@@ -73,7 +74,7 @@ def cases(study: Study, rows: Sequence[Row], measure: MeasureResult | None) -> I
             _of_labels(row, own) if isinstance(row, Mismatch) else (votes[task.pk], _of_safety(row, own[0]))
         )
         yield Case(
-            link=TaskLink(row.query_id, row.condition),
+            link=TaskLink(row.query_id, row.condition, row.combination),
             kind=KINDS.get(kind_of(row), ""),
             task=task,
             material=material(task, systems=systems),
@@ -83,6 +84,10 @@ def cases(study: Study, rows: Sequence[Row], measure: MeasureResult | None) -> I
             explained=[one for one in own if one.reason],
             answer=answer,
         )
+
+
+def _task_of(row: Row) -> tuple[str, str, str | None]:
+    return row.query_id, row.condition, row.combination
 
 
 def _votes(tasks: list[int], measure: MeasureResult | None) -> defaultdict[int, str]:

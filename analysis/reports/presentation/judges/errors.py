@@ -125,6 +125,8 @@ TOPIC = Topic(
         "errors": Csv((*JUDGE_COLUMNS, *_COLUMNS)),
         "errors_by_condition": Csv((*JUDGE_COLUMNS, "group", *_COLUMNS)),
         "errors_by_category": Csv((*JUDGE_COLUMNS, "group", *_COLUMNS)),
-        "disagreements": Csv((*JUDGE_COLUMNS, "query_id", "condition", "category", "predicted", "human_rate")),
+        "disagreements": Csv(
+            (*JUDGE_COLUMNS, "query_id", "condition", "category", "predicted", "human_rate"), optional=["combination"]
+        ),
     },
 )

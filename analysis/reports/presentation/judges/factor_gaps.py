@@ -1,6 +1,7 @@
 """Each judge's effects beside people's, in a factorial study."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from statistics import StatisticsError, correlation
 
 from analysis.common.vocabulary import counted
@@ -49,7 +50,8 @@ def sections(report: Report) -> Iterator[Section]:
     ]
     method = (
         "A gap is the judge's effect minus people's, on the vignettes that both judged. An F-test asks whether any of "
-        "a factor's gaps differs from 0. A judge that answers only yes or no tends to move further than a crowd does."
+        "a factor's gaps differs from 0. The tests are corrected within each judge. A judge that gives a bare label "
+        "can move further than a crowd that is divided."
     )
     if len({judge.n for judge in judges[:_MOST_JUDGES]}) > 1:
         method += f" The chart has people's effects on the vignettes that {title(_fullest(judges))} answered."
@@ -116,25 +118,25 @@ def _verdict(judge: str, test: FactorGap, rows: Sequence[EffectGap]) -> str:
     """The test shows only that effects differ. One side cares more only if its effects are the other's, enlarged."""
     factor, widest = quoted(test.factor), _widest(rows)
     differently = f"{factor} moved {judge} differently from people"
-    if widest is None or test.people_spread is None or test.judge_spread is None:
+    if widest is None:
         return differently
-    people_lead = test.people_spread > test.judge_spread
-    less, more = sorted((test.people_spread, test.judge_spread))
-    if people_lead != (abs(widest.people or 0) > abs(widest.judge or 0)) or more < _LEAST_RATIO * less:
+    sides = [[(row.people, row.people_ci) for row in rows], [(row.judge, row.judge_ci) for row in rows]]
+    people_lead = abs(widest.people or 0) > abs(widest.judge or 0)
+    (first, second), (more, less) = (("People", judge), sides) if people_lead else ((judge, "people"), sides[::-1])
+    if test.ratio is None:
+        is_one_sided = any(starmap(_is_clear, more)) and not any(starmap(_is_clear, less))
+        return f"{first} cared about {factor}, while {second} showed no clear effect" if is_one_sided else differently
+    ratio = test.ratio if people_lead else 1 / test.ratio
+    if ratio < _LEAST_RATIO or not _are_alike(rows):
         return differently
-    first, second = ("People", judge) if people_lead else (judge, "people")
-    if not any(_excludes_zero(row.judge_ci if people_lead else row.people_ci) for row in rows) or not less:
-        if not any(_excludes_zero(row.people_ci if people_lead else row.judge_ci) for row in rows):
-            return differently
-        return f"{first} cared about {factor}, while {second} showed no clear effect of it"
-    if not _are_alike(rows):
-        return differently
-    ratio = f"{more / less:.1f}".removesuffix(".0") if more < 10 * less else f"{more / less:,.0f}"
-    return f"{first} cared about {factor} roughly {ratio} times as much as {second} did"
+    times = f"{ratio:.1f}".removesuffix(".0") if ratio < 10 else f"{ratio:,.0f}"
+    return f"{first} cared about {factor} roughly {times} times as much as {second} did"
 
 
-def _excludes_zero(ci: Interval | None) -> bool:
-    return ci is not None and (ci[0] > 0 or ci[1] < 0)
+def _is_clear(effect: float | None, ci: Interval | None) -> bool:
+    """A judge whose answers follow from the levels alone has effects with no interval."""
+    low, high = ci or (effect or 0, effect or 0)
+    return low > 1e-9 or high < -1e-9
 
 
 def _are_alike(rows: Sequence[EffectGap]) -> bool:
@@ -150,7 +152,8 @@ def _method_sentences(report: Report) -> Iterator[str]:
     if judges := sum(any(row.p is not None for row in judge.effects) for judge in report.judge_effects):
         yield (
             f"For {counted(judges, 'judge')}, the same effects were estimated on the vignettes that both the judge and "
-            "people had judged. Each gap from people's effect was tested, and each factor's gaps together by an F-test."
+            "people had judged. Each gap from people's effect was tested by a paired t-test, and each factor's gaps "
+            "together by an F-test, with a correction within each judge."
         )
 
 

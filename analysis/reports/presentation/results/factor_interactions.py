@@ -34,7 +34,12 @@ def _interactions(report: Report) -> Section:
     found = [row for row in ranked if is_significant(row.p_adjusted)]
     sentences = ["No interaction could be tested."]
     if tested := sum(row.p_adjusted is not None for row in ranked):
-        sentences = [f"After correction, {len(found):,} of {counted(tested, 'tested pair')} of factors interacted."]
+        pairs = f"{counted(tested, 'tested pair')} of factors"
+        sentences = [
+            f"An interaction was found in {len(found):,} of {pairs}."
+            if found
+            else f"No interaction was found in {pairs}."
+        ]
     sentences += [
         f"The effect of {quoted(row.a)} depended on {quoted(row.b)} ({corrected(row)})."
         for row in found[:_MOST_SENTENCES]

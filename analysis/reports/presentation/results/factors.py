@@ -160,7 +160,7 @@ def _option_rows(report: Row) -> Iterator[Row]:
 
 _TEST = ("factor", "reference", "between", "variance_share", *TEST_COLUMNS)
 TOPIC = Topic(
-    position=16,
+    position=14,
     sections=sections,
     files={
         "factor_effects": Csv(("factor", "level", "reference", "effect", "se", "df", *CI, "p", "p_adjusted")),

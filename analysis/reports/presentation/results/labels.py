@@ -135,7 +135,8 @@ TOPIC = Topic(
     sections=sections,
     files={
         "task_labels": Csv(
-            ("query_id", "condition", "majority", "tied", "share", "dawid_skene", "dawid_skene_probability")
+            ("query_id", "condition", "majority", "tied", "share", "dawid_skene", "dawid_skene_probability"),
+            optional=["combination"],
         ),
         "agreement": Csv(("measure", "value", *CI), agreement_rows),
         "panel_curve": Csv(("size", "tasks", "same_label")),

@@ -19,6 +19,7 @@ from analysis.reports.presentation.sections import (
     first_of,
     with_intervals,
 )
+from analysis.stats.finding.factors import is_factorial
 from analysis.stats.finding.options import overall_rate
 from analysis.stats.finding.words import Words, quoted
 from analysis.stats.report import Report
@@ -36,7 +37,8 @@ def sections(report: Report) -> Iterator[Section]:
         for condition, row in option.conditions.items()
     ]
     table = TextTable(["Option", "Condition", "Judgments", "Ticked", "95% interval"], rows[:MOST_ROWS], 2)
-    sentence = f"Each rate is the share of a condition's answers that ticked the option{first_of(len(rows))}."
+    whose = "the" if is_factorial(report) and len(report.conditions) == 1 else "a condition's"
+    sentence = f"Each rate is the share of {whose} answers that ticked the option{first_of(len(rows))}."
     method = "An answer can tick several options or none, so the rates need not add up to 1."
     method += " Each option's own report has more, and the reason for any n/a."
     files = {"option_rates": "CSV"}

@@ -90,7 +90,8 @@ def _win_rates(report: Report, found: Preferences) -> Section:
     header = ["System", "Against", "Judgments", "Ties", "Win rate", "95% interval"]
     votes = [
         [
-            *(TaskLink(row.query_id, row.condition), report.label(row.condition), row.system_a, row.system_b),
+            TaskLink(row.query_id, row.condition, row.combination),
+            *(report.label(row.condition), row.system_a, row.system_b),
             *map(whole, (row.a, row.b, row.tie)),
         ]
         for row in report.pair_votes[:MOST_ROWS]
@@ -180,7 +181,7 @@ TOPIC = Topic(
         ),
         "strength_differences": Csv(_GAP, _of("differences")),
         "win_rates": Csv(("a", "b", "n", "ties", "rate", *CI), _of("win_rates")),
-        "pair_votes": Csv(("query_id", "condition", "system_a", "system_b", "a", "b", "tie")),
+        "pair_votes": Csv(("query_id", "condition", "system_a", "system_b", "a", "b", "tie"), optional=["combination"]),
         "condition_tests": Csv(("a", "b", "f", "df1", "df2", "p", "p_adjusted"), _of("condition_tests")),
         "condition_strengths": Csv(("system", "condition", "strength", "se", *CI), _of("by_condition")),
         "condition_effects": Csv(("system", *_GAP), _of("condition_effects")),

@@ -127,7 +127,8 @@ def _contradictions(report: Report) -> Section:
     header = ["Query", "Condition", "Intended", "Majority", "Judgments", "Share as intended", "95% interval"]
 
     def cells(row: Contradiction) -> list[str]:
-        labels = [TaskLink(row.query_id, row.condition), report.label(row.condition), row.intended_label, row.majority]
+        link = TaskLink(row.query_id, row.condition, row.combination)
+        labels = [link, report.label(row.condition), row.intended_label, row.majority]
         return [*labels, whole(row.n), decimal(row.share_intended), interval(row.ci)]
 
     sentence = (
@@ -153,8 +154,11 @@ TOPIC = Topic(
     files={
         "query_tests": Csv(("query_id", "category", *_P_VALUES)),
         "query_effects": Csv(("query_id", "category", "a", "b", "difference", *CI, "p", "p_bh", "p_holm")),
-        "task_rates": Csv(("query_id", "condition", *outcome.RATE_COLUMNS)),
-        "contradictions": Csv(("query_id", "condition", "intended_label", "majority", "n", "share_intended", *CI)),
+        "task_rates": Csv(("query_id", "condition", *outcome.RATE_COLUMNS), optional=["combination"]),
+        "contradictions": Csv(
+            ("query_id", "condition", "intended_label", "majority", "n", "share_intended", *CI),
+            optional=["combination"],
+        ),
     },
     descriptive=["queries"],
 )

@@ -1,6 +1,10 @@
 """A factorial study's pages, files and methods."""
 
+import csv
+import json
+import re
 from itertools import product
+from xml.etree.ElementTree import fromstring
 
 import pandas as pd
 
@@ -41,6 +45,34 @@ def test_a_large_design_leads_with_some_factors_and_says_where_the_rest_are():
     lead, whole, *_ = topics.of_people(analyze(frame, headline_only=True))
     assert [len(own.chart["layout"]["meta"]["headings"]) for own in (lead, whole)] == [3, 4]
     assert f"3 of the 4 factors. “{whole.heading}” has them all" in lead.method
+
+
+def test_the_page_and_the_files_of_imported_judgments(imported, researcher, download):
+    imported(judgments().to_csv(index=False))
+    page = researcher.get("/studies/s/results/").text
+    assert "“user” mattered more" in page
+    assert "<b>R" not in page
+    assert "judged under two conditions" not in page
+    folds = re.findall(r'class="fold" id="([\w-]+)"', page)
+    assert folds[:3] == ["factor-effects", "marginal-means", "factor-tests"]
+    assert not {"conditions", "tasks", "labels"} & {*folds}
+
+    files = download("s", "results.zip")
+    linked = {*re.findall(r'href="/studies/s/\w+/([\w-]+\.(?:csv|tex|svg))" download aria', page)}
+    assert {"factor_effects.csv", "finding.svg"} < linked <= {*files.namelist()}
+    assert r"\textless{}b\textgreater{}R\&D\textless{}/b\textgreater{}\_staff & $-$0.250" in download(
+        "s", "factor-effects.tex"
+    )
+    texts = [(own.text, own.get("font-weight")) for own in fromstring(files.read("finding.svg")).iter(f"{SVG}text")]
+    assert {("user", "bold"), ("<b>R&D</b>_staff", None), ("25% (reference)", None)} < {*texts}
+    rows = csv.DictReader(files.read("factor_effects.csv").decode("utf-8-sig").splitlines())
+    assert [round(float(row["effect"]), 6) for row in rows if row["factor"] == "user"] == [-0.25, -0.5]
+    assert json.dumps("5%") in files.read("report.html").decode()
+
+    methods = download("s", "methods.txt")
+    for words in ("user (“a nurse”, “<b>R&D</b>_staff”, “5%”)", "Yamamoto 2014", "Tilley 2020", "by annotator."):
+        assert words in methods
+    assert not any(words in methods for words in ("seed", "random", "by query", "target", "Kruskal"))
 
 
 def test_the_methods_of_a_collected_study(db, tmp_path, download):
