@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from analysis.common import limits
 from analysis.common.errors import ByPlace
 from analysis.common.vocabulary import is_rated, listing
+from analysis.stats.factorial.references import chosen_references
 from analysis.stats.options import AnalysisOptions
 from annotation.collection import bars, default_texts, phrases, recruiters
 from annotation.files.inputs.text import decode
@@ -66,6 +67,10 @@ def stored_form(
     for key in ("baseline", "equivalence_margin", "detect") if settings.factors else ():
         if getattr(settings, key):
             raise document.error(key, "it is for comparing conditions, and a study with factors has none. Remove it.")
+    if settings.reference and not settings.factors:
+        raise document.error("reference", "it is for a study with 'factors', and this one has none. Remove it.")
+    with document.at("reference"):
+        chosen_references(design.factors if (design := settings.factorial) else (), settings.reference)
     if answer.positive and (settings.equivalence_margin or 0) >= 1:
         raise document.error("equivalence_margin", "a margin between rates is less than 1. For 5 points, write 0.05.")
     if answer.positive and (settings.detect or 0) >= 1:

@@ -7,6 +7,7 @@ from typing import Any
 from analysis.common.errors import InputError
 from analysis.common.vocabulary import counted, joined, listing
 from analysis.models import Prediction
+from analysis.stats.factorial.references import fitting_references
 from analysis.workbench.setup import material, settings
 from annotation.files.inputs.input_file import upload
 from annotation.models import Condition, Study
@@ -41,6 +42,16 @@ def written(design: FactorialSettings) -> dict[str, Any]:
     return {"factors": values.get("factors", []), "vignette": values.get("vignette", {}), "restrictions": rules}
 
 
+def shown(study: Study) -> dict[str, Any]:
+    """As `written`, with any level that the option `reference` names first among its factor's."""
+    values, record = written(study.procedure), study.procedure.factorial
+    chosen = fitting_references(record.factors if record else (), study.analysis.reference)
+    for factor in values["factors"]:
+        first = chosen.get(factor["name"])
+        factor["levels"] = sorted(factor["levels"], key=lambda level: level["name"] != first)
+    return values
+
+
 def in_words(design: FactorialSettings) -> str:
     factors = (f"{one.name} ({listing((level.name for level in one.levels), 5, 30)})" for one in design.factors)
     rest = f"{counted(len(design.vignette), 'sentence')} and {counted(len(design.restrictions), 'restriction')}"
@@ -57,7 +68,8 @@ def planned(study: Study, design: FactorialSettings) -> Change:
     if not design.factors:
         raise InputError("A factorial study needs a factor with two levels or more. Add one.")
     procedure = study.procedure.model_copy(update={key: getattr(design, key) for key in KEYS})
-    changes = written(design)
+    # The page shows each reference first, which then says all that the option did.
+    changes = written(design) | {"reference": None}
     if study.procedure.factors:
         return Change(procedure, changes, [])
     for obstacle in obstacles(study):
@@ -106,7 +118,6 @@ def save(user: access.Visitor, study: Study, change: Change) -> list[str]:
     if not study.procedure.factors:
         for pk in list(study.conditions.values_list("pk", flat=True)):
             material.remove_condition(study, pk)
-        study.plans.all().delete()
     return settings.change(user, study, change.settings)
 
 
@@ -118,8 +129,7 @@ def losses_of_dropping(study: Study) -> list[str]:
 
 def drop(user: access.Visitor, study: Study) -> None:
     """Leaves a locked draft with no factors and no conditions."""
-    settings.change(user, study, dict.fromkeys(FactorialSettings.model_fields))
-    study.plans.all().delete()
+    settings.change(user, study, dict.fromkeys([*FactorialSettings.model_fields, "reference"]))
 
 
 def _holds_work(condition: Condition) -> bool:

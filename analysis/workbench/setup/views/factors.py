@@ -37,7 +37,7 @@ def builder(request: HttpRequest, slug: str) -> HttpResponse:
     if not study.procedure.factors and study.state != Study.State.DRAFT:
         return redirect("setup:conditions", slug)
     is_sent, button = request.method == "POST", request.POST.get("do", "")
-    form = Builder(request.POST) if is_sent else Builder.of(factors.written(study.procedure))
+    form = Builder(request.POST) if is_sent else Builder.of(factors.shown(study))
     stored_input = edits.same_hidden_input(request.POST) if is_sent else _stored_input(study)
     context: dict[str, Any] = {"pasted": request.POST.get("pasted", ""), "confirmed": request.POST.get("confirmed")}
     with Refusal() as refusal:
@@ -90,11 +90,11 @@ def table(request: HttpRequest, study: Study) -> StreamingHttpResponse:
 
 
 def _stored_input(study: Study) -> str:
-    return edits.hidden_input({_DESIGN: factors.written(study.procedure)})
+    return edits.hidden_input({_DESIGN: factors.shown(study)})
 
 
 def _is_stale(request: HttpRequest, study: Study, typed: object) -> bool:
-    found = edits.compare(request.POST, {_DESIGN: factors.written(study.procedure)}, {_DESIGN: typed})
+    found = edits.compare(request.POST, {_DESIGN: factors.shown(study)}, {_DESIGN: typed})
     return bool(found.clashes or found.theirs)
 
 
@@ -139,7 +139,7 @@ def _outlook(study: Study, form: Builder, turn: int) -> dict[str, Any]:
     with Refusal() as refusal:
         change = factors.planned(study, factors.read(form.written()))
         losses = [*form.losses(), *change.losses]
-        is_as_stored = factors.written(change.procedure) == factors.written(study.procedure)
+        is_as_stored = factors.written(change.procedure) == factors.shown(study)
         effects = {"losses": losses, "agreed": edits.digest(losses), "is_as_stored": is_as_stored}
         return effects | {"notes": list(factors.doubts(change.procedure))} | _preview(study, change.procedure, turn)
     return {"waiting": form.place(refusal.error or InputError(), mark=False)[1]}

@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.studies import lifecycle
-from tests.support.factorial import factorial_draft, factorial_study
+from tests.support.factorial import FACTORS, factorial_draft, factorial_study
 from tests.support.forms import Form
 
 PAGE = "/studies/museum/setup/factors/"
@@ -91,6 +91,14 @@ def test_slots_and_restrictions_follow_a_renaming(restricted, researcher):
     assert Tab(researcher).press("preview", **swapped).press("save", f1__name="Where").is_saved
     assert procedure().vignette == {"situation": "The user is {platform}, and writes in {where}."}
     assert procedure().restrictions == [{"platform": ["a pupil"], "where": ["a health app"]}]
+
+
+def test_a_reference_from_the_settings_follows_a_renaming(restricted, researcher, api):
+    api("patch", "studies/museum/settings/", {"reference": ["user=a student"]})
+    lost = api("patch", "studies/museum/settings/", {"factors": FACTORS | {"user": ["a nurse", "a child"]}}, 400)
+    assert "'a student' is not a level" in lost["detail"]
+    assert Tab(researcher).press("save", f0l0__name="a pupil").is_saved
+    assert (levels()["user"], lifecycle.find("museum").analysis.reference) == (["a pupil", "a nurse", "a child"], [])
 
 
 @pytest.mark.parametrize("button", ["remove:f0l2", "remove:f1"])
