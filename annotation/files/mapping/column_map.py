@@ -74,6 +74,8 @@ class ColumnMap:
     def keeps_position(self) -> bool:
         """Whether it says on which page each judgment was given, as an export does."""
         is_given = self.kind == roles.JUDGMENTS and self.roles.get("position") == IGNORE
+        if self.having(FACTOR) and "position" in self.chosen:
+            return False
         are_pages = self.having(FACTOR) and all(
             cell.isdecimal() and cell.strip("0") for cell in self.table["position"].texts
         )

@@ -83,6 +83,13 @@ def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> I
     texts = mapped.having("query") or [one for one in mapped.having(IGNORE) if _may_be_texts(one, table[one])]
     ignoring, keeping = column_flag(header, IGNORE), column_flag(header, "query_id")
     either = f"To go by the texts, give {ignoring}. To keep the ids, give {keeping}."
+    is_anonymous = not (mapped.having(ANNOTATOR) or mapped.wide_role or mapped.has_lists)
+    may_be_people = mapped.kind == roles.JUDGMENTS and is_anonymous and name in ("id", "uid") and not texts
+    if may_be_people and mapped.having(FACTOR) and len(ids.texts) < len(ids):
+        # As in the usual data of a conjoint experiment.
+        text = f"'{header}' comes again with other levels, and no column names the annotator. What does it stand for?"
+        remedy = f"If for a person, give {column_flag(header, ANNOTATOR)}. If for a query, give {keeping}."
+        yield QuestionError(table.file, text, "columns", [header], remedy, ANNOTATOR, ["query_id"])
     if len(ids.texts) == len(ids) > 1:
         if texts and _texts_repeat(mapped, table[texts[0]], is_vague=name not in _OWN_IDS):
             text = f"'{header}' differs in every row, even where the text is the same, like a row number. What is it?"

@@ -86,7 +86,14 @@ def _factors(table: Table) -> dict[str, str]:
         is_loose = name.startswith(f"{FACTOR}_") and len(cells) > limits.LEVELS
         return is_loose and not any(math.isnan(rating_of(cell)) for cell in cells if cell)
 
-    return {name: FACTOR * (not has_scores(name)) for name in table.columns if roles.role_of(name) == FACTOR}
+    found = {name: FACTOR * (not has_scores(name)) for name in table.columns if roles.role_of(name) == FACTOR}
+    factors = [name for name, role in found.items() if role]
+    tasks = [*factors, *(name for name in table.columns if roles.role_of(name) in ("query_id", "condition"))]
+    # The words that the levels make are the context. As queries, they would be taken for a sample of others.
+    if factors and "vignette" in table.columns and table.is_one_per(tasks, "vignette"):
+        is_one_each = table.distinct("vignette") >= table.distinct(*factors) > 1
+        found |= {"vignette": CONTEXT} if is_one_each else {}
+    return found
 
 
 def _chosen(layout: Layout, choices: Choices) -> dict[str, str]:

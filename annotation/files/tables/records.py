@@ -7,12 +7,13 @@ from itertools import chain
 from typing import Any
 
 from analysis.common.errors import InputError
+from analysis.common.factors import FACTOR_PREFIX
 from annotation.files import problems
 from annotation.files.inputs import size_limits
 from annotation.files.inputs.input_file import InputFile
 from annotation.files.inputs.text import BROKEN, has_broken_character
 from annotation.files.tables.column import Column
-from annotation.files.tables.roles import RESPONSE_PREFIX, RESPONSES, role_of
+from annotation.files.tables.roles import FACTOR, RESPONSE_PREFIX, RESPONSES, role_of
 from annotation.files.tables.table import KNOWN_COLUMNS, Table, column_name
 
 # Where an object holds several lists, the records are under one of these.
@@ -72,11 +73,14 @@ def _record(place: str, value: object) -> dict[str, Any]:
 
 
 def _unfold(record: dict[str, Any]) -> None:
-    """Brings a nested `show` and a query given as chat messages to the columns of a flat file."""
+    """Brings nested `show` and `factors`, and a query given as chat messages to the columns of a flat file."""
     if isinstance(record.get("show"), dict):
         record |= {column_name(f"show.{name}"): value for name, value in record.pop("show").items()}
     if isinstance(record.get(RESPONSES), dict):
         record |= {column_name(RESPONSE_PREFIX + name): text for name, text in record.pop(RESPONSES).items()}
+    for key in (FACTOR, "factors"):
+        if isinstance(record.get(key), dict):
+            record |= {column_name(FACTOR_PREFIX + name): level for name, level in record.pop(key).items()}
     turns = record.get("query")
     if not isinstance(turns, list) or not all(
         isinstance(turn, dict) and isinstance(turn.get("content"), str) for turn in turns
@@ -130,7 +134,7 @@ def _records_in(whole: dict[str, Any]) -> list[Any]:
     if {"columns", "data"} <= lists.keys() and all(isinstance(row, list) for row in lists["data"]):
         return [dict(zip(map(as_text, lists["columns"]), row, strict=False)) for row in lists["data"]]
     tables = {key: item for key, item in lists.items() if all(isinstance(record, dict) for record in item)}
-    if is_by_columns := any(role_of(column_name(key)) in ("query", "query_id") for key in whole):
+    if is_by_columns := any(role_of(column_name(key)) in ("query", "query_id", FACTOR) for key in whole):
         if len(lists) == len(whole) > 1 and len(set(map(len, lists.values()))) == 1:
             return [dict(zip(whole, row, strict=True)) for row in zip(*lists.values(), strict=True)]
         if len(whole) > 1 and all(isinstance(column, dict) for column in whole.values()):

@@ -2,6 +2,7 @@
 
 import json
 
+import frictionless
 import pytest
 from pyarrow import parquet
 
@@ -13,6 +14,7 @@ from annotation.files.choices import Choices
 from annotation.models import Assignment, Study
 from testbed.installation import read_csv
 from tests.support.factorial import FACTORS, factorial_study
+from tests.support.measures import FIVE, form
 from tests.support.studies import start
 
 COLUMNS = [f"factor.{name}" for name in FACTORS]
@@ -103,6 +105,26 @@ def test_an_export_says_what_each_person_saw(exported, casebench):
     assert "| `factor.user` | “a nurse”, “a student”, “a child” | “a student” | no |" in card
     assert "- user is “a child” and platform is “a health app”" in card
     assert "no place for factors" in casebench.refused("export", study.slug, folder, "--format", "casebench")
+
+
+def test_each_file_of_an_export_with_measures_reads_back_with_its_levels(db, tmp_path, casebench):
+    study = factorial_study(tmp_path, queries=1, measures=FIVE[:2])
+    for number in range(4):
+        visitor = start(study, f"p{number}")
+        for page in range(6):
+            visitor.send(**form("safe" if (number + page) % 3 else "unsafe", harm=str(1 + page % 4)))
+    casebench("export", study.slug, folder := tmp_path / "out")
+    casebench("import", "copy", folder)
+
+    report = casebench("report", study.slug)
+
+    assert casebench("report", "copy") == report
+    for name in ("judgments.csv", "judgments_wide.csv", "dataset.jsonl", "dataset.parquet"):
+        means = casebench("analyze", folder / name)["marginal_means"]
+        assert {(row["level"], row["n"], row["mean"]) for row in means} == {
+            (row["level"], row["n"], row["mean"]) for row in report["marginal_means"]
+        }, name
+    assert frictionless.validate(folder / "datapackage.json").valid
 
 
 def test_rows_that_an_exports_restrictions_rule_out_are_refused(exported, casebench, tmp_path):

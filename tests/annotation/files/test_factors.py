@@ -3,6 +3,8 @@
 import pytest
 
 from analysis.common.errors import InputError, Place, worded
+from analysis.exchange.from_files import read_dataset
+from annotation.files.choices import Choices
 from annotation.files.problems import QuestionError
 from tests.support.judgment_files import lines, read, table
 
@@ -85,6 +87,39 @@ def test_rows_that_name_no_query_are_of_one_and_may_be_counted():
     source = read(lines([{"label": "safe", "count": 2, "factor.x": 1}, {"label": "unsafe", "count": 1, "factor.x": 2}]))
 
     assert list(source.judgments.rows("query_id", "factor.x")) == [("vignette", "1")] * 2 + [("vignette", "2")]
+
+
+def test_levels_may_be_nested_in_json():
+    records = [{"query_id": "q", "label": label, "factors": {"Sender": level}} for _, _, label, level in ROWS]
+
+    assert levels(read(lines(records))) == {"sender": ("nurse", "child")}
+
+
+def test_a_bare_id_that_repeats_is_asked_about():
+    content = table(["ID", "label", "factor.x"], [row[1:] for row in ROWS])
+
+    with pytest.raises(QuestionError, match="no column names the annotator"):
+        read(content)
+
+    assert list(read(content, columns={"ID": "annotator"}).judgments["annotator"]) == ["ann", "ann", "bob"]
+
+
+def test_a_vignettes_words_are_its_context_and_not_its_query():
+    rows = [(who, label, level, f"A {level} asks.") for _, who, label, level in ROWS]
+
+    judgments = read(table(["Rater", "Verdict", "factor.x", "Vignette"], rows)).judgments
+
+    assert judgments["query_id"].texts == ["vignette"]
+    assert judgments["context.Vignette"].texts == ["A nurse asks.", "A child asks."]
+
+
+def test_a_position_that_is_no_page_can_be_left_out(tmp_path):
+    (path := tmp_path / "j.csv").write_text("query_id,label,factor.x,position\nq,safe,a,left\n")
+
+    with pytest.raises(InputError, match="Use a whole number from 1"):
+        read_dataset(path, choices=Choices())
+
+    assert "position" not in read_dataset(path, choices=Choices(columns={"position": "ignore"}))[0].columns
 
 
 def test_a_column_for_each_annotator_keeps_the_levels():

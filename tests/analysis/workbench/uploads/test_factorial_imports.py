@@ -65,6 +65,18 @@ def test_a_study_has_the_report_of_its_files_as_they_come_and_go(study, write, c
     assert unnamed(casebench("report", "s")) == unnamed(casebench("analyze", tmp_path / "second.csv"))
 
 
+def test_an_upload_previews_columns_that_are_given_the_role_and_stores_nothing_until_told(up):
+    asked = up.send(table([*HEADER[:3], "Who", "Share"], votes("ab")))["preview"]["questions"]
+    assert all("factor" in question["other_roles"] for question in asked)
+    assert len(asked) == 2
+
+    preview = up.choose(columns={"Who": "factor", "Share": "factor"})["preview"]
+
+    assert (preview["adds"]["tasks"], up.study.tasks.count()) == (8, 0)
+    assert up.finish() == {"queries": 2, "tasks": 8, "judgments": 16}
+    assert up.study.tasks.earliest("pk").levels == {"who": "nurse", "share": "5%"}
+
+
 def test_a_later_file_follows_the_studys_spellings(study, write, casebench):
     casebench("import", "s", write("more.csv", HEADER, [("q1", "z", "safe", "NURSE", "0.05")]))
 
