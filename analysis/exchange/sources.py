@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from analysis.common import limits
 from analysis.common.errors import ByPlace, InputError
-from analysis.exchange.codebook import FORMAT_VERSION
+from analysis.exchange.codebook import FORMAT_VERSION, columns_of_factors
 from analysis.exchange.dataset import AnalysisSettings
 from annotation.files.choices import Choices, Known
 from annotation.files.inputs.input_file import InputFile
@@ -154,6 +154,8 @@ def _read_export(folder: InputFile, known: Known) -> Source:
     except (json.JSONDecodeError, RecursionError, UnicodeDecodeError, KeyError, TypeError, ValidationError):
         raise InputError(f"{file} is not from a CASE-Bench Platform export. Name the judgments file itself.") from None
     settings, judgments = package.casebench.analysis, read_table(folder.child("judgments.csv"))
+    factors = [name for name, _, _ in columns_of_factors(settings.conduct.factorial)]
+    judgments.require(*factors)
     if settings.conduct.measures or judgments[MEASURE].is_filled():
         judgments.require(MEASURE, "label")
         records = MeasureReader(judgments, Choices(), known, stated=settings.conduct.measures).read()
@@ -164,6 +166,7 @@ def _read_export(folder: InputFile, known: Known) -> Source:
         answers["query"] = answers["query_id"].map(lambda key: texts.get(key, ""))
         answers.check_characters("query")
     tasks = read_table(folder.child("tasks.csv"))
+    tasks.require(*factors)
     credit, roster = package.casebench.credit, folder.child("annotators.csv")
     annotators = read_table(roster) if roster.is_file() else None
     source = Source([tasks, judgments], read_tasks(tasks), judgments, settings, package.title, credit, annotators)

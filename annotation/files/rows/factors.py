@@ -6,6 +6,7 @@ from analysis.common.factors import FACTOR_PREFIX, Levels, combination_key, fact
 from analysis.common.vocabulary import NO_LABEL, USABLE, listing
 from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecord
 from annotation.files.flags import column_flag
+from annotation.files.tables.arrays import np
 from annotation.files.tables.column import Column, combined
 from annotation.files.tables.roles import IGNORE
 from annotation.files.tables.table import Table
@@ -41,8 +42,10 @@ def combinations_in(table: Table) -> Column:
 
 
 def check_levels(table: Table, *, may_lack: bool = False) -> None:
-    """Refuses too many factors or levels, and a row that lacks a level."""
+    """Refuses too many factors or levels, and a row that lacks a level. With `may_lack`, a row may lack them all."""
     columns = factor_columns(table.columns)
+    if may_lack and columns:
+        table = table.part(np.logical_or.reduce([table[name].where(bool) for name in columns]), columns)
     if len(columns) > limits.FACTORS:
         raise InputError(
             f"{table.file} has {len(columns)} factors, over the limit of {limits.FACTORS}: "
@@ -57,9 +60,9 @@ def check_levels(table: Table, *, may_lack: bool = False) -> None:
         if len(levels) > limits.LEVELS:
             problem = f"it has {len(levels):,} levels, over the limit of {limits.LEVELS}: {listing(levels, 25, 30)}"
             raise InputError(f"{where}: {problem}. Mend any slips, group the levels, or ", *leave_out)
-        if len(table) and not (levels or may_lack):
+        if len(table) and not levels:
             raise InputError(f"{where}: no row has a level. Fill them in, or ", *leave_out)
-        if "" in table[name] and not may_lack:
+        if "" in table[name]:
             remedy = "If nothing was shown there, call that level none. If it is not known, remove the row."
             table.refuse_cells(name, {"": f"the level is empty. {remedy}"})
     table.check_length(limits.NAME_CHARACTERS, *columns)

@@ -172,6 +172,22 @@ def test_tasks_with_levels_give_their_contexts_only_to_judgments(write, casebenc
     assert "no task 'q1' under 'all' with these levels" in casebench.refused("import", "s", slip)
 
 
+def test_a_draft_with_plain_tasks_takes_factorial_judgments_and_its_export_reads_back(write, casebench, tmp_path):
+    plain = [(query, f"Text of {query}", "no_context") for query in ("q1", "q2")]
+    casebench("import", "s", write("t.csv", ["query_id", "query", "condition"], plain))
+    slip = write("slip.csv", HEADER, [("q3", "z", "safe", "nurse", "5%")])
+    assert "the study has no query 'q3'" in casebench.refused("import", "s", slip)
+    casebench("import", "s", write("j.csv", HEADER, votes("ab")))
+
+    casebench("export", "s", tmp_path / "out")
+    casebench("import", "copy", tmp_path / "out")
+
+    assert casebench("report", "copy") == casebench("report", "s")
+    assert Study.objects.get(slug="copy").tasks.count() == 10
+    (path := tmp_path / "out/judgments.csv").write_text(path.read_text().replace("factor.share", "share"))
+    assert "no column 'factor.share'" in casebench.refused("analyze", tmp_path / "out")
+
+
 def test_taking_back_the_only_file_leaves_a_plain_draft_and_a_copy_is_refused(study):
     with pytest.raises(InputError, match="start a factorial study"):
         lifecycle.clone(study, "copy")
