@@ -103,7 +103,7 @@ class FactorialOptions(BaseModel):
     fee: Share = _like_a_design("fee")
 
     simulations: int = Field(
-        1_000, title="Simulations", description="studies simulated for each size tried", ge=50, le=100_000
+        1_000, title="Simulations", description="the most studies simulated for each size tried", ge=50, le=100_000
     )
     seed: int = _like_a_design("seed")
 

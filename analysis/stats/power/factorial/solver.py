@@ -26,7 +26,7 @@ _FIRST_JUDGMENTS, _FIRST_STUDIES = 3_000, 50
 # From this size on, a test that cannot be made or a power that is out of reach is no fault of the size.
 _AMPLE_JUDGMENTS, _AMPLE_ANNOTATORS = 10_000, 200
 # How far from a simulated size its power is trusted. It widens with each try, so that a flat curve ends the search.
-_NEAR = 0.1
+_NEAR, _WITH_RARE_ANSWERS = 0.1, 0.1
 _CURVE_POINTS = 20
 
 
@@ -68,6 +68,7 @@ def solve(options: FactorialOptions, progress: Progress | None = None) -> Factor
     size, power, error = _Size(shared, annotators, options.batch), trial.power(annotators), trial.power_se(annotators)
     factors = options.record.factors
     tested = {factors[factor].name: factors[factor].levels[level] for factor, level in trial.levels.items()}
+    held = [len(factors[factor].levels) for factor in trial.levels if factors[factor].between]
     return FactorialAnalysis(
         options=options.to_dict(),
         solved_for="power" if options.annotators else "annotators",
@@ -90,7 +91,7 @@ def solve(options: FactorialOptions, progress: Progress | None = None) -> Factor
         spreads=[spread for spread in spreads_of(population, shared, None) if spread.name not in idle],
         curve=list(_curve(size, trial)),
         steps=size.steps_from(f"{counted(annotators, 'annotator')} x {counted(size.batch, 'vignette')}"),
-        warnings=list(_warnings(options, annotators)),
+        warnings=list(_warnings(options, annotators // prod(held))),
     )
 
 
@@ -109,7 +110,7 @@ def _search(options: FactorialOptions, crowd: Crowd, progress: Progress | None) 
             if size >= ample and near:
                 raise _out_of_reach(options, trial, most)
             least, size = min(size + 1, most) if near else least, min(4 * size, max(ample, size))
-        elif near and abs(sizes[place] - size) <= near * size:
+        elif near and abs(sizes[place] - size) <= near * size * (1 if trial.is_normal else _WITH_RARE_ANSWERS):
             return sizes[place], trial
         else:
             # A small study has few degrees of freedom, and so points beyond the size that is needed.
@@ -163,6 +164,7 @@ def _summary(options: FactorialOptions, size: _Size, power: float, error: float,
 
 
 def _warnings(options: FactorialOptions, annotators: int) -> Iterator[Notice]:
+    """`annotators` are those who can meet the effect."""
     if options.queries < FEWEST_SAMPLED:
         these = "this query" if options.queries == 1 else f"these {options.queries} queries"
         message = (
@@ -174,5 +176,5 @@ def _warnings(options: FactorialOptions, annotators: int) -> Iterator[Notice]:
         message = f"The report corrects for {tests:,} tests, so its corrected p-value has less power than this plan."
         yield Notice(code="plan_uncorrected", message=message)
     if annotators < FEWEST_ANNOTATORS:
-        message = f"With under {FEWEST_ANNOTATORS} annotators, the report's intervals and this power are rough."
+        message = f"Fewer than {FEWEST_ANNOTATORS} annotators meet the effect, so its test and this power are rough."
         yield Notice(code="few_annotators", message=message)

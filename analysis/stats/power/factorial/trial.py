@@ -21,6 +21,8 @@ from analysis.stats.power.factorial.target import family, hardest
 # Answers that are simulated at a time.
 _AT_A_TIME = 1_000_000
 _LOTS = 25
+# Simulating ends early once the mean bar is known to within this share, which fixes the size to about 0.3%.
+_FEWEST_STUDIES, _SETTLED = 50, 0.001
 # With about this few answers of the rarer kind in a cell, an estimate is far from normal.
 _FEWEST_RARE = 10
 
@@ -76,8 +78,11 @@ def simulate(
     if (target := hardest(options, drawn, crowd)) is None:
         return None
     layout, weights, random = target.layout, target.weights, np.random.default_rng([options.seed, annotators])
-    step, lengths, bars = max(_AT_A_TIME // (len(weights) + weights.shape[1] ** 2), 8), [], []
+    step, lengths, bars = max(_AT_A_TIME // (len(weights) + weights.shape[1] ** 2), 8), list[Floats](), list[Floats]()
+    is_normal = crowd.rare_answers(layout) >= _FEWEST_RARE
     for done in range(0, studies, step):
+        if is_normal and done >= _FEWEST_STUDIES and _is_settled(np.concatenate(bars)):
+            break
         if progress:
             progress(f"{annotators:,} annotators", done, studies)
         answers = crowd.answers(layout, min(step, studies - done), random)
@@ -93,8 +98,13 @@ def simulate(
         crowd.of_the_queries(layout, weights, options.queries),
         np.concatenate(lengths),
         np.concatenate(bars),
-        is_normal=crowd.rare_answers(layout) >= _FEWEST_RARE,
+        is_normal,
     )
+
+
+def _is_settled(bars: Floats) -> bool:
+    """Whether more studies would add nothing. Large studies, which are slow to simulate, all have much the same bar."""
+    return bool(bars.std() / sqrt(len(bars)) < _SETTLED * bars.mean())
 
 
 def chance_of_more(squares: Floats, mean: Floats, covariance: Floats) -> Floats:
