@@ -23,8 +23,10 @@ from analysis.stats.schemas import ALPHA
 _ROUNDING = 1e-12
 # Within a cluster, for the degrees of freedom only. At 0, a few annotators with most of the work would get too many.
 _WORKING_CORRELATION = 0.02
-# With fewer queries, a factor's interval that allowed for others would be very wide, and still hold too seldom.
-FEWEST_SAMPLED = 10
+# Allowing for other queries widens a factor's interval by a third with 5 of them, by half with 4, and twofold with 3.
+FEWEST_SAMPLED = 5
+# Where each query has just one combination of levels, the model's terms use up the queries.
+_FEWEST_UNCROSSED = 10
 
 
 @dataclass(frozen=True)
@@ -263,9 +265,14 @@ def effective_clusters(sizes: Codes) -> float:
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
-def are_sampled(query: Codes) -> bool:
-    """Return whether a factorial study's judgments have enough queries for its tests to allow for others like them."""
-    return round(effective_clusters(distinct(query)[2])) >= FEWEST_SAMPLED
+def are_sampled(query: Codes, levels: Codes) -> bool:
+    """Return whether a factorial study's judgments have enough queries for its tests to allow for others like them.
+
+    `levels` has each judgment's combination, as one code or as a row of codes.
+    """
+    _, firsts, own, sizes = np.unique(query, return_index=True, return_inverse=True, return_counts=True)
+    fewest = _FEWEST_UNCROSSED if (levels == levels[firsts[own]]).all() else FEWEST_SAMPLED
+    return round(effective_clusters(sizes)) >= fewest
 
 
 def t_quantile(df: Floats | Codes | float) -> Floats:

@@ -88,8 +88,8 @@ class Judgments:
 
         With factors in the place of conditions, a few queries are fixed, so each judgment stands for itself.
         """
-        is_fixed = self.has_factors and len(self.condition) == 1 and not are_sampled(self.query.codes)
-        return np.arange(len(self)) if is_fixed else self.query.codes
+        query, is_alone = self.query.codes, self.has_factors and len(self.condition) == 1
+        return np.arange(len(self)) if is_alone and not are_sampled(query, self.task_combination[self.task]) else query
 
     @cached_property
     def combination_levels(self) -> list[Levels]:

@@ -64,7 +64,7 @@ class Estimator:
         condition: Codes | None = None,
     ) -> None:
         self.levels, self.sizes = levels, [len(factor.levels) for factor in record.factors]
-        self.clustering, self.restrictions = Clustering(query, annotator), Restrictions(record, levels)
+        self.clustering, self.restrictions = Clustering(query, annotator, levels), Restrictions(record, levels)
         terms = [indicators(own, size) for own, size in zip(levels.T, self.sizes, strict=True)]
         self._columns = np.hstack([*terms, *([] if condition is None else [indicators(condition)])])
         self._starts = np.cumsum([0, *self.sizes])

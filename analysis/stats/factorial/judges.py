@@ -125,7 +125,7 @@ def _warnings(judged: Judged, rows: Sequence[JudgeEffects], unlike: Sequence[str
         reason = "it is given only where the factor clearly moves both"
         yield undefined("judge_ratio", "The ratio of people's spread to a judge's, for some factors,", reason)
     data = judged.analysis.data
-    if rows and not are_sampled(data.task):
+    if rows and judged.model.queries == "fixed" and not are_sampled(data.task, judged.levels):
         message = (
             "There are so few vignettes that a judge's answers are taken as fixed. The gaps' tests do not allow for "
             "it answering otherwise when it is asked again."

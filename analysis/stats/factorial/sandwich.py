@@ -94,8 +94,8 @@ class Way:
 class Clustering:
     """By annotator, by query, or by each and then by both. Queries that are too few are taken as fixed."""
 
-    def __init__(self, query: Codes, annotator: Codes | None) -> None:
-        self.samples_queries = are_sampled(query)
+    def __init__(self, query: Codes, annotator: Codes | None, levels: Codes) -> None:
+        self.samples_queries = are_sampled(query, levels)
         people = Way(np.arange(len(query)) if annotator is None else annotator)
         self.ways = [people]
         if self.samples_queries:

@@ -87,6 +87,13 @@ def test_sampled_queries_give_statsmodels_two_way_errors():
     assert effects(report)["asked", "yes"].se == pytest.approx(fit.bse["asked[T.yes]"], rel=0.03)
 
 
+def test_five_queries_are_sampled_unless_they_only_name_the_combinations():
+    assert [analyze(crossed(queries=count)).factorial.queries for count in (4, 5)] == ["fixed", "sampled"]
+    frame = crossed().query("`factor.who` == 'none'")
+    named = analyze(frame.assign(query_id=frame.index % 18))
+    assert [row.p for row in named.factor_effects] == pytest.approx([row.p for row in analyze(frame).factor_effects])
+
+
 def test_restricted_effects_average_over_the_combinations_that_allow_both_levels():
     frame = crossed(restricted=True)
     who, cost, asked = (frame[f"factor.{name}"] for name in LEVELS)
