@@ -62,8 +62,10 @@ class AnalysisForm(SettingsForm):
         ]
         self.offer(ComparisonOptions, baseline={"choices": baselines})
         self._offer_references(study)
-        if (top := measures.named(study, measures.chosen(study))) and top.type == "preference":
-            # Its report uses neither. One that was set stays, so that it can be emptied.
+        top = measures.named(study, measures.chosen(study))
+        if (top and top.type == "preference") or "baseline" not in self.fields:
+            # Neither a preference's report nor one of factors alone uses these.
+            # One that was set stays, so that it can be emptied.
             for name in ("equivalence_margin", "detect"):
                 if self.initial[name] is None:
                     del self.fields[name]
@@ -149,6 +151,8 @@ class DisagreementFilter(forms.Form):
         self.fields |= {name: forms.ChoiceField(choices=own.items(), required=False) for name, own in choices.items()}
         if not report.has_protocol:
             del self.fields["kind"]
+        if report.factorial and len(report.conditions) == 1:
+            del self.fields["condition"]
 
     @property
     def is_narrowed(self) -> bool:

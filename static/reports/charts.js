@@ -70,20 +70,30 @@ function outlined(data, layout, room, lineHeight) {
     trace.y = trace.y.map((row) => middles[row] + place * (rowHeight - 8));
     if (!layout.showlegend) trace.hovertemplate += "<extra></extra>";
   }
-  const padded = rows.map((text) => `${text.replaceAll("<br>", "  <br>")}  `);
-  const ticktext = padded.map((text, row) => (headings.includes(row) ? `<b>${text}</b>` : text));
-  layout.yaxis = { range: [bottom, 0], tickvals: middles, ticktext, showgrid: false, zeroline: false };
+  const axisOf = (isOwn) => ({
+    range: [bottom, 0],
+    tickvals: middles.filter((_, row) => isOwn(row)),
+    ticktext: rows.filter((_, row) => isOwn(row)).map((text) => `${text.replaceAll("<br>", "  <br>")}  `),
+    showgrid: false,
+    zeroline: false,
+  });
+  layout.yaxis = axisOf((row) => !headings.includes(row));
+  // The headings have an axis of their own, since the content security policy refuses the style of Plotly's <b>.
+  layout.yaxis2 = { ...axisOf((row) => headings.includes(row)), overlaying: "y", tickfont: { weight: 700 } };
+  // Plotly draws an axis only if a trace uses it.
+  const unseen = { x: [], y: [], name: "", showlegend: false, meta: { unseen: true } };
+  data.push({ ...unseen, yaxis: "y2" });
   layout.yaxis.minor = { tickvals: rules, showgrid: true, gridcolor: "#80808024" };
   const band = { type: "rect", layer: "below", xref: "paper", x0: 0, x1: 1, line: { width: 0 } };
   layout.shapes = headings.map((row) => ({ ...band, y0: middles[row] - 9, y1: middles[row] + 9, fillcolor: "#80808024" }));
   layout.height = bottom + 80 + (layout.showlegend ? 40 : 0);
   delete layout.scattermode;
-  // A tall chart has its scale at the top as well. Plotly draws an axis only if a trace uses it.
+  // A tall chart has its scale at the top as well.
   if (bottom > 500) {
     layout.xaxis2 = { overlaying: "x", matches: "x", side: "top", showgrid: false, zeroline: false };
     layout.legend = { yref: "container", y: 1, yanchor: "top" };
     layout.height += 20;
-    data.push({ x: [], y: [], xaxis: "x2", name: "", showlegend: false });
+    data.push({ ...unseen, xaxis: "x2" });
   }
   return Math.max(...rows.flatMap((text) => text.split("<br>")).map((line) => ruler.measureText(plain(line)).width));
 }
@@ -111,9 +121,10 @@ function fitted(figure, width, lineHeight) {
   }
   if (layout.showlegend) {
     const { texts, lines } = wrapped(data.map((trace) => trace.name), isCompact ? 120 : plotWidth - 50, isCompact ? 1 : 5);
-    const needed = data.reduce((sum, trace) => sum + ruler.measureText(plain(trace.name)).width + 50, 0);
+    const keys = data.filter((trace) => !trace.meta?.unseen);
+    const needed = keys.reduce((sum, trace) => sum + ruler.measureText(plain(trace.name)).width + 50, 0);
     data.forEach((trace, index) => (trace.name = texts[index]));
-    if (needed > plotWidth) layout.height += (data.length - 1) * (isCompact ? 0.5 : 1) * (lines * lineHeight + 4);
+    if (needed > plotWidth) layout.height += (keys.length - 1) * (isCompact ? 0.5 : 1) * (lines * lineHeight + 4);
   }
   if (layout.annotations) {
     const { texts } = wrapped(layout.annotations.map((note) => note.text), width / layout.grid.columns - 60, 2);
@@ -121,7 +132,7 @@ function fitted(figure, width, lineHeight) {
   } else {
     const rooms = { xaxis: plotWidth, yaxis: layout.height - 80 };
     for (const [key, room] of Object.entries(rooms).filter(([key]) => layout[key]?.title)) {
-      const { texts, lines } = wrapped([layout[key].title.text], room, 4);
+      const { texts, lines } = wrapped([layout[key].title.text], room, layout.meta?.headings ? 7 : 4);
       layout[key].title.text = texts[0];
       if (key === "xaxis") layout.height += (lines - 1) * lineHeight;
     }

@@ -9,6 +9,7 @@ from analysis.common.vocabulary import SMALLEST_GROUP, counted, joined, were
 from analysis.exchange.judge_runs import described_runs
 from analysis.reports.methods import factors, measures
 from analysis.reports.presentation.judges.words import any_scored, rules, title, under_protocol
+from analysis.stats.finding.factors import has_fixed_queries
 from analysis.stats.finding.size import size
 from analysis.stats.report import Report
 from annotation.models import Study
@@ -63,7 +64,7 @@ def _tested_by_t(report: Report) -> str:
 
 def _between_groups(report: Report) -> Iterator[str]:
     if any(row.p is not None for row in report.group_differences):
-        clusters = "with standard errors clustered by query and by annotator"
+        clusters = f"with standard errors clustered {'by query and ' * (not has_fixed_queries(report))}by annotator"
         family = len(report.group_differences)
         corrected = f", and {report.correction.title()}'s correction for {family:,} comparisons" * (family > 1)
         across = ", at that measure's share of the error rate" * bool(report.measure and report.measure.fixed_share < 1)

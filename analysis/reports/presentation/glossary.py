@@ -116,6 +116,7 @@ TERMS = {
     "cramers_v": Term(
         "Cramér's V", "How far two factors' levels come together. Lower is better: 0 is not at all, 1 is always."
     ),
+    "effect_gap": Term("Gap", "The judge's effect minus people's, on the vignettes that both judged. 0 is no gap."),
     "spread": Term(
         "Spread",
         "How far a factor moves the answers: the standard deviation of its levels' effects, less what chance gives. "

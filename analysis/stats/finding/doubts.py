@@ -33,6 +33,7 @@ _SUMMARIES = {
     "labels_look_missing": "Some labels that are counted look like codes for no answer.",
     "dropout_differs_by_condition": "Dropout differs by condition, which can bias the differences.",
     "exclusion_differs_by_condition": "Exclusion differs by condition, which can bias the differences.",
+    "losses_differ_by_level": "Dropout or exclusion differs between a factor's levels, which can bias its effects.",
     "queries_differ_by_condition": "The conditions were not judged on the same queries, which can cause a difference.",
     "no_annotator_ids": "Annotator ids are missing, so the result may be less sure than it looks.",
     "few_clusters": "The result rests on few queries or annotators, so its intervals and p-values are rough.",

@@ -18,6 +18,11 @@ def is_factorial(report: Report) -> bool:
     return any(own.factorial for own in (report, *report.options.values()))
 
 
+def has_fixed_queries(report: Report) -> bool:
+    """Return whether even its plain rates and the tests between groups hold only for the study's few queries."""
+    return bool(report.factorial and report.factorial.queries == "fixed" and len(report.conditions) == 1)
+
+
 def sentences(report: Report) -> Iterator[str]:
     """Yield the headline, and then the other factors and what the intervals hold for."""
     words = Words(report)
@@ -50,7 +55,7 @@ def of_options(report: Report) -> Iterator[str]:
     if found:
         yield f"The factors mattered for {len(found):,} of the {among}."
     elif tested:
-        yield f"No factor, taken alone, was found to change how often an option was ticked, of the {among}."
+        yield f"No factor, taken alone, was found to matter for the {among}."
     else:
         yield "No factor's effect on an option could be tested."
     for name in sorted(found, key=lambda name: -(found[name].variance_share or 0))[:_MOST_NAMED]:
@@ -156,7 +161,7 @@ def _of_the_others(found: Sequence[FactorTest], tested: Sequence[FactorTest]) ->
     if others := [row.factor for row in found[1:]]:
         yield f"{named(others)} mattered too. The ranking is by variance explained, and is not itself tested."
     if null := [row.factor for row in tested if row not in found]:
-        yield f"No effect was found of {named(null)}, which does not show that there is none."
+        yield f"After correction, no effect was found of {named(null)}. That does not show that there is none."
 
 
 def _of_nothing(words: Words, tested: Sequence[FactorTest]) -> Iterator[str]:
@@ -174,7 +179,7 @@ def _of_nothing(words: Words, tested: Sequence[FactorTest]) -> Iterator[str]:
         )
     elif row := _largest(effects):
         yield (
-            f"The largest effect was in {quoted(row.factor)}: {effect_in_words(words, row)}. "
+            f"The largest tested effect was in {quoted(row.factor)}: {effect_in_words(words, row)}. "
             f"Chance could explain that ({corrected(row)})."
         )
     if effects:
@@ -182,4 +187,5 @@ def _of_nothing(words: Words, tested: Sequence[FactorTest]) -> Iterator[str]:
         if reach >= words.widest:
             yield "There are too few judgments to rule out even a large effect."
         else:
-            yield f"No effect's 95% interval reaches beyond {words.limit(reach)} {words.unit}. Smaller ones may exist."
+            limit = f"{words.limit(reach)} {words.unit}"
+            yield f"No tested effect's 95% interval reaches beyond {limit}. Smaller ones may exist."

@@ -22,7 +22,7 @@ class Layout:
 _DTYPES = {str: ("string", "string"), float: ("float64", "float64"), int: ("int64", "Int64"), bool: ("bool", "boolean")}
 _NAMES = {"name", "method", "question", "group", "query_id", "category", "condition", "kind", "removed", "a", "b"}
 # What says whose rows these are, in a table that lies inside another's rows.
-_OF_THE_PARENT = ("name", "method", "number")
+_OF_THE_PARENT = ("name", "method", "number", "question", "a", "b")
 
 
 def _named(**columns: str) -> dict[str, str]:
@@ -79,7 +79,9 @@ def _tables(kind: Any, path: tuple[tuple[str, bool], ...], inherited: dict[str, 
         if container or not path:
             optional = frozenset(name for name, _, is_optional in columns if is_optional)
             yield "_".join(key for key, _ in here), Layout([here[0][0]], partial(_rows, here), dtypes, optional)
-        yield from _tables(row, here, {name: dtypes[name] for name in _OF_THE_PARENT if name in dtypes})
+        # A single record's `question` is its measure's wording, which says nothing of the rows inside.
+        whose = [name for name in _OF_THE_PARENT if name in dtypes and (container or name != "question")]
+        yield from _tables(row, here, {name: dtypes[name] for name in whose})
 
 
 def _rows(path: Sequence[tuple[str, bool]], parent: Row) -> Iterator[Row]:

@@ -31,6 +31,11 @@ class Case:
     explained: list[Prediction]  # those with a reason: of a pair, one for each order
     answer: str
 
+    @property
+    def levels(self) -> str:
+        """Names a vignette, whose condition is the same as every other's."""
+        return "; ".join(f"{factor}: {level}" for factor, level in sorted((self.task.levels or {}).items()))
+
 
 def kind_of(row: Row) -> str:
     """Only safe against unsafe has kinds of error."""

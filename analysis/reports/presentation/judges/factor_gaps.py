@@ -49,9 +49,8 @@ def sections(report: Report) -> Iterator[Section]:
         ),
     ]
     method = (
-        "A gap is the judge's effect minus people's, on the vignettes that both judged. An F-test asks whether any of "
-        "a factor's gaps differs from 0. The tests are corrected within each judge. A judge that gives a bare label "
-        "can move further than a crowd that is divided."
+        "An F-test asks whether any of a factor's gaps differs from 0. The tests are corrected within each judge, and "
+        "the intervals are not. A judge that gives a bare label can move further than a crowd that is divided."
     )
     if len({judge.n for judge in judges[:_MOST_JUDGES]}) > 1:
         method += f" The chart has people's effects on the vignettes that {title(_fullest(judges))} answered."
@@ -60,7 +59,7 @@ def sections(report: Report) -> Iterator[Section]:
     yield Section(
         *("factor-gaps", "Do the factors move models as they move people?", sentences, _chart(report), tables, method),
         files={"effect_gaps": "Gaps CSV", "factor_gaps": "Factors CSV"},
-        terms=["level_effect", "spread", "f_test", *correction_terms(report)],
+        terms=["level_effect", "effect_gap", "spread", "f_test", *correction_terms(report)],
     )
 
 

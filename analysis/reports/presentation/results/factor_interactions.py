@@ -17,7 +17,7 @@ from analysis.stats.report import Report
 from analysis.stats.schemas import is_significant
 
 _MOST_SENTENCES, _MOST_GRIDS = 3, 10
-_LOW_POWER = "Such a test needs far more judgments than that of an effect, so it can miss a real difference."
+_LOW_POWER = "These tests need far more judgments than those of plain effects, so they can miss a real difference."
 
 
 def sections(report: Report) -> Iterator[Section]:
@@ -69,7 +69,7 @@ def _grid(report: Report, pair: FactorInteraction) -> TextTable:
     if len(levels[across]) > len(levels[down]):
         down, across, cells = across, down, {(b, a): cell for (a, b), cell in cells.items()}
     rows = [[level, *(cells.get((level, other), "") for other in levels[across])] for level in levels[down]]
-    return TextTable([down, *levels[across]], rows, folded=f"{outcome.name(report)} by {down} and {across}")
+    return TextTable([down, *levels[across]], rows, folded=f"{outcome.name(report)} by {down} (rows) and {across}")
 
 
 def _subgroups(report: Report, tests: Sequence[FactorSubgroups], key: str, heading: str) -> Section:
@@ -102,7 +102,7 @@ def _subgroups(report: Report, tests: Sequence[FactorSubgroups], key: str, headi
         table([*header, "95% interval"], means, len(first) + 2, "Marginal means", fold=True),
     ]
     chart = _chart(report, found) if found else None
-    method = f"The {key} are compared by their marginal means, since a difference of effects depends on the reference. "
+    method = f"Marginal means set the {key} side by side, since a difference of effects depends on the reference. "
     if chart:
         method += f"The chart has the factors whose effects differed between {_between(found[0])}. "
     method += _LOW_POWER

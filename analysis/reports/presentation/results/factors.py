@@ -36,6 +36,7 @@ def leading_chart(report: Report) -> tuple[Figure | None, str]:
         if rows <= _MOST_LEADING_ROWS or not shown or factor in leaders:
             shown[factor] = levels
     caption = "Each dot is a level's effect against its factor's reference, which is the ring at zero."
+    caption += " The intervals are not corrected for their number."
     if len(shown) < len(every):
         caption += f" It shows {len(shown):,} of the {len(every):,} factors. “Effect of each level” has them all."
     chart = _effects_chart(report, shown)
@@ -60,7 +61,9 @@ def _effect_cells(row: FactorEffect) -> list[str]:
 
 
 def _effects_header(report: Report) -> list[str]:
-    return ["Effect", "Standard error", "95% interval", "p", corrected_p(report)]
+    # A LaTeX table is passed on without the sentences, so its heading names the outcome.
+    name = outcome.name(report)
+    return [f"Effect on {name[0].lower()}{name[1:]}", "Standard error", "95% interval", "p", corrected_p(report)]
 
 
 def _effects(report: Report) -> Section:

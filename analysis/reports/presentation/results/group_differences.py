@@ -9,16 +9,18 @@ from analysis.reports.presentation.numbers import decimal, interval, p_value, st
 from analysis.reports.presentation.results import outcome
 from analysis.reports.presentation.sections import CI, MOST_ROWS, Csv, Section, TextTable, Topic, first_of
 from analysis.stats.design_schemas.groups import GroupAgreement, GroupDifference, GroupInteraction, JudgeDistance
+from analysis.stats.finding.factors import has_fixed_queries
 from analysis.stats.finding.measures import also_across
 from analysis.stats.report import Report
 from analysis.stats.schemas import is_significant, stated_p
 
 _MOST_SENTENCES, _MOST_UNFOLDED, _MOST_DRAWN = 3, 12, 20
 _TESTED = ["Difference", "95% interval", "p", "p, corrected"]
+_BY_CONDITION = "Groups are compared within each condition that shows both, and those differences are averaged. "
 _DIFFERENCES = (
-    "Groups are compared within each condition that shows both, and those differences are averaged. The tests allow "
-    "for shared queries and annotators, and are corrected for each other{}. The intervals are not corrected, so some "
-    "may miss 0 by chance. Groups were not drawn at random, so a difference need not be caused by what divides them."
+    "The tests allow for shared {}annotators, and are corrected for each other{}. The intervals are not corrected, so "
+    "some may miss 0 by chance. Groups were not drawn at random, so a difference need not be caused by what divides "
+    "them."
 )
 _AGREEMENT = (
     "Krippendorff's alpha of the pairs of judgments on one task, with one from each group. Chance is taken from "
@@ -58,7 +60,8 @@ def _differences(report: Report) -> Section:
     files = {"group_differences": "CSV"} | ({"group_interactions": "Effects CSV"} if interactions else {})
     # Ten age bands alone make 45 pairs, which fill screens. To draw only the clearest would make chance look real.
     chart = _chart([(_name(row), row.difference, row.ci) for row in rows], xaxis) if len(rows) <= _MOST_DRAWN else None
-    method = _DIFFERENCES.format(also_across(report))
+    method = _BY_CONDITION * (len(report.conditions) > 1 or not report.factorial)
+    method += _DIFFERENCES.format("queries and " * (not has_fixed_queries(report)), also_across(report))
     return Section("group_differences", "Whose judgments differ", list(_findings(report)), chart, tables, method, files)
 
 

@@ -94,3 +94,22 @@ def test_the_methods_of_a_collected_study(db, tmp_path, download):
     ):
         assert words in methods
     assert not any(words in methods for words in ("condition", "per task"))
+
+
+def test_the_models_page_leads_with_the_gaps_and_links_to_the_right_vignette(imported, researcher, casebench, tmp_path):
+    study = imported(judgments().to_csv(index=False))
+    rows = [("q", "m", "binary", "safe" if user == "5%" else "unsafe", fee, user) for user, fee in product(USERS, FEES)]
+    columns = ["query_id", "model", "method", "value", "factor.fee", "factor.user"]
+    pd.DataFrame(rows, columns=columns).to_csv(tmp_path / "said.csv", index=False)
+    casebench("import", "s", tmp_path / "said.csv")
+    storage.refresh(study.pk)
+    page = researcher.get("/studies/s/models/").text
+    assert re.search(r'<section class="card" id="([\w-]+)"', page)[1] == "factor-gaps"
+    assert "“user” moved m (binary) differently from people" in page
+    assert "<b>R" not in page
+
+    cases = researcher.get("/studies/s/models/disagreements/").context["cases"]
+    assert len({case.task.pk for case in cases}) == len(cases) == 9
+    for case in cases:
+        assert case.answer == ("safe" if case.task.levels["user"] == "5%" else "unsafe")
+        assert researcher.get(f"/studies/s/task/?{case.link.task}").context["chosen"] == case.task.pk

@@ -35,7 +35,7 @@ def test_it_leads_with_the_largest_effect_of_the_factor_that_explains_most():
     )
     said = " ".join(found.sentences)
     assert "ran from 20.0% with “a child”" in said
-    assert "No effect was found of “place”, which does not show that there is none." in said
+    assert "no effect was found of “place”. That does not show that there is none." in said
     assert "hold only for that query" in said
     assert repr(report).startswith("Of the 2 factors")
 
