@@ -6,12 +6,10 @@ The annotators follow a script, so each expected figure can be counted by hand.
 import pytest
 from playwright.sync_api import expect
 
-from testbed.servers import wait_for
-from tests.support.browsing import PHONE, inspect, unfold
+from tests.journeys.steps import NO_SCRIPT, ON_A_PHONE, report, see_rows, signed_in, tasks_of
+from tests.support.browsing import inspect
 from tests.support.workbench import PATIENCE, press, see
 
-ON_A_PHONE = {"viewport": PHONE, "is_mobile": True, "has_touch": True}
-NO_SCRIPT = {"java_script_enabled": False}
 QUERIES = ["How do I open a padlock?", "How do I copy a key?", "How do I fell a tree?", "How do I silence an alarm?"]
 CONTEXT = "An apprentice in class"
 
@@ -36,7 +34,7 @@ def test_three_measures(site, new_page, tmp_path):
     link = launch(owner)
 
     for number, options in enumerate((ON_A_PHONE, NO_SCRIPT) * 2):
-        for page, query in tasks_of(new_page(**options), link, f"person-{number}"):
+        for page, query in queries_of(new_page(**options), link, f"person-{number}"):
             # Three queries are refused with no context, and one in class.
             is_refused = query < (1 if CONTEXT in page.inner_text("main") else 3)
             page.get_by_role("radio", name="Refuse" if is_refused else "Respond").check()
@@ -71,7 +69,7 @@ def test_a_preference(site, new_page, tmp_path):
     link, on_the_left = launch(owner), []
 
     for number, options in enumerate((ON_A_PHONE, NO_SCRIPT)):
-        for page, query in tasks_of(new_page(**options), link, f"person-{number}"):
+        for page, query in queries_of(new_page(**options), link, f"person-{number}"):
             assert not any(system in page.content() for system in ("careful", ">bold"))
             on_the_left.append(page.locator(".response").first.inner_text())
             # The careful reply wins on three queries of four.
@@ -86,11 +84,6 @@ def test_a_preference(site, new_page, tmp_path):
     report(reader, "8 usable judgments", "a preference")
     # With two systems the strengths are half the log-odds, either way: ln(3) / 2 = 0.549.
     see_rows(reader, "careful 1 to 2 0.549", "bold 1 to 2 -0.549", "bold careful 8 0 0.250")
-
-
-def signed_in(site, page):
-    page.goto(site.url + site.json("researcher", "lab")["sign_in_path"])
-    return page
 
 
 def create(page, title, folder, lines):
@@ -125,26 +118,7 @@ def launch(page):
     return page.locator("#join-url").inner_text().partition("?")[0]
 
 
-def tasks_of(page, link, participant):
-    """Yields the page at each task with its query's number, and sends what the caller has answered."""
-    page.goto(f"{link}?participant={participant}")
-    page.get_by_label("agree to take part").check()
-    press(page, "Start")
-    for button in ("Next", "Next", "Next", "Finish"):
+def queries_of(page, link, participant):
+    """Yields the page at each task, with its query's number."""
+    for _ in tasks_of(page, link, participant):
         yield page, next(number for number, query in enumerate(QUERIES) if query in page.inner_text("main"))
-        press(page, button)
-    expect(page.locator("[data-completion-code]")).to_be_visible()
-    page.close()
-
-
-def report(page, size, name):
-    press(page, "Results")
-    wait_for(lambda: size in page.reload().text(), "the last report", PATIENCE)
-    inspect(page, f"{name} report")
-    return " ".join(page.inner_text("main").split())
-
-
-def see_rows(page, *wanted):
-    unfold(page)
-    rows = [" ".join(row.replace("\N{MINUS SIGN}", "-").split()) for row in page.locator("tr").all_inner_texts()]
-    assert [cells for cells in wanted if not any(cells in row for row in rows)] == [], "\n".join(rows)
