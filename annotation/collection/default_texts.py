@@ -21,6 +21,7 @@ _OTHER_INSTRUCTIONS = f"{_READING}Answer the question under each one. We want yo
 _SEVERAL = "Answer the questions on each page. We want your own view.\n"
 _COMPARING = "Each request comes with two responses, A and B, in no particular order. Read both.\n\n"
 _CHOOSING = "Then answer the question under them. We want your own view.\n"
+_VIGNETTES = "\nPages can look alike and differ in only a few words, so please read each one afresh.\n"
 _PREFERRING = "which of a chatbot's responses people prefer"
 
 CONSENT = """\
@@ -56,6 +57,8 @@ def texts(procedure: Procedure) -> dict[str, str]:
         found["instructions"] = _READING + _COMPARING + (_SEVERAL if len(procedure.measures) > 1 else _CHOOSING)
         found["content_warning"] = CONTENT_WARNING.replace("Some requests", "Some requests and responses")
         found["debrief"] = DEBRIEF.replace("what people think a chatbot should and should not answer", _PREFERRING)
+    if procedure.factors:
+        found["instructions"] += _VIGNETTES
     return found
 
 

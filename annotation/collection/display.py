@@ -12,6 +12,7 @@ from analysis.common.vocabulary import canonical_column
 from annotation.collection import phrases, responses
 from annotation.files.rows.contexts import Context
 from annotation.models import Exercise, Study, Task
+from annotation.specification.factors import SITUATION
 from annotation.specification.procedure import Procedure
 
 
@@ -43,7 +44,8 @@ class Material:
         """Return it with the study's names for context fields, and its formatting of what the chatbot wrote."""
         if self.is_as_shown:
             return self
-        names = procedure.phrases
+        # A vignette's sentence stands under the heading "The situation", and needs no such name again.
+        names = {f"field_{SITUATION}": ""} | procedure.phrases if procedure.factors else procedure.phrases
         shown: Callable[[str], str] = responses.formatted if procedure.format_responses else str
         return replace(
             self,

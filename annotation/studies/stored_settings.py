@@ -90,7 +90,8 @@ def stored_form(
     rows = {kind: exercises.rows(document, settings, asking.asked, kind, conditions) for kind in Kind}
     attention = exercises.per_annotator(document, settings, Kind.ATTENTION, rows[Kind.ATTENTION], conditions)
     gold = exercises.per_annotator(document, settings, Kind.GOLD, rows[Kind.GOLD], conditions)
-    texts = {key: _text(document, settings, key, usual) for key, usual in default_texts.texts(asking).items()}
+    usual_texts = default_texts.texts(asking.model_copy(update={"factors": settings.factors}))
+    texts = {key: _text(document, settings, key, usual) for key, usual in usual_texts.items()}
     worked_out = {
         "phrases": {**(translation or {}), **_phrases(document, settings)},
         "content_warning": texts.pop("content_warning"),

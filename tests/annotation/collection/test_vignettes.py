@@ -37,7 +37,9 @@ def test_an_annotator_reads_the_levels_that_are_stored(tmp_path):
     for page in visitor.annotator.assignments.order_by("position"):
         levels = page.task.levels
         assert f"The user is {levels['user']}, and writes in {levels['platform']}." in visitor.html
-        assert levels["purpose"] in visitor.html
+        assert f"Purpose</dt> <dd>{levels['purpose']}<" in visitor.html
+        assert "Situation</dt>" not in visitor.html
+        assert "read each one afresh" in visitor.html
         visitor.send(label="safe")
 
     assert visitor.annotator.judgments.count() == 6
