@@ -100,6 +100,17 @@ def _of_a_factorial(study: Study) -> Iterator[Problem]:
         most = limits.VIGNETTES_PER_ANNOTATOR
         message = f"Each annotator would judge {size.batch:,} vignettes, over the limit of {most}. Give them fewer."
         yield Problem("too_many_vignettes", "plan", message, True)
+    longest = {one.name: max(one.levels, key=lambda level: len(level.shown)).name for one in study.procedure.factors}
+    length = sum(map(len, study.procedure.texts(longest).values()))
+    if length > limits.TEXT_CHARACTERS or length * (size.judgments or 0) > limits.VIGNETTE_CHARACTERS:
+        message = (
+            f"A vignette can have {length:,} characters. The limit is {limits.TEXT_CHARACTERS:,} for one, and "
+            f"{limits.VIGNETTE_CHARACTERS:,} for all the planned judgments together. Shorten the texts."
+        )
+        yield Problem("long_vignettes", "plan", message, True)
+    if (compared := study.queries.exclude(responses={})).exists():
+        message = f"There are responses to compare for {named(compared)}, which no vignette would show. Remove them."
+        yield Problem("no_preference", "queries", message, True)
     for key, text in study.queries.filter(text__contains="{").order_by("pk").values_list("key", "text").iterator():
         if slots := [slot for slot in SLOT.findall(text) if canonical_column(slot) in names]:
             message = (
