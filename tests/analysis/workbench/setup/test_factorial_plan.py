@@ -4,9 +4,11 @@ import io
 import zipfile
 
 import pytest
+from django.urls import reverse
 
 from analysis.common.errors import InputError
 from analysis.models import Simulation
+from analysis.reports.methods import collection
 from analysis.workbench.planner.jobs import SimulationRunner
 from analysis.workbench.setup import checks, settings
 from annotation.studies import lifecycle, study_file
@@ -128,3 +130,14 @@ def test_the_command_plans_for_a_study(tmp_path, casebench):
     factorial_draft(tmp_path)
     said = casebench("power", "factorial", "--study", "museum", "--effect", "0.3", "--annotators", "40")
     assert "240 judgments of 2 queries" in said["summary"]
+
+
+def test_the_methods_and_the_preregistration_cite_the_plan(tmp_path, researcher):
+    study = planned(tmp_path, preregistration={"hypotheses": ["The user matters."]})
+    settings.change_draft(study, {"tasks_per_annotator": 5}, ())
+    study = lifecycle.change_state(lifecycle.find("museum"), "open")
+    summary, methods = study.plans.get().analysis["summary"], " ".join(collection.plan(study))
+    assert summary in methods
+    assert "made for another batch size, so its power may not hold" in methods
+    for path in ("/studies/museum/progress/", reverse("preregistration:study", args=["museum"]), STEP):
+        assert summary in researcher.get(path).text
