@@ -19,6 +19,8 @@ from analysis.stats.proportions import wilson
 
 # Within a cluster, for the degrees of freedom only.
 _WORKING_CORRELATION = 0.2
+# Chosen by simulation, for factors between annotators with few queries.
+_MARGIN = 3
 _ROUNDING = 1e-9
 
 
@@ -110,8 +112,9 @@ class Clustering:
             return parts[0], np.broadcast_to(dfs[0], parts[0].shape)
         people, queries, both = parts
         variance = np.maximum(people + queries - both, np.minimum(people, queries))
-        # A part that came out small by chance is no less noisy for that.
-        noise = sum(np.maximum(part, both) ** 2 / df for part, df in zip(parts[:2], dfs, strict=False))
+        # A part that came out small by chance is no less noisy for that, and with few clusters it often does.
+        sizes = (np.maximum(part, both) * (1 + _MARGIN / df) for part, df in zip(parts[:2], dfs, strict=False))
+        noise = sum(size**2 / df for size, df in zip(sizes, dfs, strict=False))
         return variance, np.fmax(ratio(variance**2, np.asarray(noise)), np.minimum(dfs[0], dfs[1]))
 
     def means(self, outcome: Floats, group: Codes, count: int) -> Estimates:
