@@ -131,6 +131,8 @@ class Clustering:
             parts.append(ratio(np.bincount(owner, np.bincount(cell, residual) ** 2 / left, count), sizes**2))
             dfs.append(ratio(np.bincount(owner, weight, count) ** 2, np.bincount(owner, weight**2 / left, count)))
         variance, df = self.combined(parts, dfs)
+        # Under 1, where one cluster has nearly all of a group, t has no usable quantile.
+        df = np.maximum(df, 1)
         return Estimates(mean, np.where(variance > _noise_floor(outcome) / len(outcome), variance, np.nan), df)
 
 
