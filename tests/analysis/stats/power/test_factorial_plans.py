@@ -61,12 +61,12 @@ def test_the_exact_moments_are_those_of_simulated_answers(fixed_queries):
 @pytest.mark.parametrize(("rate", "effect"), [(0.5, 0.2), (0.95, 0.045)])
 def test_the_power_is_the_share_of_studies_that_the_reports_test_finds_significant(rate, effect):
     """Counted plainly. With the rare answers of the second case, normal theory alone would be 8 points too high."""
-    found = plan("factorial", levels="3,2", queries=5, factor=1, rate=rate, effect=effect, simulations=4000)
+    found = plan("factorial", levels="3,2", queries=4, factor=1, rate=rate, effect=effect, simulations=4000)
     record, people = FactorialOptions(**found.options).record, found.annotators
-    drawn = draw(record, 5, people, 25, 1)
-    levels, query, annotator = drawn.levels.reshape(-1, 2), drawn.query.ravel(), np.repeat(np.arange(people), 25)
+    drawn = draw(record, 4, people, 24, 1)
+    levels, query, annotator = drawn.levels.reshape(-1, 2), drawn.query.ravel(), np.repeat(np.arange(people), 24)
     crowd, layout = (
-        Crowd(Population((rate, rate + effect), 1.5, 1.4, 0, 0.6), 5),
+        Crowd(Population((rate, rate + effect), 1.5, 1.4, 0, 0.6), 4),
         Layout(annotator, query, levels[:, 0], 1),
     )
     p = Estimator(record, levels, query, annotator).effects(0)(crowd.answers(layout, 4000, np.random.default_rng(1))).p
