@@ -83,9 +83,9 @@ def test_a_blind_study_hides_its_effects_until_it_is_filled(tmp_path, researcher
     hidden = [f"/studies/museum/{page}" for page in ("task/?query_id=q0", "models/", "results/factor_effects.csv")]
 
     assert [researcher.get(path).status_code for path in hidden] == [403] * 3
-    assert "a nurse" not in researcher.get("/studies/museum/results/").text
+    assert "Effect of each level" not in researcher.get("/studies/museum/results/").text
     assert researcher.get("/studies/museum/progress/").status_code == 200
     preregistered.work(study, 1)
     storage.refresh(study.pk)
     assert [researcher.get(path).status_code for path in hidden] == [200] * 3
-    assert "a nurse" in researcher.get("/studies/museum/results/").text
+    assert "Effect of each level" in researcher.get("/studies/museum/results/").text
