@@ -5,6 +5,7 @@
 - A row for each factor: `factor`, and then a level in each further column.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,6 +34,7 @@ _HEADERS = {
 _ROLES = {header: role for role, others in _HEADERS.items() for header in (role, *others.split())}
 _BETWEEN = dict.fromkeys(("yes", "y", "true", "1", "x", "between"), True)
 _BETWEEN |= dict.fromkeys(("no", "n", "false", "0", "within"), False)
+_REMARKS = re.compile(r"(notes?|comments?|remarks?)(_\d+)?")
 _MOST_ROWS = 10 * limits.FACTORS * limits.LEVELS
 # A row's number in the file, and its cells.
 _Row = tuple[int, list[str]]
@@ -76,7 +78,7 @@ def read_factors(file: InputFile) -> FactorTable:
     header, body = rows[start], [row for row in rows[start + 1 :] if row[1] != rows[start][1]]
     if not body:
         raise InputError(f"{file} has no levels. It needs a header row, with the levels in the rows below it.")
-    body = _without_row_names(table, header[1], body)
+    header, *body = _without_remarks(table, [header, *_without_row_names(table, header[1], body)])
     roles = [_ROLES.get(canonical_column(cell), "") for cell in header[1]]
     if {"factor", "level"} <= set(roles) and (roles.count("level") == 1 or "text" in roles):
         _by_level(table, header, roles, body)
@@ -130,6 +132,18 @@ def _without_row_names(table: FactorTable, header: Sequence[str], body: list[_Ro
         return body
     table.notes.append(f"{table.file}: its first column only numbers the rows, and is left out.")
     return [(number, ["", *cells[1:]]) for number, cells in body]
+
+
+def _without_remarks(table: FactorTable, rows: list[_Row]) -> list[_Row]:
+    """The first row is the header. A row that has only a remark goes too."""
+    header = rows[0][1]
+    kept = [column for column, name in enumerate(header) if not _REMARKS.fullmatch(canonical_column(name))]
+    if not 0 < len(kept) < len(header):
+        return rows
+    names = listing(name for column, name in enumerate(header) if column not in kept)
+    table.notes.append(f"{table.file}: left out as remarks: {names}. If a factor is called so, rename its column.")
+    left = [(number, [cells[column] for column in kept]) for number, cells in rows]
+    return [left[0], *(row for row in left[1:] if any(row[1]))]
 
 
 def _is_by_factor(header: Sequence[str], roles: Sequence[str]) -> bool:

@@ -27,6 +27,8 @@ def levels(table):
         ("Level\tFactor\nnone\tcondition\n5%\tfee\nNA\tCondition\nlabel\tfee\naverage\tfee\n", ""),
         ("factor,level,why\ncondition,none,x\n,NA,\nfee,,\n,5%,\n,label,\n,average,\n", "left out: why"),
         ("factor,level 1,level 2,level 3\ncondition,none,NA,\nfee,5%,label,average\n", ""),
+        ("condition,Notes,fee\nnone,ask Ana,5%\nNA,,label\n,piloted,average\n", "remarks: Notes"),
+        ("factor,level 1,level 2,level 3,comment\ncondition,none,NA,,new\n,,,,old\nfee,5%,label,average,\n", "remarks"),
     ],
 )
 def test_each_shape_gives_the_same_levels(text, note):
