@@ -90,6 +90,11 @@ def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> I
         text = f"'{header}' comes again with other levels, and no column names the annotator. What does it stand for?"
         remedy = f"If for a person, give {column_flag(header, ANNOTATOR)}. If for a query, give {keeping}."
         yield QuestionError(table.file, text, "columns", [header], remedy, ANNOTATOR, ["query_id"])
+    if mapped.having(FACTOR) and name.startswith("task") and not texts and _counts_up(ids.texts):
+        # A conjoint experiment numbers each person's pages so.
+        text = f"'{header}' counts up to {len(ids.texts):,}, like the pages of a run. Does it stand for a query?"
+        remedy = f"If so, give {keeping}. If it numbers the pages, give {ignoring}, or call the column position."
+        yield QuestionError(table.file, text, "columns", [header], remedy, IGNORE, ["query_id"])
     if len(ids.texts) == len(ids) > 1:
         if texts and _texts_repeat(mapped, table[texts[0]], is_vague=name not in _OWN_IDS):
             text = f"'{header}' differs in every row, even where the text is the same, like a row number. What is it?"
@@ -111,6 +116,10 @@ def _about_ids(mapped: ColumnMap, name: str, stored_ids: Mapping[str, str]) -> I
                 f"The study has these queries under other ids, such as {example}. Is '{header}' left out, to join them?"
             )
             yield QuestionError(table.file, text, "columns", [header], either, IGNORE, ["query_id"])
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and set(cells) == {str(number + 1) for number in range(len(cells))}
 
 
 def _may_be_texts(name: str, cells: Sequence[str]) -> bool:
@@ -155,6 +164,8 @@ def _about_other_columns(mapped: ColumnMap, chosen: Collection[str]) -> list[Que
     table, has_ids = mapped.table, bool(mapped.having("query_id"))
     names = [name for name in mapped.having(IGNORE) if name not in chosen and name not in mapped.layout.bookkeeping]
     names = [name for name in names if name not in (*mapped.other_questions, *mapped.about_measures)]
+    if mapped.having(FACTOR) and mapped.keeps_position:
+        names = [name for name in names if name != "position"]
     if mapped.layout.spare_id and not has_ids:
         # The tool's own ids tell its tasks apart, and are checked when the rows get theirs.
         names = []

@@ -1,6 +1,7 @@
 """Decides what each column of a table is: as its owner chose, as its layout has it, or as it looks."""
 
 import math
+import re
 from collections.abc import Mapping
 
 from analysis.common import limits
@@ -41,9 +42,10 @@ def map_columns(table: Table, choices: Choices, *, wants_judgments: bool = False
         layout = safety_sets.safe_rlhf(table, named) or pairs.paired(table, named) or layout
         systems = {} if layout.name or is_predictions(table) else preferences.meanings_in(table, named)
     as_read, table = table, layout.table
-    chosen = _chosen(layout, choices)
+    meanings, factors = {name: layout.meaning(name) for name in table.columns}, _factors(table)
+    chosen = _chosen(layout, choices, meanings | factors)
     chosen |= _named_as_a_measure(layout, choices, chosen)
-    meanings = {name: layout.meaning(name) for name in table.columns} | systems | _factors(table)
+    meanings |= systems | factors
     if meanings.get(roles.MEASURE) and not table[roles.MEASURE].is_filled():
         meanings[roles.MEASURE] = ""
     kind = choices.kind or layout.kind or (roles.PREDICTIONS if is_predictions(table) else "")
@@ -88,6 +90,8 @@ def _factors(table: Table) -> dict[str, str]:
 
     found = {name: FACTOR * (not has_scores(name)) for name in table.columns if roles.role_of(name) == FACTOR}
     factors = [name for name, role in found.items() if role]
+    if len(factors) == 1 and _is_called_so_by_chance(table, factors[0]):
+        return dict.fromkeys(found, "")
     tasks = [*factors, *(name for name in table.columns if roles.role_of(name) in ("query_id", "condition"))]
     # The words that the levels make are the context. As queries, they would be taken for a sample of others.
     if factors and "vignette" in table.columns and table.is_one_per(tasks, "vignette"):
@@ -96,7 +100,15 @@ def _factors(table: Table) -> dict[str, str]:
     return found
 
 
-def _chosen(layout: Layout, choices: Choices) -> dict[str, str]:
+def _is_called_so_by_chance(table: Table, name: str) -> bool:
+    """Whether a lone header such as `Factor considered` is a question in a study that has no factors."""
+    cells = table[name].texts
+    has_conditions = any(roles.role_of(own) == "condition" and table.distinct(own) > 1 for own in table.columns)
+    is_loose = re.match(rf"{FACTOR}_[^.:]", name)
+    return bool(is_loose) and (has_conditions or "" in cells or len(cells) > limits.LEVELS)
+
+
+def _chosen(layout: Layout, choices: Choices, meanings: Mapping[str, str]) -> dict[str, str]:
     """A header with a star stands for every column that fits it, except those that are named or recognised."""
     table, chosen, by_pattern = layout.table, {}, dict[str, str]()
     for header, role in choices.columns.items():
@@ -106,7 +118,7 @@ def _chosen(layout: Layout, choices: Choices) -> dict[str, str]:
         names = fitting(table, header) if "*" in name else []
         if name == "*":
             familiar = [one for one in names if ROW_NAMES.fullmatch(one) or asks_about_the_person(table, one)]
-            names = [one for one in names if layout.meaning(one) in ("", role) and one not in familiar]
+            names = [one for one in names if meanings[one] in ("", role) and one not in familiar]
         if not names:
             found = listing(map(table.header, table.columns), 40)
             raise InputError(f"{table.file} has no column '{listing([header])}'. Columns found: {found}.")

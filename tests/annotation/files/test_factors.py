@@ -35,6 +35,26 @@ def test_the_scores_of_a_factor_analysis_are_no_factors():
     assert "left out: factor_1, factor_score" in source.notes[-1]
 
 
+@pytest.mark.parametrize(
+    ("conditions", "cells"), [("ab", ["tone", "topic"]), ("a", ["tone", ""]), ("a", [f"why {n}" for n in range(21)])]
+)
+def test_a_question_that_happens_to_start_with_the_word_is_no_factor(conditions, cells):
+    rows = [("q", own, f"{own}{at}", "safe", cell) for own in conditions for at, cell in enumerate(cells * 2)]
+    content = table(["query_id", "condition", "annotator", "label", "Factor considered"], rows)
+
+    assert read(content, columns={"*": "ignore"}).settings.conduct.factorial is None
+
+
+def test_a_conjoint_files_page_numbers_are_not_taken_for_queries():
+    rows = [(who, page, "safe", level) for who in ("ann", "bob") for page, level in enumerate("aab", 1)]
+
+    with pytest.raises(QuestionError, match="like the pages of a run"):
+        read(table(["respondent", "task", "label", "factor.x"], rows))
+
+    judgments = read(table(["respondent", "position", "label", "factor.x"], rows)).judgments
+    assert (judgments["query_id"].texts, list(judgments["position"])) == (["vignette"], list("123123"))
+
+
 def test_a_column_that_tells_rows_apart_can_be_given_the_role():
     content = table(["query_id", "annotator", "label", "Who asks"], ROWS)
 
