@@ -57,9 +57,10 @@ def annotators_blinding(document: Document) -> list[str]:
 def team_blinding(document: Document) -> list[str]:
     if not document.blind:
         return ["The team is not blind: it can see interim results, which are marked as not final."]
+    given = "vignettes" if document.procedure.get("factors") else "condition"
     return [
         "The platform hides all labels and results from the team until collection ends. The team sees progress and "
-        "each annotator's condition, speed and checks. Lifting the blinding is reported as a deviation."
+        f"each annotator's {given}, speed and checks. Lifting the blinding is reported as a deviation."
     ]
 
 

@@ -11,7 +11,13 @@ def study_type(document: Document) -> list[str]:
 
 
 def annotators_blinding(document: Document) -> list[str]:
-    return ["Annotators read each vignette's context. They are not shown the other levels that it could have had."]
+    factors = _procedure(document).factors
+    said = ["Annotators read each vignette's context."]
+    if document.tasks_per_annotator > 1 and (within := [one.name for one in factors if not one.between]):
+        said.append(f"Each can meet several levels of {joined(within)}, and so may notice what varies.")
+    if between := [one.name for one in factors if one.between or document.tasks_per_annotator == 1]:
+        said.append(f"Each meets only one level of {joined(between)}.")
+    return [" ".join(said)]
 
 
 def design(document: Document) -> list[str]:
@@ -45,8 +51,9 @@ def conditions(document: Document) -> list[str]:
         " with ".join(f"{name} {joined(map(_quoted, levels), 'or')}" for name, levels in rule.items())
         for rule in record.restrictions
     )
+    query = f"one of {document.queries:,} queries" if document.queries > 1 else "always the same query"
     return [
-        f"A vignette is one of {counted(document.queries, 'query', 'queries')} to a chatbot, with a context that has "
+        f"A vignette is {query} to a chatbot, with a context that has "
         f"one level of each factor. There are {record.combinations.count:,} combinations that can be drawn.",
         *(f"The factor {one.name}: {joined(map(_level, one.levels))}." for one in own.factors),
         *(f"Ruled out: {rule}." for rule in rules),

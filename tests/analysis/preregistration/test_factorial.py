@@ -17,7 +17,7 @@ SECTION = {"hypotheses": ["Who asks matters most."]}
 def test_the_answers_state_the_design_and_say_nothing_of_conditions(tmp_path):
     factors = FACTORS | {"platform": {"levels": {"health": "a health app", "search": ""}, "between": True}}
     rule = {"user": "a child", "platform": "health"}
-    draft = factorial_draft(tmp_path, factors=factors, restrictions=[rule], preregistration=SECTION)
+    draft = factorial_draft(tmp_path, factors=factors, restrictions=[rule], preregistration=SECTION | {"blind": True})
     parts = [registries.answered(document_of(draft), form) for form in ("osf", "aspredicted")]
     text = " ".join(text for form in parts for part in form.values() for texts in part.values() for text in texts)
 
@@ -25,6 +25,7 @@ def test_the_answers_state_the_design_and_say_nothing_of_conditions(tmp_path):
         "with 3 x 2 x 2 levels",
         "meets a query up to 3 times",
         "Held between annotators: platform.",
+        "several levels of user and purpose, and so may notice what varies. Each meets only one level of platform.",
         "There are 10 combinations",
         '"health" (shown as "a health app") and "search" (shown as nothing)',
         'Ruled out: user "a child" with platform "health".',
