@@ -247,6 +247,9 @@ class DesignForm(SettingsForm):
             del self.fields["preregistration__primary"]
         if self.study.procedure.factors:
             self.fields = {name: field for name, field in self.fields.items() if name.startswith("preregistration")}
+            # Other studies have it under Conditions and contexts.
+            if used := self.study.categories():
+                self.fields["always_unsafe"] = _field("always_unsafe", choices={name: name for name in used})
 
     def changes(self) -> dict[str, Any]:
         changes, chosen = super().changes(), self.cleaned_data.get("saving")

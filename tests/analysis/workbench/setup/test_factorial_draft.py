@@ -106,3 +106,12 @@ def test_a_pilot_is_a_small_factorial_copy(study, researcher, api):
     assert (pilot.vignette_sets.count(), pilot.procedure.factors) == (3, study.procedure.factors)
     main = lifecycle.find("museum").procedure
     assert (main.bar, main.annotators) == (["museum-pilot"], 4)
+
+
+def test_always_unsafe_categories_are_ticked_beside_the_preregistration(study, researcher):
+    form = Form(researcher, f"/{AT}setup/design/", "form=design")
+    assert form.fields["always_unsafe"] == ["topic 1"]
+
+    form.send(always_unsafe=["topic 0"])
+
+    assert lifecycle.find("museum").analysis.always_unsafe == ["topic 0"]
