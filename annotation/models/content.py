@@ -133,6 +133,11 @@ class Task(Content):
             models.UniqueConstraint(fields=["query", "condition", "combination"], name="one_task_per_query_and_context")
         ]
 
+    @property
+    def level_names(self) -> list[str]:
+        """For templates, in which `levels.values` would find a factor of that name."""
+        return list(self.levels.values())
+
 
 class VignetteSet(Content):
     """The tasks that a factorial study drew for one annotator. Whoever is admitted as that `number` gets them."""

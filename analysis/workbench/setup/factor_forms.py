@@ -148,7 +148,7 @@ class Builder:
         problem = problem[:1].upper() + problem[1:]
         row, box = self._box(error)
         if row is None:
-            return error.field if error.field in ("restrictions", "effects", "table") else "", problem
+            return error.field if error.field in ("restrictions", "table") else "", problem
         if mark:
             row.errors[box] = problem
         return f"{row.key}-{box}" if box else row.key, f"{self._title(row)}: {problem}"

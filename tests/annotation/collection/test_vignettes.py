@@ -164,3 +164,11 @@ def test_a_draft_previews_a_batch_that_it_does_not_store(tmp_path, researcher):
     assert [page.status_code for page in pages] == [200, 200, 404]
     assert "The user is a " in pages[0].text
     assert not draft.tasks.exists()
+
+
+def test_the_team_sees_which_vignettes_an_annotator_judged(tmp_path, researcher):
+    annotator = start(factorial_study(tmp_path, queries=1), "ann").finish().annotator
+
+    page = researcher.get(f"/studies/museum/annotators/{annotator.pseudonym}/").text
+
+    assert [page.count(f"<bdi>{level}</bdi>") for level in FACTORS["user"]] == [2, 2, 2]

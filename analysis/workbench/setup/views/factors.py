@@ -50,7 +50,9 @@ def builder(request: HttpRequest, slug: str) -> HttpResponse:
             form = Builder.of(factors.written(factors.read(CONTEXTUAL_INTEGRITY)))
         else:
             context["focus"] = form.press(button)
-    if refusal.error:
+    if refusal.error and refusal.error.field == "effects":
+        context["is_unconfirmed"] = True
+    elif refusal.error:
         context["error"] = ("table", str(refusal)) if button == "read" else form.place(refusal.error)
     if isinstance(refusal.error, edits.StaleEditError):
         # They have now been told, so that saving again replaces it.
@@ -108,7 +110,7 @@ def _save(request: HttpRequest, study: Study, form: Builder) -> HttpResponse:
         )
     losses = [*form.losses(), *change.losses]
     if losses and request.POST.get("confirmed") != edits.digest(losses):
-        raise InputError(f"{' '.join(losses)} To go ahead, tick the box at the end of the form.", field="effects")
+        raise InputError(" ".join(losses), field="effects")
     return done(request, study, "factors", "Saved.", factors.save(request.user, study, change))
 
 
@@ -154,7 +156,7 @@ def _preview(study: Study, procedure: Procedure, turn: int) -> dict[str, Any]:
     drawn = []
     for number, levels in enumerate(examples(procedure, _EXAMPLES, f"{study.seed}:{turn}"), turn * _EXAMPLES):
         task = Exercise(text=texts[number % len(texts)][:300], context=context_of(procedure, levels))
-        drawn.append((levels, material(task)))
+        drawn.append((list(levels.values()), material(task)))
     allowed = procedure.factorial.combinations.count
     ruled_out = prod(len(one.levels) for one in procedure.factors) - allowed
     return {"shown": shown, "examples": drawn, "allowed": allowed, "ruled_out": ruled_out}

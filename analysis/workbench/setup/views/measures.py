@@ -40,7 +40,8 @@ def builder(request: HttpRequest, slug: str) -> HttpResponse:
             with edits.editing(request, slug) as study:
                 return _save(request, lifecycle.locked_draft(study), form)
         focus = form.press(button)
-    if refusal.error:
+    is_unconfirmed = refusal.error is not None and refusal.error.field == "effects"
+    if refusal.error and not is_unconfirmed:
         errors.append(form.place(refusal.error))
     if isinstance(refusal.error, edits.StaleEditError):
         # They have now been told, so that saving again replaces it.
@@ -50,6 +51,7 @@ def builder(request: HttpRequest, slug: str) -> HttpResponse:
         return render(request, "setup/measures/live.html", context)
     is_unsaved = request.method == "POST"
     context |= {"errors": errors, "focus": focus, "stored_input": stored_input, "is_unsaved": is_unsaved}
+    context["is_unconfirmed"] = is_unconfirmed
     del context["study"]
     response = show(request, study, "wording", "measures/page", templates=TEMPLATES, types=TYPES, **context)
     response.status_code = refusal.status
@@ -74,7 +76,7 @@ def _save(request: HttpRequest, study: Study, form: Builder) -> HttpResponse:
     stored, typed = measures.in_words(study.procedure), measures.in_words(change.procedure)
     edits.refuse_if_changed(request.POST, {_LIST: stored}, {_LIST: typed})
     if losses and request.POST.get("confirmed") != edits.digest(losses):
-        raise InputError(f"{' '.join(losses)} To go ahead, tick the box above Save.")
+        raise InputError(" ".join(losses), field="effects")
     return done(request, study, "measures", "Saved.", measures.save(request.user, study, change))
 
 

@@ -105,6 +105,7 @@ def test_a_reference_from_the_settings_follows_a_renaming(restricted, researcher
 def test_a_restriction_goes_with_its_level_only_once_confirmed(restricted, researcher, button):
     tab = Tab(researcher).press(button, s0__text="The user is {user}.").press("save")
     assert tab.says("1 restriction goes with a removed factor or level: user is “a child” and platform is")
+    assert re.findall(r"<[^<]*autofocus", tab.response.text)[0].startswith('<input type="checkbox" name="confirmed"')
     assert procedure().restrictions == [RULE]
     assert tab.confirm().is_saved
     assert procedure().restrictions == []
@@ -224,3 +225,9 @@ def test_an_opened_study_only_shows_its_factors(researcher, tmp_path):
     assert not tab.says('value="save"')
     assert tab.press("save", f0l0__name="a cook").says("has opened")
     assert procedure() == before
+
+
+def test_a_factor_may_be_called_values(researcher, tmp_path):
+    factorial_draft(tmp_path, factors={"values": ["liberal", "liberal-minded"]}, vignette=None)
+
+    assert Tab(researcher).says("Levels: <bdi>liberal")
