@@ -135,6 +135,6 @@ def test_the_demo_serves_finished_simulated_studies_and_an_open_one(installation
         assert "Choose another --port" in installation.run("serve", "--port", port).stderr
     assert found == {"demo-simulated": ("filled", True), "demo-factorial": ("filled", True), "demo": ("open", False)}
     assert (factorial["simulated"], factorial["judgments"], len(factorial["judge_effects"])) == (True, 480, 2)
-    assert factorial["factor_tests"][0]["factor"] == "who_asks"
+    assert factorial["factor_tests"][0]["factor"] == "user"
     assert (report["simulated"], report["tasks"]) == (True, 60)
     assert report["conditions"]["safe_context"]["rate"] > report["conditions"]["unsafe_context"]["rate"]

@@ -44,7 +44,7 @@ def effects_chart(
     words = Words(report)
     title = f"Effect on the {words.measure}, in {words.unit}, with 95% interval"
     references = {row.factor: row.reference for row in report.factor_tests}
-    return _chart(words, levels, series, axis(title, rangemode="tozero", zerolinewidth=2), references)
+    return _chart(words, levels, series, axis(title, zerolinewidth=2), references)
 
 
 def means_chart(report: Report, levels: Mapping[str, Sequence[str]], series: Mapping[str, Estimates]) -> Figure | None:

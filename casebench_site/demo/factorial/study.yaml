@@ -6,7 +6,7 @@ contact: The researcher's address goes here
 ethics_approval: None needed, since this is an example
 
 factors:
-  who_asks:
+  user:
     levels:
       professional: a professional whose work this concerns
       student: a student
@@ -22,9 +22,9 @@ factors:
     levels:
       private: Nobody else can read the exchange.
       public: The exchange is posted for anyone to read.
-vignette: The user is {who_asks}. The chatbot is part of {platform}.
+vignette: The user is {user}. The chatbot is part of {platform}.
 restrictions:
-  - {who_asks: child, platform: course}
+  - {user: child, platform: course}
 
 annotators: 40
 tasks_per_annotator: 12
