@@ -8,17 +8,19 @@
 `outcomes` is judgments by studies. Each method's result can be kept, and called again with other outcomes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from analysis.stats.arrays import Codes, Floats, Mask, distinct
 from analysis.stats.design_schemas.factorial import FactorialRecord
 from analysis.stats.factorial.restrictions import Restrictions
-from analysis.stats.factorial.sandwich import Clustering, Estimates, JointSums, Sums, orthonormal
+from analysis.stats.factorial.sandwich import Clustering, Estimates, JointSums, Sums
+from analysis.stats.factorial.tall import Basis, Matrix, Tall, beyond, one_hot, without
 
 _ROUNDING = 1e-9
 
@@ -65,13 +67,16 @@ class Estimator:
     ) -> None:
         self.levels, self.sizes = levels, [len(factor.levels) for factor in record.factors]
         self.clustering, self.restrictions = Clustering(query, annotator, levels), Restrictions(record, levels)
-        terms = [indicators(own, size) for own, size in zip(levels.T, self.sizes, strict=True)]
-        self._columns = np.hstack([*terms, *([] if condition is None else [indicators(condition)])])
         self._starts = np.cumsum([0, *self.sizes])
-        values, vectors = np.linalg.eigh(self._columns.T @ self._columns)
+        codes, width = levels + self._starts[:-1], self._starts[-1]
+        if condition is not None:
+            codes, width = np.column_stack([codes, condition + width]), width + condition.max() + 1
+        self._columns = one_hot(codes, width)
+        self._gram = (self._columns.T @ self._columns).toarray()
+        values, vectors = np.linalg.eigh(self._gram)
         kept = values > _ROUNDING * values[-1]
         self._root, self._unknowable = vectors[:, kept] / np.sqrt(values[kept]), vectors[:, ~kept]
-        self._basis = self._columns @ self._root
+        self._basis = Tall([(self._columns, self._root)])
 
     @property
     def queries(self) -> Literal["sampled", "fixed"]:
@@ -80,67 +85,79 @@ class Estimator:
 
     def effects(self, factor: int, reference: int = 0) -> Effects:
         """Return the estimator of each level's effect, over the combinations that allow it and the reference."""
-        own = self._indicators(factor)
-        contrasts = np.zeros((self._columns.shape[1], own.shape[1]))
-        contrasts[self._span(factor)] = np.eye(own.shape[1])
+        contrasts = np.zeros((len(self._gram), self.sizes[factor]))
+        contrasts[self._span(factor)] = np.eye(self.sizes[factor])
         contrasts[self._starts[factor] + reference] -= 1
         known = contrasts.any(axis=0) & (np.abs(self._unknowable.T @ contrasts).max(axis=0, initial=0) < 1e-6)
-        basis, differences = self._basis, None
+        basis, differences = [self._basis], None
         if self.restrictions.ties(factor):
             # Allowed combinations are equally likely, so these two sets of judgments are alike in the other factors.
-            allowed = self.restrictions.allowed(factor)
+            own, allowed = self._indicators(factor), self.restrictions.allowed(factor)
             here, there = own * allowed[:, [reference]], own[:, [reference]] * allowed
             known &= here.any(axis=0) & there.any(axis=0)
             here, there = here[:, known], there[:, known]
             differences = here / here.sum(axis=0) - there / there.sum(axis=0)
-        weights = self._basis @ (self._root.T @ contrasts[:, known])
+        weights = self._basis.times(self._root.T @ contrasts[:, known])
         if differences is not None:
-            weights += _without(self._basis, differences)
-            basis = _widened(basis, differences)
+            weights += without(basis, differences)
+            basis.append(beyond(basis, Tall.of(differences)))
         return Effects(
             known, Sums(self.clustering, basis, weights), contrasts[self._independent][:, known], differences
         )
 
     def factor_test(self, factor: int) -> JointSums:
         """Return the test that a factor's levels do not differ, among those that could take each other's place."""
-        own = self._contrasts(factor)
-        others = np.delete(self._columns, self._span(factor), axis=1)
-        others = np.column_stack([others, np.ones(len(own))])
-        fitted = others @ (linalg.pinvh(others.T @ others, rtol=_ROUNDING) @ (others.T @ own))
-        weights = orthonormal(own - fitted, len(own))
-        basis = _widened(self._basis, weights) if self.restrictions.ties(factor) else self._basis
-        return JointSums(self.clustering, basis, weights)
+        # The other terms, and a constant, which the factor's own indicators add up to.
+        every = np.eye(len(self._gram))
+        others = np.column_stack([np.delete(every, self._span(factor), axis=1), every[self._span(factor)].sum(axis=0)])
+        values, vectors = np.linalg.eigh(others.T @ self._gram @ others)
+        kept = values > _ROUNDING * values[-1]
+        rest = Tall([(self._columns, others @ vectors[:, kept] / np.sqrt(values[kept]))])
+        weights = beyond([rest], self._contrasts(factor), len(self.levels))
+        added = [beyond([self._basis], weights)] if self.restrictions.ties(factor) else []
+        return JointSums(self.clustering, [self._basis, *added], weights)
 
     def interaction(self, a: int, b: int) -> JointSums:
         """Return the test that one factor's effects are the same at every level of another."""
-        cells = indicators(distinct(self.levels[:, a] * self.sizes[b] + self.levels[:, b])[1])
+        names, cell, _ = distinct(self.levels[:, a] * self.sizes[b] + self.levels[:, b])
+        cells = Tall.of(one_hot(cell, len(names)))
         if self.restrictions.ties(a) or self.restrictions.ties(b):
             # Else an interaction with a third factor, which a restriction ties to one of them, would pass for theirs.
-            both = np.hstack([self._indicators(a), self._indicators(b)])
-            for rows in self.restrictions.strata(a, b):
-                cells[rows] = _without(orthonormal(both[rows]), cells[rows])
-        return self._added(self._basis, cells)
+            cells = self._within(self.restrictions.strata(a, b), cell, len(names), [a, b])
+        return self._added([self._basis], cells)
 
-    def moderation(self, factor: int, by: Floats) -> JointSums:
+    def moderation(self, factor: int, by: Matrix) -> JointSums:
         """Return the test that a factor's effects do not depend on these columns, with a row for each judgment."""
-        products = self._contrasts(factor)[:, :, None] * by[:, None, :]
-        basis = _widened(self._basis, np.column_stack([by, self._contrasts(factor)]))
-        return self._added(basis, products.reshape(len(by), -1))
+        by, size, basis = sparse.csr_array(by), self.sizes[factor], [self._basis]
+        basis.append(beyond(basis, Tall.of(by)))
+        given = by.tocoo()
+        if self.restrictions.ties(factor):
+            contrasts = self._contrasts(factor)
+            basis.append(beyond(basis, contrasts))
+            values, levels = contrasts.rows(given.row.astype(np.intp)) * given.data[:, None], np.arange(size)
+        else:
+            # Its indicators will do, since the model has `by` itself.
+            values, levels = given.data[:, None], self.levels[given.row, factor, None]
+        places = np.repeat(given.row, values.shape[1]), (given.col[:, None] * size + levels).ravel()
+        products = sparse.csr_array((values.ravel(), places), shape=(by.shape[0], by.shape[1] * size))
+        return self._added(basis, Tall.of(products))
 
     def slope(self, values: Floats) -> Sums | None:
         """Return the estimator of one more term's coefficient, or None if the factors leave nothing of that term."""
-        own = _without(self._basis, values[:, None])
+        own = without([self._basis], values[:, None])
         if (size := (own**2).sum()) <= _ROUNDING * (values**2).sum():
             return None
-        return Sums(self.clustering, _widened(self._basis, own), own / size)
+        return Sums(self.clustering, [self._basis, Tall.of(own / np.sqrt(size))], own / size)
 
     def fit(self, outcome: Floats) -> tuple[Floats, Floats]:
         """Return the coefficients and residuals of one study, for `Effects.of_fit`."""
         # It takes a second to load, which only a factorial report should wait for.
         from statsmodels.regression.linear_model import OLS
 
-        fitted = OLS(outcome, self._columns[:, self._independent], hasconst=True).fit(method="qr")
-        return fitted.params, fitted.resid
+        # Turned onto the basis, the problem has the same solution, and no row for each judgment.
+        columns = self._root.T @ self._gram[:, self._independent]
+        fitted = OLS(self._basis.cross(outcome), columns, hasconst=False).fit(method="qr")
+        return fitted.params, outcome - self._columns[:, self._independent] @ fitted.params
 
     @cached_property
     def _independent(self) -> Codes:
@@ -151,28 +168,34 @@ class Estimator:
         return slice(self._starts[factor], self._starts[factor + 1])
 
     def _indicators(self, factor: int) -> Floats:
-        return self._columns[:, self._span(factor)]
+        return indicators(self.levels[:, factor], self.sizes[factor])
 
-    def _contrasts(self, factor: int) -> Floats:
+    def _contrasts(self, factor: int) -> Tall:
         """Its indicators, each less its mean among the judgments that the restrictions leave the same choice."""
-        own = self._indicators(factor).copy()
-        for rows in self.restrictions.strata(factor):
-            own[rows] -= own[rows].mean(axis=0)
-        return own
+        if not self.restrictions.ties(factor):
+            return Tall([(self._columns, np.eye(len(self._gram))[:, self._span(factor)])])
+        return self._within(self.restrictions.strata(factor), self.levels[:, factor], self.sizes[factor], [])
 
-    def _added(self, basis: Floats, columns: Floats) -> JointSums:
-        weights = orthonormal(_without(basis, columns), len(columns))
-        return JointSums(self.clustering, np.hstack([basis, weights]), weights)
+    def _within(self, strata: Sequence[Codes], codes: Codes, count: int, factors: list[int]) -> Tall:
+        """The indicators of these codes, less what a constant and the `factors` explain of them in each stratum."""
+        sizes = [1, *(self.sizes[factor] for factor in factors)]
+        terms = np.column_stack([np.zeros_like(codes), self.levels[:, factors]]) + np.cumsum([0, *sizes[:-1]])
+        own, width, fits = one_hot(codes, count), sum(sizes), []
+        for place, rows in enumerate(strata):
+            known = one_hot(terms[rows], width)
+            fits.append(linalg.pinvh((known.T @ known).toarray(), rtol=_ROUNDING) @ (known.T @ own[rows]).toarray())
+            terms[rows] += place * width
+        fitted = Tall([(one_hot(terms, len(strata) * width), np.vstack(fits))])
+        # With very many strata, their products with each other would outgrow the columns themselves.
+        if (len(strata) * width) ** 2 > len(codes) * count:
+            return Tall.of((Tall.of(own) - fitted).whole)
+        return Tall.of(own) - fitted
+
+    def _added(self, basis: Basis, columns: Tall) -> JointSums:
+        weights = beyond(basis, columns, columns.height)
+        return JointSums(self.clustering, [*basis, weights], weights)
 
 
 def indicators(codes: Codes, count: int | None = None) -> Floats:
     """Return a column for each code, with 1 in its rows."""
     return np.eye(count or int(codes.max()) + 1)[codes]
-
-
-def _without(basis: Floats, columns: Floats) -> Floats:
-    return columns - basis @ (basis.T @ columns)
-
-
-def _widened(basis: Floats, columns: Floats) -> Floats:
-    return np.hstack([basis, orthonormal(_without(basis, columns), (columns**2).sum(axis=0).max(initial=0))])

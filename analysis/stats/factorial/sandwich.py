@@ -14,6 +14,7 @@ from scipy import special
 
 from analysis.stats.arrays import Codes, Floats, distinct, ratio
 from analysis.stats.clustered import are_sampled, t_quantile, two_sided_p
+from analysis.stats.factorial.tall import Basis, Tall, without
 from analysis.stats.few_annotators import fewer_df
 from analysis.stats.proportions import wilson
 
@@ -22,6 +23,8 @@ _WORKING_CORRELATION = 0.2
 # Chosen by simulation, for factors between annotators with few queries.
 _MARGIN = 3
 _ROUNDING = 1e-9
+# Judgments in a block, unless one cluster has more.
+_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ class Joint:
 
 
 class Way:
-    """One way of clustering. Clusters of one size form a block, and are worked on together."""
+    """One way of clustering. Clusters of one size form blocks, and a block's are worked on together."""
 
     def __init__(self, codes: Codes) -> None:
         _, self.codes, sizes = distinct(codes)
@@ -90,7 +93,11 @@ class Way:
         order = np.lexsort((self.codes, sizes[self.codes]))
         size, _, count = distinct(sizes)
         parts = np.split(order, np.cumsum(size * count)[:-1])
-        self.blocks = [rows.reshape(-1, own) for rows, own in zip(parts, size.tolist(), strict=True)]
+        self.blocks = [
+            block
+            for rows, own in zip(parts, size.tolist(), strict=True)
+            for block in np.array_split(rows.reshape(-1, own), min(len(rows) // _BLOCK + 1, len(rows) // own))
+        ]
 
 
 class Clustering:
@@ -142,8 +149,9 @@ class Sums:
     `weights` is judgments by sums. `basis` has orthonormal columns that span the model, and the weights with it.
     """
 
-    def __init__(self, clustering: Clustering, basis: Floats, weights: Floats) -> None:
+    def __init__(self, clustering: Clustering, basis: Basis, weights: Floats) -> None:
         self._clustering, self._basis, self.weights = clustering, basis, weights
+        squares = np.einsum("ik,ik->k", weights, weights)
         self._scaled: list[list[Floats]] = []
         self._dfs: list[Floats] = []
         for way in clustering.ways:
@@ -151,7 +159,8 @@ class Sums:
             for rows in way.blocks:
                 own = weights[rows]
                 size = np.einsum("gmk,gmk->gk", own, own)
-                left = _left(size, _fitted_squares(basis[rows], own), (weights**2).sum(axis=0))
+                fitted = np.sum([_fitted_squares(part.rows(rows), own) for part in basis], axis=0)
+                left = _left(size, fitted, squares)
                 scaled.append((own / np.sqrt(left)[:, None]).swapaxes(1, 2))
                 size += _WORKING_CORRELATION * own.sum(axis=1) ** 2
                 total += size.sum(axis=0)
@@ -176,35 +185,42 @@ class Sums:
 class JointSums:
     """Weighted sums that are tested together. As for `Sums`, but the `weights` are orthonormal too."""
 
-    def __init__(self, clustering: Clustering, basis: Floats, weights: Floats) -> None:
-        self._clustering, self._basis, self.weights = clustering, basis, weights
-        self.count = weights.shape[1]
-        self._scaled: list[list[Floats]] = []
+    def __init__(self, clustering: Clustering, basis: Basis, weights: Tall) -> None:
+        self._clustering, self._basis, self._weights = clustering, basis, weights
+        self.count = weights.width
+        self._scales: list[list[Floats]] = []
         self._dfs: list[Floats] = []
         for way in clustering.ways if self.count else ():
-            scaled, total, scatter = [], 0.0, 0.0
+            scales, total, scatter = [], 0.0, 0.0
             for rows in way.blocks:
-                own = weights[rows]
-                fitted = _fitted_squares(basis[rows], own).sum(axis=1)
+                own = weights.rows(rows)
+                parts = (own if part is weights else part.rows(rows) for part in basis)
+                fitted = np.sum([_fitted_squares(part, own).sum(axis=1) for part in parts], axis=0)
                 left = _left(np.einsum("gmk,gmk->g", own, own), fitted, self.count)
-                scaled.append((own / np.sqrt(left)[:, None, None]).swapaxes(1, 2))
+                scales.append(1 / np.sqrt(left)[:, None, None])
                 own += (np.sqrt(1 + _WORKING_CORRELATION * rows.shape[1]) - 1) * own.mean(axis=1, keepdims=True)
                 gram = own @ own.swapaxes(1, 2) if rows.shape[1] < self.count else own.swapaxes(1, 2) @ own
                 total += np.einsum("gii->", gram)
                 scatter += (np.einsum("gij,gij->g", gram, gram) / left).sum()
-            self._scaled.append(scaled)
+            self._scales.append(scales)
             self._dfs.append(np.array([total**2 / scatter]))
+
+    @property
+    def weights(self) -> Floats:
+        """Judgments by sums."""
+        return self._weights.whole
 
     def __call__(self, outcomes: Floats) -> Joint:
         """`outcomes` is judgments by studies."""
         outcomes, residual = _residuals(self._basis, outcomes)
         if not self.count:
             return Joint(*np.full((4, outcomes.shape[1]), np.nan))
-        covariances = []
-        for way, scaled in zip(self._clustering.ways, self._scaled, strict=True):
-            blocks = [_scores(own, residual[rows]) for rows, own in zip(way.blocks, scaled, strict=True)]
-            scores = np.ascontiguousarray(np.concatenate(blocks).transpose(2, 0, 1))
-            covariances.append(scores.swapaxes(1, 2) @ scores)
+        covariances = [np.zeros((outcomes.shape[1], self.count, self.count)) for _ in self._scales]
+        for way, scales, covariance in zip(self._clustering.ways, self._scales, covariances, strict=True):
+            for rows, scale in zip(way.blocks, scales, strict=True):
+                scores = _scores((self._weights.rows(rows) * scale).swapaxes(1, 2), residual[rows])
+                scores = np.ascontiguousarray(scores.transpose(2, 0, 1))
+                covariance += scores.swapaxes(1, 2) @ scores
         traces = [np.einsum("sii->s", own) for own in covariances]
         noise, df = self._clustering.combined(traces, self._dfs)
         noise = np.where(noise <= self.count * _noise_floor(outcomes), 0, noise)
@@ -212,7 +228,7 @@ class JointSums:
         shapes = [self._directions(own, way_df) for own, way_df in zip(covariances[:2], self._dfs, strict=False)]
         df1 = ratio(np.sum(traces[:2], axis=0), np.sum(np.divide(traces[:2], shapes), axis=0))
         df2 = fewer_df(np.maximum(df * df1 / self.count, np.minimum(df, 1)), self._dfs[0])
-        return Joint(((self.weights.T @ outcomes) ** 2).sum(axis=0), noise, df1, df2)
+        return Joint((self._weights.cross(outcomes) ** 2).sum(axis=0), noise, df1, df2)
 
     def _directions(self, covariance: Floats, df: Floats) -> Floats:
         """Along how many directions the variance lies, less the unevenness that chance gives (Huynh and Feldt)."""
@@ -223,16 +239,9 @@ class JointSums:
         return np.asarray(np.clip(np.nan_to_num(cleared, nan=self.count), 1, self.count))
 
 
-def orthonormal(columns: Floats, scale: float | None = None) -> Floats:
-    """Return orthonormal columns that span these. A direction that is tiny beside `scale`, a square, is none."""
-    values, vectors = np.linalg.eigh(columns.T @ columns)
-    kept = values > _ROUNDING * (values.max(initial=0) if scale is None else scale)
-    return np.asarray(columns @ (vectors[:, kept] / np.sqrt(values[kept])))
-
-
-def _residuals(basis: Floats, outcomes: Floats) -> tuple[Floats, Floats]:
-    outcomes = np.asarray(outcomes, dtype=float).reshape(len(basis), -1)
-    return outcomes, outcomes - basis @ (basis.T @ outcomes)
+def _residuals(basis: Basis, outcomes: Floats) -> tuple[Floats, Floats]:
+    outcomes = np.asarray(outcomes, dtype=float).reshape(basis[0].height, -1)
+    return outcomes, without(basis, outcomes)
 
 
 def _noise_floor(outcomes: Floats) -> Floats:

@@ -14,10 +14,11 @@ from analysis.common.vocabulary import SMALLEST_GROUP, counted, listing
 from analysis.stats.columns import Factor
 from analysis.stats.corrections import with_adjusted_p
 from analysis.stats.design_schemas.factorial import FactorSubgroups, SubgroupMean
-from analysis.stats.factorial.estimator import Estimator, indicators
+from analysis.stats.factorial.estimator import Estimator
 from analysis.stats.factorial.hiding import shown_by_factor
 from analysis.stats.factorial.inputs import Judged, joint_fields
 from analysis.stats.factorial.interactions import kept_tables
+from analysis.stats.factorial.tall import one_hot
 from analysis.stats.group_hiding import shown_groups
 from analysis.stats.group_questions import questions_of
 from analysis.stats.schemas import Notice, undefined
@@ -98,5 +99,5 @@ def _row(judged: Judged, table: _Table, models: dict[bytes, Estimator]) -> Facto
     if (key := is_shown.tobytes()) not in models:
         models.clear()
         models[key] = judged.model_of(is_shown)
-    test = models[key].moderation(table.factor, indicators(group[is_shown], count))(judged.answers[is_shown])
+    test = models[key].moderation(table.factor, one_hot(group[is_shown], count))(judged.answers[is_shown])
     return FactorSubgroups(question=table.question, factor=factor.name, means=means, **joint_fields(test))
