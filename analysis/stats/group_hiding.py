@@ -4,7 +4,7 @@ A question divides the annotators into *parts*: the groups that are shown, and l
 work out from the condition's total.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,17 @@ from analysis.stats.group_questions import questions_of
 from analysis.stats.group_sums import ROUNDING, UndecidedError, basis_of, few_left
 from analysis.stats.judgments import Judgments
 
-# The groups that a report may show, by question and condition.
-Shown = Mapping[tuple[str, str], Sequence[str]]
+# The groups that a report may show, by question and condition, or by question and a factor's position.
+Shown = Mapping[tuple[str, str | int], Sequence[str]]
+# For each condition, what the measures that have a say in it show.
+Above = Mapping[str, Sequence[Shown]]
 
 
 def shown_by_measure(
-    measures: Mapping[str, Judgments], follows: Mapping[str, str], annotators: pd.DataFrame | None
+    measures: Mapping[str, Judgments],
+    follows: Mapping[str, str],
+    annotators: pd.DataFrame | None,
+    decide: Callable[[Judgments, Mapping[str, Factor], Above], Shown],
 ) -> dict[str, Shown]:
     """Return the groups that each measure may show. `follows` has the measure that each follow-up depends on.
 
@@ -39,22 +44,29 @@ def shown_by_measure(
         if name not in found:
             parent = [settle(unsettled.pop(name))] if name in unsettled else []
             above = {condition: parent + wider(condition, own) for condition, own in people[name].items()}
-            found[name] = shown_groups(measures[name], questions_of(measures[name], annotators)[0], above)
+            found[name] = decide(measures[name], questions_of(measures[name], annotators)[0], above)
         return found[name]
 
     return {name: settle(name) for name in sorted(measures, key=lambda name: -len(measures[name]))}
 
 
 def shown_groups(
-    data: Judgments, questions: Mapping[str, Factor], above: Mapping[str, Sequence[Shown]] | None = None
+    data: Judgments, questions: Mapping[str, Factor], above: Above | None = None, divisions: Sequence[Mask] = ()
 ) -> Shown:
-    """Return the groups that these judgments may show. In each condition, all those `above` must show them too."""
+    """Return the groups that these judgments may show. In each condition, all those `above` must show them too.
+
+    Each of the `divisions` has a row for each part of the annotators whose answers the report gives anyway.
+    """
     if data.annotator is None or not questions:
         return {}
-    found = {}
+    found: dict[tuple[str, str | int], list[str]] = {}
     for condition, rows in data.condition.groups():
         people, limits = np.unique(data.annotator.codes[rows]), above[condition] if above else ()
         known: list[Mask] = []
+        for parts in divisions:
+            present = {str(place): part for place, part in enumerate(parts[:, people]) if part.any()}
+            if large := showable(present, known):
+                known.append(parts_of(large))
         for question, replies in questions.items():
             own, key = replies.take(people), (question, condition)
             allowed = [name for name in large_groups(own) if all(name in other.get(key, ()) for other in limits)]

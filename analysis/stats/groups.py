@@ -14,7 +14,7 @@ from analysis.stats.columns import Factor
 from analysis.stats.corrections import is_too_large, omitted
 from analysis.stats.group_agreement import agreement_of_groups
 from analysis.stats.group_differences import Rows, differences
-from analysis.stats.group_hiding import large_groups, parts_of, shown_groups
+from analysis.stats.group_hiding import large_groups, parts_of
 from analysis.stats.group_judges import judge_distances
 from analysis.stats.group_questions import questions_of
 from analysis.stats.inputs import Analysis
@@ -126,7 +126,7 @@ def _breakdowns(analysis: Analysis, questions: Mapping[str, Factor]) -> dict[str
         return {}
     found: dict[str, dict[str, _Breakdown]] = {question: {} for question in questions}
     common = {question: large_groups(replies) for question, replies in questions.items()}
-    allowed = shown_groups(data, questions) if analysis.shown_groups is None else analysis.shown_groups
+    allowed = analysis.showable
     for condition, rows in data.condition.groups():
         people, person = np.unique(data.annotator.codes[rows], return_inverse=True)
         judgments = analysis.conditions[condition]

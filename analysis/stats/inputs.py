@@ -14,7 +14,9 @@ from analysis.stats.consensus import Consensus
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.design_schemas.measures import MeasureRecord, MeasureResult
 from analysis.stats.factor_levels import FactorLevels
+from analysis.stats.factorial.hiding import shown_with_factors
 from analysis.stats.group_hiding import Shown
+from analysis.stats.group_questions import questions_of
 from analysis.stats.judgments import Judgments
 from analysis.stats.options import planned_pairs
 from analysis.stats.outcomes import Outcome
@@ -106,6 +108,13 @@ class Analysis:
     def compared(self) -> dict[str, Sample]:
         """Each condition's judgments as the comparisons take them."""
         return adjusted_by_name(compared_samples(self.conditions), self.strictness)
+
+    @cached_property
+    def showable(self) -> Shown:
+        """The groups of annotators that the report may show."""
+        if self.shown_groups is not None:
+            return self.shown_groups
+        return shown_with_factors(self.factorial, self.data, questions_of(self.data, self.annotators)[0])
 
     @cached_property
     def consensus(self) -> Consensus:

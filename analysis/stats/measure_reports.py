@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from analysis.common.errors import InputError, Option
 from analysis.common.vocabulary import is_rated
 from analysis.stats import follow_ups
 from analysis.stats.design_schemas.conduct import ASSISTED
 from analysis.stats.design_schemas.measures import PRIMARY_SHARE, Dependency, MeasureResult
+from analysis.stats.factorial.hiding import shown_with_factors
 from analysis.stats.group_hiding import Shown, shown_by_measure
 from analysis.stats.group_questions import reply_columns
 from analysis.stats.judgments import Judgments, usable_judgments
@@ -120,7 +122,7 @@ def _shown_groups(
         if part.record.type != "text"
     }
     follows = {name: rule.measure for name, rule in rules.items() if rule and rule.measure in measures}
-    return shown_by_measure(measures, follows, request.annotators)
+    return shown_by_measure(measures, follows, request.annotators, partial(shown_with_factors, request.factorial))
 
 
 def _shares(parts: Sequence[Part]) -> dict[str, float]:

@@ -3,56 +3,96 @@
 A group is shown at all of a factor's levels or at none, since its total less the others would give a hidden one away.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Factor
-from analysis.stats.group_hiding import parts_of, showable
+from analysis.stats.factor_levels import FactorLevels
+from analysis.stats.group_hiding import Above, Shown, parts_of, showable, shown_groups
+from analysis.stats.judgments import Judgments
 
 
-def shown_by_factor(
-    questions: Mapping[str, Factor], allowed: Mapping[str, Sequence[str]], person: Codes, levels: Mapping[int, Codes]
-) -> dict[tuple[str, int], list[str]]:
-    """Return the groups to show, of those `allowed`, by question and factor. `levels` has each judgment's."""
-    found = {}
-    # How the factors that were held between annotators have divided each group so far.
-    divided: dict[tuple[str, str], list[Mask]] = defaultdict(list)
-    for factor, level in levels.items():
-        met = np.zeros((level.max() + 1, person.max() + 1), dtype=bool)
-        met[level, person] = True
-        met, is_between = np.unique(met[met.any(axis=1)], axis=0), met.sum(axis=0).max() == 1
-        known: list[list[Mask]] = [[] for _ in met]
-        for question, replies in questions.items():
-            groups = {name: replies.rows_with(name) for name in allowed[question]}
-            if is_between:
-                groups = {
-                    name: own for name, own in groups.items() if _may_divide(met[:, own], divided[question, name])
-                }
-            while hidden := {name for own in zip(met, known, strict=True) for name in _hidden(groups, *own)}:
-                groups = {name: members for name, members in groups.items() if name not in hidden}
-            for people, earlier in zip(met, known, strict=True):
-                if present := _present(groups, people):
+def shown_with_factors(
+    design: FactorLevels | None, data: Judgments, questions: Mapping[str, Factor], above: Above | None = None
+) -> Shown:
+    """As `shown_groups`, and with the groups that may be shown by each factor, under its position in the design."""
+    if design is None or data.annotator is None or not questions or not len(data):
+        return shown_groups(data, questions, above)
+    person = data.annotator.codes
+    met = [_met(level, person) for level in design.levels(data.source, data.rows).T]
+    # The report has a mean for each level, so such a factor divides the annotators as a question does.
+    held = {factor: own for factor, own in enumerate(met) if _divides(own)}
+    found = dict(shown_groups(data, questions, above, list(held.values())))
+    limits = [other for own in (above or {}).values() for other in own]
+    groups, totals = {}, list[Mask]()
+    for question, replies in questions.items():
+        # A total over the conditions would give away a group that one of them hides.
+        names = (name for name in replies.names if all(name in found[question, arm] for arm in data.condition.names))
+        groups[question] = {name: replies.rows_with(name) for name in names}
+        if shown := showable(groups[question], totals):
+            totals.append(parts_of(shown))
+    public = [*held.values(), *filter(_divides, [_met(data.condition.codes, person)])]
+    divisions = [parts_of(shown) for own in public if (shown := showable(_numbered(own), []))]
+    for factor, levels in enumerate(met):
+        known: list[list[Mask]] = [[] for _ in levels]
+        together = list(totals)
+        for question, allowed in groups.items():
+            key = question, factor
+            shown = {name: own for name, own in allowed.items() if all(name in other.get(key, ()) for other in limits)}
+            while shown := _at_each_level(shown, levels, known):
+                if factor not in held or _may_divide(_cells(shown, levels), together, divisions):
+                    break
+                del shown[min(shown, key=lambda name: (shown[name].sum(), name))]
+            for people, earlier in zip(levels, known, strict=True):
+                if present := _present(shown, people):
                     earlier.append(parts_of(present))
-            for name in groups if is_between else ():
-                divided[question, name].append(met[:, groups[name]])
-            found[question, factor] = list(groups)
+            if shown and factor in held:
+                together.append(_cells(shown, levels))
+                divisions.append(together[-1])
+            found[key] = list(shown)
     return found
+
+
+def _met(level: Codes, person: Codes) -> Mask:
+    """Who met each level, as a row for each different set of people."""
+    met = np.zeros((level.max() + 1, person.max() + 1), dtype=bool)
+    met[level, person] = True
+    return np.array(list({row.tobytes(): row for row in met if row.any()}.values()))
+
+
+def _divides(met: Mask) -> bool:
+    return bool(len(met) > 1 and met.sum(axis=0).max() == 1)
+
+
+def _numbered(parts: Mask) -> dict[str, Mask]:
+    return {str(place): people for place, people in enumerate(parts)}
 
 
 def _present(groups: Mapping[str, Mask], people: Mask) -> dict[str, Mask]:
     return {name: members[people] for name, members in groups.items() if members[people].any()}
 
 
+def _at_each_level(groups: Mapping[str, Mask], levels: Mask, known: Sequence[Sequence[Mask]]) -> dict[str, Mask]:
+    """Those that can be shown among the people who met each level."""
+    while hidden := {name for own in zip(levels, known, strict=True) for name in _hidden(groups, *own)}:
+        groups = {name: members for name, members in groups.items() if name not in hidden}
+    return dict(groups)
+
+
 def _hidden(groups: Mapping[str, Mask], people: Mask, known: Sequence[Mask]) -> set[str]:
-    """Those that cannot be shown among the `people` who met one level."""
     present = _present(groups, people)
     return present.keys() - showable(present, known).keys()
 
 
-def _may_divide(met: Mask, known: Sequence[Mask]) -> bool:
-    """Whether one group can be shown by these levels. Two factors that divide it nearly alike single out the rest."""
-    cells = {str(level): people for level, people in enumerate(met) if people.any()}
-    return len(showable(cells, known)) == len(cells)
+def _cells(groups: Mapping[str, Mask], levels: Mask) -> Mask:
+    """The people of each group, and of the remainder, at each level."""
+    return np.array([cell for part in parts_of(groups) for people in levels if (cell := part & people).any()])
+
+
+def _may_divide(cells: Mask, together: Sequence[Mask], divisions: Sequence[Mask]) -> bool:
+    """Whether a table's cells single nobody out: beside all those `together`, or beside any one other division."""
+    # The last cell is the remainder of the others.
+    rest = _numbered(cells[:-1])
+    return all(len(showable(rest, known)) == len(rest) for known in (together, *([own] for own in divisions)))

@@ -15,11 +15,9 @@ from analysis.stats.columns import Factor
 from analysis.stats.corrections import with_adjusted_p
 from analysis.stats.design_schemas.factorial import FactorSubgroups, SubgroupMean
 from analysis.stats.factorial.estimator import Estimator
-from analysis.stats.factorial.hiding import shown_by_factor
 from analysis.stats.factorial.inputs import Judged, joint_fields
 from analysis.stats.factorial.interactions import kept_tables
 from analysis.stats.factorial.tall import one_hot
-from analysis.stats.group_hiding import shown_groups
 from analysis.stats.group_questions import questions_of
 from analysis.stats.schemas import Notice, undefined
 
@@ -62,20 +60,11 @@ def _of_annotators(judged: Judged) -> tuple[list[_Table], list[Notice]]:
     questions, _ = questions_of(data, analysis.annotators)
     if data.annotator is None or not questions:
         return [], []
-    by_condition = shown_groups(data, questions) if analysis.shown_groups is None else analysis.shown_groups
-    # A total over the conditions would give away a group that one of them hides.
-    allowed = {
-        question: [
-            name for name in own.names if all(name in by_condition[question, arm] for arm in data.condition.names)
-        ]
-        for question, own in questions.items()
-    }
-    levels = {factor: judged.levels[:, factor] for factor in judged.varied}
-    shown = shown_by_factor(questions, allowed, data.annotator.codes, levels)
     tables = [
-        _Table(question, factor, Factor(own.names, own.codes[data.annotator.codes]), shown[question, factor])
+        _Table(question, factor, replies, list(analysis.showable[question, factor]))
         for question, own in questions.items()
-        for factor in levels
+        for replies in [Factor(own.names, own.codes[data.annotator.codes])]
+        for factor in judged.varied
     ]
     hidden = dict.fromkeys(table.question for table in tables if set(table.of_judgments.names) - {"", *table.shown})
     reason = f"it would show the answers of fewer than {SMALLEST_GROUP} annotators, directly or by subtraction"

@@ -1,6 +1,7 @@
 """A factor's results by category and by group of annotators, against statsmodels and plain counting."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
@@ -72,3 +73,27 @@ def test_losses_at_one_level_of_a_factor_between_annotators_are_warned_of():
     leaves = (frame["factor.asked"] == "yes") & (plain(frame).person < 20) & (frame.position > 8)
     [notice] = [own for own in analyze(frame[~leaves]).warnings if own.code == "losses_differ_by_level"]
     assert "0 of 15 at no, 10 of 15 at yes" in notice.message
+
+
+def test_a_group_that_is_one_annotator_more_than_a_level_is_hidden():
+    # By counting: the total of x less the marginal mean of "no" is one person's answers.
+    report = analyze(between([("no", "x")] * 10 + [("yes", "x")] + [("yes", "y")] * 10))
+    assert not report.group_rates
+
+
+def test_a_cell_that_is_one_annotator_more_than_a_group_of_another_question_is_hidden():
+    # By counting: the cell of a = x at "no" is the group b = u, and one person more.
+    people = [(level, a, "v") for level, a in (("no", "y"), ("yes", "x"), ("yes", "y"))] * 6
+    report = analyze(between([*people, *[("no", "x", "u")] * 6, ("no", "x", "v")]))
+    assert {(row.question, row.group) for row in report.group_rates} >= {("b", "u")}
+    assert "asked" not in shown(report, "a")
+
+
+def test_a_follow_up_hides_what_its_measure_hides_at_a_level():
+    # By counting: none of x's 3 people at "yes" was asked why, so the follow-up's table would show what they said.
+    frame = between([("no", "x")] * 8 + [("yes", "x")] * 3 + [("no", "y"), ("yes", "y")] * 8)
+    frame.loc[(frame["question.a"] == "x") & (frame["factor.asked"] == "yes"), "label"] = "safe"
+    why = frame[frame.label == "unsafe"].assign(measure="why", label=lambda own: own.position % 5 + 1)
+    report = analyze(pd.concat([frame.assign(measure="safety"), why]))
+    for own in report.measures.values():
+        assert sorted(shown(own, "a")) == ["cost", "who"]
