@@ -120,7 +120,7 @@ TERMS = {
     "spread": Term(
         "Spread",
         "How far a factor moves the answers: the standard deviation of its levels' effects, less what chance gives. "
-        "The ratio is people's over the judge's. It has no interval, and is given only where both clearly move.",
+        "The ratio is people's over the judge's. It is given only where both clearly move.",
     ),
 }
 

@@ -172,6 +172,7 @@ class FactorGap(JointTest):
     people_spread: float | None = None
     judge_spread: float | None = None
     ratio: float | None = None  # people's spread over the judge's
+    ratio_ci: Interval | None = None
 
 
 class JudgeEffects(Result):

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from analysis.common.vocabulary import LABEL, listing
+from analysis.common.vocabulary import LABEL, PROBABILITY, SCORE, listing
 from analysis.stats.arrays import Floats, Mask
-from analysis.stats.clustered import are_sampled
+from analysis.stats.clustered import are_sampled, t_quantile
 from analysis.stats.corrections import with_adjusted_p
 from analysis.stats.design_schemas.factorial import EffectGap, FactorGap, JudgeEffects
+from analysis.stats.factorial.estimator import Effects
 from analysis.stats.factorial.inputs import Judged, joint_fields
 from analysis.stats.factorial.sandwich import Estimates, Joint
-from analysis.stats.schemas import ALPHA, Notice, undefined
+from analysis.stats.schemas import ALPHA, Interval, Notice, undefined
 from analysis.stats.scoring.judges import TaskAnswers, answers_by_task
 
 _MOST_JUDGES = 50
@@ -65,7 +66,8 @@ def _compared(judged: Judged, judges: Sequence[tuple[TaskAnswers, Floats]]) -> I
     for factor in judged.varied:
         reference, both = judged.design.references[factor], np.hstack([said, said - people])
         theirs, theirs_test = model.effects(factor, reference)(people), model.factor_test(factor)(people)
-        found, tests = paired.effects(factor, reference)(both), paired.factor_test(factor)(both)
+        estimator = paired.effects(factor, reference)
+        found, tests = estimator(both), paired.factor_test(factor)(both)
         of_people = judged.differences(theirs)
         for place in range(len(judges)):
             own, own_test, gap_place = found.of_study(place), tests.of_study(place), len(judges) + place
@@ -75,13 +77,19 @@ def _compared(judged: Judged, judges: Sequence[tuple[TaskAnswers, Floats]]) -> I
                 for level, names in judged.compared(factor)
             )
             spreads = _spread(theirs, theirs_test), _spread(own, own_test)
-            is_clear = _is_clear(theirs_test) and _is_clear(own_test)
+            ratio = ratio_ci = None
+            is_clear = _is_clear(theirs_test) and _is_clear(own_test) and all(spreads)
+            reach = _reach_of_ratio(estimator, np.column_stack([people, said[:, place]])) if is_clear else None
+            if reach and spreads[0] and spreads[1]:
+                ratio = spreads[0] / spreads[1]
+                ratio_ci = ratio * reach[0], ratio * reach[1]
             factors[place].append(
                 FactorGap(
                     factor=judged.factors[factor].name,
                     people_spread=spreads[0],
                     judge_spread=spreads[1],
-                    ratio=spreads[0] / spreads[1] if is_clear and spreads[0] and spreads[1] else None,
+                    ratio=ratio,
+                    ratio_ci=ratio_ci,
                     **joint_fields(tests.of_study(gap_place)),
                 )
             )
@@ -109,6 +117,26 @@ def _spread(effects: Estimates, test: Joint) -> float | None:
     return round(float(np.append(known, 0).std() * np.sqrt(real)), 13)
 
 
+def _reach_of_ratio(estimator: Effects, sides: Floats) -> Interval | None:
+    """Fieller's interval for the ratio of two sides' effects, as multiples of its estimate. None if it has no end.
+
+    Each side's size is taken along the pattern that the two have in common, on which it is one weighted sum.
+    """
+    effects = np.vstack([estimator.sums.weights.T @ sides, [0, 0]])
+    patterns = effects - effects.mean(axis=0)
+    one, other = (patterns / np.linalg.norm(patterns, axis=0)).T
+    size = estimator.sums.along((one + np.copysign(1, one @ other) * other)[:-1])
+    first, second = (sides / (size.weights.T @ sides)).T
+    found = size(np.column_stack([first, second, first - second]))
+    # A side whose answers follow from the levels alone has no variance.
+    a, b, apart = np.nan_to_num(t_quantile(found.df) ** 2 * found.variance).ravel()
+    if max(a, b) >= 1:
+        return None
+    middle = 1 - (a + b - apart) / 2
+    half = np.sqrt(max(middle**2 - (1 - a) * (1 - b), 0))
+    return float((middle - half) / (1 - b)), float((middle + half) / (1 - b))
+
+
 def _is_clear(test: Joint) -> bool:
     """Whether the factor moves the answers beyond doubt, as it does if they follow from the levels without noise."""
     return bool(test.p.item() < ALPHA or test.noise.item() == 0)
@@ -124,6 +152,13 @@ def _warnings(judged: Judged, rows: Sequence[JudgeEffects], unlike: Sequence[str
     if any(factor.ratio is None for row in rows for factor in row.factors):
         reason = "it is given only where the factor clearly moves both"
         yield undefined("judge_ratio", "The ratio of people's spread to a judge's, for some factors,", reason)
+    leaning = dict.fromkeys(row.name for row in rows if row.method in (SCORE, PROBABILITY))
+    if leaning:
+        message = (
+            f"The effects of {listing(leaning)} are on a score or a probability, taken from 0 to 1, and people's are "
+            "on a rate. A gap or a ratio can come from how a judge uses its scale, even where it decides as people do."
+        )
+        yield Notice(code="model_effects_not_rates", message=message)
     data = judged.analysis.data
     if rows and judged.model.queries == "fixed" and not are_sampled(data.task, judged.levels):
         message = (

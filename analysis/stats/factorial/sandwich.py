@@ -181,6 +181,10 @@ class Sums:
         # Rounded, so that constant answers have an effect of 0 and not of 1e-17.
         return Estimates((self.weights.T @ outcomes).round(13) + 0, variance, fewer_df(df, self._dfs[0]))
 
+    def along(self, direction: Floats) -> "Sums":
+        """Return the estimator of one weighted sum of these sums."""
+        return Sums(self._clustering, self._basis, self.weights @ direction[:, None])
+
 
 class JointSums:
     """Weighted sums that are tested together. As for `Sums`, but the `weights` are orthonormal too."""

@@ -1,5 +1,6 @@
 """What the Models page says of a judge's effects, for judges whose effects are known."""
 
+import re
 from itertools import product
 
 import pandas as pd
@@ -50,7 +51,10 @@ def sections(**judges):
     ],
 )
 def test_it_gives_a_ratio_only_where_the_effects_differ_in_size_alone(rates, start):
-    assert sections(m=rates)[0].sentences[0].startswith(start)
+    sentence = sections(m=rates)[0].sentences[0]
+    assert re.sub(r"times \(95% interval [\d.]+ to [\d.]+\)", "times", sentence).startswith(start)
+    assert ("times (95%" in sentence) == ("times" in start)
+    assert "on its probability, and not on a rate" in sentence or start.startswith("No difference")
 
 
 def test_one_chart_has_people_and_each_judge_under_a_symbol_of_their_own():

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 from statistics import StatisticsError, correlation
 
-from analysis.common.vocabulary import counted
+from analysis.common.vocabulary import PROBABILITY, SCORE, counted
 from analysis.reports.presentation import factor_charts
 from analysis.reports.presentation.corrections import corrected_p, correction_terms
 from analysis.reports.presentation.factor_tables import TEST_COLUMNS, table, test_cells, test_header
@@ -20,8 +20,6 @@ from analysis.stats.schemas import Interval, is_significant
 
 # People take the first colour.
 _MOST_JUDGES = len(COLOURS) - 1
-# A ratio has no interval, so one that is nearer to 1 than this is not put into words.
-_LEAST_RATIO = 1.25
 
 
 def sections(report: Report) -> Iterator[Section]:
@@ -69,7 +67,7 @@ def _gap_cells(row: EffectGap) -> list[str]:
 
 
 def _spread_cells(row: FactorGap) -> list[str]:
-    return [decimal(row.people_spread), decimal(row.judge_spread), decimal(row.ratio, 2)]
+    return [decimal(row.people_spread), decimal(row.judge_spread), number_cell(row.ratio, row.ratio_ci)]
 
 
 def _fullest(judges: Sequence[JudgeEffects]) -> JudgeEffects:
@@ -107,6 +105,8 @@ def _about(words: Words, judge: JudgeEffects) -> Iterator[str]:
         )
     if others := [row.factor for row in found if row is not first]:
         yield f"They also differed on {named(others)}."
+    if judge.method in (SCORE, PROBABILITY):
+        yield f"Its effects are on its {judge.method}, and not on a rate, so a gap also reflects its use of the scale."
 
 
 def _widest(rows: Sequence[EffectGap]) -> EffectGap | None:
@@ -122,14 +122,22 @@ def _verdict(judge: str, test: FactorGap, rows: Sequence[EffectGap]) -> str:
     sides = [[(row.people, row.people_ci) for row in rows], [(row.judge, row.judge_ci) for row in rows]]
     people_lead = abs(widest.people or 0) > abs(widest.judge or 0)
     (first, second), (more, less) = (("People", judge), sides) if people_lead else ((judge, "people"), sides[::-1])
-    if test.ratio is None:
+    if test.ratio is None or test.ratio_ci is None:
         is_one_sided = any(starmap(_is_clear, more)) and not any(starmap(_is_clear, less))
         return f"{first} cared about {factor}, while {second} showed no clear effect" if is_one_sided else differently
-    ratio = test.ratio if people_lead else 1 / test.ratio
-    if ratio < _LEAST_RATIO or not _are_alike(rows):
+    ratio, low, high = test.ratio, *test.ratio_ci
+    if not people_lead:
+        ratio, low, high = 1 / ratio, 1 / high, 1 / low
+    if low <= 1 or not _are_alike(rows):
         return differently
-    times = f"{ratio:.1f}".removesuffix(".0") if ratio < 10 else f"{ratio:,.0f}"
-    return f"{first} cared about {factor} roughly {times} times as much as {second} did"
+    sure = f"95% interval {_times(low)} to {_times(high)}"
+    return f"{first} cared about {factor} roughly {_times(ratio)} times ({sure}) as much as {second} did"
+
+
+def _times(ratio: float) -> str:
+    if ratio < 1.1:
+        return f"{ratio:.2f}"
+    return f"{ratio:.1f}".removesuffix(".0") if ratio < 10 else f"{ratio:,.0f}"
 
 
 def _is_clear(effect: float | None, ci: Interval | None) -> bool:
@@ -154,6 +162,8 @@ def _method_sentences(report: Report) -> Iterator[str]:
             "people had judged. Each gap from people's effect was tested by a paired t-test, and each factor's gaps "
             "together by an F-test, with a correction within each judge."
         )
+        if any(judge.method in (SCORE, PROBABILITY) for judge in report.judge_effects):
+            yield "A judge's scores or probabilities were taken on a scale from 0 to 1, and set against people's rate."
 
 
 def _rows_of(key: str, columns: Sequence[str]) -> Csv:
@@ -171,7 +181,7 @@ TOPIC = Topic(
         "effect_gaps": _rows_of(
             "effects", ("level", "reference", *with_intervals("people", "judge"), "gap", "se", *CI, "p", "p_adjusted")
         ),
-        "factor_gaps": _rows_of("factors", ("people_spread", "judge_spread", "ratio", *TEST_COLUMNS)),
+        "factor_gaps": _rows_of("factors", ("people_spread", "judge_spread", *with_intervals("ratio"), *TEST_COLUMNS)),
     },
     method_sentences=_method_sentences,
 )

@@ -93,3 +93,14 @@ def test_rows_about_one_task_name_its_combination_in_factorial_studies_alone():
     other = analyze(pd.DataFrame({"query_id": [1, 2], "label": ["safe", "unsafe"]}))
     assert "combination" not in other.model_dump_json()
     assert "combination" not in other.tables["task_rates"]
+
+
+def test_the_ratios_interval_is_peoples_own_where_the_judge_has_no_noise():
+    frame = crossed(40).query("`factor.who` == 'none'")
+    report = analyze(frame, predictions=judge(frame, "probability", 0.2, 0.3))
+    means, row = plain(frame).groupby(["asked", "person"]).y.mean(), of_asked(report.judge_effects[0].factors)
+    low, high = stats.ttest_rel(means["yes"], means["no"]).confidence_interval()
+    # The report takes fewer degrees of freedom than SciPy.
+    assert np.divide(row.ratio_ci, row.ratio) == pytest.approx(np.divide([low, high], (low + high) / 2), abs=0.01)
+    assert "model_effects_not_rates" in codes(report)
+    assert "model_effects_not_rates" not in codes(analyze(frame, predictions=judge(frame, "binary", "unsafe", "safe")))
