@@ -23,6 +23,8 @@ CROWDS = {
     "12 queries, 15 annotators, 20 levels": Crowd(12, 15, 48, purposes=20),
     "30 queries, half drop out": Crowd(30, 60, 20, dropout=0.5),
     "30 queries, 90% say yes": Crowd(30, 60, 12, log_odds=3.3),
+    "Ratings of 1 to 5, 30 queries, restricted": Crowd(30, 60, 12, restricted=True, steps=4),
+    "Slider, 1 query, 30 annotators": Crowd(1, 30, 12, steps=100),
     "Between, 1 query, 18 annotators": Crowd(1, 18, 12, between=True),
     "Between, 6 queries, 60 annotators": Crowd(6, 60, 12, between=True),
     "Between, 30 queries, 24 annotators": Crowd(30, 24, 15, between=True),

@@ -42,6 +42,7 @@ class Crowd:
     log_odds: float = 0.5
     polarised: bool = False  # annotators disagree about one purpose, and no other
     dropout: float = 0  # the share of runs that end early
+    steps: int = 1  # from the lowest answer to the highest: 4 for a rating of 1 to 5, and 100 for a slider
 
     @property
     def record(self) -> FactorialRecord:
@@ -119,6 +120,9 @@ class Lot:
 
     def _answers(self, own: Floats) -> Floats:
         chance = expit(self.crowd.usual(self.levels)[:, None] + self._of_queries + own)
+        if (steps := self.crowd.steps) > 1:
+            # As a part of the scale, so that a mean rating has the same truth as a rate.
+            return np.asarray(self._random.binomial(steps, chance) / steps)
         return np.asarray(self._random.random(chance.shape) < chance, dtype=float)
 
 
@@ -149,7 +153,10 @@ def _trials(lot: Lot) -> Iterator[tuple[str, object, float]]:
         yield "Effect covered", factor, 1 - missed[1:].mean()
         level = lot.levels[:, factor]
         for answers in people.T[:_WITH_MEANS]:
-            low, high = model.clustering.means(answers, level, size).rate_intervals(np.bincount(level))
+            means = model.clustering.means(answers, level, size)
+            low, high = means.value - means.half_width, means.value + means.half_width
+            if lot.crowd.steps == 1:
+                low, high = means.rate_intervals(np.bincount(level))
             yield "Mean covered", None, 1 - ((true_means < low) | (high < true_means)).mean()
         if factor in (SENDER, PURPOSE):
             yield "Effect", factor, found(effects.p[1:])
