@@ -101,7 +101,8 @@ DIALECT = {"delimiter": ",", "quoteChar": '"', "doubleQuote": True, "skipInitial
 
 # In a factorial study, these have other meanings.
 OF_FACTORIAL = {
-    "design": "factorial: each annotator's vignettes were drawn at random. unknown: the judgments were imported.",
+    "design": "factorial: each annotator's vignettes were drawn at random. Then +restricted, where some combinations "
+    "were ruled out. unknown: the judgments were imported.",
     "id": "The query's id, the condition and a key of the levels, with slashes between. No two tasks have the same.",
     "wanted": "The usable judgments to collect: one for each annotator for whom this vignette was drawn.",
 }

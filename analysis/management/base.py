@@ -12,6 +12,7 @@ from analysis.common.errors import InputError, flag
 from analysis.common.settings import declaration
 from analysis.reports.presentation import topics
 from analysis.reports.presentation.downloads import SUFFIXES, leaderboard_file
+from analysis.reports.presentation.first_screen import worth_showing
 from analysis.reports.presentation.glossary import explained
 from analysis.reports.presentation.judges.words import any_scored
 from analysis.reports.presentation.measures import entries
@@ -245,11 +246,12 @@ def _with_doubts(report: Report) -> list[Section]:
 
 def _warnings(report: Report, shown: Mapping[Focus, Report]) -> Iterator[Notice]:
     """Yield the top level's warnings, and then what else each measure has, under its name."""
-    yield from report.warnings
+    yield from worth_showing(report, report.warnings)
     for focus, own in shown.items():
         if own.measure and not focus.option:
             where = f"Under --measure {own.measure.id}: " * (own is not report)
-            found = (row for row in (*own.warnings, *inherited_doubts(own)) if row not in report.warnings)
+            every = worth_showing(report, (*own.warnings, *inherited_doubts(own)))
+            found = (row for row in every if row not in report.warnings)
             yield from (Notice(code=row.code, message=where + row.message) for row in found)
 
 

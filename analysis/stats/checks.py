@@ -34,7 +34,10 @@ def positive_warnings(data: Judgments, positive: str | None, rated: bool) -> Ite
     if not len(data):
         return
     others = [name for name in data.label.names if name != positive]
-    if positive is None and rated:
+    if positive is None and rated and data.has_factors:
+        message = "The results are mean ratings. To get rates instead, set the positive label, which rates count."
+        yield Notice(code="positive_label_unknown", message=message)
+    elif positive is None and rated:
         yield Notice(
             code="positive_label_unknown",
             message="Conditions are compared by their mean rating. Rates, odds ratios, the pooled z-test and Fisher's "
@@ -81,6 +84,11 @@ def annotator_warnings(data: Judgments, *, counterbalanced: bool) -> Iterator[No
             "shared annotators, and Dawid-Skene is left out. The intervals are too narrow if anyone judged more than "
             "one task."
         )
+        if data.has_factors:
+            message = (
+                "The judgments have no annotator ids, so intervals and p-values do not allow for shared annotators. "
+                "The intervals may be too narrow if anyone judged more than one vignette."
+            )
         if missing < len(data):
             message = (
                 f"There is no annotator id on {counted(missing, 'judgment')}. The tests take each of those for a new "

@@ -12,7 +12,7 @@ from analysis.common.settings import REQUIRED, Line, Name, SettingGroup, setting
 from analysis.common.vocabulary import ONLY_MEASURE
 from analysis.stats.design_schemas.adaptive import AdaptiveRule
 from analysis.stats.design_schemas.assisted import AssistedRule
-from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, FACTORIAL, SEQUENTIAL
+from analysis.stats.design_schemas.conduct import ADAPTIVE, ASSISTED, FACTORIAL, RESTRICTED, SEQUENTIAL
 from analysis.stats.design_schemas.measures import PRIMARY_SHARE
 from analysis.stats.design_schemas.preregistered import Preregistration
 from analysis.stats.design_schemas.sequential import StoppingRule
@@ -198,7 +198,12 @@ class Procedure(RunSettings):
     @property
     def marked_design(self) -> str:
         """For the `design` column of exports."""
-        rules = {SEQUENTIAL: self.stopping, ADAPTIVE: self.adaptive, ASSISTED: self.assisted}
+        rules = {
+            SEQUENTIAL: self.stopping,
+            ADAPTIVE: self.adaptive,
+            ASSISTED: self.assisted,
+            RESTRICTED: self.restrictions,
+        }
         return "+".join([FACTORIAL if self.factors else self.design, *(word for word, rule in rules.items() if rule)])
 
     def stored(self) -> dict[str, Any]:

@@ -20,6 +20,12 @@ _NOT_OF_FACTORS = {
 }
 
 
+def worth_showing(report: Report, warnings: Iterable[Notice]) -> list[Notice]:
+    """Return the warnings without those on numbers that only the report's JSON has."""
+    hidden = _NOT_OF_FACTORS if is_factorial(report) else ()
+    return [row for row in warnings if row.code not in hidden]
+
+
 def readable(warnings: Iterable[Notice], conditions: Collection[str]) -> list[Notice]:
     """Return the warnings with the names that pages give to conditions."""
     return [Notice(code=row.code, message=with_labels(row.message, conditions)) for row in warnings]
@@ -33,9 +39,7 @@ def context(
     `conditions` are the study's, since a warning may name one that has no judgments.
     """
     warnings = readable([*warnings, *inherited_doubts(report)], [*conditions, *report.conditions])
-    others = [row for row in warnings if not is_doubt(row)]
-    if is_factorial(report):
-        others = [row for row in others if row.code not in _NOT_OF_FACTORS]
+    others = [row for row in worth_showing(report, warnings) if not is_doubt(row)]
     return {
         "finding": next((section for section in sections if section.key == "finding"), None),
         "sections": [section for section in sections if section.key != "finding"],

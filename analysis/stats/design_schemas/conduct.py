@@ -15,7 +15,8 @@ from analysis.stats.sections import Bias, Biases
 # The words of an export's `design` column, which joins them with +.
 BETWEEN, COUNTERBALANCED, FACTORIAL = "between", "counterbalanced", "factorial"
 SEQUENTIAL, ADAPTIVE, ASSISTED = "sequential", "adaptive", "assisted"
-_WORDS = {COUNTERBALANCED, SEQUENTIAL, ADAPTIVE, ASSISTED}
+RESTRICTED = "restricted"  # a factorial study ruled some combinations out
+_WORDS = {COUNTERBALANCED, SEQUENTIAL, ADAPTIVE, ASSISTED, RESTRICTED}
 
 
 class Conduct(Result):

@@ -9,6 +9,7 @@ from analysis.common.vocabulary import listing
 from analysis.stats import report
 from analysis.stats.checks import FEWEST_ANNOTATORS
 from analysis.stats.clustered import effective_clusters
+from analysis.stats.design_schemas.conduct import RESTRICTED
 from analysis.stats.design_schemas.factorial import FactorEffect, FactorialResult, MarginalMean
 from analysis.stats.factorial import effects
 from analysis.stats.factorial.balance import balance
@@ -38,6 +39,12 @@ def section(analysis: Analysis) -> report.Factors:
         effects.factor_tests(judged),
     )
     warnings = [*_gaps(judged, of_levels, means), *_few_annotators(judged), *loss_warnings(judged)]
+    if RESTRICTED in analysis.conduct.marks and not judged.design.record.restrictions:
+        message = (
+            "The study ruled out some combinations of levels, but these judgments do not say which. So the effects "
+            "assume that the factors add up, and can differ from the study's own. Use the export's whole folder."
+        )
+        warnings.append(Notice(code="restrictions_unknown", message=message))
     if data.calibration is not None:
         message = "The factors' effects are not adjusted for the calibration tasks."
         warnings.append(Notice(code="factor_calibration_omitted", message=message))
