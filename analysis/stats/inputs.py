@@ -13,8 +13,8 @@ from analysis.stats.clustered import Sample
 from analysis.stats.consensus import Consensus
 from analysis.stats.design_schemas.conduct import Conduct
 from analysis.stats.design_schemas.measures import MeasureRecord, MeasureResult
+from analysis.stats.factor_hiding import shown_with_factors
 from analysis.stats.factor_levels import FactorLevels
-from analysis.stats.factorial.hiding import shown_with_factors
 from analysis.stats.group_hiding import Shown
 from analysis.stats.group_questions import questions_of
 from analysis.stats.judgments import Judgments

@@ -9,7 +9,7 @@ from analysis.common.vocabulary import is_rated
 from analysis.stats import follow_ups
 from analysis.stats.design_schemas.conduct import ASSISTED
 from analysis.stats.design_schemas.measures import PRIMARY_SHARE, Dependency, MeasureResult
-from analysis.stats.factorial.hiding import shown_with_factors
+from analysis.stats.factor_hiding import shown_with_factors
 from analysis.stats.group_hiding import Shown, shown_by_measure
 from analysis.stats.group_questions import reply_columns
 from analysis.stats.judgments import Judgments, usable_judgments

@@ -135,3 +135,15 @@ def test_rows_that_an_exports_restrictions_rule_out_are_refused(exported, casebe
     refusal = casebench.refused("import", "copy", tmp_path / "more.csv")
 
     assert "user 'a child' and platform 'a health app', which its restrictions rule out" in refusal
+
+
+def test_the_judgments_alone_say_that_they_have_lost_the_restrictions(exported, tmp_path):
+    _, folder = exported
+    (tmp_path / "alone.csv").write_bytes((folder / "judgments.csv").read_bytes())
+
+    for path, is_lost in ((folder, False), (tmp_path / "alone.csv", True)):
+        conduct = read_dataset(path, choices=Choices())[0].settings.conduct
+        assert (conduct.marks, conduct.factorial is None or not conduct.factorial.restrictions) == (
+            ("restricted",),
+            is_lost,
+        )
