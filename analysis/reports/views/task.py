@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from analysis.common.vocabulary import counted
+from analysis.exchange.conduct import factor_names
 from analysis.reports.browser import search, votes
 from analysis.reports.browser.details import TaskDetail, details, keys_of, tasks_of
 from analysis.reports.browser.forms import TaskFilterForm
@@ -29,7 +30,8 @@ _QUERIES_PER_PAGE, _CONTEXTS_PER_PAGE, _VIGNETTES_LISTED = 20, 6, 3
 @require_safe
 @never_cache
 def task_list(request: HttpRequest, study: Study) -> HttpResponse:
-    form, readings = TaskFilterForm(study.categories(), request.GET), readings_of(study)
+    compares = len(study.condition_looks) > 1 or not factor_names(study)
+    form, readings = TaskFilterForm(study.categories(), request.GET, compares_conditions=compares), readings_of(study)
     found = search.find(study, **form.cleaned_data) if form.is_valid() else []
     page = Paginator(found, _QUERIES_PER_PAGE).get_page(request.GET.get("page"))
     kind = search.KINDS.get(form.cleaned_data.get("disagreement", ""))

@@ -22,6 +22,7 @@ def test_the_list_shows_a_few_vignettes_and_counts_the_rest(study, researcher):
 
     assert f"These are 3 of its {study.tasks.count()} vignettes." in page
     assert ", ".join(study.tasks.order_by("pk")[0].levels.values()) in page
+    assert "Conditions differ" not in page
 
 
 def test_a_link_to_a_vignette_opens_its_page(study, researcher):
