@@ -4,13 +4,14 @@ A group is shown at all of a factor's levels or at none, since its total less th
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from analysis.stats.arrays import Codes, Mask
 from analysis.stats.columns import Factor
 from analysis.stats.factor_levels import FactorLevels
-from analysis.stats.group_hiding import Above, Shown, parts_of, showable, shown_groups
+from analysis.stats.group_hiding import Above, Shown, numbered, parts_of, showable, shown_groups
 from analysis.stats.judgments import Judgments
 
 
@@ -24,7 +25,9 @@ def shown_with_factors(
     met = [_met(level, person) for level in design.levels(data.source, data.rows).T]
     # The report has a mean for each level, so such a factor divides the annotators as a question does.
     held = {factor: own for factor, own in enumerate(met) if _divides(own)}
-    found = dict(shown_groups(data, questions, above, list(held.values())))
+    # An interaction has a mean for each pair of levels.
+    crossed = [_crossed(*pair) for pair in combinations(held.values(), 2)]
+    found = dict(shown_groups(data, questions, above, list(held.values()), crossed))
     limits = [other for own in (above or {}).values() for other in own]
     groups, totals = {}, list[Mask]()
     for question, replies in questions.items():
@@ -33,8 +36,8 @@ def shown_with_factors(
         groups[question] = {name: replies.rows_with(name) for name in names}
         if shown := showable(groups[question], totals):
             totals.append(parts_of(shown))
-    public = [*held.values(), *filter(_divides, [_met(data.condition.codes, person)])]
-    divisions = [parts_of(shown) for own in public if (shown := showable(_numbered(own), []))]
+    public = [*held.values(), *crossed, *filter(_divides, [_met(data.condition.codes, person)])]
+    divisions = [parts_of(shown) for own in public if (shown := showable(numbered(own), []))]
     for factor, levels in enumerate(met):
         known: list[list[Mask]] = [[] for _ in levels]
         together = list(totals)
@@ -66,10 +69,6 @@ def _divides(met: Mask) -> bool:
     return bool(len(met) > 1 and met.sum(axis=0).max() == 1)
 
 
-def _numbered(parts: Mask) -> dict[str, Mask]:
-    return {str(place): people for place, people in enumerate(parts)}
-
-
 def _present(groups: Mapping[str, Mask], people: Mask) -> dict[str, Mask]:
     return {name: members[people] for name, members in groups.items() if members[people].any()}
 
@@ -88,11 +87,15 @@ def _hidden(groups: Mapping[str, Mask], people: Mask, known: Sequence[Mask]) -> 
 
 def _cells(groups: Mapping[str, Mask], levels: Mask) -> Mask:
     """The people of each group, and of the remainder, at each level."""
-    return np.array([cell for part in parts_of(groups) for people in levels if (cell := part & people).any()])
+    return _crossed(parts_of(groups), levels)
+
+
+def _crossed(one: Mask, other: Mask) -> Mask:
+    return np.array([cell for part in one for people in other if (cell := part & people).any()])
 
 
 def _may_divide(cells: Mask, together: Sequence[Mask], divisions: Sequence[Mask]) -> bool:
     """Whether a table's cells single nobody out: beside all those `together`, or beside any one other division."""
     # The last cell is the remainder of the others.
-    rest = _numbered(cells[:-1])
+    rest = numbered(cells[:-1])
     return all(len(showable(rest, known)) == len(rest) for known in (together, *([own] for own in divisions)))

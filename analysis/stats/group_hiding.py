@@ -51,11 +51,16 @@ def shown_by_measure(
 
 
 def shown_groups(
-    data: Judgments, questions: Mapping[str, Factor], above: Above | None = None, divisions: Sequence[Mask] = ()
+    data: Judgments,
+    questions: Mapping[str, Factor],
+    above: Above | None = None,
+    divisions: Sequence[Mask] = (),
+    finer: Sequence[Mask] = (),
 ) -> Shown:
     """Return the groups that these judgments may show. In each condition, all those `above` must show them too.
 
-    Each of the `divisions` has a row for each part of the annotators whose answers the report gives anyway.
+    Each of the `divisions` has a row for each part of the annotators whose answers the report gives anyway. So
+    has each of the `finer` ones, which are too many to search together and are held against a question one by one.
     """
     if data.annotator is None or not questions:
         return {}
@@ -64,13 +69,21 @@ def shown_groups(
         people, limits = np.unique(data.annotator.codes[rows]), above[condition] if above else ()
         known: list[Mask] = []
         for parts in divisions:
-            present = {str(place): part for place, part in enumerate(parts[:, people]) if part.any()}
-            if large := showable(present, known):
+            if large := showable(numbered(parts[:, people]), known):
                 known.append(parts_of(large))
+        singly = [parts_of(large) for parts in finer if (large := _large(numbered(parts[:, people])))]
         for question, replies in questions.items():
             own, key = replies.take(people), (question, condition)
             allowed = [name for name in large_groups(own) if all(name in other.get(key, ()) for other in limits)]
-            if shown := showable({name: own.rows_with(name) for name in allowed}, known):
+            shown, before = {name: own.rows_with(name) for name in allowed}, -1
+            # Hiding a group changes the remainder, so what has passed is tried again.
+            while len(shown) != before:
+                before, shown = len(shown), showable(shown, known)
+                if not singly:
+                    break
+                for parts in singly:
+                    shown = showable(shown, [parts])
+            if shown:
                 known.append(parts_of(shown))
             found[key] = list(shown)
     return found
@@ -97,6 +110,15 @@ def parts_of(shown: Mapping[str, Mask]) -> Mask:
     """Return a row for each shown group, and a last one for the remainder."""
     groups = np.array(list(shown.values()))
     return np.vstack([groups, ~groups.any(axis=0)])
+
+
+def numbered(parts: Mask) -> dict[str, Mask]:
+    """Return the parts that have anyone in them, as groups."""
+    return {str(place): people for place, people in enumerate(parts) if people.any()}
+
+
+def _large(groups: Mapping[str, Mask]) -> dict[str, Mask]:
+    return {name: people for name, people in groups.items() if people.sum() >= SMALLEST_GROUP}
 
 
 def _people(data: Judgments) -> dict[str, set[str]]:

@@ -97,3 +97,14 @@ def test_a_follow_up_hides_what_its_measure_hides_at_a_level():
     report = analyze(pd.concat([frame.assign(measure="safety"), why]))
     for own in report.measures.values():
         assert sorted(shown(own, "a")) == ["cost", "who"]
+
+
+def test_a_group_that_is_one_annotator_more_than_a_cell_of_two_factors_is_hidden():
+    # By counting: the total of x less the interaction's cell of "no" at "home" is one person's answers.
+    places = [("no", "home", "x")] * 6 + [("yes", "work", "x")]
+    places += [("no", "work", "y"), ("yes", "home", "y"), ("yes", "work", "y")] * 7
+    frame = between([(level, group) for level, _, group in places])
+    frame["factor.place"] = plain(frame).person.map(lambda number: places[number][1])
+    report = analyze(frame)
+    assert {"asked", "place"} in [{row.a, row.b} for row in report.factor_interactions if row.cells]
+    assert not report.group_rates
