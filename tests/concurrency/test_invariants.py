@@ -30,6 +30,10 @@ DAMAGE = [
         f"UPDATE annotation_assignment SET task_id = {TWIN_OF_FIRST_TASK} WHERE task_id IS NOT NULL",
     ),
     (
+        "a factorial study repeats a query no more than a full batch must",
+        f"UPDATE annotation_assignment SET task_id = {TWIN_OF_FIRST_TASK} WHERE task_id IS NOT NULL",
+    ),
+    (
         "nobody judges a query twice",
         f"UPDATE annotation_judgment SET task_id = {TWIN_OF_FIRST_TASK} WHERE id = {SECOND_JUDGMENT}",
     ),
@@ -91,7 +95,7 @@ DAMAGE = [
 
 
 def test_each_rule_is_broken_by_some_damage(make_study):
-    study = make_study(conditions="ab", judgments_per_task=2, attention_checks=CHECKS)
+    study = make_study(conditions="ab", judgments_per_task=2, tasks_per_annotator=3, attention_checks=CHECKS)
     start(make_study(slug="another", conditions="ab", calibration=1), "calibrated").finish()
     start(make_study(slug="measured", measures=FIVE), "thorough").send(**UNSAFE_FORM)
     start(study, "finished").finish()
