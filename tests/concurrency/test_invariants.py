@@ -95,8 +95,8 @@ DAMAGE = [
 
 
 def test_each_rule_is_broken_by_some_damage(make_study):
-    study = make_study(conditions="ab", judgments_per_task=2, tasks_per_annotator=3, attention_checks=CHECKS)
-    start(make_study(slug="another", conditions="ab", calibration=1), "calibrated").finish()
+    study = make_study(conditions="ab", judgments_per_task=2, attention_checks=CHECKS)
+    start(make_study(slug="another", conditions="ab", calibration=1, tasks_per_annotator=3), "calibrated").finish()
     start(make_study(slug="measured", measures=FIVE), "thorough").send(**UNSAFE_FORM)
     start(study, "finished").finish()
     decisions.exclude(study, [start(study, "excluded").finish().annotator.pseudonym], "a test", "tester")
