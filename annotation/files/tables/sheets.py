@@ -18,7 +18,7 @@ _NOTES = re.compile(r"read_?me|notes?|info(rmation)?|about|instructions|guidelin
 def from_workbook(file: InputFile, raw: bytes, choices: Choices | None = None) -> Table:
     sheets = workbooks.read_sheets(file, raw)
     if choices and choices.kind == roles.FACTORS:
-        workbooks.show_percentages(file, raw, sheets)
+        workbooks.show_units(file, raw, sheets)
     tops = {name: rows[: headers.ROWS_SEARCHED] for name, rows in sheets.items() if rows}
     if choices and choices.sheet == ALL and tops:
         tables = {name: table_of(file, Grid.of(sheets[name]), choices) for name in tops}

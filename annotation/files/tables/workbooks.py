@@ -15,11 +15,11 @@ from analysis.common import limits
 from analysis.common.errors import InputError
 from annotation.files.inputs import packed, size_limits
 from annotation.files.inputs.input_file import InputFile
+from annotation.files.tables.number_formats import BUILT_IN, with_unit
 
 Rows = list[list[str]]
 _ADDRESS = re.compile(r"([A-Za-z]{0,7})([0-9]{1,10})")
 _SHARED_STRINGS = re.compile(rb"<(\w+:)?sst[\s>]")
-_PERCENT = re.compile(r"[0#] ?%")
 _LISTS_OF_SHEETS = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
 # A sheet is opened as a full rectangle, however few of its cells are filled.
 _CELLS_PER_FILLED_CELL = 50
@@ -43,8 +43,8 @@ def read_sheets(file: InputFile, raw: bytes) -> dict[str, Rows]:
     return sheets
 
 
-def show_percentages(file: InputFile, raw: bytes, sheets: dict[str, Rows]) -> None:
-    """Rewrites the cells of `read_sheets` that are formatted as percentages: a workbook stores 5% as 0.05."""
+def show_units(file: InputFile, raw: bytes, sheets: dict[str, Rows]) -> None:
+    """Rewrites the cells of `read_sheets` whose format has a unit: a workbook stores 5% as 0.05, and $5 as 5."""
     archive = zipfile.ZipFile(io.BytesIO(raw))
     parts = {part.filename.lower(): part for part in archive.infolist()}
 
@@ -57,21 +57,21 @@ def show_percentages(file: InputFile, raw: bytes, sheets: dict[str, Rows]) -> No
 
     with suppress(expat.ExpatError, ValueError, LookupError):
         styles = elements("xl/styles.xml")
-        formats = {"9", "10"} | {own["numFmtId"] for _, own in styles if _PERCENT.search(own.get("formatCode", ""))}
+        formats = BUILT_IN | {own["numFmtId"]: own["formatCode"] for _, own in styles if "formatCode" in own}
         of_cells = styles[[name for name, _ in styles].index("cellXfs") :]
-        is_percent = [own.get("numFmtId") in formats for name, own in of_cells if name == "xf"]
+        codes = [formats.get(own.get("numFmtId", ""), "") for name, own in of_cells if name == "xf"]
         targets = {own["Id"]: _part_name(own["Target"]) for _, own in elements(_LISTS_OF_SHEETS[1]) if "Id" in own}
-        for sheet in (own for name, own in elements(_LISTS_OF_SHEETS[0]) if name == "sheet" and any(is_percent)):
+        for sheet in (own for name, own in elements(_LISTS_OF_SHEETS[0]) if name == "sheet" and any(codes)):
             link = next((value for key, value in sheet.items() if key.endswith(":id")), "")
             for name, cell in elements(f"xl/{targets[link]}"):
-                if name == "c" and cell.get("t", "n") == "n" and is_percent[int(cell.get("s", 0))]:
-                    _as_percentage(sheets[sheet["name"]], *_position(cell["r"]) or (0, 0))
+                if name == "c" and cell.get("t", "n") == "n" and (code := codes[int(cell.get("s", 0))]):
+                    _show(sheets[sheet["name"]], code, *_position(cell["r"]) or (0, 0))
 
 
-def _as_percentage(rows: Rows, row: int, column: int) -> None:
+def _show(rows: Rows, code: str, row: int, column: int) -> None:
     # An empty cell may have the format too.
     with suppress(IndexError, ValueError):
-        rows[row - 1][column - 1] = f"{float(rows[row - 1][column - 1]) * 100:.10g}%"
+        rows[row - 1][column - 1] = with_unit(rows[row - 1][column - 1], code)
 
 
 def _part_name(target: str) -> str:

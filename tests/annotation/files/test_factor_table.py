@@ -47,6 +47,26 @@ def test_a_workbook_keeps_its_percentages():
     assert levels(read(file.getvalue())) == {"fee": ["5%", "100%", "7.5%"], "share": ["0.05", "1"]}
 
 
+def test_a_workbook_keeps_its_currencies_and_units():
+    # Each format's text is what ECMA-376, 18.8.31, says that it shows, except that nothing is rounded.
+    cells = {
+        "£5": (5, '"£"#,##0;[Red]\\-"£"#,##0'),
+        "$1,200.50": (1200.5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)'),
+        "20 €": (20, "#,##0\\ [$€-407]"),
+        "$7.00": (7, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)'),
+        "2.5 kg": (2.5, '0" kg"'),
+        "-$3": (-3, '"$"#,##0_);("$"#,##0)'),
+        "3000": (3000, "0.0E+00"),
+        "41": (41, "0.000"),
+    }
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["amount"])
+    for row, (number, style) in enumerate(cells.values(), 2):
+        book.active.cell(row, 1, number).number_format = style
+    book.save(file)
+    assert levels(read(file.getvalue())) == {"amount": list(cells)}
+
+
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
