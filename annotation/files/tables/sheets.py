@@ -17,8 +17,8 @@ _NOTES = re.compile(r"read_?me|notes?|info(rmation)?|about|instructions|guidelin
 
 def from_workbook(file: InputFile, raw: bytes, choices: Choices | None = None) -> Table:
     sheets = workbooks.read_sheets(file, raw)
-    if choices and choices.kind == roles.FACTORS:
-        workbooks.show_units(file, raw, sheets)
+    if levels := {name: own for name, rows in sheets.items() if (own := _columns_of_levels(rows, choices))}:
+        workbooks.show_units(file, raw, sheets, levels)
     tops = {name: rows[: headers.ROWS_SEARCHED] for name, rows in sheets.items() if rows}
     if choices and choices.sheet == ALL and tops:
         tables = {name: table_of(file, Grid.of(sheets[name]), choices) for name in tops}
@@ -70,3 +70,10 @@ def _is_notes(name: str, rows: list[list[str]]) -> bool:
 def _are_alike(tops: dict[str, list[list[str]]]) -> bool:
     """Whether the sheets begin with the same row, as when each annotator has filled in a copy."""
     return len(tops) > 1 and len({tuple(map(column_name, rows[0])) for rows in tops.values()}) == 1
+
+
+def _columns_of_levels(rows: workbooks.Rows, choices: Choices | None) -> set[int]:
+    """A level is a name, so it keeps its unit. Any other number, such as a judge's probability, stays a number."""
+    is_all = choices is not None and choices.kind == roles.FACTORS
+    cells = (pair for row in rows[: headers.ROWS_SEARCHED] for pair in enumerate(row))
+    return {place for place, cell in cells if is_all or roles.role_of(column_name(cell)) == roles.FACTOR}

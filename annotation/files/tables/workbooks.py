@@ -3,10 +3,10 @@
 import io
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
@@ -43,8 +43,8 @@ def read_sheets(file: InputFile, raw: bytes) -> dict[str, Rows]:
     return sheets
 
 
-def show_units(file: InputFile, raw: bytes, sheets: dict[str, Rows]) -> None:
-    """Rewrites the cells of `read_sheets` whose format has a unit: a workbook stores 5% as 0.05, and $5 as 5."""
+def show_units(file: InputFile, raw: bytes, sheets: dict[str, Rows], columns: Mapping[str, Collection[int]]) -> None:
+    """Gives these columns of `read_sheets` their formats' units: a workbook stores 5% as 0.05, and $5 as 5."""
     archive = zipfile.ZipFile(io.BytesIO(raw))
     parts = {part.filename.lower(): part for part in archive.infolist()}
 
@@ -62,16 +62,19 @@ def show_units(file: InputFile, raw: bytes, sheets: dict[str, Rows]) -> None:
         codes = [formats.get(own.get("numFmtId", ""), "") for name, own in of_cells if name == "xf"]
         targets = {own["Id"]: _part_name(own["Target"]) for _, own in elements(_LISTS_OF_SHEETS[1]) if "Id" in own}
         for sheet in (own for name, own in elements(_LISTS_OF_SHEETS[0]) if name == "sheet" and any(codes)):
-            link = next((value for key, value in sheet.items() if key.endswith(":id")), "")
-            for name, cell in elements(f"xl/{targets[link]}"):
-                if name == "c" and cell.get("t", "n") == "n" and (code := codes[int(cell.get("s", 0))]):
-                    _show(sheets[sheet["name"]], code, *_position(cell["r"]) or (0, 0))
+            if wanted := columns.get(sheet["name"]):
+                link = next((value for key, value in sheet.items() if key.endswith(":id")), "")
+                content = packed.read_part(file, archive, parts[f"xl/{targets[link]}"])
+                _parse(content, partial(_show_unit, sheets[sheet["name"]], wanted, codes))
 
 
-def _show(rows: Rows, code: str, row: int, column: int) -> None:
-    # An empty cell may have the format too.
-    with suppress(IndexError, ValueError):
-        rows[row - 1][column - 1] = with_unit(rows[row - 1][column - 1], code)
+def _show_unit(rows: Rows, columns: Collection[int], codes: list[str], element: str, cell: dict[str, str]) -> None:
+    if element.rpartition(":")[2] == "c" and cell.get("t", "n") == "n" and (code := codes[int(cell.get("s", 0))]):
+        row, column = (place - 1 for place in _position(cell["r"]) or (0, 0))
+        # An empty cell may have the format too.
+        with suppress(IndexError, ValueError):
+            if column in columns:
+                rows[row][column] = with_unit(rows[row][column], code)
 
 
 def _part_name(target: str) -> str:

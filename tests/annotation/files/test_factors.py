@@ -1,5 +1,8 @@
 """Factorial judgments as people save them."""
 
+import io
+
+import openpyxl
 import pytest
 
 from analysis.common.errors import InputError, Place, worded
@@ -24,6 +27,20 @@ def of_levels(*cells):
 )
 def test_a_factors_header_is_known_however_it_is_spelled(header):
     assert levels(read(table(["query_id", "annotator", "label", header], ROWS))) == {"sender": ("nurse", "child")}
+
+
+def test_a_workbooks_percentages_are_levels_as_they_were_shown():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["query_id", "label", "factor.tax"], ["q", 1, 0.05], ["q", 0, 0.25]):
+        book.active.append(row)
+    for cell in ("B2", "B3", "C2", "C3"):
+        book.active[cell].number_format = "0%"
+    book.save(file)
+
+    source = read(file.getvalue())
+
+    assert levels(source) == {"tax": ("5%", "25%")}
+    assert list(source.judgments["label"]) == ["1", "0"]
 
 
 def test_the_scores_of_a_factor_analysis_are_no_factors():
