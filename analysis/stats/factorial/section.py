@@ -32,6 +32,12 @@ def section(analysis: Analysis) -> report.Factors:
         return report.Factors(
             warnings=[undefined("factors", "The effect of each factor", "it takes a rate or a rating")]
         )
+    if RESTRICTED in analysis.conduct.marks and not analysis.factorial.record.restrictions:
+        message = (
+            "The factors' effects are withheld: the study ruled out some combinations of levels, and these judgments "
+            "do not say which. Use the export's whole folder."
+        )
+        return report.Factors(warnings=[Notice(code="restrictions_unknown", message=message)])
     judged = Judged(analysis, analysis.factorial, analysis.outcome)
     of_levels, means, tests = (
         effects.factor_effects(judged),
@@ -39,12 +45,6 @@ def section(analysis: Analysis) -> report.Factors:
         effects.factor_tests(judged),
     )
     warnings = [*_gaps(judged, of_levels, means), *_few_annotators(judged), *loss_warnings(judged)]
-    if RESTRICTED in analysis.conduct.marks and not judged.design.record.restrictions:
-        message = (
-            "The study ruled out some combinations of levels, but these judgments do not say which. So the effects "
-            "assume that the factors add up, and can differ from the study's own. Use the export's whole folder."
-        )
-        warnings.append(Notice(code="restrictions_unknown", message=message))
     if data.calibration is not None:
         message = "The factors' effects are not adjusted for the calibration tasks."
         warnings.append(Notice(code="factor_calibration_omitted", message=message))

@@ -26,7 +26,7 @@ _SUMMARIES = {
     "not_preregistered": "The preregistered tests are of the primary measure, so this result is exploratory.",
     "measure_alone": "",
     "carry_over": "Answers depend on what annotators saw earlier in their run.",
-    "restrictions_unknown": "The study's restrictions are missing, so these effects can differ from its own.",
+    "restrictions_unknown": "The study's restrictions are missing, so the factors' effects are withheld.",
     "level_pairs_missing": "Some pairs of levels never occur, so the effects assume that those factors add up.",
     "factors_associated": "Some factors' levels go together, so their marginal means mix their effects.",
     "levels_uneven": "Some levels were judged more often than others, and the results are averages over that mix.",

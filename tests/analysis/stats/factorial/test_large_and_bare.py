@@ -32,6 +32,8 @@ def test_columns_that_are_never_written_out_give_the_same_results(monkeypatch, r
 def test_lost_restrictions_are_warned_of_only_where_the_study_had_some():
     frame = crossed(5, restricted=True).assign(design="factorial+restricted")
     assert "restrictions_unknown" in codes(analyze(frame))
+    assert not analyze(frame).factor_effects
+    assert analyze(frame, conduct=RESTRICTED).factor_effects
     assert "restrictions_unknown" not in codes(analyze(frame, conduct=RESTRICTED))
     assert "restrictions_unknown" not in codes(analyze(crossed(5).assign(design="factorial")))
 
