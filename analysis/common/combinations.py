@@ -83,10 +83,6 @@ class Combinations:
             waiting += [(step + 1, *to) for to in zip(self.steps[step][one], self.steps[step][another], strict=True)]
         return False
 
-    def allows(self, levels: Sequence[int]) -> bool:
-        state = 0
-        return all((state := step[state][level]) != RULED_OUT for step, level in zip(self.steps, levels, strict=True))
-
     def sample(self, random: Random) -> list[int]:
         """Returns one of the allowed combinations, each of which is as likely as any other."""
         levels, state = [], 0

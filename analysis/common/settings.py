@@ -91,6 +91,11 @@ def setting(
     return Field(default, title=label, description=help_text, json_schema_extra=hints, **constraints)
 
 
+def at_setting(key: tuple[str | int, ...], problem: str) -> PydanticCustomError:
+    """A problem with a setting inside the group or list that is being checked, so that the error has its line."""
+    return PydanticCustomError("at_setting", "{problem}", {"key": key, "problem": problem})
+
+
 @dataclass(frozen=True)
 class Declaration:
     """What was declared of one setting."""

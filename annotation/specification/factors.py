@@ -15,11 +15,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, NoReturn, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
-from pydantic_core import PydanticCustomError
 
 from analysis.common import limits
 from analysis.common.combinations import TooTangledError
-from analysis.common.settings import REQUIRED, Line, Name, SettingGroup, setting
+from analysis.common.settings import REQUIRED, Line, Name, SettingGroup, at_setting, setting
 from analysis.common.vocabulary import canonical_column, listing
 from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecord
 
@@ -316,4 +315,4 @@ def _repeated(texts: Sequence[str]) -> int | None:
 
 
 def _refuse(key: _Key, problem: str) -> NoReturn:
-    raise PydanticCustomError("at_setting", "{problem}", {"key": key, "problem": problem})
+    raise at_setting(key, problem)

@@ -6,10 +6,9 @@ from itertools import groupby
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
-from pydantic_core import PydanticCustomError
 
 from analysis.common import limits
-from analysis.common.settings import Line, Name, SettingGroup, setting
+from analysis.common.settings import Line, Name, SettingGroup, at_setting, setting
 from analysis.common.vocabulary import (
     NONE_TICKED,
     OPTION_JOINER,
@@ -153,12 +152,16 @@ class MeasureSettings(SettingGroup):
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
         if self.type != "text" and "required" in self.model_fields_set and not self.required:
-            raise _at(("required",), "only free text can be optional. Remove this, or let annotators skip a task")
+            raise at_setting(
+                ("required",), "only free text can be optional. Remove this, or let annotators skip a task"
+            )
         # To say that any other type is required is no mistake.
         for name in self.model_dump(include=TAKEN_BY.keys() - {"required"}, exclude_defaults=True):
             if self.type not in TAKEN_BY[name]:
                 types = joined(TAKEN_BY[name], "or")
-                raise _at((name,), f"it belongs to the type {types}, and this is {self.type}. Drop it or change 'type'")
+                raise at_setting(
+                    (name,), f"it belongs to the type {types}, and this is {self.type}. Drop it or change 'type'"
+                )
         if not self.question and self.type not in ("yes_no", "preference"):
             raise needs("question", "the measure needs its question")
         self.format()
@@ -242,13 +245,15 @@ def stored_measures(written: Sequence[MeasureSettings]) -> list[Measure]:
     earlier: dict[str, Measure] = {}
     for index, measure in enumerate(map(MeasureSettings.format, written)):
         if measure.id in earlier:
-            raise _at((index, "id"), f"two measures have the id '{measure.id}'. Rename one")
+            raise at_setting((index, "id"), f"two measures have the id '{measure.id}'. Rename one")
         if measure.type == "preference" and any(other.type == "preference" for other in earlier.values()):
-            raise _at((index, "type"), "a study can ask for one preference. Make another study for the second")
+            raise at_setting((index, "type"), "a study can ask for one preference. Make another study for the second")
         if measure.primary and (first := next((other.id for other in earlier.values() if other.primary), "")):
-            raise _at((index, "primary"), f"only one measure is primary, and '{first}' is marked too. Keep one mark")
+            raise at_setting(
+                (index, "primary"), f"only one measure is primary, and '{first}' is marked too. Keep one mark"
+            )
         if measure.primary and not measure.can_be_primary:
-            raise _at((index, "primary"), f"{_OF_THE_PRIMARY}. Mark another")
+            raise at_setting((index, "primary"), f"{_OF_THE_PRIMARY}. Mark another")
         only_if = measure.only_if and _dependency(index, measure.only_if, earlier)
         earlier[measure.id] = measure.model_copy(update={"only_if": only_if})
     fit = [measure for measure in earlier.values() if measure.can_be_primary]
@@ -264,7 +269,7 @@ def _dependency(index: int, written: Dependency, earlier: Mapping[str, Measure])
     if (other := usable.get(written.measure)) is None:
         remedy = f"Use one of: {listing(usable)}" if usable else "Put one before it"
         problem = f"a follow-up depends on an earlier measure that is no free text, and '{listing([written.measure])}'"
-        raise _at((index, "only_if"), f"{problem} is not one. {remedy}")
+        raise at_setting((index, "only_if"), f"{problem} is not one. {remedy}")
     meant = {
         answer: follow_ups.labels_meant(answer, other.offered, is_rated=is_rated(other.scale))
         for answer in written.labels
@@ -277,11 +282,6 @@ def _dependency(index: int, written: Dependency, earlier: Mapping[str, Measure])
         wrong = next((f"has no answer '{listing([one])}'" for one in meant if not meant[one]), "")
         known = listing(other.briefly(other.offered))
         problem = f"'{other.id}' {wrong}. Use some of" if wrong else f"choose the answers to '{other.id}' among"
-        raise _at((index, "only_if"), f"{problem}: {known}")
+        raise at_setting((index, "only_if"), f"{problem}: {known}")
     labels = {label for found in meant.values() for label in found}
     return Dependency(measure=other.id, labels=tuple(label for label in other.offered if label in labels))
-
-
-def _at(key: tuple[str | int, ...], problem: str) -> PydanticCustomError:
-    """A problem with a setting inside the group or list that is being checked, so that the error has its line."""
-    return PydanticCustomError("at_setting", "{problem}", {"key": key, "problem": problem})

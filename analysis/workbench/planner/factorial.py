@@ -16,7 +16,7 @@ from analysis.stats.power.factorial.options import FactorialOptions
 from analysis.stats.power.factorial.result import FactorialAnalysis
 from analysis.stats.power.options import FACTORIAL
 from analysis.workbench.planner import questions
-from analysis.workbench.planner.forms import option_field
+from analysis.workbench.planner.forms import GroupedForm, option_field
 from analysis.workbench.planner.inputs import as_typed, pay_of, scale_of
 from annotation.collection.vignette_sets import Size
 from annotation.models import Study
@@ -90,12 +90,12 @@ class Inputs:
         return factorial_plans.Shape.of(self.study).completed(values) if self.study else {"test": FACTORIAL, **values}
 
 
-class FactorialForm(forms.Form):
+class FactorialForm(GroupedForm):
     """It only lays the options out; the statistics check them."""
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs.values, label_suffix="", auto_id="plan_%s")
-        self._usual = inputs.usual
+        self._groups, self._usual = _GROUPS, inputs.usual
         for name in inputs.names:
             self.fields[name] = (
                 _tested(inputs.study) if name == TESTED else option_field(FactorialOptions.model_fields[name])
@@ -107,18 +107,6 @@ class FactorialForm(forms.Form):
     @property
     def main(self) -> list[forms.BoundField]:
         return [self[name] for name in _MAIN if name in self.fields]
-
-    @property
-    def fieldsets(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """Each group's legend, fields, and whether it starts open, as any that is changed or refused does."""
-        return [
-            (
-                legend,
-                [self[name] for name in names],
-                any(self.data[name] != self._usual[name] or name in self.errors for name in names),
-            )
-            for legend, names in _GROUPS.items()
-        ]
 
 
 def form_context(inputs: Inputs) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The planner's forms. They only lay the options out; the statistics check them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, get_args, get_origin
 
 from django import forms
@@ -58,9 +58,26 @@ def declared(test: str) -> dict[str, FieldInfo]:
     return Questions.model_fields | DesignOptions.model_fields if test == DESIGN else PowerOptions.model_fields
 
 
-class PlannerForm(forms.Form):
-    """`usual` holds the values that need no attention: a group with any other starts open."""
+class GroupedForm(forms.Form):
+    """`_usual` holds the values that need no attention: a group with any other starts open."""
 
+    _groups: Mapping[str, Sequence[str]]
+    _usual: Mapping[str, str]
+
+    @property
+    def fieldsets(self) -> list[tuple[str, list[forms.BoundField], bool]]:
+        """Each group's legend, fields, and whether it starts open, as any that is changed or refused does."""
+        return [
+            (
+                legend,
+                [self[name] for name in names],
+                any(self.data[name] != self._usual[name] or name in self.errors for name in names),
+            )
+            for legend, names in self._groups.items()
+        ]
+
+
+class PlannerForm(GroupedForm):
     def __init__(
         self, test: str, values: Mapping[str, str], usual: Mapping[str, str], studies: QuerySet[Study]
     ) -> None:
@@ -80,18 +97,6 @@ class PlannerForm(forms.Form):
     def questions(self) -> list[tuple[str, list[forms.BoundField]]]:
         """Each plain question, with its fields."""
         return [(question, [self[name] for name in names]) for question, names in QUESTIONS.items()]
-
-    @property
-    def fieldsets(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """Each group's legend, fields, and whether it starts open, as any that is changed or refused does."""
-        return [
-            (
-                legend,
-                [self[name] for name in names],
-                any(self.data[name] != self._usual[name] or name in self.errors for name in names),
-            )
-            for legend, names in self._groups.items()
-        ]
 
     @property
     def has_more(self) -> bool:

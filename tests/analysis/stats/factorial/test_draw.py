@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from analysis.common.combinations import Combinations
+from analysis.common.combinations import RULED_OUT, Combinations
 from analysis.stats.design_schemas.factorial import FactorialRecord, FactorRecord
 from analysis.stats.factorial.draw import draw
 
@@ -26,6 +26,11 @@ def listed(sizes, rules):
     return [cell for cell in cells if not any(all(cell[at] in own for at, own in rule.items()) for rule in rules)]
 
 
+def has_path(allowed, cell):
+    state = 0
+    return all((state := step[state][level]) != RULED_OUT for step, level in zip(allowed.steps, cell, strict=True))
+
+
 def random_design(random):
     sizes = [random.randint(2, 4) for _ in range(random.randint(2, 5))]
     rules = [
@@ -41,7 +46,7 @@ def test_combinations_are_counted_as_a_listing_counts_them(seed):
     allowed, cells = Combinations(sizes, rules), listed(sizes, rules)
 
     assert allowed.count == len(cells)
-    assert [cell for cell in product(*map(range, sizes)) if allowed.allows(cell)] == cells
+    assert [cell for cell in product(*map(range, sizes)) if has_path(allowed, cell)] == cells
     assert allowed.level_counts() == [
         [sum(cell[at] == level for cell in cells) for level in range(size)] for at, size in enumerate(sizes)
     ]
